@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.18)
+project(tok_native LANGUAGES CXX)
+
+option(TOK_PORTABLE "Use no vector instructions by name" OFF)
+option(TOK_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(TOK_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(_native NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
+target_compile_options(_native PRIVATE -Wall -Wextra $<$<BOOL:${TOK_WERROR}>:-Werror>)
+if(TOK_PORTABLE)
+  target_compile_definitions(_native PRIVATE TOK_PORTABLE)
+endif()
+if(TOK_SANITIZE)
+  target_compile_options(_native PRIVATE -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(_native PRIVATE -fsanitize=address,undefined)
+endif()
+install(TARGETS _native LIBRARY DESTINATION tok)

@@ -1,0 +1,151 @@
+#include "tally.h"
+
+namespace tok {
+namespace {
+
+constexpr size_t kCounterBytes = 48 << 20;
+
+uint32_t hash_of(Bytes word) { return hash_bytes(0, word.data, word.size) >> 32; }
+
+void count_letters(Bytes word, int64_t count, std::vector<int64_t>& letters) {
+  for (const uint8_t* at = word.begin(); at < word.end();) {
+    const bool inner = at != word.begin();
+    const size_t letter = 2 * next_utf8(at) + inner;
+    if (letter >= letters.size()) letters.resize(letter + 1);
+    letters[letter] += count;
+  }
+}
+
+}  // namespace
+
+void append(Words& words, Bytes word, int64_t count, int64_t documents) {
+  words.text.append(word.data, word.size);
+  words.ends.push(words.text.size());
+  words.counts.push(count);
+  words.documents.push(documents);
+}
+
+uint32_t Tally::index_of(Bytes word) { return index_of(word, hash_of(word)); }
+
+uint32_t Tally::index_of(Bytes word, uint32_t hash) {
+  if (2 * size() >= table_.size()) rebuild_table();
+  Slot& slot = table_[slot_of(word, hash)];
+  if (!slot.number) {
+    append(words, word, 0, 0);
+    slot = {hash, static_cast<uint32_t>(size())};
+  }
+  return slot.number - 1;
+}
+
+int64_t Tally::documents_of(Bytes word) const {
+  const uint32_t number = table_[slot_of(word, hash_of(word))].number;
+  return number ? words.documents[number - 1] : 0;
+}
+
+size_t Tally::slot_of(Bytes word, uint32_t hash) const {
+  for (size_t at = hash;; ++at) {
+    const Slot slot = table_[at &= table_.size() - 1];
+    if (!slot.number) return at;
+    if (slot.hash != hash) continue;
+    const Bytes known = words[slot.number - 1];
+    if (known.size == word.size && !std::memcmp(known.data, word.data, word.size)) return at;
+  }
+}
+
+void Tally::rebuild_table() {
+  size_t slots = 1024;
+  while (slots <= 2 * size()) slots *= 2;
+  table_ = std::vector<Slot>();
+  table_.resize(slots);
+  for (size_t i = 0; i < size(); ++i) {
+    const uint32_t hash = hash_of(words[i]);
+    size_t at = hash;
+    while (table_[at & (slots - 1)].number) ++at;
+    table_[at & (slots - 1)] = {hash, static_cast<uint32_t>(i + 1)};
+  }
+}
+
+void Tally::add(WordsView more, size_t budget_bytes) {
+  constexpr size_t kBatch = 32;
+  for (size_t first = 0; first < more.ends.size; first += kBatch) {
+    const size_t count = std::min(kBatch, more.ends.size - first);
+    uint32_t hashes[kBatch];
+    for (size_t i = 0; i < count; ++i) {
+      hashes[i] = hash_of(more[first + i]);
+      __builtin_prefetch(&table_[hashes[i] & (table_.size() - 1)]);
+    }
+    for (size_t i = 0; i < count; ++i) {
+      const uint32_t index = index_of(more[first + i], hashes[i]);
+      words.counts[index] += more.counts[first + i];
+      words.documents[index] += more.documents[first + i];
+    }
+    if (bytes(kOwnPrice) > budget_bytes) keep_commonest(budget_bytes / 2, kOwnPrice);
+  }
+}
+
+void Tally::keep_commonest(size_t budget_bytes, Price price) {
+  if (bytes(price) <= budget_bytes) return;
+  // Counts are ranked by their four leading bits. Ties are told apart by hash, so that the survivors come
+  // from all over the corpus.
+  auto rank = [&](size_t i) {
+    const uint64_t count = words.counts[i], exponent = 60 - __builtin_clzll(count | 8);
+    return (8 * exponent + (count >> exponent)) << 10 | hash_of(words[i]) >> 22;
+  };
+  std::vector<size_t> cost_at_rank(512 << 10);
+  for (size_t i = 0; i < size(); ++i) cost_at_rank[rank(i)] += price.word + words[i].size * price.byte;
+  size_t lowest_kept = cost_at_rank.size();
+  for (size_t cost = 0; (cost += cost_at_rank[lowest_kept - 1]) <= budget_bytes;) --lowest_kept;
+
+  Words kept;
+  for (size_t i = 0; i < size(); ++i) {
+    if (rank(i) >= lowest_kept) {
+      append(kept, words[i], words.counts[i], words.documents[i]);
+    } else {
+      count_letters(words[i], words.counts[i], dropped_letters_);
+      dropped += words.counts[i];
+    }
+  }
+  words = std::move(kept);
+  rebuild_table();
+}
+
+std::map<uint32_t, int64_t> Tally::letters() const {
+  std::vector<int64_t> counts = dropped_letters_;
+  for (size_t i = 0; i < size(); ++i) count_letters(words[i], words.counts[i], counts);
+  std::map<uint32_t, int64_t> letters;
+  for (size_t letter = 0; letter < counts.size(); ++letter)
+    if (counts[letter]) letters.emplace(letter, counts[letter]);
+  return letters;
+}
+
+Words Counter::count(const Texts& texts, int64_t& too_long) {
+  if (known_.bytes(Tally::kOwnPrice) > kCounterBytes) {
+    known_ = Tally();
+    cache_.clear();
+  }
+  const auto encoded = cache_.run(texts, [&](Bytes chunk, Buffer<uint32_t>& ids) {
+    splitter_.each_word(chunk, [&](Bytes word, size_t characters) {
+      ids.push(characters > max_characters_ ? 0 : known_.index_of(word) + 1);
+    });
+  });
+  seen_.resize(known_.size() + 1);
+  Buffer<uint32_t> order;
+  uint32_t* next = order.room(std::min(seen_.size(), encoded.ids.size()) + 1);
+  for (uint32_t document = 1; document < encoded.offsets.size(); ++document) {
+    for (int64_t i = encoded.offsets[document - 1]; i < encoded.offsets[document]; ++i) {
+      Seen& seen = seen_[*next = encoded.ids[i]];
+      next += !seen.count++;
+      seen.documents += std::exchange(seen.last_document, document) != document;
+    }
+  }
+  order.advance_to(next);
+  too_long = seen_[0].count;
+  Words words;
+  for (uint32_t id : order.view()) {
+    const Seen seen = std::exchange(seen_[id], {});
+    if (id) append(words, known_.words[id - 1], seen.count, seen.documents);
+  }
+  return words;
+}
+
+}  // namespace tok

@@ -1,0 +1,73 @@
+// From raw bytes to a block of documents: lines, UTF-8 and the escapes of a JSON string.
+#pragma once
+
+#include <optional>
+
+#include "buffer.h"
+
+namespace tok {
+
+using Bytes = View<uint8_t>;
+
+// Lines end at LF, CRLF or CR. Those that hold only ASCII white space are left out unless asked for.
+struct Lines {
+  Buffer<int64_t> starts, ends, numbers;  // numbers count from 0, blank lines included
+  int64_t total = 0;
+};
+Lines split_lines(Bytes data, bool keep_blank);
+
+bool is_utf8(Bytes data);
+
+// The spans of `data`, each followed by `separator`.
+Buffer<uint8_t> join_spans(Bytes data, View<int64_t> starts, View<int64_t> ends, uint8_t separator);
+
+// Valid UTF-8 documents back to back, each ended by a byte that UTF-8 never uses. A scanner treats the
+// block as one stream, and may read up to kPadding bytes of spaces behind it.
+class Texts {
+ public:
+  static constexpr uint8_t kEnd = 0xFF;
+  static constexpr size_t kPadding = 256;
+
+  // Empty unless every span is UTF-8.
+  static std::optional<Texts> from_plain(Bytes data, View<int64_t> starts, View<int64_t> ends);
+  // Empty unless all of `data` is UTF-8 and every span is a quoted JSON string with no lone surrogate.
+  static std::optional<Texts> from_json(Bytes data, View<int64_t> starts, View<int64_t> ends);
+
+  size_t size() const { return offsets_.size() - 1; }
+  Bytes bytes() const { return bytes_.view(); }
+  View<int64_t> offsets() const { return offsets_.view(); }
+  Bytes operator[](size_t i) const {
+    return {bytes_.data() + offsets_[i], static_cast<size_t>(offsets_[i + 1] - offsets_[i] - 1)};
+  }
+  Texts take(View<int64_t> indices) const;
+
+ private:
+  Texts() { offsets_.push(0); }
+  void seal();
+
+  Buffer<uint8_t> bytes_;
+  Buffer<int64_t> offsets_;
+};
+
+inline uint8_t* put_utf8(uint8_t* out, uint32_t code) {
+  if (code < 0x80) {
+    *out++ = code;
+    return out;
+  }
+  const int extra = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  *out++ = 0xFF80 >> extra | code >> 6 * extra;
+  for (int i = extra - 1; i >= 0; --i) *out++ = 0x80 | (code >> 6 * i & 0x3F);
+  return out;
+}
+
+// Reads one character of valid UTF-8.
+inline uint32_t next_utf8(const uint8_t*& at) {
+  uint32_t code = *at++;
+  if (code < 0x80) return code;
+  const int extra = code < 0xE0 ? 1 : code < 0xF0 ? 2 : 3;
+  code &= 0x3F >> extra;
+  for (int i = 0; i < extra; ++i) code = code << 6 | (*at++ & 0x3F);
+  return code;
+}
+
+}  // namespace tok

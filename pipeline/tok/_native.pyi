@@ -1,0 +1,99 @@
+"""The C++ core. Every call but `raw_spans` and `Texts.strings` releases the GIL."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Bytes = bytes | bytearray | memoryview | NDArray[np.uint8]
+_Int64s = NDArray[np.int64]
+_Words = tuple[NDArray[np.uint8], _Int64s, _Int64s, _Int64s]  # text, ends, counts, documents
+
+def split_lines(data: _Bytes, keep_blank: bool, /) -> tuple[_Int64s, _Int64s, _Int64s, int]:
+    """Starts, ends and numbers (from 0) of the lines, and how many there are, blank ones included."""
+
+def join_lines(data: _Bytes, starts: _Int64s, ends: _Int64s, /) -> NDArray[np.uint8]:
+    """The spans, each followed by a line feed."""
+
+def raw_spans(records: list[Any], path: Sequence[str], data: _Bytes, /) -> tuple[_Int64s, _Int64s]:
+    """Where in `data` the msgspec.Raw lies that the attributes of `path` lead to, for each record."""
+
+class Texts:
+    """A block of documents, known to be UTF-8."""
+
+    @staticmethod
+    def from_plain(data: _Bytes, starts: _Int64s, ends: _Int64s, /) -> Texts | None: ...
+    @staticmethod
+    def from_json(data: _Bytes, starts: _Int64s, ends: _Int64s, /) -> Texts | None: ...
+    def __len__(self) -> int: ...
+    @property
+    def nbytes(self) -> int: ...
+    def take(self, indices: _Int64s, /) -> Texts: ...
+    def sizes(self) -> _Int64s: ...
+    def hashes(self, key: int, /) -> NDArray[np.uint64]: ...
+    def strings(self) -> list[str]: ...
+
+def hash(key: int, counter: int, /) -> int: ...
+def hashes(key: int, counters: _Int64s, /) -> NDArray[np.uint64]: ...
+def permute(key: int, size: int, indices: _Int64s, /) -> _Int64s: ...
+
+class Normalizer:
+    def __init__(self, clean_text: bool, chinese: bool, strip_accents: bool, lowercase: bool, /) -> None: ...
+
+class Counter:
+    """For one thread at a time."""
+
+    def __init__(self, normalizer: Normalizer, max_characters: int, /) -> None: ...
+    def count(self, texts: Texts, /) -> tuple[_Words, int]:
+        """The distinct words, and how many words were over the length limit."""
+
+class Tally:
+    @property
+    def dropped(self) -> int: ...
+    def __len__(self) -> int: ...
+    def add(
+        self, text: NDArray[np.uint8], ends: _Int64s, counts: _Int64s, documents: _Int64s, budget: int, /
+    ) -> None:
+        """Drops the rarest words whenever the tally outgrows `budget` bytes."""
+    def letters(self) -> dict[int, int]:
+        """(2 × code point + whether it is inside a word) -> count, over dropped words too."""
+    def documents_of(self, text: NDArray[np.uint8], ends: _Int64s, /) -> _Int64s:
+        """In how many documents each of these words was seen."""
+    def share_in_one_document(self) -> float:
+        """The share of (word, document) pairs whose word is in no other document."""
+    def take_words(self) -> _Words: ...
+    def learn(self, alphabet: _Int64s, size: int, min_count: int, budget: int, /) -> list[str]: ...
+
+class WordPiece:
+    def __init__(
+        self, pieces: Texts, ids: _Int64s, prefix: str, unknown_id: int, max_characters: int, /
+    ) -> None: ...
+
+class Encoder16:
+    """For one thread at a time."""
+
+    def __init__(self, model: WordPiece, normalizer: Normalizer, /) -> None: ...
+    def encode(self, texts: Texts, /) -> tuple[NDArray[np.uint16], _Int64s]:
+        """The ids, and each document's offset in them, with their total last."""
+
+class Encoder32:
+    def __init__(self, model: WordPiece, normalizer: Normalizer, /) -> None: ...
+    def encode(self, texts: Texts, /) -> tuple[NDArray[np.uint32], _Int64s]: ...
+
+def spell(spellings: Texts, ids: NDArray[Any], offsets: _Int64s, /) -> NDArray[np.uint8]:
+    """A line for each document: spellings[id] for each id, with spaces between."""
+
+def best_fit(lengths: _Int64s, capacity: int, /) -> _Int64s:
+    """The row of each item."""
+
+def copy_spans(
+    out: NDArray[Any],
+    sources: Sequence[NDArray[Any]],
+    source_of: _Int64s,
+    starts: _Int64s,
+    counts: _Int64s,
+    targets: _Int64s,
+    /,
+) -> None:
+    """out.flat[targets[i]:][:counts[i]] = sources[source_of[i]].flat[starts[i]:][:counts[i]]"""
