@@ -1,0 +1,1 @@
+"""What every layer needs: errors, the integer hash, output folders and running jobs."""

@@ -1,0 +1,123 @@
+"""Jobs as Ray tasks."""
+
+import logging
+import os
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tok.base.errors import TokError, import_extra
+from tok.base.jobs import Runtime
+from tok.base.progress import Advance
+from tok.base.workers import Workers
+
+S = TypeVar("S")
+J = TypeVar("J")
+R = TypeVar("R")
+
+RETRIES = 8  # for a worker or node that dies; Ray never retries a task that raised
+
+
+@contextmanager
+def connected(address: str, cores: int | None) -> Iterator[Any]:
+    """Holds a connection for a whole stage. One that the caller made is used, and left open."""
+    ray = import_extra("ray", "ray", "--ray")
+    if ray.is_initialized():
+        yield ray
+        return
+    options: dict[str, Any] = {}
+    if address == "local":
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        options = {"num_cpus": cores, "include_dashboard": False}
+    try:
+        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False, **options)
+    except (OSError, ValueError) as error:
+        raise TokError(
+            f"cannot reach Ray at {address}: {error}",
+            "Check the address with `ray status`, or pass --ray local.",
+        ) from error
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+def run_on_ray(
+    address: str,
+    cores: int | None,
+    work: Callable[[S, J, Runtime], R],
+    settings: S,
+    jobs: Sequence[J],
+    advance: Advance,
+    writes_to: Path | None,
+) -> Iterator[R]:
+    with connected(address, cores) as ray:
+        if writes_to is not None:
+            _check_shared(ray, writes_to)
+        task = ray.remote(num_cpus=1, max_retries=RETRIES)(_run_job)
+        shared = ray.put(settings)
+        waiting = deque(jobs)
+        running: deque[Any] = deque()
+        try:
+            while waiting or running:
+                while waiting and len(running) < 4 * max(1, ray.cluster_resources().get("CPU", 1)):
+                    running.append(task.remote(work, shared, waiting.popleft()))
+                result, done = _get(ray, running.popleft())
+                advance(done)
+                yield result
+        finally:
+            for reference in running:
+                ray.cancel(reference)
+
+
+def _run_job(work: Callable[[S, J, Runtime], R], settings: S, job: J) -> tuple[R, int]:
+    steps: list[int] = []
+    with Workers(1) as workers:
+        return work(settings, job, Runtime(workers, steps.append)), sum(steps)
+
+
+def _get(ray: Any, reference: Any) -> Any:
+    try:
+        return ray.get(reference)
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from None
+    except ray.exceptions.RayError as error:
+        raise TokError(
+            f"Ray could not finish a job: {error}", "Run the same command again; finished jobs are kept."
+        ) from error
+
+
+def _check_shared(ray: Any, folder: Path) -> None:
+    """Every node that can take a job must see a file that this process has just written."""
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    probe = folder / f"probe-{uuid.uuid4().hex}"
+    probe.touch()
+    try:
+        nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+        look = ray.remote(num_cpus=0)(_sees)
+        answers = [
+            look.options(
+                scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+            ).remote(probe)
+            for node in nodes
+        ]
+        blind = [
+            node["NodeManagerAddress"]
+            for node, seen in zip(nodes, answers, strict=True)
+            if not _get(ray, seen)
+        ]
+    finally:
+        probe.unlink()
+    if blind:
+        raise TokError(
+            f"{folder.parent} is not shared with these Ray nodes: {', '.join(blind)}",
+            "Give -o a folder that every node mounts at the same path.",
+        )
+
+
+def _sees(path: Path) -> bool:
+    return path.exists()

@@ -1,0 +1,53 @@
+"""The errors that tok raises on purpose. Each says what is wrong, and what to do about it."""
+
+import importlib
+from typing import Any
+
+
+class TokError(Exception):
+    """A failure that the user can act on: `cause` says what is wrong and where, `advice` what to do."""
+
+    def __init__(self, cause: str, advice: str) -> None:
+        super().__init__(cause, advice)
+        self.cause = cause
+        self.advice = advice
+
+    def __str__(self) -> str:
+        return f"{self.cause}\n{self.advice}"
+
+
+class UsageError(TokError, ValueError):
+    """An argument that cannot be right, whatever the data."""
+
+
+def require(holds: object, cause: str, advice: str) -> None:
+    if not holds:
+        raise UsageError(cause, advice)
+
+
+def require_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
+    named = ", ".join(str(choice) for choice in choices if choice is not None)
+    require(value in choices, f"{name} cannot be {value!r}", f"Choose one of: {named}.")
+
+
+def require_integer(name: str, value: object, least: int) -> None:
+    whole = hasattr(value, "__index__") and not isinstance(value, bool)
+    require(
+        whole and value >= least,  # type: ignore[operator]
+        f"{name} cannot be {value!r}",
+        f"Give a whole number, {least} or more.",
+    )
+
+
+def import_extra(module: str, extra: str, purpose: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise missing_extra(extra, purpose, error) from error
+
+
+def missing_extra(extra: str, purpose: str, error: ImportError) -> TokError:
+    return TokError(
+        f"{purpose} needs the '{extra}' extra ({error})",
+        f"Install it from tok's checkout: pip install '.[{extra}]'",
+    )

@@ -1,0 +1,36 @@
+"""Numbers of bytes, as people write them."""
+
+import re
+
+from tok.base.errors import UsageError
+
+UNITS = "kmgt"
+
+
+def parse_size(name: str, size: int | str) -> int:
+    """4096, "64MB" (powers of 1,000) or "1.5 GiB" (powers of 1,024)."""
+    match = re.fullmatch(
+        r"(\d+\.?\d*|\.\d+) ?(?:([kmgt])(i?))?b?", str(size).strip().lower().replace("_", "")
+    )
+    if match:
+        number, unit, binary = match.groups()
+        count = round(float(number) * (1024 if binary else 1000) ** (UNITS.index(unit) + 1 if unit else 0))
+        if count > 0:
+            return int(count)
+    raise UsageError(f"{name} cannot be {size!r}", "Give a number of bytes above 0, such as 64MB or 2GiB.")
+
+
+def format_size(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.1f} TB"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def some_of(names: list[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -1,0 +1,155 @@
+"""The one interface of every format: a stretch of records that is counted first and parsed on demand."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tok._native import Texts
+from tok.base.arrays import Int64s, offsets_of
+from tok.base.errors import TokError
+from tok.base.sizes import format_size
+from tok.corpus.options import Reading
+
+BLOCK_BYTES = 1 << 20
+MEND = "Mend the record, or pass --on-error skip to leave bad records out."
+NAME_ENCODING = (
+    "Name the file's encoding with --encoding (such as cp1252 or utf-16), or pass --on-error skip."
+)
+
+
+class BadRecord(Exception):
+    def __init__(self, cause: str, advice: str = MEND) -> None:
+        super().__init__(cause, advice)
+        self.cause = cause
+        self.advice = advice
+
+
+class Fault(NamedTuple):
+    record: int  # its index among the records
+    cause: str
+    advice: str
+    file: int = 0  # which of the paired files
+
+
+@dataclass(frozen=True)
+class Parsed:
+    indices: Int64s  # of the records that were good
+    texts: list[Texts]  # for each field
+    kept: list[list[Any]] = field(default_factory=list)  # for each kept column
+    faults: list[Fault] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Records:
+    lines: Int64s  # where each record starts, from 0 at the start of this stretch
+    line_count: int
+    size: int  # bytes of input
+    parse: Callable[[Int64s], Parsed]  # the records with those indices
+    digest: Callable[[], str]  # changes with anything that parse could return
+
+
+class Chunk(NamedTuple):
+    """Records that any thread may load."""
+
+    load: Callable[[], Records]
+    ends_shard: bool = False
+    urgent: bool = False  # the pipe had no more to give just now
+
+
+def ready(records: Records, ends_shard: bool = False, urgent: bool = False) -> Chunk:
+    return Chunk(lambda: records, ends_shard, urgent)
+
+
+class Budget:
+    """Sizes a stream's chunks so that one ends at the first record's end past each shard's size."""
+
+    def __init__(self, shard_bytes: int) -> None:
+        self._shard_bytes = self._left = shard_bytes
+
+    @property
+    def wanted(self) -> int:
+        return min(BLOCK_BYTES, self._left)
+
+    def spend(self, size: int) -> bool:
+        """Whether these bytes end a shard."""
+        self._left -= size
+        if self._left > 0:
+            return False
+        self._left = self._shard_bytes
+        return True
+
+
+def too_large(where: str, reading: Reading, what: str = "a document", advice: str = "") -> TokError:
+    return TokError(
+        f"{where}: {what} is larger than the limit of {format_size(reading.max_document_bytes)}",
+        f"{advice or 'Split it'}, or raise the limit with --max-document-size.",
+    )
+
+
+def texts_of(documents: Sequence[bytes]) -> Texts:
+    """From what is known to be UTF-8."""
+    offsets = offsets_of(list(map(len, documents)))
+    texts = Texts.from_plain(b"".join(documents), offsets[:-1], offsets[1:])
+    assert texts is not None
+    return texts
+
+
+def decoded(data: bytes, reading: Reading) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        where = f" (byte 0x{data[error.start]:02x} at position {error.start + 1})"
+        cause = f"the text is not valid {reading.encoding.upper()}" + where * (reading.encoding == "utf-8")
+        raise BadRecord(cause, NAME_ENCODING) from None
+
+
+def kind_of(value: object) -> str:
+    kinds = {type(None): "null", bool: "true or false", int: "a number", float: "a number", dict: "an object"}
+    return kinds.get(type(value), "text" if isinstance(value, str) else f"a {type(value).__name__}")
+
+
+def parse_each(indices: Int64s, values_of: Callable[[int], Iterable[Any]], reading: Reading) -> Parsed:
+    """The careful path, a record at a time. values_of gives a record's fields, then its kept columns."""
+    names = reading.names
+    good, faults = [], []
+    columns: list[list[Any]] = [[] for _ in (*names, *reading.keep)]
+    for index in indices.tolist():
+        try:
+            values = list(values_of(index))
+            row = [_as_text(name, value, reading) for name, value in zip(names, values, strict=False)]
+            row += [
+                as_kept(name, value) for name, value in zip(reading.keep, values[len(names) :], strict=True)
+            ]
+        except BadRecord as bad:
+            faults.append(Fault(index, bad.cause, bad.advice))
+            continue
+        good.append(index)
+        for column, value in zip(columns, row, strict=True):
+            column.append(value)
+    texts = [texts_of(column) for column in columns[: len(names)]]
+    return Parsed(np.array(good, np.int64), texts, columns[len(names) :], faults)
+
+
+def _as_text(name: str, value: object, reading: Reading) -> bytes:
+    if isinstance(value, bytes):
+        decoded(value, reading)
+        return value
+    subject = f"the field {name!r}" if reading.fields else "the text"
+    if not isinstance(value, str):
+        raise BadRecord(f"{subject} is {kind_of(value)}, not a string")
+    try:
+        return value.encode()
+    except UnicodeEncodeError as error:
+        raise BadRecord(f"{subject} holds a lone surrogate (U+{ord(value[error.start]):04X})") from None
+
+
+def as_kept(name: str, value: object) -> object:
+    if not isinstance(value, str | int | float):
+        raise BadRecord(f"the kept column {name!r} is {kind_of(value)}, not a number or a label")
+    if isinstance(value, str) and not value.strip():
+        raise BadRecord(f"the kept column {name!r} is empty")
+    if isinstance(value, str) and not value.isprintable():
+        _as_text(name, value, Reading(fields=(name,)))
+    return value

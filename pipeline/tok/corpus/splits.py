@@ -1,0 +1,129 @@
+"""Which inputs make up train, validation and test."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tok.base.errors import TokError, require
+from tok.base.progress import Reporter
+from tok.base.sizes import counted, format_size, some_of
+from tok.corpus.discovery import Paths, as_paths, find_sources, named
+from tok.corpus.options import CorpusOptions, Reading, as_names, reading_of
+from tok.corpus.sources import Source
+
+KEYWORDS = {
+    "train": "train|training",
+    "validation": "validation|valid|dev|val",
+    "test": "test|testing|eval|evaluation",
+}
+NAMES_SPLIT = re.compile(
+    r"(?<![^-._ \d/])(?:{})(?![^-._ \d/])".format("|".join(f"(?P<{s}>{k})" for s, k in KEYWORDS.items())),
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    splits: dict[str, list[Source]]  # never empty, and in the order of KEYWORDS
+    reading: Reading
+
+    @property
+    def sources(self) -> list[Source]:
+        return [source for sources in self.splits.values() for source in sources]
+
+    def check_unchanged(self) -> None:
+        for source in self.sources:
+            source.check_unchanged()
+
+
+def open_corpus(
+    inputs: Any,
+    options: CorpusOptions,
+    split: str | None,
+    reporter: Reporter,
+    *,
+    keep: tuple[str, ...] = (),
+    split_by_name: bool = True,
+) -> Corpus:
+    reading = reading_of(options, keep)
+    left_out: list[str] = []
+    given = {"train": inputs, "validation": options.get("validation"), "test": options.get("test")}
+    given = {name: value for name, value in given.items() if value is not None and as_paths(value) != ()}
+    if pairs := [field for field in as_names(options.get("field")) if "=" in field]:
+        require(
+            "train" not in given and len(pairs) == len(as_names(options.get("field"))),
+            "--field NAME=FILE does not combine with other inputs or with bare field names",
+            "Give every field its file: --field en=train.en --field pt=train.pt",
+        )
+        splits = _paired({"train": Paths(pairs), **given}, reading, left_out)
+    else:
+        require(given, "no input was given", "Name a file, a folder or a glob.")
+        splits = dict(zip(given, named([find_sources(v, left_out) for v in given.values()]), strict=True))
+    if left_out:
+        reporter.note(f"Left out, as not data: {some_of(left_out)}")
+    for name, sources in splits.items():
+        if not sources:
+            raise TokError(
+                f"the corpus is empty: {name} has no files", "Give a folder that holds text files."
+            )
+    if list(splits) == ["train"] and split_by_name:
+        splits = _by_name(splits["train"], lenient=(split or "").strip().lower() == "all")
+    if isinstance(inputs, list) and inputs and all(isinstance(t, str) and os.path.isfile(t) for t in inputs):
+        reporter.warn(
+            "strings in a list are read as texts, but these name files; give Paths to read the files"
+        )
+    reporter.note("Input: " + "; ".join(f"{name} {_describe(sources)}" for name, sources in splits.items()))
+    return Corpus(splits, reading)
+
+
+def _describe(sources: list[Source]) -> str:
+    files = [file for source in sources for file in source.files]
+    if any(file.size is None for file in files):
+        return some_of([file.shown for file in files], 2)
+    size = format_size(sum(file.size or 0 for file in files))
+    return f"{counted(len(files), 'file')}, {size} ({some_of([file.shown for file in files], 2)})"
+
+
+def _by_name(sources: list[Source], lenient: bool) -> dict[str, list[Source]]:
+    found = [{match.lastgroup for match in NAMES_SPLIT.finditer(source.name)} for source in sources]
+    if len(sources) == 1 or not any(found):
+        return {"train": sources}
+    if unclear := [source.name for source, splits in zip(sources, found, strict=True) if len(splits) != 1]:
+        if lenient:
+            return {"train": sources}
+        clear = [source.name for source, splits in zip(sources, found, strict=True) if len(splits) == 1]
+        raise TokError(
+            f"cannot tell the split of {some_of(unclear)}"
+            + (f", beside {some_of(clear, 3)}" if clear else ""),
+            "Name the other splits with --validation and --test, or pass --split all to read everything as one.",
+        )
+    splits = {name: [s for s, f in zip(sources, found, strict=True) if name in f] for name in KEYWORDS}
+    return {name: members for name, members in splits.items() if members}
+
+
+def _paired(given: dict[str, Any], reading: Reading, left_out: list[str]) -> dict[str, list[Source]]:
+    """Each split's NAME=FILE arguments, as sources of the first field with the others for partners."""
+    columns = []
+    for split, value in given.items():
+        pairs = [os.fspath(pair).partition("=") for pair in as_paths(value) or value]
+        require(
+            {name for name, _, _ in pairs} == set(reading.fields),
+            f"{split} does not have a file for each of the fields {', '.join(reading.fields)}",
+            f"Give --{split} NAME=FILE once for each field.",
+        )
+        columns += [
+            find_sources(Paths(path for name, _, path in pairs if name == field), left_out)
+            for field in reading.fields
+        ]
+    columns, width = named(columns), len(reading.fields)
+    splits = {}
+    for index, split in enumerate(given):
+        files = columns[index * width : (index + 1) * width]
+        if len(set(map(len, files))) > 1:
+            counts = ", ".join(f"{field} {len(f)}" for field, f in zip(reading.fields, files, strict=True))
+            raise TokError(
+                f"the fields of {split} differ in their number of files: {counts}", "Check the paths."
+            )
+        splits[split] = [replace(first, partners=tuple(rest)) for first, *rest in zip(*files, strict=True)]
+    return splits
