@@ -1,0 +1,1 @@
+"""Shards, packed rows and their manifests."""

@@ -1,0 +1,1 @@
+"""From words to a vocabulary, and from text to ids."""
