@@ -1,0 +1,3 @@
+from tok_cli import main
+
+main()

@@ -1,0 +1,35 @@
+"""`tok cat`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from tok_cli import options as o
+from tok_cli.console import Console, write
+
+
+@o.command(reading=o.reading, console=o.streaming)
+def cat(
+    reading: Any,
+    console: Console,
+    inputs: o.Inputs = None,
+    split: Annotated[str, Option(metavar="SPEC", help=o.SPLIT_HELP)] = "train",
+    fraction: o.Fraction = 1.0,
+    seed: o.Seed = 0,
+    workers: o.Workers = None,
+) -> None:
+    """Print the chosen documents as JSON Lines.
+
+    \b
+      tok cat corpus/ --split 'train[:1%]' | head
+      tok cat reviews.csv --field body --fraction 0.1 > sample.jsonl
+    """
+    from tok.base.progress import Reporter
+    from tok.stages import streams
+    from tok_cli.inputs import given_or_piped
+
+    write(
+        streams.cat(
+            given_or_piped(inputs, reading), reading, split, fraction, seed, workers, Reporter(console)
+        )
+    )

@@ -1,0 +1,87 @@
+"""./tok.toml: defaults for any option, at the top level or in a table for each command."""
+
+import os
+from typing import Any
+
+import typer
+
+from tok.base.errors import UsageError
+
+FILE = "tok.toml"
+TAKE_INPUT = ("vocab", "shard")  # for the others, no input always means standard input
+
+
+def apply_config(context: typer.Context) -> None:
+    if not os.path.isfile(FILE):
+        return
+    import tomllib
+
+    try:
+        with open(FILE, encoding="utf-8-sig") as file:
+            config = tomllib.loads(file.read())
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise UsageError(f"{FILE}: {error}", "Mend the file; it is TOML, in UTF-8.") from None
+    flags = {name: _flags(name, command) for name, command in context.command.commands.items()}  # type: ignore[attr-defined]
+    defaults: dict[str, dict[str, Any]] = {name: {} for name in flags}
+    tables = {key: value for key, value in config.items() if isinstance(value, dict)}
+    settings = [(None, key, value) for key, value in config.items() if key not in tables]
+    for table, values in tables.items():
+        if table.lower() not in flags:
+            raise UsageError(
+                f"{FILE}: there is no command [{table}]", f"The commands are {', '.join(flags)}."
+            )
+        settings += [(table.lower(), key, value) for key, value in values.items()]  # type: ignore[misc]
+    for table, key, value in settings:
+        flag = key.lower().replace("_", "-")
+        takers = [name for name in ([table] if table else flags) if flag in flags[name]]
+        if not takers:
+            raise _unknown(key, table, flags)
+        for name in takers:
+            parameter, negated = flags[name][flag]
+            defaults[name][parameter.name] = _value(key, value, parameter, negated)
+    for name in TAKE_INPUT:  # not a plain default: `shard` prefers its vocabulary's corpus
+        if (inputs := defaults[name].pop("inputs", None)) and name == context.invoked_subcommand:
+            context.meta["input"] = inputs
+    context.default_map = defaults
+
+
+def _flags(name: str, command: Any) -> dict[str, tuple[Any, bool]]:
+    """Each key's parameter, and whether the key is its negation."""
+    flags = {}
+    for parameter in command.params:
+        if parameter.name == "inputs" and name in TAKE_INPUT:
+            flags["input"] = parameter, False
+        for negated, spellings in ((False, parameter.opts), (True, parameter.secondary_opts)):
+            flags |= {flag[2:]: (parameter, negated) for flag in spellings if flag.startswith("--")}
+    return flags
+
+
+def _value(key: str, value: Any, parameter: Any, negated: bool) -> Any:
+    if getattr(parameter, "is_flag", False):
+        if not isinstance(value, bool):
+            raise UsageError(f"{FILE}: {key} cannot be {value!r}", "Give true or false.")
+        return value != negated
+    if parameter.multiple or parameter.nargs == -1:
+        return [str(item) for item in (value if isinstance(value, list) else [value])]
+    if isinstance(value, list | dict | bool):
+        raise UsageError(f"{FILE}: {key} cannot be {value!r}", "Give one number or string.")
+    return str(value)
+
+
+def _unknown(key: str, table: str | None, flags: dict[str, dict[str, Any]]) -> UsageError:
+    import difflib
+
+    known = flags[table] if table else {flag for names in flags.values() for flag in names}
+    close = difflib.get_close_matches(key, sorted(known), 1)
+    return UsageError(
+        f"{FILE}: unknown key {key!r}" + f" in [{table}]" * bool(table),
+        f"Did you mean {close[0]!r}?"
+        if close
+        else "A key is the name of an option; see `tok COMMAND --help`.",
+    )
+
+
+def taken_from_config(context: typer.Context) -> list[str]:
+    sources = ((name, context.get_parameter_source(name)) for name in context.default_map or ())
+    names = [name for name, source in sources if source and source.name == "DEFAULT_MAP"]
+    return [f"{name.replace('_', '-')} = {context.params[name]}" for name in names]

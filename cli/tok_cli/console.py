@@ -1,0 +1,157 @@
+"""All that reaches the terminal: data on stdout, everything else on stderr."""
+
+import os
+import re
+import shlex
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from tok.base.errors import TokError, UsageError
+
+if TYPE_CHECKING:
+    from tok.base.progress import Event
+
+BAR_AFTER_SECONDS = 0.5
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Users' text must not steer the terminal."""
+    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def tell(text: str, label: str = "", colour: str = "") -> None:
+    if label and sys.stderr.isatty() and not os.environ.get("NO_COLOR"):
+        label = typer.style(label, fg=colour, bold=True)
+    print(label + printable(text), file=sys.stderr, flush=True)
+
+
+def show(text: str = "") -> None:
+    """A line of a report."""
+    print(printable(text))
+
+
+def show_json(value: Any) -> None:
+    import msgspec
+
+    write([msgspec.json.format(msgspec.json.encode(value)) + b"\n"])
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, header_style="bold", padding=(0, 0, 0, 2))
+    for index, name in enumerate(header):
+        table.add_column(Text(name), justify="left" if index in left else "right")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console(force_terminal=sys.stdout.isatty(), width=None if sys.stdout.isatty() else 200)
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def bar(share: float, width: int = 30) -> str:
+    return "█" * max(int(share > 0), round(share * width))
+
+
+def write(blocks: Iterable[Any]) -> None:
+    for block in blocks:
+        rest = memoryview(block)
+        while rest:
+            rest = rest[os.write(1, rest) :]
+
+
+def command_line(*words: object) -> str:
+    return shlex.join(str(word) for word in words if word)
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """Turns what a command raises into a message and an exit status."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains as it exits
+        raise typer.Exit(0) from None
+    except KeyboardInterrupt:
+        tell("\nInterrupted. The same command continues from what was finished.")
+        raise typer.Exit(130) from None
+    except TokError as error:
+        tell(f"{error.cause}\n{error.advice}", "error: ", "red")
+        raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+    except (OSError, MemoryError) as error:
+        place = f"{error.filename}: " if getattr(error, "filename", None) else ""  # type: ignore[union-attr]
+        cause = getattr(error, "strerror", None) or str(error) or "out of memory"
+        tell(f"{place}{cause}\nMend that, and run the same command again.", "error: ", "red")
+        raise typer.Exit(1) from None
+
+
+class Console:
+    """Shows the library's events. With `quiet`, only warnings."""
+
+    def __init__(self, quiet: bool, json: bool) -> None:
+        self.quiet, self.json = quiet, json
+        self.before_commit: Callable[[], None] = lambda: None
+        self._started = time.monotonic()
+        self._bars = not quiet and sys.stderr.isatty()
+        self._bar: Any = None
+
+    def __call__(self, event: "Event") -> None:
+        if event.kind == "progress":
+            self._advance(event)
+        elif event.kind == "commit":
+            self.before_commit()
+        elif event.kind == "warning":
+            self.warn(event.text)
+        else:
+            self.say(event.text)
+
+    def say(self, text: str) -> None:
+        self.clear()
+        if not self.quiet:
+            tell(text)
+
+    def warn(self, text: str) -> None:
+        self.clear()
+        tell(text, "warning: ", "yellow")
+
+    def finish(self, result: Any, summary: Iterable[str]) -> None:
+        self.say("\n".join(summary))
+        if self.json:
+            show_json(result)
+
+    def clear(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
+
+    def _advance(self, event: "Event") -> None:
+        if not self._bars or time.monotonic() - self._started < BAR_AFTER_SECONDS:
+            return
+        if self._bar is None or self._bar.desc != printable(event.text):
+            from tqdm import tqdm
+
+            self.clear()
+            bare = "{desc} ..." if not event.done and not event.total else None
+            self._bar = tqdm(
+                desc=printable(event.text),
+                total=event.total,
+                initial=event.done,
+                unit="B",
+                unit_scale=True,
+                leave=False,
+                dynamic_ncols=True,
+                bar_format=bare,
+            )
+        if event.done:
+            self._bar.bar_format = None
+        self._bar.update(min(event.done, event.total or event.done) - self._bar.n)

@@ -1,0 +1,81 @@
+"""Which input a command reads: its arguments, a default, or standard input."""
+
+import fcntl
+import os
+import stat
+import sys
+import termios
+from collections.abc import Sequence
+from typing import Any
+
+import typer
+
+from tok.base.errors import UsageError, require
+from tok.corpus.discovery import Paths
+from tok_cli.config import FILE
+from tok_cli.console import Console
+
+
+def as_inputs(arguments: Sequence[str]) -> Paths:
+    require(arguments.count("-") <= 1, "standard input is named twice", "Give - once.")
+    return Paths(sys.stdin.buffer if argument == "-" else argument for argument in arguments)
+
+
+def as_vocab(arguments: list[str]) -> str | dict[str, str]:
+    if len(arguments) == 1 and ("=" not in arguments[0] or os.path.exists(arguments[0])):
+        return arguments[0]
+    require(
+        all("=" in a for a in arguments),
+        "--vocab is given twice",
+        "For several, write --vocab FIELD=V each time.",
+    )
+    return {name: path for name, _, path in (argument.partition("=") for argument in arguments)}
+
+
+def names_its_files(reading: dict[str, Any]) -> bool:
+    return any("=" in field for field in reading.get("field", ()))
+
+
+def given_or_piped(arguments: list[str] | None, reading: dict[str, Any]) -> Paths:
+    if arguments or names_its_files(reading):
+        return as_inputs(arguments or [])
+    if sys.stdin is None or sys.stdin.isatty():
+        raise UsageError(
+            "no input was given", "Name a file, a folder or a glob, or pipe text in. See --help."
+        )
+    return as_inputs(["-"])
+
+
+def given_or_default(
+    arguments: list[str] | None, reading: dict[str, Any], context: typer.Context, console: Console
+) -> Paths:
+    configured = context.meta.get("input")
+    if arguments or names_its_files(reading) or not configured:
+        return given_or_piped(arguments, reading)
+    console.say(f"From {FILE}: input = {', '.join(configured)}")
+    if "-" not in configured:
+        refuse_unread_pipe(console, f"the input in {FILE}")
+    return as_inputs(configured)
+
+
+def refuse_unread_pipe(console: Console, default: str) -> None:
+    """A default never waits on standard input, but must not pass over data there, now or at the commit."""
+
+    def check() -> None:
+        if _has_waiting_data():
+            raise UsageError(
+                f"data is waiting on standard input, but the default is to read {default}",
+                "Pass - to read standard input, or name the input.",
+            )
+
+    check()
+    console.before_commit = check
+
+
+def _has_waiting_data() -> bool:
+    try:
+        mode = os.fstat(0).st_mode
+        readable = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or stat.S_ISREG(mode)
+        return sys.stdin is not None and readable and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+    except OSError:
+        return False

@@ -1,0 +1,133 @@
+"""`tok inspect`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from tok_cli import options as o
+from tok_cli.console import Console, bar, show, show_json, show_table
+
+SHARES = ("unknown_rate", "efficiency")
+
+
+@o.command(console=o.reporting)
+def inspect(
+    console: Console,
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("tok-out"),
+    doc: Annotated[
+        int | None, Option(metavar="N", min=0, help="Show this document of a shards folder.")
+    ] = None,
+    row: Annotated[int | None, Option(metavar="N", min=0, help="Show this row of a packed folder.")] = None,
+) -> None:
+    """Show what a folder holds, or where a row came from.
+
+    \b
+      tok inspect
+      tok inspect tok-out/packed --row 1234
+    """
+    from tok.base.errors import require
+    from tok.stages import inspection
+
+    require(doc is None or row is None, "--doc and --row do not combine", "Give one of them.")
+    if doc is not None:
+        report, draw = inspection.inspect_document(folder, doc), _document
+    elif row is not None:
+        report, draw = inspection.inspect_row(folder, row), _row
+    else:
+        folders = inspection.folders_in(folder)
+        reports = [inspection.inspect(one) for one in folders]
+        for reason in dict.fromkeys(reason for one in reports for reason in one.get("stale", ())):
+            console.warn(reason)
+        report, draw = reports[0] if folders == [folder] else {"folders": reports}, _folders
+    (show_json if console.json else draw)(report)
+
+
+def _document(report: dict[str, Any]) -> None:
+    for name, field in report.get("fields", {"": report}).items():
+        show(
+            f"document {report['document']} {name}".rstrip()
+            + f": {field['file']}:{field['line']}, {field['tokens']:,} tokens"
+        )
+        show(field["text"])
+
+
+def _row(report: dict[str, Any]) -> None:
+    show(f"row {report['row']}: {len(report['segments'])} segments, {report['padding']} tokens of padding")
+    for segment in report["segments"]:
+        source = f"{segment['file']}:{segment['line']}" if segment["file"] else "its shards were not found"
+        show(f"\ndocument {segment['document']}: {source}, {segment['tokens']:,} tokens")
+        show(segment["text"])
+
+
+def _folders(report: dict[str, Any]) -> None:
+    for index, folder in enumerate(report.get("folders", [report])):
+        show("\n" * bool(index) + f"{folder['path']}: {folder['kind']}")
+        if folder["kind"] == "unfinished":
+            _unfinished(folder)
+            continue
+        _facts(
+            {key: value for key, value in folder.items() if key not in ("path", "kind", "stale", "fields")}
+        )
+        for name, field in folder.get("fields", {}).items():
+            show(f"\n  field {name}")
+            _facts({key: value for key, value in field.items() if key not in ("histogram", "padding")})
+            if field.get("histogram"):
+                _lengths(field)
+
+
+def _unfinished(folder: dict[str, Any]) -> None:
+    missing = folder["missing"]
+    if folder["jobs"]:
+        show(f"  {len(missing):,} of {folder['jobs']:,} jobs are missing")
+    for job in missing[:20]:
+        show(f"  job {job['job']}: {job['what']}")
+    show("  Run the command that began it again, or its missing parts: job J belongs to part J mod N.")
+
+
+def _facts(facts: dict[str, Any]) -> None:
+    from tok.base.sizes import format_size
+
+    for key, value in facts.items():
+        if value not in ([], {}):
+            text = (
+                f"{value:.2%}" if key in SHARES else format_size(value) if key == "bytes" else _plain(value)
+            )
+            show(f"  {key.replace('_', ' '):14} {text}")
+
+
+def _plain(value: Any) -> str:
+    from tok.base.sizes import some_of
+
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={_inner(item)}" for key, item in value.items() if item not in ([], {}))
+    if isinstance(value, list):
+        return some_of([_inner(item) for item in value])
+    return f"{value:,}" if type(value) is int else str(value)
+
+
+def _inner(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return f"({_plain(value)})"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _lengths(field: dict[str, Any]) -> None:
+    most = max(row["documents"] for row in field["histogram"])
+    show()
+    show_table(
+        ["tokens", "documents", ""],
+        (
+            [f"{r['from']:,} to {r['to']:,}", f"{r['documents']:,}", bar(r["documents"] / most)]
+            for r in field["histogram"]
+        ),
+        left=(2,),
+    )
+    show()
+    show_table(
+        ["row length", "padding if not packed", "documents cut"],
+        ([f"{r['seq_len']:,}", f"{r['unpacked']:.1%}", f"{r['cut']:.1%}"] for r in field["padding"]),
+        left=(),
+    )

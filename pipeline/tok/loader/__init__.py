@@ -1,0 +1,1 @@
+"""From stored rows to batches: order, gather, task, device."""

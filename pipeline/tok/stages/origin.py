@@ -1,0 +1,125 @@
+"""Where a folder came from on this machine. That gives `shard` its default corpus, and shows stale stages."""
+
+import glob
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tok.base.errors import TokError
+from tok.base.folders import PRIVATE, Folder, read_note
+from tok.base.manifest import peek
+from tok.base.sizes import some_of
+from tok.corpus.discovery import Paths, as_paths
+from tok.corpus.options import CorpusOptions, as_names
+from tok.corpus.sources import current_hint
+from tok.corpus.splits import Corpus
+
+NOTE = "origin.json"
+
+
+class Origin(msgspec.Struct, omit_defaults=True):
+    arguments: dict[str, Any] | None = None  # "input" and the reading options, with absolute paths
+    hints: dict[str, str] = {}  # of the local inputs
+    vocabs: dict[str, str] = {}  # a vocabulary's folder -> the checksum of its tokenizer.json
+    shards: list[tuple[str, str]] = []  # folder and fingerprint
+
+
+def origin_of(folder: Path) -> Origin:
+    return read_note(folder, NOTE, Origin) or Origin()
+
+
+def note_origin(folder: Folder, origin: Origin) -> None:
+    try:
+        if origin != read_note(folder.path, NOTE, Origin):
+            folder.write_note(NOTE, origin)
+    except UnicodeEncodeError:  # a path that JSON cannot hold costs only the hints
+        folder.write_note(NOTE, Origin())
+
+
+def hints_of(corpus: Corpus) -> dict[str, str]:
+    files = (file for source in corpus.sources for file in source.files)
+    return {file.path: file.hint for file in files if file.hint and not file.is_remote}
+
+
+def corpus_arguments(inputs: Any, options: CorpusOptions, corpus: Corpus) -> dict[str, Any] | None:
+    """What names the same corpus from any folder; None for a pipe, texts, or a URL with a secret in it."""
+    files = [file for source in corpus.sources for file in source.files]
+    if any(file.size is None or (file.is_remote and file.path != file.shown) for file in files):
+        return None
+    fields = as_names(options.get("field"))
+    paired = any("=" in field for field in fields)
+
+    def absolute(argument: Any) -> str:
+        name, equals, path = os.fspath(argument).partition("=") if paired else ("", "", os.fspath(argument))
+        if "://" not in path:
+            path = os.path.expanduser(path)
+            path = os.path.join(os.getcwd() if os.path.lexists(path) else glob.escape(os.getcwd()), path)
+        return name + equals + path
+
+    arguments: dict[str, Any] = {
+        **options,
+        "input": inputs,
+        "field": [absolute(f) if paired else f for f in fields],
+    }
+    for key in ("input", "validation", "test"):
+        arguments[key] = [absolute(path) for path in as_paths(arguments.get(key)) or arguments.get(key) or ()]
+    return arguments
+
+
+def _place(vocab: Any) -> Path | None:
+    if isinstance(vocab, Mapping):
+        vocab = next(iter(vocab.values()), None)
+    place = getattr(vocab, "origin", vocab)
+    return Path(place).expanduser() if place else None
+
+
+def was_learned(vocab: Any) -> bool:
+    """Whether `tok vocab` made it, and so has a corpus of its own, present or not."""
+    place = _place(vocab)
+    return place is not None and (place / PRIVATE / NOTE).is_file() and not origin_of(place).hints
+
+
+def corpus_of_vocab(vocab: Any) -> tuple[Paths, CorpusOptions] | None:
+    """The whole corpus that a vocabulary was sampled from, if it is still there."""
+    place = _place(vocab)
+    arguments = origin_of(place).arguments if place else None
+    if not arguments:
+        return None
+    paired = [field for field in arguments["field"] if "=" in field]
+    for path in (*arguments["input"], *paired, *arguments["validation"], *arguments["test"]):
+        path = path.partition("=")[2] if paired else path
+        if "://" not in path and not os.path.exists(path) and not glob.glob(path, recursive=True):
+            return None
+    options: Any = arguments | {key: Paths(arguments[key]) for key in ("validation", "test")}
+    return Paths(options.pop("input")), options
+
+
+def stale_reasons(folder: Path) -> list[str]:
+    """Why the folder no longer follows from the stage before it."""
+    origin, reasons = origin_of(folder), []
+    changed = [path for path, hint in origin.hints.items() if current_hint(path) not in (None, hint)]
+    if changed:
+        reasons.append(
+            f"{folder} may be stale: {some_of(changed, 3)} changed or was touched since it was read"
+        )
+    for path, checksum in origin.vocabs.items():
+        found = _peek(path)
+        if found and checksum.encode() not in found.data:
+            reasons.append(f"{folder} is stale: {path} now holds another vocabulary; run `tok shard --force`")
+    for path, fingerprint in origin.shards:
+        found = _peek(path)
+        if found and found.fingerprint != fingerprint:
+            reasons.append(f"{folder} is stale: {path} was rebuilt since; run `tok pack --force`")
+        elif found:
+            reasons += stale_reasons(Path(path))
+    return reasons
+
+
+def _peek(path: str) -> Any:
+    try:
+        return peek(Path(path))
+    except TokError:
+        return None

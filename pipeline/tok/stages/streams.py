@@ -1,0 +1,143 @@
+"""`tok cat`, `tok encode` and `tok decode`: a corpus in, blocks of lines out, in constant memory."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from tok import _native
+from tok.base.arrays import Bytes
+from tok.base.errors import TokError, require
+from tok.base.jobs import Runtime, Scheduler
+from tok.base.progress import Reporter
+from tok.base.workers import Workers
+from tok.corpus.options import CorpusOptions
+from tok.corpus.reader import Item, first_line, parse_chosen, read_job
+from tok.corpus.records import Fault, Parsed, Records, texts_of
+from tok.corpus.selection import Planner
+from tok.corpus.skips import Skips
+from tok.corpus.slices import ENDLESS
+from tok.corpus.splits import Corpus, open_corpus
+from tok.vocab.loading import VocabLike, load_for_fields
+from tok.vocab.vocabulary import Vocab
+
+IDS = re.compile(r"[0-9\s]*", re.ASCII)
+Render = Callable[[Parsed], tuple[Bytes, Fault | None]]  # a fault ends the run after those bytes
+
+
+def cat(
+    inputs: Any,
+    options: CorpusOptions,
+    split: str,
+    fraction: float,
+    seed: int,
+    workers: int | None,
+    reporter: Reporter,
+) -> Iterator[Bytes]:
+    corpus = open_corpus(inputs, options, split, reporter)
+    names, encoder = corpus.reading.names, msgspec.json.Encoder()
+
+    def render(parsed: Parsed) -> tuple[Bytes, None]:
+        rows = zip(*(texts.strings() for texts in parsed.texts), strict=True)
+        return encoder.encode_lines([dict(zip(names, row, strict=True)) for row in rows]), None
+
+    return _stream(corpus, render, workers, reporter, split, fraction, seed)
+
+
+def encode(
+    inputs: Any,
+    options: CorpusOptions,
+    vocab: VocabLike | Mapping[str, VocabLike],
+    vocab_options: Mapping[str, Any],
+    pieces: bool,
+    workers: int | None,
+    reporter: Reporter,
+) -> Iterator[Bytes]:
+    corpus = _every_line(inputs, options, reporter)
+    require(len(corpus.reading.names) == 1, "`tok encode` reads one field", "Run it once for each.")
+    (loaded,) = load_for_fields(vocab, corpus.reading.names, vocab_options, reporter)
+    spellings = map(_on_one_line, loaded.pieces) if pieces else map(str, range(len(loaded)))
+    table = texts_of(list(map(str.encode, spellings)))
+    return _stream(
+        corpus,
+        lambda parsed: (_native.spell(table, *loaded.encode_block(parsed.texts[0])), None),
+        workers,
+        reporter,
+    )
+
+
+def decode(inputs: Any, vocab: Vocab, jsonl: bool, skip_special: bool, reporter: Reporter) -> Iterator[Bytes]:
+    def render(parsed: Parsed) -> tuple[Bytes, Fault | None]:
+        out = bytearray()
+        for index, line in zip(parsed.indices.tolist(), parsed.texts[0].strings(), strict=True):
+            words = line.split()
+            ids = (
+                list(map(int, words))
+                if IDS.fullmatch(line) and max(map(len, words), default=0) < 20
+                else None
+            )
+            if ids is None or max(ids, default=0) >= len(vocab):
+                bad = next(
+                    (w for w in words if not (IDS.fullmatch(w) and len(w) < 20 and int(w) < len(vocab))), line
+                )
+                cause = f"{bad[:40]!r} is not an id: the vocabulary has 0 to {len(vocab) - 1:,}"
+                return out, Fault(
+                    index, cause, "Give lines of ids with spaces between, and the --vocab that made them."
+                )
+            text = vocab.decode(ids, skip_special=skip_special)
+            out += (msgspec.json.encode({"text": text}) if jsonl else _on_one_line(text).encode()) + b"\n"
+        return out, None
+
+    return _stream(_every_line(inputs, {"format": "text"}, reporter), render, 1, reporter)
+
+
+def _on_one_line(text: str) -> str:
+    return text.replace("\n", "\\n").replace("\r", "\\r")
+
+
+def _every_line(inputs: Any, options: CorpusOptions, reporter: Reporter) -> Corpus:
+    corpus = open_corpus(inputs, options, "all", reporter, split_by_name=False)
+    return replace(corpus, reading=msgspec.structs.replace(corpus.reading, keep_blank=True))
+
+
+def _stream(
+    corpus: Corpus,
+    render: Render,
+    workers: int | None,
+    reporter: Reporter,
+    split: str = "all",
+    fraction: float = 1.0,
+    seed: int = 0,
+) -> Iterator[Bytes]:
+    jobs = Planner(corpus, ENDLESS, Scheduler(workers), reporter).select(split, fraction, seed).jobs()
+    skips = Skips(None)
+    with Workers(workers) as pool:
+        for job in jobs:
+
+            def work(
+                records: Records, item: Item, job: Any = job
+            ) -> tuple[Bytes, list[tuple[int, Fault]], bool]:
+                parsed = parse_chosen(records, item.first, job, corpus.reading)
+                lines, fatal = render(parsed)
+                return (
+                    lines,
+                    [(int(records.lines[f.record]), f) for f in ([fatal] if fatal else parsed.faults)],
+                    bool(fatal),
+                )
+
+            for block in read_job(job, corpus.reading, Runtime(pool, lambda count: None), work, live=True):
+                lines, faults, fatal = block.value
+                yield lines
+                span = job.spans[block.span]
+                for line, fault in faults:
+                    shown, number = (
+                        span.source.files[fault.file].shown,
+                        first_line(span) + block.line + line + 1,
+                    )
+                    if fatal:
+                        raise TokError(f"{shown}:{number}: {fault.cause}", fault.advice)
+                    skips.add(shown, number, fault.cause)
+    corpus.check_unchanged()
+    skips.report(reporter)
