@@ -1,5 +1,6 @@
 """The `tok` command. Each module is one command, or something that they share."""
 
+import gc
 import os
 import sys
 
@@ -8,9 +9,17 @@ def main() -> None:
     # tok has its own threads. These two would start more, that only spin or ignore --workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    # Collecting during the imports, and taking the interpreter apart at the end, each cost about 0.1 s.
+    gc.set_threshold(200_000)
     try:
-        from tok_cli.app import app
+        from tok_cli.app import make_app
 
-        app(prog_name="tok")
+        make_app(sys.argv[1:2])(prog_name="tok")
     except KeyboardInterrupt:
         sys.exit(130)
+    except SystemExit as end:
+        if end.code or "ray" in sys.modules:
+            raise
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)

@@ -1,20 +1,16 @@
 """The list of commands."""
 
+import importlib
+import os
 from typing import Annotated
 
 import typer
 
 import tok
-from tok_cli import bench, cat, decode, encode, export, inspect, pack, shard, verify, vocab
-from tok_cli.config import apply_config
+from tok_cli.config import FILE, apply_config
 from tok_cli.console import guarded
 
-app = typer.Typer(
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
+COMMANDS = ("vocab", "shard", "pack", "bench", "cat", "encode", "decode", "inspect", "verify", "export")
 
 
 def _version(wanted: bool) -> None:
@@ -23,7 +19,6 @@ def _version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def root(
     context: typer.Context,
     version: Annotated[
@@ -42,16 +37,16 @@ def root(
         apply_config(context)
 
 
-for command in (
-    vocab.vocab,
-    shard.shard,
-    pack.pack,
-    bench.bench,
-    cat.cat,
-    encode.encode,
-    decode.decode,
-    inspect.inspect,
-    verify.verify,
-    export.export,
-):
-    app.command()(command)
+def make_app(first_argument: list[str]) -> typer.Typer:
+    """Builds only the command that is being run, unless tok.toml is there to be checked against all."""
+    app = typer.Typer(
+        callback=root,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    wanted = [name for name in first_argument if name in COMMANDS and not os.path.isfile(FILE)]
+    for name in wanted or COMMANDS:
+        app.command()(getattr(importlib.import_module(f"tok_cli.{name}"), name))
+    return app

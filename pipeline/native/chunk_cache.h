@@ -52,20 +52,13 @@ class ChunkCache {
       const uint8_t* window = text.data + base;
       const size_t count = find_chunks(window, std::min(kWindow, text.size - base), carry);
       Id* out = result.ids.room((count + 1) * kInline);
-      for (size_t i = 0; i < count; ++i) {
-        const Chunk& chunk = chunks_[i];
-        const Entry& entry = chunk.set->ways[chunk.set->ways[1].key == chunk.key];
-        if (__builtin_expect(entry.key == chunk.key, 1)) {
-          std::memcpy(out, entry.ids, 16);  // no branch on the number of ids
-          out += entry.count;
-          continue;
-        }
+      for (const Chunk *chunk = chunks_, *const end = chunks_ + count; (chunk = copy_hits(chunk, end, out)) < end; ++chunk) {
         result.ids.advance_to(out);
-        if (window[chunk.start] == Texts::kEnd)
+        if (window[chunk->start] == Texts::kEnd)
           result.offsets.push(result.ids.size());
         else
-          look_further(chunk, {window + chunk.start, chunk.size}, result.ids, resolve);
-        out = result.ids.room((count - i + 1) * kInline);
+          look_further(*chunk, {window + chunk->start, chunk->size}, result.ids, resolve);
+        out = result.ids.room((end - chunk + 1) * kInline);
       }
       result.ids.advance_to(out);
     }
@@ -106,6 +99,22 @@ class ChunkCache {
     uint64_t in_word = 0, chinese = 0;
   };
 
+  // Up to the first chunk that needs more than a copy.
+  __attribute__((noinline)) static const Chunk* copy_hits(const Chunk* chunk, const Chunk* end, Id*& cursor) {
+    Id* out = cursor;
+    for (; chunk < end; ++chunk) {
+      const Key key = chunk->key;
+      const Entry* entry = chunk->set->ways;
+      entry += entry[1].key.low == key.low;  // a guess, which look_further puts right
+      if (!(entry->key == key)) break;
+      const size_t count = entry->count;
+      std::memcpy(out, entry->ids, 16);  // no branch on the number of ids
+      out += count;
+    }
+    cursor = out;
+    return chunk;
+  }
+
   void allocate(int set_bits) {
     const size_t size = sizeof(Set) << set_bits;
     void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
@@ -141,7 +150,7 @@ class ChunkCache {
     carry = {word >> 63, chinese >> 61};
   }
 
-  size_t find_chunks(const uint8_t* window, size_t size, Carry& carry) {
+  __attribute__((noinline)) size_t find_chunks(const uint8_t* window, size_t size, Carry& carry) {
     uint64_t starts[kWindow / 64 + 1], breaks[kWindow / 64 + 1];
     const size_t blocks = (size + 63) / 64;
     for (size_t b = 0; b < blocks; ++b) classify(window + 64 * b, carry, starts[b], breaks[b]);
@@ -164,8 +173,7 @@ class ChunkCache {
           if (length > 56) length = measure(at);
           key = {long_hash(at, std::min(length, kLongestKey)), kHashed | length};
         }
-        const uint64_t spread =
-            (key.low ^ key.low >> 29 ^ key.high * 0xBF58476D1CE4E5B9) * 0x9E3779B97F4A7C15;
+        const uint64_t spread = (key.low + key.high * 0xBF58476D1CE4E5B9) * 0x9E3779B97F4A7C15;
         *chunk = {key, sets + (spread >> shift), static_cast<uint32_t>(start), static_cast<uint32_t>(length)};
         __builtin_prefetch(chunk->set);
       }
@@ -202,6 +210,7 @@ class ChunkCache {
     const Key spilled{chunk.key.low, chunk.key.high ^ kSpilled};
     const size_t proof = bytes.size < 16 ? 0 : bytes.size;
     Entry* ways = chunk.set->ways;
+    if (ways[0].key == chunk.key) return ids.append(ways[0].ids, ways[0].count);
     if (const Entry& entry = ways[ways[1].key == spilled]; entry.key == spilled) {
       const auto spill = load<Spill>(entry.ids);
       const Id* stored = spill_.data() + spill.offset;

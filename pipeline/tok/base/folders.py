@@ -1,12 +1,11 @@
 """An output folder: claiming it, writing whole files, and the commit. No step relies on a lock."""
 
 import contextlib
-import ctypes
 import os
 import re
-import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -32,7 +31,7 @@ M = TypeVar("M", bound=Manifest)
 MARKER = ".tok-folder"
 PRIVATE = ".tok"
 DATA_NAME = re.compile(r"(\d+-)?[0-9a-f]{16}\.[\w.]*(npy|json)")
-WRITEBACK_BYTES = 4 << 20
+SYNC_BYTES = 4 << 20
 ABANDONED_SECONDS = 7 * 24 * 3600
 
 
@@ -55,12 +54,15 @@ class Draft:
         self._folder = folder
         self._path = folder / PRIVATE / f"draft-{_host()}-{os.getpid()}-{os.urandom(6).hex()}"
         self._descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
-        self._flushed = self.size = 0
+        self._synced = self.size = 0
+        self._syncer = ThreadPoolExecutor(1, "tok-sync")  # its thread starts at the first use
+        self._sync: Future[None] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self._syncer.shutdown()
         os.close(self._descriptor)
         self._path.unlink(missing_ok=True)
 
@@ -72,13 +74,19 @@ class Draft:
                 written = os.pwrite(self._descriptor, rest, position)
                 rest, position = rest[written:], position + written
         self.size = max(self.size, position)
-        if sys.platform == "linux" and self.size - self._flushed >= WRITEBACK_BYTES:
-            # Starts the disk now (SYNC_FILE_RANGE_WRITE), so that the final sync has little left to wait for.
-            start, self._flushed = self._flushed, self.size & ~0xFFFFF
-            span = ctypes.c_int64(start), ctypes.c_int64(self._flushed - start)
-            ctypes.CDLL(None).sync_file_range(self._descriptor, *span, 2)
+        # Syncing while the work goes on leaves the last sync almost nothing to wait for. Only starting the
+        # write-back does not: a virtual disk holds the data until it is told to flush.
+        if self.size - self._synced >= SYNC_BYTES and (self._sync is None or self._sync.done()):
+            self._await_sync()
+            self._synced, self._sync = self.size, self._syncer.submit(os.fsync, self._descriptor)
+
+    def _await_sync(self) -> None:
+        if self._sync is not None:
+            with self._naming_errors():
+                self._sync.result()
 
     def publish(self, name: str) -> None:
+        self._await_sync()
         with self._naming_errors():
             os.fsync(self._descriptor)
             os.replace(self._path, self._folder / name)
