@@ -4,12 +4,14 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <numeric>
 
 #include "learner.h"
 #include "packing.h"
+#include "rows.h"
 #include "wordpiece.h"
 
 namespace nb = nanobind;
@@ -169,6 +171,43 @@ void bind_learning(nb::module_& m) {
       });
 }
 
+template <class Id, class Wide>
+void bind_widen(nb::module_& m) {
+  m.def(
+      "widen",
+      [](Out<Wide> out, In<Id> tokens, In<uint8_t> marks, size_t shift, uint8_t hidden, Wide fill) {
+        if (out.ndim() != 2 || tokens.ndim() != 2 || marks.size() != tokens.size() ||
+            out.shape(0) != tokens.shape(0) || shift > 1 || out.shape(1) + shift > tokens.shape(1))
+          throw std::invalid_argument("the arrays do not match");
+        unlocked([&] {
+          widen(tokens.data(), marks.data(), out.shape(0), tokens.shape(1), shift, hidden, fill, out.data(),
+                out.shape(1));
+        });
+      },
+      nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
+}
+
+template <class Id>
+void bind_rows(nb::module_& m) {
+  using Stored = std::tuple<int64_t, In<Id>, Int64s, In<uint32_t>>;
+  m.def(
+      "gather_rows",
+      [](Out<Id> out, Out<uint8_t> marks, std::vector<Stored> stored, size_t width, Int64s rows) {
+        bool match = out.ndim() == 2 && out.shape(0) == rows.size() && out.shape(1) >= width &&
+                     marks.size() == out.size();
+        std::vector<PackedFile<Id>> files;
+        for (const auto& [first_row, tokens, firsts, lengths] : stored) {
+          match = match && tokens.size() + width == firsts.size() * width;
+          files.push_back({tokens.data(), view(firsts), view(lengths), first_row});
+        }
+        if (!match) throw std::invalid_argument("the arrays do not match");
+        unlocked([&] { gather_rows(files, width, view(rows), out.data(), marks.data(), out.shape(1)); });
+      },
+      nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(), nb::arg(), nb::arg());
+  bind_widen<Id, int64_t>(m);
+  bind_widen<Id, int32_t>(m);
+}
+
 template <class Id>
 void bind_ids(nb::module_& m, const char* encoder_name) {
   nb::class_<Encoder<Id>>(m, encoder_name)
@@ -207,6 +246,8 @@ NB_MODULE(_native, m) {
       });
   bind_ids<uint16_t>(m, "Encoder16");
   bind_ids<uint32_t>(m, "Encoder32");
+  bind_rows<uint16_t>(m);
+  bind_rows<uint32_t>(m);
   m.def("best_fit", [](Int64s lengths, int64_t capacity) {
     auto rows = unlocked([&] { return best_fit(view(lengths), capacity); });
     return to_numpy(rows);

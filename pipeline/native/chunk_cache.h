@@ -52,7 +52,8 @@ class ChunkCache {
       const uint8_t* window = text.data + base;
       const size_t count = find_chunks(window, std::min(kWindow, text.size - base), carry);
       Id* out = result.ids.room((count + 1) * kInline);
-      for (const Chunk *chunk = chunks_, *const end = chunks_ + count; (chunk = copy_hits(chunk, end, out)) < end; ++chunk) {
+      for (const Chunk *chunk = chunks_, *const end = chunks_ + count;
+           (chunk = copy_hits(chunk, end, out)) < end; ++chunk) {
         result.ids.advance_to(out);
         if (window[chunk->start] == Texts::kEnd)
           result.offsets.push(result.ids.size());

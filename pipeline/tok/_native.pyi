@@ -97,3 +97,21 @@ def copy_spans(
     /,
 ) -> None:
     """out.flat[targets[i]:][:counts[i]] = sources[source_of[i]].flat[starts[i]:][:counts[i]]"""
+
+def gather_rows(
+    out: NDArray[Any],
+    marks: NDArray[np.uint8],
+    files: Sequence[tuple[int, NDArray[Any], _Int64s, NDArray[np.uint32]]],
+    width: int,
+    rows: _Int64s,
+    /,
+) -> None:
+    """Copy rows from files, each (first row, tokens, first segments, lengths), in rising order.
+
+    `marks` gets 1 where a segment starts, plus 2 on padding.
+    """
+
+def widen(
+    out: NDArray[Any], tokens: NDArray[Any], marks: NDArray[np.uint8], shift: int, hidden: int, fill: int, /
+) -> None:
+    """out = where(marks & hidden, fill, tokens)[:, shift:], as int32 or int64."""

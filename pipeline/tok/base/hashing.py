@@ -1,5 +1,6 @@
 """Every random choice, as a pure function of a key and a counter; and the digests of stored data."""
 
+import functools
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from tok import _native
 from tok.base.arrays import Bytes, Int64s
 
 
+@functools.lru_cache(256)
 def key_of(purpose: str, *numbers: int) -> int:
     """A key of its own for each purpose and each tuple of seed, epoch and so on."""
     key = 0

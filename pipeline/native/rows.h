@@ -1,0 +1,83 @@
+// The loader's two copies: stored rows into a batch, and that batch into a model's integers.
+#pragma once
+
+#include <stdexcept>
+#include <vector>
+
+#include "lanes.h"
+
+namespace tok {
+
+enum Mark : uint8_t { kStart = 1, kPadding = 2 };
+
+template <class Id>
+struct PackedFile {
+  const Id* tokens;
+  View<int64_t> first_segments;  // one more than it has rows
+  View<uint32_t> lengths;
+  int64_t first_row;
+};
+
+// Each row, from whichever of the files has it, goes to a line of `stride` cells in `tokens` and `marks`.
+// Padding, which includes any cells past the stored width, starts a segment of its own.
+template <class Id>
+void gather_rows(const std::vector<PackedFile<Id>>& files, size_t width, View<int64_t> rows, Id* tokens,
+                 uint8_t* marks, size_t stride) {
+  struct Found {
+    const Id* tokens;
+    const int64_t* segments;
+    const View<uint32_t>* lengths;
+  };
+  std::vector<Found> found;
+  found.reserve(rows.size);
+  for (int64_t row : rows) {
+    auto file = std::upper_bound(files.begin(), files.end(), row,
+                                 [](int64_t r, const PackedFile<Id>& f) { return r < f.first_row; });
+    if (file-- == files.begin() || size_t(row -= file->first_row) + 1 >= file->first_segments.size)
+      throw std::out_of_range("no such row");
+    found.push_back({file->tokens + row * width, &file->first_segments[row], &file->lengths});
+    __builtin_prefetch(found.back().segments);
+  }
+  for (size_t i = 0; i < rows.size; ++i, tokens += stride, marks += stride) {
+    if (i + 3 < rows.size) {
+      const Found& ahead = found[i + 3];
+      __builtin_prefetch(ahead.lengths->data + std::min<size_t>(ahead.segments[0], ahead.lengths->size));
+      for (size_t at = 0; at < std::min<size_t>(width, 1024); at += 64 / sizeof(Id))
+        __builtin_prefetch(ahead.tokens + at);
+    }
+    const auto [stored, segments, lengths] = found[i];
+    std::memcpy(tokens, stored, width * sizeof(Id));
+    std::fill(tokens + width, tokens + stride, 0);
+    std::memset(marks, 0, stride);
+    size_t used = 0;
+    for (size_t s = segments[0]; s < static_cast<size_t>(segments[1]); used += (*lengths)[s++]) {
+      if (s >= lengths->size || !(*lengths)[s] || (*lengths)[s] > width - used)
+        throw std::out_of_range("a row's segments do not fit it");
+      marks[used] = kStart;
+    }
+    std::memset(marks + used, kPadding, stride - used);
+    if (used < stride) marks[used] |= kStart;
+  }
+}
+
+// `width` ids of each line from column `shift` on, with `fill` wherever the mark has one of `hidden`.
+template <class Id, class Wide>
+void widen(const Id* tokens, const uint8_t* marks, size_t lines, size_t stride, size_t shift, uint8_t hidden,
+           Wide fill, Wide* __restrict out, size_t width) {
+  for (size_t line = 0; line < lines; ++line, out += width) {
+    const Id* const ids = tokens + line * stride + shift;
+    const uint8_t* const mark = marks + line * stride + shift;
+    std::copy_n(ids, width, out);
+    if (!hidden) continue;
+    size_t i = 0;
+    for (; i + 64 <= width; i += 64) {
+      uint64_t shown = 0;
+      for (int k = 0; k < 64; k += 16) shown |= bits((load<Lanes>(mark + i + k) & hidden) == 0) << k;
+      for (uint64_t hits = ~shown; hits; hits &= hits - 1) out[i + __builtin_ctzll(hits)] = fill;
+    }
+    for (; i < width; ++i)
+      if (mark[i] & hidden) out[i] = fill;
+  }
+}
+
+}  // namespace tok

@@ -1,0 +1,1 @@
+"""What a model learns: each task says which rows there are, and turns them into batches."""

@@ -1,0 +1,100 @@
+"""BERT's masked language modelling."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from tok.base.arrays import Int64s
+from tok.base.errors import require, require_choice
+from tok.base.hashing import below, hashes
+from tok.loader.ops import Ops
+from tok.loader.ring import Batch
+from tok.loader.rows import PADDING, START, Compact, PackedRows, Rows, Widths
+from tok.loader.tasks.segments import segment_keys
+from tok.loader.tasks.task import Task, needs_token
+from tok.store.packed import Packed
+
+NOT_CHOSEN = 4  # a further bit of a mark
+
+
+@dataclass(frozen=True)
+class Masked(Task):
+    """Chooses tokens with `probability`; 80% of those become the mask token, 10% a random piece.
+
+    `fixed` keeps the same masks in every epoch, for evaluation. `attention_mask` is [B, 1, T, T]: "additive"
+    suits every attention of `transformers`, and "bool", a quarter of the size, only its default, SDPA.
+    """
+
+    probability: float = 0.15
+    _: KW_ONLY
+    whole_word: bool = False
+    fixed: bool = False
+    attention: str = "additive"
+
+    KIND = "packed"
+    KEYS = ("input_ids", "labels", "position_ids", "attention_mask")
+    OTHER_KEYS = ("segment_ids",)
+
+    def __post_init__(self) -> None:
+        require(
+            0 <= self.probability <= 1,
+            f"probability cannot be {self.probability}",
+            "Give a share, such as 0.15.",
+        )
+        require_choice("attention", self.attention, ("additive", "bool"))
+
+    def bind(self, data: Packed, seed: int) -> Rows:
+        return _MaskedRows(data, self)
+
+    def seeds_by_epoch(self) -> bool:
+        return not self.fixed
+
+    def makes_bundles(self, keys: Sequence[str]) -> bool:
+        return "attention_mask" not in keys
+
+    def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
+        marks = compact["marks"]
+        batch = segment_keys(ops, marks, keys)
+        batch["input_ids"] = ops.window(compact["shown"], marks, 0)
+        batch["labels"] = ops.window(compact["tokens"], marks, 0, NOT_CHOSEN | PADDING, -100)
+        if "attention_mask" in keys:
+            batch["attention_mask"] = ops.attention(batch["segment_ids"], self.attention == "additive")
+        return batch
+
+
+class _MaskedRows(PackedRows):
+    def __init__(self, packed: Packed, task: Masked) -> None:
+        super().__init__(packed)
+        self._task = task
+        self._mask_id = needs_token(self.stored.ids, "mask", "a mask token", task, packed)
+        vocab = packed.vocab
+        self._ordinary = np.array([bool(piece) for piece in vocab.pieces])
+        self._ordinary[vocab.special_ids] = False
+        self._replacements = np.flatnonzero(self._ordinary)
+        self._continues = vocab.continues_word() if task.whole_word else None
+        self.filler = {**self.filler, "shown": self.filler["tokens"]}
+
+    def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
+        compact = super().gather(rows, key, widths)
+        tokens, marks = compact["tokens"], compact["marks"]
+        places = np.arange(tokens.shape[1])
+        lots = deciding = hashes(key, rows[:, None] * len(places) + places)
+        if self._continues is not None:  # a word's first piece decides for all
+            firsts = np.where(self._continues[tokens] & ((marks & START) == 0), 0, places)
+            deciding = np.take_along_axis(lots, np.maximum.accumulate(firsts, axis=1), axis=1)
+        chosen = np.flatnonzero(below(deciding, self._task.probability))
+        chosen = chosen[
+            self._ordinary[tokens.reshape(-1)[chosen]] & ((marks.reshape(-1)[chosen] & PADDING) == 0)
+        ]
+        marks |= NOT_CHOSEN
+        marks.reshape(-1)[chosen] ^= NOT_CHOSEN
+
+        fates = hashes(key, lots.reshape(-1)[chosen].view(np.int64))
+        shown = compact["shown"] = tokens.copy()
+        shown.reshape(-1)[chosen[below(fates, 0.8)]] = self._mask_id
+        random = ~below(fates, 0.9)
+        shown.reshape(-1)[chosen[random]] = self._replacements[
+            fates[random] % np.uint64(len(self._replacements))
+        ]
+        return compact

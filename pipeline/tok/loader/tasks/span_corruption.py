@@ -1,0 +1,160 @@
+"""T5's span corruption (Raffel et al., 2020): 15% of the tokens, in spans of three on average."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from tok.base.arrays import Array, Int64s, offsets_of, positions_within
+from tok.base.errors import TokError, require, require_integer
+from tok.base.hashing import hashes, key_of, permute
+from tok.loader.documents import DocumentRows
+from tok.loader.rows import Compact, Rows, Widths
+from tok.loader.tasks.encoder_decoder import EncoderDecoder
+from tok.store.shards import Shards
+
+DENSITY, MEAN_SPAN = 0.15, 3
+
+
+@dataclass(frozen=True)
+class SpanCorruption(EncoderDecoder):
+    """Documents are cut into pieces that fill the encoder; `pack_sequences` first joins them in groups."""
+
+    src_max_sequence_length: int
+    tgt_max_sequence_length: int
+    _: KW_ONLY
+    field: str | None = None
+    pack_sequences: bool = False
+    num_documents_to_concatenate: int = 128
+
+    def __post_init__(self) -> None:
+        self.check(self.src_max_sequence_length, self.tgt_max_sequence_length)
+        require_integer("src_max_sequence_length", self.src_max_sequence_length, 2)
+        require_integer("num_documents_to_concatenate", self.num_documents_to_concatenate, 1)
+        needed = int(sum(_noise(raw_length(self.src_max_sequence_length)))) + 1
+        require(
+            needed <= self.tgt_max_sequence_length,
+            f"an encoder of {self.src_max_sequence_length} tokens gives targets of {needed}",
+            f"Raise tgt_max_sequence_length to {needed}.",
+        )
+
+    def bind(self, data: Shards, seed: int) -> Rows:
+        return _Pieces(data, self, seed)
+
+
+def _noise(lengths: Any) -> tuple[Array, Array]:
+    """How many tokens are hidden, and in how many spans. A lone token is not hidden."""
+    noise = np.minimum(np.maximum(np.rint(lengths * DENSITY), 1), lengths - 1).astype(np.int64)
+    return noise, np.maximum(np.rint(noise / MEAN_SPAN), 1).astype(np.int64)
+
+
+def raw_length(encoder_length: int) -> int:
+    """The fewest tokens, from `encoder_length` up, that fill the encoder but for the place of an end token."""
+    lengths = np.arange(encoder_length, 2 * encoder_length + 2)
+    noise, spans = _noise(lengths)
+    return int(lengths[np.argmax(lengths - noise + spans + 1 >= encoder_length)])
+
+
+def _random_runs(totals: Int64s, counts: Int64s, lots: Array) -> Int64s:
+    """For each row, `counts` lengths that add up to its total, none of them 0; all rows' in one array."""
+    places = np.arange(1, lots.shape[1] + 1, dtype=np.uint64)
+    bits = np.uint64(lots.shape[1].bit_length())
+    # Each possible cut draws a lot, with its place in the low bits. The lowest lots win.
+    drawn = np.where(places < totals[:, None].astype(np.uint64), lots >> bits << bits | places, ~np.uint64(0))
+    most = int(counts.max())
+    cuts = (np.sort(drawn, axis=1)[:, :most] & (np.uint64(1) << bits) - np.uint64(1)).astype(np.int64)
+    cuts = np.sort(np.where(np.arange(most) < counts[:, None] - 1, cuts, totals[:, None]), axis=1)
+    runs: Int64s = np.diff(cuts, axis=1, prepend=0)[np.arange(most) < counts[:, None]]
+    return runs
+
+
+class _Pieces(DocumentRows):
+    def __init__(self, shards: Shards, task: SpanCorruption, seed: int) -> None:
+        super().__init__(shards, [shards.field_index(task.field)], with_columns=False)
+        self.widths = task.src_max_sequence_length, task.tgt_max_sequence_length
+        self._frame = task.special_ids(self)
+        self._raw = raw_length(self.widths[0])
+        self._sentinels = np.array(shards.vocab_of(self.fields[0]).sentinel_ids, np.int64)
+        if len(self._sentinels) < (needed := int(_noise(self._raw)[1])):
+            raise TokError(
+                f"an encoder of {self.widths[0]} tokens needs {needed} sentinels, "
+                f"and the vocabulary of {shards.path} has {len(self._sentinels)}",
+                f"Run `tok vocab --extra-ids {max(100, needed)}`, then `tok shard --force`.",
+            )
+        # Groups are drawn by the seed alone, so that every epoch has the same number of rows.
+        self._key = key_of("document groups", seed) if task.pack_sequences else None
+        lengths = np.concatenate([np.empty(0, np.int64), *shards.lengths(self.fields[0])])
+        self._edges = offsets_of(lengths if self._key is None else lengths[permute(self._key, len(lengths))])
+        group = task.num_documents_to_concatenate if task.pack_sequences else 1
+        self._groups = np.append(self._edges[:-1:group], self._edges[-1])
+        self._first_rows = offsets_of(-(-np.diff(self._groups) // self._raw))
+        self.count = int(self._first_rows[-1])
+        self.left_out = {"empty": int(np.count_nonzero(lengths == 0))}
+
+    def _ranges(self, rows: Int64s) -> tuple[Int64s, Int64s]:
+        """Each row's start and length, in the stream of all documents."""
+        groups = self._first_rows.searchsorted(rows, "right") - 1
+        starts = self._groups[groups] + (rows - self._first_rows[groups]) * self._raw
+        return starts, np.minimum(self._groups[groups + 1] - starts, self._raw)
+
+    def lengths(self, rows: Int64s) -> list[Int64s]:
+        lengths = self._ranges(rows)[1]
+        noise, spans = _noise(lengths)
+        return [lengths - noise + spans * (noise > 0), noise + spans + 1]
+
+    def _text(self, starts: Int64s, lengths: Int64s) -> tuple[Array, Int64s]:
+        """The rows' tokens back to back, and the document in which each row begins."""
+        firsts = self._edges.searchsorted(starts, "right") - 1
+        counts = self._edges.searchsorted(starts + lengths) - firsts
+        owners = np.repeat(np.arange(len(starts)), counts)
+        places = firsts[owners] + positions_within(counts)
+        documents = places if self._key is None else permute(self._key, len(self.shards), places)
+        begins = np.maximum(self._edges[places], starts[owners])
+        sizes = np.minimum(self._edges[places + 1], (starts + lengths)[owners]) - begins
+        located = self.locate(self.by_shard(documents), 0)
+        text = np.empty(int(lengths.sum()), self.stored[0].dtype)
+        self.copy(
+            text,
+            located._replace(starts=located.starts + begins - self._edges[places]),
+            sizes,
+            offsets_of(sizes)[:-1],
+        )
+        return text, documents[offsets_of(counts)[:-1]]
+
+    def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
+        starts, lengths = self._ranges(rows)
+        text, documents = self._text(starts, lengths)
+        noise, spans = _noise(lengths)
+        base, longest = rows[:, None] * 2 * self._raw, int(lengths.max())
+        kept_runs = _random_runs(lengths - noise, spans, hashes(key, base + np.arange(longest)))
+        noise_runs = _random_runs(
+            noise, spans, hashes(key, base + self._raw + np.arange(max(1, noise.max())))
+        )
+        runs = np.stack((kept_runs, noise_runs), axis=1).reshape(-1)
+        hidden = np.repeat(np.arange(len(runs)) % 2 == 1, runs)
+        firsts, sentinels = offsets_of(runs)[:-1], self._sentinels[positions_within(spans)]
+
+        def with_sentinels(visible: Array, at: Int64s, ids: Int64s) -> Array:
+            """Each run that is not visible shrinks to its first place, which takes its sentinel."""
+            marked = text.copy()
+            marked[at], visible[at] = ids, True
+            return marked[visible]
+
+        source_length, target_length = self.lengths(rows)
+        source = np.zeros((len(rows), widths[0]), text.dtype)
+        real = noise_runs > 0
+        source[np.arange(widths[0]) < source_length[:, None]] = with_sentinels(
+            ~hidden, firsts[1::2][real], sentinels[real]
+        )
+        output = np.zeros((len(rows), widths[1] + 1), text.dtype)
+        output[:, 1:][np.arange(widths[1]) < target_length[:, None] - 1] = with_sentinels(
+            hidden, firsts[::2], sentinels
+        )
+        output[:, 0], output[np.arange(len(rows)), target_length] = self._frame
+        return {
+            "input": source,
+            "input_length": source_length.astype(np.int32),
+            "output": output,
+            "output_length": target_length.astype(np.int32),
+            "row": documents,
+        }
