@@ -1,1 +1,81 @@
-def bench() -> None: ...
+"""`tok bench`."""
+
+import math
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from tok_cli import options as o
+from tok_cli.console import Console, bar, show, show_json, show_table
+
+if TYPE_CHECKING:
+    from tok.stages.bench.report import BenchResult
+
+
+@o.command(console=o.reporting)
+def bench(
+    console: Console,
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="tok-out, or one shards or packed folder.")] = Path("tok-out"),
+    seconds: Annotated[float, Option(metavar="S", help="About how long to take.")] = 20,
+    batch_size: Annotated[int, Option(metavar="N", help="Rows in a batch.")] = 32,
+    device: Annotated[str | None, Option(metavar="NAME", help="Also load to this device.  [default: a GPU, if any]")] = None,
+    step_ms: Annotated[float | None, Option(metavar="MS", help="Simulate a training step, and report the wait.")] = None,
+    workers: o.Workers = None,
+) -> None:
+    """Measure each stage on your own data. Your outputs are left alone.
+
+    \b
+      tok bench
+      tok bench tok-out/packed --step-ms 50 --batch-size 64
+    """
+    from tok.base.progress import Reporter
+    from tok.stages.bench import report
+
+    result = report.bench(
+        folder,
+        [sys.executable, "-m", "tok_cli"],
+        seconds=seconds,
+        batch_size=batch_size,
+        device=device,
+        step_ms=step_ms,
+        workers=workers,
+        reporter=Reporter(console),
+    )
+    console.clear()
+    (show_json if console.json else _draw)(result)
+
+
+def _draw(result: "BenchResult") -> None:
+    from tok.base.sizes import format_duration, format_size
+
+    top = max((math.sqrt(stage.tokens_per_second) for stage in result.stages), default=1)
+    show_table(
+        ["stage", "MB/s", "M tokens/s", "", "spread", "memory", "whole corpus"],
+        (
+            [
+                stage.name,
+                f"{stage.megabytes_per_second:,.0f}",
+                f"{stage.tokens_per_second / 1e6:,.1f}",
+                bar(math.sqrt(stage.tokens_per_second) / top, 8),
+                "" if stage.spread is None else f"{stage.spread:.0%}",
+                format_size(stage.peak_memory_bytes) if stage.peak_memory_bytes else "",
+                format_duration(stage.projected_seconds) if stage.projected_seconds else "",
+            ]
+            for stage in result.stages
+        ),
+        left=(0, 3),
+    )
+    described = {stage.name: stage.what for stage in result.stages}
+    show("\nvocab, shard and pack are whole processes; bars are on a square-root scale.")
+    show(f"load is tok.Loader, in batches of {result.batch_size}; -rows is a plain row-by-row shuffle.")
+    for name in ("disk", "tokenizers", "torch", "device"):
+        if name in described:
+            show(f"{name} is {described[name]}.")
+    for note in result.notes:
+        show(note)
+    if result.wait_fraction is not None:
+        show(f"With a step of {result.step_ms:g} ms, the trainer waits {result.wait_fraction:.2%} of the time.")
+    show(f"\n{result.bottleneck}")

@@ -5,12 +5,11 @@
 // on its bytes alone, and all knowledge of Unicode stays in the `resolve` that a miss calls.
 #pragma once
 
-#include <sys/mman.h>
-
 #include <stdexcept>
 
 #include "hash.h"
 #include "lanes.h"
+#include "pages.h"
 #include "texts.h"
 
 namespace tok {
@@ -30,11 +29,9 @@ class ChunkCache {
         (i < 8 ? fill_[size].low : fill_[size].high) |= uint64_t{0xFF} << i % 8 * 8;
     allocate(kSmallBits);
   }
-  ChunkCache(const ChunkCache&) = delete;
-  ~ChunkCache() { munmap(sets_, sizeof(Set) << set_bits_); }
 
   void clear() {
-    std::memset(static_cast<void*>(sets_), 0, sizeof(Set) << set_bits_);
+    std::fill(sets_.begin(), sets_.end(), Set{});
     spill_.truncate(0);
   }
 
@@ -117,14 +114,7 @@ class ChunkCache {
   }
 
   void allocate(int set_bits) {
-    const size_t size = sizeof(Set) << set_bits;
-    void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
-    if (memory == MAP_FAILED) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-    madvise(memory, size, MADV_HUGEPAGE);
-#endif
-    if (sets_) munmap(sets_, sizeof(Set) << set_bits_);
-    sets_ = static_cast<Set*>(memory);
+    sets_ = LargeVector<Set>(size_t{1} << set_bits);
     set_bits_ = set_bits;
   }
 
@@ -158,7 +148,7 @@ class ChunkCache {
     Carry ahead = carry;
     classify(window + 64 * blocks, ahead, starts[blocks], breaks[blocks]);
 
-    Set* const sets = sets_;
+    Set* const sets = sets_.data();
     const int shift = 64 - set_bits_;
     Chunk* chunk = chunks_;
     for (size_t b = 0; b < blocks; ++b) {
@@ -239,7 +229,7 @@ class ChunkCache {
   }
 
   bool split_chinese_;
-  Set* sets_ = nullptr;
+  LargeVector<Set> sets_;
   int set_bits_ = 0;
   size_t seen_bytes_ = 0;
   Buffer<Id> spill_;

@@ -13,12 +13,14 @@
 #include <queue>
 #include <tuple>
 
+#include "pages.h"
+
 namespace tok {
 namespace {
 
 constexpr int kLongestShared = 32;  // the bits of Place::active
-constexpr int kFillBatches = 4, kRounds = 8, kOvershootPercent = 30;
-constexpr int64_t kUnitWeight = 64, kGhostWeight = 48;
+constexpr int kFillBatches = 2, kRounds = 4, kOvershootPercent = 40;
+constexpr int64_t kUnitWeight = 64, kGhostWeight = 56;
 
 // count^(21/32) × documents^(11/32), which discounts words that come in bursts. IEEE 754 fixes the result of
 // sqrt, division and multiplication, but not of pow.
@@ -36,8 +38,16 @@ class Learner {
     std::vector<uint32_t> letter_of(0x110000);
     for (size_t i = 0; i < alphabet.size; ++i) letter_of.at(alphabet[i]) = i + 1;
     letters_.reserve(counted.text.size() + counted.ends.size());
+    // In alphabetical order, the words that share a beginning lie together, and so do the nodes that they visit.
+    std::vector<std::pair<uint64_t, uint32_t>> order;
     for (size_t i = 0; i < counted.ends.size(); ++i) {
-      const size_t first = letters_.size();
+      uint64_t head = 0;
+      std::memcpy(&head, counted[i].data, std::min<size_t>(8, counted[i].size));
+      order.emplace_back(__builtin_bswap64(head), i);
+    }
+    std::sort(order.begin(), order.end());
+    for (const auto& entry : order) {
+      const size_t i = entry.second, first = letters_.size();
       for (const uint8_t* at = counted[i].begin(); at < counted[i].end();)
         letters_.push_back(letter_of[next_utf8(at)]);
       const size_t length = letters_.size() - first;
@@ -86,6 +96,7 @@ class Learner {
   // A shared substring. Its occurrences are sorted_[first] to sorted_[last - 1].
   struct Node {
     uint32_t first, last, parent, length;
+    int64_t value = 0;  // scratch for appraise_all
   };
   // (value, occurrences, candidate). Candidates are the nodes, then the words.
   using Offer = std::tuple<int64_t, uint32_t, uint32_t>;
@@ -152,28 +163,43 @@ class Learner {
     return place[shorter].cost - place[length].cost;
   }
 
+  // Occurrences lie all over memory, so their places and then their words are fetched well ahead.
+  template <class Visit>
+  void each_occurrence(const Node& node, Visit visit) {
+    constexpr uint32_t kAhead = 12;
+    const uint32_t *const places = &sorted_[node.first], count = node.last - node.first;
+    for (uint32_t i = 0; i < count + 2 * kAhead; ++i) {
+      if (i < count) {
+        __builtin_prefetch(&places_[places[i]]);
+        __builtin_prefetch(&places_[places[i] + node.length]);
+      }
+      if (i - kAhead < count) __builtin_prefetch(&words_[places_[places[i - kAhead]].word]);
+      if (i >= 2 * kAhead) visit(places_[places[i - 2 * kAhead]]);
+    }
+  }
+
   // What a candidate would gain, or what a piece's removal would cost.
-  int64_t value_of(uint32_t candidate) const {
+  int64_t value_of(uint32_t candidate) {
     if (candidate >= nodes_.size()) {
       const Word& word = words_[candidate - nodes_.size()];
       return (word.full_weight - kGhostWeight) * (places_[word.first].cost - 1);
     }
     const Node& node = nodes_[candidate];
     int64_t value = 0;
-    for (uint32_t i = node.first; i < node.last; ++i) {
-      if (i + 8 < node.last) __builtin_prefetch(&places_[sorted_[i + 8]]);
-      const Place& place = places_[sorted_[i]];
+    each_occurrence(node, [&](const Place& place) {
       if (place.starts_token && place.active >> (node.length - 1) <= 1)
         value += words_[place.word].weight * saving(&place, node.length);
-    }
+    });
     return value;
   }
 
   // value_of every piece, or of every other candidate that is worth `least`, in one pass over the words.
-  std::vector<Offer> appraise_all(bool chosen, int64_t least) const {
+  std::vector<Offer> appraise_all(bool chosen, int64_t least) {
     std::vector<Offer> offers;
-    std::vector<int64_t> values(nodes_.size());
     for (uint32_t w = 0; w < words_.size(); ++w) {
+      if (w + 4 < words_.size())
+        for (const Place* later = &places_[words_[w + 4].first]; later->cost; later += longest(later->active))
+          __builtin_prefetch(&nodes_[later->deepest]);
       const Word& word = words_[w];
       const Place* place = &places_[word.first];
       const uint32_t candidate = nodes_.size() + w;
@@ -184,12 +210,12 @@ class Learner {
         match = longest(place->active);
         for (uint32_t n = place->deepest; nodes_[n].length >= match; n = nodes_[n].parent)
           if ((nodes_[n].length == match) == chosen)
-            values[n] += word.weight * saving(place, nodes_[n].length);
+            nodes_[n].value += word.weight * saving(place, nodes_[n].length);
       }
     }
     for (uint32_t n = 1; n < nodes_.size(); ++n)
-      if (chosen_[n] == chosen && (chosen || values[n] >= least))
-        offers.emplace_back(values[n], nodes_[n].last - nodes_[n].first, n);
+      if (const int64_t value = std::exchange(nodes_[n].value, 0); chosen_[n] == chosen && (chosen || value >= least))
+        offers.emplace_back(value, nodes_[n].last - nodes_[n].first, n);
     return offers;
   }
 
@@ -201,19 +227,22 @@ class Learner {
       return;
     }
     const Node& node = nodes_[candidate];
-    for (uint32_t i = node.first; i < node.last; ++i) {
-      if (i + 8 < node.last) __builtin_prefetch(&places_[sorted_[i + 8]]);
-      Place& place = places_[sorted_[i]];
+    each_occurrence(node, [&](Place& place) {
       place.active ^= uint32_t{1} << (node.length - 1);
       if (place.active >> (node.length - 1) <= 1) split(words_[place.word]);
-    }
+    });
   }
 
   // Adds the best candidates that are worth `least`, up to `size`, and says whether there were any.
   bool grow(size_t size, int64_t least) {
     const size_t before = size_;
     if (size_ >= size) return false;
-    std::priority_queue<Offer> heap({}, appraise_all(false, least));
+    std::vector<Offer> offers = appraise_all(false, least);
+    if (const size_t enough = 16 * (size - size_) + 4096; offers.size() > enough) {
+      std::nth_element(offers.begin(), offers.begin() + enough, offers.end(), std::greater<>());
+      offers.resize(enough);
+    }
+    std::priority_queue<Offer> heap({}, std::move(offers));
     while (size_ < size && !heap.empty()) {
       Offer offer = heap.top();
       heap.pop();
@@ -253,12 +282,12 @@ class Learner {
   }
 
   View<int64_t> alphabet_;
-  std::vector<uint32_t> letters_;  // the words as indices in the alphabet plus one, each ended by 0
-  std::vector<Word> words_;
-  std::vector<Place> places_;
+  LargeVector<uint32_t> letters_;  // the words as indices in the alphabet plus one, each ended by 0
+  LargeVector<Word> words_;
+  LargeVector<Place> places_;
   std::vector<uint32_t> sorted_;
   std::vector<uint64_t> cells_;
-  std::vector<Node> nodes_;
+  LargeVector<Node> nodes_;
   std::vector<bool> chosen_;
   size_t size_ = 0;
 };

@@ -55,7 +55,7 @@ size_t Tally::slot_of(Bytes word, uint32_t hash) const {
 void Tally::rebuild_table() {
   size_t slots = 1024;
   while (slots <= 2 * size()) slots *= 2;
-  table_ = std::vector<Slot>();
+  table_ = LargeVector<Slot>();
   table_.resize(slots);
   for (size_t i = 0; i < size(); ++i) {
     const uint32_t hash = hash_of(words[i]);
@@ -74,6 +74,9 @@ void Tally::add(WordsView more, size_t budget_bytes) {
       hashes[i] = hash_of(more[first + i]);
       __builtin_prefetch(&table_[hashes[i] & (table_.size() - 1)]);
     }
+    for (size_t i = 0; i < count; ++i)
+      if (const uint32_t number = table_[hashes[i] & (table_.size() - 1)].number)
+        for (const auto* column : {&words.ends, &words.counts, &words.documents}) __builtin_prefetch(&(*column)[number - 1]);
     for (size_t i = 0; i < count; ++i) {
       const uint32_t index = index_of(more[first + i], hashes[i]);
       words.counts[index] += more.counts[first + i];
@@ -133,6 +136,7 @@ Words Counter::count(const Texts& texts, int64_t& too_long) {
   uint32_t* next = order.room(std::min(seen_.size(), encoded.ids.size()) + 1);
   for (uint32_t document = 1; document < encoded.offsets.size(); ++document) {
     for (int64_t i = encoded.offsets[document - 1]; i < encoded.offsets[document]; ++i) {
+      __builtin_prefetch(&seen_[encoded.ids[std::min<size_t>(i + 16, encoded.ids.size() - 1)]]);
       Seen& seen = seen_[*next = encoded.ids[i]];
       next += !seen.count++;
       seen.documents += std::exchange(seen.last_document, document) != document;

@@ -54,7 +54,7 @@ class Tally {
   struct Slot {
     uint32_t hash, number;  // number is the index plus one
   };
-  std::vector<Slot> table_ = std::vector<Slot>(1024);
+  LargeVector<Slot> table_ = LargeVector<Slot>(1024);
   std::vector<int64_t> dropped_letters_;
 };
 

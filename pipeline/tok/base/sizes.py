@@ -1,4 +1,4 @@
-"""Numbers of bytes, as people write them."""
+"""Sizes, times and counts, as people write them."""
 
 import re
 
@@ -26,6 +26,13 @@ def format_size(count: float) -> str:
             return f"{count:.3g} {unit}"
         count /= 1000
     return f"{count:,.1f} TB"
+
+
+def format_duration(seconds: float) -> str:
+    for unit, size, below in (("s", 1, 120), ("min", 60, 7200), ("h", 3600, 172_800)):
+        if seconds < below:
+            return f"{seconds / size:.{2 if seconds < 1 else 1}f} {unit}"
+    return f"{seconds / 86_400:,.1f} days"
 
 
 def counted(count: int, noun: str) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from tok.base.errors import TokError
-from tok.base.folders import PRIVATE, Folder, read_note
-from tok.base.manifest import peek
+from tok.base.folders import Folder, read_note
+from tok.base.manifest import Committed, peek
 from tok.base.sizes import some_of
 from tok.corpus.discovery import Paths, as_paths
 from tok.corpus.options import CorpusOptions, as_names
@@ -79,13 +79,17 @@ def _place(vocab: Any) -> Path | None:
 def was_learned(vocab: Any) -> bool:
     """Whether `tok vocab` made it, and so has a corpus of its own, present or not."""
     place = _place(vocab)
-    return place is not None and (place / PRIVATE / NOTE).is_file() and not origin_of(place).hints
+    found = _peek(place) if place else None
+    return bool(found and (found.kind == "vocabs" or (found.kind == "vocab" and b'"inputs"' in found.data)))
 
 
 def corpus_of_vocab(vocab: Any) -> tuple[Paths, CorpusOptions] | None:
     """The whole corpus that a vocabulary was sampled from, if it is still there."""
-    place = _place(vocab)
-    arguments = origin_of(place).arguments if place else None
+    return corpus_of(_place(vocab)) if was_learned(vocab) else None
+
+
+def corpus_of(folder: Path | None) -> tuple[Paths, CorpusOptions] | None:
+    arguments = origin_of(folder).arguments if folder else None
     if not arguments:
         return None
     paired = [field for field in arguments["field"] if "=" in field]
@@ -107,7 +111,7 @@ def stale_reasons(folder: Path) -> list[str]:
         )
     for path, checksum in origin.vocabs.items():
         found = _peek(path)
-        if found and checksum.encode() not in found.data:
+        if found and found.kind == "vocab" and checksum.encode() not in found.data:
             reasons.append(f"{folder} is stale: {path} now holds another vocabulary; run `tok shard --force`")
     for path, fingerprint in origin.shards:
         found = _peek(path)
@@ -118,7 +122,7 @@ def stale_reasons(folder: Path) -> list[str]:
     return reasons
 
 
-def _peek(path: str) -> Any:
+def _peek(path: str | Path) -> Committed | None:
     try:
         return peek(Path(path))
     except TokError:

@@ -21,7 +21,7 @@ from tok.corpus.plan import ReadJob
 from tok.corpus.selection import Planner, nothing_chosen
 from tok.corpus.skips import Skips
 from tok.corpus.splits import Corpus, open_corpus
-from tok.stages.origin import Origin, corpus_of_vocab, hints_of, note_origin
+from tok.stages.origin import Origin, corpus_arguments, corpus_of_vocab, hints_of, note_origin
 from tok.stages.parts import note_plan, recorded
 from tok.stages.shard_job import (
     JobResult,
@@ -159,7 +159,9 @@ def shard(
     targets = [target for one in passes for target in reversed(one.targets)]
     if not missing:
         _check_before_commit(passes, opened, fraction, force, reporter)
-        _commit(targets, passes[0].settings, opened, sweep=force and not scheduler.part)
+        arguments = corpus_arguments(corpus, reading, opened)
+        origin = Origin(arguments, hints_of(opened), {v.origin: v.checksum for v in vocabs if v.origin})
+        _commit(targets, passes[0].settings, origin, sweep=force and not scheduler.part)
         for target in targets:
             _warn(target, reporter)
     sizes = {id(one.targets[0]): sum(job.read.size for job in one.jobs) for one in passes}
@@ -308,10 +310,7 @@ def _check_before_commit(
     reporter.before_commit()
 
 
-def _commit(targets: list[_Target], settings: Sharding, corpus: Corpus, sweep: bool) -> None:
-    origin = Origin(
-        hints=hints_of(corpus), vocabs={v.origin: v.checksum for v in settings.vocabs if v.origin}
-    )
+def _commit(targets: list[_Target], settings: Sharding, origin: Origin, sweep: bool) -> None:
     siblings: dict[str, str] = {}
     for target in targets:
         for stored, vocab in zip(target.manifest.vocabs, settings.vocabs, strict=True):

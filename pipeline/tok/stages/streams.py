@@ -1,7 +1,7 @@
 """`tok cat`, `tok encode` and `tok decode`: a corpus in, blocks of lines out, in constant memory."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -35,7 +35,7 @@ def cat(
     seed: int,
     workers: int | None,
     reporter: Reporter,
-) -> Iterator[Bytes]:
+) -> Generator[Bytes, None, None]:
     corpus = open_corpus(inputs, options, split, reporter)
     names, encoder = corpus.reading.names, msgspec.json.Encoder()
 
@@ -54,7 +54,7 @@ def encode(
     pieces: bool,
     workers: int | None,
     reporter: Reporter,
-) -> Iterator[Bytes]:
+) -> Generator[Bytes, None, None]:
     corpus = _every_line(inputs, options, reporter)
     require(len(corpus.reading.names) == 1, "`tok encode` reads one field", "Run it once for each.")
     (loaded,) = load_for_fields(vocab, corpus.reading.names, vocab_options, reporter)
@@ -68,7 +68,7 @@ def encode(
     )
 
 
-def decode(inputs: Any, vocab: Vocab, jsonl: bool, skip_special: bool, reporter: Reporter) -> Iterator[Bytes]:
+def decode(inputs: Any, vocab: Vocab, jsonl: bool, skip_special: bool, reporter: Reporter) -> Generator[Bytes, None, None]:
     def render(parsed: Parsed) -> tuple[Bytes, Fault | None]:
         out = bytearray()
         for index, line in zip(parsed.indices.tolist(), parsed.texts[0].strings(), strict=True):
@@ -110,7 +110,7 @@ def _stream(
     split: str = "all",
     fraction: float = 1.0,
     seed: int = 0,
-) -> Iterator[Bytes]:
+) -> Generator[Bytes, None, None]:
     jobs = Planner(corpus, ENDLESS, Scheduler(workers), reporter).select(split, fraction, seed).jobs()
     skips = Skips(None)
     with Workers(workers) as pool:

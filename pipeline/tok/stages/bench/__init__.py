@@ -1,0 +1,1 @@
+"""`tok bench`: where the time goes, on the user's own data and machine."""

@@ -1,0 +1,138 @@
+"""Reading, learning, sharding and packing. The last three run as the real commands, under a stopwatch."""
+
+import json
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tok.base.errors import TokError
+from tok.base.jobs import Runtime
+from tok.base.manifest import read_manifest
+from tok.base.progress import Reporter
+from tok.base.workers import Workers
+from tok.corpus.discovery import Paths
+from tok.corpus.plan import plan_jobs
+from tok.corpus.reader import parse_chosen, read_job
+from tok.corpus.records import Parsed
+from tok.corpus.slices import ENDLESS
+from tok.corpus.splits import open_corpus
+from tok.stages.bench.measure import PeakMemory, Run, Stage, evict, read_plainly, repeat, run_process, summarize
+from tok.stages.bench.subject import Sample, Subject
+from tok.store.packed import Packed
+from tok.store.shards import Shards
+from tok.vocab.engines import TokenizersEngine
+from tok.vocab.folder import VocabManifest
+
+BASELINE_BATCH_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Preparing:
+    subject: Subject
+    program: Sequence[str]  # the `tok` command
+    scratch: Path
+    workers: int
+
+    def command(self, name: str, arguments: list[str], seconds: float, size: int, tokens: int, share: float | None) -> Stage:
+        """The output stays in the scratch folder, under the command's name."""
+        out = self.scratch / name
+
+        def once() -> Run:
+            shutil.rmtree(out, ignore_errors=True)
+            run = run_process([*self.program, name, *arguments, "-o", out, f"--workers={self.workers}", "--json", "-q"], self.scratch)
+            return replace(run, bytes=size, tokens=tokens or json.loads(run.output)["tokens"])
+
+        runs = repeat(once, seconds)
+        stage = summarize(name, f"`tok {name}`, whole process", runs)
+        working = next(json.loads(run.output)["seconds"] for run in runs if run.seconds == stage.seconds)
+        return replace(stage, projected_seconds=share and stage.seconds - working + working / share)
+
+    def shard(self, sample: Sample, seconds: float) -> Stage:
+        vocab = str(self.subject.shards or self.subject.vocab)
+        return self.command("shard", [*sample.arguments(), "--vocab", vocab], seconds, sample.size, 0, sample.corpus_share)
+
+    def vocab(self, sample: Sample, tokens: int, seconds: float) -> Stage:
+        try:
+            recipe = read_manifest(self.subject.vocab or self.scratch, VocabManifest)[0].recipe
+        except TokError:
+            recipe = {}
+        flags = [f"--size={recipe.get('size', 30_000)}", f"--fraction={recipe.get('fraction', 1)}"]
+        flags += ["--cased"] * (not recipe.get("normalizer", {}).get("lowercase", True))
+        return self.command("vocab", [*sample.arguments(), *flags], seconds, sample.size, tokens, sample.corpus_share)
+
+    def pack(self, shards: Shards, seconds: float, share: float | None) -> Stage:
+        flags = [str(shards.path), f"--field={shards.fields[0]}"]
+        if self.subject.packed:
+            packed = Packed(self.subject.packed)
+            flags += [f"--{name.replace('_', '-')}={getattr(packed.packing, name)}" for name in ("seq_len", "strategy", "frame")]
+            flags.append(f"--eos={packed.manifest.vocabs[0].roles['eos']}")
+        tokens = sum(shard.tokens[0] for shard in shards.manifest.shards)
+        return self.command("pack", flags, seconds, tokens * np.dtype(shards.manifest.vocabs[0].dtype).itemsize, tokens, share)
+
+    def disk(self, sample: Sample, tokens: int, seconds: float) -> Stage:
+        cold = []
+
+        def once() -> Run:
+            cold.append(evict(sample.files))
+            return replace(read_plainly(sample.files), tokens=tokens)
+
+        runs = repeat(once, seconds)
+        stage = summarize("disk", "a plain read, " + ("cold" if all(cold) else "warm: the cache cannot be evicted"), runs)
+        return replace(stage, projected_seconds=sample.corpus_share and stage.seconds / sample.corpus_share)
+
+    def _parsed(self, sample: Sample) -> Iterator[Parsed]:
+        options: Any = sample.options
+        corpus = open_corpus(Paths(sample.files), options, "all", Reporter())
+        with Workers(self.workers) as workers:
+            for job in plan_jobs(corpus.sources, ENDLESS, corpus.reading):
+                blocks = read_job(
+                    job,
+                    corpus.reading,
+                    Runtime(workers, lambda count: None),
+                    lambda records, item, job=job: parse_chosen(records, item.first, job, corpus.reading),  # type: ignore[misc]
+                )
+                yield from (block.value for block in blocks)
+
+    def read(self, sample: Sample, tokens: int, seconds: float) -> Stage:
+        def once() -> Run:
+            started = time.perf_counter()
+            with PeakMemory() as memory:
+                for _ in self._parsed(sample):
+                    pass
+            return Run(time.perf_counter() - started, tokens, sample.size, memory.bytes)
+
+        stage = summarize("read", "reading and parsing, warm", repeat(once, seconds))
+        return replace(stage, projected_seconds=sample.corpus_share and stage.seconds / sample.corpus_share)
+
+    def tokenizers(self, sample: Sample, shards: Shards, seconds: float) -> tuple[Stage, bool]:
+        """On the sample's first documents, and whether every id equals the shards'."""
+        import tokenizers
+
+        vocab, documents = shards.vocab_of(0), iter(Shards(shards.path, shards.fields[0]))
+        engine = TokenizersEngine(vocab.source, vocab.dtype, vocab.parse_special, vocab.shown)
+
+        def batches() -> Iterator[Any]:
+            for parsed in self._parsed(sample):
+                texts = parsed.texts[0]
+                parts = np.array_split(np.arange(len(texts)), texts.nbytes // BASELINE_BATCH_BYTES + 1)
+                yield from map(texts.take, parts)
+
+        results, size, started = [], 0, time.perf_counter()
+        with Workers(self.workers) as workers:
+            for nbytes, (ids, offsets) in workers.map(lambda texts: (texts.nbytes, engine.encode(texts)), batches()):
+                results.append((ids, offsets))
+                size += nbytes
+                if (elapsed := time.perf_counter() - started) > seconds:
+                    break
+        equal = all(
+            np.array_equal(ids[offsets[i] : offsets[i + 1]], next(documents)) for ids, offsets in results for i in range(len(offsets) - 1)
+        )
+        what = f"`tokenizers` {tokenizers.__version__}; ids {'equal' if equal else 'DIFFER'}"
+        stage = summarize("tokenizers", what, [Run(elapsed, sum(len(ids) for ids, _ in results), size)])
+        whole = sample.corpus_share and shards.manifest.tokens / sample.corpus_share
+        return replace(stage, projected_seconds=whole and whole / (stage.tokens_per_second or 1)), equal

@@ -1,0 +1,103 @@
+"""What there is to measure: the user's folders, and a sample of their corpus."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tok.base.errors import TokError
+from tok.base.manifest import peek
+from tok.base.progress import Reporter
+from tok.base.sizes import format_size
+from tok.corpus.discovery import Paths
+from tok.corpus.splits import open_corpus
+from tok.stages import streams
+from tok.stages.inspection import folders_in
+from tok.stages.origin import corpus_of, origin_of
+
+ENOUGH_SHARE = 0.25  # of the wanted sample; a smaller corpus is repeated
+MOST_FILES = 500
+
+
+@dataclass(frozen=True)
+class Subject:
+    vocab: Path | None
+    shards: Path | None
+    packed: Path | None
+
+    @property
+    def folders(self) -> list[Path]:
+        return [folder for folder in (self.shards, self.vocab, self.packed) if folder]
+
+
+def find_subject(path: Path) -> Subject:
+    found: dict[str, Path] = {}
+    for folder in folders_in(path):
+        if committed := peek(folder):
+            found.setdefault(committed.kind.replace("vocabs", "vocab"), folder.absolute())
+    if not found:
+        raise TokError(f"{path} holds nothing that is finished", "Run `tok vocab` and `tok shard` to their end first.")
+    if "packed" in found and "shards" not in found:
+        for shards, _ in origin_of(found["packed"]).shards[:1]:
+            found |= {"shards": Path(shards)} if peek(Path(shards)) else {}
+    return Subject(found.get("vocab"), found.get("shards"), found.get("packed"))
+
+
+@dataclass(frozen=True)
+class Sample:
+    files: list[Path]
+    options: dict[str, Any]  # to read them with
+    size: int
+    corpus_share: float | None  # how much of the whole corpus this is, if that is known
+    copies: int = 1
+
+    def arguments(self) -> list[str]:
+        flags = [*map(str, self.files), "--split", "all"]
+        for name, value in self.options.items():
+            flag = name.replace("_", "-")
+            if isinstance(value, bool):
+                flags.append(f"--{flag}" if value else f"--no-{flag}")
+            elif value is not None:
+                flags += [f"--{flag}={item}" for item in (value if isinstance(value, list) else [value])]
+        return flags
+
+
+def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[str]) -> Sample | None:
+    """The corpus's own first files where they come to a fair size; otherwise a copy as JSON Lines."""
+    origin = corpus_of(subject.shards or subject.vocab)
+    if origin is None:
+        notes.append("The corpus was a pipe or is gone, so reading, learning and sharding are not measured.")
+        return None
+    inputs, options = origin
+    corpus = open_corpus(inputs, options, "all", Reporter())
+    total = sum(file.size or 0 for source in corpus.sources for file in source.files)
+    files, size = [], 0
+    for source in corpus.sources[:MOST_FILES]:
+        if source.partners or source.is_remote or size + (source.size or 0) > 2 * wanted_bytes:
+            break
+        files.append(Path(source.path))
+        size += source.size or 0
+    if size >= wanted_bytes * ENOUGH_SHARE:
+        own = {name: value for name, value in options.items() if not isinstance(value, Paths)}
+        return Sample(files, own, size, size / total)
+
+    data, whole = bytearray(), True
+    with closing(streams.cat(inputs, options, "all", 1.0, 0, None, Reporter())) as blocks:
+        for block in blocks:
+            data += memoryview(block)  # type: ignore[arg-type]
+            if len(data) >= wanted_bytes:
+                whole = False
+                break
+    copies = max(1, wanted_bytes // len(data)) if len(data) < wanted_bytes * ENOUGH_SHARE else 1
+    with (path := scratch / "sample.jsonl").open("wb") as file:
+        for _ in range(copies):
+            file.write(data)
+    if copies > 1:
+        notes.append(
+            f"The corpus is tiny ({format_size(len(data))}), so it was repeated {copies:,} times; that flatters caches."
+        )
+    if not whole:
+        notes.append(f"The sample is the corpus's first {format_size(len(data))}, as JSON Lines.")
+    packed = any(source.is_compressed or source.suffix == "parquet" for source in corpus.sources)
+    share = copies if whole else None if packed else len(data) / total
+    return Sample([path], {"field": list(corpus.reading.names)}, len(data) * copies, share, copies)

@@ -1,0 +1,107 @@
+"""Write the sample corpora from a small grammar: python sample_data/generate.py
+
+The text is for trying tok and for its tests. It is far too regular for any figure to come from it.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from itertools import count
+from pathlib import Path
+
+from tok.base.hashing import key_of
+
+Pick = Callable[[Sequence[str]], str]
+
+TOPICS = {
+    "sea": (
+        "sailor captain pilot diver fisher navigator shipwright lookout",
+        "anchor compass lantern rudder chart net barrel sail rope oar",
+        "harbour lighthouse island reef jetty lagoon estuary cove",
+        "hauled mended lowered scrubbed coiled launched salvaged tarred",
+    ),
+    "farm": (
+        "farmer shepherd miller beekeeper gardener ploughman vet picker",
+        "basket ladder scythe trough fence saddle wheelbarrow churn hive gate",
+        "orchard meadow barn vineyard stable pasture granary hedgerow",
+        "carried painted filled repaired emptied borrowed weighed dragged",
+    ),
+    "city": (
+        "baker printer driver banker tailor plumber reporter architect",
+        "ticket newspaper umbrella ledger bicycle parcel poster key map clock",
+        "station market library bridge theatre museum square tunnel",
+        "ordered delivered forgot wrapped sold copied returned collected",
+    ),
+    "lab": (
+        "chemist student engineer astronomer geologist technician professor botanist",
+        "telescope sample magnet notebook crystal circuit thermometer lens flask battery",
+        "laboratory observatory workshop greenhouse archive basement quarry classroom",
+        "measured tested labelled polished calibrated examined sketched cooled",
+    ),
+}
+QUALITIES = "old heavy broken bright narrow spare famous dusty quiet enormous little crooked golden damp"
+MANNERS = "slowly carefully proudly quickly twice again gladly secretly finally patiently"
+TIMES = "At dawn|Last winter|On Monday|Before the storm|After lunch|That evening|In spring|By midnight"
+SYLLABLES = "ka lo mi ren tor va shi del an bru zo wen qui jas ox fy"
+
+ANIMALS = "dog:perro cat:gato horse:caballo wolf:lobo duck:pato bear:oso rabbit:conejo bull:toro fox:zorro"
+LOOKS = "black:negro white:blanco old:viejo small:chico red:rojo tired:cansado tall:alto slow:lento"
+DEEDS = "sees:ve follows:sigue hears:oye helps:ayuda calls:llama seeks:busca greets:saluda"
+PLACES = "field:campo forest:bosque park:parque valley:valle road:camino village:pueblo"
+
+
+def picker(*numbers: int) -> Pick:
+    draws = count()
+    return lambda options: options[key_of("sample", *numbers, next(draws)) % len(options)]
+
+
+def story(pick: Pick) -> dict[str, str]:
+    topic = pick(list(TOPICS))
+    people, things, places, deeds = (words.split() for words in TOPICS[topic])
+
+    def sentence() -> str:
+        name = "".join(pick(SYLLABLES.split()) for _ in range(int(pick("223")))).title()
+        person, deed, place = pick(people), pick(deeds), pick(places)
+        thing = f"{pick(QUALITIES.split())} {pick(things)}"
+        return pick(
+            [
+                f"{name} the {person} {deed} the {thing}.",
+                f"{pick(TIMES.split('|'))}, the {person} {deed} the {thing}.",
+                f"Who {deed} the {thing} near the {place}?",
+                f'"I {pick(MANNERS.split())} {deed} it," said the {person}.',
+                f"The {place} had {pick('23456789')}{pick('0123456789')} visitors, and one {thing}.",
+                f"{name}'s {thing} is still by the {place}!",
+            ]
+        )
+
+    return {"text": " ".join(sentence() for _ in range(int(pick("1112")))), "topic": topic}
+
+
+def pair(pick: Pick) -> tuple[str, str]:
+    def word(pairs: str) -> list[str]:
+        return pick(pairs.split()).split(":")
+
+    def animal() -> tuple[str, str]:
+        noun, look = word(ANIMALS), word(LOOKS)
+        return (f"{look[0]} {noun[0]}", f"{noun[1]} {look[1]}") if pick("yn") == "y" else (noun[0], noun[1])
+
+    who, deed, whom, place = animal(), word(DEEDS), animal(), word(PLACES)
+    where = (f" in the {place[0]}", f" en el {place[1]}") if pick("yn") == "y" else ("", "")
+    return f"The {who[0]} {deed[0]} the {whom[0]}{where[0]}.", f"El {who[1]} {deed[1]} al {whom[1]}{where[1]}."
+
+
+def write(path: Path, lines: Sequence[str]) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("".join(f"{line}\n" for line in lines))
+
+
+def main() -> None:
+    here = Path(__file__).parent
+    for split, (name, stories, pairs) in enumerate((("train", 19_500, 1_500), ("validation", 500, 100))):
+        write(here / "stories" / f"{name}.jsonl", [json.dumps(story(picker(0, split, n))) for n in range(stories)])
+        sides = zip(*(pair(picker(1, split, n)) for n in range(pairs)), strict=True)
+        for language, lines in zip(("en", "es"), sides, strict=True):
+            write(here / "translation" / f"{name}.{language}", lines)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+import os
+
+import pytest
+from support import SAMPLE, use_core_from_environment
+
+use_core_from_environment()
+
+import tok  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """A vocabulary, shards and rows of the sample corpus. Tests only read them."""
+    out = tmp_path_factory.mktemp("built")
+    tok.learn_vocab(SAMPLE / "stories", 600, fraction=0.05, extra_ids=30, out=out / "vocab")
+    tok.shard(None, out / "vocab", out=out / "shards", keep=["topic"], shard_size="500kB")
+    tok.pack(out / "shards", 64, out=out / "packed", file_size="100kB")
+    tok.pack(out / "shards", 64, out=out / "concat", file_size="100kB", strategy="concat")
+    files = [f"{language}={SAMPLE}/translation/train.{language}" for language in ("en", "es")]
+    tok.learn_vocab(size=120, field=files, per_field=True, out=out / "pair-vocab")
+    tok.shard(None, out / "pair-vocab", out=out / "pairs", shard_size="40kB")
+    return out
+
+
+@pytest.fixture(scope="session")
+def vocab(built):
+    return os.fspath(built / "vocab")

@@ -1,0 +1,117 @@
+"""Each kernel against its twin."""
+
+import collections
+import itertools
+import random
+
+import numpy as np
+import pytest
+import twins
+from tok import _native
+from tok.base.hashing import below, hashes, key_of, permute
+from tok.corpus.records import texts_of
+
+
+def whole(kind, data):
+    texts = kind(data, np.array([0]), np.array([len(data)]))
+    return None if texts is None else texts.strings()[0]
+
+
+def check_bytes(data):
+    """The fuzzer calls this too."""
+    for keep_blank in (True, False):
+        starts, ends, numbers, total = _native.split_lines(data, keep_blank)
+        assert [(n, data[a:b]) for n, a, b in zip(numbers, starts, ends, strict=True)] == twins.lines(data, keep_blank)
+        assert total == len(data.splitlines())
+    assert whole(_native.Texts.from_plain, data) == twins.plain(data)
+    assert whole(_native.Texts.from_json, b'"' + data + b'"') == twins.json_string(data)
+
+
+def test_lines_utf8_and_escapes():
+    rng = random.Random(0)
+    parts = [b"\n", b"\r", b" ", b"\x0c", b"a" * 13, b"\\", b"\\n", b"\\u", b"d83d", b"\\ude00", b"00e9", b'"', *(c.encode() for c in "é中😀\u2028")]
+    for _ in range(6000):
+        data = b"".join(rng.choices(rng.sample(parts, 5), k=rng.randrange(30)))
+        check_bytes(data)
+        check_bytes(data[: rng.randint(0, len(data))] + bytes([rng.randrange(256)]) + data[-3:])
+
+
+def test_utf8_at_the_edge_of_every_range():
+    edges = [0x00, 0x7F, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC0, 0xC1, 0xC2, 0xDF, 0xE0, 0xED, 0xEF, 0xF0, 0xF4, 0xF5, 0xFF]
+    for index, sequence in enumerate(itertools.product(edges, edges, (0x41, 0x80, 0xBF), (0x41, 0x80))):
+        for length in (2, 3, 4):
+            data = b"x" * (57 + index % 11) + bytes(sequence[:length])
+            assert whole(_native.Texts.from_plain, data) == twins.plain(data)
+
+
+def test_a_span_outside_its_buffer_is_refused():
+    with pytest.raises(IndexError):
+        _native.Texts.from_plain(b"abc", np.array([1]), np.array([4]))
+    with pytest.raises(IndexError):
+        _native.copy_spans(np.zeros(2, np.uint16), [np.zeros(9, np.uint16)], *np.array([[0], [0], [3], [0]]))
+
+
+def test_the_hash_is_pinned():
+    assert _native.hash(0, 0) == twins.hash(0, 0) == 0x48218226ff3cd4bf
+    assert key_of("fraction", 7) == 0x12a9b74a608ec0d5
+    assert permute(1, 10).tolist() == [7, 8, 1, 5, 6, 0, 4, 3, 9, 2]
+    assert texts_of([b"held out"]).hashes(3).tolist() == [0x6c5e75be59922c46]
+
+
+def test_hashes_and_permutations_equal_their_twins():
+    rng = random.Random(0)
+    for size in (1, 2, 63, 64, 65, 1000, 2**40 + 3):
+        key, indices = rng.getrandbits(64), [rng.randrange(size) for _ in range(30)]
+        assert permute(key, size, indices).tolist() == [twins.permute(key, size, i) for i in indices]
+        assert hashes(key, indices).tolist() == [twins.hash(key, i) for i in indices]
+    texts = [b"0123456789abcdefgh"[:n] for n in range(19)]
+    assert texts_of(texts).hashes(5).tolist() == [twins.hash_bytes(5, text) for text in texts]
+
+
+def test_permutations_are_whole_and_even():
+    assert all(sorted(permute(9, size).tolist()) == list(range(size)) for size in range(300))
+    seen = collections.Counter(tuple(permute(key_of("test", n), 4).tolist()) for n in range(12_000))
+    assert len(seen) == 24
+    assert 400 < min(seen.values()) <= max(seen.values()) < 600
+    assert below(hashes(1, np.arange(100_000)), 0.3).mean() == pytest.approx(0.3, abs=0.006)
+
+
+def test_best_fit():
+    assert _native.best_fit(np.array([8, 6, 7, 5, 2, 3]), 8).tolist() == [0, 2, 1, 3, 2, 3]  # Ding et al.'s figure
+    rng = random.Random(0)
+    for capacity in (1, 7, 63, 64, 65, 300):
+        lengths = [rng.randint(1, rng.choice((capacity, -(-capacity // 4)))) for _ in range(200)]
+        assert _native.best_fit(np.array(lengths), capacity).tolist() == twins.best_fit(lengths, capacity)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.uint32])
+def test_spelling_and_copying(dtype):
+    rng = random.Random(0)
+    spellings = ["x" * rng.choice((0, 1, 5, 15, 16, 5000)) + str(n) for n in range(50)]
+    documents = [rng.choices(range(50), k=rng.choice((0, 1, 700))) for _ in range(20)]
+    ids, offsets = np.array([i for d in documents for i in d], dtype), np.cumsum([0, *map(len, documents)])
+    lines = _native.spell(texts_of([s.encode() for s in spellings]), ids, offsets).tobytes().decode()
+    assert lines == "".join(" ".join(spellings[i] for i in document) + "\n" for document in documents)
+
+    out = np.zeros(8, dtype)
+    _native.copy_spans(out, [ids[:0], np.arange(9, dtype=dtype)], *np.array([[1, 0, 1], [7, 0, 1], [2, 0, 3], [0, 2, 4]]))
+    assert out.tolist() == [7, 8, 0, 0, 1, 2, 3, 0]
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.uint32])
+@pytest.mark.parametrize(("width", "wide"), [(5, np.int32), (64, np.int64), (150, np.int64)])
+def test_gathering_and_widening(dtype, width, wide):
+    rng = np.random.default_rng(0)
+    stored = rng.integers(0, 2**16, (30, width)).astype(dtype)
+    segments = [np.diff([0, *sorted(rng.choice(width, 3, replace=False) + 1)]).tolist() for _ in stored]
+    files = [(a, stored[a:b], np.arange(b - a + 1) * 3, np.array(segments[a:b], np.uint32).ravel()) for a, b in ((0, 11), (11, 30))]
+    rows = rng.permutation(30)
+    tokens, marks = np.empty((30, width + 1), dtype), np.empty((30, width + 1), np.uint8)
+    _native.gather_rows(tokens, marks, files, width, rows)
+    assert np.array_equal(tokens[:, :-1], stored[rows])
+    assert marks.tolist() == [twins.marks(segments[row], width + 1) for row in rows]
+    for shift, hidden in itertools.product((0, 1), range(4)):
+        _native.widen(out := np.empty((30, width), wide), tokens, marks, shift, hidden, -100)
+        assert np.array_equal(out, np.where(marks & hidden, -100, tokens.astype(wide))[:, shift : width + shift])
+    with pytest.raises(IndexError):
+        _native.gather_rows(tokens, marks, files, width, rows + 1)

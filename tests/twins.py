@@ -1,0 +1,95 @@
+"""Each kernel of the core again, as plainly as it can be said."""
+
+import collections
+import json
+import re
+
+MASK = 2**64 - 1
+
+
+def mix(x):
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 & MASK
+    x = (x ^ x >> 27) * 0x94D049BB133111EB & MASK
+    return x ^ x >> 31
+
+
+def hash(key, counter):
+    return mix(key ^ mix(counter + 0x9E3779B97F4A7C15 & MASK))
+
+
+def hash_bytes(key, data):
+    state = hash(key, len(data))
+    for at in range(0, len(data) + 1, 8):
+        state = mix(state ^ int.from_bytes(data[at : at + 8], "little"))
+    return state
+
+
+def permute(key, size, index):
+    half = max(3, ((size - 1).bit_length() + 1) // 2)
+    while True:
+        left, right = divmod(index, 1 << half)
+        for round in range(6):
+            left, right = right, left ^ mix(hash(key, round) + right & MASK) % (1 << half)
+        if (index := left << half | right) < size:
+            return index
+
+
+def lines(data, keep_blank):
+    return [(number, line) for number, line in enumerate(data.splitlines()) if keep_blank or line.strip()]
+
+
+def plain(data):
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def json_string(data):
+    """The core leaves stray quotes and control characters to msgspec, which has seen the string first."""
+    try:
+        escaped = re.sub(r'\\.|"', lambda match: '\\"' if match[0] == '"' else match[0], data.decode(), flags=re.S)
+        return json.loads(f'"{escaped}"', strict=False).encode().decode()
+    except ValueError:
+        return None
+
+
+def words(text, normalizer):
+    from tokenizers import normalizers, pre_tokenizers
+
+    normal = normalizers.BertNormalizer(**vars(normalizer)).normalize_str(text)
+    return [word for word, _ in pre_tokenizers.BertPreTokenizer().pre_tokenize_str(normal)]
+
+
+def match(word, ids, longest=100):
+    found, at = [], 0
+    while at < len(word) <= longest:
+        ends = [end for end in range(at + 1, len(word) + 1) if "##" * bool(at) + word[at:end] in ids]
+        if not ends:
+            break
+        found.append(ids["##" * bool(at) + word[at : ends[-1]]])
+        at = ends[-1]
+    return found if at == len(word) else [ids["[UNK]"]]
+
+
+def count(documents, normalizer, longest):
+    """word -> (count, documents), in order of first appearance."""
+    kept = [[word for word in words(text, normalizer) if len(word) <= longest] for text in documents]
+    counts = collections.Counter(word for document in kept for word in document)
+    return {word: (n, sum(word in document for document in kept)) for word, n in counts.items()}
+
+
+def best_fit(lengths, capacity):
+    rows, free, touched = [0] * len(lengths), [], []
+    for time, item in enumerate(sorted(range(len(lengths)), key=lambda item: -lengths[item])):
+        fitting = [row for row in range(len(free)) if free[row] >= lengths[item]]
+        if not fitting:
+            fitting, free, touched = [len(free)], [*free, capacity], [*touched, time]
+        row = rows[item] = min(fitting, key=lambda row: (free[row], -touched[row]))
+        free[row], touched[row] = free[row] - lengths[item], time
+    return rows
+
+
+def marks(lengths, stride):
+    found = [int(place == 0) for length in lengths for place in range(length)]
+    return [*found, 3, *[2] * stride][:stride]
