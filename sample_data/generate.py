@@ -86,7 +86,10 @@ def pair(pick: Pick) -> tuple[str, str]:
 
     who, deed, whom, place = animal(), word(DEEDS), animal(), word(PLACES)
     where = (f" in the {place[0]}", f" en el {place[1]}") if pick("yn") == "y" else ("", "")
-    return f"The {who[0]} {deed[0]} the {whom[0]}{where[0]}.", f"El {who[1]} {deed[1]} al {whom[1]}{where[1]}."
+    return (
+        f"The {who[0]} {deed[0]} the {whom[0]}{where[0]}.",
+        f"El {who[1]} {deed[1]} al {whom[1]}{where[1]}.",
+    )
 
 
 def write(path: Path, lines: Sequence[str]) -> None:
@@ -97,7 +100,10 @@ def write(path: Path, lines: Sequence[str]) -> None:
 def main() -> None:
     here = Path(__file__).parent
     for split, (name, stories, pairs) in enumerate((("train", 19_500, 1_500), ("validation", 500, 100))):
-        write(here / "stories" / f"{name}.jsonl", [json.dumps(story(picker(0, split, n))) for n in range(stories)])
+        write(
+            here / "stories" / f"{name}.jsonl",
+            [json.dumps(story(picker(0, split, n))) for n in range(stories)],
+        )
         sides = zip(*(pair(picker(1, split, n)) for n in range(pairs)), strict=True)
         for language, lines in zip(("en", "es"), sides, strict=True):
             write(here / "translation" / f"{name}.{language}", lines)

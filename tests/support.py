@@ -25,7 +25,11 @@ def use_core_from_environment():
 
 def run(*arguments, status=0, input=None, **options):
     """The real command. Its output is text."""
-    stdin = {"stdin": subprocess.DEVNULL} if input is None else {"input": input.encode() if isinstance(input, str) else input}
+    stdin = (
+        {"stdin": subprocess.DEVNULL}
+        if input is None
+        else {"input": input.encode() if isinstance(input, str) else input}
+    )
     done = subprocess.run([*TOK, *map(str, arguments)], capture_output=True, timeout=300, **stdin | options)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert done.returncode == status, done.stderr
@@ -40,7 +44,12 @@ def run_json(*arguments, **options):
 def shell(line, status=0):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     done = subprocess.run(
-        ["bash", "-e", "-o", "pipefail", "-c", line], capture_output=True, text=True, env=environment, stdin=subprocess.DEVNULL, timeout=600
+        ["bash", "-e", "-o", "pipefail", "-c", line],
+        capture_output=True,
+        text=True,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        timeout=600,
     )
     assert done.returncode == status, done.stderr
     return done
@@ -98,8 +107,11 @@ def oracle(source, texts, parse_special=False):
 
 def use_blocks_of(monkeypatch, size):
     """Small blocks put their boundaries everywhere."""
-    for module in ("records", "lines", "formats", "reader", "plan", "paired", "tables"):
-        monkeypatch.setattr(f"tok.corpus.{module}.BLOCK_BYTES", size)
+    names = ("records", "lines", "formats", "reader", "plan", "paired", "tables")
+    for module in [
+        importlib.import_module(f"tok.corpus.{name}") for name in names
+    ]:  # all, before any is patched
+        monkeypatch.setattr(module, "BLOCK_BYTES", size)
     monkeypatch.setattr("tok.corpus.lines.SLACK_BYTES", 8)
 
 
@@ -110,7 +122,9 @@ def wordpiece(pieces, normalizer=None, max_word_length=100):
     special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
     ids = {piece: index for index, piece in enumerate(dict.fromkeys([*special, *pieces]))}
     roles = dict(zip(("pad", "unk", "bos", "eos", "mask"), special, strict=True))
-    return Vocab(wordpiece_json(ids, special, roles, normalizer or Normalizer(True, True), max_word_length), roles)
+    return Vocab(
+        wordpiece_json(ids, special, roles, normalizer or Normalizer(True, True), max_word_length), roles
+    )
 
 
 def numbered_shards(lengths, out="shards", pieces=70, **options):
@@ -118,6 +132,8 @@ def numbered_shards(lengths, out="shards", pieces=70, **options):
     import tok
 
     words = [f"w{n}" for n in range(pieces)]
-    texts = [" ".join(words[-(7 * d + i) % pieces] for i in range(length)) for d, length in enumerate(lengths)]
+    texts = [
+        " ".join(words[-(7 * d + i) % pieces] for i in range(length)) for d, length in enumerate(lengths)
+    ]
     tok.shard(write(f"{out}.jsonl", jsonl(texts)), wordpiece(words), out=out, **options)
     return ids_in(out)

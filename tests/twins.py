@@ -48,7 +48,9 @@ def plain(data):
 def json_string(data):
     """The core leaves stray quotes and control characters to msgspec, which has seen the string first."""
     try:
-        escaped = re.sub(r'\\.|"', lambda match: '\\"' if match[0] == '"' else match[0], data.decode(), flags=re.S)
+        escaped = re.sub(
+            r'\\.|"', lambda match: '\\"' if match[0] == '"' else match[0], data.decode(), flags=re.S
+        )
         return json.loads(f'"{escaped}"', strict=False).encode().decode()
     except ValueError:
         return None

@@ -18,11 +18,17 @@ if TYPE_CHECKING:
 @o.command(console=o.reporting)
 def bench(
     console: Console,
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="tok-out, or one shards or packed folder.")] = Path("tok-out"),
+    folder: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help="tok-out, or one shards or packed folder.")
+    ] = Path("tok-out"),
     seconds: Annotated[float, Option(metavar="S", help="About how long to take.")] = 20,
     batch_size: Annotated[int, Option(metavar="N", help="Rows in a batch.")] = 32,
-    device: Annotated[str | None, Option(metavar="NAME", help="Also load to this device.  [default: a GPU, if any]")] = None,
-    step_ms: Annotated[float | None, Option(metavar="MS", help="Simulate a training step, and report the wait.")] = None,
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="Also load to this device.  [default: a GPU, if any]")
+    ] = None,
+    step_ms: Annotated[
+        float | None, Option(metavar="MS", help="Simulate a training step, and report the wait.")
+    ] = None,
     workers: o.Workers = None,
 ) -> None:
     """Measure each stage on your own data. Your outputs are left alone.
@@ -77,5 +83,7 @@ def _draw(result: "BenchResult") -> None:
     for note in result.notes:
         show(note)
     if result.wait_fraction is not None:
-        show(f"With a step of {result.step_ms:g} ms, the trainer waits {result.wait_fraction:.2%} of the time.")
+        show(
+            f"With a step of {result.step_ms:g} ms, the trainer waits {result.wait_fraction:.2%} of the time."
+        )
     show(f"\n{result.bottleneck}")

@@ -31,7 +31,13 @@ def test_the_earliest_error_wins_over_a_later_one_in_reading():
 
 
 def test_sizes():
-    assert [parse_size("x", size) for size in (7, "64MB", "1.5 GiB", "2k", "10b")] == [7, 64_000_000, 3 << 29, 2000, 10]
+    assert [parse_size("x", size) for size in (7, "64MB", "1.5 GiB", "2k", "10b")] == [
+        7,
+        64_000_000,
+        3 << 29,
+        2000,
+        10,
+    ]
     for size in ("", "0", "-1", "1,5MB", "MB"):
         with pytest.raises(tok.UsageError):
             parse_size("x", size)

@@ -32,7 +32,12 @@ def refusal(*inputs, **options):
 @pytest.mark.parametrize("block", [5, 1 << 20])
 def test_line_endings_marks_and_blank_lines(ending, start, block, monkeypatch):
     use_blocks_of(monkeypatch, block)
-    for name, clean in (("a [1].TXT", LINES), ("a.JSONL", jsonl(TEXTS)), ("bare.ndjson", "\n".join(map(json.dumps, TEXTS))), ("unnamed", jsonl(TEXTS))):
+    for name, clean in (
+        ("a [1].TXT", LINES),
+        ("a.JSONL", jsonl(TEXTS)),
+        ("bare.ndjson", "\n".join(map(json.dumps, TEXTS))),
+        ("unnamed", jsonl(TEXTS)),
+    ):
         data = start + clean.rstrip("\n").replace("\n", ending)
         assert read(write(name, data)) == read(write(name, data + ending)) == TEXTS
     assert read(pipe(data)) == TEXTS
@@ -50,25 +55,38 @@ def test_paragraphs_and_whole_files(ending, block, monkeypatch):
 @pytest.mark.parametrize("suffix", COMPRESSORS)
 def test_archives_of_several_members_by_name_by_content_and_on_a_pipe(suffix):
     data = COMPRESSORS[suffix](jsonl(TEXTS[:1]).encode()) + COMPRESSORS[suffix](jsonl(TEXTS[1:]).encode())
-    assert read(write(f"a.jsonl.{suffix.upper()}", data)) == read(write("b.jsonl", data)) == read(pipe(data)) == TEXTS
+    assert (
+        read(write(f"a.jsonl.{suffix.upper()}", data))
+        == read(write("b.jsonl", data))
+        == read(pipe(data))
+        == TEXTS
+    )
 
 
 @pytest.mark.parametrize("suffix", COMPRESSORS)
 def test_a_cut_archive_is_an_error_even_when_skipping(suffix):
     data = COMPRESSORS[suffix](random.Random(0).randbytes(9000).hex("\n", 20).encode())
     for cut in (0, len(data) // 2, len(data) - 1):
-        assert f"a.txt.{suffix} is cut short" in refusal(write(f"a.txt.{suffix}", data[:cut]), on_error="skip")
+        assert f"a.txt.{suffix} is cut short" in refusal(
+            write(f"a.txt.{suffix}", data[:cut]), on_error="skip"
+        )
 
 
 def test_a_wrong_checksum_is_an_error_even_past_the_slice():
     data = bytearray(gzip.compress(LINES.encode() * 50_000))
     data[-6] ^= 1
-    assert "damaged" in refusal(pipe(bytes(data)), on_error="skip") + refusal(write("a.gz", bytes(data)), split="train[:1]")
+    assert "damaged" in refusal(pipe(bytes(data)), on_error="skip") + refusal(
+        write("a.gz", bytes(data)), split="train[:1]"
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "gb18030"])
 def test_other_encodings_are_named_never_guessed(encoding):
-    for name, text in (("a.txt", LINES), ("a.jsonl", json.dumps({"text": "é"}, ensure_ascii=False)), ("a.csv", "n,text\n1,é\n")):
+    for name, text in (
+        ("a.txt", LINES),
+        ("a.jsonl", json.dumps({"text": "é"}, ensure_ascii=False)),
+        ("a.csv", "n,text\n1,é\n"),
+    ):
         path = write(name, text.encode(encoding))
         assert read(path, encoding=encoding) == read(write(f"clean/{name}", text))
         assert "--encoding" in refusal(path)
@@ -81,7 +99,12 @@ def test_undecodable_bytes_name_their_line():
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("a.txt", '{"text": "a"}\n'), ("a", '"a string"\n'), ("a", '[{"text": "a"}]'), ("a.txt", '[\n  {\n    "text": "a"}]')],
+    [
+        ("a.txt", '{"text": "a"}\n'),
+        ("a", '"a string"\n'),
+        ("a", '[{"text": "a"}]'),
+        ("a.txt", '[\n  {\n    "text": "a"}]'),
+    ],
 )
 def test_json_is_never_silently_prose(name, text):
     assert "--format" in refusal(write(name, text))
@@ -95,7 +118,9 @@ def test_prose_that_only_looks_like_json():
 
 def test_json_arrays(vocab):
     path = write("a.json", json.dumps([{"text": text} for text in TEXTS], indent=1))
-    assert read(path) == read(write("b.json", json.dumps(TEXTS))) == read(write("c.json", jsonl(TEXTS))) == TEXTS
+    assert (
+        read(path) == read(write("b.json", json.dumps(TEXTS))) == read(write("c.json", jsonl(TEXTS))) == TEXTS
+    )
     tok.shard(path, vocab, out="shards")
     assert tok.open("shards").locate(2) == ("a.json", 8)
     assert "jq -c '.[]'" in refusal(path, max_document_size=60)
@@ -104,14 +129,40 @@ def test_json_arrays(vocab):
 
 
 def test_choosing_a_field():
-    path = write("a.jsonl", jsonl([{"id": 1, "Body": "b", "body": "exact", "meta": {"Title": "t"}, "a.b": "dot", "turns": [{"say": "s"}]}]))
-    for field, text in {"body": "exact", "Body": "b", "META.title": "t", "a.b": "dot", "turns.0.say": "s", "2": "b"}.items():
+    path = write(
+        "a.jsonl",
+        jsonl(
+            [
+                {
+                    "id": 1,
+                    "Body": "b",
+                    "body": "exact",
+                    "meta": {"Title": "t"},
+                    "a.b": "dot",
+                    "turns": [{"say": "s"}],
+                }
+            ]
+        ),
+    )
+    for field, text in {
+        "body": "exact",
+        "Body": "b",
+        "META.title": "t",
+        "a.b": "dot",
+        "turns.0.say": "s",
+        "2": "b",
+    }.items():
         assert read(path, field=field) == [text]
     assert read(path, field=["meta.title", "body"]) == [("t", "exact")]
     assert "'id', 'Body', 'body'" in refusal(path)
     assert "could be any of 'Body', 'body'" in refusal(path, field="BODY")
     assert read(write("b.jsonl", jsonl([{"n": 1, "content": "only"}]))) == ["only"]
-    assert read(write("c.jsonl", '{"TEXT": "a", "x": NaN}\n{"text": "b"}\n"c"\n{"text": ""}')) == ["a", "b", "c", ""]
+    assert read(write("c.jsonl", '{"TEXT": "a", "x": NaN}\n{"text": "b"}\n"c"\n{"text": ""}')) == [
+        "a",
+        "b",
+        "c",
+        "",
+    ]
     assert "has no fields" in refusal(write("d", "a,b\n1,2\n"), field="a")
 
 
@@ -146,7 +197,9 @@ def test_a_bad_record_is_named_or_skipped_and_listed(line, vocab, monkeypatch):
 
 
 def test_a_record_over_two_lines_does_not_hide_behind_two_on_one():
-    assert "a.jsonl:2:" in refusal(write("a.jsonl", '{"text":"z"}\n{"text":\n"a"}\n{"text":"b"}{"text":"c"}\n'))
+    assert "a.jsonl:2:" in refusal(
+        write("a.jsonl", '{"text":"z"}\n{"text":\n"a"}\n{"text":"b"}{"text":"c"}\n')
+    )
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.jsonl", "a.txt.gz"])
@@ -160,9 +213,15 @@ def test_the_limit_on_a_document(name, block, monkeypatch):
     assert read(path, max_document_size="6kB") == texts
 
 
-@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.binary(), pa.string_view(), pa.dictionary(pa.int32(), pa.string())], ids=str)
+@pytest.mark.parametrize(
+    "kind",
+    [pa.string(), pa.large_string(), pa.binary(), pa.string_view(), pa.dictionary(pa.int32(), pa.string())],
+    ids=str,
+)
 def test_parquet_and_arrow(kind):
-    table = pa.table({"n": range(4), "Text": pa.array(TEXTS, kind), "meta": [{"title": str(n)} for n in range(4)]})
+    table = pa.table(
+        {"n": range(4), "Text": pa.array(TEXTS, kind), "meta": [{"title": str(n)} for n in range(4)]}
+    )
     pq.write_table(table, "a.parquet", row_group_size=3)
     for name, new in (("file.arrow", pa.ipc.new_file), ("stream.arrow", pa.ipc.new_stream)):
         with new(name, table.schema) as writer:
@@ -193,7 +252,12 @@ def test_paired_files(monkeypatch):
     write("a.en", "one\n\nthree is a longer line\nfour\n\n\n")
     write("a.pt.gz", gzip.compress(b"um\r\ndois\r\n\r\nquatro"))
     fields = ["en=a.en", "pt=a.pt.gz"]
-    assert read(field=fields) == [("one", "um"), ("", "dois"), ("three is a longer line", ""), ("four", "quatro")]
+    assert read(field=fields) == [
+        ("one", "um"),
+        ("", "dois"),
+        ("three is a longer line", ""),
+        ("four", "quatro"),
+    ]
     write("a.en", "one\ntwo\n")
     assert "a.en has 2, a.pt.gz has 4" in refusal(field=fields)
     write("b.en", "one\ntwo\n")

@@ -41,7 +41,19 @@ def test_worked_examples(spec, total, expected):
     assert term.resolve(total) == expected
 
 
-@pytest.mark.parametrize("spec", ["train[5]", "train[:101%]", "train[20:10]", "train[-1:5]", "train[:4shard]", "all[:1%]", "train[:1.5]", "train+"])
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "train[5]",
+        "train[:101%]",
+        "train[20:10]",
+        "train[-1:5]",
+        "train[:4shard]",
+        "all[:1%]",
+        "train[:1.5]",
+        "train+",
+    ],
+)
 def test_what_is_not_a_slice(spec):
     with pytest.raises(tok.UsageError):
         parse_terms(spec, ["train"])[0].resolve(999)
@@ -111,7 +123,9 @@ def splits_of(*names, split=None, **options):
 
 
 def test_names_decide_the_splits():
-    assert splits_of("my_Train0.txt", "wiki.valid.tokens", "eval/x.txt", "dev-00.jsonl", "README.md", ".hidden/a.txt") == {
+    assert splits_of(
+        "my_Train0.txt", "wiki.valid.tokens", "eval/x.txt", "dev-00.jsonl", "README.md", ".hidden/a.txt"
+    ) == {
         "train": ["my_Train0.txt"],
         "validation": ["dev-00.jsonl", "wiki.valid.tokens"],
         "test": ["eval/x.txt"],
@@ -119,7 +133,9 @@ def test_names_decide_the_splits():
 
 
 def test_names_with_no_keyword_are_all_train():
-    assert splits_of("pretrain.txt", "contest.txt", "b/trainset.txt") == {"train": ["b/trainset.txt", "contest.txt", "pretrain.txt"]}
+    assert splits_of("pretrain.txt", "contest.txt", "b/trainset.txt") == {
+        "train": ["b/trainset.txt", "contest.txt", "pretrain.txt"]
+    }
 
 
 def test_a_lone_file_is_train():

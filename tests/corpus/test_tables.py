@@ -18,10 +18,16 @@ def table(delimiter=",", ending="\n", header=("id", "text", "note"), above=()):
 @pytest.mark.parametrize("name", ["a.csv", "a.TSV"])
 @pytest.mark.parametrize("delimiter", ",;\t")
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("above", [(), (["Reviews, 2024"], []), (["Text", "", ""], ["", "", ""]), (["sep=;"],)])
+@pytest.mark.parametrize(
+    "above", [(), (["Reviews, 2024"], []), (["Text", "", ""], ["", "", ""]), (["sep=;"],)]
+)
 def test_tables_as_people_save_them(name, delimiter, ending, above, monkeypatch):
     use_blocks_of(monkeypatch, 20)
-    saved = "\ufeff" + table(delimiter, ending, ("ID", " Text ", "note"), above) + f"{delimiter}{delimiter}{ending}{ending}"
+    saved = (
+        "\ufeff"
+        + table(delimiter, ending, ("ID", " Text ", "note"), above)
+        + f"{delimiter}{delimiter}{ending}{ending}"
+    )
     assert read(write(name, saved)) == TEXTS
 
 
@@ -42,7 +48,9 @@ def test_one_column_keeps_its_commas():
     assert read(write("a.csv", 'text\nHello, world\n"a, b"\n')) == ["Hello, world", "a, b"]
 
 
-@pytest.mark.parametrize("rows", ['1\t"Hello\n2\tthere"\n', '1\t"Hello\n2\tthere\n', '1\t"Hello" he said\n2\tb\n'])
+@pytest.mark.parametrize(
+    "rows", ['1\t"Hello\n2\tthere"\n', '1\t"Hello\n2\tthere\n', '1\t"Hello" he said\n2\tb\n']
+)
 def test_stray_quotes_never_merge_rows(rows):
     path = write("a.tsv", f"id\ttext\n{rows}")
     with pytest.raises(tok.TokError, match=r"(?s)a\.tsv:2: .*--no-quoting"):

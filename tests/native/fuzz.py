@@ -13,14 +13,18 @@ from test_exact_ids import SETTINGS, words_of_core  # noqa: E402
 from test_kernels import check_bytes  # noqa: E402
 
 LETTERS = [*map(chr, range(33, 0x500)), "中", "ᄒ", "ᅡ"]
-VOCABS = [wordpiece([*LETTERS, *(f"##{c}" for c in LETTERS), "ab", "##abc"], normalizer) for normalizer in SETTINGS]
+VOCABS = [
+    wordpiece([*LETTERS, *(f"##{c}" for c in LETTERS), "ab", "##abc"], normalizer) for normalizer in SETTINGS
+]
 
 
 def check(data):
     check_bytes(data)
     setting = len(data) % len(SETTINGS)
     texts, normalizer, vocab = data.decode(errors="ignore").split("|"), SETTINGS[setting], VOCABS[setting]
-    assert vocab.encode(texts) == [[i for w in twins.words(t, normalizer) for i in twins.match(w, vocab.ids)] for t in texts]
+    assert vocab.encode(texts) == [
+        [i for w in twins.words(t, normalizer) for i in twins.match(w, vocab.ids)] for t in texts
+    ]
     assert words_of_core(texts, normalizer)[0] == list(twins.count(texts, normalizer, 100))
 
 

@@ -25,7 +25,9 @@ def words_of_core(texts, normalizer):
     from tok import _native
     from tok.corpus.records import texts_of
 
-    (text, ends, counts, documents), _ = _native.Counter(normalizer.native(), 100).count(texts_of([t.encode() for t in texts]))
+    (text, ends, counts, documents), _ = _native.Counter(normalizer.native(), 100).count(
+        texts_of([t.encode() for t in texts])
+    )
     data, edges = text.tobytes(), [0, *ends.tolist()]
     return [data[a:b].decode() for a, b in itertools.pairwise(edges)], counts.tolist(), documents.tolist()
 
@@ -44,14 +46,18 @@ def every_character():
 
 def settings_for_every_code_point():
     for normalizer in SETTINGS:
-        usual = normalizer in (Normalizer(True, True), Normalizer(False, False))
+        usual = normalizer == Normalizer(True, True)
         yield pytest.param(normalizer, id=repr(normalizer), marks=() if usual else pytest.mark.slow)
 
 
-@pytest.mark.parametrize("normalizer", settings_for_every_code_point())
+@pytest.mark.parametrize("normalizer", list(settings_for_every_code_point()))
 def test_every_code_point_alone_and_inside_a_word(every_character, normalizer):
-    source = json.dumps(every_character | {"normalizer": {"type": "BertNormalizer", **vars(normalizer)}}).encode()
-    texts = [" ".join(f"{c} a{c}b" for c in CHARACTERS[at : at + 256]) for at in range(0, len(CHARACTERS), 256)]
+    source = json.dumps(
+        every_character | {"normalizer": {"type": "BertNormalizer", **vars(normalizer)}}
+    ).encode()
+    texts = [
+        " ".join(f"{c} a{c}b" for c in CHARACTERS[at : at + 256]) for at in range(0, len(CHARACTERS), 256)
+    ]
     assert_exact(tok.Vocab(source, {"unk": "[UNK]"}), texts)
 
 
@@ -61,7 +67,10 @@ def test_runs_of_combining_marks_in_any_order(normalizer):
     kept = [c for c in marks if twins.words(c, Normalizer(False, True))]  # only their order can be seen
     others = ["a", "\u034f", "\u0e31", "\u200d", "\U0001d160", "\u0344", "é", "中"]
     rng = random.Random(1)
-    texts = ["x" + "".join(rng.choice(rng.choice((marks, kept, kept, others))) for _ in range(rng.randint(2, 7))) for _ in range(1500)]
+    texts = [
+        "x" + "".join(rng.choice(rng.choice((marks, kept, kept, others))) for _ in range(rng.randint(2, 7)))
+        for _ in range(1500)
+    ]
     characters = sorted({c for text in texts for c in text + unicodedata.normalize("NFD", text)})
     assert len(kept) > 20
     assert_exact(wordpiece([*characters, *(f"##{c}" for c in characters)], normalizer), texts)
@@ -89,11 +98,28 @@ def test_special_tokens_in_text_are_text_unless_asked_for():
 
 
 def test_every_json_escape():
-    escapes = [r"\"", r"\\", r"\/", r"\b", r"\f", r"\n", r"\r", r"\t", r"\u0000", r"\u00e9", r"\u00C9", r"\u4e2d", r"\ud83d\ude00", r"\\u0041"]
+    escapes = [
+        r"\"",
+        r"\\",
+        r"\/",
+        r"\b",
+        r"\f",
+        r"\n",
+        r"\r",
+        r"\t",
+        r"\u0000",
+        r"\u00e9",
+        r"\u00C9",
+        r"\u4e2d",
+        r"\ud83d\ude00",
+        r"\\u0041",
+    ]
     lines = [f'{{"text": "{"a" * before}{escape}b{escape}"}}' for escape in escapes for before in range(35)]
     texts = [json.loads(line)["text"] for line in lines]
     characters = sorted(set("".join(texts)))
-    vocab = wordpiece([*characters, *(f"##{c}" for c in characters)], Normalizer(False, False, clean_text=False))
+    vocab = wordpiece(
+        [*characters, *(f"##{c}" for c in characters)], Normalizer(False, False, clean_text=False)
+    )
     tok.shard(write("in.jsonl", "\n".join(lines)), vocab, out="shards")
     assert ids_in("shards") == oracle(vocab.source, texts)
 
@@ -105,10 +131,17 @@ def test_random_text_and_vocabularies_with_blocks_ending_anywhere(seed, monkeypa
     texts = ["".join(rng.choices(alphabet, k=rng.choice((0, 1, 5, 40, 700)))) for _ in range(60)] * 2
     words = [word for text in texts for word in twins.words(text, normalizer)] or ["a"]
     spans = ((word, rng.randrange(len(word))) for word in rng.choices(words, k=300))
-    vocab = wordpiece(["##" * bool(at) + word[at : at + rng.choice((1, 1, 2, 3, 9))] for word, at in spans], normalizer, rng.choice((5, 100)))
+    vocab = wordpiece(
+        ["##" * bool(at) + word[at : at + rng.choice((1, 1, 2, 3, 9))] for word, at in spans],
+        normalizer,
+        rng.choice((5, 100)),
+    )
     assert_exact(vocab, texts)
     use_blocks_of(monkeypatch, rng.randint(200, 3000))
-    lines = [json.dumps({"text": text}, ensure_ascii=rng.random() < 0.5) + rng.choice(("\n", "\r\n", "\n\n")) for text in texts]
+    lines = [
+        json.dumps({"text": text}, ensure_ascii=rng.random() < 0.5) + rng.choice(("\n", "\r\n", "\n\n"))
+        for text in texts
+    ]
     tok.shard(write("in.jsonl", "".join(lines)), vocab, out="shards", shard_size=rng.randint(9000, 30_000))
     assert ids_in("shards") == oracle(vocab.source, texts)
 
@@ -116,11 +149,17 @@ def test_random_text_and_vocabularies_with_blocks_ending_anywhere(seed, monkeypa
 def test_matching_and_counting_equal_their_twins():
     rng = random.Random(2)
     texts = ["".join(rng.choices("abc ,é", (5, 5, 5, 2, 1, 1), k=200)) for _ in range(40)]
-    vocab = wordpiece({rng.choice(("", "##")) + "".join(rng.choices("abce,", k=rng.randint(1, 4))) for _ in range(200)})
+    vocab = wordpiece(
+        {rng.choice(("", "##")) + "".join(rng.choices("abce,", k=rng.randint(1, 4))) for _ in range(200)}
+    )
     normalizer = Normalizer(True, True)
-    assert vocab.encode(texts) == [[i for w in twins.words(t, normalizer) for i in twins.match(w, vocab.ids)] for t in texts]
+    assert vocab.encode(texts) == [
+        [i for w in twins.words(t, normalizer) for i in twins.match(w, vocab.ids)] for t in texts
+    ]
     words, counts, documents = words_of_core(texts, normalizer)
-    assert list(zip(words, zip(counts, documents, strict=True), strict=True)) == list(twins.count(texts, normalizer, 100).items())
+    assert list(zip(words, zip(counts, documents, strict=True), strict=True)) == list(
+        twins.count(texts, normalizer, 100).items()
+    )
 
 
 def test_a_cache_that_fills_up_and_starts_again_stays_exact():

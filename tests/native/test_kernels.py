@@ -21,7 +21,9 @@ def check_bytes(data):
     """The fuzzer calls this too."""
     for keep_blank in (True, False):
         starts, ends, numbers, total = _native.split_lines(data, keep_blank)
-        assert [(n, data[a:b]) for n, a, b in zip(numbers, starts, ends, strict=True)] == twins.lines(data, keep_blank)
+        assert [(n, data[a:b]) for n, a, b in zip(numbers, starts, ends, strict=True)] == twins.lines(
+            data, keep_blank
+        )
         assert total == len(data.splitlines())
     assert whole(_native.Texts.from_plain, data) == twins.plain(data)
     assert whole(_native.Texts.from_json, b'"' + data + b'"') == twins.json_string(data)
@@ -29,7 +31,21 @@ def check_bytes(data):
 
 def test_lines_utf8_and_escapes():
     rng = random.Random(0)
-    parts = [b"\n", b"\r", b" ", b"\x0c", b"a" * 13, b"\\", b"\\n", b"\\u", b"d83d", b"\\ude00", b"00e9", b'"', *(c.encode() for c in "é中😀\u2028")]
+    parts = [
+        b"\n",
+        b"\r",
+        b" ",
+        b"\x0c",
+        b"a" * 13,
+        b"\\",
+        b"\\n",
+        b"\\u",
+        b"d83d",
+        b"\\ude00",
+        b"00e9",
+        b'"',
+        *(c.encode() for c in "é中😀\u2028"),
+    ]
     for _ in range(6000):
         data = b"".join(rng.choices(rng.sample(parts, 5), k=rng.randrange(30)))
         check_bytes(data)
@@ -37,7 +53,27 @@ def test_lines_utf8_and_escapes():
 
 
 def test_utf8_at_the_edge_of_every_range():
-    edges = [0x00, 0x7F, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC0, 0xC1, 0xC2, 0xDF, 0xE0, 0xED, 0xEF, 0xF0, 0xF4, 0xF5, 0xFF]
+    edges = [
+        0x00,
+        0x7F,
+        0x80,
+        0x8F,
+        0x90,
+        0x9F,
+        0xA0,
+        0xBF,
+        0xC0,
+        0xC1,
+        0xC2,
+        0xDF,
+        0xE0,
+        0xED,
+        0xEF,
+        0xF0,
+        0xF4,
+        0xF5,
+        0xFF,
+    ]
     for index, sequence in enumerate(itertools.product(edges, edges, (0x41, 0x80, 0xBF), (0x41, 0x80))):
         for length in (2, 3, 4):
             data = b"x" * (57 + index % 11) + bytes(sequence[:length])
@@ -52,10 +88,10 @@ def test_a_span_outside_its_buffer_is_refused():
 
 
 def test_the_hash_is_pinned():
-    assert _native.hash(0, 0) == twins.hash(0, 0) == 0x48218226ff3cd4bf
-    assert key_of("fraction", 7) == 0x12a9b74a608ec0d5
+    assert _native.hash(0, 0) == twins.hash(0, 0) == 0x48218226FF3CD4BF
+    assert key_of("fraction", 7) == 0x12A9B74A608EC0D5
     assert permute(1, 10).tolist() == [7, 8, 1, 5, 6, 0, 4, 3, 9, 2]
-    assert texts_of([b"held out"]).hashes(3).tolist() == [0x6c5e75be59922c46]
+    assert texts_of([b"held out"]).hashes(3).tolist() == [0x6C5E75BE59922C46]
 
 
 def test_hashes_and_permutations_equal_their_twins():
@@ -77,7 +113,14 @@ def test_permutations_are_whole_and_even():
 
 
 def test_best_fit():
-    assert _native.best_fit(np.array([8, 6, 7, 5, 2, 3]), 8).tolist() == [0, 2, 1, 3, 2, 3]  # Ding et al.'s figure
+    assert _native.best_fit(np.array([8, 6, 7, 5, 2, 3]), 8).tolist() == [
+        0,
+        2,
+        1,
+        3,
+        2,
+        3,
+    ]  # Ding et al.'s figure
     rng = random.Random(0)
     for capacity in (1, 7, 63, 64, 65, 300):
         lengths = [rng.randint(1, rng.choice((capacity, -(-capacity // 4)))) for _ in range(200)]
@@ -94,7 +137,9 @@ def test_spelling_and_copying(dtype):
     assert lines == "".join(" ".join(spellings[i] for i in document) + "\n" for document in documents)
 
     out = np.zeros(8, dtype)
-    _native.copy_spans(out, [ids[:0], np.arange(9, dtype=dtype)], *np.array([[1, 0, 1], [7, 0, 1], [2, 0, 3], [0, 2, 4]]))
+    _native.copy_spans(
+        out, [ids[:0], np.arange(9, dtype=dtype)], *np.array([[1, 0, 1], [7, 0, 1], [2, 0, 3], [0, 2, 4]])
+    )
     assert out.tolist() == [7, 8, 0, 0, 1, 2, 3, 0]
 
 
@@ -104,7 +149,10 @@ def test_gathering_and_widening(dtype, width, wide):
     rng = np.random.default_rng(0)
     stored = rng.integers(0, 2**16, (30, width)).astype(dtype)
     segments = [np.diff([0, *sorted(rng.choice(width, 3, replace=False) + 1)]).tolist() for _ in stored]
-    files = [(a, stored[a:b], np.arange(b - a + 1) * 3, np.array(segments[a:b], np.uint32).ravel()) for a, b in ((0, 11), (11, 30))]
+    files = [
+        (a, stored[a:b], np.arange(b - a + 1) * 3, np.array(segments[a:b], np.uint32).ravel())
+        for a, b in ((0, 11), (11, 30))
+    ]
     rows = rng.permutation(30)
     tokens, marks = np.empty((30, width + 1), dtype), np.empty((30, width + 1), np.uint8)
     _native.gather_rows(tokens, marks, files, width, rows)
@@ -112,6 +160,8 @@ def test_gathering_and_widening(dtype, width, wide):
     assert marks.tolist() == [twins.marks(segments[row], width + 1) for row in rows]
     for shift, hidden in itertools.product((0, 1), range(4)):
         _native.widen(out := np.empty((30, width), wide), tokens, marks, shift, hidden, -100)
-        assert np.array_equal(out, np.where(marks & hidden, -100, tokens.astype(wide))[:, shift : width + shift])
+        assert np.array_equal(
+            out, np.where(marks & hidden, -100, tokens.astype(wide))[:, shift : width + shift]
+        )
     with pytest.raises(IndexError):
         _native.gather_rows(tokens, marks, files, width, rows + 1)

@@ -46,8 +46,13 @@ def test_it_does_as_well_as_trying_every_piece(seed):
 
 def test_with_room_enough_every_word_is_one_piece():
     rng = random.Random(0)
-    counts = collections.Counter("".join(rng.choices("abcd", k=rng.choice((1, 3, 8, 60)))) for _ in range(200))
-    assert tokens(counts, tally_of(counts.elements()).learn(np.array([*b"abcd"]), 10_000, 1, 2**40)) == counts.total()
+    counts = collections.Counter(
+        "".join(rng.choices("abcd", k=rng.choice((1, 3, 8, 60)))) for _ in range(200)
+    )
+    assert (
+        tokens(counts, tally_of(counts.elements()).learn(np.array([*b"abcd"]), 10_000, 1, 2**40))
+        == counts.total()
+    )
 
 
 def test_a_full_tally_drops_the_rarest_words_and_keeps_their_letters():

@@ -113,6 +113,9 @@ def test_input_that_changes_between_a_kill_and_its_rerun(commands):
 @pytest.mark.parametrize("name", ["shard", "pack"])
 def test_whole_runs_and_parts_at_once_on_one_folder(name, commands):
     for out, parts in (("whole", [[], []]), ("parts", [["--part", part] for part in ("0/2", "1/2", "1/2")])):
-        processes = [subprocess.Popen([*TOK, *commands[name], "-o", out, "-q", *part], stdin=subprocess.DEVNULL) for part in parts]
+        processes = [
+            subprocess.Popen([*TOK, *commands[name], "-o", out, "-q", *part], stdin=subprocess.DEVNULL)
+            for part in parts
+        ]
         assert [process.wait() for process in processes] == [0] * len(parts)
         assert contents(out) == contents(name)

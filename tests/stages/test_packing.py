@@ -17,12 +17,18 @@ def segments(folder):
         row = packed.row(index)
         *parts, padding = np.split(row.tokens, np.cumsum(row.lengths))
         assert (padding == PAD).all()
-        yield from ((index, document, part.tolist()) for document, part in zip(row.documents.tolist(), parts, strict=True))
+        yield from (
+            (index, document, part.tolist())
+            for document, part in zip(row.documents.tolist(), parts, strict=True)
+        )
 
 
 def lengths(seed, seq_len):
     rng = random.Random(seed)
-    return [rng.choice((0, 1, seq_len - 2, seq_len - 1, seq_len, rng.randint(1, 9), rng.randint(1, 4 * seq_len))) for _ in range(300)]
+    return [
+        rng.choice((0, 1, seq_len - 2, seq_len - 1, seq_len, rng.randint(1, 9), rng.randint(1, 4 * seq_len)))
+        for _ in range(300)
+    ]
 
 
 @pytest.mark.parametrize("seq_len", [3, 16, 100])
@@ -36,10 +42,14 @@ def test_best_fit_drops_nothing_and_cuts_only_what_cannot_fit(seq_len, frame):
     expected = {}
     for number, ids in enumerate(documents):
         if ids and frame == "segment":
-            expected[number] = [[BOS, *ids[at : at + seq_len - 2], EOS] for at in range(0, len(ids), seq_len - 2)]
+            expected[number] = [
+                [BOS, *ids[at : at + seq_len - 2], EOS] for at in range(0, len(ids), seq_len - 2)
+            ]
         elif ids:
             expected[number] = [[BOS, *ids, EOS][at : at + seq_len] for at in range(0, len(ids) + 2, seq_len)]
-    assert {n: sorted(parts) for n, parts in found.items()} == {n: sorted(parts) for n, parts in expected.items()}
+    assert {n: sorted(parts) for n, parts in found.items()} == {
+        n: sorted(parts) for n, parts in expected.items()
+    }
     total = sum(len(part) for parts in expected.values() for part in parts)
     assert (result.tokens, result.efficiency) == (total, total / (result.rows * seq_len))
     assert result.documents_cut == sum(len(parts) > 1 for parts in expected.values())
@@ -53,8 +63,14 @@ def test_concat_makes_every_token_a_target_once(seq_len):
     packed = Packed("packed")
     rows = [packed.row(index) for index in range(len(packed))]
     assert sum(row.lengths.sum() < seq_len + 1 for row in rows) <= result.files
-    pairs = collections.Counter((a, b) for row in rows for a, b in zip(row.tokens[:-1].tolist(), row.tokens[1 : row.lengths.sum()].tolist(), strict=False))
-    expected = collections.Counter(pair for ids in documents if ids for pair in zip([BOS, *ids, EOS], [*ids, EOS, BOS], strict=True))
+    pairs = collections.Counter(
+        (a, b)
+        for row in rows
+        for a, b in zip(row.tokens[:-1].tolist(), row.tokens[1 : row.lengths.sum()].tolist(), strict=False)
+    )
+    expected = collections.Counter(
+        pair for ids in documents if ids for pair in zip([BOS, *ids, EOS], [*ids, EOS, BOS], strict=True)
+    )
     expected[EOS, BOS] -= result.files
     assert pairs == expected
     for _, document, ids in segments("packed"):

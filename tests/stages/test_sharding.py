@@ -29,7 +29,12 @@ def test_any_workers_or_place_give_the_same_bytes_which_numpy_opens(corpus, voca
     tok.shard("elsewhere/c", vocab, out="many", workers=5, shard_size=8000)
     assert contents("one") == contents("many")
     expected = oracle(tok.load_vocab(vocab).source, TEXTS)
-    assert (result.documents, result.tokens, result.engine, result.shards) == (600, sum(map(len, expected)), "native", 7)
+    assert (result.documents, result.tokens, result.engine, result.shards) == (
+        600,
+        sum(map(len, expected)),
+        "native",
+        7,
+    )
     found = []
     for shard in json.loads(Path("one/manifest.json").read_text())["shards"]:
         tokens, offsets = (np.load(f"one/{name}", mmap_mode="r") for name, _, _ in shard["files"][:2])
@@ -38,7 +43,12 @@ def test_any_workers_or_place_give_the_same_bytes_which_numpy_opens(corpus, voca
     shutil.move("one", "moved")
     shutil.rmtree("moved/.tok")
     documents = tok.open("moved")
-    assert [documents.locate(n) for n in (0, 299, 589, -1)] == [("a.jsonl", 1), ("a.jsonl", 300), ("b.jsonl.gz", 290), ("small/599.txt", 2)]
+    assert [documents.locate(n) for n in (0, 299, 589, -1)] == [
+        ("a.jsonl", 1),
+        ("a.jsonl", 300),
+        ("b.jsonl.gz", 290),
+        ("small/599.txt", 2),
+    ]
     assert documents.vocab.encode(TEXTS[7]) == documents[7].tolist()
     with pytest.raises(IndexError):
         documents[600]
@@ -80,7 +90,9 @@ def test_a_change_at_the_same_size_and_time_is_noticed(corpus, vocab, tick, monk
     assert contents("shards") == contents("fresh")
 
 
-@pytest.mark.parametrize("change", [{"fraction": 0.5}, {"eos": "[MASK]"}, {"shard_size": 999}, {"corpus": "c/a.jsonl"}])
+@pytest.mark.parametrize(
+    "change", [{"fraction": 0.5}, {"eos": "[MASK]"}, {"shard_size": 999}, {"corpus": "c/a.jsonl"}]
+)
 def test_another_recipe_needs_force(corpus, vocab, change):
     arguments = {"corpus": corpus, "vocab": vocab, "out": "shards"}
     tok.shard(**arguments)
@@ -129,7 +141,10 @@ def test_a_folder_that_tok_did_not_make_is_never_touched(vocab):
 
 @pytest.mark.parametrize("content", ["", "\n \n", '{"text": ""}\n'])
 def test_an_empty_corpus(vocab, content):
-    for stage in (lambda path: tok.shard(path, vocab, out="out"), lambda path: tok.learn_vocab(path, out="out")):
+    for stage in (
+        lambda path: tok.shard(path, vocab, out="out"),
+        lambda path: tok.learn_vocab(path, out="out"),
+    ):
         with pytest.raises(tok.TokError, match="the corpus is empty"):
             stage(write("a.jsonl", content))
         assert not Path("out/manifest.json").exists()
@@ -138,10 +153,17 @@ def test_an_empty_corpus(vocab, content):
 def test_each_split_gets_a_folder_which_pack_follows(vocab):
     result = tok.shard(SAMPLE / "stories", vocab, out="shards", fraction=0.1)
     assert result.splits["validation"].documents == len(tok.open("shards-validation")) > 20
-    assert tok.pack("shards", 64, out="packed").splits["validation"].rows == len(tok.Dataset("packed-validation"))
+    assert tok.pack("shards", 64, out="packed").splits["validation"].rows == len(
+        tok.Dataset("packed-validation")
+    )
     with pytest.raises(tok.UsageError, match="mixed into it"):
         tok.pack(["shards", "shards-validation"], out="both")
-    assert tok.shard(SAMPLE / "stories", vocab, out="shards-validation", split="validation", force=True).documents == 500
+    assert (
+        tok.shard(
+            SAMPLE / "stories", vocab, out="shards-validation", split="validation", force=True
+        ).documents
+        == 500
+    )
     again = tok.pack("shards", 64, out="other")
     assert (again.splits, "rebuilt on its own" in again.warnings[0]) == ({}, True)
 
@@ -153,7 +175,10 @@ def test_a_holdout_keeps_duplicates_together_and_stays_when_files_are_added(voca
     assert not train & held
     assert result.documents + result.splits["validation"].documents == 800
     assert 55 < len(held) < 105
-    assert tok.open("shards-validation").vocab.encode(TEXTS[tok.open("shards-validation").locate(3)[1] - 1]) == ids_in("shards-validation")[3]
+    assert (
+        tok.open("shards-validation").vocab.encode(TEXTS[tok.open("shards-validation").locate(3)[1] - 1])
+        == ids_in("shards-validation")[3]
+    )
     write("c/0.jsonl", jsonl(TEXTS[400:]))
     tok.shard("c", vocab, out="shards", holdout=0.2)
     assert held < {tuple(ids) for ids in ids_in("shards-validation")}
@@ -164,7 +189,9 @@ def test_a_holdout_keeps_duplicates_together_and_stays_when_files_are_added(voca
 def test_fields_with_a_vocabulary_each(built):
     for language in ("en", "es"):
         lines = (SAMPLE / f"translation/train.{language}").read_text().splitlines()
-        assert ids_in(built / "pairs", language) == tok.load_vocab(built / "pair-vocab" / language).encode(lines)
+        assert ids_in(built / "pairs", language) == tok.load_vocab(built / "pair-vocab" / language).encode(
+            lines
+        )
         assert tok.open(built / "pairs", language).locate(1234) == (f"train.{language}", 1235)
     with pytest.raises(tok.UsageError, match="'en', 'es'"):
         tok.open(built / "pairs")[0]
@@ -185,7 +212,10 @@ def test_skipped_records_are_not_reused_by_a_run_that_must_stop(vocab):
 def test_parts_in_any_order_twice_and_with_another_count(corpus, vocab):
     from tok.stages.inspection import inspect
 
-    for stage, source, options in ((tok.shard, corpus, {"vocab": vocab, "shard_size": 8000, "holdout": 0.1}), (tok.pack, "shard", {"file_size": 4000})):
+    for stage, source, options in (
+        (tok.shard, corpus, {"vocab": vocab, "shard_size": 8000, "holdout": 0.1}),
+        (tok.pack, "shard", {"file_size": 4000}),
+    ):
         name = stage.__name__
         stage(source, out=f"whole-{name}", **options)
         assert stage(source, out=name, part="2/3", **options).jobs_missing

@@ -29,7 +29,10 @@ def edit_manifest(folder, change):
 @pytest.mark.parametrize("name", ["shard", "pack"])
 def test_verify_names_the_damage_and_a_rerun_rebuilds_only_that(name, vocab):
     write("a.gz", gzip.compress(jsonl(stories(400)).encode()))
-    commands = {"shard": ["shard", "a.gz", "--vocab", vocab, "--shard-size", "6kB"], "pack": ["pack", "shard", "--file-size", "3kB"]}
+    commands = {
+        "shard": ["shard", "a.gz", "--vocab", vocab, "--shard-size", "6kB"],
+        "pack": ["pack", "shard", "--file-size", "3kB"],
+    }
     for out, command in commands.items():
         run(*command, "-o", out)
     assert run_json("verify", name)["ok"]
@@ -39,7 +42,9 @@ def test_verify_names_the_damage_and_a_rerun_rebuilds_only_that(name, vocab):
     gone.unlink()
     report = run_json("verify", name, status=1)
     assert sorted(entry["file"] for entry in report["damaged"]) == [str(flipped), str(gone)]
-    assert run_json(*commands[name], "-o", name)["shards_reused" if name == "shard" else "files_reused"] == len(rest)
+    assert run_json(*commands[name], "-o", name)[
+        "shards_reused" if name == "shard" else "files_reused"
+    ] == len(rest)
     assert contents(name) == before
 
 
@@ -59,8 +64,18 @@ def test_verify_checks_values_as_well_as_checksums(role, problem):
     [
         (lambda path: os.truncate(path, 130), "has 130 bytes"),
         (lambda path: overwrite(path, 22, b"i"), "not the array"),
-        (lambda path: edit_manifest("shards", lambda text: text.replace('"tok_format": 1', '"tok_format": 2')), "Upgrade tok"),
-        (lambda path: edit_manifest("shards", lambda text: text.replace(path.name, f"../shards/{path.name}")), "is damaged"),
+        (
+            lambda path: edit_manifest(
+                "shards", lambda text: text.replace('"tok_format": 1', '"tok_format": 2')
+            ),
+            "Upgrade tok",
+        ),
+        (
+            lambda path: edit_manifest(
+                "shards", lambda text: text.replace(path.name, f"../shards/{path.name}")
+            ),
+            "is damaged",
+        ),
         (lambda path: edit_manifest("shards", lambda text: text[:200]), "is damaged"),
     ],
 )
@@ -92,7 +107,9 @@ def test_megatron_s_files():
     first, second = numbered_shards([2, 1], shard_size=1)
     run("export", "shards", "--to", "megatron", "-o", "out/m")
     assert np.fromfile("out/m.bin", "<u2").tolist() == [*first, 3, *second, 3]
-    assert Path("out/m.idx").read_bytes() == b"MMIDIDX\0\0" + struct.pack("<QBQQ2i2q3q", 1, 8, 2, 3, 3, 2, 0, 6, 0, 1, 2)
+    assert Path("out/m.idx").read_bytes() == b"MMIDIDX\0\0" + struct.pack(
+        "<QBQQ2i2q3q", 1, 8, 2, 3, 3, 2, 0, 6, 0, 1, 2
+    )
     assert "--force" in run("export", "shards", "--to", "megatron", "-o", "out/m", status=1).stderr
 
 
@@ -103,7 +120,9 @@ def test_llmc_s_and_nanogpt_s_files(monkeypatch):
     for to in ("nanogpt", "llmc"):
         names = exporting.export(Path("shards"), to, to, None, None, False, Reporter())["files"]
     assert np.fromfile("nanogpt.bin", "<u2").tolist() == stream
-    assert [np.fromfile(name, "<i4", 256).tolist() for name in names] == [[20240520, 1, n] + [0] * 253 for n in (16, 16, 9)]
+    assert [np.fromfile(name, "<i4", 256).tolist() for name in names] == [
+        [20240520, 1, n] + [0] * 253 for n in (16, 16, 9)
+    ]
     assert [i for name in names for i in np.fromfile(name, "<u2", offset=1024)] == stream
 
 

@@ -32,7 +32,17 @@ def test_it_splits_less_than_the_tokenizers_trainer():
 
 def test_the_files_are_the_same_for_any_workers_and_hash_seed():
     for workers in (1, 3):
-        run("vocab", SAMPLE / "stories", "--size", 700, "--workers", workers, "-o", workers, env=os.environ | {"PYTHONHASHSEED": str(workers)})
+        run(
+            "vocab",
+            SAMPLE / "stories",
+            "--size",
+            700,
+            "--workers",
+            workers,
+            "-o",
+            workers,
+            env=os.environ | {"PYTHONHASHSEED": str(workers)},
+        )
     assert contents("1") == contents("3")
 
 
@@ -40,7 +50,12 @@ def test_the_order_of_ids():
     vocab = tok.learn_vocab(stories(300), 200, reserved_tokens=["[X]", "the"], extra_ids=3, eos="</s>")
     assert vocab.pieces[:7] == ["[PAD]", "[UNK]", "[CLS]", "</s>", "[MASK]", "[X]", "the"]
     assert vocab.pieces[-3:] == ["<extra_id_2>", "<extra_id_1>", "<extra_id_0>"]
-    assert (len(set(vocab.pieces)), vocab.eos_id, vocab.sentinel_ids, vocab.encode("the")) == (200, 3, [199, 198, 197], [6])
+    assert (len(set(vocab.pieces)), vocab.eos_id, vocab.sentinel_ids, vocab.encode("the")) == (
+        200,
+        3,
+        [199, 198, 197],
+        [6],
+    )
 
 
 def test_a_reserved_list_with_the_unknown_token_is_the_whole_prefix():
@@ -49,7 +64,16 @@ def test_a_reserved_list_with_the_unknown_token_is_the_whole_prefix():
     assert "[CLS]" not in vocab.pieces
 
 
-@pytest.mark.parametrize("options", [{"size": 5}, {"reserved_tokens": ["[X]", "[X]"]}, {"reserved_tokens": ["a\nb"]}, {"fraction": 0}, {"memory": "lots"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"size": 5},
+        {"reserved_tokens": ["[X]", "[X]"]},
+        {"reserved_tokens": ["a\nb"]},
+        {"fraction": 0},
+        {"memory": "lots"},
+    ],
+)
 def test_impossible_settings(options):
     with pytest.raises(tok.UsageError):
         tok.learn_vocab(["text"], **options)
@@ -87,13 +111,17 @@ def test_case_accents_counts_and_lengths():
 
 def test_text_with_no_spaces():
     dna = "".join(random.Random(0).choices("ACGT", k=2_000_000))
-    vocab = tok.learn_vocab([dna * 10, *(dna[at : at + 100] for at in range(0, 200_000, 100)), "中文" * 100_000], 500)
+    vocab = tok.learn_vocab(
+        [dna * 10, *(dna[at : at + 100] for at in range(0, 200_000, 100)), "中文" * 100_000], 500
+    )
     assert (len(vocab), vocab.report.words_too_long) == (500, 1)
 
 
 def test_little_memory_drops_the_rarest_words_the_same_way_each_time():
     path = write("a.txt", "\n".join(f"common word{n}é" for n in range(150_000)))
-    first, second = (tok.learn_vocab(path, 300, memory="4MB", workers=workers, cased=True) for workers in (1, 2))
+    first, second = (
+        tok.learn_vocab(path, 300, memory="4MB", workers=workers, cased=True) for workers in (1, 2)
+    )
     assert first.source == second.source
     assert "dropped the rarest" in first.report.warnings[0]
     assert len(first.encode("common")) == 1
@@ -104,7 +132,14 @@ def test_iterables_of_every_kind():
     texts = stories(60)
     expected = tok.learn_vocab(write("a.txt", "\n".join(texts)), 150).source
     as_bytes = np.array([text.encode() for text in texts], object)
-    for corpus in (texts, iter(texts), as_bytes.reshape(6, 10), [as_bytes[:7], texts[7:]], [{"text": t} for t in texts], np.array(texts)):
+    for corpus in (
+        texts,
+        iter(texts),
+        as_bytes.reshape(6, 10),
+        [as_bytes[:7], texts[7:]],
+        [{"text": t} for t in texts],
+        np.array(texts),
+    ):
         assert tok.learn_vocab(corpus, 150).source == expected
     assert tok.learn_vocab(texts, 150, split="train[:10%]").report.documents == 6
     with pytest.raises(tok.TokError, match="<texts>:2: the record is null"):
@@ -130,14 +165,18 @@ def test_the_report_scores_what_was_left_out():
 
     ids = [i for encoded in oracle(vocab.source, held) for i in encoded]
     score = vocab.report.held_out
-    assert score.tokens_per_word == len(ids) / sum(len(BertPreTokenizer().pre_tokenize_str(text)) for text in held)
+    assert score.tokens_per_word == len(ids) / sum(
+        len(BertPreTokenizer().pre_tokenize_str(text)) for text in held
+    )
     assert (score.unknown_rate, score.unknown_characters) == (4 / len(ids), ["λ", "ж"])
     assert (score.documents, score.in_sample, vocab.report.warnings) == (502, False, [])
     assert tok.learn_vocab(SAMPLE / "stories", 300).report.held_out.documents == 500  # the validation split
 
 
 def test_a_head_slice_of_a_sorted_corpus_is_flagged():
-    records = sorted(map(json.loads, (SAMPLE / "stories/train.jsonl").read_text().splitlines()), key=lambda r: r["topic"])
+    records = sorted(
+        map(json.loads, (SAMPLE / "stories/train.jsonl").read_text().splitlines()), key=lambda r: r["topic"]
+    )
     path = write("sorted.jsonl", jsonl(records))
     assert "unlike the rest" in tok.learn_vocab(path, 500, split="train[:5%]").report.warnings[0]
     assert not tok.learn_vocab(path, 500, fraction=0.05).report.warnings
@@ -148,5 +187,9 @@ def test_the_curve_names_the_smallest_fraction_that_is_enough():
     report = json.loads(done.stdout)
     scores = {point["fraction"]: point["tokens_per_word"] for point in report["curve"]}
     assert list(scores) == [0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 0.9]
-    assert report["enough_fraction"] == min(f for f, s in scores.items() if s <= 1.01 * min(scores.values())) > 0.002
+    assert (
+        report["enough_fraction"]
+        == min(f for f, s in scores.items() if s <= 1.01 * min(scores.values()))
+        > 0.002
+    )
     assert "█" in done.stderr

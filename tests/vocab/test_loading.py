@@ -13,7 +13,9 @@ TEXTS = [*stories(50), "two\nlines <|endoftext|> </s> é"]
 @pytest.fixture
 def bpe():
     tokenizer = ByteLevelBPETokenizer()
-    tokenizer.train_from_iterator(TEXTS, vocab_size=400, special_tokens=["<|endoftext|>"], show_progress=False)
+    tokenizer.train_from_iterator(
+        TEXTS, vocab_size=400, special_tokens=["<|endoftext|>"], show_progress=False
+    )
     tokenizer.enable_truncation(4)
     tokenizer.enable_padding(length=9)
     config = dict.fromkeys(("bos_token", "eos_token", "unk_token"), "<|endoftext|>")
@@ -28,14 +30,19 @@ def test_other_tokenizers_run_through_tokenizers_with_no_truncation_or_padding(b
     assert ids_in("shards") == oracle(bpe.source, TEXTS)
     assert (bpe.bos_id, bpe.eos_id, bpe.pad_id, bpe.unk_id) == (None, 0, 0, None)
     assert bpe.decode(tok.open("shards")[-1]) == TEXTS[-1]
-    assert tok.open("shards").vocab.source == write("copy", bpe.source).with_name("bpe").joinpath("tokenizer.json").read_bytes()
+    assert (
+        tok.open("shards").vocab.source
+        == write("copy", bpe.source).with_name("bpe").joinpath("tokenizer.json").read_bytes()
+    )
     assert tok.pack("shards", 16, out="packed").frame == "document"
     assert pickle.loads(pickle.dumps(bpe)).encode(TEXTS) == bpe.encode(TEXTS)
 
 
 def test_a_vocabulary_with_no_end_token_asks_for_one():
     tokenizer = SentencePieceUnigramTokenizer()
-    tokenizer.train_from_iterator(TEXTS, vocab_size=90, special_tokens=["<unk>", "<stop>"], unk_token="<unk>", show_progress=False)
+    tokenizer.train_from_iterator(
+        TEXTS, vocab_size=90, special_tokens=["<unk>", "<stop>"], unk_token="<unk>", show_progress=False
+    )
     tokenizer.save("unigram.json")
     tok.shard(TEXTS, "unigram.json", out="shards")
     assert tok.open("shards").vocab.unk_id == 0
@@ -71,10 +78,18 @@ def test_pretokenized_text_is_only_looked_up():
     pieces = ["<unk>", "<s>", "</s>", "<pad>", "He@@", "llo", ",", "llo"]
     lines = ["He@@ llo , world", '"llo\x1cllo\u00a0<s>', "he@@ llo,"]
     ids = {piece: index for index, piece in enumerate(pieces)}
-    tok.shard(write("a.txt", "\n".join(lines)), write("v.txt", "\n".join(pieces)), out="shards", pretokenized=True)
+    tok.shard(
+        write("a.txt", "\n".join(lines)), write("v.txt", "\n".join(pieces)), out="shards", pretokenized=True
+    )
     assert ids_in("shards") == [[ids.get(piece, 0) for piece in line.split()] for line in lines]
     loaded = tok.open("shards").vocab
-    assert (loaded.unk_id, loaded.bos_id, loaded.eos_id, loaded.pad_id, loaded.decode([4, 7])) == (0, 1, 2, 3, "He@@ llo")
+    assert (loaded.unk_id, loaded.bos_id, loaded.eos_id, loaded.pad_id, loaded.decode([4, 7])) == (
+        0,
+        1,
+        2,
+        3,
+        "He@@ llo",
+    )
 
 
 def test_saving_and_a_folder_that_was_edited(vocab):
@@ -86,7 +101,11 @@ def test_saving_and_a_folder_that_was_edited(vocab):
 
 
 def test_what_is_not_a_vocabulary(vocab):
-    for source, message in ((write("a.json", "{}"), "not a tokenizer.json"), (write("a.txt", "a\nb"), "--unk"), ("no/such/vocab", "no such vocabulary")):
+    for source, message in (
+        (write("a.json", "{}"), "not a tokenizer.json"),
+        (write("a.txt", "a\nb"), "--unk"),
+        ("no/such/vocab", "no such vocabulary"),
+    ):
         with pytest.raises(tok.TokError, match=message):
             tok.load_vocab(source)
     with pytest.raises(tok.UsageError, match="no piece '<x>'"):

@@ -68,7 +68,9 @@ def encode(
     )
 
 
-def decode(inputs: Any, vocab: Vocab, jsonl: bool, skip_special: bool, reporter: Reporter) -> Generator[Bytes, None, None]:
+def decode(
+    inputs: Any, vocab: Vocab, jsonl: bool, skip_special: bool, reporter: Reporter
+) -> Generator[Bytes, None, None]:
     def render(parsed: Parsed) -> tuple[Bytes, Fault | None]:
         out = bytearray()
         for index, line in zip(parsed.indices.tolist(), parsed.texts[0].strings(), strict=True):

@@ -71,7 +71,9 @@ class Loading:
     def torch_loader(self, **options: Any) -> Iterator[Any]:
         from torch.utils.data import DataLoader
 
-        loader = DataLoader(_MappedRows(self.folder), self.batch_size, shuffle=True, drop_last=True, **options)
+        loader = DataLoader(
+            _MappedRows(self.folder), self.batch_size, shuffle=True, drop_last=True, **options
+        )
         while True:
             yield from loader
 

@@ -99,7 +99,9 @@ def run_process(command: Sequence[str | Path], folder: Path, keep_output: bool =
         started = time.perf_counter()
         output = subprocess.PIPE if keep_output else subprocess.DEVNULL
         with (
-            subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=errors) as process,
+            subprocess.Popen(
+                command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=errors
+            ) as process,
             PeakMemory(process.pid) as memory,
         ):
             printed = process.communicate()[0] or b""
@@ -125,7 +127,9 @@ def evict(paths: Iterable[Path]) -> bool:
             with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as mapped:
                 pages = np.zeros(-(-size // mmap.PAGESIZE), np.uint8)
                 address = np.frombuffer(mapped, np.uint8).ctypes.data
-                ctypes.CDLL(None).mincore(ctypes.c_void_p(address), ctypes.c_size_t(size), ctypes.c_void_p(pages.ctypes.data))
+                ctypes.CDLL(None).mincore(
+                    ctypes.c_void_p(address), ctypes.c_size_t(size), ctypes.c_void_p(pages.ctypes.data)
+                )
             resident, total = resident + int(np.count_nonzero(pages & 1)), total + len(pages)
     return resident <= total // 10
 

@@ -21,7 +21,16 @@ from tok.corpus.reader import parse_chosen, read_job
 from tok.corpus.records import Parsed
 from tok.corpus.slices import ENDLESS
 from tok.corpus.splits import open_corpus
-from tok.stages.bench.measure import PeakMemory, Run, Stage, evict, read_plainly, repeat, run_process, summarize
+from tok.stages.bench.measure import (
+    PeakMemory,
+    Run,
+    Stage,
+    evict,
+    read_plainly,
+    repeat,
+    run_process,
+    summarize,
+)
 from tok.stages.bench.subject import Sample, Subject
 from tok.store.packed import Packed
 from tok.store.shards import Shards
@@ -38,13 +47,18 @@ class Preparing:
     scratch: Path
     workers: int
 
-    def command(self, name: str, arguments: list[str], seconds: float, size: int, tokens: int, share: float | None) -> Stage:
+    def command(
+        self, name: str, arguments: list[str], seconds: float, size: int, tokens: int, share: float | None
+    ) -> Stage:
         """The output stays in the scratch folder, under the command's name."""
         out = self.scratch / name
 
         def once() -> Run:
             shutil.rmtree(out, ignore_errors=True)
-            run = run_process([*self.program, name, *arguments, "-o", out, f"--workers={self.workers}", "--json", "-q"], self.scratch)
+            run = run_process(
+                [*self.program, name, *arguments, "-o", out, f"--workers={self.workers}", "--json", "-q"],
+                self.scratch,
+            )
             return replace(run, bytes=size, tokens=tokens or json.loads(run.output)["tokens"])
 
         runs = repeat(once, seconds)
@@ -54,7 +68,9 @@ class Preparing:
 
     def shard(self, sample: Sample, seconds: float) -> Stage:
         vocab = str(self.subject.shards or self.subject.vocab)
-        return self.command("shard", [*sample.arguments(), "--vocab", vocab], seconds, sample.size, 0, sample.corpus_share)
+        return self.command(
+            "shard", [*sample.arguments(), "--vocab", vocab], seconds, sample.size, 0, sample.corpus_share
+        )
 
     def vocab(self, sample: Sample, tokens: int, seconds: float) -> Stage:
         try:
@@ -63,16 +79,23 @@ class Preparing:
             recipe = {}
         flags = [f"--size={recipe.get('size', 30_000)}", f"--fraction={recipe.get('fraction', 1)}"]
         flags += ["--cased"] * (not recipe.get("normalizer", {}).get("lowercase", True))
-        return self.command("vocab", [*sample.arguments(), *flags], seconds, sample.size, tokens, sample.corpus_share)
+        return self.command(
+            "vocab", [*sample.arguments(), *flags], seconds, sample.size, tokens, sample.corpus_share
+        )
 
     def pack(self, shards: Shards, seconds: float, share: float | None) -> Stage:
         flags = [str(shards.path), f"--field={shards.fields[0]}"]
         if self.subject.packed:
             packed = Packed(self.subject.packed)
-            flags += [f"--{name.replace('_', '-')}={getattr(packed.packing, name)}" for name in ("seq_len", "strategy", "frame")]
+            flags += [
+                f"--{name.replace('_', '-')}={getattr(packed.packing, name)}"
+                for name in ("seq_len", "strategy", "frame")
+            ]
             flags.append(f"--eos={packed.manifest.vocabs[0].roles['eos']}")
         tokens = sum(shard.tokens[0] for shard in shards.manifest.shards)
-        return self.command("pack", flags, seconds, tokens * np.dtype(shards.manifest.vocabs[0].dtype).itemsize, tokens, share)
+        return self.command(
+            "pack", flags, seconds, tokens * np.dtype(shards.manifest.vocabs[0].dtype).itemsize, tokens, share
+        )
 
     def disk(self, sample: Sample, tokens: int, seconds: float) -> Stage:
         cold = []
@@ -82,7 +105,9 @@ class Preparing:
             return replace(read_plainly(sample.files), tokens=tokens)
 
         runs = repeat(once, seconds)
-        stage = summarize("disk", "a plain read, " + ("cold" if all(cold) else "warm: the cache cannot be evicted"), runs)
+        stage = summarize(
+            "disk", "a plain read, " + ("cold" if all(cold) else "warm: the cache cannot be evicted"), runs
+        )
         return replace(stage, projected_seconds=sample.corpus_share and stage.seconds / sample.corpus_share)
 
     def _parsed(self, sample: Sample) -> Iterator[Parsed]:
@@ -124,13 +149,17 @@ class Preparing:
 
         results, size, started = [], 0, time.perf_counter()
         with Workers(self.workers) as workers:
-            for nbytes, (ids, offsets) in workers.map(lambda texts: (texts.nbytes, engine.encode(texts)), batches()):
+            for nbytes, (ids, offsets) in workers.map(
+                lambda texts: (texts.nbytes, engine.encode(texts)), batches()
+            ):
                 results.append((ids, offsets))
                 size += nbytes
                 if (elapsed := time.perf_counter() - started) > seconds:
                     break
         equal = all(
-            np.array_equal(ids[offsets[i] : offsets[i + 1]], next(documents)) for ids, offsets in results for i in range(len(offsets) - 1)
+            np.array_equal(ids[offsets[i] : offsets[i + 1]], next(documents))
+            for ids, offsets in results
+            for i in range(len(offsets) - 1)
         )
         what = f"`tokenizers` {tokenizers.__version__}; ids {'equal' if equal else 'DIFFER'}"
         stage = summarize("tokenizers", what, [Run(elapsed, sum(len(ids) for ids, _ in results), size)])

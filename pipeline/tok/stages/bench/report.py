@@ -67,9 +67,13 @@ def bench(
         Loader([[0, 0]], 1, seq_len=1, device=device, rank=0, world_size=1)  # a wrong one fails now, not last
     for reason in dict.fromkeys(reason for folder in subject.folders for reason in stale_reasons(folder)):
         reporter.warn(reason)
-    result = BenchResult(step_ms=step_ms, warnings=reporter.warnings, machine=_machine(), versions=_versions())
+    result = BenchResult(
+        step_ms=step_ms, warnings=reporter.warnings, machine=_machine(), versions=_versions()
+    )
     beside = subject.folders[0].parent
-    with tempfile.TemporaryDirectory(prefix=".tok-bench-", dir=beside if os.access(beside, os.W_OK) else None) as name:
+    with tempfile.TemporaryDirectory(
+        prefix=".tok-bench-", dir=beside if os.access(beside, os.W_OK) else None
+    ) as name:
         preparing = Preparing(subject, program, Path(name), workers or usable_cores())
         packed, share = _prepare(preparing, seconds, result, reporter)
         if packed is not None:
@@ -80,14 +84,18 @@ def bench(
     return result
 
 
-def _prepare(preparing: Preparing, seconds: float, result: BenchResult, reporter: Reporter) -> tuple[Path | None, float]:
+def _prepare(
+    preparing: Preparing, seconds: float, result: BenchResult, reporter: Reporter
+) -> tuple[Path | None, float]:
     """Returns the larger of the user's packed folder and the sample's, and its share of the corpus."""
     subject, stages = preparing.subject, result.stages
     shards, share = Shards(subject.shards) if subject.shards else None, 1.0
     wanted = seconds * SAMPLE_BYTES_PER_SECOND * min(8, max(1, preparing.workers // 2))
     slow = shards is not None and shards.manifest.vocabs[0].engine != "native"
     reporter.step("sampling", None)
-    if sample := take_sample(subject, int(wanted / (SLOW_ENGINE if slow else 1)), preparing.scratch, result.notes):
+    if sample := take_sample(
+        subject, int(wanted / (SLOW_ENGINE if slow else 1)), preparing.scratch, result.notes
+    ):
         result.sample_bytes, result.sample_copies = sample.size, sample.copies
         reporter.step("measuring shard", None)
         stages.append(preparing.shard(sample, 0.18 * seconds))
@@ -100,12 +108,16 @@ def _prepare(preparing: Preparing, seconds: float, result: BenchResult, reporter
         baseline, result.ids_equal = preparing.tokenizers(sample, shards, 0.04 * seconds)
         stages.append(baseline)
         if not result.ids_equal:
-            reporter.warn("the ids differ from those of `tokenizers`; tok follows 0.23, and 1.0 differs on a few characters")
+            reporter.warn(
+                "the ids differ from those of `tokenizers`; tok follows 0.23, and 1.0 differs on a few characters"
+            )
     candidates = [subject.packed] if subject.packed else []
     if shards is None or (sample is None and shards.manifest.tokens > 2 * wanted):
         result.notes.append("Packing is not measured: there are no shards of a size that fits the time.")
     elif "eos" not in shards.manifest.vocabs[0].ids and not subject.packed:
-        result.notes.append("Packing is not measured: the vocabulary has no end token. Run `tok pack --eos` first.")
+        result.notes.append(
+            "Packing is not measured: the vocabulary has no end token. Run `tok pack --eos` first."
+        )
     else:
         reporter.step("measuring pack", None)
         stages.append(preparing.pack(shards, 0.12 * seconds, share or None))
@@ -115,7 +127,9 @@ def _prepare(preparing: Preparing, seconds: float, result: BenchResult, reporter
     return largest, 1.0 if largest == subject.packed else share
 
 
-def _load(loading: Loading, seconds: float, device: str | None, result: BenchResult, reporter: Reporter) -> None:
+def _load(
+    loading: Loading, seconds: float, device: str | None, result: BenchResult, reporter: Reporter
+) -> None:
     slot = 0.04 * seconds
 
     def measure(name: str, what: str, once: Callable[[], Run]) -> None:
@@ -128,25 +142,45 @@ def _load(loading: Loading, seconds: float, device: str | None, result: BenchRes
 
     result.cache_evicted = loading.evict()
     if result.cache_evicted:
-        measure("load-cold", "tok.Loader, shuffled, cold", lambda: cold(lambda: loading.one_epoch(slot, True)))
-        measure("load-cold-unshuffled", "tok.Loader, in order, cold", lambda: cold(lambda: loading.one_epoch(slot, False)))
-        measure("load-cold-rows", "a row-by-row shuffle, cold", lambda: cold(lambda: loading.timed(loading.row_by_row(), slot)))
+        measure(
+            "load-cold", "tok.Loader, shuffled, cold", lambda: cold(lambda: loading.one_epoch(slot, True))
+        )
+        measure(
+            "load-cold-unshuffled",
+            "tok.Loader, in order, cold",
+            lambda: cold(lambda: loading.one_epoch(slot, False)),
+        )
+        measure(
+            "load-cold-rows",
+            "a row-by-row shuffle, cold",
+            lambda: cold(lambda: loading.timed(loading.row_by_row(), slot)),
+        )
     else:
         result.notes.append("The page cache cannot be evicted here, so there are no cold figures.")
     loading.warm(slot / 2)
     brief = slot / 4
     measure("load", "tok.Loader, shuffled, warm", functools.partial(loading.warm, brief))
-    measure("load-unshuffled", "tok.Loader, in order, warm", functools.partial(loading.warm, brief, shuffle=False))
+    measure(
+        "load-unshuffled", "tok.Loader, in order, warm", functools.partial(loading.warm, brief, shuffle=False)
+    )
     measure("load-rows", "a row-by-row shuffle, warm", lambda: loading.timed(loading.row_by_row(), brief))
     if importlib.util.find_spec("torch") and (device or seconds >= TORCH_FROM_SECONDS):
         reporter.step("importing torch", None)
         import torch
 
-        measure("torch", "torch's DataLoader, shuffled, warm", lambda: loading.timed(loading.torch_loader(), brief))
+        measure(
+            "torch",
+            "torch's DataLoader, shuffled, warm",
+            lambda: loading.timed(loading.torch_loader(), brief),
+        )
         if device := device or ("cuda" if torch.cuda.is_available() else None):
-            measure("device", f"tok.Loader, to {device}", functools.partial(loading.warm, brief, device=device))
+            measure(
+                "device", f"tok.Loader, to {device}", functools.partial(loading.warm, brief, device=device)
+            )
     elif importlib.util.find_spec("torch"):
-        result.notes.append(f"torch's DataLoader and the GPU are measured from --seconds {TORCH_FROM_SECONDS}.")
+        result.notes.append(
+            f"torch's DataLoader and the GPU are measured from --seconds {TORCH_FROM_SECONDS}."
+        )
     if result.step_ms:
         reporter.step("simulating training", None)
         result.wait_fraction = loading.waiting(result.step_ms / 1000, 0.1 * seconds, device)
@@ -165,7 +199,11 @@ def _bottleneck(result: BenchResult, subject: Subject) -> str:
             f"Loading is the bottleneck: a step of {result.step_ms:g} ms waits {result.wait_fraction:.0%} of the time; "
             "raise the loader's num_workers and prefetch_factor, or keep the rows on a faster disk."
         )
-    costs = {name: stages[name].projected_seconds or stages[name].seconds for name in ("disk", "vocab", "shard", "pack") if name in stages}
+    costs = {
+        name: stages[name].projected_seconds or stages[name].seconds
+        for name in ("disk", "vocab", "shard", "pack")
+        if name in stages
+    }
     if not costs:
         return "Only loading could be measured, and it is no bottleneck for a model that takes fewer tokens a second."
     slowest = max(costs, key=costs.__getitem__)
@@ -186,7 +224,9 @@ def _bottleneck(result: BenchResult, subject: Subject) -> str:
 
 def _machine() -> dict[str, Any]:
     info = Path("/proc/cpuinfo")
-    model = info.read_text().partition("model name")[2].partition("\n")[0].lstrip("\t :") if info.exists() else ""
+    model = (
+        info.read_text().partition("model name")[2].partition("\n")[0].lstrip("\t :") if info.exists() else ""
+    )
     return {
         "system": f"{platform.system()} {platform.machine()}",
         "processor": model or platform.processor(),

@@ -36,7 +36,9 @@ def find_subject(path: Path) -> Subject:
         if committed := peek(folder):
             found.setdefault(committed.kind.replace("vocabs", "vocab"), folder.absolute())
     if not found:
-        raise TokError(f"{path} holds nothing that is finished", "Run `tok vocab` and `tok shard` to their end first.")
+        raise TokError(
+            f"{path} holds nothing that is finished", "Run `tok vocab` and `tok shard` to their end first."
+        )
     if "packed" in found and "shards" not in found:
         for shards, _ in origin_of(found["packed"]).shards[:1]:
             found |= {"shards": Path(shards)} if peek(Path(shards)) else {}

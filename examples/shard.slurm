@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# One part of `tok shard` for each task of a job array: sbatch examples/shard.slurm CORPUS VOCAB OUT
+# Submit it again, with any size of array, to finish what failed. OUT must be on a shared file system.
+#SBATCH --job-name=tok-shard
+#SBATCH --array=0-63
+#SBATCH --cpus-per-task=8
+#SBATCH --mem=2G
+#SBATCH --time=2:00:00
+#SBATCH --requeue
+set -euo pipefail
+tok shard "$1" --vocab "$2" --out "$3" \
+  --part "$SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_COUNT" --workers "$SLURM_CPUS_PER_TASK"

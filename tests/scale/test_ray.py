@@ -1,0 +1,78 @@
+"""A real cluster of two nodes, on 127.0.0.1."""
+
+import os
+import threading
+from pathlib import Path
+
+import pytest
+import tok
+from support import SAMPLE, contents, jsonl, run, stories, write
+
+pytestmark = pytest.mark.scale
+SETTINGS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # makes Ray bind loopback, on Linux too
+    "RAY_health_check_period_ms": "500",
+    "RAY_health_check_initial_delay_ms": "0",
+}
+
+
+@pytest.fixture(autouse=True)
+def _private(monkeypatch):
+    for name, value in SETTINGS.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def cluster():
+    from ray.cluster_utils import Cluster
+
+    node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
+    cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
+    cluster.second = cluster.add_node(**node)
+    yield cluster
+    cluster.shutdown()
+
+
+def test_every_stage_gives_the_bytes_of_one_process_though_a_node_dies(cluster, monkeypatch):
+    monkeypatch.setattr("tok.stages.vocabulary.JOB_BYTES", 1_000_000)
+    corpus, ended = write("a.jsonl", jsonl(stories()) * 3), []
+
+    def end_a_node(event):
+        if event.text == "sharding" and event.done > event.total / 4 and not ended:
+            ended.append(threading.Thread(target=cluster.remove_node, args=(cluster.second, False)))
+            ended[0].start()
+
+    for name, ray in (("one", None), ("ray", cluster.address)):
+        tok.learn_vocab(corpus, 500, fraction=0.5, out=f"{name}/vocab", ray=ray)
+        tok.shard(
+            corpus,
+            f"{name}/vocab",
+            out=f"{name}/shards",
+            shard_size="40kB",
+            ray=ray,
+            progress=ray and end_a_node,
+        )
+        tok.pack(f"{name}/shards", out=f"{name}/packed", file_size="100kB", ray=ray)
+    ended[0].join()
+    assert not cluster.worker_nodes
+    for stage in ("vocab", "shards", "packed"):
+        assert contents(f"ray/{stage}") == contents(f"one/{stage}")
+
+
+def test_errors(cluster, vocab):
+    path = write("a.jsonl", jsonl(stories(900)) + "{oops\n")
+    done = run(
+        "shard", path, "--vocab", vocab, "--shard-size", "9kB", "--ray", cluster.address, "-q", status=1
+    )
+    assert done.stderr == run("shard", path, "--vocab", vocab, "-q", "-o", "local", status=1).stderr
+    if Path("/proc/self/cwd").exists():  # a path that means something else in each process
+        with pytest.raises(tok.TokError, match="not shared with these Ray nodes"):
+            tok.shard(path, vocab, out="/proc/self/cwd/private", ray=cluster.address)
+        assert not [name for name in os.listdir("private") if name.endswith(".npy")]
+
+
+def test_a_local_cluster(vocab):
+    for out, flags in (("one", []), ("ray", ["--ray", "local"])):
+        run("shard", SAMPLE / "stories", "--vocab", vocab, "--shard-size", "500kB", "-o", out, *flags)
+    assert contents("ray") == contents("one")

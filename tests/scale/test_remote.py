@@ -1,0 +1,192 @@
+"""A real S3 server and an unreliable web server, both on 127.0.0.1."""
+
+import contextlib
+import gzip
+import http.server
+import io
+import itertools
+import json
+import os
+import re
+import socket
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support import contents, jsonl, run, run_json, stories, write
+
+pytestmark = pytest.mark.scale
+KEY, SECRET = "dummy-key", "dummy-secret"
+
+
+def corpus_files():
+    texts, parquet = stories(), io.BytesIO()
+    pq.write_table(pa.table({"text": texts}), parquet, row_group_size=5000)
+    return {
+        "a.jsonl": jsonl(texts).encode(),
+        "b.jsonl.gz": gzip.compress(jsonl(texts).encode()),
+        "c.parquet": parquet.getvalue(),
+    }
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as stack:
+        return [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
+        ]
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    import s3fs
+
+    folder = tmp_path_factory.mktemp("s3")
+    identity = {
+        "name": "test",
+        "credentials": [{"accessKey": KEY, "secretKey": SECRET}],
+        "actions": ["Admin", "Read", "List", "Write"],
+    }
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    names = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
+    flags = [
+        "-ip=127.0.0.1",
+        "-ip.bind=127.0.0.1",
+        "-s3.ip.bind=127.0.0.1",
+        "-master.telemetry=false",
+        "-master.volumeSizeLimitMB=64",
+    ]
+    known = subprocess.run(["weed", "server", "-h"], capture_output=True, text=True).stderr
+    flags += [f"{flag}=0" for flag in re.findall(r"-s3\.port\.(?:iceberg|lance)\b", known)]
+    command = [
+        "weed",
+        "server",
+        f"-dir={folder}",
+        "-s3",
+        f"-s3.config={folder}/s3.json",
+        *flags,
+        *(f"-{n}={p}" for n, p in ports.items()),
+    ]
+    environment = {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
+        "AWS_ACCESS_KEY_ID": KEY,
+        "AWS_SECRET_ACCESS_KEY": SECRET,
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "NO_PROXY": "127.0.0.1",
+    }
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        try:
+            for name, value in environment.items():
+                patch.setenv(name, value)
+            for _ in range(600):
+                with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", ports["s3.port"])):
+                    break
+                assert server.poll() is None, (folder / "log").read_text()
+                time.sleep(0.1)
+            store = s3fs.S3FileSystem(endpoint_url=environment["AWS_ENDPOINT_URL"])
+            store.mkdir("bucket")
+            yield store
+        finally:
+            server.kill()
+
+
+def test_objects_give_the_bytes_of_local_files(s3, vocab):
+    for name, data in corpus_files().items():
+        s3.pipe(f"bucket/corpus/{name}", data)
+        write(f"corpus/{name}", data)
+    s3.pipe("bucket/corpus/README.md", b"not data")
+    flags = ["--vocab", vocab, "--shard-size", "300kB"]
+    for out, source in (
+        ("local", "corpus"),
+        ("folder", "s3://bucket/corpus"),
+        ("glob", "s3://bucket/corpus/?.*"),
+    ):
+        report = run_json("shard", source, *flags, "-o", out)
+        assert contents(out) == contents("local")
+    assert (
+        run_json("shard", "s3://bucket/corpus/", *flags, "-o", "folder")["shards_reused"] == report["shards"]
+    )
+    s3.pipe("bucket/corpus/a.jsonl", Path("corpus/a.jsonl").read_bytes().replace(b"the", b"ten", 1))
+    assert (
+        "a.jsonl has changed" in run("shard", "s3://bucket/corpus", *flags, "-o", "folder", status=1).stderr
+    )
+
+
+def test_a_listing_of_more_than_one_page(s3):
+    s3.pipe({f"bucket/many/{n:04}.txt": str(n).encode() for n in range(1050)})
+    assert [
+        json.loads(line)["text"] for line in run("cat", "s3://bucket/many/*.txt").stdout.splitlines()
+    ] == list(map(str, range(1050)))
+
+
+def test_a_missing_object_or_permission(s3):
+    s3.pipe("bucket/private.txt", b"text")
+    assert "s3://bucket/nothing.txt: no such object" in run("cat", "s3://bucket/nothing.txt", status=1).stderr
+    message = run(
+        "cat", "s3://bucket/private.txt", status=1, env=os.environ | {"AWS_SECRET_ACCESS_KEY": "wrong-secret"}
+    ).stderr
+    assert ("access was refused" in message, "wrong-secret" in message) == (True, False)
+
+
+@pytest.fixture
+def web():
+    """Of every three reads, one has its connection dropped and one is short but well-formed."""
+    files, turns = corpus_files(), itertools.count()
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            name, _, query = self.path[1:].partition("?")
+            if query != "signature=hush" or name not in (*files, "whole.jsonl"):
+                return self.send_error(403 if name in files else 404)
+            data, wanted = (
+                files.get(name, files["a.jsonl"]),
+                re.search(r"(\d+)-(\d+)", self.headers.get("Range", "")),
+            )
+            ranged = wanted and name in files
+            data = data[int(wanted[1]) : int(wanted[2]) + 1] if ranged else data
+            fault = next(turns) % 3 if ranged else 2
+            self.send_response(206 if ranged else 200)
+            self.send_header("Content-Length", str(len(data) // 2 if fault == 1 else len(data)))
+            self.send_header("ETag", '"1"')
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write(data if fault == 2 else data[: len(data) // 2])
+            return None
+
+        do_HEAD = do_GET
+
+        def log_message(self, *arguments):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://user:hush@127.0.0.1:{server.server_port}", files
+        server.shutdown()
+
+
+def test_dropped_connections_and_short_reads_lose_nothing_and_secrets_stay_out(web, vocab):
+    address, files = web
+    flags = ["--vocab", vocab, "--shard-size", "900kB", "--workers", 1]
+    run("shard", *(write(name, data) for name, data in files.items()), *flags, "-o", "local")
+    said = run(
+        "shard", *(f"{address}/{name}?signature=hush" for name in files), *flags, "-o", "remote"
+    ).stderr
+    assert contents("remote") == contents("local")
+    for url, message in (
+        ("a.jsonl?signature=hush2", "access was refused"),
+        ("x.jsonl?signature=hush", "no such object"),
+        ("whole.jsonl?signature=hush", "byte ranges"),
+    ):
+        said += (error := run("cat", f"{address}/{url}", status=1).stderr)
+        assert message in error
+    assert "hush" not in said
+    assert not any(b"hush" in path.read_bytes() for path in Path("remote").rglob("*") if path.is_file())

@@ -1,0 +1,41 @@
+"""What a release has stored opens in every later one. tests/fixtures/README.md says how a fixture is made."""
+
+import json
+from pathlib import Path
+
+import tok
+from support import contents, ids_in
+from tok.base.progress import Reporter
+from tok.stages.verification import verify
+
+V1 = Path(__file__).parent / "fixtures" / "format-1"
+EXPECTED = json.loads((V1 / "expected.json").read_text())
+
+
+def test_format_1_opens_whole():
+    for name in ("vocab", "per-field", "shards", "packed", "concat"):
+        assert not verify(V1 / name, 1, Reporter())["damaged"]
+    assert tok.load_vocab(V1 / "vocab").encode("The cat sat.") == ids_in(V1 / "shards", "text")[0]
+    assert "gato" in tok.load_vocab(V1 / "per-field", field="es").pieces
+    assert ids_in(V1 / "shards", "es") == EXPECTED["es"]
+    assert tok.open(V1 / "shards", "es").locate(2) == ("corpus.jsonl", 5)
+    assert [row["label"] for row in tok.Dataset(V1 / "shards", tok.Documents(8, field="text"))] == [
+        0,
+        1,
+        0,
+        1,
+    ]
+    for name in ("packed", "concat"):
+        loader = tok.Loader(V1 / name, 1, task=tok.Masked(0.5), keys=["input_ids", "labels"])
+        loader.load_state_dict(EXPECTED[name]["state"])
+        assert {key: values.tolist() for key, values in loader.next_batch().items()} == EXPECTED[name][
+            "batch"
+        ]
+
+
+def test_the_same_input_still_gives_the_same_bytes():
+    tok.shard(
+        V1 / "corpus.jsonl", V1 / "vocab", out="shards", field=["text", "es"], keep="label", on_error="skip"
+    )
+    tok.pack("shards", 8, out="packed", field="text")
+    assert (contents("shards"), contents("packed")) == (contents(V1 / "shards"), contents(V1 / "packed"))
