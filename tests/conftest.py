@@ -1,6 +1,7 @@
 import os
 
 import pytest
+
 from support import SAMPLE, use_core_from_environment
 
 use_core_from_environment()

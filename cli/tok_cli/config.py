@@ -24,13 +24,13 @@ def apply_config(context: typer.Context) -> None:
     flags = {name: _flags(name, command) for name, command in context.command.commands.items()}  # type: ignore[attr-defined]
     defaults: dict[str, dict[str, Any]] = {name: {} for name in flags}
     tables = {key: value for key, value in config.items() if isinstance(value, dict)}
-    settings = [(None, key, value) for key, value in config.items() if key not in tables]
+    settings = [("", key, value) for key, value in config.items() if key not in tables]
     for table, values in tables.items():
         if table.lower() not in flags:
             raise UsageError(
                 f"{FILE}: there is no command [{table}]", f"The commands are {', '.join(flags)}."
             )
-        settings += [(table.lower(), key, value) for key, value in values.items()]  # type: ignore[misc]
+        settings += [(table.lower(), key, value) for key, value in values.items()]
     for table, key, value in settings:
         flag = key.lower().replace("_", "-")
         takers = [name for name in ([table] if table else flags) if flag in flags[name]]
@@ -68,7 +68,7 @@ def _value(key: str, value: Any, parameter: Any, negated: bool) -> Any:
     return str(value)
 
 
-def _unknown(key: str, table: str | None, flags: dict[str, dict[str, Any]]) -> UsageError:
+def _unknown(key: str, table: str, flags: dict[str, dict[str, Any]]) -> UsageError:
     import difflib
 
     known = flags[table] if table else {flag for names in flags.values() for flag in names}

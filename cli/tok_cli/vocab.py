@@ -11,7 +11,7 @@ from tok_cli import options as o
 from tok_cli.console import Console, bar, command_line
 
 if TYPE_CHECKING:
-    from tok.stages.vocabulary import VocabResult
+    from tok.stages.vocab_run import VocabResult
 
 
 @o.command(reading=o.reading, console=o.reporting)
@@ -134,5 +134,6 @@ def _curve(result: "VocabResult") -> Iterator[str]:
     yield "  fraction   documents  unknown  tokens per word"
     for point in result.curve:
         drawn = bar((point.tokens_per_word - 1) / max(worst - 1, 1e-9))
-        yield f"  {point.fraction:>8g} {point.documents:>11,} {point.unknown_rate:>8.2%}  {point.tokens_per_word:.3f} {drawn}"
+        figures = f"{point.fraction:>8g} {point.documents:>11,} {point.unknown_rate:>8.2%}"
+        yield f"  {figures}  {point.tokens_per_word:.3f} {drawn}"
     yield f"  The smallest fraction within 1% of the best is {result.enough_fraction:g}."

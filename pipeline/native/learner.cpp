@@ -38,7 +38,8 @@ class Learner {
     std::vector<uint32_t> letter_of(0x110000);
     for (size_t i = 0; i < alphabet.size; ++i) letter_of.at(alphabet[i]) = i + 1;
     letters_.reserve(counted.text.size() + counted.ends.size());
-    // In alphabetical order, the words that share a beginning lie together, and so do the nodes that they visit.
+    // In alphabetical order, the words that share a beginning lie together, and so do the nodes that they
+    // visit.
     std::vector<std::pair<uint64_t, uint32_t>> order;
     for (size_t i = 0; i < counted.ends.size(); ++i) {
       uint64_t head = 0;
@@ -214,7 +215,8 @@ class Learner {
       }
     }
     for (uint32_t n = 1; n < nodes_.size(); ++n)
-      if (const int64_t value = std::exchange(nodes_[n].value, 0); chosen_[n] == chosen && (chosen || value >= least))
+      if (const int64_t value = std::exchange(nodes_[n].value, 0);
+          chosen_[n] == chosen && (chosen || value >= least))
         offers.emplace_back(value, nodes_[n].last - nodes_[n].first, n);
     return offers;
   }

@@ -33,7 +33,7 @@ template <class T>
 #ifdef TOK_SANITIZE
 using LargeVector = std::vector<T>;
 #else
-using LargeVector = std::vector<T, PageAllocator<T>>;
+using LargeVector = std::vector<T, PageAllocator<T> >;
 #endif
 
 }  // namespace tok

@@ -76,7 +76,8 @@ void Tally::add(WordsView more, size_t budget_bytes) {
     }
     for (size_t i = 0; i < count; ++i)
       if (const uint32_t number = table_[hashes[i] & (table_.size() - 1)].number)
-        for (const auto* column : {&words.ends, &words.counts, &words.documents}) __builtin_prefetch(&(*column)[number - 1]);
+        for (const auto* column : {&words.ends, &words.counts, &words.documents})
+          __builtin_prefetch(&(*column)[number - 1]);
     for (size_t i = 0; i < count; ++i) {
       const uint32_t index = index_of(more[first + i], hashes[i]);
       words.counts[index] += more.counts[first + i];

@@ -2,6 +2,7 @@ import threading
 import time
 
 import pytest
+
 import tok
 from tok.base.sizes import parse_size
 from tok.base.workers import Workers

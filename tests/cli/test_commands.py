@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 import tok
 from support import ROOT, SAMPLE, TOK, contents, jsonl, run, run_json, shell, stories, write
 
@@ -235,7 +236,8 @@ def test_paired_files_with_a_vocabulary_each(built):
 
 def test_help_and_import_load_nothing_heavy():
     heavy = "{'numpy', 'rich', 'tokenizers', 'torch', 'jax', 'pyarrow', 'ray', 'fsspec'}"
-    code = f"import sys, tok, tok_cli.app; tok_cli.app.make_app([]); print({heavy} & set(sys.modules)); [getattr(tok, n) for n in tok.__all__]; print({heavy} & set(sys.modules))"
+    loaded = f"print({heavy} & set(sys.modules))"
+    code = f"import sys, tok, tok_cli.app; tok_cli.app.make_app([]); {loaded}; from tok import *; {loaded}"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["set()", "{'numpy'}"]
     assert run("--version").stdout == f"tok {tok.__version__}\n"
     assert "[default: tok-out/vocab]" in " ".join(run("shard", "--help").stdout.split())

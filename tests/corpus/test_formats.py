@@ -8,8 +8,9 @@ import random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import tok
 from backports import zstd
+
+import tok
 from support import ids_in, jsonl, read, use_blocks_of, write
 
 TEXTS = ["One, two; three.", 'She said "so"', "naïve 中文 😀", "a\u2028b\x0cc"]

@@ -2,6 +2,7 @@ import gzip
 import os
 
 import pytest
+
 import tok
 from support import ids_in, jsonl, read, use_blocks_of, write
 from tok.base.progress import Reporter

@@ -2,6 +2,7 @@ import csv
 import io
 
 import pytest
+
 import tok
 from support import read, use_blocks_of, write
 

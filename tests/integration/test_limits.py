@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 import tok
 from support import TOK, numbered_shards, run, run_json, shell, write
 from tok.stages.bench.measure import run_process

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 import tok
 
 pytestmark = pytest.mark.slow
@@ -48,7 +49,7 @@ def test_torchrun_accelerate_and_trainer(built, world):
     assert all(epochs[1].get(tokens) != labels for tokens, labels in epochs[0].items())
 
 
-@pytest.mark.parametrize("stop", [5, 12, 15])
+@pytest.mark.parametrize("stop", [5, 11, 15])
 @pytest.mark.filterwarnings("ignore")
 def test_lightning_resumes_from_any_step(built, stop):
     import lightning
@@ -83,6 +84,6 @@ def test_lightning_resumes_from_any_step(built, stop):
 
     reference = make()
     expected = [batch["row"].tolist() for _ in range(3) for batch in reference]
-    assert len(reference) == 12
+    assert len(reference) == 11
     assert fit() == expected
     assert fit(f"saved/step={stop}.ckpt") == expected[stop:]

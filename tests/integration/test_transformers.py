@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+
 import tok
 from support import ROOT, SAMPLE, ids_in, oracle, stories
 

@@ -6,6 +6,7 @@ import json
 
 import numpy as np
 import pytest
+
 import tok
 from tok.loader import devices
 from tok.loader.ops import TorchOps

@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 import pytest
+
 import tok
 from support import numbered_shards
 from tok.loader.order import BlockOrder, mixture_sources

@@ -4,6 +4,7 @@ import collections
 
 import numpy as np
 import pytest
+
 import tok
 from hazards import GUARDS, LateDevice
 from tok.loader.ring import Ring
@@ -12,8 +13,6 @@ from tok.loader.ring import Ring
 def simulate(streams, ahead, trainer_is_slow, without=None):
     """Whether the trainer computed on exactly the batches that were sent."""
     device = LateDevice(streams)
-    if without == "wait_on_host":
-        device.wait_on_stream = lambda event: device.launch(lambda: event[0].run(event[1]))
     if without:
         setattr(device, without, lambda argument: None)
     ring, pending, seen = Ring(device, 3, streams), collections.deque(), []
@@ -46,6 +45,7 @@ def test_without_any_one_guard_some_do_not(guard):
 
 def on_cuda(stall, without, monkeypatch):
     import torch
+
     from tok.loader.devices import CudaLink
 
     def sleep():

@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+
 import tok
 from support import ids_in, jsonl, numbered_shards, wordpiece, write
 from tok.loader.tasks.span_corruption import raw_length

@@ -3,14 +3,16 @@
 import sys
 
 import atheris
+
 from support import use_core_from_environment
 
 use_core_from_environment()
 
-import twins  # noqa: E402
-from support import wordpiece  # noqa: E402
 from test_exact_ids import SETTINGS, words_of_core  # noqa: E402
 from test_kernels import check_bytes  # noqa: E402
+
+import twins  # noqa: E402
+from support import wordpiece  # noqa: E402
 
 LETTERS = [*map(chr, range(33, 0x500)), "中", "ᄒ", "ᅡ"]
 VOCABS = [

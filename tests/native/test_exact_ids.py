@@ -7,6 +7,7 @@ import unicodedata
 
 import numpy as np
 import pytest
+
 import tok
 import twins
 from support import ids_in, jsonl, oracle, use_blocks_of, wordpiece, write
@@ -15,10 +16,10 @@ from tok.vocab.tokenizer_json import Normalizer
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
 SETTINGS = [Normalizer(*flags) for flags in itertools.product((True, False), repeat=4)]
 AWKWARD = [
-    *"abcAB01 \t\n\r.,'#-", "##", "\0", "\x0b", "\x1c", "\x7f", "\x85", "\xa0", "\xad", "é", "É", "e\u0301", "ß", "İ", "Σ", "ж", "Ж",
-    "中", "文", "\u4dff", "\u4e00", "\u9fff", "\ua000", "\uf900", "が", "한", "。", "—", "≠", "\u200b", "\u2028", "\ufffd", "\ufeff",
-    "\u0334", "\u0345", "\u302e", "\U0001d165", "\U0001d16d", "\U0001d160", "😀", "\U00020000", "[SEP]", "[UNK]",
-]  # fmt: skip
+    *"abcAB01 \t\n\r.,'#-\0\x0b\x1c\x7f\x85\xa0\xadéÉßİΣжЖ中文\u4dff\u4e00\u9fff\ua000\uf900が한。—≠😀",
+    *"\u200b\u2028\ufffd\ufeff\u0334\u0345\u302e\U0001d165\U0001d16d\U0001d160\U00020000",
+    *("##", "e\u0301", "[SEP]", "[UNK]"),
+]
 
 
 def words_of_core(texts, normalizer):

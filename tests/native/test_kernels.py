@@ -6,6 +6,7 @@ import random
 
 import numpy as np
 import pytest
+
 import twins
 from tok import _native
 from tok.base.hashing import below, hashes, key_of, permute

@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+
 import twins
 from tok import _native
 from tok.corpus.records import texts_of

@@ -5,11 +5,15 @@ import threading
 from pathlib import Path
 
 import pytest
+
 import tok
 from support import SAMPLE, contents, jsonl, run, stories, write
+from tok.base.cluster import no_cloud_look_up
 
 pytestmark = pytest.mark.scale
 SETTINGS = {
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": os.urandom(32).hex(),
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # makes Ray bind loopback, on Linux too
     "RAY_health_check_period_ms": "500",
@@ -28,7 +32,8 @@ def cluster():
     from ray.cluster_utils import Cluster
 
     node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
-    cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
+    with no_cloud_look_up():
+        cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
     cluster.second = cluster.add_node(**node)
     yield cluster
     cluster.shutdown()
@@ -66,9 +71,11 @@ def test_errors(cluster, vocab):
         "shard", path, "--vocab", vocab, "--shard-size", "9kB", "--ray", cluster.address, "-q", status=1
     )
     assert done.stderr == run("shard", path, "--vocab", vocab, "-q", "-o", "local", status=1).stderr
-    if Path("/proc/self/cwd").exists():  # a path that means something else in each process
+    if Path("/proc/self/fd").exists():  # gives a path that only this process has
+        descriptor = os.open(".", os.O_RDONLY)
         with pytest.raises(tok.TokError, match="not shared with these Ray nodes"):
-            tok.shard(path, vocab, out="/proc/self/cwd/private", ray=cluster.address)
+            tok.shard(path, vocab, out=f"/proc/self/fd/{descriptor}/private", ray=cluster.address)
+        os.close(descriptor)
         assert not [name for name in os.listdir("private") if name.endswith(".npy")]
 
 

@@ -17,6 +17,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
 from support import contents, jsonl, run, run_json, stories, write
 
 pytestmark = pytest.mark.scale

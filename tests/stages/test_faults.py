@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 import tok
 from support import TOK, contents, jsonl, run, run_json, stories, write
 

@@ -3,6 +3,7 @@ import random
 
 import numpy as np
 import pytest
+
 import tok
 from support import contents, numbered_shards, wordpiece
 from tok.store.packed import Packed

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 import tok
 from support import SAMPLE, contents, ids_in, jsonl, oracle, stories, use_blocks_of, write
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 import tok
 from support import contents, jsonl, numbered_shards, run, run_json, stories, write
 from tok.base.manifest import file_checksum

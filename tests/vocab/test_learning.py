@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import pytest
+
 import tok
 from support import SAMPLE, contents, jsonl, oracle, run, stories, write
 

@@ -3,9 +3,10 @@ import pickle
 import shutil
 
 import pytest
+from tokenizers import ByteLevelBPETokenizer, SentencePieceUnigramTokenizer, Tokenizer
+
 import tok
 from support import ids_in, oracle, stories, write
-from tokenizers import ByteLevelBPETokenizer, SentencePieceUnigramTokenizer, Tokenizer
 
 TEXTS = [*stories(50), "two\nlines <|endoftext|> </s> é"]
 

@@ -1,7 +1,11 @@
 """Jobs as Ray tasks."""
 
+import atexit
 import logging
 import os
+import shutil
+import site
+import tempfile
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -24,16 +28,22 @@ RETRIES = 8  # for a worker or node that dies; Ray never retries a task that rai
 @contextmanager
 def connected(address: str, cores: int | None) -> Iterator[Any]:
     """Holds a connection for a whole stage. One that the caller made is used, and left open."""
+    if address == "local":
+        os.environ.setdefault("RAY_AUTH_TOKEN", os.urandom(32).hex())  # or it would go into a home folder
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system: bind only loopback
     ray = import_extra("ray", "ray", "--ray")
     if ray.is_initialized():
         yield ray
         return
-    options: dict[str, Any] = {}
-    if address == "local":
-        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-        options = {"num_cpus": cores, "include_dashboard": False}
+    quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:
-        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False, **options)
+        if address == "local":
+            home = {"env_vars": {"HOME": str(Path.home())}}
+            with no_cloud_look_up():
+                ray.init(address, num_cpus=cores, include_dashboard=False, runtime_env=home, **quiet)
+        else:
+            ray.init(address, **quiet)
     except (OSError, ValueError) as error:
         raise TokError(
             f"cannot reach Ray at {address}: {error}",
@@ -43,6 +53,23 @@ def connected(address: str, cores: int | None) -> Iterator[Any]:
         yield ray
     finally:
         ray.shutdown()
+
+
+@contextmanager
+def no_cloud_look_up() -> Iterator[None]:
+    """For starting a head node. Even with usage statistics off, one asks the clouds' metadata addresses
+    where it is running, unless it finds a cluster's configuration in its home folder."""
+    saved = dict(os.environ)
+    home = Path(tempfile.mkdtemp(prefix="tok-ray-"))
+    atexit.register(shutil.rmtree, home, ignore_errors=True)  # the node reads it some time after starting
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    os.environ.update(HOME=str(home), PYTHONUSERBASE=site.getuserbase())
+    try:
+        yield
+    finally:
+        for name in ("HOME", "PYTHONUSERBASE"):
+            del os.environ[name]
+            os.environ.update({name: saved[name]} if name in saved else {})
 
 
 def run_on_ray(

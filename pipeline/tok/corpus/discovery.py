@@ -122,7 +122,7 @@ def named(groups: list[list[Source]]) -> list[list[Source]]:
         return os.fsencode(path).decode(errors="backslashreplace")
 
     files = [place(source) for group in groups for source in group if source.size is not None]
-    common = os.path.commonprefix(files).rfind("/") + 1
+    common = os.path.commonprefix(files).rfind("/") + 1  # noqa: RUF071 - commonpath would mangle URLs
 
     def name(source: Source) -> str:
         if source.size is not None:

@@ -85,7 +85,7 @@ class JsonLayout:
         decoder, attributes = self._fast
         width = len(self._reading.names)
         try:
-            records = decoder.decode_lines(data)
+            records = decoder.decode_lines(data)  # type: ignore[arg-type]
             kept = [
                 [as_kept(name, value) for value in map(operator.attrgetter(".".join(path)), records)]
                 for name, path in zip(self._reading.keep, attributes[width:], strict=True)
@@ -219,7 +219,8 @@ def array_elements(shown: str, data: bytes, reading: Reading) -> tuple[list[Any]
         raise TokError(f"{shown}:{line}: {bad.cause}", bad.advice) from None
     decoder = json.JSONDecoder(parse_int=_integer)
     skip = json.decoder.WHITESPACE.match  # type: ignore[attr-defined]
-    elements, lines, sizes = [], [], []
+    elements: list[Any] = []
+    lines, sizes = [], []
     line, counted, at = 0, 0, skip(text, text.index("[") + 1).end()
     try:
         while not (text.startswith("]", at) and not elements):

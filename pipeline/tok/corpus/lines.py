@@ -35,7 +35,7 @@ def count_lines(data: Bytes) -> int:
 
 
 def without_bom(data: memoryview) -> memoryview:
-    return data[3:] if data[:3] == codecs.BOM_UTF8 else data
+    return data[3:] if bytes(data[:3]) == codecs.BOM_UTF8 else data
 
 
 def read_block(source: Source, start: int, stop: int, limit: int) -> memoryview:

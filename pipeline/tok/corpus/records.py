@@ -118,7 +118,9 @@ def parse_each(indices: Int64s, values_of: Callable[[int], Iterable[Any]], readi
     for index in indices.tolist():
         try:
             values = list(values_of(index))
-            row = [_as_text(name, value, reading) for name, value in zip(names, values, strict=False)]
+            row: list[object] = [
+                _as_text(name, value, reading) for name, value in zip(names, values, strict=False)
+            ]
             row += [
                 as_kept(name, value) for name, value in zip(reading.keep, values[len(names) :], strict=True)
             ]

@@ -108,7 +108,7 @@ class Choice:
     def among(self, first: int, count: int) -> Int64s:
         """The indices of the wanted ones among `count` records, numbered from `first`."""
         parts = [np.arange(max(start, first), min(stop, first + count)) for start, stop in self.ranges]
-        numbers = np.concatenate([np.empty(0, np.int64), *parts])
+        numbers: Int64s = np.concatenate([np.empty(0, np.int64), *parts])
         if self.fraction < 1:
             numbers = numbers[below(hashes(key_of("fraction", self.seed), numbers), self.fraction)]
         return numbers - first

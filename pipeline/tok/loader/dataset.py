@@ -3,6 +3,7 @@
 import multiprocessing
 import multiprocessing.context
 import os
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -67,6 +68,13 @@ class Dataset:
         self._open(*state)
 
     def __len__(self) -> int:
+        # On several processes, Accelerate (and so Trainer) tells the epoch only to its sampler. That sampler
+        # asks for the length as each epoch begins, which is the one chance to learn it.
+        caller = sys._getframe(1)
+        if caller.f_code.co_name == "__iter__":
+            sampler = caller.f_locals.get("self")
+            if type(sampler).__name__ == "SeedableRandomSampler":
+                self.set_epoch(getattr(sampler, "epoch", self._epoch.value))
         return self._rows.count
 
     @property

@@ -241,7 +241,7 @@ class Loader:
                 f"the state is damaged: epoch {epoch!r}, rows {rows!r}", "Use an earlier checkpoint."
             )
         if (saved := state.get("step_rows", self._share.step_rows)) != self._share.step_rows and rows:
-            if count - rows >= saved or rows % saved == 0 < count - rows and not self._share.drop_last:
+            if count - rows >= saved or (rows % saved == 0 < count - rows and not self._share.drop_last):
                 raise TokError(
                     f"with buckets, a resume in mid-epoch must keep world_size × batch_size at {saved}",
                     "Keep that product, or resume from the end of an epoch.",

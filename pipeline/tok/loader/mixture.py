@@ -67,7 +67,7 @@ def open_sources(data: Any, task: Task, seq_len: int | None, seed: int) -> tuple
         )
     exact = [Fraction(str(weight)) for weight in weighted.values()]
     scale = Fraction(math.lcm(*(weight.denominator for weight in exact)))
-    scale = min(scale, WEIGHT_STEPS / sum(exact))
+    scale = min(scale, WEIGHT_STEPS / sum(exact, Fraction()))
     weights = [max(1, round(weight * scale)) for weight in exact]
     return sources, [weight // math.gcd(*weights) for weight in weights]
 
@@ -138,4 +138,5 @@ class Mixture:
     def read_ahead(self, source: int, lap: int, window: int) -> Iterable[None]:
         """A step for each stretch of rows, so that the caller can stop between them."""
         for start, stop in self._orders[source].stretches(lap, window):
-            yield self.sources[source].read_ahead(start, stop)
+            self.sources[source].read_ahead(start, stop)
+            yield None

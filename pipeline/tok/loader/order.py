@@ -111,7 +111,8 @@ class BlockOrder:
 
     def stretches(self, epoch: int, window: int) -> list[tuple[int, int]]:
         start, stop = window * self._window_rows, min(self._count, (window + 1) * self._window_rows)
-        groups, stretches = self._files(epoch)[1], []
+        groups = self._files(epoch)[1]
+        stretches: list[tuple[int, int]] = []
         for group in range(int(groups.searchsorted(start, "right")) - 1, int(groups.searchsorted(stop))):
             firsts, begins = self._blocks(epoch, group)
             low, high = np.maximum(begins[:-1], start), np.minimum(begins[1:], stop)

@@ -57,7 +57,7 @@ def corpus_arguments(inputs: Any, options: CorpusOptions, corpus: Corpus) -> dic
         if "://" not in path:
             path = os.path.expanduser(path)
             path = os.path.join(os.getcwd() if os.path.lexists(path) else glob.escape(os.getcwd()), path)
-        return name + equals + path
+        return f"{name}{equals}{path}"
 
     arguments: dict[str, Any] = {
         **options,

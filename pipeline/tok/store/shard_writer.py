@@ -11,7 +11,7 @@ from tok.base.arrays import Array, Int64s
 from tok.base.folders import Folder
 from tok.base.hashing import checksum, digest
 from tok.store.columns import to_array
-from tok.store.manifests import Shard, Stretch
+from tok.store.manifests import Column, Shard, Stretch
 from tok.store.npy import ArrayWriter
 
 
@@ -72,12 +72,12 @@ class ShardWriter:
             column += values
 
     def publish(self, job: str, index: int, last: bool, stretches: list[Stretch]) -> Shard:
-        writers = {}
+        writers: dict[str, ArrayWriter] = {}
         for field, (tokens, offsets) in enumerate(zip(self._tokens, self._offsets, strict=True)):
             infix = f"{field}." if len(self._tokens) > 1 else ""
             writers |= {f"{infix}tokens": tokens, f"{infix}offsets": offsets}
         writers["lines"] = self._lines
-        columns = []
+        columns: list[Column] = []
         for values, column in map(to_array, self._kept):
             writer = writers[f"column{len(columns)}"] = self._array(column.dtype)
             writer.append(values)

@@ -38,7 +38,7 @@ class Pool(Generic[T]):
 def core_covers(spec: TokenizerJson, parse_special: bool) -> bool:
     return (
         spec.model.is_wordpiece
-        and spec.model.unk_token in spec.model.vocab  # type: ignore[comparison-overlap]
+        and spec.model.unk_token in spec.model.vocab
         and bert_normalizer(spec) is not None
         and all(token.special and not parse_special for token in spec.added_tokens)
     )
@@ -76,7 +76,7 @@ class TokenizersEngine:
         self._dtype, self._shown = dtype, shown
         self._options = {"add_special_tokens": False}
         with self._naming_errors():
-            tokenizer = tokenizers.Tokenizer.from_str(source.decode())
+            tokenizer: Any = tokenizers.Tokenizer.from_str(source.decode())
             if getattr(tokenizer.model, "dropout", None):
                 tokenizer.model.dropout = None
             if tokenizers_major() == 0:

@@ -1,0 +1,1 @@
+"""`make benchmark`: tok beside its peers. docs/performance.md has the method and the results."""

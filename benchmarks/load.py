@@ -1,0 +1,85 @@
+"""The loader against its peers: shuffled batches of 32 × 1,024, as int64 inputs and targets."""
+
+import subprocess
+import sys
+
+from benchmarks.harness import WORK, Results, english_rows, interleaved, peer, run
+from tok.stages.bench.loading import Loading
+from tok.stages.bench.measure import Run
+
+PEERS = {
+    "dataloader": "torch DataLoader",
+    "dataloader-2": "torch DataLoader, 2 workers",
+    "nanogpt": "nanoGPT's method",
+    "litdata": "LitData",
+    "grain": "Grain",
+    "bare": "a bare gather and widen",
+}
+FIRST_BATCH = """
+import sys, time, tok
+tok.Loader
+started = time.perf_counter()
+loader = tok.Loader(sys.argv[1], 32)
+loader.next_batch()
+print(time.perf_counter() - started)
+for _ in range(2500):
+    loader.next_batch()
+"""
+
+
+def rate(done: Run) -> float:
+    return done.tokens / done.seconds / 1e6
+
+
+def measure(results: Results) -> None:
+    small, large = english_rows(4), english_rows(40)
+    loading = Loading(small, 32)
+    with subprocess.Popen(
+        peer("training", "load", small, WORK / "peer-rows"),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as peers:
+
+        def ask(name: str) -> float:
+            print(name, file=peers.stdin, flush=True)
+            return next(float(line.split()[1]) for line in peers.stdout if line.startswith("rate ")) / 1e6
+
+        contenders = {title: lambda name=name: ask(name) for name, title in PEERS.items()}
+        rates = interleaved({"tok": lambda: rate(loading.warm(0.7, device="cpu")), **contenders}, 7)
+    best = max(value for name, value in rates.items() if name not in ("tok", PEERS["bare"]))
+    results.target("loader on the CPU, against the best peer", rates["tok"] / best, 5, 10, "×")
+    results.bars["load (M tokens/s)"] = rates
+    waiting = interleaved({"waiting": lambda: loading.waiting(0.005, 2, "cpu")}, 3)["waiting"]
+    results.target("time spent waiting, with a 5 ms step", waiting, 0.02, 0.005, "%", lower=True)
+
+    cold = Loading(large, 32)
+
+    def from_cold(how) -> float:
+        assert cold.evict(), "the page cache cannot be evicted here"
+        return rate(how())
+
+    cold_rates = interleaved(
+        {
+            "tok, cold, in order": lambda: from_cold(lambda: cold.one_epoch(4, False)),
+            "tok, cold, shuffled": lambda: from_cold(lambda: cold.one_epoch(4, True)),
+            "a row-by-row shuffle, cold, first second": lambda: from_cold(
+                lambda: cold.timed(cold.row_by_row(), 1)
+            ),
+        },
+        3,
+    )
+    share = cold_rates["tok, cold, shuffled"] / cold_rates["tok, cold, in order"]
+    results.target("shuffled against unshuffled, cold", share, 0.8, 0.95, "%")
+    results.tables["Loading"] = [
+        ["loader", "M tokens/s"],
+        *([name, f"{value:,.1f}"] for name, value in (rates | cold_rates).items()),
+    ]
+
+    table = results.tables["The loader at ten times the data"] = [["rows of", "first batch", "peak memory"]]
+    for name, folder in (("english × 4", small), ("english × 40", large)):
+        done = sorted(
+            (run([sys.executable, "-c", FIRST_BATCH, folder]) for _ in range(3)),
+            key=lambda r: float(r.output),
+        )[1]
+        table.append([name, f"{1000 * float(done.output):.0f} ms", f"{done.peak_memory / 1e6:.0f} MB"])

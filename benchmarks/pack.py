@@ -1,0 +1,65 @@
+"""`tok pack` against `tok shard` and TRL, and the memory of both at ten times the corpus."""
+
+import json
+
+from benchmarks.harness import (
+    UNCASED,
+    Results,
+    corpus,
+    english_shards,
+    peer,
+    race,
+    run,
+    tok_command,
+    tokenizer,
+)
+
+
+def measure(results: Results) -> None:
+    def commands(copies: int) -> dict:
+        return {
+            "shard": tok_command(
+                "shard", corpus("english", copies), "--vocab", tokenizer(UNCASED), "--workers=2"
+            ),
+            "pack": tok_command("pack", english_shards(copies), "--seq-len=1024", "--workers=2", "--json"),
+        }
+
+    efficiency = json.loads(run(commands(1)["pack"]).output)["efficiency"]
+    results.target("best-fit efficiency, english, rows of 1,024", efficiency, 0.999, 0.9995, "%")
+    seconds = race(commands(4), 5)
+    results.target(
+        "`tok pack`'s time, against `tok shard`'s",
+        seconds["pack"] / seconds["shard"],
+        1,
+        0.5,
+        "×",
+        lower=True,
+    )
+
+    ours = json.loads(run([*commands(4)["pack"], "--frame=document"]).output)
+    their_seconds, rows, tokens = map(
+        float, run(peer("training", "pack", english_shards(4), 1024)).output.split()[-3:]
+    )
+    assert tokens == ours["tokens"]
+    results.tables["Packing english × 4 into rows of 1,024"] = [
+        ["program", "seconds", "efficiency"],
+        ["`tok pack`, whole process, to disk", f"{seconds['pack']:.2f}", f"{ours['efficiency']:.3%}"],
+        [
+            "TRL's `pack_dataset` (`bfd_split`), the call alone, in memory, one run",
+            f"{their_seconds:.2f}",
+            f"{tokens / rows / 1024:.3%}",
+        ],
+    ]
+
+    table = results.tables["Two workers, at ten times the corpus (one run)"] = [
+        ["corpus", "command", "seconds", "peak memory"]
+    ]
+    peaks = []
+    for copies in (4, 40):
+        for name, command in commands(copies).items():
+            done = run(command)
+            peaks.append(done.peak_memory / 1e6)
+            table.append(
+                [f"english × {copies}", f"`tok {name}`", f"{done.seconds:.1f}", f"{peaks[-1]:.0f} MB"]
+            )
+    results.target("peak anonymous memory of either", max(peaks), 500, 200, " MB", lower=True)

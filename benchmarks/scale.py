@@ -1,0 +1,156 @@
+"""What would cap `tok shard` on a larger machine, on a cluster, and with very many files."""
+
+import os
+import shutil
+import sys
+import threading
+import time
+import types
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from unittest import mock
+
+import msgspec
+
+import tok
+from benchmarks.harness import (
+    OUT,
+    UNCASED,
+    WORK,
+    Results,
+    corpus,
+    english_shards,
+    interleaved,
+    run,
+    tokenizer,
+)
+from tok import _native
+from tok.base.cluster import connected
+from tok.base.manifest import encode_manifest
+from tok.corpus import jsonl
+from tok.vocab.engines import NativeEngine
+
+MANY = 100_000
+PLAN = """
+import sys, time
+from tok.base.progress import Reporter
+from tok.corpus.plan import plan_jobs
+from tok.corpus.splits import open_corpus
+started = time.perf_counter()
+corpus = open_corpus(sys.argv[1], {}, None, Reporter())
+assert len(corpus.sources) == 100_000 and [job.identity() for job in plan_jobs(corpus.sources, 256_000_000, corpus.reading)]
+print(time.perf_counter() - started)
+"""
+OPEN = """
+import sys, time, tok
+tok.open
+started = time.perf_counter()
+assert len(tok.open(sys.argv[1]).manifest.shards) == 100_000
+print(time.perf_counter() - started)
+"""
+
+
+def shard_seconds(path: Path, **options: object) -> float:
+    shutil.rmtree(OUT, ignore_errors=True)
+    os.sync()
+    return tok.shard(path, tokenizer(UNCASED), out=OUT, **options).seconds
+
+
+def gil_share(path: Path) -> float:
+    """Of the CPU time, all but the calls that are known to release the GIL and to run on any number of threads."""
+    free, lock = [0.0], threading.Lock()
+
+    def watched(function: Callable) -> Callable:
+        def call(*arguments: object) -> object:
+            started = time.thread_time()
+            result = function(*arguments)
+            with lock:
+                free[0] += time.thread_time() - started
+            return result
+
+        return call
+
+    texts = types.SimpleNamespace(
+        from_json=watched(_native.Texts.from_json), from_plain=watched(_native.Texts.from_plain)
+    )
+    calls = [
+        (NativeEngine, "encode"),
+        (_native, "split_lines"),
+        (jsonl, "checksum"),
+        (os, "pread"),
+        (os, "pwrite"),
+        (os, "fsync"),
+    ]
+    with ExitStack() as stack:
+        stack.enter_context(mock.patch.object(_native, "Texts", texts))
+        for owner, name in calls:
+            stack.enter_context(mock.patch.object(owner, name, watched(getattr(owner, name))))
+        shutil.rmtree(OUT, ignore_errors=True)
+        started = time.process_time()
+        shard_seconds(path, workers=1)
+        return 1 - free[0] / (time.process_time() - started)
+
+
+def many_files() -> Path:
+    folder = WORK / "many-files"
+    if not (folder / "99" / f"{MANY - 1}.txt").exists():
+        for number in range(MANY):
+            (folder / f"{number // 1000:02}").mkdir(parents=True, exist_ok=True)
+            (folder / f"{number // 1000:02}" / f"{number}.txt").write_text("a document\n")
+    return folder
+
+
+def many_shards() -> Path:
+    """One real shard's entry and files, listed that many times."""
+    folder = shutil.copytree(english_shards(1), WORK / "many-shards", dirs_exist_ok=True)
+    manifest = tok.open(english_shards(1)).manifest
+    manifest.shards = [
+        msgspec.structs.replace(manifest.shards[0], job=f"{number:016x}") for number in range(MANY)
+    ]
+    (folder / "manifest.json").write_bytes(encode_manifest(manifest))
+    return folder
+
+
+def measure(results: Results) -> None:
+    path = corpus("english", 4)
+    seconds = interleaved(
+        {f"{count}": lambda count=count: shard_seconds(path, workers=count) for count in (1, 2)}, 5
+    )
+    results.target(
+        "`tok shard`, two workers against one, start-up aside", seconds["1"] / seconds["2"], 1.7, 1.95, "×"
+    )
+
+    (small := WORK / "small-files").mkdir(exist_ok=True)
+    lines = path.read_bytes().splitlines(keepends=True)
+    for at in range(0, len(lines), 500):
+        (small / f"{at:07}.jsonl").write_bytes(b"".join(lines[at : at + 500]))
+    shares = interleaved(
+        {"one large file": lambda: gil_share(path), "1,286 small files": lambda: gil_share(small)}, 3
+    )
+    for name, share in shares.items():
+        results.target(
+            f"CPU time that is serial or holds the GIL, {name}", share, 0.12, 0.04, "%", lower=True
+        )
+
+    larger = corpus("english", 12)
+    with connected("local", None):
+        shard_seconds(path, ray="local", shard_size="32MB")  # starts the workers
+        seconds = interleaved(
+            {
+                name: lambda ray=ray: shard_seconds(larger, ray=ray)
+                for name, ray in (("threads", None), ("ray", "local"))
+            },
+            3,
+        )
+    results.target("Ray against threads, start-up aside", seconds["threads"] / seconds["ray"], 0.8, 0.95, "%")
+
+    for what, code, folder in (
+        ("planning 100,000 files", PLAN, many_files()),
+        ("opening 100,000 shards", OPEN, many_shards()),
+    ):
+        done = sorted(
+            (run([sys.executable, "-c", code, folder]) for _ in range(3)), key=lambda r: float(r.output)
+        )[1]
+        results.target(what, float(done.output), 10, 2, " s", lower=True)
+        results.target(f"{what}, memory", done.peak_memory / 1e6, 200, None, " MB", lower=True)
