@@ -1,6 +1,7 @@
 """What compression, Parquet and printing cost, beside plain sharding."""
 
 import json
+import sys
 import time
 from collections.abc import Callable
 
@@ -11,6 +12,13 @@ from xopen import xopen
 from benchmarks.harness import UNCASED, WORK, Results, corpus, interleaved, run, tok_command, tokenizer
 
 FILES = 16
+READ = """
+import sys, time, numpy
+started = time.perf_counter()  # pyarrow's import counts, as it does in `tok shard`
+import pyarrow.parquet
+pyarrow.parquet.read_table(sys.argv[1], columns=["text"])
+print(time.perf_counter() - started)
+"""
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -58,8 +66,8 @@ def measure(results: Results) -> None:
         f"decompress {kind}": lambda k=kind: seconds_of(lambda: decompress(k))
         for kind in ("jsonl.gz", "jsonl.zst")
     }
-    contenders["read parquet"] = lambda: seconds_of(
-        lambda: pq.read_table(WORK / "formats" / "parquet", columns=["text"])
+    contenders["read parquet"] = lambda: float(
+        run([sys.executable, "-c", READ, WORK / "formats" / "parquet"]).output
     )
     contenders["encode jsonl"] = lambda: run(encode, keep_output=False).seconds
     seconds = interleaved(contenders, 5)

@@ -89,7 +89,7 @@ def measure(results: Results) -> None:
         "english's start, GPT-2",
         head,
         "openai-community/gpt2",
-        nanotoken | {"datatrove": slow["datatrove"]},
+        {"datatrove": slow["datatrove"]},
         3,
     )
     results.target(

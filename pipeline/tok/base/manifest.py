@@ -1,5 +1,7 @@
 """manifest.json: what a folder holds and how it was made. docs/format.md describes it."""
 
+import mmap
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
@@ -41,7 +43,7 @@ class Header(msgspec.Struct):
 class Committed(NamedTuple):
     kind: str
     fingerprint: str
-    data: bytes
+    data: bytes  # or, for a large one, a map of them
 
 
 M = TypeVar("M", bound=Manifest)
@@ -63,7 +65,9 @@ def encode_manifest(manifest: Manifest) -> bytes:
 def peek(folder: Path) -> Committed | None:
     """The manifest of any kind of folder, or None if there is none."""
     try:
-        data = (folder / MANIFEST).read_bytes()
+        with (folder / MANIFEST).open("rb") as file:
+            large = os.fstat(file.fileno()).st_size > 1 << 20
+            data: Any = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
     header = _decode(folder, data, Header)

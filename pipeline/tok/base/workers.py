@@ -20,12 +20,19 @@ def usable_cores() -> int:
     return int(loky.cpu_count())
 
 
+@functools.cache
+def _keep_freed_blocks() -> None:
+    """Once glibc has seen a block this large freed, it keeps smaller ones instead of faulting them in anew."""
+    bytes(24 << 20)
+
+
 class Workers:
     """A pool that several maps may share. With one worker, all work runs on the caller's thread."""
 
     def __init__(self, count: int | None) -> None:
         self.count = usable_cores() if count is None else count
         require_integer("--workers", self.count, 1)
+        _keep_freed_blocks()
         self._pool = ThreadPoolExecutor(self.count, "tok") if self.count > 1 else None
         self._maps: set[object] = set()
         self._stopped = threading.Event()

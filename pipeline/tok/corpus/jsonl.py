@@ -181,6 +181,8 @@ def layout_of_lines(shown: str, data: memoryview, reading: Reading) -> JsonLayou
             head.append(_load(bytes(data[start:end]), reading))
         except BadRecord:
             continue
+        if isinstance(head[-1], dict) and head[-1].keys() >= {*reading.names, *reading.keep}:
+            break  # exact names cannot be bettered
     return JsonLayout(shown, head, reading)
 
 

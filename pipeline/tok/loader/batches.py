@@ -13,7 +13,7 @@ import numpy as np
 from tok.base.arrays import Int64s
 from tok.base.hashing import key_of
 from tok.loader.buckets import form_batches
-from tok.loader.devices import Device, Sent
+from tok.loader.devices import Device, Sent, cut
 from tok.loader.mixture import Draw, Mixture
 from tok.loader.rows import Widths
 from tok.loader.tasks.task import Task
@@ -75,7 +75,8 @@ class Batches:
         while True:
             if share.steps(count - position) < 1:
                 epoch, position = epoch + 1, 0
-            steps = max(1, min(most, (count - position) // share.step_rows))
+            in_window = self._bucket_rows - position % self._bucket_rows  # a bundle has one window's buckets
+            steps = max(1, min(most, min(count - position, in_window) // share.step_rows))
             yield Bundle(epoch, position, steps)
             position, most = position + steps * share.step_rows, self._bundle_steps
 
@@ -86,25 +87,34 @@ class Batches:
         size = len(positions) if share.fill else min(len(positions), mixture.count - bundle.position)
         positions, widths = positions[positions < mixture.count], mixture.first.widths
         buckets, narrow = self._task.bucketing()
+        bounds = [widths] * bundle.steps
         if buckets is not None:
             window, offset = divmod(bundle.position, self._bucket_rows)
             with self._lock:
-                order, bounds = self._bucketed(bundle.epoch, window)
+                order, window_bounds = self._bucketed(bundle.epoch, window)
             positions = order[positions - window * self._bucket_rows]
-            widths = bounds[offset // share.step_rows] if narrow else widths
+            bounds = window_bounds[offset // share.step_rows :][: bundle.steps] if narrow else bounds
+            widths = tuple(map(max, zip(*bounds, strict=True)))
         draws = mixture.draws(bundle.epoch, positions)
         if self._task.KIND == "packed":
             self._read_ahead(draws)
         compact = mixture.gather(draws, size, widths, "source" in self._keys)
         if "row" not in self._keys:
             del compact["row"]
-        self._task.add_batch_arrays(compact, self._keys)
-        return self._device.send(compact, bundle.steps, unfinished=starved and bundle.steps > 1)
+        if self._device.takes_bundles and self._task.makes_bundles(self._keys):
+            return self._device.send(compact, bundle.steps, unfinished=starved and bundle.steps > 1)
+        sent = []
+        for part, own in zip(cut(compact, bundle.steps), bounds, strict=True):
+            for name, (side, extra) in mixture.first.sides.items():
+                part[name] = part[name][:, : own[side] + extra]
+            self._task.add_batch_arrays(part, self._keys)
+            sent += self._device.send(part, 1, unfinished=False)
+        return sent
 
     def _bucket_window(self, epoch: int, window: int) -> tuple[Int64s, list[Widths]]:
         start, mixture = window * self._bucket_rows, self._mixture
         lengths = mixture.lengths(epoch, np.arange(start, min(mixture.count, start + self._bucket_rows)))
-        key = key_of("bucket order", self._seed, epoch, window)
+        key = key_of("bucket order", self._seed, epoch * mixture.shuffle, window)
         order, bounds = form_batches(
             lengths, self._task.bucketing()[0] or (), mixture.first.widths, self._share.step_rows, key
         )

@@ -32,8 +32,8 @@ class Device:
     def send(self, compact: Compact, count: int, unfinished: bool) -> list[Sent]:
         """On a worker: `count` batches of equal size. If `unfinished`, the rest may be left to `receive`."""
         if unfinished:
-            return [(part, UNFINISHED) for part in _cut(compact, count)]
-        return [(self._convert(batch), None) for batch in _cut(self._finish(self._ops, compact), count)]
+            return [(part, UNFINISHED) for part in cut(compact, count)]
+        return [(self._convert(batch), None) for batch in cut(self._finish(self._ops, compact), count)]
 
     def receive(self, sent: Sent) -> Batch:
         """On the trainer's thread."""
@@ -46,7 +46,7 @@ class Device:
         self._ops.memory.clear()
 
 
-def _cut(bundle: Batch, count: int) -> list[Batch]:
+def cut(bundle: Batch, count: int) -> list[Batch]:
     if count == 1:
         return [bundle]
     parts = (array.reshape(count, -1, *array.shape[1:]) for array in bundle.values())
@@ -69,7 +69,7 @@ class TorchRing(Device):
 
     def send(self, compact: Compact, count: int, unfinished: bool) -> list[Sent]:
         bundle, event = self._ring.send(compact, self._derive)
-        return [(batch, event) for batch in _cut(bundle, count)]
+        return [(batch, event) for batch in cut(bundle, count)]
 
     def receive(self, sent: Sent) -> Batch:
         self._ring.receive(*sent)

@@ -25,7 +25,7 @@ from tok.vocab.vocabulary import Vocab
 
 STATE_VERSION = 1
 TOKENS_AHEAD = 1 << 21
-MOST_BATCHES_AHEAD, UNBUNDLED_BATCHES_AHEAD = 128, 4
+FEWEST_BATCHES_AHEAD, MOST_BATCHES_AHEAD = 3, 64
 
 
 class Loader:
@@ -72,15 +72,13 @@ class Loader:
         self.batch_size = int(batch_size)
         self.rank, self.world_size = find_rank(rank, world_size)
 
-        bundled = task.makes_bundles(self._keys)
-        usual = min(MOST_BATCHES_AHEAD, max(2, TOKENS_AHEAD // (batch_size * sum(first.widths))))
-        ahead = prefetch_factor or (usual if bundled else UNBUNDLED_BATCHES_AHEAD) * max(1, num_workers)
+        row_size = sum(first.widths) ** (2 if task.KIND == "packed" and "attention_mask" in self._keys else 1)
+        usual = min(MOST_BATCHES_AHEAD, max(FEWEST_BATCHES_AHEAD, TOKENS_AHEAD // (batch_size * row_size)))
+        ahead = prefetch_factor or usual * max(1, num_workers)
         finish = functools.partial(task.batch, keys=self._keys, rows=first)
         self._device = open_device(device, dtype, finish, num_workers + 2, streams)
         self._workers = num_workers
-        self._bundle_steps = (
-            max(1, ahead // (4 * max(1, num_workers))) if bundled and self._device.takes_bundles else 1
-        )
+        self._bundle_steps = max(1, ahead // (2 * max(1, num_workers)))
         self._bundles_ahead = ahead // self._bundle_steps
         fill = self.world_size > 1 or self._device.needs_full_batches
         self._share = Share(self.batch_size, self.rank, self.world_size, drop_last, fill)

@@ -1,39 +1,45 @@
 """Memory for batches. Fresh pages cost several times more than filling them, so old ones are used again."""
 
-import math
-import weakref
-from collections import defaultdict, deque
+import sys
+import threading
 from typing import Any
 
 import numpy as np
 
 from tok.base.arrays import Array
 
-SMALLEST_BYTES = 1 << 16  # below this, malloc reuses memory by itself
-MOST_IDLE = 12  # of one size
+MOST_KEPT = 16  # of one shape
+MOST_SHAPES = 16
+
+
+def _first_unused(arrays: list[Array], references: int) -> Array | None:
+    for array in arrays:
+        if sys.getrefcount(array) == references:
+            return array
+    return None
+
+
+# How many references the loop above sees to an array that only its list holds; that varies with Python.
+_UNUSED = next(count for count in range(9) if _first_unused([np.empty(0)], count) is not None)
 
 
 class Recycler:
-    """Memory returns only when no array, view or tensor refers to it, so a batch is never overwritten."""
+    """An array is used again only when no view or tensor refers to it, so a batch is never overwritten."""
 
     def __init__(self) -> None:
-        self._idle: defaultdict[int, deque[Array]] = defaultdict(lambda: deque(maxlen=MOST_IDLE))
+        self._kept: dict[tuple[Any, ...], list[Array]] = {}
+        self._lock = threading.Lock()
 
     def empty(self, shape: tuple[int, ...], dtype: Any) -> Array:
-        count = math.prod(shape)
-        size = count * np.dtype(dtype).itemsize
-        if size < SMALLEST_BYTES:
-            return np.empty(shape, dtype)
-        size = 1 << (size - 1).bit_length()  # few sizes; pages that are never touched cost nothing
-        idle = self._idle[size]
-        try:
-            memory = idle.pop()
-        except IndexError:
-            memory = np.empty(size, np.uint8)
-        # Through a memoryview, so that numpy makes this array, not `memory`, the base of every view.
-        owner: Array = np.frombuffer(memory.data, dtype, count)
-        weakref.finalize(owner, idle.append, memory).atexit = False
-        return owner.reshape(shape)
+        with self._lock:
+            if (arrays := self._kept.get((shape, dtype))) is None:
+                if len(self._kept) == MOST_SHAPES:
+                    self._kept.clear()
+                arrays = self._kept[shape, dtype] = []
+            if (array := _first_unused(arrays, _UNUSED)) is None:
+                arrays.append(array := np.empty(shape, dtype))
+                del arrays[:-MOST_KEPT]
+            return array.view()  # so that a change to its shape or flags stays with this batch
 
     def clear(self) -> None:
-        self._idle.clear()
+        self._kept.clear()

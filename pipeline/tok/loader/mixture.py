@@ -79,7 +79,7 @@ class Mixture:
         self.sources, self.weights, self.first = sources, weights, sources[0]
         self.count = sum(rows.count for rows in sources)
         self.fingerprint = digest([rows.fingerprint for rows in sources])
-        self.window_rows = window_rows
+        self.window_rows, self.shuffle = window_rows, shuffle
         self._task, self._seed = task, seed
         self._orders: list[Order] = [
             rows.shuffled((seed, index), window_rows) if shuffle else StoredOrder(rows.count, window_rows)

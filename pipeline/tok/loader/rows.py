@@ -30,6 +30,9 @@ class Rows:
     widths: Widths  # the widest that a row can be
     facts: dict[str, Any]  # what the task's batches depend on; equal for all sources of a mixture
     filler: Mapping[str, int] = {}  # what a row that carries no loss holds, where that is not 0
+    sides: Mapping[
+        str, tuple[int, int]
+    ] = {}  # the arrays that a bucket narrows: their side, and extra columns
     left_out: Mapping[str, int] = {}  # documents, by reason
 
     def vocabs(self) -> dict[str, Vocab]:

@@ -80,7 +80,9 @@ def was_learned(vocab: Any) -> bool:
     """Whether `tok vocab` made it, and so has a corpus of its own, present or not."""
     place = _place(vocab)
     found = _peek(place) if place else None
-    return bool(found and (found.kind == "vocabs" or (found.kind == "vocab" and b'"inputs"' in found.data)))
+    return bool(
+        found and (found.kind == "vocabs" or (found.kind == "vocab" and found.data.find(b'"inputs"') >= 0))
+    )
 
 
 def corpus_of_vocab(vocab: Any) -> tuple[Paths, CorpusOptions] | None:
@@ -111,7 +113,7 @@ def stale_reasons(folder: Path) -> list[str]:
         )
     for path, checksum in origin.vocabs.items():
         found = _peek(path)
-        if found and found.kind == "vocab" and checksum.encode() not in found.data:
+        if found and found.kind == "vocab" and found.data.find(checksum.encode()) < 0:
             reasons.append(f"{folder} is stale: {path} now holds another vocabulary; run `tok shard --force`")
     for path, fingerprint in origin.shards:
         found = _peek(path)

@@ -40,9 +40,12 @@ class Causal(Task):
 
     def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
         tokens, marks = compact["tokens"], compact["marks"]
-        hidden_targets = PADDING if rows.facts["strategy"] == "concat" else PADDING | START
-        windows = {"input_ids": (0, 0), "targets": (1, hidden_targets), "labels": (0, PADDING | START)}
-        batch = {
-            key: ops.window(tokens, marks, *windows[key], self.ignore_index) for key in keys if key in windows
-        }
-        return batch | segment_keys(ops, marks, keys)
+        batch = segment_keys(ops, marks, keys)
+        if "input_ids" in keys:
+            batch["input_ids"] = ops.window(tokens, marks, 0)
+        if "targets" in keys:
+            hidden = PADDING if rows.facts["strategy"] == "concat" else PADDING | START
+            batch["targets"] = ops.window(tokens, marks, 1, hidden, self.ignore_index)
+        if "labels" in keys:
+            batch["labels"] = ops.window(tokens, marks, 0, PADDING | START, self.ignore_index)
+        return batch

@@ -52,6 +52,7 @@ class _Rows(DocumentRows):
     def __init__(self, shards: Shards, task: Documents) -> None:
         super().__init__(shards, [shards.field_index(task.field)])
         self.count, self.widths = len(shards), (task.max_length,)
+        self.sides = {"tokens": (0, 0)}
         ids = self.stored[0].ids
         self._frame = ids.get("bos"), ids.get("eos")
         self.facts["pad id"] = ids.get("pad", 0)

@@ -34,10 +34,11 @@ class EncoderDecoder(Task):
         check_buckets(self.buckets)
         require_choice("pad_to", self.pad_to, ("max", "bucket"))
 
-    def special_ids(self, rows: DocumentRows) -> tuple[int, int]:
-        """Notes the pad ids, and returns the decoder's start and end. T5 has no start token, and starts with pad."""
+    def prepare(self, rows: DocumentRows) -> tuple[int, int]:
+        """Notes the layout, and returns the decoder's start and end. T5 has no start token, and starts with pad."""
         source, target = rows.stored[0].ids, rows.stored[-1].ids
         end = needs_token(target, "eos", "an end token", self, rows.shards)
+        rows.sides = {"input": (0, 0), "output": (1, 1)}
         given = self.input_pad_id
         rows.facts["pad ids"] = (source.get("pad", 0), target["pad"]) if given is None else (given, given)
         return target.get("bos", target["pad"]), end

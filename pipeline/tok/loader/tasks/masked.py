@@ -50,9 +50,6 @@ class Masked(Task):
     def seeds_by_epoch(self) -> bool:
         return not self.fixed
 
-    def makes_bundles(self, keys: Sequence[str]) -> bool:
-        return "attention_mask" not in keys
-
     def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
         marks = compact["marks"]
         batch = segment_keys(ops, marks, keys)

@@ -72,7 +72,7 @@ class _Pieces(DocumentRows):
     def __init__(self, shards: Shards, task: SpanCorruption, seed: int) -> None:
         super().__init__(shards, [shards.field_index(task.field)], with_columns=False)
         self.widths = task.src_max_sequence_length, task.tgt_max_sequence_length
-        self._frame = task.special_ids(self)
+        self._frame = task.prepare(self)
         self._raw = raw_length(self.widths[0])
         self._sentinels = np.array(shards.vocab_of(self.fields[0]).sentinel_ids, np.int64)
         if len(self._sentinels) < (needed := int(_noise(self._raw)[1])):

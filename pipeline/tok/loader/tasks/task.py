@@ -39,7 +39,7 @@ class Task:
         return None, False
 
     def makes_bundles(self, keys: Sequence[str]) -> bool:
-        """Whether several batches may be made as one."""
+        """Whether several batches may be finished as one."""
         return self.bucketing()[0] is None
 
     def add_batch_arrays(self, compact: Compact, keys: Sequence[str]) -> None:
@@ -89,11 +89,8 @@ class Task:
         return tuple(dict.fromkeys(keys))
 
     def batch(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
-        made = self.finish(ops, compact, keys, rows)
-        made |= {name.removeprefix(KEPT): values for name, values in compact.items() if name.startswith(KEPT)}
-        return {
-            key: made[key] if key in made else compact[key] for key in keys if key in made or key in compact
-        }
+        made = compact | self.finish(ops, compact, keys, rows)
+        return {key: made[name] for key in keys if (name := KEPT + key) in made or (name := key) in made}
 
 
 def needs_token(ids: dict[str, int], role: str, what: str, task: Task, data: Packed | Shards) -> int:

@@ -40,7 +40,7 @@ class _Pairs(DocumentRows):
     def __init__(self, shards: Shards, task: Translation) -> None:
         super().__init__(shards, [shards.field_index(task.source), shards.field_index(task.target)])
         self.widths = task.src_max_sequence_length, task.tgt_max_sequence_length
-        self._frame = task.special_ids(self)
+        self._frame = task.prepare(self)
         dropped, seen = [np.empty(0, np.int64)], 0
         counts = dict.fromkeys(("empty", "too_long", "truncated"), 0)
         for sources, targets in zip(*map(shards.lengths, self.fields), strict=True):
