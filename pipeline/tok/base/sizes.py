@@ -29,9 +29,9 @@ def format_size(count: float) -> str:
 
 
 def format_duration(seconds: float) -> str:
-    for unit, size, below in (("s", 1, 120), ("min", 60, 7200), ("h", 3600, 172_800)):
+    for unit, size, below in (("ms", 0.001, 0.1), ("s", 1, 120), ("min", 60, 7200), ("h", 3600, 172_800)):
         if seconds < below:
-            return f"{seconds / size:.{2 if seconds < 1 else 1}f} {unit}"
+            return f"{seconds / size:.1f} {unit}"
     return f"{seconds / 86_400:,.1f} days"
 
 

@@ -56,7 +56,8 @@ def corpus_arguments(inputs: Any, options: CorpusOptions, corpus: Corpus) -> dic
         name, equals, path = os.fspath(argument).partition("=") if paired else ("", "", os.fspath(argument))
         if "://" not in path:
             path = os.path.expanduser(path)
-            path = os.path.join(os.getcwd() if os.path.lexists(path) else glob.escape(os.getcwd()), path)
+            here = os.getcwd() if os.path.lexists(path) else glob.escape(os.getcwd())
+            path = os.path.normpath(os.path.join(here, path))
         return f"{name}{equals}{path}"
 
     arguments: dict[str, Any] = {

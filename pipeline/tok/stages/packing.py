@@ -198,7 +198,7 @@ def _claim(plan: PackPlan, force: bool) -> _Target:
     )
     old = plan.folder.claim(PackedManifest, force)
     reasons = {
-        "recipe": "other settings",
+        "recipe": f"other settings ({old and old.recipe.describe()})",
         "sources": "other shards",
         "vocabs": "other special tokens",
         "fields": "another field",

@@ -88,6 +88,9 @@ class Packing(msgspec.Struct, frozen=True):
     file_bytes: int
     seed: int
 
+    def describe(self) -> str:
+        return ", ".join(f"{name} {value}" for name, value in msgspec.structs.asdict(self).items())
+
     @property
     def width(self) -> int:
         return self.seq_len + (self.strategy == "concat")
