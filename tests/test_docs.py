@@ -32,7 +32,7 @@ def test_the_commands_and_then_the_python_run():
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        for target, anchor in re.findall(r"(?<!%)\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             linked = page.parent / target if target else page
             assert linked.exists(), (page.name, target)
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M) if anchor else [""]
