@@ -96,7 +96,7 @@ def measure(results: Results) -> None:
         "`tok shard`, GPT-2, against datatrove", seconds["datatrove"] / seconds["tok"], 1, None, "×"
     )
 
-    starts = {"tok": tok_command("--help"), "typer": [sys.executable, "-c", "import typer"]}
+    starts = {"tok": [tok_command()[0], "--help"], "typer": [sys.executable, "-c", "import typer"]}
     seconds = interleaved(
         {name: lambda c=command: run_process(c, OUT).seconds for name, command in starts.items()}, 9
     )

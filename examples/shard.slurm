@@ -3,8 +3,8 @@
 # Submit it again, with any size of array, to finish what failed. OUT must be on a shared file system.
 #SBATCH --job-name=tok-shard
 #SBATCH --array=0-63
-#SBATCH --cpus-per-task=8
-#SBATCH --mem=2G
+#SBATCH --cpus-per-task=2
+#SBATCH --mem=1G
 #SBATCH --time=2:00:00
 #SBATCH --requeue
 set -euo pipefail
