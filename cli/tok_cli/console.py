@@ -73,6 +73,10 @@ def command_line(*words: object) -> str:
     return shlex.join(str(word) for word in words if word)
 
 
+def part_done(jobs_missing: int) -> str:
+    return f"This part is done. Jobs still to do: {jobs_missing:,}; the part that finishes last commits."
+
+
 @contextmanager
 def guarded() -> Iterator[None]:
     """Turns what a command raises into a message and an exit status."""

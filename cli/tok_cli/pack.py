@@ -8,7 +8,7 @@ from typer import Option
 
 import tok
 from tok_cli import options as o
-from tok_cli.console import Console, command_line
+from tok_cli.console import Console, command_line, part_done
 
 if TYPE_CHECKING:
     from tok.stages.packing import PackResult
@@ -75,7 +75,7 @@ def _summary(result: "PackResult") -> Iterator[str]:
     from tok.base.sizes import counted
 
     if result.jobs_missing:
-        yield f"This part is done. Jobs still to do: {result.jobs_missing:,}; the part that finishes last commits."
+        yield part_done(result.jobs_missing)
         return
     parts = [result, *result.splits.values()]
     for part in parts:

@@ -8,7 +8,7 @@ from typer import Option
 
 import tok
 from tok_cli import options as o
-from tok_cli.console import Console, command_line
+from tok_cli.console import Console, command_line, part_done
 
 if TYPE_CHECKING:
     from tok.stages.sharding import ShardResult
@@ -90,7 +90,7 @@ def _summary(result: "ShardResult", has_columns: bool) -> Iterator[str]:
             f"{part.unknown_rate:.2%} unknown, in {counted(part.shards, 'shard')}{reused}"
         )
     if result.jobs_missing:
-        yield f"This part is done. Jobs still to do: {result.jobs_missing:,}; the part that finishes last commits."
+        yield part_done(result.jobs_missing)
         return
     if all(part.shards_reused == part.shards for part in parts):
         yield "Nothing to do: the shards are up to date."

@@ -36,11 +36,10 @@ def line_format(source: Source, head: memoryview, reading: Reading) -> str:
     if named == "jsonl" or (named is None and OPENS_OBJECT.match(head)):
         return "jsonl"
     if reading.format is None:
-        for opening, what, format in (
-            (OPENS_OBJECT, "a JSON object", "jsonl"),
-            (OPENS_RECORDS, "a JSON array", "json"),
-            (OPENS_STRING if named is None else OPENS_OBJECT, "a JSON string", "jsonl"),
-        ):
+        openings = [(OPENS_OBJECT, "a JSON object", "jsonl"), (OPENS_RECORDS, "a JSON array", "json")]
+        if named is None:  # a .txt may well open with a quotation
+            openings.append((OPENS_STRING, "a JSON string", "jsonl"))
+        for opening, what, format in openings:
             if opening.match(head):
                 raise TokError(
                     f"{source.shown} opens with {what}, so it may not be plain text",
