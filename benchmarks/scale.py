@@ -2,8 +2,8 @@
 
 import os
 import shutil
+import subprocess
 import sys
-import threading
 import time
 import types
 from collections.abc import Callable
@@ -12,6 +12,8 @@ from pathlib import Path
 from unittest import mock
 
 import msgspec
+import numpy as np
+import xxhash
 
 import tok
 from benchmarks.harness import (
@@ -23,6 +25,7 @@ from benchmarks.harness import (
     english_shards,
     interleaved,
     run,
+    tok_command,
     tokenizer,
 )
 from tok import _native
@@ -57,39 +60,60 @@ def shard_seconds(path: Path, **options: object) -> float:
     return tok.shard(path, tokenizer(UNCASED), out=OUT, **options).seconds
 
 
-def gil_share(path: Path) -> float:
-    """Of the CPU time, all but the calls that are known to release the GIL and to run on any number of threads."""
-    free, lock = [0.0], threading.Lock()
+def one_document() -> Path:
+    """Sharding it is all start-up: loading the vocabulary, and committing a folder."""
+    (path := WORK / "one-document.jsonl").write_text('{"text": "one"}\n')
+    return path
+
+
+def two_processes(path: Path) -> float:
+    """Seconds for two processes of one worker, which share nothing, to shard half of it each."""
+    shutil.rmtree(OUT, ignore_errors=True)
+    os.sync()
+    command = tok_command("shard", path, "--vocab", tokenizer(UNCASED), "-o", OUT, "--workers", 1, "--json")
+    parts = [subprocess.Popen([*command, "--part", f"{i}/2"], stdout=subprocess.PIPE) for i in (0, 1)]
+    return max(msgspec.json.decode(part.communicate()[0])["seconds"] for part in parts)
+
+
+def cpu_seconds(path: Path) -> np.ndarray:
+    """In all, and outside the calls that are known to release the GIL and to run on any number of threads."""
+    free: list[float] = []
 
     def watched(function: Callable) -> Callable:
-        def call(*arguments: object) -> object:
+        def call(*arguments: object, **options: object) -> object:
             started = time.thread_time()
-            result = function(*arguments)
-            with lock:
-                free[0] += time.thread_time() - started
+            result = function(*arguments, **options)
+            free.append(time.thread_time() - started)
             return result
 
         return call
 
-    texts = types.SimpleNamespace(
-        from_json=watched(_native.Texts.from_json), from_plain=watched(_native.Texts.from_plain)
-    )
     calls = [
         (NativeEngine, "encode"),
-        (_native, "split_lines"),
-        (jsonl, "checksum"),
-        (os, "pread"),
-        (os, "pwrite"),
-        (os, "fsync"),
+        (jsonl, "checksum"),  # xxhash releases it for a block, and for each update
+        *((_native, name) for name in ("split_lines", "outline", "count")),
+        *((os, name) for name in ("open", "close", "stat", "pread", "pwrite", "fsync", "replace")),
     ]
+
+    def hasher(make: Callable = xxhash.xxh3_64) -> object:
+        inner = make()
+        return types.SimpleNamespace(update=watched(inner.update), hexdigest=inner.hexdigest)
+
+    shutil.rmtree(OUT, ignore_errors=True)
+    os.sync()
     with ExitStack() as stack:
-        stack.enter_context(mock.patch.object(_native, "Texts", texts))
+        stack.enter_context(mock.patch.object(xxhash, "xxh3_64", hasher))
         for owner, name in calls:
             stack.enter_context(mock.patch.object(owner, name, watched(getattr(owner, name))))
-        shutil.rmtree(OUT, ignore_errors=True)
         started = time.process_time()
-        shard_seconds(path, workers=1)
-        return 1 - free[0] / (time.process_time() - started)
+        tok.shard(path, tokenizer(UNCASED), out=OUT, workers=1)
+        total = time.process_time() - started
+    return np.array([total, total - sum(free)])
+
+
+def gil_share(path: Path) -> float:
+    total, held = cpu_seconds(path) - cpu_seconds(one_document())
+    return held / total
 
 
 def many_files() -> Path:
@@ -113,27 +137,38 @@ def many_shards() -> Path:
 
 
 def measure(results: Results) -> None:
-    path = corpus("english", 4)
+    # An odd number of copies, so that no two shards are equal: one would replace the other, at a cost.
+    path, larger = corpus("english", 4), corpus("english", 11)
     seconds = interleaved(
-        {f"{count}": lambda count=count: shard_seconds(path, workers=count) for count in (1, 2)}, 5
+        {
+            "one worker": lambda: shard_seconds(larger, workers=1),
+            "two workers": lambda: shard_seconds(larger, workers=2),
+            "two processes of one worker, with `--part`": lambda: two_processes(larger),
+            "start-up: one document": lambda: shard_seconds(one_document()),
+        },
+        7,
     )
+    one, two, _, start = seconds.values()
     results.target(
-        "`tok shard`, two workers against one, start-up aside", seconds["1"] / seconds["2"], 1.7, 1.95, "×"
+        "`tok shard`, two workers against one, start-up aside", (one - start) / (two - start), 1.7, 1.95, "×"
     )
+    results.tables["Two cores: sharding english × 11, imports aside"] = [
+        ["how", "seconds"],
+        *([name, f"{value:.2f}"] for name, value in seconds.items()),
+    ]
 
     (small := WORK / "small-files").mkdir(exist_ok=True)
     lines = path.read_bytes().splitlines(keepends=True)
     for at in range(0, len(lines), 500):
         (small / f"{at:07}.jsonl").write_bytes(b"".join(lines[at : at + 500]))
     shares = interleaved(
-        {"one large file": lambda: gil_share(path), "1,286 small files": lambda: gil_share(small)}, 3
+        {"one large file": lambda: gil_share(path), "1,286 small files": lambda: gil_share(small)}, 5
     )
     for name, share in shares.items():
         results.target(
             f"CPU time that is serial or holds the GIL, {name}", share, 0.12, 0.04, "%", lower=True
         )
 
-    larger = corpus("english", 12)
     with connected("local", None):
         shard_seconds(path, ray="local", shard_size="32MB")  # starts the workers
         seconds = interleaved(

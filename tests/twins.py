@@ -45,13 +45,22 @@ def plain(data):
         return None
 
 
-def json_string(data):
-    """The core leaves stray quotes and control characters to msgspec, which has seen the string first."""
+def outline(record):
+    """Its string values and its shape; None if a string is bad."""
+    strings = []
+
+    def replace(match):
+        if match[0].isdigit():
+            return "00" if re.match("0.", match[0]) else "0"
+        text = json.loads(match[1]).encode().decode()
+        if match[2]:
+            return match[0]
+        strings.append(text)
+        return f'"{len(strings) - 1}"'
+
     try:
-        escaped = re.sub(
-            r'\\.|"', lambda match: '\\"' if match[0] == '"' else match[0], data.decode(), flags=re.S
-        )
-        return json.loads(f'"{escaped}"', strict=False).encode().decode()
+        tokens = r'("(?:[^"\\]|\\.)*"?)([\0- ]*:)?|[0-9]+'
+        return strings, re.sub(tokens, replace, record.decode(), flags=re.S)
     except ValueError:
         return None
 

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "learner.h"
+#include "outline.h"
 #include "packing.h"
 #include "rows.h"
 #include "wordpiece.h"
@@ -60,47 +61,36 @@ nb::object tabulate(size_t size, Make make) {
   return to_numpy(values);
 }
 
-nb::tuple raw_spans(nb::list records, std::vector<nb::str> path, In<uint8_t> data) {
-  Buffer<int64_t> starts(records.size()), ends(records.size());
-  for (size_t i = 0; i < starts.size(); ++i) {
-    nb::object value = records[i];
-    for (const nb::str& name : path) value = nb::getattr(value, name);
-    Py_buffer raw;
-    if (PyObject_GetBuffer(value.ptr(), &raw, PyBUF_SIMPLE)) throw nb::python_error();
-    starts[i] = reinterpret_cast<intptr_t>(raw.buf) - reinterpret_cast<intptr_t>(data.data());
-    ends[i] = starts[i] + raw.len;
-    PyBuffer_Release(&raw);
-  }
-  return nb::make_tuple(to_numpy(starts), to_numpy(ends));
-}
-
 void bind_texts(nb::module_& m) {
   m.def("split_lines", [](In<uint8_t> data, bool keep_blank) {
     Lines lines = unlocked([&] { return split_lines(view(data), keep_blank); });
     return nb::make_tuple(to_numpy(lines.starts), to_numpy(lines.ends), to_numpy(lines.numbers), lines.total);
   });
-  m.def("join_lines", [](In<uint8_t> data, Int64s starts, Int64s ends) {
-    auto joined = unlocked([&] { return join_spans(view(data), view(starts), view(ends), '\n'); });
-    return to_numpy(joined);
+  m.def("outline", [](In<uint8_t> data, Int64s starts, Int64s ends) -> nb::object {
+    auto found = unlocked([&] { return outline(view(data), view(starts), view(ends)); });
+    if (!found) return nb::none();
+    return nb::make_tuple(std::move(found->strings), std::move(found->shapes), to_numpy(found->shape_of),
+                          to_numpy(found->first_string));
   });
-  m.def("raw_spans", raw_spans);
   nb::class_<Texts>(m, "Texts")
       .def_static("from_plain",
                   [](In<uint8_t> data, Int64s starts, Int64s ends) {
                     return unlocked([&] { return Texts::from_plain(view(data), view(starts), view(ends)); });
                   })
-      .def_static("from_json",
-                  [](In<uint8_t> data, Int64s starts, Int64s ends) {
-                    return unlocked([&] { return Texts::from_json(view(data), view(starts), view(ends)); });
+      .def_static("from_strings",
+                  [](nb::iterable strings) {
+                    Texts::Builder texts(0);
+                    for (nb::handle string : strings) {
+                      const auto utf8 = nb::steal<nb::bytes>(PyUnicode_AsUTF8String(string.ptr()));
+                      if (!utf8.is_valid()) throw nb::python_error();
+                      texts.add({static_cast<const uint8_t*>(utf8.data()), utf8.size()});
+                    }
+                    return texts.finish();
                   })
       .def("__len__", &Texts::size)
       .def_prop_ro("nbytes", [](const Texts& texts) { return texts.bytes().size - texts.size(); })
       .def("take",
            [](const Texts& texts, Int64s at) { return unlocked([&] { return texts.take(view(at)); }); })
-      .def("sizes",
-           [](const Texts& texts) {
-             return tabulate<int64_t>(texts.size(), [&](size_t i) { return texts[i].size; });
-           })
       .def("hashes",
            [](const Texts& texts, uint64_t key) {
              return tabulate<uint64_t>(
@@ -216,6 +206,7 @@ void bind_ids(nb::module_& m, const char* encoder_name) {
         Encoded<Id> encoded = unlocked([&] { return encoder.encode(texts); });
         return nb::make_tuple(to_numpy(encoded.ids), to_numpy(encoded.offsets));
       });
+  m.def("count", [](In<Id> ids, Id wanted) { return unlocked([&] { return count(view(ids), wanted); }); });
   m.def("spell", [](const Texts& spellings, In<Id> ids, Int64s offsets) {
     auto lines = unlocked([&] { return spell(spellings, view(ids), view(offsets)); });
     return to_numpy(lines);

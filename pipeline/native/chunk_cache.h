@@ -166,9 +166,10 @@ class ChunkCache {
         }
         const uint64_t spread = (key.low + key.high * 0xBF58476D1CE4E5B9) * 0x9E3779B97F4A7C15;
         *chunk = {key, sets + (spread >> shift), static_cast<uint32_t>(start), static_cast<uint32_t>(length)};
-        __builtin_prefetch(chunk->set);
       }
     }
+    // In a loop of their own, many more of these wait on the TLB at once.
+    for (const Chunk* each = chunks_; each < chunk; ++each) __builtin_prefetch(each->set);
     return chunk - chunks_;
   }
 

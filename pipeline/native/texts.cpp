@@ -7,17 +7,6 @@
 namespace tok {
 namespace {
 
-size_t total_length(Bytes data, View<int64_t> starts, View<int64_t> ends) {
-  if (starts.size != ends.size) throw std::invalid_argument("starts and ends differ in number");
-  size_t total = 0;
-  for (size_t i = 0; i < starts.size; ++i) {
-    if (starts[i] < 0 || ends[i] < starts[i] || static_cast<size_t>(ends[i]) > data.size)
-      throw std::out_of_range("a span lies outside the data");
-    total += ends[i] - starts[i];
-  }
-  return total;
-}
-
 const uint8_t* find(const uint8_t* from, const uint8_t* end, uint8_t byte) {
   const void* found = from < end ? std::memchr(from, byte, end - from) : nullptr;
   return found ? static_cast<const uint8_t*>(found) : end;
@@ -34,59 +23,18 @@ Truths utf8_faults(const uint8_t* at) {
          ((before == 0xF4) & ~under_90);
 }
 
-// The value of four hex digits, or something above 0xFFFF.
-uint32_t hex4(const uint8_t* at) {
-  uint32_t value = 0;
-  for (int i = 0; i < 4; ++i) {
-    const uint32_t digit = at[i] - '0', letter = (at[i] | 0x20) - 'a';
-    if (digit > 9 && letter > 5) return 0x10000;
-    value = value << 4 | (digit <= 9 ? digit : letter + 10);
-  }
-  return value;
-}
-
-// Writes the inside of a JSON string to `out` and returns its end, or null for a bad escape.
-uint8_t* unescape(const uint8_t* at, const uint8_t* end, uint8_t* out) {
-  while (at < end) {
-    if (end - at >= 16) {
-      const auto lanes = load<Lanes>(at);
-      std::memcpy(out, &lanes, 16);
-      const uint64_t slashes = bits(lanes == '\\');
-      if (!slashes) {
-        at += 16, out += 16;
-        continue;
-      }
-      at += __builtin_ctzll(slashes), out += __builtin_ctzll(slashes);
-    } else if (*at != '\\') {
-      *out++ = *at++;
-      continue;
-    }
-    if (end - at < 2) return nullptr;
-    const uint8_t kind = at[1];
-    at += 2;
-    if (kind == 'n') {
-      *out++ = '\n';
-    } else if (kind == '"' || kind == '\\' || kind == '/') {
-      *out++ = kind;
-    } else if (kind == 't' || kind == 'r' || kind == 'b' || kind == 'f') {
-      *out++ = kind == 't' ? '\t' : kind == 'r' ? '\r' : kind == 'b' ? '\b' : '\f';
-    } else {
-      if (kind != 'u' || end - at < 4) return nullptr;
-      uint32_t code = hex4(at);
-      at += 4;
-      if (code > 0xFFFF || code >> 10 == 0x37) return nullptr;
-      if (code >> 10 == 0x36) {
-        if (end - at < 6 || at[0] != '\\' || at[1] != 'u' || hex4(at + 2) >> 10 != 0x37) return nullptr;
-        code = 0x10000 + ((code & 0x3FF) << 10 | (hex4(at + 2) & 0x3FF));
-        at += 6;
-      }
-      out = put_utf8(out, code);
-    }
-  }
-  return out;
-}
-
 }  // namespace
+
+size_t total_length(Bytes data, View<int64_t> starts, View<int64_t> ends) {
+  if (starts.size != ends.size) throw std::invalid_argument("starts and ends differ in number");
+  size_t total = 0;
+  for (size_t i = 0; i < starts.size; ++i) {
+    if (starts[i] < 0 || ends[i] < starts[i] || static_cast<size_t>(ends[i]) > data.size)
+      throw std::out_of_range("a span lies outside the data");
+    total += ends[i] - starts[i];
+  }
+  return total;
+}
 
 Lines split_lines(Bytes data, bool keep_blank) {
   Lines lines;
@@ -124,44 +72,28 @@ bool is_utf8(Bytes data) {
   return !bits(faults);
 }
 
-Buffer<uint8_t> join_spans(Bytes data, View<int64_t> starts, View<int64_t> ends, uint8_t separator) {
-  Buffer<uint8_t> joined;
-  joined.room(total_length(data, starts, ends) + starts.size + Texts::kPadding);
-  for (size_t i = 0; i < starts.size; ++i) {
-    joined.append(data.data + starts[i], ends[i] - starts[i]);
-    joined.push(separator);
-  }
-  return joined;
+std::optional<Texts> Texts::Builder::finish() {
+  if (!is_utf8(texts_.bytes())) return std::nullopt;
+  texts_.seal();
+  return std::move(texts_);
 }
 
 std::optional<Texts> Texts::from_plain(Bytes data, View<int64_t> starts, View<int64_t> ends) {
-  Texts texts;
-  texts.bytes_ = join_spans(data, starts, ends, '\n');
-  if (!is_utf8(texts.bytes())) return std::nullopt;
-  for (size_t i = 0; i < starts.size; ++i) texts.offsets_.push(texts.offsets_[i] + ends[i] - starts[i] + 1);
-  texts.seal();
-  return texts;
-}
-
-std::optional<Texts> Texts::from_json(Bytes data, View<int64_t> starts, View<int64_t> ends) {
-  Texts texts;
-  uint8_t* out = texts.bytes_.room(total_length(data, starts, ends) + kPadding);
-  if (!is_utf8(data)) return std::nullopt;
-  for (size_t i = 0; i < starts.size; ++i) {
-    const uint8_t *start = data.data + starts[i], *end = data.data + ends[i];
-    if (end - start < 2 || *start != '"' || end[-1] != '"') return std::nullopt;
-    if (!(out = unescape(start + 1, end - 1, out))) return std::nullopt;
-    texts.bytes_.advance_to(++out);
-    texts.offsets_.push(texts.bytes_.size());
-  }
-  texts.seal();
-  return texts;
+  Builder texts(total_length(data, starts, ends) + starts.size);
+  for (size_t i = 0; i < starts.size; ++i)
+    texts.add({data.data + starts[i], static_cast<size_t>(ends[i] - starts[i])});
+  return texts.finish();
 }
 
 Texts Texts::take(View<int64_t> indices) const {
-  Texts texts;
+  size_t total = 0;
   for (int64_t i : indices) {
     if (static_cast<size_t>(i) >= size()) throw std::out_of_range("no such document");
+    total += (*this)[i].size + 1;
+  }
+  Texts texts;
+  texts.bytes_.room(total + kPadding);
+  for (int64_t i : indices) {
     texts.bytes_.append((*this)[i].data, (*this)[i].size + 1);
     texts.offsets_.push(texts.bytes_.size());
   }

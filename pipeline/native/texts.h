@@ -1,4 +1,4 @@
-// From raw bytes to a block of documents: lines, UTF-8 and the escapes of a JSON string.
+// From raw bytes to a block of documents: lines and UTF-8.
 #pragma once
 
 #include <optional>
@@ -18,8 +18,8 @@ Lines split_lines(Bytes data, bool keep_blank);
 
 bool is_utf8(Bytes data);
 
-// The spans of `data`, each followed by `separator`.
-Buffer<uint8_t> join_spans(Bytes data, View<int64_t> starts, View<int64_t> ends, uint8_t separator);
+// Throws unless every span lies within `data`.
+size_t total_length(Bytes data, View<int64_t> starts, View<int64_t> ends);
 
 // Valid UTF-8 documents back to back, each ended by a byte that UTF-8 never uses. A scanner treats the
 // block as one stream, and may read up to kPadding bytes of spaces behind it.
@@ -28,10 +28,10 @@ class Texts {
   static constexpr uint8_t kEnd = 0xFF;
   static constexpr size_t kPadding = 256;
 
+  class Builder;
+
   // Empty unless every span is UTF-8.
   static std::optional<Texts> from_plain(Bytes data, View<int64_t> starts, View<int64_t> ends);
-  // Empty unless all of `data` is UTF-8 and every span is a quoted JSON string with no lone surrogate.
-  static std::optional<Texts> from_json(Bytes data, View<int64_t> starts, View<int64_t> ends);
 
   size_t size() const { return offsets_.size() - 1; }
   Bytes bytes() const { return bytes_.view(); }
@@ -47,6 +47,26 @@ class Texts {
 
   Buffer<uint8_t> bytes_;
   Buffer<int64_t> offsets_;
+};
+
+class Texts::Builder {
+ public:
+  explicit Builder(size_t expected_bytes) { room(expected_bytes); }
+
+  size_t size() const { return texts_.size(); }
+  // Where the next document is to be written. It counts once end_at has been given its end.
+  uint8_t* room(size_t bytes) { return texts_.bytes_.room(bytes + kPadding); }
+  void end_at(uint8_t* end) {
+    *end = '\n';
+    texts_.bytes_.advance_to(end + 1);
+    texts_.offsets_.push(texts_.bytes_.size());
+  }
+  void add(Bytes text) { end_at(std::copy(text.begin(), text.end(), room(text.size))); }
+  // Empty unless every document is UTF-8.
+  std::optional<Texts> finish();
+
+ private:
+  Texts texts_;
 };
 
 inline uint8_t* put_utf8(uint8_t* out, uint32_t code) {

@@ -65,6 +65,18 @@ class Encoder {
   ChunkCache<Id> cache_;
 };
 
+template <class Id>
+size_t count(View<Id> ids, Id wanted) {
+  size_t total = 0;
+  for (const Id *at = ids.begin(), *stop; at < ids.end(); at = stop) {
+    Id found = 0;  // as narrow as the ids, so that it fills as many lanes
+    stop = at + std::min<size_t>(ids.end() - at, 1 << 15);
+    for (const Id* id = at; id != stop; ++id) found += *id == wanted;
+    total += found;
+  }
+  return total;
+}
+
 // A line for each document, with spellings[id] for each id and spaces between.
 template <class Id>
 Buffer<uint8_t> spell(const Texts& spellings, View<Id> ids, View<int64_t> offsets) {

@@ -1,6 +1,6 @@
-"""The C++ core. Every call but `raw_spans` and `Texts.strings` releases the GIL."""
+"""The C++ core. Every call but `Texts.strings` and `Texts.from_strings` releases the GIL."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,12 @@ _Words = tuple[NDArray[np.uint8], _Int64s, _Int64s, _Int64s]  # text, ends, coun
 def split_lines(data: _Bytes, keep_blank: bool, /) -> tuple[_Int64s, _Int64s, _Int64s, int]:
     """Starts, ends and numbers (from 0) of the lines, and how many there are, blank ones included."""
 
-def join_lines(data: _Bytes, starts: _Int64s, ends: _Int64s, /) -> NDArray[np.uint8]:
-    """The spans, each followed by a line feed."""
+def outline(data: _Bytes, starts: _Int64s, ends: _Int64s, /) -> tuple[Texts, Texts, _Int64s, _Int64s] | None:
+    """Of JSON records: their string values, their distinct shapes, and each one's shape and first string.
 
-def raw_spans(records: list[Any], path: Sequence[str], data: _Bytes, /) -> tuple[_Int64s, _Int64s]:
-    """Where in `data` the msgspec.Raw lies that the attributes of `path` lead to, for each record."""
+    A shape has "0", "1", ... for the string values, and is valid JSON exactly if its records are. None for a
+    bad string or bad UTF-8.
+    """
 
 class Texts:
     """A block of documents, known to be UTF-8."""
@@ -25,12 +26,11 @@ class Texts:
     @staticmethod
     def from_plain(data: _Bytes, starts: _Int64s, ends: _Int64s, /) -> Texts | None: ...
     @staticmethod
-    def from_json(data: _Bytes, starts: _Int64s, ends: _Int64s, /) -> Texts | None: ...
+    def from_strings(strings: Iterable[str], /) -> Texts: ...
     def __len__(self) -> int: ...
     @property
     def nbytes(self) -> int: ...
     def take(self, indices: _Int64s, /) -> Texts: ...
-    def sizes(self) -> _Int64s: ...
     def hashes(self, key: int, /) -> NDArray[np.uint64]: ...
     def strings(self) -> list[str]: ...
 
@@ -81,6 +81,7 @@ class Encoder32:
     def __init__(self, model: WordPiece, normalizer: Normalizer, /) -> None: ...
     def encode(self, texts: Texts, /) -> tuple[NDArray[np.uint32], _Int64s]: ...
 
+def count(ids: NDArray[Any], wanted: int, /) -> int: ...
 def spell(spellings: Texts, ids: NDArray[Any], offsets: _Int64s, /) -> NDArray[np.uint8]:
     """A line for each document: spellings[id] for each id, with spaces between."""
 

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import json
 import random
 
 import numpy as np
@@ -18,6 +19,18 @@ def whole(kind, data):
     return None if texts is None else texts.strings()[0]
 
 
+def outlines(records):
+    edges = np.cumsum([0, *map(len, records)])
+    if (
+        found := _native.outline(b"".join(records) + b'"' * 40 * (len(records[0]) % 2), edges[:-1], edges[1:])
+    ) is None:
+        return None
+    strings, shapes, shape_of, firsts = found[0].strings(), found[1].strings(), *found[2:]
+    assert len(set(shapes)) == len(shapes)
+    spans = itertools.pairwise([*firsts, len(strings)])
+    return [(strings[a:b], shapes[shape]) for (a, b), shape in zip(spans, shape_of, strict=True)]
+
+
 def check_bytes(data):
     """The fuzzer calls this too."""
     for keep_blank in (True, False):
@@ -27,7 +40,8 @@ def check_bytes(data):
         )
         assert total == len(data.splitlines())
     assert whole(_native.Texts.from_plain, data) == twins.plain(data)
-    assert whole(_native.Texts.from_json, b'"' + data + b'"') == twins.json_string(data)
+    for record in (data, b'"' + data + b'"'):
+        assert outlines([record]) == (None if (found := twins.outline(record)) is None else [found])
 
 
 def test_lines_utf8_and_escapes():
@@ -51,6 +65,31 @@ def test_lines_utf8_and_escapes():
         data = b"".join(rng.choices(rng.sample(parts, 5), k=rng.randrange(30)))
         check_bytes(data)
         check_bytes(data[: rng.randint(0, len(data))] + bytes([rng.randrange(256)]) + data[-3:])
+
+
+def is_json(text):
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
+
+
+def test_a_shape_is_json_exactly_if_its_record_is():
+    rng = random.Random(0)
+    seed = '{"a" : [10, -0.05e+07, "x\\"y", {"b\\n": "' + "long " * 9 + '\\u00e9"}], "text": "é:", "0": true}'
+    records = []
+    for _ in range(8000):
+        letters = list(seed)
+        for _ in range(rng.randrange(3)):
+            at = rng.randrange(len(letters))
+            letters[at : at + rng.randrange(2)] = rng.choice(["", *'"\\:,0019.-e \t{}[]'])
+        record = "".join(letters).encode()
+        found = outlines([record])
+        assert (found is not None and is_json(found[0][1])) == is_json(record), record
+        records += [record] * (found is not None)
+    assert 2000 < sum(map(is_json, records)) < len(records) - 1000
+    assert outlines(records) == list(map(twins.outline, records))
 
 
 def test_utf8_at_the_edge_of_every_range():
@@ -136,6 +175,9 @@ def test_spelling_and_copying(dtype):
     ids, offsets = np.array([i for d in documents for i in d], dtype), np.cumsum([0, *map(len, documents)])
     lines = _native.spell(texts_of([s.encode() for s in spellings]), ids, offsets).tobytes().decode()
     assert lines == "".join(" ".join(spellings[i] for i in document) + "\n" for document in documents)
+
+    assert _native.count(np.tile(ids, 99), 7) == 99 * ids.tolist().count(7)
+    assert _native.count(np.zeros(70_000, dtype), 0) == 70_000
 
     out = np.zeros(8, dtype)
     _native.copy_spans(

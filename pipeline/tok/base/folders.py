@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -69,10 +68,12 @@ class Draft:
     def write(self, data: Bytes, at: int | None = None) -> None:
         rest = memoryview(data)  # type: ignore[arg-type]
         position = self.size if at is None else at
-        with self._naming_errors():
+        try:
             while rest:
                 written = os.pwrite(self._descriptor, rest, position)
                 rest, position = rest[written:], position + written
+        except OSError as error:
+            raise self._unwritable(error) from error
         self.size = max(self.size, position)
         # Syncing while the work goes on leaves the last sync almost nothing to wait for. Only starting the
         # write-back does not: a virtual disk holds the data until it is told to flush.
@@ -81,25 +82,22 @@ class Draft:
             self._synced, self._sync = self.size, self._syncer.submit(os.fsync, self._descriptor)
 
     def _await_sync(self) -> None:
-        if self._sync is not None:
-            with self._naming_errors():
-                self._sync.result()
+        if self._sync is not None and isinstance(error := self._sync.exception(), OSError):
+            raise self._unwritable(error) from error
 
     def publish(self, name: str) -> None:
         self._await_sync()
-        with self._naming_errors():
+        try:
             os.fsync(self._descriptor)
             os.replace(self._path, self._folder / name)
-
-    @contextlib.contextmanager
-    def _naming_errors(self) -> Iterator[None]:
-        try:
-            yield
         except OSError as error:
-            raise TokError(
-                f"cannot write to {self._folder}: {error.strerror}",
-                "Free some space or mend the cause, then run the same command again; finished work is kept.",
-            ) from error
+            raise self._unwritable(error) from error
+
+    def _unwritable(self, error: OSError) -> TokError:
+        return TokError(
+            f"cannot write to {self._folder}: {error.strerror}",
+            "Free some space or mend the cause, then run the same command again; finished work is kept.",
+        )
 
 
 class Folder:

@@ -78,7 +78,7 @@ def has_byte_ranges(source: Source, reading: Reading) -> bool:
     named = named_format(source, reading)
     if source.size is None or source.partners or reading.encoding != "utf-8" or reading.docs != "line":
         return False
-    if named not in (None, "text", "jsonl", "json") or not source.is_plain():
+    if named not in (None, "text", "jsonl", "json") or source.read_plain(16) is None:
         return False
     return named != "json" or not OPENS_ARRAY.match(source.read_at(0, 1 << 16).removeprefix(b"\xef\xbb\xbf"))
 

@@ -1,20 +1,21 @@
 """JSON Lines and JSON arrays.
 
-msgspec finds the wanted strings of a whole block without decoding them, and the core unescapes them. A block
+The core lifts the strings out of a block, and msgspec parses the few distinct shapes that are left. A block
 that either refuses is read again a line at a time with `json`, which accepts NaN and names the bad line.
 """
 
 import functools
 import json
 import operator
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from tok import _native
-from tok.base.arrays import Bytes, Int64s
+from tok.base.arrays import Int64s
 from tok.base.errors import TokError
 from tok.base.hashing import checksum
 from tok.corpus.fields import (
@@ -32,6 +33,9 @@ from tok.corpus.text import check_sizes
 
 HEAD_RECORDS = 16  # which decide a file's field names
 HEAD_BYTES = 1 << 16
+FILLED_LINE = re.compile(rb"\S[^\r\n]*")
+
+Picker = Callable[[Iterable[str | memoryview]], list[list[Any]]]
 
 
 class JsonLayout:
@@ -51,7 +55,9 @@ class JsonLayout:
                 keys = [key for record in objects for key in record]
                 raise no_default_field(shown, list(dict.fromkeys([*keys, *map(dotted, paths)])))
             self._paths[0], self._names[0] = candidates[0], dotted(candidates[0])
-        self._fast = _block_decoder(tuple(self._paths), len(reading.names))
+        width = len(reading.names)
+        self._texts = _picker(tuple(self._paths[:width]), str)
+        self._kept = _picker(tuple(self._paths[width:]), Any)
 
     def values_of(self, record: Any) -> Iterator[Any]:
         for name, path in zip(self._names, self._paths, strict=True):
@@ -78,31 +84,24 @@ class JsonLayout:
             "Choose another with --field, or pass --on-error skip to leave such records out.",
         )
 
-    def parse_block(self, data: Bytes, starts: Int64s, ends: Int64s, indices: Int64s) -> Parsed | None:
-        """None unless each of these lines, which are all that `data` holds, is one good record."""
-        if self._fast is None:
+    def parse_block(self, data: memoryview, starts: Int64s, ends: Int64s, indices: Int64s) -> Parsed | None:
+        """None unless each of these lines is one good record."""
+        if not self._texts or not self._kept or not (outline := _native.outline(data, starts, ends)):
             return None
-        decoder, attributes = self._fast
-        width = len(self._reading.names)
+        strings, shapes, shape_of, firsts = outline
+        kept = []
         try:
-            records = decoder.decode_lines(data)  # type: ignore[arg-type]
-            kept = [
-                [as_kept(name, value) for value in map(operator.attrgetter(".".join(path)), records)]
-                for name, path in zip(self._reading.keep, attributes[width:], strict=True)
-            ]
-        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError, BadRecord):
+            places = self._texts(shapes.strings())
+            if self._reading.keep:
+                lines = map(data.__getitem__, map(slice, starts.tolist(), ends.tolist()))
+                for name, values in zip(self._reading.keep, self._kept(lines), strict=True):
+                    kept.append([as_kept(name, value) for value in values])
+        except (msgspec.DecodeError, RecursionError, BadRecord):
             return None
-        if len(records) != len(starts):
-            return None
-        fields = []
-        for path in attributes[:width]:
-            first, last = _native.raw_spans(records, path, data)
-            if (first < starts).any() or (last > ends).any():
-                return None
-            if (texts := _native.Texts.from_json(data, first, last)) is None:
-                return None
-            fields.append(texts)
-        return Parsed(indices, fields, kept)
+        if len(strings) == len(starts):  # each record's only string
+            return Parsed(indices, [strings] * len(places), kept)
+        chosen = (firsts + np.fromiter(map(int, place), np.int64)[shape_of] for place in places)
+        return Parsed(indices, list(map(strings.take, chosen)), kept)
 
 
 def _first_path(name: str, head: Sequence[Any]) -> FieldPath | None:
@@ -127,37 +126,43 @@ def _follow(record: Any, path: FieldPath | None) -> Any:
 
 
 @functools.lru_cache(maxsize=64)
-def _block_decoder(
-    paths: tuple[FieldPath | None, ...], width: int
-) -> tuple[msgspec.json.Decoder[Any], list[list[str]]] | None:
-    """A decoder of just those paths, the first `width` as Raw, and the attributes that lead to each."""
+def _picker(paths: tuple[FieldPath | None, ...], kind: Any) -> Picker | None:
+    """Decodes only those paths of each record, as `kind`, into a column each. None if msgspec cannot."""
     if paths == ((),):
-        return msgspec.json.Decoder(msgspec.Raw), [[]]
+        whole = msgspec.json.Decoder(kind)
+        return lambda records: [list(map(whole.decode, records))]
     if any(not path or any(isinstance(step, int) for step in path) for path in paths):
         return None
     attributes: list[list[str]] = [[] for _ in paths]
 
-    def shape(members: list[tuple[int, Any]]) -> Any:
+    def type_of(members: list[tuple[int, Any]]) -> Any:
         if any(not path for _, path in members):
             if len(members) > 1:
                 raise ValueError("one path lies inside another")
-            return msgspec.Raw if members[0][0] < width else Any
+            return kind
         keys = list(dict.fromkeys(path[0] for _, path in members))
         for index, path in members:
             attributes[index].append(f"f{keys.index(path[0])}")
-        inner = [shape([(i, path[1:]) for i, path in members if path[0] == key]) for key in keys]
+        inner = [type_of([(i, path[1:]) for i, path in members if path[0] == key]) for key in keys]
         names = {f"f{i}": key for i, key in enumerate(keys)}
         return msgspec.defstruct("Record", list(zip(names, inner, strict=True)), rename=names, gc=False)
 
     try:
-        return msgspec.json.Decoder(shape(list(enumerate(paths)))), attributes
+        decoder = msgspec.json.Decoder(type_of(list(enumerate(paths))))
     except ValueError:  # also for a key that msgspec cannot match, such as one with a quote
         return None
+    getters = [operator.attrgetter(".".join(path)) for path in attributes]
+
+    def pick(records: Iterable[str | memoryview]) -> list[list[Any]]:
+        decoded = list(map(decoder.decode, records))
+        return [list(map(getter, decoded)) for getter in getters]
+
+    return pick
 
 
 def _load(line: bytes, reading: Reading) -> Any:
     try:
-        return json.loads(decoded(line, reading), parse_int=_integer)
+        return _DECODER.decode(decoded(line, reading))
     except json.JSONDecodeError as error:
         raise BadRecord(f"invalid JSON: {error.msg.removesuffix(' at')} at column {error.colno}") from None
     except RecursionError:
@@ -168,22 +173,32 @@ def _integer(digits: str) -> int | float:
     return int(digits) if len(digits) < 100 else float(digits)  # int() refuses very long ones
 
 
+_DECODER = json.JSONDecoder(parse_int=_integer)
+
+
 def layout_of_lines(shown: str, data: memoryview, reading: Reading) -> JsonLayout:
-    starts, ends, _, _ = _native.split_lines(data, False)
     head: list[Any] = []
-    for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
-        if len(head) == HEAD_RECORDS or (head and end - starts[0] > HEAD_BYTES):
+    wanted, first = {*reading.names, *reading.keep}, 0
+    for number, line in enumerate(FILLED_LINE.finditer(data)):
+        first = first if number else line.start()
+        if len(head) == HEAD_RECORDS or (head and line.end() - first > HEAD_BYTES):
             break
-        if end - start > HEAD_BYTES and not reading.fields and _has_default_field(data[start:end]):
+        text = data[line.start() : line.end()]
+        if len(text) > HEAD_BYTES and not reading.fields and _has_default_field(text):
             head.append({DEFAULT_FIELD: ""})  # spares decoding a huge first document twice
             continue
         try:
-            head.append(_load(bytes(data[start:end]), reading))
+            head.append(_load(bytes(text), reading))
         except BadRecord:
             continue
-        if isinstance(head[-1], dict) and head[-1].keys() >= {*reading.names, *reading.keep}:
-            break  # exact names cannot be bettered
+        if isinstance(head[-1], dict) and head[-1].keys() >= wanted:  # exact names cannot be bettered
+            return _exact_layout(reading)
     return JsonLayout(shown, head, reading)
+
+
+@functools.lru_cache(maxsize=16)
+def _exact_layout(reading: Reading) -> JsonLayout:
+    return JsonLayout("", [dict.fromkeys((*reading.names, *reading.keep))], reading)
 
 
 def _has_default_field(line: memoryview) -> bool:
@@ -200,12 +215,7 @@ def jsonl_records(
     check_sizes(len(data), starts, ends, lines, reading)
 
     def parse(indices: Int64s) -> Parsed:
-        if len(indices) == len(starts) and (indices[1:] > indices[:-1]).all():
-            parsed = layout.parse_block(data, starts, ends, indices)
-        else:
-            chosen = _native.join_lines(data, starts[indices], ends[indices])
-            parsed = layout.parse_block(chosen, *_native.split_lines(chosen, True)[:2], indices)
-        return parsed or parse_each(
+        return layout.parse_block(data, starts[indices], ends[indices], indices) or parse_each(
             indices, lambda i: layout.values_of(_load(bytes(data[starts[i] : ends[i]]), reading)), reading
         )
 
@@ -219,7 +229,6 @@ def array_elements(shown: str, data: bytes, reading: Reading) -> tuple[list[Any]
     except BadRecord as bad:
         line = len((data.decode(errors="replace").partition("\ufffd")[0] + ".").encode().splitlines())
         raise TokError(f"{shown}:{line}: {bad.cause}", bad.advice) from None
-    decoder = json.JSONDecoder(parse_int=_integer)
     skip = json.decoder.WHITESPACE.match  # type: ignore[attr-defined]
     elements: list[Any] = []
     lines, sizes = [], []
@@ -227,7 +236,7 @@ def array_elements(shown: str, data: bytes, reading: Reading) -> tuple[list[Any]
     try:
         while not (text.startswith("]", at) and not elements):
             line, counted = line + text.count("\n", counted, at), at
-            element, end = decoder.raw_decode(text, at)
+            element, end = _DECODER.raw_decode(text, at)
             elements.append(element)
             lines.append(line)
             sizes.append(end - at)

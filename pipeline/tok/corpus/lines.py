@@ -63,6 +63,10 @@ def stream_blocks(
 
     They depend on the bytes alone, unless `live`: then a pipe that pauses ends one early.
     """
+    small = source.size and source.size <= budget.wanted and reading.encoding == "utf-8"
+    if small and (whole := source.read_plain(budget.wanted)):
+        yield LineBlock(without_bom(memoryview(whole)), budget.spend(len(whole)))
+        return
     with source.open(reading.encoding) as stream:
         feed = _Feed(stream, source.stream if live and unit == "line" else None)
         at_start = True

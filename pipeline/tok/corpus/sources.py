@@ -64,8 +64,10 @@ class Source:
 
     @property
     def suffix(self) -> str:
-        name = self.name.lower()
-        return os.path.splitext(os.path.splitext(name)[0] if self.is_compressed else name)[1][1:]
+        stem, _, suffix = self.name.lower().rpartition(".")
+        if f".{suffix}" in COMPRESSED:
+            stem, _, suffix = stem.rpartition(".")
+        return suffix if stem and "/" not in suffix else ""
 
     def open_raw(self) -> BinaryIO:
         if self.is_remote:
@@ -81,8 +83,14 @@ class Source:
             from tok.corpus.remote import read_range
 
             return read_range(self.path, self.shown, offset, count)
-        with self.naming_errors(), open(self.path, "rb", buffering=0) as file:
-            data = os.pread(file.fileno(), count, offset)
+        try:
+            descriptor = os.open(self.path, os.O_RDONLY)
+            try:
+                data = os.pread(descriptor, count, offset)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise self._unreadable(error) from error
         if len(data) != count:
             raise self.changed()
         return data
@@ -103,12 +111,14 @@ class Source:
                 stream = cast(BinaryIO, io.BufferedReader(_Transcoded(stream, encoding), 1 << 16))
             yield stream
 
-    def is_plain(self) -> bool:
-        """Whether its bytes are its content, whatever its name says."""
+    def read_plain(self, count: int) -> bytes | None:
+        """The first bytes, or None if it is an archive, whatever its name says."""
         from xopen import xopen
 
-        head = io.BytesIO(self.read_at(0, 16))
-        return not self.is_compressed and xopen(head, "rb", threads=0) is head
+        if self.is_compressed:
+            return None
+        head = io.BytesIO((data := self.read_at(0, count))[:16])
+        return data if xopen(head, "rb", threads=0) is head else None
 
     @contextmanager
     def naming_errors(self) -> Iterator[None]:
@@ -117,14 +127,15 @@ class Source:
         except (TokError, Oversized, MemoryError):
             raise
         except Exception as error:  # each decompressor has an error class of its own
-            if isinstance(error, OSError) and error.errno:
-                raise TokError(
-                    f"{self.shown}: {error.strerror}", "Check the file and its permissions."
-                ) from error
-            raise TokError(
-                f"{self.shown} is cut short or damaged: {error}",
-                "Fetch or make the file again, and check that its suffix and --encoding are right.",
-            ) from error
+            raise self._unreadable(error) from error
+
+    def _unreadable(self, error: Exception) -> TokError:
+        if isinstance(error, OSError) and error.errno:
+            return TokError(f"{self.shown}: {error.strerror}", "Check the file and its permissions.")
+        return TokError(
+            f"{self.shown} is cut short or damaged: {error}",
+            "Fetch or make the file again, and check that its suffix and --encoding are right.",
+        )
 
     def changed(self) -> TokError:
         return TokError(

@@ -6,7 +6,6 @@ import numpy as np
 
 from tok._native import Texts
 from tok.base.arrays import Array
-from tok.corpus.records import texts_of
 
 MOST_DOCUMENTS = 10_000
 MOST_CHARACTERS = 4_000_000
@@ -45,7 +44,7 @@ class Sample:
         return self._draws
 
     def texts(self, fields: Iterable[int]) -> Texts:
-        return texts_of([draw[1][field].encode() for field in fields for draw in self.draws()])
+        return Texts.from_strings(draw[1][field] for field in fields for draw in self.draws())
 
 
 def draws_of(hashes: Array, fields: list[Texts]) -> list[Draw]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
+from tok import _native
 from tok.base.folders import Folder, read_note
 from tok.base.hashing import below, digest, key_of
 from tok.base.jobs import Runtime
@@ -107,7 +108,7 @@ def _encode(settings: Sharding, records: Records, parsed: Parsed) -> Encoded:
         ids, offsets = vocab.encode_block(texts)
         encoded.ids.append(ids)
         encoded.offsets.append(offsets)
-        encoded.unknown.append(0 if vocab.unk_id is None else int(np.count_nonzero(ids == vocab.unk_id)))
+        encoded.unknown.append(0 if vocab.unk_id is None else _native.count(ids, vocab.unk_id))
     return encoded
 
 

@@ -15,7 +15,7 @@ from tok.base.progress import Reporter
 from tok.base.workers import Workers
 from tok.corpus.options import CorpusOptions
 from tok.corpus.reader import Item, first_line, parse_chosen, read_job
-from tok.corpus.records import Fault, Parsed, Records, texts_of
+from tok.corpus.records import Fault, Parsed, Records
 from tok.corpus.selection import Planner
 from tok.corpus.skips import Skips
 from tok.corpus.slices import ENDLESS
@@ -59,7 +59,7 @@ def encode(
     require(len(corpus.reading.names) == 1, "`tok encode` reads one field", "Run it once for each.")
     (loaded,) = load_for_fields(vocab, corpus.reading.names, vocab_options, reporter)
     spellings = map(_on_one_line, loaded.pieces) if pieces else map(str, range(len(loaded)))
-    table = texts_of(list(map(str.encode, spellings)))
+    table = _native.Texts.from_strings(spellings)
     return _stream(
         corpus,
         lambda parsed: (_native.spell(table, *loaded.encode_block(parsed.texts[0])), None),

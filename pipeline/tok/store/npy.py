@@ -17,6 +17,7 @@ from tok.base.folders import Draft
 from tok.base.manifest import NPY_HEADER_BYTES, REPAIR, File
 
 Shape = tuple[int, ...]
+GATHER_BYTES = 1 << 18  # small appends wait for this many, to be written together
 
 
 def header(dtype: str, shape: Shape) -> bytes:
@@ -33,6 +34,7 @@ class ArrayWriter:
         self._draft.size = NPY_HEADER_BYTES
         self._dtype, self._row_shape = dtype, row_shape
         self._hasher = xxhash.xxh3_64()
+        self._gathered = bytearray()
         self.length = 0
 
     def __enter__(self) -> Self:
@@ -42,13 +44,28 @@ class ArrayWriter:
         self._draft.__exit__()
 
     def append(self, values: Array) -> None:
-        data = np.ascontiguousarray(values, self._dtype).reshape(-1).view(np.uint8)
-        self._hasher.update(data)  # type: ignore[arg-type]
-        self._draft.write(data)
+        values = np.ascontiguousarray(values, self._dtype)
         self.length += len(values)
+        if values.nbytes < GATHER_BYTES // 8:
+            self._gathered += values.tobytes()
+            if len(self._gathered) >= GATHER_BYTES:
+                self._flush()
+        else:
+            self._flush()
+            self._write(values.data.cast("B"))
+
+    def _flush(self) -> None:
+        if self._gathered:
+            self._write(self._gathered)
+            self._gathered = bytearray()
+
+    def _write(self, data: memoryview | bytearray) -> None:
+        self._hasher.update(data)
+        self._draft.write(data)
 
     def finish(self) -> str:
         """The checksum."""
+        self._flush()
         head = header(self._dtype, (self.length, *self._row_shape))
         self._hasher.update(head)
         self._draft.write(head, at=0)

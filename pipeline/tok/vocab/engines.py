@@ -12,7 +12,6 @@ from tok import _native
 from tok._native import Texts
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError
-from tok.corpus.records import texts_of
 from tok.vocab.tokenizer_json import PREFIX, TokenizerJson, bert_normalizer
 
 T = TypeVar("T")
@@ -49,7 +48,7 @@ class NativeEngine:
         model, normalizer = spec.model, bert_normalizer(spec)
         assert isinstance(model.vocab, dict) and model.unk_token is not None and normalizer is not None
         matcher = _native.WordPiece(
-            texts_of(list(map(str.encode, model.vocab))),
+            Texts.from_strings(model.vocab),
             np.fromiter(model.vocab.values(), np.int64),
             PREFIX if model.continuing_subword_prefix is None else model.continuing_subword_prefix,
             model.vocab[model.unk_token],

@@ -14,7 +14,6 @@ from tok._native import Texts
 from tok.base.arrays import Array, Int64s
 from tok.base.errors import UsageError
 from tok.base.hashing import checksum
-from tok.corpus.records import texts_of
 from tok.vocab.engines import NativeEngine, TokenizersEngine, core_covers
 from tok.vocab.tokenizer_json import TokenizerJson, parse
 
@@ -131,7 +130,7 @@ class Vocab:
         """The ids of a text, or of each of several, with no start or end token."""
         if isinstance(text, str):
             return self.encode([text])[0]
-        ids, offsets = self.encode_block(texts_of(list(map(str.encode, text))))
+        ids, offsets = self.encode_block(Texts.from_strings(text))
         flat, edges = ids.tolist(), offsets.tolist()
         return [flat[edges[i] : edges[i + 1]] for i in range(len(edges) - 1)]
 
