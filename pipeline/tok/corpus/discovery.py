@@ -4,7 +4,6 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -79,21 +78,22 @@ def _expand(argument: Any, left_out: list[str]) -> Iterator[Source]:
 
 
 def _walk(folder: str, left_out: list[str], above: tuple[str, ...]) -> Iterator[Source]:
-    real, absolute = os.path.realpath(folder), os.path.abspath(folder)
+    real = os.path.realpath(folder)
     if is_tok_folder(folder) or real in above:
         left_out.append(folder)
         return
     with os.scandir(folder) as listing:
         is_folder = {entry.name: entry.is_dir() for entry in listing}
     saved = _saved_dataset_files(folder) if {"state.json", "dataset_info.json"} <= is_folder.keys() else None
+    given, absolute = os.path.join(folder, ""), os.path.join(os.path.abspath(folder), "")
     for name in saved or sorted(is_folder):
-        shown = os.path.join(folder, name)
+        shown = given + name
         if NOT_DATA.fullmatch(name):
             left_out.append(shown)
         elif is_folder.get(name):
             yield from _walk(shown, left_out, (*above, real))
         else:
-            yield local_source(os.path.join(absolute, name), shown)
+            yield local_source(absolute + name, shown)
 
 
 class _DataFile(msgspec.Struct):
@@ -119,7 +119,7 @@ def named(groups: list[list[Source]]) -> list[list[Source]]:
     def place(source: Source) -> str:
         # A name that is not UTF-8 could not stand in a manifest.
         path = source.shown if source.is_remote else source.path
-        return os.fsencode(path).decode(errors="backslashreplace")
+        return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
 
     files = [place(source) for group in groups for source in group if source.size is not None]
     common = os.path.commonprefix(files).rfind("/") + 1  # noqa: RUF071 - commonpath would mangle URLs
@@ -131,4 +131,4 @@ def named(groups: list[list[Source]]) -> list[list[Source]]:
             PIPE_NAME if source.path.startswith("/dev/") else os.path.basename(source.path)
         )
 
-    return [[replace(source, name=name(source)) for source in group] for group in groups]
+    return [[msgspec.structs.replace(source, name=name(source)) for source in group] for group in groups]

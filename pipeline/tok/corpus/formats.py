@@ -18,14 +18,14 @@ OPENS_OBJECT = re.compile(rb'\s*\{\s*(?:"(?:[^"\\\n]|\\.)*+"\s*:|\}\s*(?:[\r\n]|
 OPENS_STRING = re.compile(rb'\s*"(?:[^"\\\r\n]++|\\.)*+"[ \t]*(?:[\r\n]|\Z)')
 OPENS_RECORDS = re.compile(rb'\s*\[\s*(?:\{\s*"|"(?:[^"\\\r\n]++|\\.)*+"\s*[,\]])')
 OPENS_ARRAY = re.compile(rb"\s*\[")
+BY_SUFFIX = {format: format for format in FORMATS} | ALIASES
 
 ToRecords = Callable[[memoryview], Records]
 
 
 def named_format(source: Source, reading: Reading) -> str | None:
     """What --format or the suffix says."""
-    suffix = ALIASES.get(source.suffix, source.suffix)
-    return reading.format or (suffix if suffix in FORMATS else None)
+    return reading.format or BY_SUFFIX.get(source.suffix)
 
 
 def line_format(source: Source, head: memoryview, reading: Reading) -> str:

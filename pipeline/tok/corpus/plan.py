@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+import msgspec
+
 from tok.base.hashing import digest
 from tok.corpus.formats import has_byte_ranges, named_format
 from tok.corpus.options import Reading
@@ -16,8 +18,7 @@ MOST_FILES_IN_A_JOB = 4096
 USUAL_COMPRESSION = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+class Span(msgspec.Struct, frozen=True, gc=False):
     """A stream from start to end, the lines that begin in a range of bytes, or a range of row groups."""
 
     source: Source
@@ -80,14 +81,16 @@ def plan_jobs(sources: list[Source], shard_bytes: int, reading: Reading) -> list
 
 def _weight(source: Source, reading: Reading) -> int | None:
     """A guess at its bytes of text."""
-    if any(file.size is None for file in source.files):
-        return None
-    packed = named_format(source, reading) == "parquet"
-    return sum((f.size or 0) * (USUAL_COMPRESSION if packed or f.is_compressed else 1) for f in source.files)
+    packed, weight = named_format(source, reading) == "parquet", 0
+    for file in source.files:
+        if file.size is None:
+            return None
+        weight += file.size * (USUAL_COMPRESSION if packed or file.is_compressed else 1)
+    return weight
 
 
 def _spans(source: Source, weight: int | None, shard_bytes: int, reading: Reading) -> Iterator[Span]:
-    size = sum(file.size or 0 for file in source.files)
+    size = sum(file.size or 0 for file in source.files) if source.partners else source.size or 0
     large = weight is not None and weight > min(shard_bytes, BLOCK_BYTES)
     if large and has_byte_ranges(source, reading):
         count = -(-size // shard_bytes)

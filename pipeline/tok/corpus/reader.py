@@ -16,7 +16,7 @@ from tok.corpus.options import Reading
 from tok.corpus.plan import ReadJob, Span
 from tok.corpus.records import BLOCK_BYTES, Budget, Chunk, Fault, Parsed, Records, ready
 from tok.corpus.slices import ENDLESS
-from tok.corpus.sources import Oversized
+from tok.corpus.sources import Oversized, check_unchanged
 
 T = TypeVar("T")
 
@@ -92,7 +92,7 @@ def read_job(
         line = first_line(span) + lines[found.span] + error.line + 1
         if isinstance(error, Oversized):
             raise oversized(span.source, line, reading) from None
-        span.source.check_unchanged()
+        check_unchanged([span.source])
         where = f"{span.source.files[error.fault.file].shown}:{line}"
         raise TokError(f"{where}: {error.fault.cause}", error.fault.advice) from None
     runtime.advance(max(0, job.size - sum(shown)))

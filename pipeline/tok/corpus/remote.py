@@ -9,11 +9,13 @@ from urllib.parse import urlsplit
 
 from tok.base.errors import TokError, import_extra, missing_extra
 from tok.base.folders import MARKER
+from tok.base.workers import Workers
 from tok.corpus.sources import Source
 
 T = TypeVar("T")
 
 ATTEMPTS = 8
+REQUESTS_AT_ONCE = 16
 BUFFER_BYTES = 8 << 20
 
 
@@ -102,6 +104,7 @@ def _source(url: str, info: dict[str, Any]) -> Source:
 
 def find_objects(url: str, not_data: re.Pattern[str], left_out: list[str]) -> Iterator[Source]:
     protocol = urlsplit(url).scheme
+    _file_system(protocol).invalidate_cache()
     pattern = bool(re.search(r"[*\[]" if _is_web(url) else r"[*?\[]", public(url) if _is_web(url) else url))
     if not pattern:
         info = _ask(url, lambda system: system.info(url))
@@ -128,13 +131,18 @@ def _info(url: str) -> dict[str, Any]:
     return _ask(url, lambda system: dict(system.info(url)))
 
 
-def object_hint(url: str) -> str:
-    return _hint(_info(url))
+def object_hints(urls: list[str]) -> list[str]:
+    """As they are now. The hub's back end keeps its listings, whatever it is told."""
+    for protocol in {urlsplit(url).scheme for url in urls}:
+        _file_system(protocol).invalidate_cache()
+    with Workers(REQUESTS_AT_ONCE) as workers:
+        return [_hint(info) for info in workers.map(_info, urls)]
 
 
 def read_range(url: str, shown: str, offset: int, count: int) -> bytes:
     def request(system: Any) -> bytes:
-        data: bytes = system.cat_file(url, start=offset, end=offset + count)
+        exact = {"cache_type": "none"} if url.startswith("hf://") else {}  # or it fetches 5 MB more
+        data: bytes = system.cat_file(url, start=offset, end=offset + count, **exact)
         if len(data) > count:
             raise TokError(
                 f"{shown}: the server does not serve byte ranges",

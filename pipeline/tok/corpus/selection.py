@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import msgspec
+
 from tok.base.errors import TokError, UsageError, require
 from tok.base.folders import Folder, read_note
 from tok.base.hashing import digest
@@ -165,7 +167,7 @@ def _numbered(jobs: list[ReadJob], counts: list[list[Count]]) -> Split:
         spans = []
         for span, (records, lines) in zip(job.spans, job_counts, strict=True):
             line = line if span.start else 0
-            spans.append(replace(span, first_record=record, first_line=line))
+            spans.append(msgspec.structs.replace(span, first_record=record, first_line=line))
             record, line = record + records, line + lines
         numbered.append(replace(job, spans=tuple(spans)))
     return Split(numbered, record)

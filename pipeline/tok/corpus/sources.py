@@ -5,10 +5,11 @@ import io
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from typing import Any, BinaryIO, cast
+
+import msgspec
 
 from tok.base.errors import TokError
 
@@ -26,8 +27,7 @@ class Oversized(Exception):
         self.line = line
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(msgspec.Struct, frozen=True, gc=False):
     """A file, an object behind a URL, a pipe, or an iterable of texts."""
 
     path: str  # absolute, or a URL; empty for the last two
@@ -56,7 +56,7 @@ class Source:
 
     @property
     def files(self) -> tuple["Source", ...]:
-        return (self, *self.partners)
+        return (self, *self.partners) if self.partners else (self,)
 
     @property
     def is_compressed(self) -> bool:
@@ -65,7 +65,7 @@ class Source:
     @property
     def suffix(self) -> str:
         stem, _, suffix = self.name.lower().rpartition(".")
-        if f".{suffix}" in COMPRESSED:
+        if "." + suffix in COMPRESSED:
             stem, _, suffix = stem.rpartition(".")
         return suffix if stem and "/" not in suffix else ""
 
@@ -100,7 +100,7 @@ class Source:
         """Decompressed, and in UTF-8."""
         from xopen import xopen
 
-        with self.naming_errors(), ExitStack() as stack:
+        with self._naming_errors(), ExitStack() as stack:
             if self.is_compressed and self.size == 0:
                 raise EOFError("the file is empty")
             raw = self.stream or stack.enter_context(self.open_raw())
@@ -121,7 +121,7 @@ class Source:
         return data if xopen(head, "rb", threads=0) is head else None
 
     @contextmanager
-    def naming_errors(self) -> Iterator[None]:
+    def _naming_errors(self) -> Iterator[None]:
         try:
             yield
         except (TokError, Oversized, MemoryError):
@@ -143,10 +143,17 @@ class Source:
             "Wait until it is complete, then run the command again.",
         )
 
-    def check_unchanged(self) -> None:
-        for source in self.files:
-            if source.size is not None and current_hint(source.path) != source.hint:
-                raise source.changed()
+
+def check_unchanged(sources: Iterable[Source]) -> None:
+    files = [file for source in sources for file in source.files if file.size is not None]
+    hints = {}
+    if urls := [file.path for file in files if file.is_remote]:
+        from tok.corpus.remote import object_hints
+
+        hints = dict(zip(urls, object_hints(urls), strict=True))
+    for file in files:
+        if (hints.get(file.path) or current_hint(file.path)) != file.hint:
+            raise file.changed()
 
 
 def local_source(path: str, shown: str) -> Source:
@@ -161,10 +168,6 @@ def local_source(path: str, shown: str) -> Source:
 
 
 def current_hint(path: str) -> str | None:
-    if "://" in path:
-        from tok.corpus.remote import object_hint
-
-        return object_hint(path)
     try:
         return _hint(os.stat(path))
     except OSError:

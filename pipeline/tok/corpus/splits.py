@@ -2,15 +2,17 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
+
+from msgspec.structs import replace
 
 from tok.base.errors import TokError, require
 from tok.base.progress import Reporter
 from tok.base.sizes import counted, format_size, some_of
 from tok.corpus.discovery import Paths, as_paths, find_sources, named
 from tok.corpus.options import CorpusOptions, Reading, as_names, reading_of
-from tok.corpus.sources import Source
+from tok.corpus.sources import Source, check_unchanged
 
 KEYWORDS = {
     "train": "train|training",
@@ -33,8 +35,7 @@ class Corpus:
         return [source for sources in self.splits.values() for source in sources]
 
     def check_unchanged(self) -> None:
-        for source in self.sources:
-            source.check_unchanged()
+        check_unchanged(self.sources)
 
 
 def open_corpus(
@@ -86,9 +87,9 @@ def _describe(sources: list[Source]) -> str:
 
 
 def _by_name(sources: list[Source], lenient: bool) -> dict[str, list[Source]]:
-    found = [{match.lastgroup for match in NAMES_SPLIT.finditer(source.name)} for source in sources]
-    if len(sources) == 1 or not any(found):
+    if len(sources) == 1 or not NAMES_SPLIT.search("/".join(source.name for source in sources)):
         return {"train": sources}
+    found = [{match.lastgroup for match in NAMES_SPLIT.finditer(source.name)} for source in sources]
     if unclear := [source.name for source, splits in zip(sources, found, strict=True) if len(splits) != 1]:
         if lenient:
             return {"train": sources}

@@ -5,6 +5,7 @@ import functools
 import mmap
 import os
 import weakref
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -105,19 +106,26 @@ class _Mapping:
         }
 
 
-def check_size(path: str | Path, file: File) -> None:
+def check_sizes(folder: Path, files: Iterable[File]) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)  # spares the kernel a walk down the path for each file
     try:
-        size = os.stat(path).st_size
-    except FileNotFoundError:
-        raise TokError(f"{path} is missing", REPAIR) from None
-    if size != file.size:
-        raise TokError(f"{path} has {size:,} bytes, where its manifest says {file.size:,}", REPAIR)
+        for file in files:
+            try:
+                size = os.stat(file.name, dir_fd=descriptor).st_size
+            except FileNotFoundError:
+                raise TokError(f"{folder / file.name} is missing", REPAIR) from None
+            if size != file.size:
+                raise TokError(
+                    f"{folder / file.name} has {size:,} bytes, where its manifest says {file.size:,}", REPAIR
+                )
+    finally:
+        os.close(descriptor)
 
 
 def map_array(folder: Path, file: File, dtype: str, shape: Shape) -> Array:
     """Read-only, after a check of its size and header."""
     path = f"{folder}/{file.name}"
-    check_size(path, file)
+    check_sizes(folder, [file])
     descriptor = os.open(path, os.O_RDONLY)
     try:
         expected = NPY_HEADER_BYTES + np.dtype(dtype).itemsize * functools.reduce(int.__mul__, shape)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from tok.base.arrays import Array
 from tok.base.errors import TokError
 from tok.base.manifest import File, Manifest, peek
-from tok.store.npy import Shape, check_size, map_array
+from tok.store.npy import Shape, check_sizes, map_array
 
 MOST_MAPS = 8192  # Linux allows a process 65,530
 HEADERS_CHECKED_AT_ONCE = 512  # the others are checked when first used
@@ -37,8 +37,7 @@ class Reader:
         raise NotImplementedError
 
     def check(self) -> None:
-        for file in self.manifest.all_files():
-            check_size(f"{self.path}/{file.name}", file)
+        check_sizes(self.path, self.manifest.all_files())
         for _, stored in zip(range(HEADERS_CHECKED_AT_ONCE), self.arrays(), strict=False):
             map_array(self.path, *stored)
 

@@ -1,0 +1,117 @@
+"""gs:// and hf://: the real clients, against models of the two services on 127.0.0.1."""
+
+import hashlib
+import http.server
+import json
+import os
+import re
+import threading
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import pytest
+
+from support import contents, jsonl, run, stories, write
+
+pytestmark = pytest.mark.scale
+ROOTS = {"gs": "gs://bucket/corpus", "hf": "hf://datasets/team/set/corpus"}
+
+
+class Store(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        url = urlsplit(self.path)
+        path, query, files = unquote(url.path), dict(parse_qsl(url.query)), self.server.files
+        if match := re.fullmatch(
+            r"(?:/download/storage/v1/b/bucket/o|/datasets/team/set/resolve/main)/(.+)", path
+        ):
+            first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
+            data = files[match[1]][first : last + 1]
+            self.server.sent.append(len(data))
+            self.server.after_read()
+            return self.answer(data, 206)
+        entries = [
+            {
+                "kind": "storage#object",
+                "bucket": "bucket",
+                "type": "file",
+                "name": name,
+                "path": name,
+                "size": len(data),
+            }
+            | dict.fromkeys(("etag", "oid"), hashlib.sha1(data).hexdigest())
+            for name, data in files.items()
+        ]
+        if match := re.fullmatch(r"/storage/v1/b/bucket/o/(.+)", path):
+            return self.answer(next((entry for entry in entries if entry["name"] == match[1]), None))
+        if path.rstrip("/") == "/storage/v1/b/bucket/o":
+            items = [entry for entry in entries if entry["name"].startswith(query.get("prefix", ""))]
+            page = int(query.get("pageToken", 0))
+            more = {"nextPageToken": str(page + 1)} if page + 1 < len(items) else {}
+            return self.answer({"kind": "storage#objects", "items": items[page : page + 1], **more})
+        folder = [{"type": "directory", "path": "corpus", "oid": "0"}]
+        hub = {
+            "": {"id": "team/set"},
+            "/tree/main": folder + entries * (query.get("recursive", "").lower() == "true"),
+            "/tree/main/corpus": entries,
+        }
+        self.server.strays += [path] * (not path.startswith("/api/"))
+        return self.answer(hub.get(path.removeprefix("/api/datasets/team/set")))
+
+    def answer(self, value, status=200):
+        body = (
+            value
+            if isinstance(value, bytes)
+            else json.dumps(value or {"error": {"code": 404, "message": "none"}}).encode()
+        )
+        self.send_response(404 if value is None else status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def store(monkeypatch, tmp_path):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Store) as server:
+        server.files = {"corpus/a.jsonl": jsonl(stories()).encode() * 3, "corpus/b.txt": b"The end.\n"}
+        server.sent, server.strays, server.after_read = [], [], lambda: None
+        host = f"127.0.0.1:{server.server_port}"
+        for name in [name for name in os.environ if name.startswith(("HF_", "GOOGLE_"))]:
+            monkeypatch.delenv(name)
+        # No credentials, telemetry or gRPC. Any look-up of instance metadata would come here, as a stray.
+        for name, value in {
+            **dict.fromkeys(("STORAGE_EMULATOR_HOST", "HF_ENDPOINT"), f"http://{host}"),
+            **dict.fromkeys(("GCE_METADATA_HOST", "GCE_METADATA_IP"), host),
+            **dict.fromkeys(("FSSPEC_GS_TOKEN", "FSSPEC_GCS_TOKEN"), "anon"),
+            **dict.fromkeys(("DO_NOT_TRACK", "NO_GCE_CHECK", "HF_HUB_DISABLE_XET"), "true"),
+            "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false",
+            "HF_HOME": str(tmp_path / "hub"),
+            "NO_PROXY": "127.0.0.1",
+        }.items():
+            monkeypatch.setenv(name, value)
+        threading.Thread(target=server.serve_forever).start()
+        yield server
+        server.shutdown()
+    assert server.strays == []
+
+
+@pytest.mark.parametrize("kind", ROOTS)
+def test_objects_give_the_bytes_of_local_files_and_are_fetched_once(kind, store, vocab):
+    for name, data in store.files.items():
+        write(name, data)
+    run("shard", "corpus", "--vocab", vocab, "-o", "local")
+    for out, url in (("folder", ROOTS[kind]), ("glob", f"{ROOTS[kind]}/*.*")):
+        store.sent.clear()
+        run("shard", url, "--vocab", vocab, "-o", out)
+        assert contents(out) == contents("local")
+        assert 1 <= sum(store.sent) / sum(map(len, store.files.values())) < 1.1
+    assert "no such object" in run("cat", f"{ROOTS[kind]}/nothing.txt", status=1).stderr
+
+
+@pytest.mark.parametrize("kind", ROOTS)
+def test_an_object_that_changes_during_the_run_stops_the_commit(kind, store, vocab):
+    store.after_read = lambda: store.files.update({"corpus/b.txt": b"The END.\n"})
+    said = run("shard", ROOTS[kind], "--vocab", vocab, "-o", "out", status=1).stderr
+    assert f"{ROOTS[kind]}/b.txt changed while it was being read" in said
+    assert not os.path.exists("out/manifest.json")
