@@ -19,7 +19,7 @@ namespace tok {
 namespace {
 
 constexpr int kLongestShared = 32;  // the bits of Place::active
-constexpr int kFillBatches = 2, kRounds = 4, kOvershootPercent = 40;
+constexpr int kFirstStep = 1000, kRounds = 2, kOvershootPercent = 40;
 constexpr int64_t kUnitWeight = 64, kGhostWeight = 56;
 
 // count^(21/32) × documents^(11/32), which discounts words that come in bursts. IEEE 754 fixes the result of
@@ -37,7 +37,7 @@ class Learner {
   Learner(const Words& counted, View<int64_t> alphabet, int64_t min_count) : alphabet_(alphabet) {
     std::vector<uint32_t> letter_of(0x110000);
     for (size_t i = 0; i < alphabet.size; ++i) letter_of.at(alphabet[i]) = i + 1;
-    letters_.reserve(counted.text.size() + counted.ends.size());
+    letters_.reserve(counted.text.size() + 2 * counted.ends.size());
     // In alphabetical order, the words that share a beginning lie together, and so do the nodes that they
     // visit.
     std::vector<std::pair<uint64_t, uint32_t>> order;
@@ -48,26 +48,31 @@ class Learner {
     }
     std::sort(order.begin(), order.end());
     for (const auto& entry : order) {
+      if (order.data() + order.size() - &entry > 8)
+        for (const auto* column : {&counted.ends, &counted.counts, &counted.documents})
+          __builtin_prefetch(&(*column)[(&entry)[8].second]);
+      letters_.push_back(0);
       const size_t i = entry.second, first = letters_.size();
       for (const uint8_t* at = counted[i].begin(); at < counted[i].end();)
         letters_.push_back(letter_of[next_utf8(at)]);
       const size_t length = letters_.size() - first;
-      if (length < 2 || length > 0xFFFF || counted.counts[i] < min_count ||
+      if (length < 2 || length > 0x7FFF || counted.counts[i] < min_count ||
           std::count(letters_.begin() + first, letters_.end(), 0u)) {
-        letters_.resize(first);
+        letters_.resize(first - 1);
         continue;
       }
       letters_.push_back(0);
       const int64_t weight = weight_of(counted.counts[i], counted.documents[i]);
-      words_.push_back({weight, weight, static_cast<uint32_t>(first), static_cast<uint32_t>(length)});
+      words_.push_back({weight, static_cast<uint32_t>(first), static_cast<uint32_t>(length)});
     }
     index_substrings();
-    for (const Word& word : words_) split(word);
     chosen_.resize(nodes_.size() + words_.size());
   }
 
   std::vector<std::string> run(size_t size) {
-    for (int batch = 1; batch <= kFillBatches; ++batch) grow(size * batch / kFillBatches, 1);
+    // The first pieces change every value, and appraising all anew is then cheaper than mending the heap.
+    for (size_t step = kFirstStep; step < size; step *= 4) grow(step, 1);
+    grow(size, 1);
     for (int round = kRounds; round > 0; --round) {
       grow(size + size * kOvershootPercent * round / kRounds / 100, 1);
       shrink(size);
@@ -84,16 +89,20 @@ class Learner {
 
  private:
   struct Word {
-    int64_t weight, full_weight;  // weight is the ghost's while the word is a piece
+    int64_t full_weight;
     uint32_t first, length;
   };
-  // One for each character of each word, and one behind the word, whose cost is 0.
+  // One for each character of each word, and one behind the word, whose cost is 0. The one before the word
+  // holds its weight instead, where a visit finds it without another miss of the cache.
   struct Place {
-    uint32_t active = 1;             // bit l - 1: the l characters from here are a piece
-    uint32_t word = 0, deepest = 0;  // the longest shared substring from here; 0 for none
-    uint16_t cost = 0;               // tokens from here to the word's end
-    bool starts_token = false;
+    uint32_t active;  // bit l - 1: the l characters from here are a piece
+    uint16_t cost;    // tokens from here to the word's end
+    uint16_t index : 15, starts_token : 1;
   };
+  uint32_t deepest(const Place* place) const { return deepest_[place - places_.data()]; }
+  static int64_t weight_at(const Place* place) { return load<int64_t>(place - place->index - 1); }
+  void set_weight(const Word& word, int64_t weight) { std::memcpy(&places_[word.first - 1], &weight, 8); }
+
   // A shared substring. Its occurrences are sorted_[first] to sorted_[last - 1].
   struct Node {
     uint32_t first, last, parent, length;
@@ -105,28 +114,36 @@ class Learner {
   // Sorts all places by their text, a character at a time; each group that is still shared is a node.
   void index_substrings() {
     places_.resize(letters_.size());
+    deepest_.resize(letters_.size());
     sorted_.reserve(letters_.size());
     for (const Word& word : words_) sorted_.push_back(word.first);
-    for (uint32_t w = 0; w < words_.size(); ++w)
-      for (uint32_t i = 0; i < words_[w].length; ++i) {
-        places_[words_[w].first + i].word = w;
-        if (i && i + 1 < words_[w].length) sorted_.push_back(words_[w].first + i);
+    for (const Word& word : words_) {
+      set_weight(word, word.full_weight);
+      for (uint16_t i = 0; i < word.length; ++i) {
+        Place& place = places_[word.first + i] = {1, static_cast<uint16_t>(word.length - i), 0, true};
+        place.index = i;
+        if (i && i + 1u < word.length) sorted_.push_back(word.first + i);
       }
+    }
+    next_letters_.resize(sorted_.size());
     nodes_.push_back({});
     subdivide(0, words_.size(), 0, 0);
     subdivide(words_.size(), sorted_.size(), 0, 0);
-    cells_ = {};
+    cells_ = std::vector<uint64_t>();
+    next_letters_ = std::vector<uint32_t>();
   }
 
   void subdivide(uint32_t first, uint32_t last, uint32_t depth, uint32_t node) {
     sort_by_letter(first, last, depth);
     for (uint32_t end; first < last; first = end) {
-      const uint32_t letter = letters_[sorted_[first] + depth];
-      bool shared = false;
-      for (end = first + 1; end < last && letters_[sorted_[end] + depth] == letter; ++end)
-        shared = shared || places_[sorted_[end]].word != places_[sorted_[first]].word;
+      const uint32_t letter = next_letters_[first];
+      end = first + 1;
+      while (end < last && next_letters_[end] == letter) ++end;
+      // The group is in the order of its places, so it lies in one word if its two ends do.
+      const uint32_t latest = sorted_[end - 1];
+      const bool shared = end - first > 1 && latest - places_[latest].index > sorted_[first];
       if (!shared || !letter || depth == kLongestShared) {
-        for (uint32_t i = first; i < end; ++i) places_[sorted_[i]].deepest = node;
+        for (uint32_t i = first; i < end; ++i) deepest_[sorted_[i]] = node;
         continue;
       }
       if (depth) nodes_.push_back({first, end, node, depth + 1});
@@ -138,24 +155,27 @@ class Learner {
     cells_.resize(last - first);
     for (uint32_t i = first; i < last; ++i)
       cells_[i - first] = uint64_t{letters_[sorted_[i] + depth]} << 32 | sorted_[i];
+    auto put = [&](uint32_t i, uint64_t cell) { sorted_[i] = cell, next_letters_[i] = cell >> 32; };
     if (cells_.size() < alphabet_.size / 8 + 16) {
       std::sort(cells_.begin(), cells_.end());
-      for (uint64_t cell : cells_) sorted_[first++] = cell;
+      for (uint64_t cell : cells_) put(first++, cell);
       return;
     }
     std::vector<uint32_t> next(alphabet_.size + 1);
     for (uint64_t cell : cells_) ++next[cell >> 32];
     for (uint32_t& slot : next) first += std::exchange(slot, first);
-    for (uint64_t cell : cells_) sorted_[next[cell >> 32]++] = cell;
+    for (uint64_t cell : cells_) put(next[cell >> 32]++, cell);
   }
 
-  void split(const Word& word) {
-    Place* places = &places_[word.first];
-    for (int i = word.length - 1; i >= 0; --i) {
-      places[i].cost = 1 + places[i + longest(places[i].active)].cost;
-      places[i].starts_token = false;
+  // The longest piece at `place` is no longer the one of length `before`.
+  static void split_again(Place* place, int before) {
+    if (place->starts_token) {
+      for (Place* p = place + before; p->cost; p += longest(p->active)) p->starts_token = false;
+      for (Place* p = place; p->cost; p += longest(p->active)) p->starts_token = true;
     }
-    for (uint32_t i = 0; i < word.length; i += longest(places[i].active)) places[i].starts_token = true;
+    if (place[before].cost == place[longest(place->active)].cost) return;
+    for (Place *p = place, *const first = place - place->index; p >= first; --p)
+      p->cost = 1 + p[longest(p->active)].cost;
   }
 
   // The tokens that a piece of `length` saves at a token's start, against the longest shorter piece.
@@ -164,18 +184,17 @@ class Learner {
     return place[shorter].cost - place[length].cost;
   }
 
-  // Occurrences lie all over memory, so their places and then their words are fetched well ahead.
+  // Occurrences lie all over memory, so they are fetched well ahead.
   template <class Visit>
   void each_occurrence(const Node& node, Visit visit) {
-    constexpr uint32_t kAhead = 12;
+    constexpr uint32_t kAhead = 16;
     const uint32_t *const places = &sorted_[node.first], count = node.last - node.first;
-    for (uint32_t i = 0; i < count + 2 * kAhead; ++i) {
+    for (uint32_t i = 0; i < count + kAhead; ++i) {
       if (i < count) {
-        __builtin_prefetch(&places_[places[i]]);
-        __builtin_prefetch(&places_[places[i] + node.length]);
+        __builtin_prefetch(&places_[places[i]] - 4);
+        __builtin_prefetch(&places_[places[i]] + 4);
       }
-      if (i - kAhead < count) __builtin_prefetch(&words_[places_[places[i - kAhead]].word]);
-      if (i >= 2 * kAhead) visit(places_[places[i - 2 * kAhead]]);
+      if (i >= kAhead) visit(places_[places[i - kAhead]]);
     }
   }
 
@@ -189,7 +208,7 @@ class Learner {
     int64_t value = 0;
     each_occurrence(node, [&](const Place& place) {
       if (place.starts_token && place.active >> (node.length - 1) <= 1)
-        value += words_[place.word].weight * saving(&place, node.length);
+        value += weight_at(&place) * saving(&place, node.length);
     });
     return value;
   }
@@ -200,18 +219,19 @@ class Learner {
     for (uint32_t w = 0; w < words_.size(); ++w) {
       if (w + 4 < words_.size())
         for (const Place* later = &places_[words_[w + 4].first]; later->cost; later += longest(later->active))
-          __builtin_prefetch(&nodes_[later->deepest]);
+          __builtin_prefetch(&nodes_[deepest(later)]);
       const Word& word = words_[w];
       const Place* place = &places_[word.first];
       const uint32_t candidate = nodes_.size() + w;
-      if (chosen_[candidate] == chosen && nodes_[place->deepest].length != word.length)
+      if (chosen_[candidate] == chosen && nodes_[deepest(place)].length != word.length)
         if (const int64_t value = value_of(candidate); chosen || value >= least)
           offers.emplace_back(value, 1, candidate);
+      const int64_t weight = weight_at(place);
       for (uint32_t match; place->cost; place += match) {
         match = longest(place->active);
-        for (uint32_t n = place->deepest; nodes_[n].length >= match; n = nodes_[n].parent)
+        for (uint32_t n = deepest(place); nodes_[n].length >= match; n = nodes_[n].parent)
           if ((nodes_[n].length == match) == chosen)
-            nodes_[n].value += word.weight * saving(place, nodes_[n].length);
+            nodes_[n].value += weight * saving(place, nodes_[n].length);
       }
     }
     for (uint32_t n = 1; n < nodes_.size(); ++n)
@@ -224,14 +244,14 @@ class Learner {
   void toggle(uint32_t candidate) {
     size_ += (chosen_[candidate] = !chosen_[candidate]) ? 1 : -1;
     if (candidate >= nodes_.size()) {
-      Word& word = words_[candidate - nodes_.size()];
-      word.weight = chosen_[candidate] ? kGhostWeight : word.full_weight;
-      return;
+      const Word& word = words_[candidate - nodes_.size()];
+      return set_weight(word, chosen_[candidate] ? kGhostWeight : word.full_weight);
     }
     const Node& node = nodes_[candidate];
     each_occurrence(node, [&](Place& place) {
+      const int before = longest(place.active);
       place.active ^= uint32_t{1} << (node.length - 1);
-      if (place.active >> (node.length - 1) <= 1) split(words_[place.word]);
+      if (longest(place.active) != before) split_again(&place, before);
     });
   }
 
@@ -272,11 +292,10 @@ class Learner {
 
   std::string spelling(uint32_t candidate) const {
     const bool whole = candidate >= nodes_.size();
-    const Word& word =
-        words_[whole ? candidate - nodes_.size() : places_[sorted_[nodes_[candidate].first]].word];
-    const uint32_t first = whole ? word.first : sorted_[nodes_[candidate].first];
-    std::string piece = first == word.first ? "" : "##";
-    for (uint32_t i = 0; i < (whole ? word.length : nodes_[candidate].length); ++i) {
+    const uint32_t first = whole ? words_[candidate - nodes_.size()].first : sorted_[nodes_[candidate].first];
+    std::string piece = places_[first].index ? "##" : "";
+    for (uint32_t i = 0; i < (whole ? words_[candidate - nodes_.size()].length : nodes_[candidate].length);
+         ++i) {
       uint8_t bytes[4];
       piece.append(bytes, put_utf8(bytes, alphabet_[letters_[first + i] - 1]));
     }
@@ -284,10 +303,12 @@ class Learner {
   }
 
   View<int64_t> alphabet_;
-  LargeVector<uint32_t> letters_;  // the words as indices in the alphabet plus one, each ended by 0
+  LargeVector<uint32_t> letters_;  // the words as indices in the alphabet plus one, each between two 0s
   LargeVector<Word> words_;
   LargeVector<Place> places_;
+  LargeVector<uint32_t> deepest_;  // by place: the longest shared substring from there; 0 for none
   std::vector<uint32_t> sorted_;
+  std::vector<uint32_t> next_letters_;  // scratch for index_substrings, like cells_
   std::vector<uint64_t> cells_;
   LargeVector<Node> nodes_;
   std::vector<bool> chosen_;
@@ -297,7 +318,8 @@ class Learner {
 }  // namespace
 
 std::vector<std::string> learn(const Words& words, View<int64_t> alphabet, size_t size, int64_t min_count) {
-  if (words.text.size() + words.ends.size() >= uint32_t{1} << 31) throw std::length_error("too many words");
+  if (words.text.size() + 2 * words.ends.size() >= uint32_t{1} << 31)
+    throw std::length_error("too many words");
   return Learner(words, alphabet, min_count).run(size);
 }
 

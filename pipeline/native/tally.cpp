@@ -28,7 +28,7 @@ void append(Words& words, Bytes word, int64_t count, int64_t documents) {
 uint32_t Tally::index_of(Bytes word) { return index_of(word, hash_of(word)); }
 
 uint32_t Tally::index_of(Bytes word, uint32_t hash) {
-  if (2 * size() >= table_.size()) rebuild_table();
+  if (2 * size() >= table_.size()) double_table();
   Slot& slot = table_[slot_of(word, hash)];
   if (!slot.number) {
     append(words, word, 0, 0);
@@ -52,17 +52,15 @@ size_t Tally::slot_of(Bytes word, uint32_t hash) const {
   }
 }
 
-void Tally::rebuild_table() {
-  size_t slots = 1024;
-  while (slots <= 2 * size()) slots *= 2;
-  table_ = LargeVector<Slot>();
-  table_.resize(slots);
-  for (size_t i = 0; i < size(); ++i) {
-    const uint32_t hash = hash_of(words[i]);
-    size_t at = hash;
-    while (table_[at & (slots - 1)].number) ++at;
-    table_[at & (slots - 1)] = {hash, static_cast<uint32_t>(i + 1)};
-  }
+void Tally::insert(Slot slot) {
+  size_t at = slot.hash;
+  while (table_[at &= table_.size() - 1].number) ++at;
+  table_[at] = slot;
+}
+
+void Tally::double_table() {
+  for (const Slot slot : std::exchange(table_, LargeVector<Slot>(2 * table_.size())))
+    if (slot.number) insert(slot);
 }
 
 void Tally::add(WordsView more, size_t budget_bytes) {
@@ -110,7 +108,8 @@ void Tally::keep_commonest(size_t budget_bytes, Price price) {
     }
   }
   words = std::move(kept);
-  rebuild_table();
+  std::fill(table_.begin(), table_.end(), Slot{});
+  for (uint32_t i = 0; i < size(); ++i) insert({hash_of(words[i]), i + 1});
 }
 
 std::map<uint32_t, int64_t> Tally::letters() const {

@@ -49,11 +49,12 @@ class Tally {
  private:
   uint32_t index_of(Bytes word, uint32_t hash);
   size_t slot_of(Bytes word, uint32_t hash) const;  // where it is, or would go
-  void rebuild_table();
-
   struct Slot {
     uint32_t hash, number;  // number is the index plus one
   };
+  void insert(Slot slot);
+  void double_table();
+
   LargeVector<Slot> table_ = LargeVector<Slot>(1024);
   std::vector<int64_t> dropped_letters_;
 };
