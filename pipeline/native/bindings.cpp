@@ -175,6 +175,16 @@ void bind_widen(nb::module_& m) {
         });
       },
       nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
+  m.def(
+      "pad",
+      [](Out<Wide> out, nb::ndarray<const Id, nb::ndim<2>, nb::device::cpu> ids, In<int32_t> lengths,
+         Wide fill) {
+        if (out.ndim() != 2 || out.shape(0) != lengths.size() || out.shape(0) != ids.shape(0) ||
+            out.shape(1) != ids.shape(1) || (ids.shape(1) > 1 && ids.stride(1) != 1))
+          throw std::invalid_argument("the arrays do not match");
+        unlocked([&] { pad(ids.data(), ids.stride(0), view(lengths), fill, out.data(), out.shape(1)); });
+      },
+      nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(), nb::arg());
 }
 
 template <class Id>
@@ -239,6 +249,14 @@ NB_MODULE(_native, m) {
   bind_ids<uint32_t>(m, "Encoder32");
   bind_rows<uint16_t>(m);
   bind_rows<uint32_t>(m);
+  m.def(
+      "take_lines",
+      [](Out<uint8_t> out, In<uint8_t> lines, Int64s which) {
+        if (lines.ndim() != 2 || !lines.shape(1) || out.size() != which.size() * lines.shape(1))
+          throw std::invalid_argument("the arrays do not match");
+        unlocked([&] { take_lines(view(lines), lines.shape(1), view(which), out.data()); });
+      },
+      nb::arg().noconvert(), nb::arg(), nb::arg());
   m.def("best_fit", [](Int64s lengths, int64_t capacity) {
     auto rows = unlocked([&] { return best_fit(view(lengths), capacity); });
     return to_numpy(rows);

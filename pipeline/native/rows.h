@@ -1,4 +1,4 @@
-// The loader's two copies: stored rows into a batch, and that batch into a model's integers.
+// The loader's copies: stored rows into a batch, and that batch into a model's integers and masks.
 #pragma once
 
 #include <stdexcept>
@@ -78,6 +78,35 @@ void widen(const Id* tokens, const uint8_t* marks, size_t lines, size_t stride, 
     for (; i < width; ++i)
       if (mark[i] & hidden) out[i] = fill;
   }
+}
+
+// The first lengths[i] ids of each line, and `fill` from there to `width`.
+template <class Id, class Wide>
+void pad(const Id* ids, ptrdiff_t stride, View<int32_t> lengths, Wide fill, Wide* __restrict out,
+         size_t width) {
+  for (size_t line = 0; line < lengths.size; ++line, out += width) {
+    const size_t length = std::min<size_t>(std::max(lengths[line], 0), width);
+    std::fill(std::copy_n(ids + static_cast<ptrdiff_t>(line) * stride, length, out), out + width, fill);
+  }
+}
+
+// out[i] = lines[which[i]]. An output too large for any cache is written past them, which spares reading it.
+inline void take_lines(View<uint8_t> lines, size_t size, View<int64_t> which, uint8_t* out) {
+  for (int64_t index : which) {
+    if (static_cast<size_t>(index) >= lines.size / size) throw std::out_of_range("no such line");
+    const uint8_t* const line = lines.data + index * size;
+    size_t done = 0;
+#ifdef TOK_SSE2
+    if (which.size * size > 16 << 20 && (reinterpret_cast<uintptr_t>(out) | size) % 16 == 0)
+      for (; done < size; done += 16)
+        _mm_stream_si128(reinterpret_cast<__m128i*>(out + done), load<__m128i>(line + done));
+#endif
+    std::memcpy(out + done, line + done, size - done);
+    out += size;
+  }
+#ifdef TOK_SSE2
+  _mm_sfence();
+#endif
 }
 
 }  // namespace tok

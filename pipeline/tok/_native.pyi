@@ -116,3 +116,9 @@ def widen(
     out: NDArray[Any], tokens: NDArray[Any], marks: NDArray[np.uint8], shift: int, hidden: int, fill: int, /
 ) -> None:
     """out = where(marks & hidden, fill, tokens)[:, shift:], as int32 or int64."""
+
+def pad(out: NDArray[Any], ids: NDArray[Any], lengths: NDArray[np.int32], fill: int, /) -> None:
+    """out = where(column < lengths[:, None], ids, fill), as int32 or int64."""
+
+def take_lines(out: NDArray[np.uint8], lines: NDArray[np.uint8], which: _Int64s, /) -> None:
+    """out = lines[which]"""

@@ -208,3 +208,25 @@ def test_gathering_and_widening(dtype, width, wide):
         )
     with pytest.raises(IndexError):
         _native.gather_rows(tokens, marks, files, width, rows + 1)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.uint32])
+@pytest.mark.parametrize(("width", "wide"), [(1, np.int32), (37, np.int64)])
+def test_padding(dtype, width, wide):
+    rng = np.random.default_rng(0)
+    ids = rng.integers(0, 2**16, (30, width + 5)).astype(dtype)[:, 1 : width + 1]
+    lengths = rng.integers(-2, width + 3, 30).astype(np.int32)
+    _native.pad(out := np.empty((30, width), wide), ids, lengths, -100)
+    assert np.array_equal(out, np.where(np.arange(width) < lengths[:, None], ids.astype(wide), -100))
+
+
+@pytest.mark.parametrize(
+    ("count", "size", "skew"), [(9, 7, 0), (9000, 2048, 0), (9000, 2048, 4), (9000, 2044, 0)]
+)
+def test_taking_lines(count, size, skew):
+    rng = np.random.default_rng(0)
+    lines, which = rng.integers(0, 256, (5, size), np.uint8), rng.integers(0, 5, count)
+    _native.take_lines(out := np.empty(count * size + skew, np.uint8)[skew:], lines, which)
+    assert np.array_equal(out, lines[which].ravel())
+    with pytest.raises(IndexError):
+        _native.take_lines(out, lines, which + 5)

@@ -58,6 +58,8 @@ class Batches:
     ) -> None:
         self._mixture, self._task, self._keys, self._share, self._device = mixture, task, keys, share, device
         self._seed, self._bundle_steps = seed, bundle_steps
+        self._buckets, self._narrow = task.bucketing()
+        self._as_one = device.takes_bundles and task.makes_bundles(keys)
         firsts = share.rank * share.batch_size + np.arange(bundle_steps) * share.step_rows
         self._offsets = (firsts[:, None] + np.arange(share.batch_size)).reshape(-1)
         self._bucket_rows = max(1, mixture.window_rows // share.step_rows) * share.step_rows
@@ -86,14 +88,13 @@ class Batches:
         positions = bundle.position + self._offsets[: bundle.steps * share.batch_size]
         size = len(positions) if share.fill else min(len(positions), mixture.count - bundle.position)
         positions, widths = positions[positions < mixture.count], mixture.first.widths
-        buckets, narrow = self._task.bucketing()
         bounds = [widths] * bundle.steps
-        if buckets is not None:
+        if self._buckets is not None:
             window, offset = divmod(bundle.position, self._bucket_rows)
             with self._lock:
                 order, window_bounds = self._bucketed(bundle.epoch, window)
             positions = order[positions - window * self._bucket_rows]
-            bounds = window_bounds[offset // share.step_rows :][: bundle.steps] if narrow else bounds
+            bounds = window_bounds[offset // share.step_rows :][: bundle.steps] if self._narrow else bounds
             widths = tuple(map(max, zip(*bounds, strict=True)))
         draws = mixture.draws(bundle.epoch, positions)
         if self._task.KIND == "packed":
@@ -101,7 +102,7 @@ class Batches:
         compact = mixture.gather(draws, size, widths, "source" in self._keys)
         if "row" not in self._keys:
             del compact["row"]
-        if self._device.takes_bundles and self._task.makes_bundles(self._keys):
+        if self._as_one:
             return self._device.send(compact, bundle.steps, unfinished=starved and bundle.steps > 1)
         sent = []
         for part, own in zip(cut(compact, bundle.steps), bounds, strict=True):
@@ -116,7 +117,7 @@ class Batches:
         lengths = mixture.lengths(epoch, np.arange(start, min(mixture.count, start + self._bucket_rows)))
         key = key_of("bucket order", self._seed, epoch * mixture.shuffle, window)
         order, bounds = form_batches(
-            lengths, self._task.bucketing()[0] or (), mixture.first.widths, self._share.step_rows, key
+            lengths, self._buckets or (), mixture.first.widths, self._share.step_rows, key
         )
         return start + order, bounds
 

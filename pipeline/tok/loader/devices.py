@@ -15,8 +15,8 @@ from tok.loader.ring import Batch, Ring
 from tok.loader.rows import Compact
 
 Finish = Callable[[Ops, Batch], Batch]
-Sent = tuple[Batch, Any]  # a batch, and what the trainer must wait for
-UNFINISHED = object()
+Sent = tuple[Batch | Iterator[Batch], Any]  # a batch or what will make it, and what the trainer must wait for
+CELLS_TOGETHER = 1 << 16  # few enough to stay in the trainer's cache
 
 
 class Device:
@@ -32,12 +32,23 @@ class Device:
     def send(self, compact: Compact, count: int, unfinished: bool) -> list[Sent]:
         """On a worker: `count` batches of equal size. If `unfinished`, the rest may be left to `receive`."""
         if unfinished:
-            return [(part, UNFINISHED) for part in cut(compact, count)]
-        return [(self._convert(batch), None) for batch in cut(self._finish(self._ops, compact), count)]
+            together = max(1, CELLS_TOGETHER * count // max(array.size for array in compact.values()))
+            return [(self._finished(compact, count, together), None)] * count
+        return [(batch, None) for batch in self._finished(compact, count, count)]
+
+    def _finished(self, compact: Compact, count: int, together: int) -> Iterator[Batch]:
+        size = len(next(iter(compact.values()))) // count
+        for first in range(0, count, together):
+            part = compact
+            if together < count:
+                part = {
+                    name: array[first * size : (first + together) * size] for name, array in compact.items()
+                }
+            yield from map(self._convert, cut(self._finish(self._ops, part), min(together, count - first)))
 
     def receive(self, sent: Sent) -> Batch:
         """On the trainer's thread."""
-        return self._convert(self._finish(self._ops, sent[0])) if sent[1] is UNFINISHED else sent[0]
+        return sent[0] if isinstance(sent[0], dict) else next(sent[0])
 
     def _convert(self, batch: Batch) -> Batch:
         return batch
@@ -72,8 +83,8 @@ class TorchRing(Device):
         return [(batch, event) for batch in cut(bundle, count)]
 
     def receive(self, sent: Sent) -> Batch:
-        self._ring.receive(*sent)
-        return sent[0]
+        self._ring.receive(batch := super().receive(sent), sent[1])
+        return batch
 
     def close(self) -> None:
         self._ring.drain()

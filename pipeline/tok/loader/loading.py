@@ -25,7 +25,7 @@ from tok.vocab.vocabulary import Vocab
 
 STATE_VERSION = 1
 TOKENS_AHEAD = 1 << 21
-FEWEST_BATCHES_AHEAD, MOST_BATCHES_AHEAD = 3, 64
+FEWEST_BATCHES_AHEAD, MOST_BATCHES_AHEAD = 3, 128
 
 
 class Loader:
@@ -239,7 +239,7 @@ class Loader:
                 f"the state is damaged: epoch {epoch!r}, rows {rows!r}", "Use an earlier checkpoint."
             )
         if (saved := state.get("step_rows", self._share.step_rows)) != self._share.step_rows and rows:
-            if count - rows >= saved or (rows % saved == 0 < count - rows and not self._share.drop_last):
+            if dataclasses.replace(self._share, batch_size=saved, world_size=1).steps(count - rows):
                 raise TokError(
                     f"with buckets, a resume in mid-epoch must keep world_size × batch_size at {saved}",
                     "Keep that product, or resume from the end of an epoch.",

@@ -1,5 +1,6 @@
 """Memory for batches. Fresh pages cost several times more than filling them, so old ones are used again."""
 
+import math
 import sys
 import threading
 from typing import Any
@@ -10,6 +11,7 @@ from tok.base.arrays import Array
 
 MOST_KEPT = 16  # of one shape
 MOST_SHAPES = 16
+FEWEST_CELLS = 8192  # malloc keeps smaller blocks by itself
 
 
 def _first_unused(arrays: list[Array], references: int) -> Array | None:
@@ -31,6 +33,8 @@ class Recycler:
         self._lock = threading.Lock()
 
     def empty(self, shape: tuple[int, ...], dtype: Any) -> Array:
+        if math.prod(shape) < FEWEST_CELLS:
+            return np.empty(shape, dtype)
         with self._lock:
             if (arrays := self._kept.get((shape, dtype))) is None:
                 if len(self._kept) == MOST_SHAPES:

@@ -1,5 +1,6 @@
 """The few array operations that tasks need, for numpy, torch and JAX. A task's `finish` is written once over them."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,14 @@ class Ops:
         ids = self.ints(tokens[:, columns])
         return self.where((marks[:, columns] & hidden) == 0, ids, fill) if hidden else ids
 
+    def mask(self, lengths: Tensor, width: int) -> Tensor:
+        """1 in the first `lengths` columns of each line, and 0 in the rest."""
+        return self.ints(self.arange(width)[None, :] < lengths[:, None])
+
+    def padded(self, ids: Tensor, lengths: Tensor, fill: int) -> Tensor:
+        """Widened, with `fill` past each line's length."""
+        return self.where(self.arange(ids.shape[1])[None, :] < lengths[:, None], self.ints(ids), fill)
+
     def attention(self, segments: Tensor, additive: bool) -> Tensor:
         """[B, 1, T, T]: true, or 0 to add, where two tokens share a segment."""
         same = segments[:, None, :, None] == segments[:, None, None, :]
@@ -68,6 +77,14 @@ class NumpyOps(Ops):
         _native.widen(out, tokens, marks, shift, hidden, fill)
         return out
 
+    def mask(self, lengths: Tensor, width: int) -> Tensor:
+        return self.padded(_ones(len(lengths), width), lengths, 0)
+
+    def padded(self, ids: Tensor, lengths: Tensor, fill: int) -> Tensor:
+        out = self.memory.empty(ids.shape, self._dtype)
+        _native.pad(out, ids, lengths, fill)
+        return out
+
     def attention(self, segments: Tensor, additive: bool) -> Tensor:
         # All tokens of a segment have the same line, so each line is made once and then copied.
         starts = np.diff(segments, axis=1, prepend=-1) != 0
@@ -75,7 +92,13 @@ class NumpyOps(Ops):
         lines = self._additive(lines) if additive else lines
         which = starts.cumsum().reshape(len(segments), 1, -1) - 1
         out = self.memory.empty((*which.shape, segments.shape[1]), lines.dtype)
-        return lines.take(which, axis=0, out=out, mode="clip")  # the default mode would copy twice
+        _native.take_lines(out.view(np.uint8), lines.view(np.uint8), which)
+        return out
+
+
+@functools.lru_cache(256)
+def _ones(lines: int, width: int) -> Tensor:
+    return np.broadcast_to(np.ones(width, np.uint16), (lines, width))
 
 
 class TorchOps(Ops):

@@ -41,10 +41,10 @@ class Documents(Task):
         return self.buckets, self.pad_to == "bucket"
 
     def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
-        real = ops.arange(compact["tokens"].shape[1])[None, :] < compact["length"][:, None]
+        tokens, length = compact["tokens"], compact["length"]
         return {
-            "input_ids": ops.where(real, ops.ints(compact["tokens"]), rows.facts["pad id"]),
-            "attention_mask": ops.ints(real),
+            "input_ids": ops.padded(tokens, length, rows.facts["pad id"]),
+            "attention_mask": ops.mask(length, tokens.shape[1]),
         }
 
 

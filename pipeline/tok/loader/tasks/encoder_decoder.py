@@ -61,15 +61,16 @@ class EncoderDecoder(Task):
             )
 
     def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
-        source, output, length = compact["input"], compact["output"], compact["output_length"][:, None]
-        in_source = ops.arange(source.shape[1])[None, :] < compact["input_length"][:, None]
-        in_target = ops.arange(output.shape[1] - 1)[None, :] < length
+        source, output = compact["input"], compact["output"]
+        source_length, length = compact["input_length"], compact["output_length"]
         source_pad, target_pad = rows.facts["pad ids"]
-        return {
-            "input_ids": ops.where(in_source, ops.ints(source), source_pad),
-            "attention_mask": ops.ints(in_source),
-            "decoder_input_ids": ops.where(in_target, ops.ints(output[:, :-1]), target_pad),
-            "decoder_attention_mask": ops.ints(in_target),
-            "labels": ops.where(in_target, ops.ints(output[:, 1:]), self.labels_pad_id),
-            "decoder_input_length": ops.longs(length),
+        batch = {
+            "input_ids": ops.padded(source, source_length, source_pad),
+            "attention_mask": ops.mask(source_length, source.shape[1]),
+            "decoder_input_ids": ops.padded(output[:, :-1], length, target_pad),
+            "decoder_attention_mask": ops.mask(length, output.shape[1] - 1),
+            "labels": ops.padded(output[:, 1:], length, self.labels_pad_id),
         }
+        if "decoder_input_length" in keys:
+            batch["decoder_input_length"] = ops.longs(length[:, None])
+        return batch
