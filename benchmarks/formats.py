@@ -13,10 +13,12 @@ from benchmarks.harness import UNCASED, WORK, Results, corpus, interleaved, run,
 
 FILES = 16
 READ = """
-import sys, time, numpy
+import glob, sys, time, numpy
+from concurrent.futures import ThreadPoolExecutor
 started = time.perf_counter()  # pyarrow's import counts, as it does in `tok shard`
-import pyarrow.parquet
-pyarrow.parquet.read_table(sys.argv[1], columns=["text"])
+from pyarrow.parquet import ParquetFile  # read_table would import pandas too
+with ThreadPoolExecutor(2) as pool:
+    list(pool.map(lambda path: ParquetFile(path).read(["text"]), glob.glob(f"{sys.argv[1]}/*")))
 print(time.perf_counter() - started)
 """
 

@@ -1,18 +1,37 @@
 """`tok pack` against `tok shard` and TRL, and the memory of both at ten times the corpus."""
 
+import functools
 import json
+import os
+import shutil
+import time
+from pathlib import Path
 
 from benchmarks.harness import (
+    OUT,
     UNCASED,
     Results,
     corpus,
     english_shards,
+    interleaved,
     peer,
-    race,
     run,
     tok_command,
     tokenizer,
 )
+from tok.store.shards import ShardReader
+
+
+def copy_seconds(shards: Path) -> float:
+    """The physical limit: the same tokens, read and written to the same disk."""
+    shutil.rmtree(OUT, ignore_errors=True)
+    OUT.mkdir()
+    os.sync()
+    started = time.perf_counter()
+    for index, shard in enumerate(ShardReader(shards).manifest.shards):
+        with open(shutil.copyfile(shards / shard.files[0].name, OUT / str(index)), "rb") as copy:
+            os.fsync(copy.fileno())
+    return time.perf_counter() - started
 
 
 def measure(results: Results) -> None:
@@ -26,7 +45,8 @@ def measure(results: Results) -> None:
 
     efficiency = json.loads(run(commands(1)["pack"]).output)["efficiency"]
     results.target("best-fit efficiency, english, rows of 1,024", efficiency, 0.999, 0.9995, "%")
-    seconds = race(commands(4), 5)
+    contenders = {name: lambda c=command: run(c).seconds for name, command in commands(4).items()}
+    seconds = interleaved(contenders | {"copy": functools.partial(copy_seconds, english_shards(4))}, 7)
     results.target(
         "`tok pack`'s time, against `tok shard`'s",
         seconds["pack"] / seconds["shard"],
@@ -49,6 +69,7 @@ def measure(results: Results) -> None:
             f"{their_seconds:.2f}",
             f"{tokens / rows / 1024:.3%}",
         ],
+        ["a plain copy of the tokens, synced", f"{seconds['copy']:.2f}", ""],
     ]
 
     table = results.tables["Two workers, at ten times the corpus (one run)"] = [

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from benchmarks.harness import HERE, WORK, Results
 
-SUITES = ("exact", "vocab", "shard", "formats", "pack", "load", "tasks", "scale")
+SUITES = ("exact", "vocab", "shard", "formats", "pack", "load", "tasks", "scale", "stopwatch")
 RESULTS, DOCS = HERE / "results.json", HERE.parent / "docs"
 MARK = "<!-- `make benchmark` writes everything below. -->"
 

@@ -32,6 +32,7 @@ from tok import _native
 from tok.base.cluster import connected
 from tok.base.manifest import encode_manifest
 from tok.corpus import jsonl
+from tok.store.shards import ShardReader
 from tok.vocab.engines import NativeEngine
 
 MANY = 100_000
@@ -49,7 +50,7 @@ OPEN = """
 import sys, time, tok
 tok.open
 started = time.perf_counter()
-assert len(tok.open(sys.argv[1]).manifest.shards) == 100_000
+assert len(tok.open(sys.argv[1])) % 100_000 == 0
 print(time.perf_counter() - started)
 """
 
@@ -128,7 +129,7 @@ def many_files() -> Path:
 def many_shards() -> Path:
     """One real shard's entry and files, listed that many times."""
     folder = shutil.copytree(english_shards(1), WORK / "many-shards", dirs_exist_ok=True)
-    manifest = tok.open(english_shards(1)).manifest
+    manifest = ShardReader(english_shards(1)).manifest
     manifest.shards = [
         msgspec.structs.replace(manifest.shards[0], job=f"{number:016x}") for number in range(MANY)
     ]

@@ -8,6 +8,7 @@ from tokenizers import Tokenizer
 
 import tok
 from benchmarks.harness import OUT, WORK, Results, corpus, peer, run, tok_command
+from tok.stages.bench.measure import read_plainly
 
 CASES = [
     ("english", "text", 8000, "uncased", 0.08, 0.11),
@@ -91,6 +92,7 @@ def measure(results: Results) -> None:
                 10,
                 "×",
             )
+            table.append([name, "a plain read, warm", "", "", "", f"{read_plainly([train]).seconds:.2f}"])
             results.bars["vocab, english, 30,000 (MB/s)"] = {
                 n: train.stat().st_size / 1e6 / s for n, s in seconds.items()
             }

@@ -17,8 +17,7 @@ if TYPE_CHECKING:
     from tok.stages.packing import pack
     from tok.stages.sharding import shard
     from tok.stages.vocabulary import learn_vocab
-    from tok.store.shards import Shards
-    from tok.store.shards import open_shards as open
+    from tok.store.documents import Shards, open
     from tok.vocab.loading import load_vocab
     from tok.vocab.vocabulary import Vocab
 
@@ -48,7 +47,7 @@ _MODULES = {
     "Documents": "loader.tasks.documents",
     "Loader": "loader.loading",
     "Masked": "loader.tasks.masked",
-    "Shards": "store.shards",
+    "Shards": "store.documents",
     "SpanCorruption": "loader.tasks.span_corruption",
     "TokError": "base.errors",
     "Translation": "loader.tasks.translation",
@@ -56,7 +55,7 @@ _MODULES = {
     "Vocab": "vocab.vocabulary",
     "learn_vocab": "stages.vocabulary",
     "load_vocab": "vocab.loading",
-    "open": "store.shards",
+    "open": "store.documents",
     "pack": "stages.packing",
     "shard": "stages.sharding",
 }
@@ -72,5 +71,5 @@ if not TYPE_CHECKING:
         if name not in _MODULES:
             raise AttributeError(f"module 'tok' has no attribute {name!r}")
         module = importlib.import_module(f"tok.{_MODULES[name]}")
-        globals()[name] = value = getattr(module, "open_shards" if name == "open" else name)
+        globals()[name] = value = getattr(module, name)
         return value

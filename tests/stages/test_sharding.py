@@ -10,6 +10,7 @@ import pytest
 
 import tok
 from support import SAMPLE, contents, ids_in, jsonl, oracle, stories, use_blocks_of, write
+from tok.store.shards import ShardReader
 
 TEXTS = stories(600)
 
@@ -57,7 +58,7 @@ def test_any_workers_or_place_give_the_same_bytes_which_numpy_opens(corpus, voca
 
 def test_a_stream_is_cut_at_the_first_record_past_the_size(vocab):
     tok.shard(write("a.gz", gzip.compress(b"123456789\n" * 25)), vocab, out="shards", shard_size=95)
-    assert [shard.documents for shard in tok.open("shards").manifest.shards] == [10, 10, 5]
+    assert [shard.documents for shard in ShardReader("shards").manifest.shards] == [10, 10, 5]
 
 
 @pytest.mark.parametrize("tick", [-1, 60], ids=["by hint", "by content"])

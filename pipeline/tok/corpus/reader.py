@@ -1,8 +1,9 @@
 """Reading a job: its chunks go to the workers, and come back in order as blocks of documents."""
 
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -37,13 +38,13 @@ class Block(Generic[T]):
     line: int  # the lines of its span before it
     line_count: int
     records: int
-    size: int
     value: T
+    place: Callable[[Fault], tuple[str, int]]  # the file and the line of one of its faults
 
 
 class BadLine(Exception):
-    def __init__(self, line: int, fault: Fault) -> None:
-        self.line, self.fault = line, fault
+    def __init__(self, fault: Fault) -> None:
+        self.fault = fault
 
 
 def parse_chosen(records: Records, first: int | None, job: ReadJob, reading: Reading) -> Parsed:
@@ -51,9 +52,11 @@ def parse_chosen(records: Records, first: int | None, job: ReadJob, reading: Rea
     count = len(records.lines)
     chosen: Int64s = np.arange(count) if job.choice.is_everything else job.choice.among(first or 0, count)
     parsed = records.parse(chosen)
-    if parsed.faults and not reading.skip_errors:
-        raise BadLine(int(records.lines[parsed.faults[0].record]), parsed.faults[0])
-    return parsed
+    if not parsed.faults:
+        return parsed
+    if not reading.skip_errors:
+        raise BadLine(records.placed(parsed.faults[0]))
+    return replace(parsed, faults=list(map(records.placed, parsed.faults)))
 
 
 def read_job(
@@ -74,6 +77,10 @@ def read_job(
         except (BadLine, Oversized) as error:
             raise _InSpan(item.span, error) from None
 
+    def place(span: int, line: int, fault: Fault) -> tuple[str, int]:
+        return job.spans[span].source.files[fault.file].shown, lines_before(span) + line + fault.line + 1
+
+    lines_before = functools.cache(lambda span: _first_line(job.spans[span]))
     lines = [0] * len(job.spans)
     shown = [0] * len(job.spans)
     unsized = job.once
@@ -81,21 +88,32 @@ def read_job(
     try:
         with closing(runtime.workers.map(run, items, lambda item: item.chunk.urgent)) as results:
             for item, line_count, records, size, value in results:
-                yield Block(item.span, item.shard, lines[item.span], line_count, records, size, value)
+                line = lines[item.span]
+                yield Block(
+                    item.span,
+                    item.shard,
+                    line,
+                    line_count,
+                    records,
+                    value,
+                    functools.partial(place, item.span, line),
+                )
                 lines[item.span] += line_count
                 span = job.spans[item.span]
                 step = size if unsized else min(_stored(span, size), span.size - shown[item.span])
                 shown[item.span] += step
                 runtime.advance(step)
     except _InSpan as found:
-        span, error = job.spans[found.span], found.error
-        line = first_line(span) + lines[found.span] + error.line + 1
+        source, error, line = job.spans[found.span].source, found.error, lines[found.span]
         if isinstance(error, Oversized):
-            raise oversized(span.source, line, reading) from None
-        check_unchanged([span.source])
-        where = f"{span.source.files[error.fault.file].shown}:{line}"
-        raise TokError(f"{where}: {error.fault.cause}", error.fault.advice) from None
+            raise oversized(source, lines_before(found.span) + line + error.line + 1, reading) from None
+        check_unchanged([source])
+        raise fault_error(place(found.span, line, error.fault), error.fault) from None
     runtime.advance(max(0, job.size - sum(shown)))
+
+
+def fault_error(place: tuple[str, int], fault: Fault) -> TokError:
+    return TokError(f"{place[0]}:{place[1]}: {fault.cause}", fault.advice)
 
 
 class _InSpan(Exception):
@@ -108,7 +126,7 @@ def _stored(span: Span, size: int) -> int:
     return size // 3 if span.source.is_compressed or span.source.suffix == "parquet" else size
 
 
-def first_line(span: Span) -> int:
+def _first_line(span: Span) -> int:
     """The lines of the file before the span. Counting them is left until a message needs them."""
     if span.first_line is not None or span.kind != "bytes":
         return span.first_line or 0

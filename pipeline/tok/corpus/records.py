@@ -31,6 +31,7 @@ class Fault(NamedTuple):
     cause: str
     advice: str
     file: int = 0  # which of the paired files
+    line: int = 0  # from the start of the stretch; see Records.placed
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,9 @@ class Records:
     size: int  # bytes of input
     parse: Callable[[Int64s], Parsed]  # the records with those indices
     digest: Callable[[], str]  # changes with anything that parse could return
+
+    def placed(self, fault: Fault) -> Fault:
+        return fault._replace(line=int(self.lines[fault.record]))
 
 
 class Chunk(NamedTuple):

@@ -17,7 +17,7 @@ from tok.loader.tasks.causal import Causal
 from tok.loader.tasks.task import Task
 from tok.store.packed import Packed
 from tok.store.reader import checked_index
-from tok.store.shards import Shards
+from tok.store.shards import ShardReader
 from tok.vocab.vocabulary import Vocab
 
 BATCH_KEYS = ("cu_seqlens", "loss_weight", "source")
@@ -46,7 +46,7 @@ class Dataset:
         report_left_out([self._rows])
 
     def _open(
-        self, data: Packed | Shards, task: Task, keys: Sequence[str] | None, seed: int, epoch: Any
+        self, data: Packed | ShardReader, task: Task, keys: Sequence[str] | None, seed: int, epoch: Any
     ) -> None:
         self._data, self._task, self._seed = data, task, seed
         self._rows = task.bind(data, seed)

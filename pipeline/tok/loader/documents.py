@@ -11,7 +11,7 @@ from tok.base.errors import TokError
 from tok.base.manifest import REPAIR
 from tok.loader.order import groups_of
 from tok.loader.rows import Compact, Rows
-from tok.store.shards import Shards
+from tok.store.shards import ShardReader
 from tok.vocab.vocabulary import Vocab
 
 KEPT = "kept "  # before a column's name in a Compact
@@ -28,7 +28,7 @@ class Located(NamedTuple):
 class DocumentRows(Rows):
     """The base of the tasks that take whole documents."""
 
-    def __init__(self, shards: Shards, fields: Sequence[int], with_columns: bool = True) -> None:
+    def __init__(self, shards: ShardReader, fields: Sequence[int], with_columns: bool = True) -> None:
         self.shards, self.fields = shards, fields
         self.stored = [shards.manifest.vocabs[field] for field in fields]
         self.fingerprint = shards.fingerprint

@@ -1,7 +1,6 @@
 """The pass of `tok vocab` over the corpus: count the chosen documents' words, and sample the others."""
 
 import collections
-import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +12,7 @@ from tok.base.jobs import Runtime, Scheduler
 from tok.base.progress import Advance
 from tok.corpus.options import Reading
 from tok.corpus.plan import ReadJob
-from tok.corpus.reader import Item, first_line, parse_chosen, read_job
+from tok.corpus.reader import Item, parse_chosen, read_job
 from tok.corpus.records import Fault, Records
 from tok.corpus.skips import Skips
 from tok.stages.sample import MOST_CHARACTERS, Draw, Sample, draws_of
@@ -60,7 +59,7 @@ class _Counted:
     documents: int
     own: list[Draw]
     spare: list[Draw]
-    faults: list[tuple[int, Fault]]
+    faults: list[Fault]
 
 
 def count_job(settings: Counting, job: ReadJob, runtime: Runtime) -> Counts:
@@ -86,10 +85,8 @@ def count_job(settings: Counting, job: ReadJob, runtime: Runtime) -> Counts:
             wanted = counts.spare.wants(lots)
             others = records.parse(wanted[left[wanted]])  # a bad record here is only left out of the report
             spare = draws_of(lots[others.indices], others.texts)
-        faults = [(int(records.lines[fault.record]), fault) for fault in parsed.faults]
-        return _Counted(words, len(parsed.indices), own, spare, faults)
+        return _Counted(words, len(parsed.indices), own, spare, parsed.faults)
 
-    lines_before = functools.cache(lambda span: first_line(job.spans[span]))
     for block in read_job(job, reading, runtime, work, to_end=True):
         found = block.value
         for tally, group in zip(tallies, settings.groups, strict=True):
@@ -101,9 +98,7 @@ def count_job(settings: Counting, job: ReadJob, runtime: Runtime) -> Counts:
         counts.records += block.records
         counts.own.add(found.own)
         counts.spare.add(found.spare)
-        for line, fault in found.faults:
-            shown = job.spans[block.span].source.files[fault.file].shown
-            counts.skipped.append((shown, lines_before(block.span) + block.line + line + 1, fault.cause))
+        counts.skipped += [(*block.place(fault), fault.cause) for fault in found.faults]
     counts.dropped = sum(tally.dropped for tally in tallies)
     counts.letters = [collections.Counter(tally.letters()) for tally in tallies]
     counts.words = [tally.take_words() for tally in tallies]

@@ -13,7 +13,7 @@ from tok.base.arrays import Array, offsets_of
 from tok.base.errors import TokError, UsageError, require_choice
 from tok.base.progress import Advance, Reporter
 from tok.stages.origin import stale_reasons
-from tok.store.shards import Shards, open_shards
+from tok.store.shards import ShardReader, open_shards
 from tok.vocab.roles import with_given
 
 BLOCK_TOKENS = 1 << 22
@@ -29,12 +29,12 @@ def export(
     for reason in stale_reasons(shards.path):
         reporter.warn(reason)
     vocab = shards.vocab_of(shards.field)
-    vocab.roles = with_given(vocab.roles, {"eos": eos} if eos else {}, vocab.ids, vocab.shown)
+    vocab.roles = with_given(vocab.roles, {"eos": eos} if eos else {}, vocab.ids, vocab._shown)
     if vocab.eos_id is None:
-        raise UsageError(f"{vocab.shown} has no end token", "Name one of its pieces with --eos.")
+        raise UsageError(f"{vocab._shown} has no end token", "Name one of its pieces with --eos.")
     if to != "megatron" and len(vocab) > 1 << 16:
         raise TokError(
-            f"{'llm.c' if to == 'llmc' else 'nanoGPT'} reads ids of 16 bits, and {vocab.shown} has {len(vocab):,} pieces",
+            f"{'llm.c' if to == 'llmc' else 'nanoGPT'} reads ids of 16 bits, and {vocab._shown} has {len(vocab):,} pieces",
             "Use --to megatron, or a vocabulary of up to 65,536 pieces.",
         )
     dtype = "<i4" if to == "megatron" and len(vocab) >= 65_500 else "<u2"  # Megatron's own threshold
@@ -80,7 +80,7 @@ def _whole(name: str) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def _blocks(shards: Shards, eos_id: int, dtype: str, advance: Advance) -> Iterator[Array]:
+def _blocks(shards: ShardReader, eos_id: int, dtype: str, advance: Advance) -> Iterator[Array]:
     for index in range(len(shards.manifest.shards)):
         tokens, offsets, first = shards.tokens(index, shards.field), shards.offsets(index, shards.field), 0
         while first < len(offsets) - 1:
@@ -105,7 +105,7 @@ def _write_llmc(names: list[str], blocks: Iterator[Array], total: int) -> None:
                 left -= len(taken)
 
 
-def _write_index(name: str, shards: Shards, dtype: str) -> None:
+def _write_index(name: str, shards: ShardReader, dtype: str) -> None:
     count = len(shards)
     with _whole(name) as file:
         file.write(b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, MEGATRON_CODES[dtype], count, count + 1))

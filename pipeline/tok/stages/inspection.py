@@ -12,7 +12,7 @@ from tok.base.manifest import committed, peek, read_manifest
 from tok.stages.origin import origin_of, stale_reasons
 from tok.stages.parts import read_plan, recorded
 from tok.store.packed import Packed
-from tok.store.shards import Shards, open_shards
+from tok.store.shards import ShardReader, open_shards
 from tok.vocab.folder import PerFieldManifest, VocabManifest, read_vocab
 from tok.vocab.tokenizer_json import bert_normalizer
 
@@ -53,7 +53,7 @@ def _vocab(folder: Path) -> Report:
     return {
         "size": len(vocab),
         "engine": vocab.engine,
-        "normalizer": str(bert_normalizer(vocab.spec) or "not BERT's"),
+        "normalizer": str(bert_normalizer(vocab._spec) or "not BERT's"),
         "special": vocab.roles,
         "sentinels": len(vocab.sentinel_ids),
         "recipe": manifest.recipe,
@@ -88,7 +88,7 @@ def _shards(folder: Path) -> Report:
     }
 
 
-def _lengths(shards: Shards, field: int) -> Report:
+def _lengths(shards: ShardReader, field: int) -> Report:
     vocab = shards.manifest.vocabs[field]
     frame = ("bos" in vocab.ids) + ("eos" in vocab.ids)
     histogram, longest = np.zeros(64, np.int64), 0
@@ -148,13 +148,13 @@ def inspect_document(path: Path, number: int) -> Report:
     shards, fields = open_shards(folder), {}
     try:
         for name in shards.fields:
-            one = Shards(folder, name)
+            one = ShardReader(folder, name)
             file, line = one.locate(number)
             fields[name] = {
                 "file": file,
                 "line": line,
-                "tokens": len(one[number]),
-                "text": one.vocab.decode(one[number]),
+                "tokens": len(one.document(number)),
+                "text": one.vocab.decode(one.document(number)),
             }
     except IndexError as error:
         raise UsageError(f"{folder}: {error}", "Give --doc a lower number.") from None
@@ -188,12 +188,12 @@ def inspect_row(path: Path, number: int) -> Report:
     return {"row": number, "padding": len(row.tokens) - at, "segments": segments}
 
 
-def _find_shards(packed: Packed, fingerprint: str) -> Shards | None:
+def _find_shards(packed: Packed, fingerprint: str) -> ShardReader | None:
     """Where they were when they were packed, or beside the rows."""
     noted = [Path(path) for path, _ in origin_of(packed.path).shards]
     for folder in (*noted, *filter(is_tok_folder, packed.path.parent.iterdir())):
         try:
-            return Shards(folder, packed.manifest.fields[0], pinned=fingerprint)
+            return ShardReader(folder, packed.manifest.fields[0], pinned=fingerprint)
         except TokError:
             continue
     return None

@@ -73,7 +73,7 @@ def corpus_arguments(inputs: Any, options: CorpusOptions, corpus: Corpus) -> dic
 def _place(vocab: Any) -> Path | None:
     if isinstance(vocab, Mapping):
         vocab = next(iter(vocab.values()), None)
-    place = getattr(vocab, "origin", vocab)
+    place = getattr(vocab, "_origin", vocab)
     return Path(place).expanduser() if place else None
 
 

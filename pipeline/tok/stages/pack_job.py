@@ -14,7 +14,7 @@ from tok.store.layout import lay_out
 from tok.store.manifests import PackedFile, Packing
 from tok.store.npy import advise
 from tok.store.packed_writer import Picked, write_packed
-from tok.store.shards import Shards
+from tok.store.shards import ShardReader
 from tok.vocab.folder import StoredVocab
 
 RUNS_IN_A_FILE = 256
@@ -24,12 +24,12 @@ MOST_DOCUMENTS = 500_000  # in a file, on average; a job's memory follows this
 @dataclass(frozen=True)
 class PackPlan:
     folder: Folder
-    sources: list[Shards]
+    sources: list[ShardReader]
     packing: Packing
     vocab: StoredVocab
 
     @functools.cached_property
-    def shards(self) -> list[tuple[Shards, int]]:
+    def shards(self) -> list[tuple[ShardReader, int]]:
         return [(source, index) for source in self.sources for index in range(len(source.manifest.shards))]
 
     @functools.cached_property

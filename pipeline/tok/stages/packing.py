@@ -18,7 +18,7 @@ from tok.stages.origin import Origin, note_origin, stale_reasons
 from tok.stages.pack_job import PackJob, PackPlan, finished_file, pack_job
 from tok.stages.parts import note_plan
 from tok.store.manifests import PackedFile, PackedManifest, PackedSource, Packing
-from tok.store.shards import Shards, open_shards
+from tok.store.shards import ShardReader, open_shards
 from tok.vocab.folder import StoredVocab
 from tok.vocab.roles import with_given
 
@@ -140,7 +140,7 @@ def pack(
     )
 
 
-def _shared_vocab(sources: list[Shards], given: dict[str, str]) -> StoredVocab:
+def _shared_vocab(sources: list[ShardReader], given: dict[str, str]) -> StoredVocab:
     vocab = sources[0].manifest.vocabs[sources[0].field]
     for source in sources[1:]:
         if source.manifest.vocabs[source.field].file != vocab.file:
@@ -150,7 +150,7 @@ def _shared_vocab(sources: list[Shards], given: dict[str, str]) -> StoredVocab:
             )
     if given:
         loaded = sources[0].vocab_of(sources[0].field)
-        loaded.roles = with_given(loaded.roles, given, loaded.ids, loaded.shown)
+        loaded.roles = with_given(loaded.roles, given, loaded.ids, loaded._shown)
         vocab = msgspec.structs.replace(StoredVocab.of(loaded), engine=vocab.engine)
     if "eos" not in vocab.ids:
         raise UsageError(
@@ -159,9 +159,11 @@ def _shared_vocab(sources: list[Shards], given: dict[str, str]) -> StoredVocab:
     return vocab
 
 
-def _siblings(sources: list[Shards], field: str | None, reporter: Reporter) -> dict[str, list[Shards]]:
+def _siblings(
+    sources: list[ShardReader], field: str | None, reporter: Reporter
+) -> dict[str, list[ShardReader]]:
     """The other splits that each folder's manifest lists."""
-    groups: dict[str, list[Shards]] = {}
+    groups: dict[str, list[ShardReader]] = {}
     for source in sources:
         for name, fingerprint in source.manifest.siblings.items():
             path = Path(f"{source.path}-{name}")

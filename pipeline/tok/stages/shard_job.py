@@ -54,7 +54,7 @@ class Record(msgspec.Struct):
 class _Tokenized:
     digest: str
     outputs: list[Encoded]
-    faults: list[tuple[int, Fault]]
+    faults: list[Fault]
 
 
 def record_name(key: str, index: int) -> str:
@@ -71,9 +71,10 @@ def shard_job(settings: Sharding, job: ShardJob, runtime: Runtime) -> JobResult:
         if item.shard in done:
             return None
         parsed = parse_chosen(records, item.first, job.read, settings.reading)
-        faults = [(int(records.lines[fault.record]), fault) for fault in parsed.faults]
         return _Tokenized(
-            records.digest(), [_encode(settings, records, part) for part in _divide(settings, parsed)], faults
+            records.digest(),
+            [_encode(settings, records, part) for part in _divide(settings, parsed)],
+            parsed.faults,
         )
 
     blocks = read_job(job.read, settings.reading, runtime, work)
@@ -105,7 +106,7 @@ def _divide(settings: Sharding, parsed: Parsed) -> Iterator[Parsed]:
 def _encode(settings: Sharding, records: Records, parsed: Parsed) -> Encoded:
     encoded = Encoded([], [], [], records.lines[parsed.indices], parsed.kept)
     for vocab, texts in zip(settings.vocabs, parsed.texts, strict=True):
-        ids, offsets = vocab.encode_block(texts)
+        ids, offsets = vocab._encode_block(texts)
         encoded.ids.append(ids)
         encoded.offsets.append(offsets)
         encoded.unknown.append(0 if vocab.unk_id is None else _native.count(ids, vocab.unk_id))
@@ -132,9 +133,11 @@ def _write_shard(
                 assert block.value is not None
                 for writer, encoded in zip(writers, block.value.outputs, strict=True):
                     writer.add(encoded, lines)
-                for line, fault in block.value.faults:
+                for fault in block.value.faults:
                     name = source.files[fault.file].name
-                    writers[0].skipped.append(Skipped(len(stretches[0]), lines + line, name, fault.cause))
+                    writers[0].skipped.append(
+                        Skipped(len(stretches[0]), lines + fault.line, name, fault.cause)
+                    )
                 lines, records = lines + block.line_count, records + block.records
                 digests.append(block.value.digest)
             for writer, these, had in zip(writers, stretches, before, strict=True):

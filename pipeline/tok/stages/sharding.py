@@ -130,7 +130,7 @@ def shard(
     if not missing:
         check_before_commit(passes, opened, fraction, force, reporter)
         arguments = corpus_arguments(corpus, reading, opened)
-        origin = Origin(arguments, hints_of(opened), {v.origin: v.checksum for v in vocabs if v.origin})
+        origin = Origin(arguments, hints_of(opened), {v._origin: v.checksum for v in vocabs if v._origin})
         commit(targets, passes[0].settings, origin, sweep=force and not scheduler.part)
         for target in targets:
             warn_of_contents(target, reporter)

@@ -1,5 +1,6 @@
 """`tok cat`, `tok encode` and `tok decode`: a corpus in, blocks of lines out, in constant memory."""
 
+import functools
 import re
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import replace
@@ -9,12 +10,13 @@ import msgspec
 
 from tok import _native
 from tok.base.arrays import Bytes
-from tok.base.errors import TokError, require
+from tok.base.errors import require
 from tok.base.jobs import Runtime, Scheduler
 from tok.base.progress import Reporter
 from tok.base.workers import Workers
 from tok.corpus.options import CorpusOptions
-from tok.corpus.reader import Item, first_line, parse_chosen, read_job
+from tok.corpus.plan import ReadJob
+from tok.corpus.reader import Item, fault_error, parse_chosen, read_job
 from tok.corpus.records import Fault, Parsed, Records
 from tok.corpus.selection import Planner
 from tok.corpus.skips import Skips
@@ -62,7 +64,7 @@ def encode(
     table = _native.Texts.from_strings(spellings)
     return _stream(
         corpus,
-        lambda parsed: (_native.spell(table, *loaded.encode_block(parsed.texts[0])), None),
+        lambda parsed: (_native.spell(table, *loaded._encode_block(parsed.texts[0])), None),
         workers,
         reporter,
     )
@@ -115,31 +117,21 @@ def _stream(
 ) -> Generator[Bytes, None, None]:
     jobs = Planner(corpus, ENDLESS, Scheduler(workers), reporter).select(split, fraction, seed).jobs()
     skips = Skips(None)
+
+    def work(job: ReadJob, records: Records, item: Item) -> tuple[Bytes, list[Fault], Fault | None]:
+        parsed = parse_chosen(records, item.first, job, corpus.reading)
+        lines, fatal = render(parsed)
+        return lines, parsed.faults, fatal and records.placed(fatal)
+
     with Workers(workers) as pool:
+        runtime = Runtime(pool, lambda count: None)
         for job in jobs:
-
-            def work(
-                records: Records, item: Item, job: Any = job
-            ) -> tuple[Bytes, list[tuple[int, Fault]], bool]:
-                parsed = parse_chosen(records, item.first, job, corpus.reading)
-                lines, fatal = render(parsed)
-                return (
-                    lines,
-                    [(int(records.lines[f.record]), f) for f in ([fatal] if fatal else parsed.faults)],
-                    bool(fatal),
-                )
-
-            for block in read_job(job, corpus.reading, Runtime(pool, lambda count: None), work, live=True):
+            for block in read_job(job, corpus.reading, runtime, functools.partial(work, job), live=True):
                 lines, faults, fatal = block.value
                 yield lines
-                span = job.spans[block.span]
-                for line, fault in faults:
-                    shown, number = (
-                        span.source.files[fault.file].shown,
-                        first_line(span) + block.line + line + 1,
-                    )
-                    if fatal:
-                        raise TokError(f"{shown}:{number}: {fault.cause}", fault.advice)
-                    skips.add(shown, number, fault.cause)
+                if fatal:
+                    raise fault_error(block.place(fatal), fatal)
+                for fault in faults:
+                    skips.add(*block.place(fault), fault.cause)
     corpus.check_unchanged()
     skips.report(reporter)

@@ -15,7 +15,7 @@ from tok.base.progress import Reporter
 from tok.base.workers import Workers
 from tok.store.packed import Packed
 from tok.store.reader import Reader, Stored
-from tok.store.shards import Shards
+from tok.store.shards import ShardReader
 from tok.vocab.folder import PerFieldManifest, VocabManifest
 
 Problem = tuple[File, str]
@@ -36,7 +36,9 @@ def verify(folder: Path, workers: int | None, reporter: Reporter) -> dict[str, A
             **totals,
             "damaged": [d for r in inner for d in r["damaged"]],
         }
-    reader = Shards(folder) if found.kind == "shards" else Packed(folder) if found.kind == "packed" else None
+    reader = (
+        ShardReader(folder) if found.kind == "shards" else Packed(folder) if found.kind == "packed" else None
+    )
     manifest: Manifest = reader.manifest if reader else read_manifest(folder, VocabManifest)[0]
     files = list(dict.fromkeys(manifest.all_files()))
     advance = reporter.step(f"verifying {folder.name}", sum(file.size for file in files))
@@ -79,7 +81,7 @@ def _check_bytes(folder: Path, file: File) -> str | None:
         return "it is missing" if isinstance(error, FileNotFoundError) else str(error.strerror)
 
 
-def _check_values(reader: Shards | Packed, unit: int) -> dict[File, str]:
+def _check_values(reader: ShardReader | Packed, unit: int) -> dict[File, str]:
     layout = reader.layout(unit)
     for stored in layout:
         try:
@@ -87,7 +89,9 @@ def _check_values(reader: Shards | Packed, unit: int) -> dict[File, str]:
         except TokError:
             return {stored.file: "its header does not match the manifest"}
     return dict(
-        _shard_problems(reader, layout) if isinstance(reader, Shards) else _packed_problems(reader, layout)
+        _shard_problems(reader, layout)
+        if isinstance(reader, ShardReader)
+        else _packed_problems(reader, layout)
     )
 
 
@@ -100,7 +104,7 @@ def _id_problems(reader: Reader, tokens: Stored, size: int) -> Iterator[Problem]
         yield tokens.file, f"it holds the id {largest:,}, and the vocabulary has {size:,} pieces"
 
 
-def _shard_problems(shards: Shards, layout: list[Stored]) -> Iterator[Problem]:
+def _shard_problems(shards: ShardReader, layout: list[Stored]) -> Iterator[Problem]:
     for field, vocab in enumerate(shards.manifest.vocabs):
         tokens, offsets = layout[2 * field : 2 * field + 2]
         yield from _id_problems(shards, tokens, vocab.size)

@@ -115,7 +115,7 @@ def learn_vocab(
             target = Folder(os.path.join(folder.shown, subfolder_name(name))) if per_field else folder
             save_vocab(vocab, target.shown, recipe, force)
             note_origin(target, origin)
-            vocab.origin, vocab.report = str(target.path), replace(vocab.report, out=target.shown)
+            vocab._origin, vocab.report = str(target.path), replace(vocab.report, out=target.shown)
             _warn_of_old_shards(folder, vocab, reporter)
         if per_field:
             folder.commit(
@@ -149,7 +149,7 @@ def _recipe(corpus: Corpus, learning: Learning, split: str, fraction: float, see
 
 def _warn_of_old_shards(folder: Folder, vocab: Vocab, reporter: Reporter) -> None:
     for beside in sorted(folder.path.parent.iterdir()):
-        if origin_of(beside).vocabs.get(vocab.origin, vocab.checksum) != vocab.checksum:
+        if origin_of(beside).vocabs.get(vocab._origin, vocab.checksum) != vocab.checksum:
             reporter.warn(
                 f"{beside} was made with the vocabulary that this replaces; run `tok shard --force`"
             )

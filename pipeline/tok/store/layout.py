@@ -38,7 +38,7 @@ def lay_out(lengths: Int64s, packing: Packing, has_start: bool, key: int) -> Lay
         rows = _native.best_fit(sizes + frame, packing.seq_len)
     count = int(rows.max(initial=-1)) + 1
     rows = permute(key, count)[rows]
-    order = np.argsort(rows, kind="stable")
+    order = np.argsort(rows.astype(np.min_scalar_type(count)), kind="stable")  # 16 bits get a radix sort
     documents, starts, sizes = documents[order], starts[order], sizes[order]
     first_segments = offsets_of(np.bincount(rows, minlength=count))
     if each:

@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +18,7 @@ from tok.store.reader import Reader, Stored, checked_index
 from tok.vocab.vocabulary import Vocab
 
 
-class Shards(Reader):
-    """The documents of a shards folder, as a sequence of arrays of ids. `tok.open` makes one."""
-
+class ShardReader(Reader):
     manifest: ShardsManifest
 
     def __init__(
@@ -35,26 +33,17 @@ class Shards(Reader):
             self.field_index(field)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Shards, (self.path, self._field, self.fingerprint)
-
-    def __repr__(self) -> str:
-        return f"<tok.Shards of {len(self):,} documents in {self.path}>"
+        return ShardReader, (self.path, self._field, self.fingerprint)
 
     def __len__(self) -> int:
         return int(self.starts[-1])
 
-    @overload
-    def __getitem__(self, index: int) -> Array: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Array]: ...
-    def __getitem__(self, index: int | slice) -> Array | list[Array]:
-        if isinstance(index, slice):
-            return [self[i] for i in range(*index.indices(len(self)))]
+    def document(self, index: int) -> Array:
         shard, local = self._find(index)
         offsets = self.offsets(shard, self.field)
         return self.tokens(shard, self.field)[offsets[local] : offsets[local + 1]]
 
-    def __iter__(self) -> Iterator[Array]:
+    def documents(self) -> Iterator[Array]:
         for shard in range(len(self.manifest.shards)):
             tokens, offsets = self.tokens(shard, self.field), self.offsets(shard, self.field)
             yield from (tokens[offsets[i] : offsets[i + 1]] for i in range(len(offsets) - 1))
@@ -160,8 +149,8 @@ class Shards(Reader):
         return shard, position - int(self.starts[shard])
 
 
-def open_shards(path: str | os.PathLike[str], field: str | None = None) -> Shards:
-    """The documents in a folder that `tok shard` wrote; `field` picks one of several."""
-    shards = Shards(path, field)
+def open_shards(path: str | os.PathLike[str], field: str | None = None) -> ShardReader:
+    """With its files checked."""
+    shards = ShardReader(path, field)
     shards.check()
     return shards

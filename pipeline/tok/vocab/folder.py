@@ -89,7 +89,7 @@ def save_vocab(
         "tokenizer.json": vocab.source,
         "tokenizer_config.json": msgspec.json.format(msgspec.json.encode(config)) + b"\n",
     }
-    if vocab.spec.model.is_wordpiece or vocab.spec.model.type == "WordLevel":
+    if vocab._spec.model.is_wordpiece or vocab._spec.model.type == "WordLevel":
         files["vocab.txt"] = "".join(f"{piece}\n" for piece in vocab.pieces).encode()
     manifest = VocabManifest(
         size=len(vocab),

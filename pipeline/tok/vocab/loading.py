@@ -88,7 +88,7 @@ def _load(source: VocabLike, field: str | None, options: Mapping[str, Any], repo
             vocab = Vocab(data, infer_roles(spec, config, spec.ids()), shown=os.fspath(source), spec=spec)
         else:
             vocab = _from_lines(file, config, options, reporter)
-    vocab.origin = str(path.absolute())
+    vocab._origin = str(path.absolute())
     return _adjusted(vocab, options)
 
 
@@ -209,13 +209,15 @@ def _infer_normalizer(pieces: list[str], config: Mapping[str, Any], options: Map
 
 def _adjusted(vocab: Vocab, options: Mapping[str, Any]) -> Vocab:
     given = given_roles(options)
-    roles = with_given(vocab.roles, given, vocab.ids, vocab.shown)
+    roles = with_given(vocab.roles, given, vocab.ids, vocab._shown)
     source = vocab.source
-    if options.get("pretokenized") and vocab.spec.model.type != "WordLevel":
-        require("unk" in roles, f"--pretokenized: {vocab.shown} has no unknown token", "Name one with --unk.")
+    if options.get("pretokenized") and vocab._spec.model.type != "WordLevel":
+        require(
+            "unk" in roles, f"--pretokenized: {vocab._shown} has no unknown token", "Name one with --unk."
+        )
         source = lookup_json(vocab.ids, [vocab.pieces[i] for i in vocab.special_ids], roles)
     else:
-        normalizer = bert_normalizer(vocab.spec)
+        normalizer = bert_normalizer(vocab._spec)
         fixed = {
             "unk": vocab.roles.get("unk"),
             "cased": normalizer and not normalizer.lowercase,
@@ -224,12 +226,12 @@ def _adjusted(vocab: Vocab, options: Mapping[str, Any]) -> Vocab:
         for name, value in fixed.items():
             require(
                 options.get(name) in (None, value),
-                f"--{name.replace('_', '-')} is settled otherwise by {vocab.shown}",
+                f"--{name.replace('_', '-')} is settled otherwise by {vocab._shown}",
                 "Leave the flag out, or give --vocab a bare vocab.txt.",
             )
     parse_special = vocab.parse_special or options.get("parse_special", False)
     if (source, roles, parse_special) == (vocab.source, vocab.roles, vocab.parse_special):
         return vocab
-    adjusted = Vocab(source, roles, parse_special, vocab.shown)
-    adjusted.origin = vocab.origin if source is vocab.source else ""
+    adjusted = Vocab(source, roles, parse_special, vocab._shown)
+    adjusted._origin = vocab._origin if source is vocab.source else ""
     return adjusted

@@ -35,7 +35,7 @@ class SampleWords:
         self.total = int(self._counts.sum()) + too_long
 
     def score(self, vocab: Vocab, in_sample: bool) -> Score:
-        ids, _ = vocab.encode_block(self._texts)
+        ids, _ = vocab._encode_block(self._texts)
         unknown = int(np.count_nonzero(ids == vocab.unk_id))
         return Score(
             tokens_per_word=len(ids) / max(1, self.total),

@@ -21,7 +21,10 @@ SENTINEL = "<extra_id_{}>"
 
 
 class Vocab:
-    """Made by `load_vocab` and `learn_vocab`. Safe to share between threads, and to pickle."""
+    """Made by `load_vocab` and `learn_vocab`. Safe to share between threads, and to pickle.
+
+    Members with an underscore are for the rest of tok, and are no promise.
+    """
 
     def __init__(
         self,
@@ -34,10 +37,10 @@ class Vocab:
         self.source = source  # tokenizer.json, byte for byte
         self.roles = roles
         self.parse_special = parse_special
-        self.shown = shown
-        self.spec = spec or parse(source, shown)
-        self.ids = self.spec.ids()
-        self.origin = ""  # the folder or file that it was loaded from
+        self._shown = shown
+        self._spec = spec or parse(source, shown)
+        self.ids = self._spec.ids()
+        self._origin = ""  # the folder or file that it was loaded from
         self.report: Any = None  # learn_vocab's VocabResult
         self._size = max(self.ids.values()) + 1
         self._encoder: NativeEngine | TokenizersEngine | None = None
@@ -50,7 +53,7 @@ class Vocab:
         return f"<tok.Vocab of {len(self):,} pieces, engine {self.engine}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _shared, (self.source, tuple(self.roles.items()), self.parse_special, self.shown)
+        return _shared, (self.source, tuple(self.roles.items()), self.parse_special, self._shown)
 
     def _id_of(self, role: str) -> int | None:
         return self.ids[self.roles[role]] if role in self.roles else None
@@ -78,7 +81,7 @@ class Vocab:
 
     @property
     def special_ids(self) -> list[int]:
-        special = (token.content for token in self.spec.added_tokens if token.special)
+        special = (token.content for token in self._spec.added_tokens if token.special)
         return sorted({self.ids[piece] for piece in (*special, *self.roles.values())})
 
     @property
@@ -103,7 +106,7 @@ class Vocab:
 
     @property
     def engine(self) -> str:
-        return "native" if core_covers(self.spec, self.parse_special) else "tokenizers"
+        return "native" if core_covers(self._spec, self.parse_special) else "tokenizers"
 
     @functools.cached_property
     def checksum(self) -> str:
@@ -111,14 +114,14 @@ class Vocab:
 
     @functools.cached_property
     def _tokenizers(self) -> TokenizersEngine:
-        return TokenizersEngine(self.source, self.dtype, self.parse_special, self.shown)
+        return TokenizersEngine(self.source, self.dtype, self.parse_special, self._shown)
 
-    def encode_block(self, texts: Texts) -> tuple[Array, Int64s]:
+    def _encode_block(self, texts: Texts) -> tuple[Array, Int64s]:
         """All ids, and each document's offset in them, with their total last."""
         with self._lock:
             if self._encoder is None:
                 self._encoder = (
-                    NativeEngine(self.spec, self.dtype) if self.engine == "native" else self._tokenizers
+                    NativeEngine(self._spec, self.dtype) if self.engine == "native" else self._tokenizers
                 )
         return self._encoder.encode(texts)
 
@@ -130,7 +133,7 @@ class Vocab:
         """The ids of a text, or of each of several, with no start or end token."""
         if isinstance(text, str):
             return self.encode([text])[0]
-        ids, offsets = self.encode_block(Texts.from_strings(text))
+        ids, offsets = self._encode_block(Texts.from_strings(text))
         flat, edges = ids.tolist(), offsets.tolist()
         return [flat[edges[i] : edges[i + 1]] for i in range(len(edges) - 1)]
 
@@ -150,9 +153,9 @@ class Vocab:
 
         save_vocab(self, folder)
 
-    def continues_word(self) -> Array:
+    def _continues_word(self) -> Array:
         """For each id, whether its piece carries on the word before it."""
-        model = self.spec.model
+        model = self._spec.model
         if model.is_wordpiece:
             prefix = model.continuing_subword_prefix or "##"
             return np.array([piece.startswith(prefix) and piece != prefix for piece in self.pieces])

@@ -13,7 +13,7 @@ from tok.loader.ops import Ops
 from tok.loader.ring import Batch
 from tok.loader.rows import Compact, Rows, Widths
 from tok.loader.tasks.task import Task
-from tok.store.shards import Shards
+from tok.store.shards import ShardReader
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Documents(Task):
         check_buckets(self.buckets)
         require_choice("pad_to", self.pad_to, ("bucket", "max"))
 
-    def bind(self, data: Shards, seed: int) -> Rows:
+    def bind(self, data: ShardReader, seed: int) -> Rows:
         return _Rows(data, self)
 
     def bucketing(self) -> tuple[Buckets, bool]:
@@ -49,7 +49,7 @@ class Documents(Task):
 
 
 class _Rows(DocumentRows):
-    def __init__(self, shards: Shards, task: Documents) -> None:
+    def __init__(self, shards: ShardReader, task: Documents) -> None:
         super().__init__(shards, [shards.field_index(task.field)])
         self.count, self.widths = len(shards), (task.max_length,)
         self.sides = {"tokens": (0, 0)}

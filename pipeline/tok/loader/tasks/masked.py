@@ -69,7 +69,7 @@ class _MaskedRows(PackedRows):
         self._ordinary = np.array([bool(piece) for piece in vocab.pieces])
         self._ordinary[vocab.special_ids] = False
         self._replacements = np.flatnonzero(self._ordinary)
-        self._continues = vocab.continues_word() if task.whole_word else None
+        self._continues = vocab._continues_word() if task.whole_word else None
         self.filler = {**self.filler, "shown": self.filler["tokens"]}
 
     def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:

@@ -11,7 +11,7 @@ from tok.base.hashing import hashes, key_of, permute
 from tok.loader.documents import DocumentRows
 from tok.loader.rows import Compact, Rows, Widths
 from tok.loader.tasks.encoder_decoder import EncoderDecoder
-from tok.store.shards import Shards
+from tok.store.shards import ShardReader
 
 DENSITY, MEAN_SPAN = 0.15, 3
 
@@ -38,7 +38,7 @@ class SpanCorruption(EncoderDecoder):
             f"Raise tgt_max_sequence_length to {needed}.",
         )
 
-    def bind(self, data: Shards, seed: int) -> Rows:
+    def bind(self, data: ShardReader, seed: int) -> Rows:
         return _Pieces(data, self, seed)
 
 
@@ -69,7 +69,7 @@ def _random_runs(totals: Int64s, counts: Int64s, lots: Array) -> Int64s:
 
 
 class _Pieces(DocumentRows):
-    def __init__(self, shards: Shards, task: SpanCorruption, seed: int) -> None:
+    def __init__(self, shards: ShardReader, task: SpanCorruption, seed: int) -> None:
         super().__init__(shards, [shards.field_index(task.field)], with_columns=False)
         self.widths = task.src_max_sequence_length, task.tgt_max_sequence_length
         self._frame = task.prepare(self)

@@ -14,7 +14,7 @@ from tok.loader.ops import Ops
 from tok.loader.ring import Batch
 from tok.loader.rows import Compact, Rows
 from tok.store.packed import Packed
-from tok.store.shards import Shards
+from tok.store.shards import ShardReader
 
 
 class Task:
@@ -55,7 +55,7 @@ class Task:
             **{k: list(v) if isinstance(v, tuple) else v for k, v in values.items()},
         }
 
-    def open(self, path: str | os.PathLike[str]) -> Packed | Shards:
+    def open(self, path: str | os.PathLike[str]) -> Packed | ShardReader:
         name, command = f"tok.{type(self).__name__}", "`tok pack`" if self.KIND == "packed" else "`tok shard`"
         kind = committed(Path(path), command).kind
         if kind != self.KIND:
@@ -65,7 +65,7 @@ class Task:
                     f"Run `tok pack {path}` and give it that output, or choose a task such as tok.Documents."
                 )
             raise TokError(f"{name} reads a {self.KIND} folder, and {path} holds {kind}", advice)
-        data = Packed(path) if kind == "packed" else Shards(path)
+        data = Packed(path) if kind == "packed" else ShardReader(path)
         data.check()
         return data
 
@@ -93,7 +93,7 @@ class Task:
         return {key: made[name] for key in keys if (name := KEPT + key) in made or (name := key) in made}
 
 
-def needs_token(ids: dict[str, int], role: str, what: str, task: Task, data: Packed | Shards) -> int:
+def needs_token(ids: dict[str, int], role: str, what: str, task: Task, data: Packed | ShardReader) -> int:
     if role not in ids:
         raise TokError(
             f"tok.{type(task).__name__} needs {what}, and the vocabulary of {data.path} has none",

@@ -9,7 +9,7 @@ from tok.base.errors import TokError, require_choice
 from tok.loader.documents import DocumentRows
 from tok.loader.rows import Compact, Rows, Widths
 from tok.loader.tasks.encoder_decoder import EncoderDecoder
-from tok.store.shards import Shards
+from tok.store.shards import ShardReader
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Translation(EncoderDecoder):
         self.check(self.src_max_sequence_length, self.tgt_max_sequence_length)
         require_choice("overflow", self.overflow, ("drop", "truncate"))
 
-    def bind(self, data: Shards, seed: int) -> Rows:
+    def bind(self, data: ShardReader, seed: int) -> Rows:
         if len(data.fields) < 2 and self.source != self.target:
             raise TokError(
                 f"tok.Translation needs two fields, and {data.path} has only {data.fields[0]!r}",
@@ -37,7 +37,7 @@ class Translation(EncoderDecoder):
 
 
 class _Pairs(DocumentRows):
-    def __init__(self, shards: Shards, task: Translation) -> None:
+    def __init__(self, shards: ShardReader, task: Translation) -> None:
         super().__init__(shards, [shards.field_index(task.source), shards.field_index(task.target)])
         self.widths = task.src_max_sequence_length, task.tgt_max_sequence_length
         self._frame = task.prepare(self)

@@ -33,7 +33,7 @@ from tok.stages.bench.measure import (
 )
 from tok.stages.bench.subject import Sample, Subject
 from tok.store.packed import Packed
-from tok.store.shards import Shards
+from tok.store.shards import ShardReader
 from tok.vocab.engines import TokenizersEngine
 from tok.vocab.folder import VocabManifest
 
@@ -83,7 +83,7 @@ class Preparing:
             "vocab", [*sample.arguments(), *flags], seconds, sample.size, tokens, sample.corpus_share
         )
 
-    def pack(self, shards: Shards, seconds: float, share: float | None) -> Stage:
+    def pack(self, shards: ShardReader, seconds: float, share: float | None) -> Stage:
         flags = [str(shards.path), f"--field={shards.fields[0]}"]
         if self.subject.packed:
             packed = Packed(self.subject.packed)
@@ -134,12 +134,12 @@ class Preparing:
         stage = summarize("read", "reading and parsing, warm", repeat(once, seconds))
         return replace(stage, projected_seconds=sample.corpus_share and stage.seconds / sample.corpus_share)
 
-    def tokenizers(self, sample: Sample, shards: Shards, seconds: float) -> tuple[Stage, bool]:
+    def tokenizers(self, sample: Sample, shards: ShardReader, seconds: float) -> tuple[Stage, bool]:
         """On the sample's first documents, and whether every id equals the shards'."""
         import tokenizers
 
-        vocab, documents = shards.vocab_of(0), iter(Shards(shards.path, shards.fields[0]))
-        engine = TokenizersEngine(vocab.source, vocab.dtype, vocab.parse_special, vocab.shown)
+        vocab, documents = shards.vocab_of(0), ShardReader(shards.path, shards.fields[0]).documents()
+        engine = TokenizersEngine(vocab.source, vocab.dtype, vocab.parse_special, vocab._shown)
 
         def batches() -> Iterator[Any]:
             for parsed in self._parsed(sample):

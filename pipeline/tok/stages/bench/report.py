@@ -22,7 +22,7 @@ from tok.stages.bench.preparing import Preparing
 from tok.stages.bench.subject import Subject, find_subject, take_sample
 from tok.stages.origin import stale_reasons
 from tok.store.packed import Packed
-from tok.store.shards import Shards
+from tok.store.shards import ShardReader
 
 SAMPLE_BYTES_PER_SECOND = 5_000_000  # of --seconds, for each pair of cores
 SLOW_ENGINE = 25  # how much smaller the sample is when `tokenizers` makes the ids
@@ -89,7 +89,7 @@ def _prepare(
 ) -> tuple[Path | None, float]:
     """Returns the larger of the user's packed folder and the sample's, and its share of the corpus."""
     subject, stages = preparing.subject, result.stages
-    shards, share = Shards(subject.shards) if subject.shards else None, 1.0
+    shards, share = ShardReader(subject.shards) if subject.shards else None, 1.0
     wanted = seconds * SAMPLE_BYTES_PER_SECOND * min(8, max(1, preparing.workers // 2))
     slow = shards is not None and shards.manifest.vocabs[0].engine != "native"
     reporter.step("sampling", None)
@@ -99,7 +99,7 @@ def _prepare(
         result.sample_bytes, result.sample_copies = sample.size, sample.copies
         reporter.step("measuring shard", None)
         stages.append(preparing.shard(sample, 0.18 * seconds))
-        shards, share = Shards(preparing.scratch / "shard"), sample.corpus_share or 0.0
+        shards, share = ShardReader(preparing.scratch / "shard"), sample.corpus_share or 0.0
         reporter.step("measuring read and vocab", None)
         stages.append(preparing.disk(sample, shards.manifest.tokens, 0.02 * seconds))
         stages.append(preparing.read(sample, shards.manifest.tokens, 0.03 * seconds))
@@ -213,7 +213,11 @@ def _bottleneck(result: BenchResult, subject: Subject) -> str:
         "shard": "give it more cores with --workers, --part or --ray",
         "pack": "write to a faster disk, or spread it with --part or --ray",
     }[slowest]
-    if slowest == "shard" and subject.shards and Shards(subject.shards).manifest.vocabs[0].engine != "native":
+    if (
+        slowest == "shard"
+        and subject.shards
+        and ShardReader(subject.shards).manifest.vocabs[0].engine != "native"
+    ):
         advice = "this vocabulary runs through `tokenizers`, so use a WordPiece one, or more cores"
     if costs[slowest] < 10:
         advice = "at this size there is nothing to tune"
