@@ -31,6 +31,23 @@ def test_the_earliest_error_wins_over_a_later_one_in_reading():
         list(workers.map(lambda n: 1 / n, items()))
 
 
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize(("last", "error"), [(6, KeyError), (9, ZeroDivisionError)])
+def test_light_items_share_a_worker_and_an_error_loses_none_before_it(count, last, error):
+    def items():
+        yield from range(last + 1)
+        raise KeyError
+
+    found = []
+    with Workers(count) as workers, pytest.raises(error):
+        for result in workers.map(
+            lambda n: (n, threading.get_ident(), 1 / (n - 7)), items(), weight=lambda n: 0.25
+        ):
+            found.append(result)
+    assert [n for n, _, _ in found] == list(range(7))
+    assert len({thread for _, thread, _ in found[:4]}) == 1
+
+
 def test_sizes():
     assert [parse_size("x", size) for size in (7, "64MB", "1.5 GiB", "2k", "10b")] == [
         7,

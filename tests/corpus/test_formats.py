@@ -269,3 +269,28 @@ def test_paired_files(monkeypatch):
 
 def test_a_binary_file_object_is_a_pipe(vocab):
     assert tok.shard(io.BytesIO(LINES.encode()), vocab, out="shards").documents == 4
+
+
+def test_records_of_many_shapes_read_as_json_reads_them():
+    rng = random.Random(0)
+
+    def value(depth):
+        kind = rng.randrange(6 if depth else 4)
+        if kind < 4:
+            return ['a"\\:\n' * rng.randrange(9), rng.randrange(-99, 99), rng.random() * 1e-5, None][kind]
+        inner = [value(depth - 1) for _ in range(rng.randrange(4))]
+        return inner if kind == 4 else dict(zip(("text", "body", "é"), inner, strict=False))
+
+    records = []
+    for number in range(2000):
+        members = [
+            ("text", f"é\t{number}"),
+            ("meta", {"x": value(1), "body": str(number)}),
+            ("other", value(2)),
+        ]
+        records.append(dict(rng.sample(members, 3)))
+    write(
+        "a.jsonl", "".join(json.dumps(record, ensure_ascii=rng.random() < 0.5) + "\n" for record in records)
+    )
+    assert read("a.jsonl") == [record["text"] for record in records]
+    assert read("a.jsonl", field="meta.body", split="train[5:]") == list(map(str, range(5, 2000)))

@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Self, TypeVar
 
@@ -11,6 +11,7 @@ from tok.base.errors import require_integer
 
 A = TypeVar("A")
 B = TypeVar("B")
+_Outcome = tuple[list[A], Exception | None]  # some values, and the error that came after them
 
 
 @functools.cache
@@ -54,39 +55,68 @@ class Workers:
         work: Callable[[A], B],
         items: Iterable[A],
         drain_after: Callable[[A], bool] = lambda item: False,
+        weight: Callable[[A], float] = lambda item: 1,
     ) -> Generator[B, None, None]:
         """Results and errors in the order of `items`, which is read on the caller's thread.
 
-        After an item for which `drain_after` holds, no more is read until its result has been yielded.
+        After an item for which `drain_after` holds, no more is read until its result has been yielded. Light
+        items go to a worker together, until their weights come to 1.
         """
-        pending: deque[Future[B]] = deque()
+        pending: deque[Future[_Outcome[B]]] = deque()
         name = object()
         self._maps.add(name)
-        source = iter(items)
         try:
-            while True:
+            for group, error in _grouped(items, lambda item: 1 if drain_after(item) else weight(item)):
                 if self._stopped.is_set():
                     raise CancelledError
-                try:
-                    item = next(source)
-                except StopIteration:
-                    break
-                except Exception:
-                    yield from self._finish(pending, 0)  # an earlier item's error comes first
-                    raise
                 if self._pool is None:
-                    yield work(item)
-                    continue
-                pending.append(self._pool.submit(work, item))
-                ahead = 0 if drain_after(item) else 2 + 2 * self.count // len(self._maps)
-                yield from self._finish(pending, ahead)
-            yield from self._finish(pending, 0)
+                    yield from _unpacked(_outcome(work, group))
+                else:
+                    pending.append(self._pool.submit(_outcome, work, group))
+                    ahead = 0 if error or drain_after(group[-1]) else 2 + 2 * self.count // len(self._maps)
+                    yield from _finish(pending, ahead)
+                if error:
+                    raise error
+            yield from _finish(pending, 0)
         finally:
             self._maps.discard(name)
             for future in pending:
                 future.cancel()
 
-    @staticmethod
-    def _finish(pending: deque[Future[B]], leave: int) -> Generator[B, None, None]:
-        while len(pending) > leave:
-            yield pending.popleft().result()
+
+def _grouped(items: Iterable[A], weight: Callable[[A], float]) -> Iterator[_Outcome[A]]:
+    group: list[A] = []
+    total = 0.0
+    try:
+        for item in items:
+            group.append(item)
+            if (total := total + weight(item)) >= 1:
+                yield group, None
+                group, total = [], 0.0
+    except Exception as error:
+        yield group, error
+    else:
+        if group:
+            yield group, None
+
+
+def _outcome(work: Callable[[A], B], group: list[A]) -> _Outcome[B]:
+    results = []
+    try:
+        for item in group:
+            results.append(work(item))
+    except Exception as error:
+        return results, error
+    return results, None
+
+
+def _unpacked(outcome: _Outcome[B]) -> Iterator[B]:
+    results, error = outcome
+    yield from results
+    if error:
+        raise error
+
+
+def _finish(pending: deque[Future[_Outcome[B]]], leave: int) -> Iterator[B]:
+    while len(pending) > leave:
+        yield from _unpacked(pending.popleft().result())

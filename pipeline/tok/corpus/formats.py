@@ -129,7 +129,9 @@ def _line_chunks(
                 yield from _array_chunks(source, itertools.chain([block], blocks), shard_bytes, reading)
                 return
             convert = to_records(source, format, block.data, reading)
-        yield Chunk(functools.partial(convert or blank, block.data), block.ends_shard, block.urgent)
+        yield Chunk(
+            functools.partial(convert or blank, block.data), block.ends_shard, block.urgent, len(block.data)
+        )
 
 
 def _array_chunks(

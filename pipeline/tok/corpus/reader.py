@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -20,6 +19,7 @@ from tok.corpus.slices import ENDLESS
 from tok.corpus.sources import Oversized, check_unchanged
 
 T = TypeVar("T")
+MOST_CHUNKS_TOGETHER = 64  # of small files, which a worker gets as one
 
 
 class Item(NamedTuple):
@@ -29,8 +29,7 @@ class Item(NamedTuple):
     first: int | None  # the number of its first record, if the job numbers them
 
 
-@dataclass(frozen=True)
-class Block(Generic[T]):
+class Block(NamedTuple, Generic[T]):
     """What a worker made of a chunk."""
 
     span: int
@@ -56,7 +55,7 @@ def parse_chosen(records: Records, first: int | None, job: ReadJob, reading: Rea
         return parsed
     if not reading.skip_errors:
         raise BadLine(records.placed(parsed.faults[0]))
-    return replace(parsed, faults=list(map(records.placed, parsed.faults)))
+    return parsed._replace(faults=list(map(records.placed, parsed.faults)))
 
 
 def read_job(
@@ -86,18 +85,11 @@ def read_job(
     unsized = job.once
     items = _items(job, reading, to_end, live)
     try:
-        with closing(runtime.workers.map(run, items, lambda item: item.chunk.urgent)) as results:
+        with closing(runtime.workers.map(run, items, lambda item: item.chunk.urgent, _weight)) as results:
             for item, line_count, records, size, value in results:
                 line = lines[item.span]
-                yield Block(
-                    item.span,
-                    item.shard,
-                    line,
-                    line_count,
-                    records,
-                    value,
-                    functools.partial(place, item.span, line),
-                )
+                locate = functools.partial(place, item.span, line)
+                yield Block(item.span, item.shard, line, line_count, records, value, locate)
                 lines[item.span] += line_count
                 span = job.spans[item.span]
                 step = size if unsized else min(_stored(span, size), span.size - shown[item.span])
@@ -119,6 +111,11 @@ def fault_error(place: tuple[str, int], fault: Fault) -> TokError:
 class _InSpan(Exception):
     def __init__(self, span: int, error: BadLine | Oversized) -> None:
         self.span, self.error = span, error
+
+
+def _weight(item: Item) -> float:
+    size = item.chunk.size
+    return 1 if size is None else max(2 * size / BLOCK_BYTES, 1 / MOST_CHUNKS_TOGETHER)
 
 
 def _stored(span: Span, size: int) -> int:

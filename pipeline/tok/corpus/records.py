@@ -1,7 +1,6 @@
 """The one interface of every format: a stretch of records that is counted first and parsed on demand."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,16 +33,14 @@ class Fault(NamedTuple):
     line: int = 0  # from the start of the stretch; see Records.placed
 
 
-@dataclass(frozen=True)
-class Parsed:
+class Parsed(NamedTuple):
     indices: Int64s  # of the records that were good
     texts: list[Texts]  # for each field
-    kept: list[list[Any]] = field(default_factory=list)  # for each kept column
-    faults: list[Fault] = field(default_factory=list)
+    kept: Sequence[list[Any]] = ()  # for each kept column
+    faults: Sequence[Fault] = ()
 
 
-@dataclass(frozen=True)
-class Records:
+class Records(NamedTuple):
     lines: Int64s  # where each record starts, from 0 at the start of this stretch
     line_count: int
     size: int  # bytes of input
@@ -60,10 +57,11 @@ class Chunk(NamedTuple):
     load: Callable[[], Records]
     ends_shard: bool = False
     urgent: bool = False  # the pipe had no more to give just now
+    size: int | None = None  # in bytes, where that is known before loading
 
 
 def ready(records: Records, ends_shard: bool = False, urgent: bool = False) -> Chunk:
-    return Chunk(lambda: records, ends_shard, urgent)
+    return Chunk(lambda: records, ends_shard, urgent, records.size)
 
 
 class Budget:

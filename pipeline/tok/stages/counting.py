@@ -1,6 +1,7 @@
 """The pass of `tok vocab` over the corpus: count the chosen documents' words, and sample the others."""
 
 import collections
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -59,7 +60,7 @@ class _Counted:
     documents: int
     own: list[Draw]
     spare: list[Draw]
-    faults: list[Fault]
+    faults: Sequence[Fault]
 
 
 def count_job(settings: Counting, job: ReadJob, runtime: Runtime) -> Counts:

@@ -1,9 +1,10 @@
 """One job of `tok shard`: find what is finished already, and tokenize the rest."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -50,11 +51,10 @@ class Record(msgspec.Struct):
     shard: Shard
 
 
-@dataclass(frozen=True)
-class _Tokenized:
+class _Tokenized(NamedTuple):
     digest: str
     outputs: list[Encoded]
-    faults: list[Fault]
+    faults: Sequence[Fault]
 
 
 def record_name(key: str, index: int) -> str:

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -118,7 +118,7 @@ def _stream(
     jobs = Planner(corpus, ENDLESS, Scheduler(workers), reporter).select(split, fraction, seed).jobs()
     skips = Skips(None)
 
-    def work(job: ReadJob, records: Records, item: Item) -> tuple[Bytes, list[Fault], Fault | None]:
+    def work(job: ReadJob, records: Records, item: Item) -> tuple[Bytes, Sequence[Fault], Fault | None]:
         parsed = parse_chosen(records, item.first, job, corpus.reading)
         lines, fatal = render(parsed)
         return lines, parsed.faults, fatal and records.placed(fatal)

@@ -1,8 +1,8 @@
 """Writing one shard."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -15,15 +15,14 @@ from tok.store.manifests import Column, Shard, Stretch
 from tok.store.npy import ArrayWriter
 
 
-@dataclass(frozen=True)
-class Encoded:
+class Encoded(NamedTuple):
     """A block of documents."""
 
     ids: list[Array]  # by field
     offsets: list[Int64s]
     unknown: list[int]
     lines: Int64s  # from the block's start
-    kept: list[list[Any]]
+    kept: Sequence[list[Any]]
 
 
 class Skipped(msgspec.Struct, array_like=True):
