@@ -63,7 +63,7 @@ def _draw(result: "BenchResult") -> None:
         (
             [
                 stage.name,
-                f"{stage.megabytes_per_second:,.0f}",
+                f"{stage.megabytes_per_second:,.{int(stage.megabytes_per_second < 10)}f}",
                 f"{stage.tokens_per_second / 1e6:,.1f}",
                 bar(math.sqrt(stage.tokens_per_second) / top, 8),
                 "" if stage.spread is None else f"{stage.spread:.0%}",

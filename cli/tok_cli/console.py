@@ -49,7 +49,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: Seque
 
     table = Table(box=None, header_style="bold", padding=(0, 0, 0, 2))
     for index, name in enumerate(header):
-        table.add_column(Text(name), justify="left" if index in left else "right")
+        table.add_column(Text(name), justify="left" if index in left else "right", no_wrap=not index)
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     console = Console(force_terminal=sys.stdout.isatty(), width=None if sys.stdout.isatty() else 200)

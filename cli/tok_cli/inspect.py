@@ -1,6 +1,7 @@
 """`tok inspect`."""
 
 import json
+import textwrap
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -55,7 +56,10 @@ def _document(report: dict[str, Any]) -> None:
 
 
 def _row(report: dict[str, Any]) -> None:
-    show(f"row {report['row']}: {len(report['segments'])} segments, {report['padding']} tokens of padding")
+    from tok.base.sizes import counted
+
+    segments, padding = counted(len(report["segments"]), "segment"), counted(report["padding"], "token")
+    show(f"row {report['row']}: {segments}, {padding} of padding")
     for segment in report["segments"]:
         source = f"{segment['file']}:{segment['line']}" if segment["file"] else "its shards were not found"
         show(f"\ndocument {segment['document']}: {source}, {segment['tokens']:,} tokens")
@@ -84,14 +88,17 @@ def _unfinished(folder: dict[str, Any]) -> None:
         show(f"  {len(missing):,} of {folder['jobs']:,} jobs are missing")
     for job in missing[:20]:
         show(f"  job {job['job']}: {job['what']}")
-    show("  Run the command that began it again, or its missing parts: job J belongs to part J mod N.")
+    show("  Run the command that began it again.\n  With --part, job J belongs to part J mod N.")
 
 
 def _facts(facts: dict[str, Any]) -> None:
     from tok.base.sizes import format_size
 
     for key, value in facts.items():
-        if value not in ([], {}):
+        if key == "recipe" and value:
+            label = f"  {key:14} "
+            show(textwrap.fill(_plain(value), 79, initial_indent=label, subsequent_indent=" " * len(label)))
+        elif value not in ([], {}):
             text = (
                 f"{value:.2%}" if key in SHARES else format_size(value) if key == "bytes" else _plain(value)
             )

@@ -249,3 +249,35 @@ def test_completion_installs(tmp_path):
     assert shell(
         "_TOK_COMPLETE=complete_bash COMP_WORDS='tok pack --seq' COMP_CWORD=2 tok"
     ).stdout.split() == ["--seq-len"]
+
+
+def test_a_split_that_is_no_longer_made_is_flagged(vocab):
+    write("a.jsonl", jsonl(stories(300)))
+    run("shard", "a.jsonl", "--vocab", vocab, "--holdout", 0.2)
+    assert "warning" not in run("pack").stderr + run("inspect").stderr
+    left = "tok-out/{0}-validation is left from an earlier run, and {0} may now hold its documents"
+    assert left.format("shards") in run("shard", "a.jsonl", "--vocab", vocab, "--force").stderr
+    assert left.format("packed") in run("pack", "--force").stderr
+    said = run("inspect").stderr
+    assert (said.count(left.format("shards")), said.count(left.format("packed"))) == (1, 1)
+
+
+def test_shard_remembers_that_the_names_needed_split_all():
+    write("code/main.txt", "one two"), write("code/dpkg-dev/notes.txt", "three")
+    assert (
+        "dpkg-dev/notes.txt would be validation (it has the word 'dev')"
+        in run("vocab", "code", status=1).stderr
+    )
+    run("vocab", "code", "--split", "all")
+    assert run_json("shard")["documents"] == 2
+
+
+def test_ordinary_mistakes_get_advice_that_helps(vocab):
+    write("a.jsonl", '{"id": 1, "content": "the net"}\n')
+    assert "Did you mean --field 'content'?" in run("cat", "a.jsonl", "--field", "contents", status=1).stderr
+    assert "Choose a field of text" in run("cat", "a.jsonl", "--field", "id", status=1).stderr
+    tok.pack(tok.shard("a.jsonl", vocab).out)
+    assert "folders in it: tok-out/packed, tok-out/shards" in run("pack", "tok-out", status=1).stderr
+    assert "packed with --seq-len 512, not 64\n" in run("pack", "--seq-len", 64, status=1).stderr
+    with pytest.raises(tok.UsageError, match="one sequence"):
+        tok.load_vocab(vocab).decode([[5], [6]])

@@ -16,6 +16,7 @@ from tok.base.hashing import checksum
 from tok.base.manifest import (
     COMMANDS,
     MANIFEST,
+    MARKER,
     File,
     Manifest,
     NewerFormatError,
@@ -27,7 +28,6 @@ from tok.base.manifest import (
 T = TypeVar("T")
 M = TypeVar("M", bound=Manifest)
 
-MARKER = ".tok-folder"
 PRIVATE = ".tok"
 DATA_NAME = re.compile(r"(\d+-)?[0-9a-f]{16}\.[\w.]*(npy|json)")
 SYNC_BYTES = 4 << 20

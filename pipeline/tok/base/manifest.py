@@ -14,6 +14,7 @@ from tok.base.hashing import checksum
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+MARKER = ".tok-folder"
 NPY_HEADER_BYTES = 128
 COMMANDS = {"vocab": "tok vocab", "vocabs": "tok vocab", "shards": "tok shard", "packed": "tok pack"}
 REPAIR = "Run `tok verify` on the folder, then the command that made it, which rebuilds only what is damaged."
@@ -90,9 +91,17 @@ def committed(folder: Path, command: str = "the command that makes it") -> Commi
         return found
     if not folder.exists():
         raise TokError(f"{folder}: no such folder", f"Check the path, or run {command} first.")
+    if (folder / MARKER).exists():
+        raise TokError(
+            f"{folder} is unfinished: it has no {MANIFEST}",
+            f"Run {command} to its end; `tok inspect` lists the jobs that are missing.",
+        )
+    inside = sorted(str(marker.parent) for marker in folder.glob(f"*/{MARKER}"))
     raise TokError(
-        f"{folder} has no {MANIFEST}: it is unfinished, or tok did not write it",
-        f"Check the path, or run {command} to its end.",
+        f"{folder} has no {MANIFEST}, and is not an output of tok",
+        f"Give one of the folders in it: {', '.join(inside)}"
+        if inside
+        else f"Check the path, or run {command} first.",
     )
 
 

@@ -13,7 +13,7 @@ from tok.base.folders import is_tok_folder
 from tok.corpus.sources import Source, local_source
 
 NOT_DATA = re.compile(
-    r"\..*|__.*__|__MACOSX|readme([.-].*)?|_SUCCESS|tok\.toml|dataset_(infos?|dict)\.json|Thumbs\.db|desktop\.ini",
+    r"\..*|__pycache__|__MACOSX|readme([.-].*)?|_SUCCESS|tok\.toml|dataset_(infos?|dict)\.json|Thumbs\.db|desktop\.ini",
     re.IGNORECASE,
 )
 PIPE_NAME = "<stdin>"

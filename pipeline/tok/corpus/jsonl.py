@@ -4,6 +4,7 @@ The core lifts the strings out of a block, and msgspec parses the few distinct s
 that either refuses is read again a line at a time with `json`, which accepts NaN and names the bad line.
 """
 
+import difflib
 import functools
 import json
 import operator
@@ -81,7 +82,9 @@ class JsonLayout:
             raise BadRecord(f"the record is {kind_of(record)}, not an object or a string", advice)
         raise BadRecord(
             f"the record has no field {name!r}; its fields are {listed(list(record))}",
-            "Choose another with --field, or pass --on-error skip to leave such records out.",
+            f"Did you mean --field {close[0]!r}?"
+            if (close := difflib.get_close_matches(name, list(map(str, record)), 1, 0.8))
+            else "Choose another with --field, or pass --on-error skip to leave such records out.",
         )
 
     def parse_block(self, data: memoryview, starts: Int64s, ends: Int64s, indices: Int64s) -> Parsed | None:

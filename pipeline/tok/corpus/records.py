@@ -142,7 +142,8 @@ def _as_text(name: str, value: object, reading: Reading) -> bytes:
         return value
     subject = f"the field {name!r}" if reading.fields else "the text"
     if not isinstance(value, str):
-        raise BadRecord(f"{subject} is {kind_of(value)}, not a string")
+        advice = MEND if value is None else "Choose a field of text with --field, or pass --on-error skip."
+        raise BadRecord(f"{subject} is {kind_of(value)}, not a string", advice)
     try:
         return value.encode()
     except UnicodeEncodeError as error:

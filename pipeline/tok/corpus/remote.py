@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, TypeVar
 from urllib.parse import urlsplit
 
 from tok.base.errors import TokError, import_extra, missing_extra
-from tok.base.folders import MARKER
+from tok.base.manifest import MARKER
 from tok.base.workers import Workers
 from tok.corpus.sources import Source
 

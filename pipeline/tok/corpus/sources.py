@@ -160,7 +160,9 @@ def local_source(path: str, shown: str) -> Source:
     try:
         status = os.stat(path)
     except OSError as error:
-        raise TokError(f"{shown}: {error.strerror}", "Check the path.") from error
+        raise TokError(
+            f"{shown}: {error.strerror}", "Check the path. To give text itself, pipe it in."
+        ) from error
     if not stat.S_ISREG(status.st_mode):
         return Source(path, shown)
     settled = time.time() - status.st_ctime > CLOCK_TICK_SECONDS

@@ -29,6 +29,7 @@ NAMES_SPLIT = re.compile(
 class Corpus:
     splits: dict[str, list[Source]]  # never empty, and in the order of KEYWORDS
     reading: Reading
+    unclear: bool = False  # the names gave no clear splits, so only `--split all` reads it
 
     @property
     def sources(self) -> list[Source]:
@@ -68,14 +69,19 @@ def open_corpus(
             raise TokError(
                 f"the corpus is empty: {name} has no files", "Give a folder that holds text files."
             )
+    unclear = False
     if list(splits) == ["train"] and split_by_name:
-        splits = _by_name(splits["train"], lenient=(split or "").strip().lower() == "all")
+        try:
+            splits = _by_name(splits["train"])
+        except TokError:
+            if not (unclear := bool(re.match(r"\s*all\b", split or "", re.IGNORECASE))):
+                raise
     if isinstance(inputs, list) and inputs and all(isinstance(t, str) and os.path.isfile(t) for t in inputs):
         reporter.warn(
             "strings in a list are read as texts, but these name files; give Paths to read the files"
         )
     reporter.note("Input: " + "; ".join(f"{name} {_describe(sources)}" for name, sources in splits.items()))
-    return Corpus(splits, reading)
+    return Corpus(splits, reading, unclear)
 
 
 def _describe(sources: list[Source]) -> str:
@@ -86,17 +92,15 @@ def _describe(sources: list[Source]) -> str:
     return f"{counted(len(files), 'file')}, {size} ({some_of([file.shown for file in files], 2)})"
 
 
-def _by_name(sources: list[Source], lenient: bool) -> dict[str, list[Source]]:
+def _by_name(sources: list[Source]) -> dict[str, list[Source]]:
     if len(sources) == 1 or not NAMES_SPLIT.search("/".join(source.name for source in sources)):
         return {"train": sources}
     found = [{match.lastgroup for match in NAMES_SPLIT.finditer(source.name)} for source in sources]
     if unclear := [source.name for source, splits in zip(sources, found, strict=True) if len(splits) != 1]:
-        if lenient:
-            return {"train": sources}
-        clear = [source.name for source, splits in zip(sources, found, strict=True) if len(splits) == 1]
+        example = next(filter(None, (NAMES_SPLIT.search(source.name) for source in sources)))
         raise TokError(
-            f"cannot tell the split of {some_of(unclear)}"
-            + (f", beside {some_of(clear, 3)}" if clear else ""),
+            f"cannot tell the split of {some_of(unclear, 3)}: by its name, {example.string} would be "
+            f"{example.lastgroup} (it has the word {example[0]!r}), and then each file must name exactly one split",
             "Name the other splits with --validation and --test, or pass --split all to read everything as one.",
         )
     splits = {name: [s for s, f in zip(sources, found, strict=True) if name in f] for name in KEYWORDS}

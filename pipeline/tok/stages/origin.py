@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,12 @@ import msgspec
 from tok.base.errors import TokError
 from tok.base.folders import Folder, read_note
 from tok.base.manifest import Committed, peek
+from tok.base.progress import Reporter
 from tok.base.sizes import some_of
 from tok.corpus.discovery import Paths, as_paths
 from tok.corpus.options import CorpusOptions, as_names
 from tok.corpus.sources import current_hint
-from tok.corpus.splits import Corpus
+from tok.corpus.splits import KEYWORDS, Corpus
 
 NOTE = "origin.json"
 
@@ -25,6 +26,8 @@ class Origin(msgspec.Struct, omit_defaults=True):
     hints: dict[str, str] = {}  # of the local inputs
     vocabs: dict[str, str] = {}  # a vocabulary's folder -> the checksum of its tokenizer.json
     shards: list[tuple[str, str]] = []  # folder and fingerprint
+    split: str | None = None  # "all", where the files' names gave no clear splits
+    split_of: str | None = None  # the folder beside it that it was made with, as one of its other splits
 
 
 def origin_of(folder: Path) -> Origin:
@@ -91,6 +94,11 @@ def corpus_of_vocab(vocab: Any) -> tuple[Paths, CorpusOptions] | None:
     return corpus_of(_place(vocab)) if was_learned(vocab) else None
 
 
+def split_of_vocab(vocab: Any) -> str | None:
+    """What --split that corpus needs, if it is to be read at all."""
+    return origin_of(place).split if (place := _place(vocab)) else None
+
+
 def corpus_of(folder: Path | None) -> tuple[Paths, CorpusOptions] | None:
     arguments = origin_of(folder).arguments if folder else None
     if not arguments:
@@ -106,23 +114,42 @@ def corpus_of(folder: Path | None) -> tuple[Paths, CorpusOptions] | None:
 
 def stale_reasons(folder: Path) -> list[str]:
     """Why the folder no longer follows from the stage before it."""
-    origin, reasons = origin_of(folder), []
+    origin, reasons, shown = origin_of(folder), [], _shown(folder)
+    main = _peek(folder.absolute().with_name(origin.split_of)) if origin.split_of else None
+    if main and (own := _peek(folder)) and main.data.find(own.fingerprint.encode()) < 0:
+        reasons.append(
+            f"{shown} is left from an earlier run, and {origin.split_of} may now hold its documents; delete it"
+        )
     changed = [path for path, hint in origin.hints.items() if current_hint(path) not in (None, hint)]
     if changed:
         reasons.append(
-            f"{folder} may be stale: {some_of(changed, 3)} changed or was touched since it was read"
+            f"{shown} may be stale: {some_of(list(map(_shown, changed)), 3)} changed or was touched since it was read"
         )
     for path, checksum in origin.vocabs.items():
         found = _peek(path)
         if found and found.kind == "vocab" and found.data.find(checksum.encode()) < 0:
-            reasons.append(f"{folder} is stale: {path} now holds another vocabulary; run `tok shard --force`")
+            reasons.append(
+                f"{shown} is stale: {_shown(path)} now holds another vocabulary; run `tok shard --force`"
+            )
     for path, fingerprint in origin.shards:
         found = _peek(path)
         if found and found.fingerprint != fingerprint:
-            reasons.append(f"{folder} is stale: {path} was rebuilt since; run `tok pack --force`")
+            reasons.append(f"{shown} is stale: {_shown(path)} was rebuilt since; run `tok pack --force`")
         elif found:
             reasons += stale_reasons(Path(path))
     return reasons
+
+
+def warn_of_left_splits(folder: Folder, made: Iterable[Folder], reporter: Reporter) -> None:
+    """An old validation split beside a new train would score a model on its own training data."""
+    for sibling in {folder.sibling(name).path for name in KEYWORDS} - {one.path for one in made}:
+        if origin_of(sibling).split_of == folder.path.name:
+            for reason in stale_reasons(sibling)[:1]:
+                reporter.warn(reason)
+
+
+def _shown(path: str | Path) -> str:
+    return os.path.abspath(path).removeprefix(os.path.join(os.getcwd(), ""))
 
 
 def _peek(path: str | Path) -> Committed | None:

@@ -14,7 +14,7 @@ from tok.base.jobs import Scheduler
 from tok.base.manifest import peek
 from tok.base.progress import Callback, Reporter
 from tok.base.sizes import parse_size
-from tok.stages.origin import Origin, note_origin, stale_reasons
+from tok.stages.origin import Origin, note_origin, stale_reasons, warn_of_left_splits
 from tok.stages.pack_job import PackJob, PackPlan, finished_file, pack_job
 from tok.stages.parts import note_plan
 from tok.store.manifests import PackedFile, PackedManifest, PackedSource, Packing
@@ -133,7 +133,8 @@ def pack(
         target.manifest.tokens = sum(file.tokens for file in target.manifest.files)
         target.manifest.siblings = {} if name else dict(siblings)
         if not missing:
-            siblings[name] = _commit(target, sweep=force and not scheduler.part)
+            siblings[name] = _commit(target, folder.path.name if name else None, force and not scheduler.part)
+    warn_of_left_splits(folder, (target.plan.folder for target in targets.values()), reporter)
     results = {name: _result(target, reused[name], missing) for name, target in targets.items()}
     return replace(
         results.pop(""), seconds=time.perf_counter() - started, splits=results, warnings=reporter.warnings
@@ -200,10 +201,10 @@ def _claim(plan: PackPlan, force: bool) -> _Target:
     )
     old = plan.folder.claim(PackedManifest, force)
     reasons = {
-        "recipe": f"other settings ({old and old.recipe.describe()})",
+        "fields": "another field",
         "sources": "other shards",
         "vocabs": "other special tokens",
-        "fields": "another field",
+        "recipe": old and old.recipe.difference_from(plan.packing),
     }
     differing = [
         words for key, words in reasons.items() if old and getattr(old, key) != getattr(manifest, key)
@@ -215,13 +216,12 @@ def _claim(plan: PackPlan, force: bool) -> _Target:
     return _Target(plan, manifest, old, [PackJob(index, committed.get(index)) for index in range(plan.files)])
 
 
-def _commit(target: _Target, sweep: bool) -> str:
+def _commit(target: _Target, split_of: str | None, sweep: bool) -> str:
     plan = target.plan
     plan.vocab.store(plan.folder, plan.sources[0].vocab_source(plan.sources[0].field))
     fingerprint = plan.folder.commit(target.manifest, target.old, sweep)
-    note_origin(
-        plan.folder, Origin(shards=[(str(source.path), source.fingerprint) for source in plan.sources])
-    )
+    shards = [(str(source.path), source.fingerprint) for source in plan.sources]
+    note_origin(plan.folder, Origin(shards=shards, split_of=split_of))
     return fingerprint
 
 

@@ -80,7 +80,8 @@ def commit(targets: list[Target], settings: Sharding, origin: Origin, sweep: boo
             stored.store(target.folder, vocab.source)
         target.manifest.siblings = dict(sorted(siblings.items())) if target is targets[-1] else {}
         siblings[target.manifest.split] = target.folder.commit(target.manifest, target.old, sweep)
-        note_origin(target.folder, origin)
+        split_of = None if target is targets[-1] else targets[-1].folder.path.name
+        note_origin(target.folder, msgspec.structs.replace(origin, split_of=split_of))
 
 
 def warn_of_contents(target: Target, reporter: Reporter) -> None:

@@ -14,7 +14,14 @@ from tok.base.sizes import parse_size
 from tok.corpus.options import CorpusOptions, as_names
 from tok.corpus.selection import Planner
 from tok.corpus.splits import open_corpus
-from tok.stages.origin import Origin, corpus_arguments, corpus_of_vocab, hints_of
+from tok.stages.origin import (
+    Origin,
+    corpus_arguments,
+    corpus_of_vocab,
+    hints_of,
+    split_of_vocab,
+    warn_of_left_splits,
+)
 from tok.stages.parts import recorded
 from tok.stages.shard_commit import check_before_commit, commit, fill_manifests, warn_of_contents
 from tok.stages.shard_job import (
@@ -84,6 +91,7 @@ def shard(
                 "no input was given, and the vocabulary names no corpus that is still there", "Name one."
             )
         corpus, reading = default[0], default[1] | reading
+        split = split or split_of_vocab(vocab)
     opened = open_corpus(corpus, reading, split, reporter, keep=as_names(keep))
     vocabs = load_for_fields(vocab, opened.reading.names, options, reporter)
     specs = (
@@ -134,6 +142,7 @@ def shard(
         commit(targets, passes[0].settings, origin, sweep=force and not scheduler.part)
         for target in targets:
             warn_of_contents(target, reporter)
+        warn_of_left_splits(folder, (target.folder for target in targets), reporter)
     sizes = {id(one.targets[0]): sum(job.read.size for job in one.jobs) for one in passes}
     *others, last = (_result(target, sizes.get(id(target), 0), missing) for target in targets)
     splits = {target.manifest.split: other for target, other in zip(targets, others, strict=False)}

@@ -110,7 +110,7 @@ def learn_vocab(
     by_field = dict(zip(names, vocabs, strict=False))
     if folder:
         recipe = _recipe(opened, learning, split, fraction, seed)
-        origin = Origin(arguments=corpus_arguments(corpus, options, opened))
+        origin = Origin(corpus_arguments(corpus, options, opened), split="all" if opened.unclear else None)
         for name, vocab in by_field.items():
             target = Folder(os.path.join(folder.shown, subfolder_name(name))) if per_field else folder
             save_vocab(vocab, target.shown, recipe, force)

@@ -88,8 +88,12 @@ class Packing(msgspec.Struct, frozen=True):
     file_bytes: int
     seed: int
 
-    def describe(self) -> str:
-        return ", ".join(f"{name} {value}" for name, value in msgspec.structs.asdict(self).items())
+    def difference_from(self, new: "Packing") -> str:
+        return " and ".join(
+            f"--{name.replace('_', '-').replace('bytes', 'size')} {value}, not {getattr(new, name)}"
+            for name, value in msgspec.structs.asdict(self).items()
+            if value != getattr(new, name)
+        )
 
     @property
     def width(self) -> int:

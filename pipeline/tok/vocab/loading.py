@@ -22,7 +22,8 @@ from tok.vocab.vocabulary import Vocab
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 BRACKETED = re.compile(r"\[.+\]|<.+>")
 WHAT_TO_GIVE = (
-    "Run `tok vocab` first, or give --vocab a folder, a tokenizer.json, a vocab.txt or a hub model's name."
+    "Run `tok vocab` first, or give --vocab a vocabulary or shards folder, "
+    "a tokenizer.json, a vocab.txt or a hub model's name."
 )
 
 VocabLike = str | os.PathLike[str] | Vocab
@@ -156,7 +157,8 @@ def _download(name: str) -> Path:
     except Exception as error:  # the hub's client has many classes for "no"
         reason = str(error).strip().partition("\n")[0]
         raise TokError(
-            f"{name} is no path here, and the model hub did not give it: {reason}", WHAT_TO_GIVE
+            f"{name} is no path here, and the model hub did not give it: {reason}",
+            "Check its spelling, and that this machine can reach the hub.",
         ) from error
     if found is None:
         raise TokError(f"the hub model {name} has neither a tokenizer.json nor a vocab.txt", WHAT_TO_GIVE)

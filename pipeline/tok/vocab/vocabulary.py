@@ -139,6 +139,8 @@ class Vocab:
 
     def decode(self, ids: ArrayLike, *, skip_special: bool = False) -> str:
         values: Any = ids.tolist() if hasattr(ids, "tolist") else list(ids)  # type: ignore[arg-type]
+        if values and np.ndim(values[0]):
+            raise UsageError("decode takes one sequence of ids, and was given several", "Decode each row.")
         if values and not 0 <= min(values) <= max(values) < len(self):
             bad = next(value for value in values if not 0 <= value < len(self))
             raise UsageError(

@@ -147,13 +147,10 @@ class Preparing:
                 parts = np.array_split(np.arange(len(texts)), texts.nbytes // BASELINE_BATCH_BYTES + 1)
                 yield from map(texts.take, parts)
 
-        results, size, started = [], 0, time.perf_counter()
+        results, started = [], time.perf_counter()
         with Workers(self.workers) as workers:
-            for nbytes, (ids, offsets) in workers.map(
-                lambda texts: (texts.nbytes, engine.encode(texts)), batches()
-            ):
-                results.append((ids, offsets))
-                size += nbytes
+            for encoded in workers.map(engine.encode, batches()):
+                results.append(encoded)
                 if (elapsed := time.perf_counter() - started) > seconds:
                     break
         equal = all(
@@ -162,6 +159,8 @@ class Preparing:
             for i in range(len(offsets) - 1)
         )
         what = f"`tokenizers` {tokenizers.__version__}; ids {'equal' if equal else 'DIFFER'}"
-        stage = summarize("tokenizers", what, [Run(elapsed, sum(len(ids) for ids, _ in results), size)])
+        tokens = sum(len(ids) for ids, _ in results)
+        size = sample.size * tokens // shards.manifest.tokens  # as stored, like the other stages'
+        stage = summarize("tokenizers", what, [Run(elapsed, tokens, size)])
         whole = sample.corpus_share and shards.manifest.tokens / sample.corpus_share
         return replace(stage, projected_seconds=whole and whole / (stage.tokens_per_second or 1)), equal

@@ -202,7 +202,7 @@ def _bottleneck(result: BenchResult, subject: Subject) -> str:
     costs = {
         name: stages[name].projected_seconds or stages[name].seconds
         for name in ("disk", "vocab", "shard", "pack")
-        if name in stages
+        if name in stages and (name != "vocab" or subject.vocab)
     }
     if not costs:
         return "Only loading could be measured, and it is no bottleneck for a model that takes fewer tokens a second."
