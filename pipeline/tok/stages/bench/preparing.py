@@ -11,16 +11,15 @@ from typing import Any
 import numpy as np
 
 from tok.base.errors import TokError
-from tok.base.jobs import Runtime
+from tok.base.jobs import Runtime, Scheduler
 from tok.base.manifest import read_manifest
 from tok.base.progress import Reporter
 from tok.base.workers import Workers
-from tok.corpus.discovery import Paths
 from tok.corpus.plan import plan_jobs
 from tok.corpus.reader import parse_chosen, read_job
 from tok.corpus.records import Parsed
+from tok.corpus.selection import Planner
 from tok.corpus.slices import ENDLESS
-from tok.corpus.splits import open_corpus
 from tok.stages.bench.measure import (
     PeakMemory,
     Run,
@@ -32,10 +31,14 @@ from tok.stages.bench.measure import (
     summarize,
 )
 from tok.stages.bench.subject import Sample, Subject
+from tok.stages.counting import JOB_BYTES, Counting
+from tok.stages.vocab_run import VocabRun
 from tok.store.packed import Packed
 from tok.store.shards import ShardReader
 from tok.vocab.engines import TokenizersEngine
 from tok.vocab.folder import VocabManifest
+from tok.vocab.learning import Learning
+from tok.vocab.tokenizer_json import Normalizer
 
 BASELINE_BATCH_BYTES = 1 << 16
 
@@ -48,9 +51,19 @@ class Preparing:
     workers: int
 
     def command(
-        self, name: str, arguments: list[str], seconds: float, size: int, tokens: int, share: float | None
+        self,
+        name: str,
+        arguments: list[str],
+        seconds: float,
+        size: int,
+        tokens: int,
+        share: float | None,
+        growing: float | None = None,
     ) -> Stage:
-        """The output stays in the scratch folder, under the command's name."""
+        """The output stays in the scratch folder, under the command's name.
+
+        `growing` is the part of its time that grows with the corpus; by default, all but start-up.
+        """
         out = self.scratch / name
 
         def once() -> Run:
@@ -63,8 +76,9 @@ class Preparing:
 
         runs = repeat(once, seconds)
         stage = summarize(name, f"`tok {name}`, whole process", runs)
-        working = next(json.loads(run.output)["seconds"] for run in runs if run.seconds == stage.seconds)
-        return replace(stage, projected_seconds=share and stage.seconds - working + working / share)
+        median = next(run for run in runs if run.seconds == stage.seconds)
+        growing = growing or json.loads(median.output)["seconds"]
+        return replace(stage, projected_seconds=share and stage.seconds - growing + growing / share)
 
     def shard(self, sample: Sample, seconds: float) -> Stage:
         vocab = str(self.subject.shards or self.subject.vocab)
@@ -77,11 +91,25 @@ class Preparing:
             recipe = read_manifest(self.subject.vocab or self.scratch, VocabManifest)[0].recipe
         except TokError:
             recipe = {}
-        flags = [f"--size={recipe.get('size', 30_000)}", f"--fraction={recipe.get('fraction', 1)}"]
-        flags += ["--cased"] * (not recipe.get("normalizer", {}).get("lowercase", True))
-        return self.command(
-            "vocab", [*sample.arguments(), *flags], seconds, sample.size, tokens, sample.corpus_share
-        )
+        size, fraction = recipe.get("size", 30_000), recipe.get("fraction", 1)
+        uncased = recipe.get("normalizer", {}).get("lowercase", True)
+        flags = [
+            *sample.arguments(),
+            f"--size={size}",
+            f"--fraction={fraction}",
+            *["--cased"] * (not uncased),
+        ]
+        counting = self._counting_seconds(sample, Learning(size, Normalizer(uncased, uncased)), fraction)
+        return self.command("vocab", flags, seconds, sample.size, tokens, sample.corpus_share, counting)
+
+    def _counting_seconds(self, sample: Sample, learning: Learning, fraction: float) -> float:
+        """The pass over the corpus. The learner's time follows the distinct words, which grow far more slowly."""
+        started = time.perf_counter()
+        corpus = sample.open()
+        planner = Planner(corpus, JOB_BYTES, Scheduler(self.workers), Reporter())
+        fields = list(range(len(corpus.reading.names)))
+        VocabRun(planner, Counting(corpus.reading, learning, [fields], 0), "all").count(fraction, "")
+        return time.perf_counter() - started
 
     def pack(self, shards: ShardReader, seconds: float, share: float | None) -> Stage:
         flags = [str(shards.path), f"--field={shards.fields[0]}"]
@@ -111,8 +139,7 @@ class Preparing:
         return replace(stage, projected_seconds=sample.corpus_share and stage.seconds / sample.corpus_share)
 
     def _parsed(self, sample: Sample) -> Iterator[Parsed]:
-        options: Any = sample.options
-        corpus = open_corpus(Paths(sample.files), options, "all", Reporter())
+        corpus = sample.open()
         with Workers(self.workers) as workers:
             for job in plan_jobs(corpus.sources, ENDLESS, corpus.reading):
                 blocks = read_job(

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from tok.base.errors import TokError
 from tok.base.manifest import peek
 from tok.base.progress import Reporter
 from tok.base.sizes import format_size
 from tok.corpus.discovery import Paths
-from tok.corpus.splits import open_corpus
+from tok.corpus.formats import named_format, stream_chunks
+from tok.corpus.slices import ENDLESS
+from tok.corpus.splits import Corpus, open_corpus
 from tok.stages import streams
 from tok.stages.inspection import folders_in
 from tok.stages.origin import corpus_of, origin_of
@@ -52,6 +56,10 @@ class Sample:
     size: int
     corpus_share: float | None  # how much of the whole corpus this is, if that is known
     copies: int = 1
+
+    def open(self) -> Corpus:
+        options: Any = self.options
+        return open_corpus(Paths(self.files), options, "all", Reporter())
 
     def arguments(self) -> list[str]:
         flags = [*map(str, self.files), "--split", "all"]
@@ -100,6 +108,25 @@ def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[
         )
     if not whole:
         notes.append(f"The sample is the corpus's first {format_size(len(data))}, as JSON Lines.")
-    packed = any(source.is_compressed or source.suffix == "parquet" for source in corpus.sources)
-    share = copies if whole else None if packed else len(data) / total
+    share = copies if whole else _share_of(corpus, data, total)
     return Sample([path], {"field": list(corpus.reading.names)}, len(data) * copies, share, copies)
+
+
+def _share_of(corpus: Corpus, lines: bytearray, total: int) -> float | None:
+    """How much of `total` stored bytes these first records take, if the first file is like the others."""
+    first, wanted = corpus.sources[0], lines.count(b"\n")
+    format = named_format(first, corpus.reading)
+    if first.partners or format == "arrow":
+        return None if any(file.is_compressed for file in first.files) else len(lines) / total
+    if format == "parquet":
+        from tok.corpus.arrow import row_groups
+
+        records, stored = sum(rows for rows, _ in row_groups(first)), first.size or 0
+    else:
+        with first.open_raw() as raw:
+            records, stored, piped = 0, first.size or 0, msgspec.structs.replace(first, size=None, stream=raw)
+            for chunk in stream_chunks(piped, ENDLESS, corpus.reading, False):
+                if (records := records + len(chunk.load().lines)) >= wanted:
+                    stored = raw.tell()
+                    break
+    return min(1.0, stored * wanted / records / total) if records else None
