@@ -104,3 +104,21 @@ def best_fit(lengths, capacity):
 def marks(lengths, stride):
     found = [int(place == 0) for length in lengths for place in range(length)]
     return [*found, 3, *[2] * stride][:stride]
+
+
+def masked(ids, marks, row, key, kinds, replacements, mask_id, probability):
+    """What is shown of each id of a row, or None if it is not chosen."""
+    shown, lot = [], hash(key, row * len(ids))
+    for place, (id, mark) in enumerate(zip(ids, marks, strict=True)):
+        own = hash(key, row * len(ids) + place)
+        lot = lot if kinds[id] & 2 and not mark & 1 else own
+        fate = hash(key, own)
+        changed = (
+            mask_id
+            if fate < 0.8 * 2**64
+            else id
+            if fate < 0.9 * 2**64
+            else replacements[fate % len(replacements)]
+        )
+        shown.append(changed if lot < probability * 2**64 and kinds[id] & 1 and not mark & 2 else None)
+    return shown

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "learner.h"
+#include "masking.h"
 #include "outline.h"
 #include "packing.h"
 #include "rows.h"
@@ -161,6 +162,30 @@ void bind_learning(nb::module_& m) {
       });
 }
 
+template <class Cell>
+void bind_attention(nb::module_& m) {
+  m.def(
+      "attention",
+      [](Out<Cell> out, In<int32_t> segments, Cell on, Cell off) {
+        if (segments.ndim() != 2 || out.size() != segments.size() * segments.shape(1))
+          throw std::invalid_argument("the arrays do not match");
+        unlocked([&] { attention(view(segments), segments.shape(1), on, off, out.data()); });
+      },
+      nb::arg().noconvert(), nb::arg(), nb::arg(), nb::arg());
+}
+
+template <class Wide>
+void bind_segments(nb::module_& m) {
+  m.def(
+      "count_segments",
+      [](Out<Wide> out, In<uint8_t> marks, bool positions) {
+        if (marks.ndim() != 2 || out.size() + marks.shape(0) != marks.size())
+          throw std::invalid_argument("the arrays do not match");
+        unlocked([&] { count_segments(view(marks), marks.shape(1), positions, out.data()); });
+      },
+      nb::arg().noconvert(), nb::arg(), nb::arg());
+}
+
 template <class Id, class Wide>
 void bind_widen(nb::module_& m) {
   m.def(
@@ -204,6 +229,17 @@ void bind_rows(nb::module_& m) {
         unlocked([&] { gather_rows(files, width, view(rows), out.data(), marks.data(), out.shape(1)); });
       },
       nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(), nb::arg(), nb::arg());
+  m.def(
+      "mask_rows",
+      [](Out<Id> shown, Out<uint8_t> marks, Int64s rows, uint64_t key, In<uint8_t> kinds, Int64s replacements,
+         int64_t mask_id, double probability) {
+        if (shown.ndim() != 2 || shown.shape(0) != rows.size() || marks.size() != shown.size())
+          throw std::invalid_argument("the arrays do not match");
+        const Masking masking{view(kinds), view(replacements), mask_id, probability};
+        unlocked([&] { mask_rows(masking, key, view(rows), shown.shape(1), shown.data(), marks.data()); });
+      },
+      nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+      nb::arg());
   bind_widen<Id, int64_t>(m);
   bind_widen<Id, int32_t>(m);
 }
@@ -249,14 +285,10 @@ NB_MODULE(_native, m) {
   bind_ids<uint32_t>(m, "Encoder32");
   bind_rows<uint16_t>(m);
   bind_rows<uint32_t>(m);
-  m.def(
-      "take_lines",
-      [](Out<uint8_t> out, In<uint8_t> lines, Int64s which) {
-        if (lines.ndim() != 2 || !lines.shape(1) || out.size() != which.size() * lines.shape(1))
-          throw std::invalid_argument("the arrays do not match");
-        unlocked([&] { take_lines(view(lines), lines.shape(1), view(which), out.data()); });
-      },
-      nb::arg().noconvert(), nb::arg(), nb::arg());
+  bind_segments<int64_t>(m);
+  bind_segments<int32_t>(m);
+  bind_attention<bool>(m);
+  bind_attention<float>(m);
   m.def("best_fit", [](Int64s lengths, int64_t capacity) {
     auto rows = unlocked([&] { return best_fit(view(lengths), capacity); });
     return to_numpy(rows);

@@ -8,7 +8,7 @@
 
 namespace tok {
 
-enum Mark : uint8_t { kStart = 1, kPadding = 2 };
+enum Mark : uint8_t { kStart = 1, kPadding = 2, kNotChosen = 4 };
 
 template <class Id>
 struct PackedFile {
@@ -80,6 +80,19 @@ void widen(const Id* tokens, const uint8_t* marks, size_t lines, size_t stride, 
   }
 }
 
+// For all columns but the last, each token's position in its segment, or the segment's number: from 1, with 0
+// for padding.
+template <class Wide>
+void count_segments(View<uint8_t> marks, size_t stride, bool positions, Wide* __restrict out) {
+  for (const uint8_t* mark = marks.begin(); mark < marks.end(); mark += stride) {
+    Wide start = 0, number = 0;
+    for (size_t i = 0; i + 1 < stride; ++i) {
+      if (mark[i] & kStart) start = i, ++number;
+      *out++ = positions ? i - start : mark[i] & kPadding ? 0 : number;
+    }
+  }
+}
+
 // The first lengths[i] ids of each line, and `fill` from there to `width`.
 template <class Id, class Wide>
 void pad(const Id* ids, ptrdiff_t stride, View<int32_t> lengths, Wide fill, Wide* __restrict out,
@@ -90,19 +103,26 @@ void pad(const Id* ids, ptrdiff_t stride, View<int32_t> lengths, Wide fill, Wide
   }
 }
 
-// out[i] = lines[which[i]]. An output too large for any cache is written past them, which spares reading it.
-inline void take_lines(View<uint8_t> lines, size_t size, View<int64_t> which, uint8_t* out) {
-  for (int64_t index : which) {
-    if (static_cast<size_t>(index) >= lines.size / size) throw std::out_of_range("no such line");
-    const uint8_t* const line = lines.data + index * size;
-    size_t done = 0;
+// For each token a line of `width` cells: `on` for the tokens of its row that have the same segment number,
+// and `off` for the rest. An output too large for any cache is written past them, which spares reading it.
+template <class Cell>
+void attention(View<int32_t> segments, size_t width, Cell on, Cell off, Cell* out) {
+  const size_t size = width * sizeof(Cell);
+  Buffer<Cell> buffer(width);
+  Cell* const line = buffer.data();
+  for (const int32_t* row = segments.begin(); row < segments.end(); row += width) {
+    for (size_t i = 0; i < width; ++i, out += width) {
+      if (const int32_t own = row[i]; !i || own != row[i - 1])
+        for (size_t k = 0; k < width; ++k) line[k] = row[k] == own ? on : off;
 #ifdef TOK_SSE2
-    if (which.size * size > 16 << 20 && (reinterpret_cast<uintptr_t>(out) | size) % 16 == 0)
-      for (; done < size; done += 16)
-        _mm_stream_si128(reinterpret_cast<__m128i*>(out + done), load<__m128i>(line + done));
+      if (segments.size * size > 16 << 20 && (reinterpret_cast<uintptr_t>(out) | size) % 16 == 0) {
+        for (size_t k = 0; k < width; k += 16 / sizeof(Cell))
+          _mm_stream_si128(reinterpret_cast<__m128i*>(out + k), load<__m128i>(line + k));
+        continue;
+      }
 #endif
-    std::memcpy(out + done, line + done, size - done);
-    out += size;
+      std::memcpy(out, line, size);
+    }
   }
 #ifdef TOK_SSE2
   _mm_sfence();

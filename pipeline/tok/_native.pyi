@@ -112,13 +112,32 @@ def gather_rows(
     `marks` gets 1 where a segment starts, plus 2 on padding.
     """
 
+def mask_rows(
+    shown: NDArray[Any],
+    marks: NDArray[np.uint8],
+    rows: _Int64s,
+    key: int,
+    kinds: NDArray[np.uint8],
+    replacements: _Int64s,
+    mask_id: int,
+    probability: float,
+    /,
+) -> None:
+    """Mask or replace the chosen ids in `shown`, and add 4 to the marks of the others.
+
+    kinds[id] has 1 if that piece may be chosen, plus 2 if it is chosen with the piece before it.
+    """
+
 def widen(
     out: NDArray[Any], tokens: NDArray[Any], marks: NDArray[np.uint8], shift: int, hidden: int, fill: int, /
 ) -> None:
     """out = where(marks & hidden, fill, tokens)[:, shift:], as int32 or int64."""
 
+def count_segments(out: NDArray[Any], marks: NDArray[np.uint8], positions: bool, /) -> None:
+    """For marks[:, :-1], each position in its segment, or that segment's number; as int32 or int64."""
+
 def pad(out: NDArray[Any], ids: NDArray[Any], lengths: NDArray[np.int32], fill: int, /) -> None:
     """out = where(column < lengths[:, None], ids, fill), as int32 or int64."""
 
-def take_lines(out: NDArray[np.uint8], lines: NDArray[np.uint8], which: _Int64s, /) -> None:
-    """out = lines[which]"""
+def attention(out: NDArray[Any], segments: NDArray[np.int32], on: float, off: float, /) -> None:
+    """out = where(segments[:, :, None] == segments[:, None, :], on, off), as bool or float32."""

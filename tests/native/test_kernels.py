@@ -206,8 +206,33 @@ def test_gathering_and_widening(dtype, width, wide):
         assert np.array_equal(
             out, np.where(marks & hidden, -100, tokens.astype(wide))[:, shift : width + shift]
         )
+    runs = [[*segments[row], width - sum(segments[row])] for row in rows]
+    _native.count_segments(out, marks, True)
+    assert out.tolist() == [[place for length in lengths for place in range(length)] for lengths in runs]
+    _native.count_segments(out, marks, False)
+    assert out.tolist() == [np.repeat([1, 2, 3, 0], lengths).tolist() for lengths in runs]
     with pytest.raises(IndexError):
         _native.gather_rows(tokens, marks, files, width, rows + 1)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "probability"), [(np.uint16, 0.15), (np.uint32, 0.6), (np.uint16, 0), (np.uint16, 1)]
+)
+def test_masking(dtype, probability):
+    rng = np.random.default_rng(0)
+    ids, rows = rng.integers(0, 50, (40, 33)).astype(dtype), rng.integers(0, 2**40, 40)
+    marks = np.array([twins.marks(rng.integers(1, 11, 3).tolist(), 33) for _ in rows], np.uint8)
+    choices = 2**63 + 5, rng.integers(0, 4, 50, np.uint8), np.arange(60, 67), 99, probability
+    shown, after = ids.copy(), marks.copy()
+    _native.mask_rows(shown, after, rows, *choices)
+    expected = [
+        twins.masked(*line, *choices)
+        for line in zip(ids.tolist(), marks.tolist(), rows.tolist(), strict=True)
+    ]
+    assert np.where(after & 4, None, shown).tolist() == expected
+    assert np.array_equal(shown[after >= 4], ids[after >= 4]) and np.array_equal(after & 3, marks)
+    with pytest.raises(IndexError):
+        _native.mask_rows(ids + 1, after, rows, *choices)
 
 
 @pytest.mark.parametrize("dtype", [np.uint16, np.uint32])
@@ -220,13 +245,12 @@ def test_padding(dtype, width, wide):
     assert np.array_equal(out, np.where(np.arange(width) < lengths[:, None], ids.astype(wide), -100))
 
 
-@pytest.mark.parametrize(
-    ("count", "size", "skew"), [(9, 7, 0), (9000, 2048, 0), (9000, 2048, 4), (9000, 2044, 0)]
-)
-def test_taking_lines(count, size, skew):
-    rng = np.random.default_rng(0)
-    lines, which = rng.integers(0, 256, (5, size), np.uint8), rng.integers(0, 5, count)
-    _native.take_lines(out := np.empty(count * size + skew, np.uint8)[skew:], lines, which)
-    assert np.array_equal(out, lines[which].ravel())
-    with pytest.raises(IndexError):
-        _native.take_lines(out, lines, which + 5)
+@pytest.mark.parametrize(("on", "off"), [(np.True_, np.False_), (np.float32(0), np.float32(-1e38))])
+@pytest.mark.parametrize(("lines", "width", "skew"), [(3, 7, 0), (65, 512, 0), (65, 512, 1), (66, 511, 0)])
+def test_attention(lines, width, skew, on, off):
+    segments = (np.random.default_rng(0).random((lines, width)) < 0.1).cumsum(1, np.int32) % 5
+    out = np.empty(lines * width * width + skew, on.dtype)[skew:]
+    _native.attention(out, segments, on.item(), off.item())
+    assert np.array_equal(out, np.where(segments[:, :, None] == segments[:, None, :], on, off).ravel())
+    with pytest.raises(ValueError, match="do not match"):
+        _native.attention(out[1:], segments, on.item(), off.item())

@@ -74,7 +74,7 @@ class Source(msgspec.Struct, frozen=True, gc=False):
             from tok.corpus.remote import open_object
 
             return open_object(self.path, self.shown, self.size or 0)
-        return open(self.path, "rb")
+        return open(self.path, "rb", buffering=1 << 18)  # zstd asks for 8 kB at a time
 
     def read_at(self, offset: int, count: int) -> bytes:
         """Exactly that range, cut at the size that was planned for."""

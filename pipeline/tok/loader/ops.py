@@ -7,6 +7,7 @@ import numpy as np
 
 from tok import _native
 from tok.loader.memory import Recycler
+from tok.loader.rows import PADDING, START
 
 Tensor = Any
 FAR_BELOW = float(np.finfo(np.float32).min)
@@ -44,6 +45,15 @@ class Ops:
         ids = self.ints(tokens[:, columns])
         return self.where((marks[:, columns] & hidden) == 0, ids, fill) if hidden else ids
 
+    def positions(self, marks: Tensor) -> Tensor:
+        """For all columns but the last. They restart at each segment, and at the padding."""
+        places = self.arange(marks.shape[1] - 1)[None, :]
+        return places - self.cummax(self.where((marks[:, :-1] & START) != 0, places, 0))
+
+    def segments(self, marks: Tensor) -> Tensor:
+        """Likewise, the segments' numbers: from 1, with 0 for padding."""
+        return self.where((marks[:, :-1] & PADDING) == 0, self.cumsum((marks[:, :-1] & START) != 0), 0)
+
     def mask(self, lengths: Tensor, width: int) -> Tensor:
         """1 in the first `lengths` columns of each line, and 0 in the rest."""
         return self.ints(self.arange(width)[None, :] < lengths[:, None])
@@ -77,6 +87,17 @@ class NumpyOps(Ops):
         _native.widen(out, tokens, marks, shift, hidden, fill)
         return out
 
+    def positions(self, marks: Tensor) -> Tensor:
+        return self._counted(marks, True)
+
+    def segments(self, marks: Tensor) -> Tensor:
+        return self._counted(marks, False)
+
+    def _counted(self, marks: Tensor, positions: bool) -> Tensor:
+        out = self.memory.empty((len(marks), marks.shape[1] - 1), self._dtype)
+        _native.count_segments(out, marks, positions)
+        return out
+
     def mask(self, lengths: Tensor, width: int) -> Tensor:
         return self.padded(_ones(len(lengths), width), lengths, 0)
 
@@ -86,13 +107,9 @@ class NumpyOps(Ops):
         return out
 
     def attention(self, segments: Tensor, additive: bool) -> Tensor:
-        # All tokens of a segment have the same line, so each line is made once and then copied.
-        starts = np.diff(segments, axis=1, prepend=-1) != 0
-        lines = segments[np.nonzero(starts)[0]] == segments[starts][:, None]
-        lines = self._additive(lines) if additive else lines
-        which = starts.cumsum().reshape(len(segments), 1, -1) - 1
-        out = self.memory.empty((*which.shape, segments.shape[1]), lines.dtype)
-        _native.take_lines(out.view(np.uint8), lines.view(np.uint8), which)
+        lines, width = segments.shape
+        out = self.memory.empty((lines, 1, width, width), np.float32 if additive else np.bool_)
+        _native.attention(out, segments.astype(np.int32), *((0.0, FAR_BELOW) if additive else (True, False)))
         return out
 
 

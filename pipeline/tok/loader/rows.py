@@ -94,8 +94,11 @@ class PackedRows(Rows):
                 tokens, marks, list(map(self._file, files.tolist())), self.packed.packing.width, rows
             )
         except IndexError as error:
-            raise TokError(f"{self.packed.path} is damaged: {error}", REPAIR) from None
+            raise self.damaged(error) from None
         return {"tokens": tokens, "marks": marks, "row": rows}
+
+    def damaged(self, error: IndexError) -> TokError:
+        return TokError(f"{self.packed.path} is damaged: {error}", REPAIR)
 
     def read_ahead(self, start: int, stop: int) -> None:
         starts = self.packed.starts

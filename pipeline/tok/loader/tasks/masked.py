@@ -5,12 +5,12 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
+from tok import _native
 from tok.base.arrays import Int64s
 from tok.base.errors import require, require_choice
-from tok.base.hashing import below, hashes
 from tok.loader.ops import Ops
 from tok.loader.ring import Batch
-from tok.loader.rows import PADDING, START, Compact, PackedRows, Rows, Widths
+from tok.loader.rows import PADDING, Compact, PackedRows, Rows, Widths
 from tok.loader.tasks.segments import segment_keys
 from tok.loader.tasks.task import Task, needs_token
 from tok.store.packed import Packed
@@ -66,32 +66,18 @@ class _MaskedRows(PackedRows):
         self._task = task
         self._mask_id = needs_token(self.stored.ids, "mask", "a mask token", task, packed)
         vocab = packed.vocab
-        self._ordinary = np.array([bool(piece) for piece in vocab.pieces])
-        self._ordinary[vocab.special_ids] = False
-        self._replacements = np.flatnonzero(self._ordinary)
-        self._continues = vocab._continues_word() if task.whole_word else None
+        ordinary = np.array([bool(piece) for piece in vocab.pieces])
+        ordinary[vocab.special_ids] = False
+        self._replacements = np.flatnonzero(ordinary)
+        self._kinds = (ordinary + 2 * (vocab._continues_word() if task.whole_word else 0)).astype(np.uint8)
         self.filler = {**self.filler, "shown": self.filler["tokens"]}
 
     def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
         compact = super().gather(rows, key, widths)
-        tokens, marks = compact["tokens"], compact["marks"]
-        places = np.arange(tokens.shape[1])
-        lots = deciding = hashes(key, rows[:, None] * len(places) + places)
-        if self._continues is not None:  # a word's first piece decides for all
-            firsts = np.where(self._continues[tokens] & ((marks & START) == 0), 0, places)
-            deciding = np.take_along_axis(lots, np.maximum.accumulate(firsts, axis=1), axis=1)
-        chosen = np.flatnonzero(below(deciding, self._task.probability))
-        chosen = chosen[
-            self._ordinary[tokens.reshape(-1)[chosen]] & ((marks.reshape(-1)[chosen] & PADDING) == 0)
-        ]
-        marks |= NOT_CHOSEN
-        marks.reshape(-1)[chosen] ^= NOT_CHOSEN
-
-        fates = hashes(key, lots.reshape(-1)[chosen].view(np.int64))
-        shown = compact["shown"] = tokens.copy()
-        shown.reshape(-1)[chosen[below(fates, 0.8)]] = self._mask_id
-        random = ~below(fates, 0.9)
-        shown.reshape(-1)[chosen[random]] = self._replacements[
-            fates[random] % np.uint64(len(self._replacements))
-        ]
+        shown = compact["shown"] = compact["tokens"].copy()
+        choices = self._kinds, self._replacements, self._mask_id, self._task.probability
+        try:
+            _native.mask_rows(shown, compact["marks"], rows, key, *choices)
+        except IndexError as error:
+            raise self.damaged(error) from None
         return compact
