@@ -36,7 +36,7 @@ def draw_chart(panels: dict[str, dict[str, float]]) -> None:
         drawn = axes.barh(
             list(bars), list(bars.values()), color=["#1f6feb" if n == "tok" else "#b0b7c0" for n in bars]
         )
-        axes.bar_label(drawn, fmt="%.3g", padding=3)
+        axes.bar_label(drawn, fmt=lambda value: f"{value:,.{int(value < 100)}f}", padding=3)
         axes.set_title(title, loc="left", fontsize=10)
         axes.set(xticks=[], frame_on=False, xmargin=0.1)
         axes.invert_yaxis()

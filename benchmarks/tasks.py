@@ -1,8 +1,10 @@
 """Masked and Translation against a DataLoader with the collators of `transformers`, in batches of 32."""
 
+import itertools
 import time
 from collections.abc import Iterable
 
+import numpy as np
 from torch.utils.data import DataLoader
 from transformers import AutoTokenizer, DataCollatorForLanguageModeling, DataCollatorForSeq2Seq
 
@@ -55,8 +57,10 @@ def measure(results: Results) -> None:
             pairs, 32, task=tok.Translation("en", "es", 160, 160, overflow="truncate"), device="cpu"
         ),
     }
+    filled = [np.ones((32, 512, 512 * 4), np.uint8) for _ in range(4)]  # as many as the loader has in use
+    loaders["a bare `memset` of one float mask"] = (mask.fill(1) for mask in itertools.cycle(filled))
     rates = interleaved(
-        {name: lambda loader=loader: batches_a_second(loader) for name, loader in loaders.items()}, 3
+        {name: lambda loader=loader: batches_a_second(loader) for name, loader in loaders.items()}, 7
     )
     results.tables["Tasks (masked rows of 512)"] = [
         ["loader", "batches/s"],

@@ -13,8 +13,9 @@ import numpy as np
 from tok.base.errors import TokError
 from tok.base.jobs import Runtime, Scheduler
 from tok.base.manifest import read_manifest
-from tok.base.progress import Reporter
+from tok.base.progress import Event, Reporter
 from tok.base.workers import Workers
+from tok.corpus.discovery import Paths
 from tok.corpus.plan import plan_jobs
 from tok.corpus.reader import parse_chosen, read_job
 from tok.corpus.records import Parsed
@@ -32,6 +33,7 @@ from tok.stages.bench.measure import (
 )
 from tok.stages.bench.subject import Sample, Subject
 from tok.stages.counting import JOB_BYTES, Counting
+from tok.stages.sharding import shard
 from tok.stages.vocab_run import VocabRun
 from tok.store.packed import Packed
 from tok.store.shards import ShardReader
@@ -41,6 +43,7 @@ from tok.vocab.learning import Learning
 from tok.vocab.tokenizer_json import Normalizer
 
 BASELINE_BATCH_BYTES = 1 << 16
+FEWEST_BLOCKS = 16  # that show a rate
 
 
 @dataclass(frozen=True)
@@ -82,9 +85,20 @@ class Preparing:
 
     def shard(self, sample: Sample, seconds: float) -> Stage:
         vocab = str(self.subject.shards or self.subject.vocab)
-        return self.command(
-            "shard", [*sample.arguments(), "--vocab", vocab], seconds, sample.size, 0, sample.corpus_share
-        )
+        flags, steady = [*sample.arguments(), "--vocab", vocab], self._steady_seconds(sample, vocab)
+        return self.command("shard", flags, seconds, sample.size, 0, sample.corpus_share, steady)
+
+    def _steady_seconds(self, sample: Sample, vocab: str) -> float | None:
+        """Twice the time of the sample's second half, by when the word caches are warm."""
+        blocks: list[float] = []
+
+        def note(event: Event) -> None:
+            if event.kind == "progress":
+                blocks.append(time.perf_counter())
+
+        options: Any = sample.options | {"split": "all", "workers": self.workers, "progress": note}
+        shutil.rmtree(shard(Paths(sample.files), vocab, out=self.scratch / "steady", **options).out)
+        return 2 * (blocks[-1] - blocks[len(blocks) // 2]) if len(blocks) >= FEWEST_BLOCKS else None
 
     def vocab(self, sample: Sample, tokens: int, seconds: float) -> Stage:
         try:
