@@ -43,7 +43,7 @@ void gather_rows(const std::vector<PackedFile<Id>>& files, size_t width, View<in
       const Found& ahead = found[i + 3];
       __builtin_prefetch(ahead.lengths->data + std::min<size_t>(ahead.segments[0], ahead.lengths->size));
       for (size_t at = 0; at < std::min<size_t>(width, 1024); at += 64 / sizeof(Id))
-        __builtin_prefetch(ahead.tokens + at);
+        __builtin_prefetch(ahead.tokens + at, 0, 2);  // the second cache takes more requests at once
     }
     const auto [stored, segments, lengths] = found[i];
     std::memcpy(tokens, stored, width * sizeof(Id));
