@@ -67,7 +67,7 @@ def measure(results: Results) -> None:
                 lambda: cold.timed(cold.row_by_row(), 1)
             ),
         },
-        3,
+        9,
     )
     share = cold_rates["tok, cold, shuffled"] / cold_rates["tok, cold, in order"]
     results.target("shuffled against unshuffled, cold", share, 0.8, 0.95, "%")

@@ -108,6 +108,8 @@ def main(packed: Path, cache: Path) -> None:
     for line in sys.stdin:
         batches = running(line.strip())
         inputs, targets = next(batches)
+        for file in filter(Path.is_file, cache.rglob("*")):
+            file.read_bytes()  # into the page cache, should the system have dropped it
         assert torch.equal(inputs[:, 1:], targets[:, :-1]) and inputs.dtype == torch.int64
         count, started = 0, time.perf_counter()
         while (elapsed := time.perf_counter() - started) < SECONDS:
