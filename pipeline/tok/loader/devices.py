@@ -16,7 +16,7 @@ from tok.loader.rows import Compact
 
 Finish = Callable[[Ops, Batch], Batch]
 Sent = tuple[Batch | Iterator[Batch], Any]  # a batch or what will make it, and what the trainer must wait for
-CELLS_TOGETHER = 1 << 16  # few enough to stay in the trainer's cache
+CELLS_TOGETHER = 1 << 17  # few enough to stay in the trainer's cache
 
 
 class Device:
