@@ -72,7 +72,7 @@ def measure(results: Results) -> None:
         run([sys.executable, "-c", READ, WORK / "formats" / "parquet"]).output
     )
     contenders["encode jsonl"] = lambda: run(encode, keep_output=False).seconds
-    seconds = interleaved(contenders, 5)
+    seconds = interleaved(contenders, 9)
     assert len(tokens) == 1
     results.tables[f"Formats: english × 4 in {FILES} files"] = [
         ["step", "seconds"],

@@ -46,7 +46,7 @@ def measure(results: Results) -> None:
             return next(float(line.split()[1]) for line in peers.stdout if line.startswith("rate ")) / 1e6
 
         contenders = {title: lambda name=name: ask(name) for name, title in PEERS.items()}
-        rates = interleaved({"tok": lambda: rate(loading.warm(0.7, device="cpu")), **contenders}, 7)
+        rates = interleaved({"tok": lambda: rate(loading.warm(0.7, device="cpu")), **contenders}, 15)
     best = max(value for name, value in rates.items() if name not in ("tok", PEERS["bare"]))
     results.target("loader on the CPU, against the best peer", rates["tok"] / best, 5, 10, "×")
     results.bars["load (M tokens/s)"] = rates
