@@ -3,10 +3,11 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest -q
-CORE := $(wildcard pipeline/native/*.h pipeline/native/*.cpp)
-BUILT_FROM := pyproject.toml $(CORE) pipeline/native/unicode_tables.inc pipeline/native/CMakeLists.txt
+IN_PARALLEL := --numprocesses auto --maxprocesses 4
+CORE := $(shell find pipeline/native -name '*.h' -o -name '*.cpp')
+BUILT_FROM := pyproject.toml $(CORE) $(wildcard pipeline/native/unicode/*.inc) pipeline/native/CMakeLists.txt
 
-.PHONY: demo test lint format test-slow test-scale test-gpu test-core test-wheel fuzz benchmark clean
+.PHONY: demo test lint format test-slow test-scale test-gpu test-core test-floor test-wheel fuzz benchmark clean
 
 demo: $(VENV)/.tok
 	@rm -rf demo && mkdir demo
@@ -16,7 +17,7 @@ demo: $(VENV)/.tok
 	@printf '\nThe outputs are in demo/tok-out. To use tok yourself:\n  source %s/bin/activate\n' "$(VENV)"
 
 test: $(VENV)/.test
-	$(PYTEST)
+	$(PYTEST) $(IN_PARALLEL)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -32,7 +33,7 @@ format: $(VENV)/.lint
 
 # transformers, Lightning, Accelerate, JAX, torchrun, the model hub, the examples and the stated limits
 test-slow: $(VENV)/.test $(VENV)/.slow
-	$(PYTEST) -m slow
+	$(PYTEST) $(IN_PARALLEL) -m slow
 
 # Ray and an S3 server, both on 127.0.0.1
 test-scale: $(VENV)/.test $(VENV)/.scale build/seaweedfs
@@ -47,12 +48,18 @@ test-gpu: $(VENV)/.test
 
 # The core's tests on two more builds: with no vector instructions by name, and under ASan and UBSan
 test-core: $(VENV)/.test build/PORTABLE build/SANITIZE
-	TOK_TEST_CORE=build/PORTABLE $(PYTEST) tests/native
+	TOK_TEST_CORE=build/PORTABLE $(PYTEST) $(IN_PARALLEL) tests/native
 	TOK_TEST_CORE=build/SANITIZE ASAN_OPTIONS=detect_leaks=0 \
-	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" $(PYTEST) tests/native
+	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	  $(PYTEST) $(IN_PARALLEL) tests/native
 
 build/PORTABLE build/SANITIZE: $(BUILT_FROM) $(VENV)/.tok
 	rm -rf $@ && $(PIP) --no-deps --target $@ -Ccmake.define.TOK_$(@F)=ON -Ccmake.define.TOK_WERROR=ON .
+
+# The readers' tests on the oldest pyarrow that pyproject.toml allows
+test-floor: $(VENV)/.test
+	$(PIP) --no-deps --upgrade --target build/floor "$$(grep -om1 'pyarrow>=[0-9.]*' pyproject.toml | tr '>' '=')"
+	PYTHONPATH=build/floor $(PYTEST) tests/corpus
 
 test-wheel: $(VENV)/.lint
 	PYTHON=$(BIN)/python bash tests/check_install.sh
@@ -66,8 +73,8 @@ fuzz: $(VENV)/.test $(VENV)/.fuzz
 	  LD_PRELOAD="$$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so" \
 	  $(BIN)/python tests/native/fuzz.py build/fuzz-corpus -max_total_time=$(FUZZ_SECONDS) -max_len=3000 -artifact_prefix=build/
 
-benchmark: $(VENV)/.test $(VENV)/.slow $(VENV)/.scale $(VENV)/.benchmark
-	$(BIN)/python -m benchmarks.run $(ONLY)
+benchmark: $(VENV)/.test $(VENV)/.slow $(VENV)/.scale $(VENV)/.benchmark build/seaweedfs
+	PATH="$(abspath build/seaweedfs)/bin:$$PATH" $(BIN)/python -m benchmarks.run $(ONLY)
 
 clean:
 	rm -rf build dist demo tok-out

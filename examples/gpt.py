@@ -13,7 +13,7 @@ import tok
 arguments = parse_arguments("gpt", __doc__)
 out, length = arguments.out, 64
 
-vocab = tok.learn_vocab(arguments.corpus, arguments.vocab_size, out=out / "vocab")
+vocab = tok.learn_vocab(arguments.corpus, arguments.vocab_size, model="bpe", out=out / "vocab")
 tok.shard(arguments.corpus, vocab, out=out / "shards")
 tok.pack(out / "shards", length, out=out / "packed", strategy="concat")
 loader = tok.Loader(out / "packed", batch_size=16, device="auto")

@@ -92,6 +92,21 @@ def pair(pick: Pick) -> tuple[str, str]:
     )
 
 
+def conversation(pick: Pick) -> dict[str, object]:
+    messages = []
+    for _ in range(int(pick("112"))):
+        english, spanish = pair(pick)
+        messages.append({"role": "user", "content": f"In Spanish: {english}"})
+        messages.append({"role": "assistant", "content": spanish})
+    return {"messages": messages}
+
+
+def preference(pick: Pick) -> dict[str, str]:
+    """The rejected answer translates another sentence."""
+    (english, spanish), (_, other) = pair(pick), pair(pick)
+    return {"prompt": f"In Spanish: {english}", "chosen": spanish, "rejected": other}
+
+
 def write(path: Path, lines: Sequence[str]) -> None:
     path.parent.mkdir(exist_ok=True)
     path.write_text("".join(f"{line}\n" for line in lines))
@@ -107,6 +122,8 @@ def main() -> None:
         sides = zip(*(pair(picker(1, split, n)) for n in range(pairs)), strict=True)
         for language, lines in zip(("en", "es"), sides, strict=True):
             write(here / "translation" / f"{name}.{language}", lines)
+    write(here / "chats/conversations.jsonl", [json.dumps(conversation(picker(2, 0, n))) for n in range(200)])
+    write(here / "chats/pairs.jsonl", [json.dumps(preference(picker(3, 0, n))) for n in range(100)])
 
 
 if __name__ == "__main__":

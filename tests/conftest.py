@@ -1,12 +1,16 @@
 import os
+import signal
 
 import pytest
 
 from support import SAMPLE, use_core_from_environment
 
 use_core_from_environment()
+# A shell's background job ignores Ctrl-C, and so would every process that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 import tok  # noqa: E402
+from conversations import chat_vocab  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -27,6 +31,15 @@ def built(tmp_path_factory):
     files = [f"{language}={SAMPLE}/translation/train.{language}" for language in ("en", "es")]
     tok.learn_vocab(size=120, field=files, per_field=True, out=out / "pair-vocab")
     tok.shard(None, out / "pair-vocab", out=out / "pairs", shard_size="40kB")
+    chat = {
+        "vocab": chat_vocab(eos="<|im_end|>"),
+        "chat": True,
+        "chat_template": "chatml",
+        "shard_size": "9kB",
+    }
+    tok.shard(SAMPLE / "chats/conversations.jsonl", out=out / "chats", **chat)
+    tok.shard(SAMPLE / "chats/pairs.jsonl", out=out / "preferences", **chat)
+    tok.pack(out / "chats", 400, out=out / "chat-rows", file_size="9kB")
     return out
 
 

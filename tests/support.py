@@ -71,13 +71,13 @@ def stories(count=None, split="train"):
     return [json.loads(line)["text"] for line in lines]
 
 
-def read(*inputs, split="all", fraction=1.0, seed=0, workers=2, **options):
+def read(*inputs, split="all", fraction=1.0, seed=0, workers=2, progress=None, **options):
     """The documents that tok reads: strings, or tuples for several fields."""
     from tok.base.progress import Reporter
-    from tok.corpus.discovery import Paths
-    from tok.stages import streams
+    from tok.corpus.sources.discovery import Paths
+    from tok.stages.streams.cat import cat
 
-    blocks = streams.cat(Paths(inputs), options, split, fraction, seed, workers, Reporter())
+    blocks = cat(Paths(inputs), options, split, fraction, seed, workers, Reporter(progress))
     rows = [tuple(json.loads(line).values()) for line in b"".join(blocks).splitlines()]
     return [row[0] if len(row) == 1 else row for row in rows]
 
@@ -107,12 +107,18 @@ def oracle(source, texts, parse_special=False):
 
 def use_blocks_of(monkeypatch, size):
     """Small blocks put their boundaries everywhere."""
-    names = ("records", "lines", "formats", "reader", "plan", "paired", "tables")
-    for module in [
-        importlib.import_module(f"tok.corpus.{name}") for name in names
-    ]:  # all, before any is patched
+    names = (
+        "records",
+        "reader",
+        "formats.lines",
+        "formats.linewise",
+        "formats.paired",
+        "formats.tabular.rows",
+    )
+    modules = [importlib.import_module(f"tok.corpus.{name}") for name in names]  # all, before any is patched
+    for module in modules:
         monkeypatch.setattr(module, "BLOCK_BYTES", size)
-    monkeypatch.setattr("tok.corpus.lines.SLACK_BYTES", 8)
+    monkeypatch.setattr("tok.corpus.formats.lines.SLACK_BYTES", 8)
 
 
 def wordpiece(pieces, normalizer=None, max_word_length=100):

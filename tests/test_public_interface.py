@@ -8,9 +8,13 @@ from pathlib import Path
 import typer
 
 import tok
-from tok.stages.packing import PackResult
-from tok.stages.sharding import ShardResult
-from tok.stages.vocab_run import VocabResult
+from tok.corpus.sources.cleaned import Example
+from tok.stages.clean.report import CleanResult
+from tok.stages.compare.report import Comparison, Fit, Splitting
+from tok.stages.importing.command import ImportResult
+from tok.stages.pack.command import PackResult
+from tok.stages.shard.command import ShardResult
+from tok.stages.vocab.report import VocabResult
 from tok_cli.app import make_app
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -34,8 +38,18 @@ def interface():
     shards, rows = tok.open(FIXTURES / "format-1/shards", "text"), FIXTURES / "format-1/packed"
     for value in (shards, shards.vocab, tok.Loader(rows, 1), tok.Dataset(rows)):
         yield from (f"{type(value).__name__}.{member}" for member in dir(value) if not member.startswith("_"))
-    for result in (VocabResult, ShardResult, PackResult):
+    for result in (
+        Comparison,
+        Fit,
+        Splitting,
+        VocabResult,
+        ShardResult,
+        PackResult,
+        ImportResult,
+        CleanResult,
+    ):
         yield from (f"{result.__name__}.{field.name}" for field in dataclasses.fields(result))
+    yield from (f"Example.{name}" for name in Example.__struct_fields__)
     for name, command in typer.main.get_command(make_app([])).commands.items():
         flags = (flag for option in command.params for flag in (*option.opts, *option.secondary_opts))
         yield from (f"tok {name} {flag}" for flag in flags if flag.startswith("-"))

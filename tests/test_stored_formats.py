@@ -4,11 +4,13 @@ import json
 from pathlib import Path
 
 import tok
+from conversations import trained_texts
 from support import contents, ids_in
 from tok.base.progress import Reporter
 from tok.stages.verification import verify
 
 V1 = Path(__file__).parent / "fixtures" / "format-1"
+V2 = V1.with_name("format-2")
 EXPECTED = json.loads((V1 / "expected.json").read_text())
 
 
@@ -39,3 +41,15 @@ def test_the_same_input_still_gives_the_same_bytes():
     )
     tok.pack("shards", 8, out="packed", field="text")
     assert (contents("shards"), contents("packed")) == (contents(V1 / "shards"), contents(V1 / "packed"))
+
+
+def test_format_2_opens_whole():
+    for name in ("chats", "pairs", "packed"):
+        assert not verify(V2 / name, 1, Reporter())["damaged"]
+    chats, pairs = (list(map(json.loads, (V2 / f"{name}.jsonl").open())) for name in ("chats", "pairs"))
+    answers = [chat["messages"][-1]["content"] + "<|im_end|>" for chat in chats]
+    assert trained_texts(V2 / "chats") == [[answer] for answer in answers]
+    assert trained_texts(V2 / "pairs", "rejected") == [[pair["rejected"] + "<|im_end|>"] for pair in pairs]
+    rows = tok.Dataset(V2 / "packed")
+    trained = "".join(rows.vocab.decode(row["labels"][row["labels"] >= 0]) for row in rows)
+    assert sorted(trained.split("<|im_end|>")) == sorted("".join(answers).split("<|im_end|>"))

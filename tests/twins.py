@@ -1,6 +1,7 @@
 """Each kernel of the core again, as plainly as it can be said."""
 
 import collections
+import itertools
 import json
 import re
 
@@ -45,16 +46,21 @@ def plain(data):
         return None
 
 
-def outline(record):
+def outline(record, keys=None):
     """Its string values and its shape; None if a string is bad."""
-    strings = []
+    strings, last_key = [], None
 
     def replace(match):
+        nonlocal last_key
         if match[0].isdigit():
-            return "00" if re.match("0.", match[0]) else "0"
+            is_fraction = match.string[: match.start()].endswith(".")
+            return "00" if re.match("0.", match[0]) and not is_fraction else "0"
         text = json.loads(match[1]).encode().decode()
+        key, last_key = last_key, text if match[2] else None
         if match[2]:
             return match[0]
+        if keys is not None and key not in keys:
+            return '""'
         strings.append(text)
         return f'"{len(strings) - 1}"'
 
@@ -122,3 +128,30 @@ def masked(ids, marks, row, key, kinds, replacements, mask_id, probability):
         )
         shown.append(changed if lot < probability * 2**64 and kinds[id] & 1 and not mark & 2 else None)
     return shown
+
+
+def merge(symbols, merges):
+    """BPE: join the pair that comes first in `merges`, leftmost first, until none is left."""
+    ranks, symbols = {tuple(pair): rank for rank, pair in enumerate(merges)}, list(symbols)
+    while found := [
+        (ranks[pair], at) for at, pair in enumerate(itertools.pairwise(symbols)) if pair in ranks
+    ]:
+        _, at = min(found)
+        symbols[at : at + 2] = [symbols[at] + symbols[at + 1]]
+    return symbols
+
+
+def likeliest(word, scores):
+    """Unigram, for a word whose every character is a piece. Of equal sums, the longest last piece wins."""
+    best = [(0.0, [])]
+    for end in range(1, len(word) + 1):
+        ways = [(start, word[start:end]) for start in range(end) if word[start:end] in scores]
+        paths = [(scores[piece] + best[start][0], [*best[start][1], piece]) for start, piece in ways]
+        best.append(max(paths, key=lambda path: path[0]))
+    return best[-1][1]
+
+
+def find_added(text, contents):
+    """The text in parts, where each of `contents`, leftmost and longest, is a part of its own."""
+    longest_first = sorted(contents, key=len, reverse=True)
+    return [part for part in re.split(f"({'|'.join(map(re.escape, longest_first))})", text) if part]

@@ -1,6 +1,7 @@
 """The list of commands."""
 
 import importlib
+import keyword
 import os
 from typing import Annotated
 
@@ -9,8 +10,23 @@ import typer
 import tok
 from tok_cli.config import FILE, apply_config
 from tok_cli.console import guarded
+from tok_cli.help import PanelCommand
 
-COMMANDS = ("vocab", "shard", "pack", "bench", "cat", "encode", "decode", "inspect", "verify", "export")
+COMMANDS = (
+    "clean",
+    "vocab",
+    "compare",
+    "shard",
+    "pack",
+    "bench",
+    "cat",
+    "encode",
+    "decode",
+    "inspect",
+    "verify",
+    "import",
+    "export",
+)
 
 
 def _version(wanted: bool) -> None:
@@ -48,5 +64,7 @@ def make_app(first_argument: list[str]) -> typer.Typer:
     )
     wanted = [name for name in first_argument if name in COMMANDS and not os.path.isfile(FILE)]
     for name in wanted or COMMANDS:
-        app.command()(getattr(importlib.import_module(f"tok_cli.{name}"), name))
+        in_python = f"{name}_" if keyword.iskeyword(name) else name
+        module = importlib.import_module(f"tok_cli.commands.{in_python}")
+        app.command(name, cls=PanelCommand)(getattr(module, in_python))
     return app

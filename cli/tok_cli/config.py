@@ -73,8 +73,9 @@ def _unknown(key: str, table: str, flags: dict[str, dict[str, Any]]) -> UsageErr
 
     known = flags[table] if table else {flag for names in flags.values() for flag in names}
     close = difflib.get_close_matches(key, sorted(known), 1)
+    where = f" in [{table}]" if table else ""
     return UsageError(
-        f"{FILE}: unknown key {key!r}" + f" in [{table}]" * bool(table),
+        f"{FILE}: unknown key {key!r}{where}",
         f"Did you mean {close[0]!r}?"
         if close
         else "A key is the name of an option; see `tok COMMAND --help`.",
@@ -84,4 +85,4 @@ def _unknown(key: str, table: str, flags: dict[str, dict[str, Any]]) -> UsageErr
 def taken_from_config(context: typer.Context) -> list[str]:
     sources = ((name, context.get_parameter_source(name)) for name in context.default_map or ())
     names = [name for name, source in sources if source and source.name == "DEFAULT_MAP"]
-    return [f"{name.replace('_', '-')} = {context.params[name]}" for name in names]
+    return [f"{name.strip('_').replace('_', '-')} = {context.params[name]}" for name in names]

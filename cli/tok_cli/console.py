@@ -87,7 +87,7 @@ def guarded() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains as it exits
         raise typer.Exit(0) from None
     except KeyboardInterrupt:
-        tell("\nInterrupted. `tok shard` and `tok pack` continue from what was finished.")
+        tell("\nInterrupted. `tok clean`, `shard`, `pack` and `import` continue from what was finished.")
         raise typer.Exit(130) from None
     except TokError as error:
         tell(f"{error.cause}\n{error.advice}", "error: ", "red")

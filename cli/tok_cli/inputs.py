@@ -11,7 +11,8 @@ from typing import Any
 import typer
 
 from tok.base.errors import UsageError, require
-from tok.corpus.discovery import Paths
+from tok.corpus.sources.discovery import Paths
+from tok.storage.places import is_url
 from tok_cli.config import FILE
 from tok_cli.console import Console
 
@@ -22,7 +23,9 @@ def as_inputs(arguments: Sequence[str]) -> Paths:
 
 
 def as_vocab(arguments: list[str]) -> str | dict[str, str]:
-    if len(arguments) == 1 and ("=" not in arguments[0] or os.path.exists(arguments[0])):
+    if len(arguments) == 1 and (
+        "=" not in arguments[0] or os.path.exists(arguments[0]) or is_url(arguments[0])
+    ):
         return arguments[0]
     require(
         all("=" in a for a in arguments),

@@ -10,6 +10,7 @@ from typer import Option
 
 from tok_cli.config import FILE, taken_from_config
 from tok_cli.console import Console, guarded
+from tok_cli.help import RUNNING, SELECTING, TOKENS, VOCABULARY
 
 Inputs = Annotated[
     list[str] | None,
@@ -17,26 +18,44 @@ Inputs = Annotated[
         metavar="[INPUT]...", help="Files, folders, globs, URLs, or - for standard input.", show_default=False
     ),
 ]
-Out = Annotated[str, Option("--out", "-o", metavar="DIR", help="The output folder.")]
-Workers = Annotated[
-    int | None, Option(min=1, metavar="N", help="Threads.  [default: the cores that tok may use]")
+Out = Annotated[
+    str, Option("--out", "-o", metavar="DIR", help="The output folder, or its s3:// or gs:// URL.")
 ]
-Force = Annotated[bool, Option("--force", help="Replace what the output holds.")]
-Fraction = Annotated[float, Option(metavar="F", help="Keep each document with this probability.")]
+Workers = Annotated[
+    int | None,
+    Option(
+        min=1, metavar="N", help="Threads.  [default: the cores that tok may use]", rich_help_panel=RUNNING
+    ),
+]
+Force = Annotated[bool, Option("--force", help="Replace what the output holds.", rich_help_panel=RUNNING)]
+Fraction = Annotated[
+    float, Option(metavar="F", help="Keep each document with this probability.", rich_help_panel=SELECTING)
+]
 Seed = Annotated[int, Option(metavar="S", help="The seed of every random choice.")]
 Part = Annotated[
-    str | None, Option(metavar="I/N", help="Do one share of the jobs, from 0/N, as in a job array.")
+    str | None,
+    Option(
+        metavar="I/N", help="Do one share of the jobs, from 0/N, as in a job array.", rich_help_panel=RUNNING
+    ),
 ]
-Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run the jobs on a Ray cluster, or on 'local'.")]
+Ray = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Run the jobs on a Ray cluster, or on 'local'.", rich_help_panel=RUNNING),
+]
 Field = Annotated[str | None, Option(metavar="NAME", help="Which of several fields.")]
-Pad = Annotated[str | None, Option(metavar="TOKEN", help="The pad token.")]
-Unk = Annotated[str | None, Option(metavar="TOKEN", help="The unknown token.")]
-Bos = Annotated[str | None, Option(metavar="TOKEN", help="The start token.")]
-Eos = Annotated[str | None, Option(metavar="TOKEN", help="The end token.")]
-Mask = Annotated[str | None, Option(metavar="TOKEN", help="The mask token.")]
+Pad = Annotated[str | None, Option(metavar="TOKEN", help="The pad token.", rich_help_panel=TOKENS)]
+Unk = Annotated[str | None, Option(metavar="TOKEN", help="The unknown token.", rich_help_panel=TOKENS)]
+Bos = Annotated[str | None, Option(metavar="TOKEN", help="The start token.", rich_help_panel=TOKENS)]
+Eos = Annotated[str | None, Option(metavar="TOKEN", help="The end token.", rich_help_panel=TOKENS)]
+Mask = Annotated[str | None, Option(metavar="TOKEN", help="The mask token.", rich_help_panel=TOKENS)]
 StripAccents = Annotated[
     bool | None,
-    Option("--strip-accents/--keep-accents", help="[default: stripped unless cased]", show_default=False),
+    Option(
+        "--strip-accents/--keep-accents",
+        help="[default: stripped unless cased]",
+        show_default=False,
+        rich_help_panel=VOCABULARY,
+    ),
 ]
 SPLIT_HELP = "A split or a slice of one, such as 'train[:1%]'."
 
@@ -45,53 +64,13 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def reading(
-    field: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME",
-            help="The field or column to read; repeat for several. NAME=FILE pairs files by line.",
-        ),
-    ] = None,
-    format: Annotated[
-        str | None,
-        Option(metavar="NAME", help="text, jsonl, json, csv, tsv, parquet or arrow.  [default: by suffix]"),
-    ] = None,
-    docs: Annotated[
-        str | None, Option(metavar="line|paragraph|file", help="A document of plain text.  [default: line]")
-    ] = None,
-    encoding: Annotated[str | None, Option(metavar="CODEC", help="[default: utf-8]")] = None,
-    delimiter: Annotated[
-        str | None, Option(metavar="CHAR", help="A table's separator.  [default: its header's]")
-    ] = None,
-    header: Annotated[
-        bool | None, Option("--header/--no-header", help="Whether a table has one.", show_default=False)
-    ] = None,
-    quoting: Annotated[
-        bool | None,
-        Option("--quoting/--no-quoting", help="Whether quotes in a table enclose cells.", show_default=False),
-    ] = None,
-    on_error: Annotated[
-        str | None, Option(metavar="stop|skip", help="At a bad record.  [default: stop]")
-    ] = None,
-    max_document_size: Annotated[str | None, Option(metavar="SIZE", help="[default: 256MB]")] = None,
-    validation: Annotated[list[str] | None, Option(metavar="INPUT", help="The validation split.")] = None,
-    test: Annotated[list[str] | None, Option(metavar="INPUT", help="The test split.")] = None,
-) -> dict[str, Any]:
-    options = given(locals())
-    from tok_cli.inputs import as_inputs
-
-    return options | {
-        split: as_inputs(options[split]) for split in ("validation", "test") if split in options
-    }
-
-
 def vocabulary(
     vocab: Annotated[
         list[str] | None,
         Option(
             metavar="V",
             help="A folder, tokenizer.json, vocab.txt or hub model; FIELD=V for each field.  [default: tok-out/vocab]",
+            rich_help_panel=VOCABULARY,
         ),
     ] = None,
     pad: Pad = None,
@@ -101,14 +80,25 @@ def vocabulary(
     mask: Mask = None,
     cased: Annotated[
         bool | None,
-        Option("--cased/--uncased", help="For a bare vocab.txt.  [default: inferred]", show_default=False),
+        Option(
+            "--cased/--uncased",
+            help="For a bare vocab.txt.  [default: inferred]",
+            show_default=False,
+            rich_help_panel=VOCABULARY,
+        ),
     ] = None,
     strip_accents: StripAccents = None,
     pretokenized: Annotated[
-        bool, Option("--pretokenized", help="Only split at white space, and look pieces up.")
+        bool,
+        Option(
+            "--pretokenized",
+            help="Only split at white space, and look pieces up.",
+            rich_help_panel=VOCABULARY,
+        ),
     ] = False,
     parse_special: Annotated[
-        bool, Option("--parse-special", help="Read [SEP] and the like in text as tokens.")
+        bool,
+        Option("--parse-special", help="Read [SEP] and the like in text as tokens.", rich_help_panel=TOKENS),
     ] = False,
 ) -> dict[str, Any]:
     options = given(locals())
@@ -118,14 +108,20 @@ def vocabulary(
 
 
 def reporting(
-    json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
-    quiet: Annotated[bool, Option("--quiet", "-q", help="Show only warnings and errors.")] = False,
+    json: Annotated[
+        bool, Option("--json", help="Print the result as one JSON object.", rich_help_panel=RUNNING)
+    ] = False,
+    quiet: Annotated[
+        bool, Option("--quiet", "-q", help="Show only warnings and errors.", rich_help_panel=RUNNING)
+    ] = False,
 ) -> Console:
     return Console(quiet, json)
 
 
 def streaming(
-    quiet: Annotated[bool, Option("--quiet", "-q", help="Show only warnings and errors.")] = False,
+    quiet: Annotated[
+        bool, Option("--quiet", "-q", help="Show only warnings and errors.", rich_help_panel=RUNNING)
+    ] = False,
 ) -> Console:
     return Console(quiet, False)
 

@@ -3,22 +3,32 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from tok import released_names
+
 __version__ = "0.1.0"
+
+released_names.install()
 
 if TYPE_CHECKING:
     from tok.base.errors import TokError, UsageError
+    from tok.loader.data.phase import Phase
     from tok.loader.dataset import Dataset
-    from tok.loader.loading import Loader
+    from tok.loader.loader import Loader
     from tok.loader.tasks.causal import Causal
     from tok.loader.tasks.documents import Documents
     from tok.loader.tasks.masked import Masked
+    from tok.loader.tasks.preference import Preference
     from tok.loader.tasks.span_corruption import SpanCorruption
     from tok.loader.tasks.translation import Translation
-    from tok.stages.packing import pack
-    from tok.stages.sharding import shard
-    from tok.stages.vocabulary import learn_vocab
-    from tok.store.documents import Shards, open
-    from tok.vocab.loading import load_vocab
+    from tok.stages.clean.command import clean
+    from tok.stages.compare.command import compare
+    from tok.stages.export.command import export
+    from tok.stages.importing.command import import_ids
+    from tok.stages.pack.command import pack
+    from tok.stages.shard.command import shard
+    from tok.stages.vocab.command import learn_vocab
+    from tok.store.shards.sequence import Shards, open
+    from tok.vocab.finding import load_vocab
     from tok.vocab.vocabulary import Vocab
 
 __all__ = [
@@ -27,12 +37,18 @@ __all__ = [
     "Documents",
     "Loader",
     "Masked",
+    "Phase",
+    "Preference",
     "Shards",
     "SpanCorruption",
     "TokError",
     "Translation",
     "UsageError",
     "Vocab",
+    "clean",
+    "compare",
+    "export",
+    "import_ids",
     "learn_vocab",
     "load_vocab",
     "open",
@@ -45,19 +61,25 @@ _MODULES = {
     "Causal": "loader.tasks.causal",
     "Dataset": "loader.dataset",
     "Documents": "loader.tasks.documents",
-    "Loader": "loader.loading",
+    "Loader": "loader.loader",
     "Masked": "loader.tasks.masked",
-    "Shards": "store.documents",
+    "Phase": "loader.data.phase",
+    "Preference": "loader.tasks.preference",
+    "Shards": "store.shards.sequence",
     "SpanCorruption": "loader.tasks.span_corruption",
     "TokError": "base.errors",
     "Translation": "loader.tasks.translation",
     "UsageError": "base.errors",
     "Vocab": "vocab.vocabulary",
-    "learn_vocab": "stages.vocabulary",
-    "load_vocab": "vocab.loading",
-    "open": "store.documents",
-    "pack": "stages.packing",
-    "shard": "stages.sharding",
+    "clean": "stages.clean.command",
+    "compare": "stages.compare.command",
+    "export": "stages.export.command",
+    "import_ids": "stages.importing.command",
+    "learn_vocab": "stages.vocab.command",
+    "load_vocab": "vocab.finding",
+    "open": "store.shards.sequence",
+    "pack": "stages.pack.command",
+    "shard": "stages.shard.command",
 }
 
 

@@ -8,12 +8,15 @@ from numpy.typing import NDArray
 
 _Bytes = bytes | bytearray | memoryview | NDArray[np.uint8]
 _Int64s = NDArray[np.int64]
+_Hashes = NDArray[np.uint64]
 _Words = tuple[NDArray[np.uint8], _Int64s, _Int64s, _Int64s]  # text, ends, counts, documents
 
 def split_lines(data: _Bytes, keep_blank: bool, /) -> tuple[_Int64s, _Int64s, _Int64s, int]:
     """Starts, ends and numbers (from 0) of the lines, and how many there are, blank ones included."""
 
-def outline(data: _Bytes, starts: _Int64s, ends: _Int64s, /) -> tuple[Texts, Texts, _Int64s, _Int64s] | None:
+def outline(
+    data: _Bytes, starts: _Int64s, ends: _Int64s, keys: Texts | None, /
+) -> tuple[Texts, Texts, _Int64s, _Int64s] | None:
     """Of JSON records: their string values, their distinct shapes, and each one's shape and first string.
 
     A shape has "0", "1", ... for the string values, and is valid JSON exactly if its records are. None for a
@@ -30,6 +33,9 @@ class Texts:
     def __len__(self) -> int: ...
     @property
     def nbytes(self) -> int: ...
+    def sizes(self) -> _Int64s:
+        """Of each document, in bytes."""
+    def characters(self) -> _Int64s: ...
     def take(self, indices: _Int64s, /) -> Texts: ...
     def hashes(self, key: int, /) -> NDArray[np.uint64]: ...
     def strings(self) -> list[str]: ...
@@ -38,15 +44,35 @@ def hash(key: int, counter: int, /) -> int: ...
 def hashes(key: int, counters: _Int64s, /) -> NDArray[np.uint64]: ...
 def permute(key: int, size: int, indices: _Int64s, /) -> _Int64s: ...
 
+MIN_HASHES: int
+
+def min_hashes(texts: Texts, /) -> NDArray[np.uint16]:
+    """MIN_HASHES for each document, over its shingles of five folded words."""
+
+def runs_of(items: Texts, shortest: int, longest: int, /) -> tuple[_Hashes, _Hashes, _Int64s]:
+    """For each run of `longest` words, or whole item down to `shortest`: its hash, its opening's, and its item."""
+
+def add_openings(filter: _Hashes, openings: _Hashes, /) -> None:
+    """The filter's length is a power of two."""
+
+def find_runs(texts: Texts, shortest: int, longest: int, filter: _Hashes, hashes: _Hashes, /) -> _Int64s:
+    """For each document, where its first run is among the sorted hashes, or -1."""
+
 class Normalizer:
     def __init__(self, clean_text: bool, chinese: bool, strip_accents: bool, lowercase: bool, /) -> None: ...
 
 class Counter:
     """For one thread at a time."""
 
-    def __init__(self, normalizer: Normalizer, max_characters: int, /) -> None: ...
+    def __init__(self, splitter: Splitter, /, max_characters: int = ...) -> None: ...
     def count(self, texts: Texts, /) -> tuple[_Words, int]:
         """The distinct words, and how many words were over the length limit."""
+
+class PatternCounter:
+    """Like Counter, with no limit on a word's length."""
+
+    def __init__(self, pattern: Pattern, /) -> None: ...
+    def count(self, texts: Texts, /) -> tuple[_Words, int]: ...
 
 class Tally:
     @property
@@ -63,23 +89,107 @@ class Tally:
     def share_in_one_document(self) -> float:
         """The share of (word, document) pairs whose word is in no other document."""
     def take_words(self) -> _Words: ...
-    def learn(self, alphabet: _Int64s, size: int, min_count: int, budget: int, /) -> list[str]: ...
+    def learn_wordpiece(self, alphabet: _Int64s, size: int, min_count: int, budget: int, /) -> list[str]: ...
+    def learn_bpe(
+        self, size: int, min_count: int, forbidden: list[bytes], budget: int, letters: list[str], /
+    ) -> tuple[bytes, bytes, int, int]:
+        """JSON of the vocab and of the merges, with each byte spelled by `letters`; the size; the unused pieces."""
 
-class WordPiece:
+MOST_BPE_PIECES: int
+
+def first_parts(pieces: list[bytes], /) -> _Int64s:
+    """For distinct pieces in order of rank: the length of the left part that merges into each, or 0 for none."""
+
+class Pieces:
+    """A model's pieces in the order of its file, from the JSON of its "vocab"."""
+
+    def __init__(self, json: _Bytes, /) -> None: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> str: ...
+    @property
+    def distinct(self) -> int: ...
+    @property
+    def id_limit(self) -> int:
+        """One more than the largest id."""
+    def find(self, piece: str | bytes, /) -> int | None: ...
+    def ids(self) -> _Int64s: ...
+    def texts(self) -> Texts: ...
+
+class Model:
+    """Turns a word into ids."""
+
+class WordPiece(Model):
+    def __init__(self, pieces: Pieces, prefix: str, unknown_id: int, max_characters: int, /) -> None: ...
+
+class Bpe(Model):
     def __init__(
-        self, pieces: Texts, ids: _Int64s, prefix: str, unknown_id: int, max_characters: int, /
+        self,
+        pieces: Pieces,
+        merges_json: _Bytes,
+        /,
+        *,
+        byte_level: bool,
+        ignore_merges: bool,
+        byte_fallback: bool,
+        fuse_unknown: bool,
+        unknown_id: int | None,
     ) -> None: ...
+
+class Unigram(Model):
+    def __init__(self, pieces: Pieces, unknown_id: int, byte_fallback: bool, hidden: _Int64s, /) -> None:
+        """No text is given the `hidden` ids."""
+
+class Pattern:
+    def __init__(self, family: int, contractions: int, digits: int, marks: bool, /) -> None: ...
+
+class Splitter:
+    def words(self, texts: Texts, /) -> list[list[str]]:
+        """Each document's words, found by way of its chunks as in encoding."""
+
+class BertSplitter(Splitter):
+    def __init__(self, normalizer: Normalizer, /) -> None: ...
+
+class PatternSplitter(Splitter):
+    def __init__(self, pattern: Pattern, /) -> None: ...
+
+class JunctionSplitter(Splitter):
+    def __init__(self, model: Bpe | None, before_spaces: bool, /) -> None:
+        """Cuts wherever none of the model's merges can reach across, and before each space if asked."""
+
+class Step:
+    """A pass over a block before it is split. encode/prepare/steps.h says what each does."""
+
+def prepend(prefix: str, unless_there: bool, first_only: bool, /) -> Step: ...
+def replace(old: str, new: str, /) -> Step: ...
+def collapse_spaces(new: str, /) -> Step: ...
+def strip(left: bool, right: bool, /) -> Step: ...
+def space_words() -> Step: ...
+def isolate_runs(wanted: int, longest: int, /) -> Step: ...
+def isolate_words(pattern: Pattern, /) -> Step: ...
+def bert_normalize(normalizer: Normalizer, /) -> Step: ...
+def nfc() -> Step: ...
+def precompiled(charsmap: _Bytes, /) -> Step: ...
+def prepare(steps: Sequence[Step], texts: Texts, /) -> bytes:
+    """What the steps make of a block: 0xFF ends a document, 0xFE is an added token, and 0xFD a seam."""
+
+class AddedTokens(Step):
+    def __init__(self, tokens: Sequence[tuple[str, int, bool, bool, bool, bool]], /) -> None:
+        """Each is its content, its id, whether it stays text, single_word, lstrip and rstrip."""
+    def trusting(self, ranges: _Int64s, /) -> Step:
+        """This step, with no token staying text within these sorted [start, end) pairs of a block's bytes."""
+    def find_documents(self, texts: Texts, /) -> list[int]:
+        """Those that spell one of the tokens."""
 
 class Encoder16:
     """For one thread at a time."""
 
-    def __init__(self, model: WordPiece, normalizer: Normalizer, /) -> None: ...
-    def encode(self, texts: Texts, /) -> tuple[NDArray[np.uint16], _Int64s]:
+    def __init__(self, splitter: Splitter, model: Model, /) -> None: ...
+    def encode(self, steps: Sequence[Step], texts: Texts, /) -> tuple[NDArray[np.uint16], _Int64s]:
         """The ids, and each document's offset in them, with their total last."""
 
 class Encoder32:
-    def __init__(self, model: WordPiece, normalizer: Normalizer, /) -> None: ...
-    def encode(self, texts: Texts, /) -> tuple[NDArray[np.uint32], _Int64s]: ...
+    def __init__(self, splitter: Splitter, model: Model, /) -> None: ...
+    def encode(self, steps: Sequence[Step], texts: Texts, /) -> tuple[NDArray[np.uint32], _Int64s]: ...
 
 def count(ids: NDArray[Any], wanted: int, /) -> int: ...
 def spell(spellings: Texts, ids: NDArray[Any], offsets: _Int64s, /) -> NDArray[np.uint8]:
@@ -99,15 +209,29 @@ def copy_spans(
 ) -> None:
     """out.flat[targets[i]:][:counts[i]] = sources[source_of[i]].flat[starts[i]:][:counts[i]]"""
 
+def deal(forks: _Int64s, numbers: _Int64s, /) -> tuple[_Int64s, _Int64s]:
+    """Each row's source, and how many it gave before. A fork is (left weight, weight, left, right)."""
+
+class PackedFile:
+    def __init__(
+        self,
+        first_row: int,
+        tokens: NDArray[Any],
+        first_segments: _Int64s,
+        lengths: NDArray[np.uint32],
+        trained: NDArray[np.uint8] = ...,
+        /,
+    ) -> None: ...
+
 def gather_rows(
     out: NDArray[Any],
     marks: NDArray[np.uint8],
-    files: Sequence[tuple[int, NDArray[Any], _Int64s, NDArray[np.uint32]]],
+    files: Sequence[PackedFile],
     width: int,
     rows: _Int64s,
     /,
 ) -> None:
-    """Copy rows from files, each (first row, tokens, first segments, lengths), in rising order.
+    """Copy rows from files, which come in rising order.
 
     `marks` gets 1 where a segment starts, plus 2 on padding.
     """
@@ -116,7 +240,7 @@ def mask_rows(
     shown: NDArray[Any],
     marks: NDArray[np.uint8],
     rows: _Int64s,
-    key: int,
+    keys: NDArray[np.uint64],
     kinds: NDArray[np.uint8],
     replacements: _Int64s,
     mask_id: int,
@@ -139,5 +263,10 @@ def count_segments(out: NDArray[Any], marks: NDArray[np.uint8], positions: bool,
 def pad(out: NDArray[Any], ids: NDArray[Any], lengths: NDArray[np.int32], fill: int, /) -> None:
     """out = where(column < lengths[:, None], ids, fill), as int32 or int64."""
 
-def attention(out: NDArray[Any], segments: NDArray[np.int32], on: float, off: float, /) -> None:
-    """out = where(segments[:, :, None] == segments[:, None, :], on, off), as bool or float32."""
+def attention(
+    out: NDArray[Any], segments: NDArray[np.int32], on: float, off: float, before: int, after: int, /
+) -> None:
+    """out = where(segments[:, :, None] == segments[:, None, :], on, off), as bool, uint16 or float32.
+
+    It is also `off` more than `before` places before a token, or `after` places after it.
+    """

@@ -57,7 +57,7 @@ def test_a_hundred_thousand_files_with_64_descriptors(vocab):
 
 def test_ten_thousand_packed_files_with_256_descriptors(monkeypatch):
     monkeypatch.setattr("os.fsync", lambda descriptor: None)
-    monkeypatch.setattr("tok.stages.pack_job.RUNS_IN_A_FILE", 1)
+    monkeypatch.setattr("tok.stages.pack.job.RUNS_IN_A_FILE", 1)
     numbered_shards([6] * 10_000)
     assert tok.pack("shards", 8, out="packed", file_size=12, workers=1).files == 10_000
     code = "import tok; print(len({r for b in tok.Loader('packed', 100, keys=['row']) for r in b['row']}))"

@@ -12,19 +12,42 @@ import tok
 pytestmark = pytest.mark.slow
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def test_jax_on_two_processes(built):
+    script, port = Path(__file__).with_name("on_each_jax_process.py"), free_port()
+    commands = [
+        [sys.executable, script, built / "packed-validation", str(port), str(index)] for index in range(2)
+    ]
+    processes = [
+        subprocess.Popen(command, env=os.environ | {"JAX_NUM_CPU_DEVICES": "2"}) for command in commands
+    ]
+    try:
+        assert [process.wait(200) for process in processes] == [0, 0]
+    finally:
+        for process in processes:
+            process.kill()
+
+
 @pytest.mark.parametrize("world", [1, 2])
 def test_torchrun_accelerate_and_trainer(built, world):
     folder = built / "packed-validation"
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     torchrun = [
         "-m",
         "torch.distributed.run",
         f"--nproc-per-node={world}",
         "--master-addr=127.0.0.1",
-        f"--master-port={port}",
+        f"--master-port={free_port()}",
     ]
-    command = [sys.executable, *torchrun * (world > 1), Path(__file__).with_name("ranks.py"), folder]
+    command = [
+        sys.executable,
+        *(torchrun if world > 1 else []),
+        Path(__file__).with_name("on_each_rank.py"),
+        folder,
+    ]
     subprocess.run(
         command,
         check=True,
@@ -41,6 +64,8 @@ def test_torchrun_accelerate_and_trainer(built, world):
     epochs = [{}, {}]
     for report in reports:
         assert report["accelerate"] == report["loader"]
+        assert report["resumed"] == [report["loader"][0] + report["loader"][1]] * 2
+        assert report["plan steps"] == 8 // world
         assert report["targets"] == sum((batch["targets"] != -100).sum() for batch in tok.Loader(folder, 1))
         half = len(report["trainer"]) // 2
         for epoch, seen in zip(epochs, (report["trainer"][:half], report["trainer"][half:]), strict=True):

@@ -19,10 +19,13 @@ def whole(kind, data):
     return None if texts is None else texts.strings()[0]
 
 
-def outlines(records):
+def outlines(records, keys=None):
+    wanted = keys and _native.Texts.from_strings(keys)
     edges = np.cumsum([0, *map(len, records)])
     if (
-        found := _native.outline(b"".join(records) + b'"' * 40 * (len(records[0]) % 2), edges[:-1], edges[1:])
+        found := _native.outline(
+            b"".join(records) + b'"' * 40 * (len(records[0]) % 2), edges[:-1], edges[1:], wanted
+        )
     ) is None:
         return None
     strings, shapes, shape_of, firsts = found[0].strings(), found[1].strings(), *found[2:]
@@ -40,8 +43,14 @@ def check_bytes(data):
         )
         assert total == len(data.splitlines())
     assert whole(_native.Texts.from_plain, data) == twins.plain(data)
-    for record in (data, b'"' + data + b'"'):
-        assert outlines([record]) == (None if (found := twins.outline(record)) is None else [found])
+    quoted = b'"' + data + b'"'
+    for record, keys in itertools.product((data, quoted, quoted + b" " * 128), (None, ["a"])):
+        assert outlines([record], keys) == (
+            None if (found := twins.outline(record, keys)) is None else [found]
+        )
+    records = [*data.split(b"\n"), data]  # each may repeat steps of the one before
+    expected = [twins.outline(record, ["a"]) for record in records]
+    assert outlines(records, ["a"]) == (None if None in expected else expected)
 
 
 def test_lines_utf8_and_escapes():
@@ -89,7 +98,20 @@ def test_a_shape_is_json_exactly_if_its_record_is():
         assert (found is not None and is_json(found[0][1])) == is_json(record), record
         records += [record] * (found is not None)
     assert 2000 < sum(map(is_json, records)) < len(records) - 1000
-    assert outlines(records) == list(map(twins.outline, records))
+    for keys in (None, ["text", "b\n"]):
+        assert outlines(records, keys) == [twins.outline(record, keys) for record in records]
+
+
+def test_records_with_more_values_than_are_remembered():
+    records = [b'{"a": [' + b'1, "x", ' * count + b"01]}" for count in (127, 128, 128, 300, 300, 2)]
+    for keys in (None, ["a"]):
+        assert outlines(records, keys) == [twins.outline(record, keys) for record in records]
+
+
+def test_escapes_at_every_place_in_a_vector():
+    escapes = [b"\\n", b"\\\\", b'\\"', b"\\u00e9", b"\\ud83d\\ude00", b"\\ud83d", b"\\x", b"\\", b"\t", b'"']
+    for before, first, second in itertools.product(range(48, 68), escapes, escapes):
+        check_bytes(b"a" * before + first + second + b"z" * 70)
 
 
 def test_utf8_at_the_edge_of_every_range():
@@ -141,7 +163,9 @@ def test_hashes_and_permutations_equal_their_twins():
         assert permute(key, size, indices).tolist() == [twins.permute(key, size, i) for i in indices]
         assert hashes(key, indices).tolist() == [twins.hash(key, i) for i in indices]
     texts = [b"0123456789abcdefgh"[:n] for n in range(19)]
-    assert texts_of(texts).hashes(5).tolist() == [twins.hash_bytes(5, text) for text in texts]
+    texts += [bytes(rng.choices(b"abc", k=rng.randrange(200))) for _ in range(100)]
+    for some in (texts, [], texts[-1:], texts[-4:], texts[-5:]):
+        assert texts_of(some).hashes(5).tolist() == [twins.hash_bytes(5, text) for text in some]
 
 
 def test_permutations_are_whole_and_even():
@@ -162,7 +186,7 @@ def test_best_fit():
         3,
     ]  # Ding et al.'s figure
     rng = random.Random(0)
-    for capacity in (1, 7, 63, 64, 65, 300):
+    for capacity in (1, 7, 62, 63, 64, 65, 300, 4031, 4095, 4096, 262_143, 1_000_000):
         lengths = [rng.randint(1, rng.choice((capacity, -(-capacity // 4)))) for _ in range(200)]
         assert _native.best_fit(np.array(lengths), capacity).tolist() == twins.best_fit(lengths, capacity)
 
@@ -192,16 +216,19 @@ def test_gathering_and_widening(dtype, width, wide):
     rng = np.random.default_rng(0)
     stored = rng.integers(0, 2**16, (30, width)).astype(dtype)
     segments = [np.diff([0, *sorted(rng.choice(width, 3, replace=False) + 1)]).tolist() for _ in stored]
-    files = [
+    trained = rng.integers(0, 2, stored.shape, np.uint8)
+    trained[:11] = 1  # the first file has no mask
+    plain, masked = (
         (a, stored[a:b], np.arange(b - a + 1) * 3, np.array(segments[a:b], np.uint32).ravel())
         for a, b in ((0, 11), (11, 30))
-    ]
-    rows = rng.permutation(30)
+    )
+    files, rows = [_native.PackedFile(*plain), _native.PackedFile(*masked, trained[11:])], rng.permutation(30)
     tokens, marks = np.empty((30, width + 1), dtype), np.empty((30, width + 1), np.uint8)
     _native.gather_rows(tokens, marks, files, width, rows)
     assert np.array_equal(tokens[:, :-1], stored[rows])
-    assert marks.tolist() == [twins.marks(segments[row], width + 1) for row in rows]
-    for shift, hidden in itertools.product((0, 1), range(4)):
+    assert (marks & 7).tolist() == [twins.marks(segments[row], width + 1) for row in rows]
+    assert np.array_equal(marks[:, :-1] >= 8, (trained[rows] == 0) & (marks[:, :-1] & 2 == 0))
+    for shift, hidden in itertools.product((0, 1), (0, 1, 2, 3, 11)):
         _native.widen(out := np.empty((30, width), wide), tokens, marks, shift, hidden, -100)
         assert np.array_equal(
             out, np.where(marks & hidden, -100, tokens.astype(wide))[:, shift : width + shift]
@@ -222,17 +249,18 @@ def test_masking(dtype, probability):
     rng = np.random.default_rng(0)
     ids, rows = rng.integers(0, 50, (40, 33)).astype(dtype), rng.integers(0, 2**40, 40)
     marks = np.array([twins.marks(rng.integers(1, 11, 3).tolist(), 33) for _ in rows], np.uint8)
-    choices = 2**63 + 5, rng.integers(0, 4, 50, np.uint8), np.arange(60, 67), 99, probability
+    keys = rng.integers(0, 2**64, 40, np.uint64)
+    choices = rng.integers(0, 4, 50, np.uint8), np.arange(60, 67), 99, probability
     shown, after = ids.copy(), marks.copy()
-    _native.mask_rows(shown, after, rows, *choices)
+    _native.mask_rows(shown, after, rows, keys, *choices)
     expected = [
         twins.masked(*line, *choices)
-        for line in zip(ids.tolist(), marks.tolist(), rows.tolist(), strict=True)
+        for line in zip(ids.tolist(), marks.tolist(), rows.tolist(), keys.tolist(), strict=True)
     ]
     assert np.where(after & 4, None, shown).tolist() == expected
     assert np.array_equal(shown[after >= 4], ids[after >= 4]) and np.array_equal(after & 3, marks)
     with pytest.raises(IndexError):
-        _native.mask_rows(ids + 1, after, rows, *choices)
+        _native.mask_rows(ids + 1, after, rows, keys, *choices)
 
 
 @pytest.mark.parametrize("dtype", [np.uint16, np.uint32])
@@ -250,7 +278,17 @@ def test_padding(dtype, width, wide):
 def test_attention(lines, width, skew, on, off):
     segments = (np.random.default_rng(0).random((lines, width)) < 0.1).cumsum(1, np.int32) % 5
     out = np.empty(lines * width * width + skew, on.dtype)[skew:]
-    _native.attention(out, segments, on.item(), off.item())
+    _native.attention(out, segments, on.item(), off.item(), width, width)
     assert np.array_equal(out, np.where(segments[:, :, None] == segments[:, None, :], on, off).ravel())
     with pytest.raises(ValueError, match="do not match"):
-        _native.attention(out[1:], segments, on.item(), off.item())
+        _native.attention(out[1:], segments, on.item(), off.item(), width, width)
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 0), (3, 3), (40, 0), (2, 2**63), (32, 32)])
+def test_attention_within_a_reach(before, after):
+    segments = (np.random.default_rng(0).random((5, 33)) < 0.1).cumsum(1, np.int32)
+    _native.attention(out := np.empty((5, 33, 33), np.uint16), segments, 0, 0xFF7F, before, after)
+    assert (out == 0).tolist() == [
+        [[row[i] == row[k] and -before <= k - i <= after for k in range(33)] for i in range(33)]
+        for row in segments
+    ]

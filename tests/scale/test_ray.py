@@ -8,7 +8,7 @@ import pytest
 
 import tok
 from support import SAMPLE, contents, jsonl, run, stories, write
-from tok.base.cluster import no_cloud_look_up
+from tok.run.cluster import no_cloud_look_up
 
 pytestmark = pytest.mark.scale
 SETTINGS = {
@@ -40,8 +40,9 @@ def cluster():
 
 
 def test_every_stage_gives_the_bytes_of_one_process_though_a_node_dies(cluster, monkeypatch):
-    monkeypatch.setattr("tok.stages.vocabulary.JOB_BYTES", 1_000_000)
+    monkeypatch.setattr("tok.stages.vocab.command.JOB_BYTES", 1_000_000)
     corpus, ended = write("a.jsonl", jsonl(stories()) * 3), []
+    excluded = write("b.txt", "\n".join(stories(5)))
 
     def end_a_node(event):
         if event.text == "sharding" and event.done > event.total / 4 and not ended:
@@ -59,9 +60,10 @@ def test_every_stage_gives_the_bytes_of_one_process_though_a_node_dies(cluster, 
             progress=ray and end_a_node,
         )
         tok.pack(f"{name}/shards", out=f"{name}/packed", file_size="100kB", ray=ray)
+        tok.clean(corpus, out=f"{name}/clean", dedup="near", exclude=excluded, file_size="1MB", ray=ray)
     ended[0].join()
     assert not cluster.worker_nodes
-    for stage in ("vocab", "shards", "packed"):
+    for stage in ("vocab", "shards", "packed", "clean"):
         assert contents(f"ray/{stage}") == contents(f"one/{stage}")
 
 

@@ -1,6 +1,5 @@
 """A real S3 server and an unreliable web server, both on 127.0.0.1."""
 
-import contextlib
 import gzip
 import http.server
 import io
@@ -8,10 +7,7 @@ import itertools
 import json
 import os
 import re
-import socket
-import subprocess
 import threading
-import time
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,7 +17,6 @@ import pytest
 from support import contents, jsonl, run, run_json, stories, write
 
 pytestmark = pytest.mark.scale
-KEY, SECRET = "dummy-key", "dummy-secret"
 
 
 def corpus_files():
@@ -32,72 +27,6 @@ def corpus_files():
         "b.jsonl.gz": gzip.compress(jsonl(texts).encode()),
         "c.parquet": parquet.getvalue(),
     }
-
-
-def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        return [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
-        ]
-
-
-@pytest.fixture(scope="module")
-def s3(tmp_path_factory):
-    import s3fs
-
-    folder = tmp_path_factory.mktemp("s3")
-    identity = {
-        "name": "test",
-        "credentials": [{"accessKey": KEY, "secretKey": SECRET}],
-        "actions": ["Admin", "Read", "List", "Write"],
-    }
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    names = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
-    ports = dict(zip(names, free_ports(len(names)), strict=True))
-    flags = [
-        "-ip=127.0.0.1",
-        "-ip.bind=127.0.0.1",
-        "-s3.ip.bind=127.0.0.1",
-        "-master.telemetry=false",
-        "-master.volumeSizeLimitMB=64",
-    ]
-    known = subprocess.run(["weed", "server", "-h"], capture_output=True, text=True).stderr
-    flags += [f"{flag}=0" for flag in re.findall(r"-s3\.port\.(?:iceberg|lance)\b", known)]
-    command = [
-        "weed",
-        "server",
-        f"-dir={folder}",
-        "-s3",
-        f"-s3.config={folder}/s3.json",
-        *flags,
-        *(f"-{n}={p}" for n, p in ports.items()),
-    ]
-    environment = {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
-        "AWS_ACCESS_KEY_ID": KEY,
-        "AWS_SECRET_ACCESS_KEY": SECRET,
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "NO_PROXY": "127.0.0.1",
-    }
-    with (
-        (folder / "log").open("w") as log,
-        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        try:
-            for name, value in environment.items():
-                patch.setenv(name, value)
-            for _ in range(600):
-                with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", ports["s3.port"])):
-                    break
-                assert server.poll() is None, (folder / "log").read_text()
-                time.sleep(0.1)
-            store = s3fs.S3FileSystem(endpoint_url=environment["AWS_ENDPOINT_URL"])
-            store.mkdir("bucket")
-            yield store
-        finally:
-            server.kill()
 
 
 def test_objects_give_the_bytes_of_local_files(s3, vocab):

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import threading
+import zlib
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pytest
@@ -16,15 +17,24 @@ pytestmark = pytest.mark.scale
 ROOTS = {"gs": "gs://bucket/corpus", "hf": "hf://datasets/team/set/corpus"}
 
 
+def generation_of(data):
+    return str(1 + zlib.crc32(data))
+
+
 class Store(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         path, query, files = unquote(url.path), dict(parse_qsl(url.query)), self.server.files
+        if path.startswith("/download") and path.endswith("private.txt"):
+            self.server.refused += 1
+            return self.answer({"error": {"code": 403, "message": "no access"}}, 403)
         if match := re.fullmatch(
             r"(?:/download/storage/v1/b/bucket/o|/datasets/team/set/resolve/main)/(.+)", path
         ):
-            first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
-            data = files[match[1]][first : last + 1]
+            if match[1] not in files:
+                return self.answer(None)
+            first, last = re.findall(r"(\d+)-(\d*)", self.headers.get("Range", "0-"))[0]
+            data = files[match[1]][int(first) : int(last) + 1 if last else None]
             self.server.sent.append(len(data))
             self.server.after_read()
             return self.answer(data, 206)
@@ -36,16 +46,25 @@ class Store(http.server.BaseHTTPRequestHandler):
                 "name": name,
                 "path": name,
                 "size": len(data),
+                "generation": generation_of(data),
             }
             | dict.fromkeys(("etag", "oid"), hashlib.sha1(data).hexdigest())
-            for name, data in files.items()
+            for name, data in files.copy().items()
         ]
         if match := re.fullmatch(r"/storage/v1/b/bucket/o/(.+)", path):
             return self.answer(next((entry for entry in entries if entry["name"] == match[1]), None))
         if path.rstrip("/") == "/storage/v1/b/bucket/o":
-            items = [entry for entry in entries if entry["name"].startswith(query.get("prefix", ""))]
+            prefix = query.get("prefix", "")
+            items = [entry for entry in entries if entry["name"].startswith(prefix)]
+            deeper = [
+                entry for entry in items if query.get("delimiter") and "/" in entry["name"][len(prefix) :]
+            ]
+            items = [entry for entry in items if entry not in deeper]
+            prefixes = sorted(
+                {prefix + entry["name"][len(prefix) :].partition("/")[0] + "/" for entry in deeper}
+            )
             page = int(query.get("pageToken", 0))
-            more = {"nextPageToken": str(page + 1)} if page + 1 < len(items) else {}
+            more = {"nextPageToken": str(page + 1)} if page + 1 < len(items) else {"prefixes": prefixes}
             return self.answer({"kind": "storage#objects", "items": items[page : page + 1], **more})
         folder = [{"type": "directory", "path": "corpus", "oid": "0"}]
         hub = {
@@ -55,6 +74,26 @@ class Store(http.server.BaseHTTPRequestHandler):
         }
         self.server.strays += [path] * (not path.startswith("/api/"))
         return self.answer(hub.get(path.removeprefix("/api/datasets/team/set")))
+
+    def do_POST(self):
+        """GCS's upload in one request."""
+        files, query = self.server.files, dict(parse_qsl(urlsplit(self.path).query))
+        boundary = f"--{self.headers.get_boundary()}".encode()
+        parts = self.rfile.read(int(self.headers["Content-Length"])).split(boundary)[1:3]
+        metadata, data = (part.partition(b"\n\n")[2][:-1] for part in parts)
+        name = json.loads(metadata)["name"]
+        if name.endswith("/manifest.json"):
+            self.server.before_manifest()
+            if query["ifGenerationMatch"] != (generation_of(files[name]) if name in files else "0"):
+                return self.answer({"error": {"code": 412, "message": "conditionNotMet"}}, 412)
+        files[name] = data
+        return self.answer(
+            {"bucket": "bucket", "name": name, "size": len(data), "generation": generation_of(data)}
+        )
+
+    def do_DELETE(self):
+        found = self.server.files.pop(unquote(urlsplit(self.path).path).partition("/o/")[2], None)
+        self.answer(None if found is None else b"")
 
     def answer(self, value, status=200):
         body = (
@@ -76,6 +115,7 @@ def store(monkeypatch, tmp_path):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Store) as server:
         server.files = {"corpus/a.jsonl": jsonl(stories()).encode() * 3, "corpus/b.txt": b"The end.\n"}
         server.sent, server.strays, server.after_read = [], [], lambda: None
+        server.refused, server.before_manifest = 0, lambda: None
         host = f"127.0.0.1:{server.server_port}"
         for name in [name for name in os.environ if name.startswith(("HF_", "GOOGLE_"))]:
             monkeypatch.delenv(name)
@@ -115,3 +155,41 @@ def test_an_object_that_changes_during_the_run_stops_the_commit(kind, store, voc
     said = run("shard", ROOTS[kind], "--vocab", vocab, "-o", "out", status=1).stderr
     assert f"{ROOTS[kind]}/b.txt changed while it was being read" in said
     assert not os.path.exists("out/manifest.json")
+
+
+def test_a_refusal_from_gcs_is_not_asked_again(store):
+    store.files["corpus/private.txt"] = b"text"
+    said = run("cat", f"{ROOTS['gs']}/private.txt", status=1).stderr
+    assert ("access was refused (403)" in said, store.refused) == (True, 1)
+
+
+@pytest.mark.parametrize("kind", ROOTS)
+def test_rows_load_as_from_a_local_copy(kind, store, built):
+    store.files = {f"corpus/{name}": data for name, data in contents(built / "packed-validation").items()}
+    flags = ["--step", 2, "--batch-size", 50, "--jsonl"]
+    environment = os.environ | {"XDG_CACHE_HOME": os.path.abspath("cache")}
+    there, here = (
+        run("decode", data, *flags, env=environment).stdout
+        for data in (ROOTS[kind], built / "packed-validation")
+    )
+    assert there.replace(ROOTS[kind], "") == here.replace(str(built / "packed-validation"), "")
+    assert ": ok" in run("verify", ROOTS[kind]).stdout
+
+
+def test_gcs_takes_a_folder_and_commits_only_over_what_was_found(store, vocab):
+    flags = ["shard", write("a.jsonl", jsonl(stories(50))), "--vocab", vocab, "--force"]
+    run(*flags, "-o", "local")
+    for _ in range(2):  # into nothing, and then over another manifest
+        run(*flags, "-o", "gs://bucket/out", "--fraction", 0.5)
+        run(*flags, "-o", "gs://bucket/out")
+    inside = {
+        name.removeprefix("out/"): data for name, data in store.files.items() if name.startswith("out/")
+    }
+    assert {name: data for name, data in inside.items() if "/" not in name} == contents("local")
+
+    store.before_manifest = lambda: store.files.update({"out/manifest.json": b"another run's"})
+    assert (
+        "another run has committed"
+        in run(*flags, "-o", "gs://bucket/out", "--fraction", 0.2, status=1).stderr
+    )
+    assert store.files["out/manifest.json"] == b"another run's"

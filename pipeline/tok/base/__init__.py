@@ -1,1 +1,1 @@
-"""What every layer needs: errors, the integer hash, output folders and running jobs."""
+"""What every layer needs: errors, the integer hash, arrays, sizes and progress."""

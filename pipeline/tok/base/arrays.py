@@ -20,3 +20,10 @@ def positions_within(lengths: Array) -> Int64s:
     offsets = offsets_of(lengths)
     positions: Int64s = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
     return positions
+
+
+def ranges_joined(starts: Int64s, lengths: Int64s) -> Int64s:
+    """[10, 20], [2, 3] -> [10, 11, 20, 21, 22]"""
+    offsets = offsets_of(lengths)
+    joined: Int64s = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    return joined

@@ -1,7 +1,9 @@
 """How the library tells its caller what it is doing."""
 
 import threading
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,11 +33,22 @@ class Reporter:
         self.warnings: list[str] = []
 
     def note(self, text: str) -> None:
-        self._callback(Event("note", text))
+        with self._lock:
+            self._callback(Event("note", text))
+
+    @contextmanager
+    def relaying_warnings(self) -> Iterator[None]:
+        """Python's warnings from inside become this reporter's, each once."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            yield
+        for text in dict.fromkeys(str(warning.message) for warning in caught):
+            self.warn(text)
 
     def warn(self, text: str) -> None:
-        self.warnings.append(text)
-        self._callback(Event("warning", text))
+        with self._lock:
+            self.warnings.append(text)
+            self._callback(Event("warning", text))
 
     def before_commit(self) -> None:
         self._callback(Event("commit", ""))

@@ -14,7 +14,9 @@ def parse_size(name: str, size: int | str) -> int:
     )
     if match:
         number, unit, binary = match.groups()
-        count = round(float(number) * (1024 if binary else 1000) ** (UNITS.index(unit) + 1 if unit else 0))
+        step = 1024 if binary else 1000
+        steps = UNITS.index(unit) + 1 if unit else 0
+        count = round(float(number) * step**steps)
         if count > 0:
             return int(count)
     raise UsageError(f"{name} cannot be {size!r}", "Give a number of bytes above 0, such as 64MB or 2GiB.")
@@ -36,8 +38,9 @@ def format_duration(seconds: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def some_of(names: list[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed

@@ -5,7 +5,6 @@ from typing import Any
 
 from tok.base.errors import TokError
 from tok.base.sizes import some_of
-from tok.corpus.options import DEFAULT_FIELD
 
 FieldPath = tuple[str | int, ...]  # keys of objects, indices of lists
 
@@ -14,7 +13,7 @@ def match_name(wanted: str, names: Sequence[str]) -> int | None:
     """The index of the exact name, else of the one that differs only in letter case or outer spaces."""
     folded = wanted.strip().casefold()
     matches = [i for i, name in enumerate(names) if name == wanted] or [
-        i for i, name in enumerate(names) if name.strip().casefold() == folded
+        i for i, name in enumerate(names) if name.strip().strip("\ufeff").casefold() == folded
     ]
     if len(matches) > 1:
         raise AmbiguousField(wanted, [names[i] for i in matches])
@@ -62,19 +61,20 @@ def text_paths(record: Any, above: FieldPath = (), depth: int = 4) -> list[Field
     return [path for key, value in record.items() for path in text_paths(value, (*above, key), depth - 1)]
 
 
+def all_names(record: Any, depth: int = 4) -> list[str]:
+    """Its fields' names, with those of nested objects in place of the objects' own."""
+    names = []
+    for key, value in record.items() if isinstance(record, dict) and depth else ():
+        names += [f"{key}.{inner}" for inner in all_names(value, depth - 1)] or [str(key)]
+    return names
+
+
 def dotted(path: FieldPath) -> str:
     return ".".join(map(str, path))
 
 
 def listed(names: Sequence[str]) -> str:
     return some_of([repr(name[:60]) for name in names], 20) or "none"
-
-
-def no_default_field(shown: str, names: Sequence[str]) -> TokError:
-    return TokError(
-        f"{shown} has no field named {DEFAULT_FIELD!r}, and no single text field; its fields are {listed(names)}",
-        "Choose one with --field.",
-    )
 
 
 def no_such_field(shown: str, wanted: str, names: Sequence[str]) -> TokError:

@@ -1,7 +1,8 @@
 """Reading a job: its chunks go to the workers, and come back in order as blocks of documents."""
 
 import functools
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from typing import Generic, NamedTuple, TypeVar
 
@@ -9,24 +10,30 @@ import numpy as np
 
 from tok.base.arrays import Int64s
 from tok.base.errors import TokError
-from tok.base.jobs import Runtime
-from tok.corpus.formats import range_chunks, stream_chunks
-from tok.corpus.lines import count_lines, oversized, read_block
+from tok.corpus.formats.interface import Span
+from tok.corpus.formats.lines import count_lines, oversized, read_block
+from tok.corpus.formats.registry import reader_of
 from tok.corpus.options import Reading
-from tok.corpus.plan import ReadJob, Span
+from tok.corpus.plan import ReadJob
 from tok.corpus.records import BLOCK_BYTES, Budget, Chunk, Fault, Parsed, Records, ready
-from tok.corpus.slices import ENDLESS
-from tok.corpus.sources import Oversized, check_unchanged
+from tok.corpus.selection.slices import ENDLESS
+from tok.corpus.selection.where import only_matching
+from tok.corpus.sources.source import Oversized, check_unchanged
+from tok.run.jobs import Runtime
+from tok.run.workers import Workers
 
 T = TypeVar("T")
 MOST_CHUNKS_TOGETHER = 64  # of small files, which a worker gets as one
+MOST_SAMPLED_TOGETHER = 4  # likewise, of whole blocks in which few records are chosen
 
 
 class Item(NamedTuple):
     span: int  # its index in the job
     shard: int  # likewise
+    number: int  # likewise
     chunk: Chunk
-    first: int | None  # the number of its first record, if the job numbers them
+    first: int | None = None  # the number of its first record, if the job numbers them
+    source_first: int = 0  # likewise of its source, if that starts in this job
 
 
 class Block(NamedTuple, Generic[T]):
@@ -51,6 +58,8 @@ def parse_chosen(records: Records, first: int | None, job: ReadJob, reading: Rea
     count = len(records.lines)
     chosen: Int64s = np.arange(count) if job.choice.is_everything else job.choice.among(first or 0, count)
     parsed = records.parse(chosen)
+    if records.release and len(chosen) == count:
+        records.release()
     if not parsed.faults:
         return parsed
     if not reading.skip_errors:
@@ -66,12 +75,18 @@ def read_job(
     *,
     to_end: bool = False,
     live: bool = False,
+    numbered: bool = False,
 ) -> Iterator[Block[T]]:
-    """work(records, item) for each chunk. `to_end` reads on past the last record that is chosen."""
+    """work(records, item) for each chunk.
+
+    `to_end` reads on past the last record that is chosen. `numbered` numbers the records even if all are chosen.
+    """
 
     def run(item: Item) -> tuple[Item, int, int, int, T]:
         try:
-            records = item.chunk.load()
+            records = only_matching(item.chunk.load(), reading)
+            if records.finding:
+                job.findings.add(job.spans[item.span].source.shown, records.finding)
             return item, records.line_count, len(records.lines), records.size, work(records, item)
         except (BadLine, Oversized) as error:
             raise _InSpan(item.span, error) from None
@@ -83,16 +98,20 @@ def read_job(
     lines = [0] * len(job.spans)
     shown = [0] * len(job.spans)
     unsized = job.once
-    items = _items(job, reading, to_end, live)
+    if numbered or not job.choice.is_everything:
+        items = _numbered(job, reading, runtime.workers, to_end, live)
+    else:
+        items = _chunks(job, reading, live)
+    results = runtime.workers.map(run, items, lambda item: item.chunk.urgent, functools.partial(_weight, job))
     try:
-        with closing(runtime.workers.map(run, items, lambda item: item.chunk.urgent, _weight)) as results:
+        with closing(items), closing(results):
             for item, line_count, records, size, value in results:
                 line = lines[item.span]
                 locate = functools.partial(place, item.span, line)
                 yield Block(item.span, item.shard, line, line_count, records, value, locate)
                 lines[item.span] += line_count
                 span = job.spans[item.span]
-                step = size if unsized else min(_stored(span, size), span.size - shown[item.span])
+                step = size if unsized else min(_stored(span, size, reading), span.size - shown[item.span])
                 shown[item.span] += step
                 runtime.advance(step)
     except _InSpan as found:
@@ -113,14 +132,16 @@ class _InSpan(Exception):
         self.span, self.error = span, error
 
 
-def _weight(item: Item) -> float:
+def _weight(job: ReadJob, item: Item) -> float:
+    """Its share of what is worth handing to a worker."""
     size = item.chunk.size
-    return 1 if size is None else max(2 * size / BLOCK_BYTES, 1 / MOST_CHUNKS_TOGETHER)
+    weight = 1 if size is None else max(2 * size / BLOCK_BYTES, 1 / MOST_CHUNKS_TOGETHER)
+    return weight * max(job.choice.fraction, 1 / MOST_SAMPLED_TOGETHER)
 
 
-def _stored(span: Span, size: int) -> int:
+def _stored(span: Span, size: int, reading: Reading) -> int:
     """About how many bytes on disk gave `size` bytes of text."""
-    return size // 3 if span.source.is_compressed or span.source.suffix == "parquet" else size
+    return size // 3 if span.source.is_compressed or reader_of(span.source, reading).compresses else size
 
 
 def _first_line(span: Span) -> int:
@@ -133,34 +154,49 @@ def _first_line(span: Span) -> int:
     )
 
 
-def _items(job: ReadJob, reading: Reading, to_end: bool, live: bool) -> Iterator[Item]:
+def _numbered(
+    job: ReadJob, reading: Reading, workers: Workers, to_end: bool, live: bool
+) -> Generator[Item, None, None]:
     wanted_until = ENDLESS if to_end else max(stop for _, stop in job.choice.ranges)
-    numbered = not job.choice.is_everything
-    shard = number = 0
-    for index, span in enumerate(job.spans):
-        number = number if span.first_record is None else span.first_record
+    number = source_first = 0
+    last_span: Span | None = None
+    with closing(_loaded(job, reading, workers, live)) as loaded:
+        for item in loaded:
+            span = job.spans[item.span]
+            if span is not last_span:
+                number = number if span.first_record is None else span.first_record
+                if last_span is None or span.source is not last_span.source:
+                    source_first = number
+                last_span = span
+            yield item._replace(first=number, source_first=source_first)
+            number += len(item.chunk.load().lines)
+            # A compressed file is read to its end, since its checksum comes last.
+            if number >= wanted_until and span.source.access.has_ranges and not span.source.is_compressed:
+                return
+
+
+def _loaded(job: ReadJob, reading: Reading, workers: Workers, live: bool) -> Generator[Item, None, None]:
+    """A record's number needs the count of all before it. So the workers load the chunks ahead."""
+
+    def load(item: Item) -> Item:
         try:
-            for chunk in _chunks(span, job.shard_bytes, reading, live):
-                if numbered:
-                    records = chunk.load()
-                    yield Item(index, shard, ready(records, chunk.ends_shard, chunk.urgent), number)
-                    number += len(records.lines)
-                else:
-                    yield Item(index, shard, chunk, None)
+            return item._replace(chunk=ready(item.chunk.load(), item.chunk.ends_shard, item.chunk.urgent))
+        except Oversized as error:
+            raise _InSpan(item.span, error) from None
+
+    items = _chunks(job, reading, live)
+    if job.once:
+        yield from map(load, items)  # reading ahead in a pipe could wait for what is not wanted
+    else:
+        yield from workers.map(load, items, weight=functools.partial(_weight, job))
+
+
+def _chunks(job: ReadJob, reading: Reading, live: bool) -> Generator[Item, None, None]:
+    shard, numbers = 0, itertools.count()
+    for index, span in enumerate(job.spans):
+        try:
+            for chunk in reader_of(span.source, reading).chunks(span, Budget(job.shard_bytes, live), reading):
+                yield Item(index, shard, next(numbers), chunk)
                 shard += chunk.ends_shard
-                if (
-                    number >= wanted_until and not span.source.is_compressed
-                ):  # an archive's checksum comes last
-                    return
         except Oversized as error:
             raise _InSpan(index, error) from None
-
-
-def _chunks(span: Span, shard_bytes: int, reading: Reading, live: bool) -> Iterator[Chunk]:
-    if span.kind == "bytes":
-        return range_chunks(span.source, span.start, span.stop, reading)
-    if span.kind == "groups":
-        from tok.corpus.arrow import parquet_chunks
-
-        return parquet_chunks(span.source, span.start, span.stop, Budget(ENDLESS), reading)
-    return stream_chunks(span.source, shard_bytes, reading, live)

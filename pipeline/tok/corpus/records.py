@@ -1,17 +1,23 @@
 """The one interface of every format: a stretch of records that is counted first and parsed on demand."""
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from tok._native import Texts
 from tok.base.arrays import Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.base.sizes import format_size
+from tok.corpus.conditions import Matches
+from tok.corpus.findings import Finding
 from tok.corpus.options import Reading
 
 BLOCK_BYTES = 1 << 20
+HUGE_BYTES = 4 << 20  # a block this large holds a very long document
+UNREADABLE = object()
 MEND = "Mend the record, or pass --on-error skip to leave bad records out."
 NAME_ENCODING = (
     "Name the file's encoding with --encoding (such as cp1252 or utf-16), or pass --on-error skip."
@@ -38,6 +44,16 @@ class Parsed(NamedTuple):
     texts: list[Texts]  # for each field
     kept: Sequence[list[Any]] = ()  # for each kept column
     faults: Sequence[Fault] = ()
+    matches: Matches | None = None  # with --where
+
+
+class Found(NamedTuple):
+    """What some records have in the fields that --where names."""
+
+    values: list[
+        list[Any]
+    ]  # by condition; None where a record lacks the field, and UNREADABLE for a bad record
+    names: Callable[[int], list[str]]  # all the fields of the nth of these records
 
 
 class Records(NamedTuple):
@@ -46,9 +62,32 @@ class Records(NamedTuple):
     size: int  # bytes of input
     parse: Callable[[Int64s], Parsed]  # the records with those indices
     digest: Callable[[], str]  # changes with anything that parse could return
+    finding: Finding | None = None
+    lookup: Callable[[Int64s], Found] | None = None  # None in a format that has no fields
+    release: Callable[[], None] | None = None  # frees the input; after it, no record can be parsed
+    # Some good records with all their fields: JSON Lines, or pyarrow's batch. None where the texts are all there is.
+    whole: Callable[[Int64s], Any] | None = None
+    parse_any: Callable[[Int64s], Parsed] | None = None  # with --where: as `parse` would without it
 
     def placed(self, fault: Fault) -> Fault:
         return fault._replace(line=int(self.lines[fault.record]))
+
+
+def releasable(records: Records, data: memoryview) -> Records:
+    """Lets a very long document's input go before it is tokenized. `data` must be the only view of it."""
+    if len(data) < HUGE_BYTES:
+        return records
+    digest = functools.cache(records.digest)
+    nothing = records.parse(np.empty(0, np.int64))
+
+    def release() -> None:
+        digest()
+        data.release()
+
+    def parse(indices: Int64s) -> Parsed:
+        return records.parse(indices) if len(indices) else nothing
+
+    return records._replace(parse=parse, digest=digest, release=release)
 
 
 class Chunk(NamedTuple):
@@ -67,8 +106,9 @@ def ready(records: Records, ends_shard: bool = False, urgent: bool = False) -> C
 class Budget:
     """Sizes a stream's chunks so that one ends at the first record's end past each shard's size."""
 
-    def __init__(self, shard_bytes: int) -> None:
-        self._shard_bytes = self._left = shard_bytes
+    def __init__(self, shard_bytes: int, live: bool = False) -> None:
+        self.shard_bytes = self._left = shard_bytes
+        self.live = live  # a pipe that pauses ends a chunk early
 
     @property
     def wanted(self) -> int:
@@ -79,7 +119,7 @@ class Budget:
         self._left -= size
         if self._left > 0:
             return False
-        self._left = self._shard_bytes
+        self._left = self.shard_bytes
         return True
 
 
@@ -98,12 +138,13 @@ def texts_of(documents: Sequence[bytes]) -> Texts:
     return texts
 
 
-def decoded(data: bytes, reading: Reading) -> str:
+def decoded(data: bytes | bytearray, reading: Reading) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError as error:
-        where = f" (byte 0x{data[error.start]:02x} at position {error.start + 1})"
-        cause = f"the text is not valid {reading.encoding.upper()}" + where * (reading.encoding == "utf-8")
+        cause = f"the text is not valid {reading.encoding.upper()}"
+        if reading.encoding == "utf-8":
+            cause += f" (byte 0x{data[error.start]:02x} at position {error.start + 1})"
         raise BadRecord(cause, NAME_ENCODING) from None
 
 
@@ -158,3 +199,15 @@ def as_kept(name: str, value: object) -> object:
     if isinstance(value, str) and not value.isprintable():
         _as_text(name, value, Reading(fields=(name,)))
     return value
+
+
+def as_json_lines(records: Iterable[object]) -> bytes:
+    return b"".join([as_json(record) + b"\n" for record in records])
+
+
+def as_json(record: object) -> bytes:
+    """A whole record, as the text that stands for it."""
+    try:
+        return msgspec.json.encode(record, enc_hook=lambda value: value.tolist())
+    except (AttributeError, TypeError, UnicodeEncodeError, RecursionError) as error:
+        raise BadRecord(f"the record cannot be written as JSON: {error}") from None

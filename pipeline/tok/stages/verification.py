@@ -1,124 +1,99 @@
-"""`tok verify`: every checksum, offset and id of a folder."""
+"""`tok verify`: every checksum of a folder, all that its manifest states and that can be derived, and its seal."""
 
-import contextlib
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
-import numpy as np
-
-from tok.base.arrays import Array
 from tok.base.errors import TokError
-from tok.base.folders import Folder, is_tok_folder
-from tok.base.manifest import File, Manifest, committed, file_checksum, read_manifest
 from tok.base.progress import Reporter
-from tok.base.workers import Workers
-from tok.store.packed import Packed
-from tok.store.reader import Reader, Stored
-from tok.store.shards import ShardReader
-from tok.vocab.folder import PerFieldManifest, VocabManifest
+from tok.corpus.sources.cleaned import CorpusManifest
+from tok.run.workers import Workers
+from tok.storage.files import File, find_damage
+from tok.storage.manifest import Manifest, committed, read_manifest
+from tok.storage.notes import note_damage
+from tok.storage.places import Place
+from tok.storage.seal import EDITED, breaks_seal
+from tok.store.audit import Problem, role_problems, vocab_problems
+from tok.store.packed import audit as packed_audit
+from tok.store.packed.manifest import PackedManifest
+from tok.store.packed.reader import Packed
+from tok.store.reader import Reader
+from tok.store.shards import audit as shards_audit
+from tok.store.shards.manifest import ShardsManifest
+from tok.store.shards.reader import ShardReader
+from tok.vocab.folder import PerFieldManifest, VocabManifest, read_vocab
 
-Problem = tuple[File, str]
+KINDS: dict[str, type[Manifest]] = {
+    kind.KIND: kind
+    for kind in (CorpusManifest, VocabManifest, PerFieldManifest, ShardsManifest, PackedManifest)
+}
+R = TypeVar("R", bound=Reader)
 
 
-def verify(folder: Path, workers: int | None, reporter: Reporter) -> dict[str, Any]:
+def verify(folder: Place, workers: int | None, reporter: Reporter) -> dict[str, Any]:
     """Damaged files are noted in the folder, so that the command that made it rebuilds only those."""
     found = committed(folder)
-    if found.kind == "vocabs":
-        inner = [
-            verify(folder / name, workers, reporter)
-            for name in read_manifest(folder, PerFieldManifest)[0].folders.values()
-        ]
-        totals = {key: sum(report[key] for report in inner) for key in ("files", "bytes")}
-        return {
-            "path": str(folder),
-            "kind": found.kind,
-            **totals,
-            "damaged": [d for r in inner for d in r["damaged"]],
-        }
-    reader = (
-        ShardReader(folder) if found.kind == "shards" else Packed(folder) if found.kind == "packed" else None
-    )
-    manifest: Manifest = reader.manifest if reader else read_manifest(folder, VocabManifest)[0]
+    manifest, fingerprint = read_manifest(folder, KINDS[found.kind], found)
     files = list(dict.fromkeys(manifest.all_files()))
-    advance = reporter.step(f"verifying {folder.name}", sum(file.size for file in files))
-    problems: dict[File, str] = {}
     with Workers(workers) as pool:
-        for file, problem in zip(
-            files, pool.map(lambda file: _check_bytes(folder, file), files), strict=True
-        ):
-            advance(file.size)
-            problems |= {file: problem} if problem else {}
-        if reader is not None:
-            units = range(len(reader.starts) - 1)
-            sound = [
-                unit for unit in units if not any(stored.file in problems for stored in reader.layout(unit))
-            ]
-            for unit_problems in pool.map(lambda unit: _check_values(reader, unit), sound):
-                problems |= unit_problems
-    for file in problems:
-        with contextlib.suppress(OSError, TokError):  # the file is gone, or the folder is read-only
-            if is_tok_folder(folder):
-                Folder(folder).note_damage(file.name)
-    return {
+        problems = list(_wrong_bytes(folder, files, pool, reporter))
+        problems += _wrong_values(folder, manifest, {problem.name for problem in problems}, pool)
+    if not problems and breaks_seal(folder, fingerprint):
+        problems.append(Problem.of_manifest(EDITED))
+    first_problems: dict[str, str] = {}
+    for problem in problems:
+        first_problems.setdefault(problem.name, problem.text)
+    for name in first_problems:
+        note_damage(folder, name)
+    report: dict[str, Any] = {
         "path": str(folder),
         "kind": found.kind,
         "files": len(files),
         "bytes": sum(file.size for file in files),
-        "damaged": [
-            {"file": str(folder / file.name), "problem": problem} for file, problem in problems.items()
-        ],
+        "damaged": [{"file": str(folder / name), "problem": text} for name, text in first_problems.items()],
     }
+    if isinstance(manifest, PerFieldManifest):
+        for name in manifest.folders.values():
+            inner = verify(folder / name, workers, reporter)
+            for key in ("files", "bytes", "damaged"):
+                report[key] += inner[key]
+    return report
 
 
-def _check_bytes(folder: Path, file: File) -> str | None:
-    path = folder / file.name
-    try:
-        if (size := path.stat().st_size) != file.size:
-            return f"it has {size:,} bytes, not {file.size:,}"
-        return None if file_checksum(path) == file.checksum else "its checksum is wrong"
-    except OSError as error:
-        return "it is missing" if isinstance(error, FileNotFoundError) else str(error.strerror)
+def _wrong_bytes(folder: Place, files: list[File], pool: Workers, reporter: Reporter) -> Iterator[Problem]:
+    advance = reporter.step(f"verifying {folder.name}", sum(file.size for file in files))
+    for file, damage in zip(files, pool.map(lambda file: find_damage(folder, file), files), strict=True):
+        advance(file.size)
+        if damage:
+            yield Problem(file.name, damage)
 
 
-def _check_values(reader: ShardReader | Packed, unit: int) -> dict[File, str]:
-    layout = reader.layout(unit)
-    for stored in layout:
+def _wrong_values(folder: Place, manifest: Manifest, damaged: set[str], pool: Workers) -> list[Problem]:
+    """The arrays are held only to a manifest that agrees with itself."""
+    if isinstance(manifest, VocabManifest) and not damaged:
+        return list(role_problems(read_vocab(folder, manifest).file, manifest.size, manifest.roles))
+    if not isinstance(manifest, ShardsManifest | PackedManifest):
+        return []
+    readable = [vocab for vocab in manifest.vocabs if vocab.file.name not in damaged]
+    problems = [problem for vocab in readable for problem in vocab_problems(folder, vocab)]
+    if isinstance(manifest, ShardsManifest):
+        problems += shards_audit.manifest_problems(manifest)
+        return problems or _wrong_arrays(ShardReader(folder), shards_audit.array_problems, damaged, pool)
+    problems += packed_audit.manifest_problems(manifest)
+    return problems or _wrong_arrays(Packed(folder), packed_audit.array_problems, damaged, pool)
+
+
+def _wrong_arrays(
+    reader: R, audit: Callable[[R, int], Iterable[Problem]], damaged: set[str], pool: Workers
+) -> list[Problem]:
+    def check(index: int) -> list[Problem]:
         try:
-            reader.array(stored)
-        except TokError:
-            return {stored.file: "its header does not match the manifest"}
-    return dict(
-        _shard_problems(reader, layout)
-        if isinstance(reader, ShardReader)
-        else _packed_problems(reader, layout)
-    )
+            arrays = reader.layout(index).values()
+            if any(stored.file.name in damaged for stored in arrays):
+                return []
+            for stored in arrays:
+                reader.array(stored)
+        except TokError as error:
+            return [Problem.of_manifest(error.cause)]
+        return list(audit(reader, index))
 
-
-def _rises_to(offsets: Array, total: int) -> bool:
-    return bool(offsets[0] == 0 and offsets[-1] == total and (offsets[1:] >= offsets[:-1]).all())
-
-
-def _id_problems(reader: Reader, tokens: Stored, size: int) -> Iterator[Problem]:
-    if (largest := int(reader.array(tokens).max(initial=0))) >= size:
-        yield tokens.file, f"it holds the id {largest:,}, and the vocabulary has {size:,} pieces"
-
-
-def _shard_problems(shards: ShardReader, layout: list[Stored]) -> Iterator[Problem]:
-    for field, vocab in enumerate(shards.manifest.vocabs):
-        tokens, offsets = layout[2 * field : 2 * field + 2]
-        yield from _id_problems(shards, tokens, vocab.size)
-        if not _rises_to(shards.array(offsets), tokens.shape[0]):
-            yield offsets.file, "its offsets do not rise from 0 to the number of tokens"
-
-
-def _packed_problems(packed: Packed, layout: list[Stored]) -> Iterator[Problem]:
-    yield from _id_problems(packed, layout[0], packed.manifest.vocabs[0].size)
-    firsts, lengths, documents = map(packed.array, layout[1:])
-    if not _rises_to(firsts, len(lengths)):
-        yield layout[1].file, "its offsets do not rise from 0 to the number of segments"
-    elif len(lengths) and np.add.reduceat(lengths, firsts[:-1], dtype=np.int64).max() > packed.packing.width:
-        yield layout[2].file, "its segments overflow a row"
-    total = sum(source.documents for source in packed.manifest.sources)
-    if len(documents) and not 0 <= documents.min() <= documents.max() < total:
-        yield layout[3].file, "it names a document that the shards do not have"
+    return [problem for problems in pool.map(check, range(len(reader.starts) - 1)) for problem in problems]

@@ -1,21 +1,17 @@
-""".npy files: written as a stream, and mapped without holding a descriptor."""
+""".npy files: written as a stream, and mapped after a check of their size and header."""
 
-import ctypes
-import functools
-import mmap
-import os
-import weakref
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any, Self
+import math
+from typing import Self
 
 import numpy as np
 import xxhash
 
 from tok.base.arrays import Array
 from tok.base.errors import TokError
-from tok.base.folders import Draft
-from tok.base.manifest import NPY_HEADER_BYTES, REPAIR, File
+from tok.storage.files import NPY_HEADER_BYTES, REPAIR, File, check_sizes
+from tok.storage.folder import Folder
+from tok.storage.places import Place
+from tok.storage.stores import store_at
 
 Shape = tuple[int, ...]
 GATHER_BYTES = 1 << 18  # small appends wait for this many, to be written together
@@ -30,8 +26,8 @@ def header(dtype: str, shape: Shape) -> bytes:
 class ArrayWriter:
     """An array whose length is known only at the end."""
 
-    def __init__(self, folder: Path, dtype: str, row_shape: Shape = ()) -> None:
-        self._draft = Draft(folder)
+    def __init__(self, folder: Folder, dtype: str, row_shape: Shape = ()) -> None:
+        self._draft = folder.store.draft()
         self._draft.size = NPY_HEADER_BYTES
         self._dtype, self._row_shape = dtype, row_shape
         self._hasher = xxhash.xxh3_64()
@@ -77,69 +73,22 @@ class ArrayWriter:
         return File(name, self._draft.size, self._hasher.hexdigest())
 
 
-@functools.cache
-def _libc() -> Any:
-    libc = ctypes.CDLL(None, use_errno=True)
-    pointer, size, number = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
-    libc.mmap.restype, libc.mmap.argtypes = (
-        ctypes.c_ssize_t,
-        (pointer, size, number, number, number, ctypes.c_int64),
-    )
-    libc.munmap.argtypes = (pointer, size)
-    libc.madvise.argtypes = (pointer, size, number)
-    return libc
-
-
-class _Mapping:
-    """Before Python 3.13, its own mmap keeps a descriptor open, and thousands of shards would run out."""
-
-    def __init__(self, descriptor: int, size: int, dtype: str, shape: Shape) -> None:
-        address = _libc().mmap(None, size, mmap.PROT_READ, mmap.MAP_SHARED, descriptor, 0)
-        if address == -1:
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-        weakref.finalize(self, _libc().munmap, address, size).atexit = False
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (address + NPY_HEADER_BYTES, True),
-            "typestr": dtype,
-            "shape": shape,
-        }
-
-
-def check_sizes(folder: Path, files: Iterable[File]) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)  # spares the kernel a walk down the path for each file
-    try:
-        for file in files:
-            try:
-                size = os.stat(file.name, dir_fd=descriptor).st_size
-            except FileNotFoundError:
-                raise TokError(f"{folder / file.name} is missing", REPAIR) from None
-            if size != file.size:
-                raise TokError(
-                    f"{folder / file.name} has {size:,} bytes, where its manifest says {file.size:,}", REPAIR
-                )
-    finally:
-        os.close(descriptor)
-
-
-def map_array(folder: Path, file: File, dtype: str, shape: Shape) -> Array:
-    """Read-only, after a check of its size and header."""
-    path = f"{folder}/{file.name}"
+def map_array(folder: Place, file: File, dtype: str, shape: Shape) -> Array:
+    """Read-only."""
+    store = store_at(folder)
     check_sizes(folder, [file])
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        expected = NPY_HEADER_BYTES + np.dtype(dtype).itemsize * functools.reduce(int.__mul__, shape)
-        if file.size != expected or os.pread(descriptor, NPY_HEADER_BYTES, 0) != header(dtype, shape):
-            raise TokError(f"{path} is not the array that its manifest describes", REPAIR)
-        return np.asarray(_Mapping(descriptor, file.size, dtype, shape))
-    finally:
-        os.close(descriptor)
+    # The header is read, not mapped: a fault on a cold map would read far ahead.
+    _check_header(folder, file, store.read(file.name, 0, NPY_HEADER_BYTES), dtype, shape)
+    return store.map(file.name)[NPY_HEADER_BYTES:].view(dtype).reshape(shape)
 
 
-def advise(view: Array, advice: int = mmap.MADV_WILLNEED) -> None:
-    """Tell the kernel how a contiguous part of a mapped array will be used."""
-    address = view.__array_interface__["data"][0]
-    start, end = address & -mmap.PAGESIZE, address + view.nbytes
-    step = 1 << 20 if advice == mmap.MADV_WILLNEED else end - start  # Linux cuts a longer read-ahead short
-    for at in range(start, end, step or 1):
-        _libc().madvise(at, min(step, end - at), advice)
+def as_array(folder: Place, file: File, data: Array, dtype: str, shape: Shape) -> Array:
+    """From all of the file's bytes."""
+    _check_header(folder, file, data[:NPY_HEADER_BYTES].tobytes(), dtype, shape)
+    return data[NPY_HEADER_BYTES:].view(dtype).reshape(shape)
+
+
+def _check_header(folder: Place, file: File, found: bytes, dtype: str, shape: Shape) -> None:
+    expected_size = NPY_HEADER_BYTES + np.dtype(dtype).itemsize * math.prod(shape)
+    if file.size != expected_size or found != header(dtype, shape):
+        raise TokError(f"{folder / file.name} is not the array that its manifest describes", REPAIR)

@@ -1,19 +1,23 @@
-"""A vocabulary on disk: a folder of its own, or the copy in a folder of shards or rows."""
+"""A vocabulary's own folder: tokenizer.json and its side files under a manifest, as `transformers` loads them."""
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
 import msgspec
 
-from tok.base.folders import Folder
-from tok.base.manifest import File, Manifest, Name, read_checked
-from tok.vocab.engines import tokenizers_major
-from tok.vocab.roles import CONFIG_KEYS, ROLES
-from tok.vocab.vocabulary import Vocab
+from tok.storage.files import File, Name, read_checked
+from tok.storage.folder import Folder
+from tok.storage.manifest import Manifest
+from tok.storage.places import Place
+from tok.vocab.definition import Definition
+from tok.vocab.roles import CONFIG_KEYS, ROLES, from_config
+from tok.vocab.side_files import CHAT_TEMPLATE, CONFIG, settings_of
+from tok.vocab.tokenizer_file import TokenizerFile
 
+OWN_START = "add_bos_token"
 RELEARN = "Run `tok vocab` again. To use a file that you edited, give --vocab that file itself."
 
 
@@ -37,63 +41,23 @@ class PerFieldManifest(Manifest):
         return iter(())
 
 
-class StoredVocab(msgspec.Struct, frozen=True):
-    """All that decides the ids, and what a reader needs without opening the file."""
-
-    file: File
-    size: int
-    roles: dict[str, str]
-    ids: dict[str, int]  # by role; pad falls back to eos
-    parse_special: bool
-    engine: str  # "native", or "tokenizers" and its major version
-
-    @staticmethod
-    def of(vocab: Vocab) -> "StoredVocab":
-        return StoredVocab(
-            File(f"{vocab.checksum}.tokenizer.json", len(vocab.source), vocab.checksum),
-            len(vocab),
-            {role: vocab.roles[role] for role in ROLES if role in vocab.roles},
-            {role: index for role in ROLES if (index := getattr(vocab, f"{role}_id")) is not None},
-            vocab.parse_special,
-            "native" if vocab.engine == "native" else f"tokenizers {tokenizers_major()}",
-        )
-
-    @property
-    def dtype(self) -> str:
-        return "<u2" if self.size <= 1 << 16 else "<u4"
-
-    def load(self, folder: Path) -> Vocab:
-        return Vocab(
-            read_checked(folder, self.file), self.roles, self.parse_special, f"the vocabulary of {folder}"
-        )
-
-    def store(self, folder: Folder, source: bytes) -> None:
-        if not folder.holds(self.file):
-            folder.write(self.file.name, source)
-
-
 def subfolder_name(field: str) -> str:
     return quote(field, safe="").replace(".", "%2E").replace("~", "%7E")
 
 
 def save_vocab(
-    vocab: Vocab, path: str | os.PathLike[str], recipe: dict[str, Any] | None = None, force: bool = False
+    vocab: Definition, path: str | os.PathLike[str], recipe: dict[str, Any] | None = None, force: bool = False
 ) -> None:
     folder = Folder(path)
     old = folder.claim(VocabManifest, force)
-    config = {
-        key: vocab.roles[role] for role, keys in CONFIG_KEYS.items() if role in vocab.roles for key in keys
-    }
-    config = {"tokenizer_class": "PreTrainedTokenizerFast", **config}
-    files = {
-        "tokenizer.json": vocab.source,
-        "tokenizer_config.json": msgspec.json.format(msgspec.json.encode(config)) + b"\n",
-    }
-    if vocab._spec.model.is_wordpiece or vocab._spec.model.type == "WordLevel":
-        files["vocab.txt"] = "".join(f"{piece}\n" for piece in vocab.pieces).encode()
+    files = {"tokenizer.json": vocab.file.source, CONFIG: _config(vocab)}
+    if CHAT_TEMPLATE in vocab.side_files:
+        files[CHAT_TEMPLATE] = vocab.side_files[CHAT_TEMPLATE]
+    if vocab.file.spec.model.kind in ("WordPiece", "WordLevel"):
+        files["vocab.txt"] = "".join(f"{piece}\n" for piece in vocab.file.pieces).encode()
     manifest = VocabManifest(
-        size=len(vocab),
-        roles=StoredVocab.of(vocab).roles,
+        size=vocab.file.size,
+        roles={role: vocab.roles[role] for role in ROLES if role in vocab.roles},
         parse_special=vocab.parse_special,
         recipe=recipe or {},
         files=[folder.write(name, data) for name, data in files.items()],
@@ -101,6 +65,28 @@ def save_vocab(
     folder.commit(manifest, old, force)
 
 
-def read_vocab(folder: Path, manifest: VocabManifest) -> Vocab:
+def read_vocab(folder: Place, manifest: VocabManifest) -> Definition:
     files = {file.name: read_checked(folder, file, RELEARN) for file in manifest.files}
-    return Vocab(files.get("tokenizer.json", b""), manifest.roles, manifest.parse_special, str(folder))
+    file = TokenizerFile(files.get("tokenizer.json", b""), str(folder))
+    bare = Definition(file, manifest.roles, manifest.parse_special)
+    side_files = {name: data for name, data in files.items() if name in (CONFIG, CHAT_TEMPLATE)}
+    if side_files == {CONFIG: _config(bare)}:  # it says nothing that the roles do not
+        return bare
+    own_start = bool(settings_of(side_files, str(folder)).get(OWN_START))
+    return replace(bare, side_files=side_files, own_start=own_start)
+
+
+def _config(vocab: Definition) -> bytes:
+    """What the side files said, in one, with the roles that they did not name."""
+    config: dict[str, Any] = {
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        **settings_of(vocab.side_files, vocab.shown),
+    }
+    named = from_config(config, vocab.file)
+    for role, keys in CONFIG_KEYS.items():
+        if role in vocab.roles and named.get(role) != vocab.roles[role]:
+            config |= dict.fromkeys(keys, vocab.roles[role])
+    config.pop(OWN_START, None)
+    if vocab.own_start:
+        config[OWN_START] = True
+    return msgspec.json.format(msgspec.json.encode(config)) + b"\n"

@@ -3,8 +3,10 @@
 from collections.abc import Container, Mapping
 from typing import Any
 
+import msgspec
+
 from tok.base.errors import UsageError
-from tok.vocab.tokenizer_json import TokenizerJson
+from tok.vocab.tokenizer_file import TokenizerFile, framing_of
 
 # The first spelling of each is the one that a learned vocabulary gets.
 WELL_KNOWN = {
@@ -33,42 +35,64 @@ def well_known(pieces: Container[str]) -> dict[str, str]:
 
 
 def with_given(
-    roles: dict[str, str], given: dict[str, str], pieces: Container[str], shown: str
+    roles: dict[str, str], given: Mapping[str, str], pieces: Container[str], shown: str
 ) -> dict[str, str]:
     for role, piece in given.items():
         if piece not in pieces:
             raise UsageError(f"--{role}: {shown} has no piece {piece!r}", "Spell it as the vocabulary does.")
-    return roles | given
+    return {**roles, **given}
+
+
+def content_of(token: Any) -> str | None:
+    """Side files name a token by a string, or by an object that has one."""
+    content = token.get("content") if isinstance(token, dict) else token
+    return content if isinstance(content, str) else None
 
 
 def from_config(config: Mapping[str, Any], pieces: Container[str]) -> dict[str, str]:
     roles = {}
     for role, keys in CONFIG_KEYS.items():
         for key in reversed(keys):
-            value = config.get(key)
-            piece = value.get("content") if isinstance(value, dict) else value
-            if isinstance(piece, str) and piece in pieces:
+            piece = content_of(config.get(key))
+            if piece is not None and piece in pieces:
                 roles[role] = piece
     return roles
 
 
-def infer_roles(spec: TokenizerJson, config: Mapping[str, Any], pieces: Container[str]) -> dict[str, str]:
+def infer_roles(file: TokenizerFile, settings: Mapping[str, Any]) -> dict[str, str]:
+    """As `AutoTokenizer` has them, but with a start token only if the file's post-processor adds one."""
+    named = {role: piece for role, piece in _well_known_in(file).items() if not _is_disowned(role, settings)}
+    roles = named | file.framing | from_config(settings, file)
+    roles["bos"] = file.framing.get("bos", "")
+    return _checked(roles, file)
+
+
+def roles_as_released(file: TokenizerFile, config: Mapping[str, Any]) -> dict[str, str]:
+    """What tok 0.1 inferred. Its folders have these in their job keys."""
+    return _checked(_well_known_in(file) | file.framing | from_config(config, file), file)
+
+
+def _well_known_in(file: TokenizerFile) -> dict[str, str]:
     # In a BPE or Unigram vocabulary, "<s>" may be a piece of ordinary text.
-    candidates = pieces if spec.model.is_wordpiece else {token.content for token in spec.added_tokens}
-    roles = well_known(candidates) | _framing(spec.post_processor or {}) | from_config(config, pieces)
+    return well_known(file if file.spec.model.is_wordpiece else file.added)
+
+
+def _is_disowned(role: str, settings: Mapping[str, Any]) -> bool:
+    values = [settings[key] for key in CONFIG_KEYS[role] if key in settings]
+    return bool(values) and not any(values)
+
+
+def _checked(roles: dict[str, str], file: TokenizerFile) -> dict[str, str]:
     if roles.get("bos") == roles.get("eos"):  # GPT-2's one token stands between documents once
         roles.pop("bos", None)
-    roles["unk"] = spec.unknown_piece() or ""  # only what the model emits is unknown
-    return {role: piece for role, piece in roles.items() if piece and piece in pieces}
+    roles["unk"] = file.unknown_piece or ""  # only what the model emits is unknown
+    return {role: piece for role, piece in roles.items() if piece and piece in file}
 
 
-def _framing(processor: Mapping[str, Any]) -> dict[str, str]:
-    if "cls" in processor and "sep" in processor:
-        return {"bos": processor["cls"][0], "eos": processor["sep"][0]}
-    roles: dict[str, str] = {}
-    for inner in processor.get("processors", ()):
-        roles |= _framing(inner)
-    if single := processor.get("single"):
-        ends = {"bos": single[0], "eos": single[-1]}
-        roles |= {role: item["SpecialToken"]["id"] for role, item in ends.items() if "SpecialToken" in item}
-    return roles
+class _PostProcessor(msgspec.Struct):
+    post_processor: dict[str, Any] | None = None
+
+
+def framing_tokens(source: bytes) -> dict[str, str]:
+    """The "bos" and "eos" pieces that a tokenizer.json puts around a text, read without its pieces."""
+    return framing_of(msgspec.json.decode(source, type=_PostProcessor).post_processor or {})

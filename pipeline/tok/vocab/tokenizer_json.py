@@ -7,61 +7,74 @@ from typing import Any
 import msgspec
 
 from tok import _native
-from tok.base.errors import TokError
 
 PREFIX = "##"
 
 
-class AddedToken(msgspec.Struct):
+Part = dict[str, Any]  # a normalizer, pre-tokenizer, post-processor or decoder
+
+
+class AddedToken(msgspec.Struct, frozen=True):
     id: int
     content: str
+    single_word: bool = False
+    lstrip: bool = False
+    rstrip: bool = False
+    normalized: bool = False
     special: bool = False
 
 
 class Model(msgspec.Struct):
-    vocab: dict[str, int] | list[tuple[str, float]]
+    vocab: msgspec.Raw  # this and the merges are left for the core to read
+    merges: msgspec.Raw = msgspec.Raw()
     type: str | None = None
     unk_token: str | None = None
     unk_id: int | None = None
     continuing_subword_prefix: str | None = None
+    end_of_word_suffix: str | None = None
     max_input_chars_per_word: int | None = None
+    fuse_unk: bool | None = None
+    byte_fallback: bool | None = None
+    ignore_merges: bool | None = None
+
+    @property
+    def kind(self) -> str:
+        """Its type, which old files leave to be told from their keys."""
+        if self.type:
+            return self.type
+        if len(self.merges):
+            return "BPE"
+        if self.max_input_chars_per_word is not None:
+            return "WordPiece"
+        return "Unigram" if memoryview(self.vocab)[0] == ord("[") else "WordLevel"
 
     @property
     def is_wordpiece(self) -> bool:
-        return self.type == "WordPiece" or (self.type is None and self.max_input_chars_per_word is not None)
+        return self.kind == "WordPiece"
 
 
 class TokenizerJson(msgspec.Struct):
     model: Model
     added_tokens: list[AddedToken] = []
-    normalizer: dict[str, Any] | None = None
-    pre_tokenizer: dict[str, Any] | None = None
-    post_processor: dict[str, Any] | None = None
-
-    def ids(self) -> dict[str, int]:
-        vocab = self.model.vocab
-        known = vocab if isinstance(vocab, dict) else {piece: i for i, (piece, _) in enumerate(vocab)}
-        new = {token.content: token.id for token in self.added_tokens if token.content not in known}
-        return known | new if new else known
-
-    def unknown_piece(self) -> str | None:
-        if isinstance(self.model.vocab, list) and self.model.unk_id is not None:
-            return self.model.vocab[self.model.unk_id][0]
-        return self.model.unk_token
+    normalizer: Part | None = None
+    pre_tokenizer: Part | None = None
+    post_processor: Part | None = None
+    decoder: Part | None = None
 
 
-def parse(data: bytes, shown: str) -> TokenizerJson:
-    try:
-        spec = msgspec.json.decode(data, type=TokenizerJson)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise TokError(
-            f"{shown} is not a tokenizer.json: {error}",
-            "Give a vocabulary folder, a tokenizer.json or a vocab.txt.",
-        ) from error
-    ids = spec.ids().values()
-    if not ids or min(ids) < 0 or max(ids) >= 2**31:
-        raise TokError(f"{shown} has no pieces, or an id outside 0 to 2^31 - 1", "Check the file.")
-    return spec
+def flattened(part: Part | None) -> list[Part]:
+    """The members of a Sequence, at any depth, or else the part itself."""
+    if part is None:
+        return []
+    if part.get("type") != "Sequence":
+        return [part]
+    members = next((value for value in part.values() if isinstance(value, list)), [])
+    return [inner for member in members for inner in flattened(member)]
+
+
+def amended(source: bytes, **parts: Any) -> bytes:
+    """A tokenizer.json with other values for these keys, and the rest as it was written."""
+    return msgspec.json.encode(msgspec.json.decode(source, type=dict[str, msgspec.Raw]) | parts)
 
 
 @dataclass(frozen=True)
@@ -145,11 +158,13 @@ def _tokenizer_json(
         {"id": ids[piece], "content": piece, **flags} for piece in sorted(set(special), key=ids.__getitem__)
     ]
     head = {"version": "1.0", "truncation": None, "padding": None, "added_tokens": added}
-    whole = head | {"post_processor": _template(ids, roles)} | parts
+    whole = head | {"post_processor": template_processor(ids, roles)} | parts
     return msgspec.json.format(msgspec.json.encode(whole), indent=1) + b"\n"
 
 
-def _template(ids: dict[str, int], roles: dict[str, str]) -> dict[str, Any]:
+def template_processor(ids: dict[str, int], roles: dict[str, str]) -> Part:
+    """The post-processor that puts the "bos" and "eos" of these roles around a text."""
+
     def token(role: str, type_id: int) -> list[Any]:
         return [{"SpecialToken": {"id": roles[role], "type_id": type_id}}] if role in roles else []
 

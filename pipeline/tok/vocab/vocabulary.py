@@ -1,104 +1,135 @@
-"""A vocabulary, whoever made it."""
+"""`Vocab`, the public face of a vocabulary, and the functions through which the rest of tok uses one.
+
+A Vocab is a value: a `Definition`, with an engine that is built when it is first needed.
+"""
 
 import functools
 import os
 import re
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tok._native import Texts
+from tok._native import AddedTokens, Texts
 from tok.base.arrays import Array, Int64s
 from tok.base.errors import UsageError
-from tok.base.hashing import checksum
-from tok.vocab.engines import NativeEngine, TokenizersEngine, core_covers
-from tok.vocab.tokenizer_json import TokenizerJson, parse
+from tok.vocab.definition import Definition
+from tok.vocab.engines.core import added_tokens
+from tok.vocab.engines.decoding import piece_bytes_of
+from tok.vocab.engines.table import Choice, Engine, choose_engine
+from tok.vocab.folder import save_vocab
+from tok.vocab.tokenizer_file import TokenizerFile
 
 SENTINEL = "<extra_id_{}>"
 
 
 class Vocab:
-    """Made by `load_vocab` and `learn_vocab`. Safe to share between threads, and to pickle.
-
-    Members with an underscore are for the rest of tok, and are no promise.
-    """
+    """Made by `load_vocab` and `learn_vocab`. Safe to share between threads, and to pickle."""
 
     def __init__(
-        self,
-        source: bytes,
-        roles: dict[str, str],
-        parse_special: bool = False,
-        shown: str = "the vocabulary",
-        spec: TokenizerJson | None = None,
+        self, source: bytes, roles: dict[str, str], parse_special: bool = False, shown: str = "the vocabulary"
     ) -> None:
-        self.source = source  # tokenizer.json, byte for byte
-        self.roles = roles
-        self.parse_special = parse_special
-        self._shown = shown
-        self._spec = spec or parse(source, shown)
-        self.ids = self._spec.ids()
-        self._origin = ""  # the folder or file that it was loaded from
-        self.report: Any = None  # learn_vocab's VocabResult
-        self._size = max(self.ids.values()) + 1
-        self._encoder: NativeEngine | TokenizersEngine | None = None
+        self._define(Definition(TokenizerFile(source, shown), roles, parse_special), None)
+
+    def _define(self, definition: Definition, report: Any) -> None:
+        self._definition = definition
+        self._report = report
+        self._role_ids = definition.role_ids()
+        self._engine: Engine | None = None
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
-        return self._size
+        return self._definition.file.size
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Vocab) and self._definition == other._definition
+
+    def __hash__(self) -> int:
+        return hash(self._definition.file)
 
     def __repr__(self) -> str:
         return f"<tok.Vocab of {len(self):,} pieces, engine {self.engine}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _shared, (self.source, tuple(self.roles.items()), self.parse_special, self._shown)
+        definition = self._definition
+        return _shared, (
+            self.source,
+            tuple(self.roles.items()),
+            self.parse_special,
+            definition.shown,
+            definition.own_start,
+            tuple(definition.side_files.items()),
+        )
 
-    def _id_of(self, role: str) -> int | None:
-        return self.ids[self.roles[role]] if role in self.roles else None
+    @property
+    def source(self) -> bytes:
+        """tokenizer.json, byte for byte."""
+        return self._definition.file.source
+
+    @property
+    def checksum(self) -> str:
+        return self._definition.file.checksum
+
+    @property
+    def roles(self) -> dict[str, str]:
+        return self._definition.roles
+
+    @property
+    def parse_special(self) -> bool:
+        return self._definition.parse_special
+
+    @property
+    def report(self) -> Any:
+        """`learn_vocab`'s VocabResult; None for a vocabulary that was loaded."""
+        return self._report
+
+    @property
+    def ids(self) -> dict[str, int]:
+        return self._definition.file.ids
+
+    @property
+    def pieces(self) -> list[str]:
+        """By id; an empty string where no piece has that id."""
+        return self._definition.file.pieces
 
     @property
     def pad_id(self) -> int | None:
         """The end token's, where there is no pad token."""
-        return self._id_of("pad" if "pad" in self.roles else "eos")
+        return self._role_ids.get("pad")
 
     @property
     def unk_id(self) -> int | None:
-        return self._id_of("unk")
+        return self._role_ids.get("unk")
 
     @property
     def bos_id(self) -> int | None:
-        return self._id_of("bos")
+        return self._role_ids.get("bos")
 
     @property
     def eos_id(self) -> int | None:
-        return self._id_of("eos")
+        return self._role_ids.get("eos")
 
     @property
     def mask_id(self) -> int | None:
-        return self._id_of("mask")
+        return self._role_ids.get("mask")
 
     @property
     def special_ids(self) -> list[int]:
-        special = (token.content for token in self._spec.added_tokens if token.special)
-        return sorted({self.ids[piece] for piece in (*special, *self.roles.values())})
+        special = [token.id for token in self._definition.file.specials]
+        return sorted({*special, *self._role_ids.values()})
 
     @property
     def sentinel_ids(self) -> list[int]:
         """Sentinel 0 first."""
+        file = self._definition.file
         ids: list[int] = []
-        while (piece := SENTINEL.format(len(ids))) in self.ids:
-            ids.append(self.ids[piece])
+        while (piece := SENTINEL.format(len(ids))) in file:
+            ids.append(file.id_of(piece))
         return ids
-
-    @functools.cached_property
-    def pieces(self) -> list[str]:
-        """By id; an empty string where no piece has that id."""
-        pieces = [""] * len(self)
-        for piece, index in self.ids.items():
-            pieces[index] = piece
-        return pieces
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -106,24 +137,25 @@ class Vocab:
 
     @property
     def engine(self) -> str:
-        return "native" if core_covers(self._spec, self.parse_special) else "tokenizers"
+        return "native" if self._choice.lacking is None else "tokenizers"
 
     @functools.cached_property
-    def checksum(self) -> str:
-        return checksum(self.source)
+    def _choice(self) -> Choice:
+        return choose_engine(self._definition)
 
     @functools.cached_property
-    def _tokenizers(self) -> TokenizersEngine:
-        return TokenizersEngine(self.source, self.dtype, self.parse_special, self._shown)
+    def _specials(self) -> AddedTokens:
+        return added_tokens(self._definition.file.specials, parse_special=False)
 
-    def _encode_block(self, texts: Texts) -> tuple[Array, Int64s]:
-        """All ids, and each document's offset in them, with their total last."""
+    @functools.cached_property
+    def _piece_bytes(self) -> list[bytes]:
+        return piece_bytes_of(self._definition.file)
+
+    def _built_engine(self) -> Engine:
         with self._lock:
-            if self._encoder is None:
-                self._encoder = (
-                    NativeEngine(self._spec, self.dtype) if self.engine == "native" else self._tokenizers
-                )
-        return self._encoder.encode(texts)
+            if self._engine is None:
+                self._engine = self._choice.build()
+            return self._engine
 
     @overload
     def encode(self, text: str) -> list[int]: ...  # type: ignore[overload-overlap]
@@ -133,7 +165,7 @@ class Vocab:
         """The ids of a text, or of each of several, with no start or end token."""
         if isinstance(text, str):
             return self.encode([text])[0]
-        ids, offsets = self._encode_block(Texts.from_strings(text))
+        ids, offsets = encode_block(self, Texts.from_strings(text))
         flat, edges = ids.tolist(), offsets.tolist()
         return [flat[edges[i] : edges[i + 1]] for i in range(len(edges) - 1)]
 
@@ -147,26 +179,92 @@ class Vocab:
                 f"{bad} is not an id: the vocabulary has 0 to {len(self) - 1:,}",
                 "Use the vocabulary that made the ids.",
             )
-        return self._tokenizers.decode(values, skip_special)
+        return self._built_engine().decode(values, skip_special)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a folder that tok, `tokenizers` and `transformers` all load."""
-        from tok.vocab.folder import save_vocab
+        save_vocab(self._definition, folder)
 
-        save_vocab(self, folder)
 
-    def _continues_word(self) -> Array:
-        """For each id, whether its piece carries on the word before it."""
-        model = self._spec.model
-        if model.is_wordpiece:
-            prefix = model.continuing_subword_prefix or "##"
-            return np.array([piece.startswith(prefix) and piece != prefix for piece in self.pieces])
-        if not any(piece.startswith(("Ġ", "▁")) for piece in self.pieces):
-            return np.zeros(len(self), bool)
-        return np.array([bool(re.match(r"(?![ĠĊĉč])\w", piece)) for piece in self.pieces])
+def vocab_of(definition: Definition, report: Any = None) -> Vocab:
+    vocab = Vocab.__new__(Vocab)
+    vocab._define(definition, report)
+    return vocab
+
+
+def definition_of(vocab: Vocab) -> Definition:
+    return vocab._definition
+
+
+def side_files(vocab: Vocab) -> Mapping[str, bytes]:
+    """What stood beside its tokenizer.json, by name."""
+    return vocab._definition.side_files
+
+
+def with_roles(vocab: Vocab, given: Mapping[str, str]) -> Vocab:
+    return vocab_of(vocab._definition.with_roles(given), vocab.report) if given else vocab
+
+
+def with_report(vocab: Vocab, report: Any) -> Vocab:
+    return vocab_of(vocab._definition, report)
+
+
+def with_origin(vocab: Vocab, origin: str) -> Vocab:
+    return vocab_of(replace(vocab._definition, origin=origin), vocab.report)
+
+
+def lacking_part(vocab: Vocab) -> str | None:
+    """What keeps this vocabulary off the core, if anything."""
+    return vocab._choice.lacking
+
+
+def encode_block(vocab: Vocab, texts: Texts, special_at: Int64s | None = None) -> tuple[Array, Int64s]:
+    """All ids, and each document's offset in them, with their total last.
+
+    Special tokens count as such within `special_at`: sorted [start, end) pairs of places in the block's bytes, in
+    which each document is followed by one byte.
+    """
+    return vocab._built_engine().encode(texts, special_at)
+
+
+def documents_spelling_special(vocab: Vocab, texts: Texts) -> list[int]:
+    """The documents that spell a special token which stays text."""
+    return [] if vocab.parse_special else vocab._specials.find_documents(texts)
+
+
+def piece_bytes(vocab: Vocab) -> list[bytes]:
+    """By id, the text that each piece stands for. A piece may hold only part of a character."""
+    return vocab._piece_bytes
+
+
+def piece_text(vocab: Vocab, index: int) -> str:
+    """A piece for people to read, with the bytes of a broken character as escapes."""
+    return vocab._piece_bytes[index].decode(errors="backslashreplace")
+
+
+def continues_word(vocab: Vocab) -> Array:
+    """For each id, whether its piece carries on the word before it."""
+    model = vocab._definition.file.spec.model
+    if model.is_wordpiece:
+        prefix = model.continuing_subword_prefix or "##"
+        return np.array([piece.startswith(prefix) and piece != prefix for piece in vocab.pieces])
+    if not any(piece.startswith(("Ġ", "▁")) for piece in vocab.pieces):
+        return np.zeros(len(vocab), bool)
+    return np.array([bool(re.match(r"(?![ĠĊĉč])\w", piece)) for piece in vocab.pieces])
 
 
 @functools.lru_cache(maxsize=4)
-def _shared(source: bytes, roles: tuple[tuple[str, str], ...], parse_special: bool, shown: str) -> Vocab:
-    """A process that gets the same vocabulary with every job builds it, and warms its caches, once."""
-    return Vocab(source, dict(roles), parse_special, shown)
+def _shared(
+    source: bytes,
+    roles: tuple[tuple[str, str], ...],
+    parse_special: bool,
+    shown: str,
+    own_start: bool = False,
+    side_files: tuple[tuple[str, bytes], ...] = (),
+) -> Vocab:
+    """A process that gets the same vocabulary with every job builds it, and warms its caches, once.
+
+    Pickles name this function, and the first release's give it four arguments.
+    """
+    file = TokenizerFile(source, shown)
+    return vocab_of(Definition(file, dict(roles), parse_special, own_start, dict(side_files)))

@@ -2,23 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import cast
 
 import numpy as np
 
 from tok.base.arrays import Int64s
-from tok.base.errors import require_choice, require_integer
-from tok.loader.buckets import Buckets, check_buckets
-from tok.loader.documents import DocumentRows
-from tok.loader.ops import Ops
-from tok.loader.ring import Batch
-from tok.loader.rows import Compact, Rows, Widths
+from tok.base.errors import require, require_choice, require_integer
+from tok.loader.devices.device import Batch
+from tok.loader.devices.ops import Ops
+from tok.loader.order.buckets import Buckets, Widths, check_buckets
+from tok.loader.rows.rows import Compact, Gather, Rows
+from tok.loader.rows.sharded import NO_LABEL, DocumentRows
 from tok.loader.tasks.task import Task
-from tok.store.shards import ShardReader
+from tok.store.shards.reader import ShardReader
 
 
 @dataclass(frozen=True)
 class Documents(Task):
-    """A document between the start and end tokens, cut to `max_length`, and padded to that or to its bucket."""
+    """A document between the start and end tokens, cut to `max_length`, and padded to that or to its bucket.
+
+    A conversation gets neither token, and comes with `labels`.
+    """
 
     max_length: int
     _: KW_ONLY
@@ -28,10 +32,17 @@ class Documents(Task):
 
     KIND = "shards"
     KEYS = ("input_ids", "attention_mask")
+    TAKES_CONVERSATIONS = True
+    RELEASED = ("max_length", "field", "buckets", "pad_to")
 
     def __post_init__(self) -> None:
         require_integer("max_length", self.max_length, 3)
         check_buckets(self.buckets)
+        require(
+            self.field is None or isinstance(self.field, str),
+            f"field cannot be {self.field!r}: tok.Documents puts one field in a row",
+            "Name one. For a source and a target, use tok.Translation.",
+        )
         require_choice("pad_to", self.pad_to, ("bucket", "max"))
 
     def bind(self, data: ShardReader, seed: int) -> Rows:
@@ -42,10 +53,11 @@ class Documents(Task):
 
     def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
         tokens, length = compact["tokens"], compact["length"]
-        return {
-            "input_ids": ops.padded(tokens, length, rows.facts["pad id"]),
-            "attention_mask": ops.mask(length, tokens.shape[1]),
-        }
+        ids = ops.padded(tokens, length, rows.facts["pad id"])
+        batch = {"input_ids": ids, "attention_mask": ops.mask(length, tokens.shape[1])}
+        if "trained" in compact:
+            batch["labels"] = ops.where(compact["trained"] != 0, ids, NO_LABEL)
+        return batch
 
 
 class _Rows(DocumentRows):
@@ -53,15 +65,34 @@ class _Rows(DocumentRows):
         super().__init__(shards, [shards.field_index(task.field)])
         self.count, self.widths = len(shards), (task.max_length,)
         self.sides = {"tokens": (0, 0)}
-        ids = self.stored[0].ids
-        self._frame = ids.get("bos"), ids.get("eos")
+        ids = shards.framing_ids(self.fields[0])
+        self.framing = ids.get("bos"), ids.get("eos")
         self.facts["pad id"] = ids.get("pad", 0)
+        self._with_labels = False
+        if shards.has_conversations:
+            self.own_keys = ("labels",)
+            cut = sum(
+                np.count_nonzero(lengths > task.max_length) for lengths in shards.lengths(self.fields[0])
+            )
+            self.left_out = {"conversations_cut": int(cut)}
+
+    def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
+        """Plain text that is mixed with conversations gets labels too."""
+        if "labels" in keys and any(rows.has_conversations for rows in sources):
+            for rows in cast(Sequence[_Rows], sources):
+                rows._with_labels, rows.sides = True, {"tokens": (0, 0), "trained": (0, 0)}
+        return super().gatherer(sources, keys)
 
     def lengths(self, rows: Int64s) -> list[Int64s]:
-        framing = sum(token is not None for token in self._frame)
+        framing = sum(token is not None for token in self.framing)
         return [np.minimum(self.locate(self.by_shard(rows), 0).lengths + framing, self.widths[0])]
 
     def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
         groups = self.by_shard(rows)
-        tokens, length = self.framed(self.locate(groups, 0), 0, widths[0], *self._frame)
-        return {"tokens": tokens, "length": length, "row": rows, **self.columns(groups)}
+        tokens, length = self.framed(self.locate(groups, 0), 0, widths[0], *self.framing)
+        compact = {"tokens": tokens, "length": length, "row": rows, **self.columns(groups)}
+        if self._with_labels and self.has_conversations:
+            compact["trained"] = self.trained(groups, 0, widths[0])
+        elif self._with_labels:
+            compact["trained"] = (np.arange(widths[0]) < length[:, None]).view(np.uint8)
+        return compact

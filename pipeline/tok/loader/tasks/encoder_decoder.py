@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
-from tok.base.errors import require_choice, require_integer
-from tok.loader.buckets import Buckets, check_buckets
-from tok.loader.documents import DocumentRows
-from tok.loader.ops import Ops
-from tok.loader.ring import Batch
-from tok.loader.rows import Compact, Rows
+from tok.base.errors import require, require_choice, require_integer
+from tok.loader.devices.device import Batch
+from tok.loader.devices.ops import Ops
+from tok.loader.order.buckets import Buckets, check_buckets
+from tok.loader.rows.rows import Compact, Rows
+from tok.loader.rows.sharded import DocumentRows
 from tok.loader.tasks.task import Task, needs_token
 
 
@@ -23,28 +24,45 @@ class EncoderDecoder(Task):
     dynamic_loss_weight: bool = False
     input_pad_id: int | None = None
     labels_pad_id: int = -100
+    source_eos: bool = False
 
     KIND = "shards"
     KEYS = ("input_ids", "attention_mask", "decoder_input_ids", "decoder_attention_mask", "labels")
     OTHER_KEYS = ("decoder_input_length", "loss_weight")
+    RELEASED: ClassVar[tuple[str, ...]] = (
+        "buckets",
+        "pad_to",
+        "dynamic_loss_weight",
+        "input_pad_id",
+        "labels_pad_id",
+        "src_max_sequence_length",
+        "tgt_max_sequence_length",
+    )
 
-    def check(self, source_length: int, target_length: int) -> None:
-        require_integer("src_max_sequence_length", source_length, 1)
+    def check(self, source_length: int, target_length: int, *fields: str | None) -> None:
+        for name in fields:
+            require(
+                name is None or isinstance(name, str), f"a field cannot be {name!r}", "Give one field's name."
+            )
+        require_integer("src_max_sequence_length", source_length, 2 if self.source_eos else 1)
         require_integer("tgt_max_sequence_length", target_length, 2)
         check_buckets(self.buckets)
         require_choice("pad_to", self.pad_to, ("max", "bucket"))
 
-    def prepare(self, rows: DocumentRows) -> tuple[int, int]:
-        """Notes the layout, and returns the decoder's start and end. T5 has no start token, and starts with pad."""
-        source, target = rows.stored[0].ids, rows.stored[-1].ids
+    def prepare(self, rows: DocumentRows) -> int | None:
+        """Notes the layout and the decoder's frame, and returns the source's end token, if it gets one."""
+        source, target = rows.stored[0].ids, rows.shards.framing_ids(rows.fields[-1])
         end = needs_token(target, "eos", "an end token", self, rows.shards)
         rows.sides = {"input": (0, 0), "output": (1, 1)}
         given = self.input_pad_id
         rows.facts["pad ids"] = (source.get("pad", 0), target["pad"]) if given is None else (given, given)
-        return target.get("bos", target["pad"]), end
+        rows.framing = target.get("bos", target["pad"]), end  # T5 has no start token, and starts with pad
+        return needs_token(source, "eos", "an end token", self, rows.shards) if self.source_eos else None
 
     def default_keys(self, for_transformers: bool) -> tuple[str, ...]:
-        return (*self.KEYS, *["loss_weight"] * (self.dynamic_loss_weight and not for_transformers))
+        if self.dynamic_loss_weight and not for_transformers:
+            return (*self.KEYS, "loss_weight")
+        return self.KEYS
 
     def bucketing(self) -> tuple[Buckets, bool]:
         return self.buckets, self.pad_to == "bucket"
@@ -52,13 +70,14 @@ class EncoderDecoder(Task):
     def makes_bundles(self, keys: Sequence[str]) -> bool:
         return self.buckets is None and "loss_weight" not in keys
 
-    def add_batch_arrays(self, compact: Compact, keys: Sequence[str]) -> None:
+    def arrange(self, compact: Compact, keys: Sequence[str], rows: Rows) -> tuple[Compact, dict[str, Any]]:
         if "loss_weight" in keys:
             lengths = compact["output_length"]
             total = int(lengths.sum())
             compact["loss_weight"] = np.full(
                 (len(lengths), 1), len(lengths) / total if total else 0, np.float32
             )
+        return compact, {}
 
     def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
         source, output = compact["input"], compact["output"]

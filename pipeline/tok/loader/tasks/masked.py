@@ -6,78 +6,92 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from tok import _native
-from tok.base.arrays import Int64s
-from tok.base.errors import require, require_choice
-from tok.loader.ops import Ops
-from tok.loader.ring import Batch
-from tok.loader.rows import PADDING, Compact, PackedRows, Rows, Widths
-from tok.loader.tasks.segments import segment_keys
-from tok.loader.tasks.task import Task, needs_token
-from tok.store.packed import Packed
+from tok.base.errors import TokError, require
+from tok.loader.devices.device import Batch
+from tok.loader.devices.ops import Ops
+from tok.loader.order.buckets import Widths
+from tok.loader.rows.memory import Recycler
+from tok.loader.rows.packed import PackedRows
+from tok.loader.rows.rows import PADDING, Compact, Gather, Picks, Rows
+from tok.loader.tasks.packed import PackedTask
+from tok.loader.tasks.task import needs_token
+from tok.storage.files import REPAIR
+from tok.store.packed.reader import Packed
+from tok.vocab.vocabulary import continues_word
 
 NOT_CHOSEN = 4  # a further bit of a mark
+ORDINARY, FOLLOWS = 1, 2  # the bits of a piece's kind, as the core reads them
 
 
 @dataclass(frozen=True)
-class Masked(Task):
+class Masked(PackedTask):
     """Chooses tokens with `probability`; 80% of those become the mask token, 10% a random piece.
 
-    `fixed` keeps the same masks in every epoch, for evaluation. `attention_mask` is [B, 1, T, T]: "additive"
-    suits every attention of `transformers`, and "bool", a quarter of the size, only its default, SDPA.
+    `fixed` keeps the same masks in every epoch, for evaluation. `attention_mask` is [B, 1, T, T]. Give the
+    loader `model=`, and it picks the form of that mask and of the positions that this model needs.
     """
 
     probability: float = 0.15
     _: KW_ONLY
     whole_word: bool = False
     fixed: bool = False
-    attention: str = "additive"
 
-    KIND = "packed"
     KEYS = ("input_ids", "labels", "position_ids", "attention_mask")
-    OTHER_KEYS = ("segment_ids",)
+    OTHER_KEYS = ("segment_ids", "origin")
+    RELEASED = ("probability", "whole_word", "fixed", "attention")
+    LOOKS_AHEAD = True
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require(
             0 <= self.probability <= 1,
             f"probability cannot be {self.probability}",
             "Give a share, such as 0.15.",
         )
-        require_choice("attention", self.attention, ("additive", "bool"))
 
     def bind(self, data: Packed, seed: int) -> Rows:
         return _MaskedRows(data, self)
+
+    def default_keys(self, for_transformers: bool) -> tuple[str, ...]:
+        return self.KEYS if self.layout == "packed" else self.keys_of_layout(("input_ids", "labels"))
 
     def seeds_by_epoch(self) -> bool:
         return not self.fixed
 
     def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
         marks = compact["marks"]
-        batch = segment_keys(ops, marks, keys)
-        batch["input_ids"] = ops.window(compact["shown"], marks, 0)
-        batch["labels"] = ops.window(compact["tokens"], marks, 0, NOT_CHOSEN | PADDING, -100)
-        if "attention_mask" in keys:
-            batch["attention_mask"] = ops.attention(batch["segment_ids"], self.attention == "additive")
-        return batch
+        return {
+            "input_ids": ops.window(compact["shown"], marks, 0),
+            "labels": ops.window(compact["tokens"], marks, 0, NOT_CHOSEN | PADDING, -100),
+        }
 
 
 class _MaskedRows(PackedRows):
     def __init__(self, packed: Packed, task: Masked) -> None:
         super().__init__(packed)
         self._task = task
-        self._mask_id = needs_token(self.stored.ids, "mask", "a mask token", task, packed)
-        vocab = packed.vocab
-        ordinary = np.array([bool(piece) for piece in vocab.pieces])
-        ordinary[vocab.special_ids] = False
-        self._replacements = np.flatnonzero(ordinary)
-        self._kinds = (ordinary + 2 * (vocab._continues_word() if task.whole_word else 0)).astype(np.uint8)
+        self.facts["mask token"] = needs_token(self.stored.ids, "mask", "a mask token", task, packed)
         self.filler = {**self.filler, "shown": self.filler["tokens"]}
 
-    def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
-        compact = super().gather(rows, key, widths)
-        shown = compact["shown"] = compact["tokens"].copy()
-        choices = self._kinds, self._replacements, self._mask_id, self._task.probability
-        try:
-            _native.mask_rows(shown, compact["marks"], rows, key, *choices)
-        except IndexError as error:
-            raise self.damaged(error) from None
-        return compact
+    def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
+        gather_unmasked, vocab, memory = super().gatherer(sources, keys), self.packed.vocab, Recycler()
+        ordinary = np.array([bool(piece) for piece in vocab.pieces])
+        ordinary[vocab.special_ids] = False
+        kinds = np.where(ordinary, ORDINARY, 0).astype(np.uint8)
+        if self._task.whole_word:
+            kinds[continues_word(vocab)] |= FOLLOWS
+        choices = kinds, np.flatnonzero(ordinary), self.facts["mask token"], self._task.probability
+
+        def gather(picks: Picks, widths: Widths) -> Compact:
+            compact = gather_unmasked(picks, widths)
+            tokens = compact["tokens"]
+            shown = compact["shown"] = memory.empty(tokens.shape, tokens.dtype)
+            np.copyto(shown, tokens)
+            try:
+                _native.mask_rows(shown, compact["marks"], picks.rows, picks.keys, *choices)
+            except IndexError as error:
+                damaged = sources[picks.sources[tokens.max(axis=1).argmax()]]
+                raise TokError(f"{damaged.reader.path} is damaged: {error}", REPAIR) from None
+            return compact
+
+        return gather

@@ -8,10 +8,11 @@ import numpy as np
 from tok.base.arrays import Array, Int64s, offsets_of, positions_within
 from tok.base.errors import TokError, require, require_integer
 from tok.base.hashing import hashes, key_of, permute
-from tok.loader.documents import DocumentRows
-from tok.loader.rows import Compact, Rows, Widths
+from tok.loader.order.buckets import Widths
+from tok.loader.rows.rows import Compact, Rows
+from tok.loader.rows.sharded import DocumentRows
 from tok.loader.tasks.encoder_decoder import EncoderDecoder
-from tok.store.shards import ShardReader
+from tok.store.shards.reader import ShardReader
 
 DENSITY, MEAN_SPAN = 0.15, 3
 
@@ -27,11 +28,13 @@ class SpanCorruption(EncoderDecoder):
     pack_sequences: bool = False
     num_documents_to_concatenate: int = 128
 
+    RELEASED = (*EncoderDecoder.RELEASED, "field", "pack_sequences", "num_documents_to_concatenate")
+
     def __post_init__(self) -> None:
-        self.check(self.src_max_sequence_length, self.tgt_max_sequence_length)
+        self.check(self.src_max_sequence_length, self.tgt_max_sequence_length, self.field)
         require_integer("src_max_sequence_length", self.src_max_sequence_length, 2)
         require_integer("num_documents_to_concatenate", self.num_documents_to_concatenate, 1)
-        needed = int(sum(_noise(raw_length(self.src_max_sequence_length)))) + 1
+        needed = int(sum(_noise(raw_length(self.src_max_sequence_length, self.source_eos)))) + 1
         require(
             needed <= self.tgt_max_sequence_length,
             f"an encoder of {self.src_max_sequence_length} tokens gives targets of {needed}",
@@ -48,11 +51,14 @@ def _noise(lengths: Any) -> tuple[Array, Array]:
     return noise, np.maximum(np.rint(noise / MEAN_SPAN), 1).astype(np.int64)
 
 
-def raw_length(encoder_length: int) -> int:
+def raw_length(encoder_length: int, with_end: bool = False) -> int:
     """The fewest tokens, from `encoder_length` up, that fill the encoder but for the place of an end token."""
     lengths = np.arange(encoder_length, 2 * encoder_length + 2)
     noise, spans = _noise(lengths)
-    return int(lengths[np.argmax(lengths - noise + spans + 1 >= encoder_length)])
+    fewest = np.argmax(lengths - noise + spans + 1 >= encoder_length)
+    if with_end and (lengths - noise + spans)[fewest] == encoder_length:
+        return encoder_length - 1  # in an encoder this short, hiding frees no place
+    return int(lengths[fewest])
 
 
 def _random_runs(totals: Int64s, counts: Int64s, lots: Array) -> Int64s:
@@ -72,8 +78,8 @@ class _Pieces(DocumentRows):
     def __init__(self, shards: ShardReader, task: SpanCorruption, seed: int) -> None:
         super().__init__(shards, [shards.field_index(task.field)], with_columns=False)
         self.widths = task.src_max_sequence_length, task.tgt_max_sequence_length
-        self._frame = task.prepare(self)
-        self._raw = raw_length(self.widths[0])
+        self._source_end = task.prepare(self)
+        self._raw = raw_length(self.widths[0], task.source_eos)
         self._sentinels = np.array(shards.vocab_of(self.fields[0]).sentinel_ids, np.int64)
         if len(self._sentinels) < (needed := int(_noise(self._raw)[1])):
             raise TokError(
@@ -100,7 +106,8 @@ class _Pieces(DocumentRows):
     def lengths(self, rows: Int64s) -> list[Int64s]:
         lengths = self._ranges(rows)[1]
         noise, spans = _noise(lengths)
-        return [lengths - noise + spans * (noise > 0), noise + spans + 1]
+        sentinels = np.where(noise > 0, spans, 0)
+        return [lengths - noise + sentinels + int(self._source_end is not None), noise + spans + 1]
 
     def _text(self, starts: Int64s, lengths: Int64s) -> tuple[Array, Int64s]:
         """The rows' tokens back to back, and the document in which each row begins."""
@@ -143,14 +150,18 @@ class _Pieces(DocumentRows):
         source_length, target_length = self.lengths(rows)
         source = np.zeros((len(rows), widths[0]), text.dtype)
         real = noise_runs > 0
-        source[np.arange(widths[0]) < source_length[:, None]] = with_sentinels(
+        text_length = source_length
+        if self._source_end is not None:
+            text_length = source_length - 1
+            source[np.arange(len(rows)), text_length] = self._source_end
+        source[np.arange(widths[0]) < text_length[:, None]] = with_sentinels(
             ~hidden, firsts[1::2][real], sentinels[real]
         )
         output = np.zeros((len(rows), widths[1] + 1), text.dtype)
         output[:, 1:][np.arange(widths[1]) < target_length[:, None] - 1] = with_sentinels(
             hidden, firsts[::2], sentinels
         )
-        output[:, 0], output[np.arange(len(rows)), target_length] = self._frame
+        output[:, 0], output[np.arange(len(rows)), target_length] = self.framing
         return {
             "input": source,
             "input_length": source_length.astype(np.int32),

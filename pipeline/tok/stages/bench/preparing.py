@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 
 from tok.base.errors import TokError
-from tok.base.jobs import Runtime, Scheduler
-from tok.base.manifest import read_manifest
 from tok.base.progress import Event, Reporter
-from tok.base.workers import Workers
-from tok.corpus.discovery import Paths
 from tok.corpus.plan import plan_jobs
+from tok.corpus.planner import Planner
 from tok.corpus.reader import parse_chosen, read_job
 from tok.corpus.records import Parsed
-from tok.corpus.selection import Planner
-from tok.corpus.slices import ENDLESS
+from tok.corpus.selection.slices import ENDLESS
+from tok.corpus.sources.discovery import Paths
+from tok.run.jobs import Runtime
+from tok.run.scheduler import Scheduler
+from tok.run.workers import Workers
 from tok.stages.bench.measure import (
     PeakMemory,
     Run,
@@ -32,15 +32,17 @@ from tok.stages.bench.measure import (
     summarize,
 )
 from tok.stages.bench.subject import Sample, Subject
-from tok.stages.counting import JOB_BYTES, Counting
-from tok.stages.sharding import shard
-from tok.stages.vocab_run import VocabRun
-from tok.store.packed import Packed
-from tok.store.shards import ShardReader
-from tok.vocab.engines import TokenizersEngine
+from tok.stages.shard.command import shard
+from tok.stages.vocab.counting import JOB_BYTES, Counting
+from tok.stages.vocab.run import VocabRun
+from tok.storage.manifest import read_manifest
+from tok.store.packed.reader import Packed
+from tok.store.shards.reader import ShardReader
+from tok.vocab.engines.library import TokenizersEngine
 from tok.vocab.folder import VocabManifest
-from tok.vocab.learning import Learning
-from tok.vocab.tokenizer_json import Normalizer
+from tok.vocab.learn.learner import Learner, Options
+from tok.vocab.learn.table import learner_for
+from tok.vocab.vocabulary import definition_of
 
 BASELINE_BATCH_BYTES = 1 << 16
 FEWEST_BLOCKS = 16  # that show a rate
@@ -106,23 +108,24 @@ class Preparing:
         except TokError:
             recipe = {}
         size, fraction = recipe.get("size", 30_000), recipe.get("fraction", 1)
-        uncased = recipe.get("normalizer", {}).get("lowercase", True)
-        flags = [
-            *sample.arguments(),
-            f"--size={size}",
-            f"--fraction={fraction}",
-            *["--cased"] * (not uncased),
-        ]
-        counting = self._counting_seconds(sample, Learning(size, Normalizer(uncased, uncased)), fraction)
+        flags = [*sample.arguments(), f"--size={size}", f"--fraction={fraction}"]
+        if recipe.get("model") == "bpe":
+            flags += ["--model=bpe", f"--pattern={recipe['pattern']}"]
+            learner = learner_for("bpe", Options(size, pattern=recipe["pattern"]))
+        else:
+            cased = not recipe.get("normalizer", {}).get("lowercase", True)
+            flags += ["--cased"] if cased else []
+            learner = learner_for("wordpiece", Options(size, cased=cased))
+        counting = self._counting_seconds(sample, learner, fraction)
         return self.command("vocab", flags, seconds, sample.size, tokens, sample.corpus_share, counting)
 
-    def _counting_seconds(self, sample: Sample, learning: Learning, fraction: float) -> float:
+    def _counting_seconds(self, sample: Sample, learner: Learner, fraction: float) -> float:
         """The pass over the corpus. The learner's time follows the distinct words, which grow far more slowly."""
         started = time.perf_counter()
         corpus = sample.open()
-        planner = Planner(corpus, JOB_BYTES, Scheduler(self.workers), Reporter())
+        planner = Planner(corpus, JOB_BYTES, Scheduler(self.workers), Reporter(), in_turn=True)
         fields = list(range(len(corpus.reading.names)))
-        VocabRun(planner, Counting(corpus.reading, learning, [fields], 0), "all").count(fraction, "")
+        VocabRun(planner, Counting(corpus.reading, learner, [fields], 0), "all").count(fraction, "")
         return time.perf_counter() - started
 
     def pack(self, shards: ShardReader, seconds: float, share: float | None) -> Stage:
@@ -180,7 +183,7 @@ class Preparing:
         import tokenizers
 
         vocab, documents = shards.vocab_of(0), ShardReader(shards.path, shards.fields[0]).documents()
-        engine = TokenizersEngine(vocab.source, vocab.dtype, vocab.parse_special, vocab._shown)
+        engine = TokenizersEngine(definition_of(vocab))
 
         def batches() -> Iterator[Any]:
             for parsed in self._parsed(sample):

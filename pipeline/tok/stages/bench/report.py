@@ -14,15 +14,19 @@ from typing import Any
 from tok.base.errors import require, require_integer
 from tok.base.progress import Reporter
 from tok.base.sizes import format_duration
-from tok.base.workers import usable_cores
-from tok.loader.loading import Loader
-from tok.stages.bench.loading import Loading
+from tok.loader.data.phase import is_plan_file
+from tok.loader.loader import Loader
+from tok.run.workers import usable_cores
+from tok.stages.bench.loaders import Loading
 from tok.stages.bench.measure import Run, Stage, repeat, summarize
+from tok.stages.bench.planned import measure_plan
 from tok.stages.bench.preparing import Preparing
 from tok.stages.bench.subject import Subject, find_subject, take_sample
 from tok.stages.origin import stale_reasons
-from tok.store.packed import Packed
-from tok.store.shards import ShardReader
+from tok.storage.places import Place
+from tok.store.packed.reader import Packed
+from tok.store.shards.reader import ShardReader
+from tok.vocab.finding import load_vocab, vocab_fields
 
 SAMPLE_BYTES_PER_SECOND = 5_000_000  # of --seconds, for each pair of cores
 SLOW_ENGINE = 25  # how much smaller the sample is when `tokenizers` makes the ids
@@ -34,6 +38,7 @@ ORDER = ("disk", "read", "vocab", "shard", "tokenizers", "pack")
 class BenchResult:
     stages: list[Stage] = field(default_factory=list)
     bottleneck: str = ""
+    engine: str | None = None  # that makes the ids
     batch_size: int = 0
     sample_bytes: int = 0
     sample_copies: int = 1
@@ -48,7 +53,7 @@ class BenchResult:
 
 
 def bench(
-    path: Path,
+    path: Place,
     program: Sequence[str],
     *,
     seconds: float,
@@ -62,6 +67,8 @@ def bench(
     require(seconds > 0, f"--seconds cannot be {seconds}", "Give a time above 0.")
     require(step_ms is None or step_ms > 0, f"--step-ms cannot be {step_ms}", "Give a time above 0.")
     require_integer("--batch-size", batch_size, 1)
+    if is_plan_file(path):
+        return _bench_plan(path, seconds, batch_size, device, step_ms, reporter)
     subject = find_subject(path)
     if device is not None:
         Loader([[0, 0]], 1, seq_len=1, device=device, rank=0, world_size=1)  # a wrong one fails now, not last
@@ -72,26 +79,43 @@ def bench(
     )
     beside = subject.folders[0].parent
     with tempfile.TemporaryDirectory(
-        prefix=".tok-bench-", dir=beside if os.access(beside, os.W_OK) else None
+        prefix=".tok-bench-", dir=beside if isinstance(beside, Path) and os.access(beside, os.W_OK) else None
     ) as name:
         preparing = Preparing(subject, program, Path(name), workers or usable_cores())
         packed, share = _prepare(preparing, seconds, result, reporter)
         if packed is not None:
             result.batch_size = min(batch_size, len(Packed(packed)))
-            _load(Loading(packed, result.batch_size), seconds, device, result, reporter)
+            loading = Loading(packed, result.batch_size, Path(name, "cache"))
+            (_load if isinstance(packed, Path) else _load_remote)(loading, seconds, device, result, reporter)
             _project_epochs(result.stages, Packed(packed).manifest.tokens / share if share else None)
     result.bottleneck = _bottleneck(result, subject)
     return result
 
 
+def _bench_plan(
+    path: Place,
+    seconds: float,
+    batch_size: int,
+    device: str | None,
+    step_ms: float | None,
+    reporter: Reporter,
+) -> BenchResult:
+    result = BenchResult(batch_size=batch_size, step_ms=step_ms, machine=_machine(), versions=_versions())
+    result.stages, result.wait_fraction = measure_plan(path, seconds, batch_size, device, step_ms, reporter)
+    result.warnings, result.bottleneck = reporter.warnings, _bottleneck(result, Subject(None, None, None))
+    return result
+
+
 def _prepare(
     preparing: Preparing, seconds: float, result: BenchResult, reporter: Reporter
-) -> tuple[Path | None, float]:
+) -> tuple[Place | None, float]:
     """Returns the larger of the user's packed folder and the sample's, and its share of the corpus."""
     subject, stages = preparing.subject, result.stages
     shards, share = ShardReader(subject.shards) if subject.shards else None, 1.0
     wanted = seconds * SAMPLE_BYTES_PER_SECOND * min(8, max(1, preparing.workers // 2))
-    slow = shards is not None and shards.manifest.vocabs[0].engine != "native"
+    if vocab := subject.shards or subject.vocab:
+        result.engine = _engine_of(vocab)
+    slow = result.engine == "tokenizers"
     reporter.step("sampling", None)
     if sample := take_sample(
         subject, int(wanted / (SLOW_ENGINE if slow else 1)), preparing.scratch, result.notes
@@ -123,8 +147,15 @@ def _prepare(
         stages.append(preparing.pack(shards, 0.12 * seconds, share or None))
         candidates.append(preparing.scratch / "pack")
     stages.sort(key=lambda stage: ORDER.index(stage.name))
+    if subject.packed and not isinstance(subject.packed, Path):
+        return subject.packed, 1.0
     largest = max(candidates, key=lambda folder: Packed(folder).manifest.tokens, default=None)
     return largest, 1.0 if largest == subject.packed else share
+
+
+def _engine_of(folder: Place) -> str:
+    """That of the first field's vocabulary."""
+    return load_vocab(folder, field=next(iter(vocab_fields(folder)), None)).engine
 
 
 def _load(
@@ -186,6 +217,24 @@ def _load(
         result.wait_fraction = loading.waiting(result.step_ms / 1000, 0.1 * seconds, device)
 
 
+def _load_remote(
+    loading: Loading, seconds: float, device: str | None, result: BenchResult, reporter: Reporter
+) -> None:
+    """Through a cache of its own, which is deleted afterwards."""
+    reporter.step("measuring load-cold", None)
+    result.cache_evicted = loading.evict()
+    cold = loading.one_epoch(0.3 * seconds, True)
+    result.stages.append(summarize("load-cold", "tok.Loader, from the store, empty cache", [cold]))
+    reporter.step("measuring load", None)
+    batches = cold.tokens // (loading.batch_size * Packed(loading.folder).packing.seq_len)
+    warm = repeat(functools.partial(loading.first_batches, batches), 0.05 * seconds)
+    result.stages.append(summarize("load", "tok.Loader, the same rows from the cache", warm))
+    if result.step_ms:
+        reporter.step("simulating training", None)
+        loading.evict()
+        result.wait_fraction = loading.waiting(result.step_ms / 1000, 0.2 * seconds, device)
+
+
 def _project_epochs(stages: list[Stage], tokens: float | None) -> None:
     for index, stage in enumerate(stages):
         if tokens and stage.name not in ORDER:
@@ -213,12 +262,8 @@ def _bottleneck(result: BenchResult, subject: Subject) -> str:
         "shard": "give it more cores with --workers, --part or --ray",
         "pack": "write to a faster disk, or spread it with --part or --ray",
     }[slowest]
-    if (
-        slowest == "shard"
-        and subject.shards
-        and ShardReader(subject.shards).manifest.vocabs[0].engine != "native"
-    ):
-        advice = "this vocabulary runs through `tokenizers`, so use a WordPiece one, or more cores"
+    if slowest == "shard" and result.engine == "tokenizers":
+        advice = "this vocabulary runs through `tokenizers`, so use one that tok's core covers, or more cores"
     if costs[slowest] < 10:
         advice = "at this size there is nothing to tune"
     name = "Reading from the disk" if slowest == "disk" else f"`tok {slowest}`"

@@ -8,16 +8,18 @@ from typing import Any
 import msgspec
 
 from tok.base.errors import TokError
-from tok.base.manifest import peek
 from tok.base.progress import Reporter
 from tok.base.sizes import format_size
-from tok.corpus.discovery import Paths
-from tok.corpus.formats import named_format, stream_chunks
-from tok.corpus.slices import ENDLESS
-from tok.corpus.splits import Corpus, open_corpus
-from tok.stages import streams
+from tok.corpus.formats.interface import named_format
+from tok.corpus.formats.registry import stream_chunks
+from tok.corpus.selection.slices import ENDLESS
+from tok.corpus.selection.splits import Corpus, open_corpus
+from tok.corpus.sources.discovery import Paths
 from tok.stages.inspection import folders_in
-from tok.stages.origin import corpus_of, origin_of
+from tok.stages.origin import corpus_of, noted_place, origin_of
+from tok.stages.streams.cat import cat
+from tok.storage.manifest import peek
+from tok.storage.places import Place
 
 ENOUGH_SHARE = 0.25  # of the wanted sample; a smaller corpus is repeated
 MOST_FILES = 500
@@ -25,17 +27,17 @@ MOST_FILES = 500
 
 @dataclass(frozen=True)
 class Subject:
-    vocab: Path | None
-    shards: Path | None
-    packed: Path | None
+    vocab: Place | None
+    shards: Place | None
+    packed: Place | None
 
     @property
-    def folders(self) -> list[Path]:
+    def folders(self) -> list[Place]:
         return [folder for folder in (self.shards, self.vocab, self.packed) if folder]
 
 
-def find_subject(path: Path) -> Subject:
-    found: dict[str, Path] = {}
+def find_subject(path: Place) -> Subject:
+    found: dict[str, Place] = {}
     for folder in folders_in(path):
         if committed := peek(folder):
             found.setdefault(committed.kind.replace("vocabs", "vocab"), folder.absolute())
@@ -45,7 +47,8 @@ def find_subject(path: Path) -> Subject:
         )
     if "packed" in found and "shards" not in found:
         for shards, _ in origin_of(found["packed"]).shards[:1]:
-            found |= {"shards": Path(shards)} if peek(Path(shards)) else {}
+            place = noted_place(found["packed"], shards)
+            found |= {"shards": place} if place and peek(place) else {}
     return Subject(found.get("vocab"), found.get("shards"), found.get("packed"))
 
 
@@ -83,7 +86,12 @@ def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[
     total = sum(file.size or 0 for source in corpus.sources for file in source.files)
     files, size = [], 0
     for source in corpus.sources[:MOST_FILES]:
-        if source.partners or source.is_remote or size + (source.size or 0) > 2 * wanted_bytes:
+        if (
+            source.partners
+            or source.is_remote
+            or source.member
+            or size + (source.size or 0) > 2 * wanted_bytes
+        ):
             break
         files.append(Path(source.path))
         size += source.size or 0
@@ -92,7 +100,7 @@ def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[
         return Sample(files, own, size, size / total)
 
     data, whole = bytearray(), True
-    with closing(streams.cat(inputs, options, "all", 1.0, 0, None, Reporter())) as blocks:
+    with closing(cat(inputs, options, "all", 1.0, 0, None, Reporter())) as blocks:
         for block in blocks:
             data += memoryview(block)  # type: ignore[arg-type]
             if len(data) >= wanted_bytes:
@@ -119,7 +127,7 @@ def _share_of(corpus: Corpus, lines: bytearray, total: int) -> float | None:
     if first.partners or format == "arrow":
         return None if any(file.is_compressed for file in first.files) else len(lines) / total
     if format == "parquet":
-        from tok.corpus.arrow import row_groups
+        from tok.corpus.formats.columnar.parquet import row_groups
 
         records, stored = sum(rows for rows, _ in row_groups(first)), first.size or 0
     else:

@@ -1,0 +1,122 @@
+"""`tok bench`."""
+
+import math
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from tok_cli import options as o
+from tok_cli.console import Console, bar, show, show_json, show_table
+
+if TYPE_CHECKING:
+    from tok.stages.bench.report import BenchResult
+
+# By the stage's name, which is its key in --json.
+LABELS = {
+    "disk": "read the files only",
+    "read": "read and parse",
+    "vocab": "tok vocab",
+    "shard": "tok shard",
+    "tokenizers": "  with `tokenizers`",
+    "pack": "tok pack",
+    "load-cold": "load from disk",
+    "load-cold-unshuffled": "  without shuffling",
+    "load-cold-rows": "  a row at a time",
+    "load": "load from memory",
+    "load-unshuffled": "  without shuffling",
+    "load-rows": "  a row at a time",
+    "torch": "  with torch's DataLoader",
+    "device": "load to the device",
+}
+
+
+@o.command(console=o.reporting)
+def bench(
+    console: Console,
+    folder: Annotated[
+        str,
+        typer.Argument(metavar="[DIR]", help="tok-out, one shards or packed folder, a plan.toml, or a URL."),
+    ] = "tok-out",
+    seconds: Annotated[float, Option(metavar="S", help="About how long to take.")] = 20,
+    batch_size: Annotated[int, Option(metavar="N", help="Rows in a batch.")] = 32,
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="Also load to this device.  [default: a GPU, if any]")
+    ] = None,
+    step_ms: Annotated[
+        float | None, Option(metavar="MS", help="Simulate a training step, and report the wait.")
+    ] = None,
+    workers: o.Workers = None,
+) -> None:
+    """Measure each stage on your own data. Your outputs are left alone.
+
+    \b
+      tok bench
+      tok bench tok-out/packed --step-ms 50 --batch-size 64
+      tok bench plan.toml
+    """
+    from tok.base.progress import Reporter
+    from tok.stages.bench import report
+    from tok.storage.places import as_place
+
+    result = report.bench(
+        as_place(folder),
+        [sys.executable, "-m", "tok_cli"],
+        seconds=seconds,
+        batch_size=batch_size,
+        device=device,
+        step_ms=step_ms,
+        workers=workers,
+        reporter=Reporter(console),
+    )
+    console.clear()
+    (show_json if console.json else _draw)(result)
+
+
+def _draw(result: "BenchResult") -> None:
+    from tok.base.sizes import format_duration, format_size
+
+    of_plan = any(stage.name == "phase-0" for stage in result.stages)
+    top = max((math.sqrt(stage.tokens_per_second) for stage in result.stages), default=1)
+    show_table(
+        ["stage", "MB/s", "M tokens/s", "", "spread", "memory", "whole phase" if of_plan else "whole corpus"],
+        (
+            [
+                LABELS.get(stage.name, stage.name),
+                f"{stage.megabytes_per_second:,.{int(stage.megabytes_per_second < 10)}f}",
+                f"{stage.tokens_per_second / 1e6:,.1f}",
+                bar(math.sqrt(stage.tokens_per_second) / top, 8),
+                "" if stage.spread is None else f"{stage.spread:.0%}",
+                format_size(stage.peak_memory_bytes) if stage.peak_memory_bytes else "",
+                format_duration(stage.projected_seconds) if stage.projected_seconds else "",
+            ]
+            for stage in result.stages
+        ),
+        left=(0, 3),
+    )
+    described = {stage.name: stage.what for stage in result.stages}
+    if of_plan:
+        show(f"\nEach is tok.Loader from that phase's start, in batches of {result.batch_size}.")
+    else:
+        show("\nCommands are timed as whole processes. Bars are on a square-root scale.")
+        show(
+            f"Loading is tok.Loader, shuffled, in batches of {result.batch_size}. Indented rows are for comparison."
+        )
+    if result.engine:
+        show(f"The vocabulary runs on the {result.engine} engine.")
+    sentences = {
+        "disk": "Reading the files is {}.",
+        "tokenizers": "The baseline is {}.",
+        "device": "The last row is {}.",
+    }
+    for name, sentence in sentences.items():
+        if name in described:
+            show(sentence.format(described[name]))
+    for note in result.notes:
+        show(note)
+    if result.wait_fraction is not None:
+        show(
+            f"With a step of {result.step_ms:g} ms, the trainer waits {result.wait_fraction:.2%} of the time."
+        )
+    show(f"\n{result.bottleneck}")

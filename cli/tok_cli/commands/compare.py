@@ -1,0 +1,135 @@
+"""`tok compare`: its options, its table, and one text in each vocabulary's pieces."""
+
+import itertools
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import typer
+from typer import Option
+
+import tok
+from tok_cli import options as o
+from tok_cli.console import Console, printable, show, show_json, show_table
+from tok_cli.help import SELECTING
+from tok_cli.reading import reading_flags
+
+if TYPE_CHECKING:
+    from tok.stages.compare.report import Fit, Splitting
+
+BEST = "*"
+BACKGROUNDS = (153, 222, 157, 218, 183)  # pale colours of the 256
+
+
+class Column(NamedTuple):
+    title: str
+    key: str
+    format: str
+    best: Callable[..., Any] | None
+
+
+COLUMNS = [
+    Column("size", "size", ",", None),
+    Column("bytes/\ntoken", "bytes_per_token", ".3f", max),
+    Column("tokens/\nword", "tokens_per_word", ".3f", min),
+    Column("unknown", "unknown_rate", ".2%", min),
+    Column("single\nbyte", "single_byte_rate", ".1%", min),
+    Column("pieces\nused", "pieces_used", ".1%", max),
+    Column("lossless", "lossless", ".1%", max),
+    Column("tokens\nin all", "estimated_tokens", ",", min),
+]
+
+
+@o.command(reading=reading_flags, console=o.reporting)
+def compare(
+    reading: dict[str, Any],
+    console: Console,
+    vocabs: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="VOCAB...", help="Folders, tokenizer.json files or hub models.", show_default=False
+        ),
+    ],
+    on: Annotated[
+        list[str] | None,
+        Option(metavar="INPUT", help="A corpus: a file, folder, glob, URL or -. Repeat it for several."),
+    ] = None,
+    text: Annotated[
+        str | None, Option("--text", metavar="TEXT", help="Show how each splits this, instead.")
+    ] = None,
+    split: Annotated[str, Option(metavar="SPEC", help=o.SPLIT_HELP, rich_help_panel=SELECTING)] = "all",
+    fraction: o.Fraction = 1.0,
+    seed: o.Seed = 0,
+    workers: o.Workers = None,
+) -> None:
+    """Compare vocabularies on your own text.
+
+    \b
+      tok compare tok-out/vocab openai-community/gpt2 --on prose/ --on code/ --fraction 0.01
+      tok compare tok-out/vocab openai-community/gpt2 --text 'def naïve(x): return 1024'
+    """
+    from tok_cli.inputs import as_inputs
+
+    result = tok.compare(
+        vocabs,
+        {corpus: as_inputs([corpus]) for corpus in on} if on else None,
+        text=text,
+        split=split,
+        fraction=fraction,
+        seed=seed,
+        workers=workers,
+        progress=console,
+        **reading,
+    )
+    console.clear()
+    if console.json:
+        show_json(result)
+    elif text is None:
+        _show_fits(result.results)
+    else:
+        _show_splittings(result.results)
+
+
+def _show_fits(fits: "list[Fit]") -> None:
+    from tok.base.sizes import counted, format_size
+
+    several_fields = len({fit.field for fit in fits}) > 1
+    for (corpus, field), same in itertools.groupby(fits, lambda fit: (fit.corpus, fit.field)):
+        rivals = list(same)
+        title = f"{corpus}, field {field}" if several_fields else corpus
+        show(f"{title}: {counted(rivals[0].documents, 'document')}, {format_size(rivals[0].bytes)}")
+        show_table(
+            ["vocabulary", *(column.title for column in COLUMNS)],
+            ([_name(fit), *(_cell(column, fit, rivals) for column in COLUMNS)] for fit in rivals),
+        )
+        show()
+    marks = f"{BEST} is the best of its column. " if len({fit.vocab for fit in fits}) > 1 else ""
+    show(f"{marks}Tokens in all are an estimate for the whole corpus.")
+
+
+def _name(fit: "Fit") -> str:
+    return f"{fit.vocab} (in-sample)" if fit.in_sample else fit.vocab
+
+
+def _cell(column: Column, fit: "Fit", rivals: "list[Fit]") -> str:
+    value = getattr(fit, column.key)
+    if column.best is None:
+        return format(value, column.format)
+    is_best = len(rivals) > 1 and value == column.best(getattr(rival, column.key) for rival in rivals)
+    return format(value, column.format) + (BEST if is_best else " ")
+
+
+def _show_splittings(splittings: "list[Splitting]") -> None:
+    from tok.base.sizes import counted
+
+    coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    for splitting in splittings:
+        loss = "" if splitting.lossless else ", which decode to other text"
+        show(f"{splitting.vocab}: {counted(splitting.tokens, 'token')}{loss}")
+        pieces = [printable(piece).replace("\n", r"\n").replace("\t", r"\t") for piece in splitting.pieces]
+        if coloured:
+            backgrounds = itertools.cycle(BACKGROUNDS)
+            print("  " + "".join(typer.style(piece, fg=16, bg=next(backgrounds)) for piece in pieces))
+        else:
+            print("  " + "│".join(pieces))

@@ -1,0 +1,33 @@
+// Signatures of documents, and the runs of words that they share with others.
+#include "bindings/arrays.h"
+#include "clean/minhash.h"
+#include "clean/runs.h"
+
+namespace tok {
+
+void bind_clean(nb::module_& m) {
+  m.attr("MIN_HASHES") = kMinHashes;
+  m.def("min_hashes", [](const Texts& texts) {
+    Buffer<uint16_t> signatures(texts.size() * kMinHashes);
+    unlocked([&] { min_hashes(texts, signatures.data()); });
+    return to_numpy(signatures);
+  });
+  m.def("runs_of", [](const Texts& items, size_t shortest, size_t longest) {
+    Runs runs = unlocked([&] { return runs_of(items, {shortest, longest}); });
+    return nb::make_tuple(to_numpy(runs.hashes), to_numpy(runs.openings), to_numpy(runs.items));
+  });
+  m.def(
+      "add_openings",
+      [](Out<uint64_t> filter, In<uint64_t> openings) {
+        unlocked([&] { add_openings(view(openings), filter.data(), filter.size()); });
+      },
+      nb::arg().noconvert(), nb::arg());
+  m.def("find_runs",
+        [](const Texts& texts, size_t shortest, size_t longest, In<uint64_t> filter, In<uint64_t> hashes) {
+          Buffer<int64_t> found(texts.size());
+          unlocked([&] { find_runs(texts, {shortest, longest}, view(filter), view(hashes), found.data()); });
+          return to_numpy(found);
+        });
+}
+
+}  // namespace tok

@@ -1,0 +1,64 @@
+// Lines, JSON records and blocks of documents.
+#include "bindings/arrays.h"
+#include "text/outline.h"
+
+namespace tok {
+
+void bind_text(nb::module_& m) {
+  m.def("split_lines", [](In<uint8_t> data, bool keep_blank) {
+    Lines lines = unlocked([&] { return split_lines(view(data), keep_blank); });
+    return nb::make_tuple(to_numpy(lines.starts), to_numpy(lines.ends), to_numpy(lines.numbers), lines.total);
+  });
+  m.def(
+      "outline",
+      [](In<uint8_t> data, Int64s starts, Int64s ends, const Texts* keys) -> nb::object {
+        auto found = unlocked([&] { return outline(view(data), view(starts), view(ends), keys); });
+        if (!found) return nb::none();
+        return nb::make_tuple(std::move(found->strings), std::move(found->shapes), to_numpy(found->shape_of),
+                              to_numpy(found->first_string));
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  nb::class_<Texts>(m, "Texts")
+      .def_static("from_plain",
+                  [](In<uint8_t> data, Int64s starts, Int64s ends) {
+                    return unlocked([&] { return Texts::from_plain(view(data), view(starts), view(ends)); });
+                  })
+      .def_static("from_strings",
+                  [](nb::iterable strings) {
+                    Texts::Builder texts(0);
+                    for (nb::handle string : strings) {
+                      const auto utf8 = nb::steal<nb::bytes>(PyUnicode_AsUTF8String(string.ptr()));
+                      if (!utf8.is_valid()) throw nb::python_error();
+                      texts.add({static_cast<const uint8_t*>(utf8.data()), utf8.size()});
+                    }
+                    return texts.finish();
+                  })
+      .def("__len__", &Texts::size)
+      .def_prop_ro("nbytes", [](const Texts& texts) { return texts.bytes().size - texts.size(); })
+      .def("sizes",
+           [](const Texts& texts) {
+             return tabulate<int64_t>(texts.size(), [&](size_t i) { return texts[i].size; });
+           })
+      .def("characters",
+           [](const Texts& texts) {
+             const auto begins = [](uint8_t byte) { return (byte & 0xC0) != 0x80; };
+             return tabulate<int64_t>(texts.size(), [&](size_t i) {
+               return std::count_if(texts[i].begin(), texts[i].end(), begins);
+             });
+           })
+      .def("take",
+           [](const Texts& texts, Int64s at) { return unlocked([&] { return texts.take(view(at)); }); })
+      .def("hashes",
+           [](const Texts& texts, uint64_t key) {
+             auto hashes = unlocked([&] { return texts.hashes(key); });
+             return to_numpy(hashes);
+           })
+      .def("strings", [](const Texts& texts) {
+        nb::list strings;
+        for (size_t i = 0; i < texts.size(); ++i)
+          strings.append(nb::str(reinterpret_cast<const char*>(texts[i].data), texts[i].size));
+        return strings;
+      });
+}
+
+}  // namespace tok

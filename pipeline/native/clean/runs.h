@@ -1,0 +1,29 @@
+// Runs of words that documents share with the items that are to be excluded.
+#pragma once
+
+#include "text/texts.h"
+
+namespace tok {
+
+// An item of `longest` words or more gives every run of that length. A shorter one is one run, down to
+// `shortest`.
+struct RunLengths {
+  size_t shortest, longest;
+};
+
+struct Runs {
+  Buffer<uint64_t> hashes;
+  Buffer<uint64_t> openings;  // the hash of each one's first `shortest` words
+  Buffer<int64_t> items;
+};
+Runs runs_of(const Texts& items, RunLengths lengths);
+
+// A Bloom filter of openings, which spares nearly every place in a document any search. `cells` is a power of
+// two.
+void add_openings(View<uint64_t> openings, uint64_t* filter, size_t cells);
+
+// For each document, the index in `sorted_hashes` of the first run that it has, or -1.
+void find_runs(const Texts& texts, RunLengths lengths, View<uint64_t> filter, View<uint64_t> sorted_hashes,
+               int64_t* out);
+
+}  // namespace tok

@@ -1,0 +1,99 @@
+#include "encode/split/byte_classes.h"
+
+#ifdef TOK_SSE2
+#include <immintrin.h>
+#endif
+
+namespace tok {
+namespace {
+
+// Each of these holds 64 bytes, and says which of them lie in a range.
+struct BaselineBlock {
+  explicit BaselineBlock(const uint8_t* at) { std::memcpy(lanes, at, sizeof lanes); }
+  uint64_t in(uint8_t low, uint8_t high) const {
+    uint64_t mask = 0;
+    for (int k = 0; k < 4; ++k)
+      mask |= bits(low == high ? lanes[k] == low : between(lanes[k], low, high)) << 16 * k;
+    return mask;
+  }
+  Lanes lanes[4];
+};
+
+#ifdef TOK_SSE2
+struct Avx2Block {
+  TOK_AVX2 explicit Avx2Block(const uint8_t* at)
+      : front(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at))),
+        back(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at + 32))) {}
+  TOK_AVX2 uint64_t in(uint8_t low, uint8_t high) const {
+    return half(front, low, high) | half(back, low, high) << 32;
+  }
+  TOK_AVX2 static uint64_t half(__m256i bytes, uint8_t low, uint8_t high) {
+    const __m256i found = low == high
+                              ? _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(low))
+                              : _mm256_cmpgt_epi8(_mm256_set1_epi8(high - low + 1 - 128),
+                                                  _mm256_add_epi8(bytes, _mm256_set1_epi8(128 - low)));
+    return static_cast<uint32_t>(_mm256_movemask_epi8(found));
+  }
+  __m256i front, back;
+};
+#endif
+
+// U+0085, U+00A0, U+1680, U+2000 to U+200A, U+2028 to U+202F, U+205F and U+3000, each with a few neighbours.
+template <class Block>
+inline uint64_t wide_spaces(const Block& first, const uint8_t* at) {
+  const Block second(at + 1), third(at + 2);
+  const uint64_t in_80 = second.in(0x80, 0x80), lead_e2 = first.in(0xE2, 0xE2);
+  return (first.in(0xC2, 0xC2) & (second.in(0x85, 0x85) | second.in(0xA0, 0xA0))) |
+         (first.in(0xE1, 0xE1) & second.in(0x9A, 0x9A)) | (lead_e2 & second.in(0x81, 0x81)) |
+         (lead_e2 & in_80 & (third.in(0x80, 0x8A) | third.in(0xA8, 0xAF))) |
+         (first.in(0xE3, 0xE3) & in_80 & third.in(0x80, 0x80));
+}
+
+template <class Block>
+inline void classify_blocks(const uint8_t* at, size_t blocks, ByteClasses* out) {
+  for (const uint8_t* const end = at + 64 * blocks; at < end; at += 64, ++out) {
+    const Block block(at);
+    ByteClasses found{};
+    found.space = block.in(' ', ' ');
+    found.line_end = block.in('\n', '\n') | block.in('\r', '\r');
+    found.blank = block.in('\t', '\r') & ~found.line_end;
+    found.upper = block.in('A', 'Z');
+    found.letter = found.upper | block.in('a', 'z');
+    found.digit = block.in('0', '9');
+    found.punctuation = block.in('!', '~') & ~found.letter & ~found.digit;
+    found.apostrophe = block.in('\'', '\'');
+    found.slash = block.in('/', '/');
+    if (const uint64_t high = block.in(0x80, 0xFF)) {
+      found.barrier = block.in(kSeam, kEnd);
+      found.seam = block.in(kSeam, kSeam);
+      found.wide = high & ~found.barrier;
+      if (found.wide) found.wide_spaces = wide_spaces(block, at);
+    }
+    *out = found;
+  }
+}
+
+#ifdef TOK_SSE2
+TOK_AVX2 __attribute__((flatten)) void classify_avx2(const uint8_t* at, size_t blocks, ByteClasses* out) {
+  classify_blocks<Avx2Block>(at, blocks, out);
+}
+#endif
+
+}  // namespace
+
+__attribute__((flatten)) void classify(const uint8_t* at, bool opens_stream, size_t blocks,
+                                       ByteClasses* classes) {
+  if (opens_stream) {
+    *classes = {};
+    classes++->barrier = ~uint64_t{0};
+  } else {
+    at -= 64;
+    ++blocks;
+  }
+#ifdef TOK_SSE2
+  if (has_avx2()) return classify_avx2(at, blocks, classes);
+#endif
+  classify_blocks<BaselineBlock>(at, blocks, classes);
+}
+
+}  // namespace tok

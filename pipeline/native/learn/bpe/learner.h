@@ -1,0 +1,24 @@
+// From counted words to the pieces and merges of a byte-level BPE vocabulary.
+#pragma once
+
+#include "learn/bpe/offers.h"
+
+namespace tok::bpe {
+
+// What learn() needs for each word and each of its bytes, at the most.
+constexpr Tally::Price kPrice{80, 40};
+constexpr size_t kMostPieces = kNoSymbol;
+constexpr size_t kLongestPiece = 256;
+
+struct Learned {
+  // The pieces by id: the 256 bytes, those that were merged, and then the words that were only taken whole.
+  Buffer<uint8_t> text;
+  Buffer<int64_t> ends;
+  Buffer<int64_t> first_parts;  // by id, as Ranks::first_part gives it
+  int64_t unused = 0;           // pieces of two bytes or more that are in no word's tokens
+};
+
+// Up to `size` pieces, none of them among `forbidden`. Words seen less than `min_count` times teach nothing.
+Learned learn(const Words& words, size_t size, int64_t min_count, const Tally& forbidden);
+
+}  // namespace tok::bpe

@@ -1,0 +1,18 @@
+// Chooses the pieces that minimise the number of tokens under greedy longest match.
+#pragma once
+
+#include <string>
+
+#include "learn/tally.h"
+
+namespace tok {
+
+// What learn_wordpiece() needs for each word and each of its bytes, at the most.
+constexpr Tally::Price kWordPiecePrice{160, 64};
+
+// Up to `size` pieces of two characters or more, the most useful first; inner ones begin with "##".
+// `alphabet` holds the code points that are pieces already; words with any other character are ignored.
+std::vector<std::string> learn_wordpiece(const Words& words, View<int64_t> alphabet, size_t size,
+                                         int64_t min_count);
+
+}  // namespace tok

@@ -1,0 +1,47 @@
+"""What the readers inferred, said once for the whole corpus."""
+
+import threading
+from typing import NamedTuple
+
+from tok.base.progress import Reporter
+from tok.corpus.options import DEFAULT_FIELD
+
+MOST_DOUBTS = 3
+
+
+class Finding(NamedTuple):
+    """How one file was read, where no option said."""
+
+    field: str = ""  # that its texts come from
+    doubt: str = ""  # what else it might have meant, and the flag that says so
+
+
+class Findings:
+    def __init__(self, reporter: Reporter | None = None) -> None:
+        self._reporter = reporter or Reporter()
+        self._lock = threading.Lock()
+        self._file_by_field: dict[str, str] = {}
+        self._doubts: set[str] = set()
+
+    def __reduce__(self) -> tuple[type["Findings"], tuple[()]]:
+        """On another machine nobody listens, so the planner asks for a cluster's findings in a pass of their own."""
+        return Findings, ()
+
+    def add(self, shown: str, finding: Finding) -> None:
+        with self._lock:
+            if finding.field and finding.field.strip().casefold() not in self._file_by_field:
+                self._add_field(shown, finding.field.strip())
+            if finding.doubt and finding.doubt not in self._doubts and len(self._doubts) < MOST_DOUBTS:
+                self._doubts.add(finding.doubt)
+                self._reporter.warn(f"{shown}: {finding.doubt}")
+
+    def _add_field(self, shown: str, field: str) -> None:
+        if self._file_by_field:
+            first_field, first_file = next(iter(self._file_by_field.items()))
+            self._reporter.warn(
+                f"the files differ in their field: {first_field!r} is read from {first_file}, and {field!r} "
+                f"from {shown}. If that is wrong, choose one with --field, or leave files out."
+            )
+        elif field.casefold() != DEFAULT_FIELD:
+            self._reporter.note(f"Field: {field!r}, the only text field of {shown}; --field chooses another.")
+        self._file_by_field[field.casefold()] = shown

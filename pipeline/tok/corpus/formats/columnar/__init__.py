@@ -1,0 +1,1 @@
+"""Parquet and Arrow, through pyarrow. A row's number stands in for its line."""

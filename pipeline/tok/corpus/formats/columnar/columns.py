@@ -1,0 +1,134 @@
+"""Finding the wanted fields in a table's schema, and taking them from a batch of its rows."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tok.base.errors import TokError, import_extra
+from tok.corpus.fields import (
+    AmbiguousField,
+    FieldPath,
+    all_names,
+    dotted,
+    find_path,
+    no_such_field,
+    text_paths,
+)
+from tok.corpus.findings import Finding
+from tok.corpus.formats.guess import SAMPLE_RECORDS, guess_field
+from tok.corpus.options import Reading
+from tok.corpus.records import as_json
+from tok.corpus.sources.source import Source
+
+TEXT_TYPE = re.compile(r"(large_)?(string|binary)(_view)?")
+
+
+class Columns(NamedTuple):
+    paths: list[FieldPath]  # of the fields, then of the kept columns; an empty one is the whole row
+    finding: Finding | None
+    where: list[FieldPath | None]  # of each condition's field
+    all_names: list[str]
+
+    def names(self) -> list[str] | None:
+        """Those to read; None for all."""
+        names = [str(path[0]) for path in (*self.paths, *self.where) if path]
+        return list(dict.fromkeys(names)) if all(self.paths) else None
+
+
+class _AnyLength(list[Any]):
+    """An example of a list, which has its one element at every index."""
+
+    def __len__(self) -> int:
+        return 2**31
+
+    def __getitem__(self, index: Any) -> Any:
+        return super().__getitem__(0)
+
+
+def pyarrow_for(source: Source, module: str = "pyarrow") -> Any:
+    return import_extra(module, "parquet", f"reading {source.shown}")
+
+
+def find_columns(
+    source: Source, schema: Any, first_rows: Callable[[list[str]], Any], reading: Reading
+) -> Columns:
+    """`first_rows` gives a batch with those columns, and is asked only if the field must be guessed."""
+    record = {field.name: _example(field.type, pyarrow_for(source).types) for field in schema}
+    texts = text_paths(record)
+    names = list(dict.fromkeys([*record, *map(dotted, texts)]))
+    wanted = (*reading.names, *reading.keep)
+    try:
+        found = [find_path(name, record) for name in wanted]
+        where = [find_path(condition.field, record) for condition in reading.where]
+    except AmbiguousField as error:
+        raise TokError(f"{source.shown}: the field {error}", "Give --field the exact name.") from None
+    if reading.whole_records:
+        found[0] = ()
+    elif found[0] is None and not reading.fields:
+        with_text = [name for name in record if _holds_text(record[name])]
+        sample = first_rows(with_text)[:SAMPLE_RECORDS].to_pylist() if with_text else []
+        found[0] = guess_field(source.shown, [path for path in texts if path not in found], sample, names)
+    paths = []
+    for index, (name, path) in enumerate(zip(wanted, found, strict=True)):
+        if path is None:
+            raise no_such_field(source.shown, name, names)
+        if path and index < len(reading.names) and _at(record, path) not in ("", ...):
+            raise TokError(
+                f"{source.shown}: the column {name!r} does not hold text", "Choose another with --field."
+            )
+        paths.append(path)
+    finding = Finding(dotted(paths[0])) if paths[0] and not reading.fields else None
+    return Columns(paths, finding, where, all_names(record))
+
+
+def _example(kind: Any, types: Any) -> Any:
+    """A value of this type as the JSON readers would see it: "" for text, and ... for a column of only nulls."""
+    if types.is_struct(kind):
+        return {field.name: _example(field.type, types) for field in kind}
+    if types.is_dictionary(kind):
+        return _example(kind.value_type, types)
+    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
+        return _AnyLength([_example(kind.value_type, types)])
+    if types.is_null(kind):
+        return ...
+    return "" if TEXT_TYPE.fullmatch(str(kind)) else None
+
+
+def _holds_text(example: Any) -> bool:
+    if isinstance(example, dict):
+        return any(map(_holds_text, example.values()))
+    return _holds_text(example[0]) if isinstance(example, list) else example == ""
+
+
+def _at(example: Any, path: FieldPath) -> Any:
+    for step in path:
+        example = example[step]
+    return example
+
+
+def take_column(source: Source, batch: Any, path: FieldPath) -> Any:
+    """Null for a row in which the path leads nowhere."""
+    pyarrow = pyarrow_for(source)
+    if not path:
+        return pyarrow.array(
+            [as_json(_without_nulls(row)) for row in batch.to_pylist()], pyarrow.large_binary()
+        )
+    column = batch.column(path[0])
+    for step in path[1:]:
+        if isinstance(step, str):
+            column = column.flatten()[column.type.get_field_index(step)]
+        else:
+            lists = column.cast(pyarrow.large_list(column.type.value_type))
+            offsets = np.asarray(lists.offsets)
+            missing = (np.diff(offsets) <= step) | np.asarray(lists.is_null())
+            column = lists.values.take(pyarrow.array(offsets[:-1] + step, mask=missing))
+    return column.dictionary_decode() if hasattr(column, "dictionary_decode") else column
+
+
+def _without_nulls(value: Any) -> Any:
+    """A struct has every member in every row, where the record that it came from lacked some."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
+    return [_without_nulls(inner) for inner in value] if isinstance(value, list) else value

@@ -1,0 +1,91 @@
+"""Parquet. Its index gives the number of rows, and lets a large file be divided by row groups."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tok.corpus.formats.columnar.batches import batch_chunks
+from tok.corpus.formats.columnar.columns import find_columns, pyarrow_for
+from tok.corpus.formats.guess import SAMPLE_RECORDS
+from tok.corpus.formats.interface import Reader, Span
+from tok.corpus.options import Reading
+from tok.corpus.records import BLOCK_BYTES, Budget, Chunk
+from tok.corpus.selection.slices import ENDLESS
+from tok.corpus.sources.source import USUAL_COMPRESSION, Source
+
+
+@contextmanager
+def _parquet(source: Source) -> Iterator[Any]:
+    parquet = pyarrow_for(source, "pyarrow.parquet")
+    with source.naming_errors():
+        if not _is_read_in_place(source):
+            with source.open() as whole:
+                stream: Any = io.BytesIO(whole.read())  # the index is at the end
+        elif source.is_remote or source.member:
+            stream = source.open_raw()
+        else:
+            stream = pyarrow_for(source).OSFile(source.path)  # which reads without the GIL
+        with stream:
+            yield parquet.ParquetFile(
+                stream, buffer_size=BLOCK_BYTES, pre_buffer=False, page_checksum_verification=True
+            )
+
+
+def _is_read_in_place(source: Source) -> bool:
+    if source.size is None or not source.access.has_ranges:
+        return False
+    return (
+        not source.is_compressed or source.read_at(0, 4) == b"PAR1"
+    )  # x.parquet.gzip may name its inner codec
+
+
+def row_groups(source: Source) -> list[tuple[int, int]]:
+    """The rows and the uncompressed bytes of each."""
+    with _parquet(source) as file:
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        return [(group.num_rows, group.total_byte_size) for group in groups]
+
+
+def divide(source: Source, shard_bytes: int, reading: Reading) -> list[Span]:
+    size = source.size or 0
+    if size * USUAL_COMPRESSION <= shard_bytes or not _is_read_in_place(source):
+        return []
+    groups = row_groups(source)
+    total = max(1, sum(group_bytes for _, group_bytes in groups))
+    spans = []
+    start = first_row = rows = held = 0
+    for stop, (group_rows, group_bytes) in enumerate(groups, 1):
+        rows += group_rows
+        held += group_bytes
+        if held >= shard_bytes or stop == len(groups):
+            spans.append(Span(source, size * held // total, "groups", start, stop, first_line=first_row))
+            start, first_row, held = stop, rows, 0
+    return spans
+
+
+def count(span: Span) -> int:
+    return sum(rows for rows, _ in row_groups(span.source)[span.start : span.stop or None])
+
+
+def chunks(span: Span, budget: Budget, reading: Reading) -> Iterator[Chunk]:
+    source = span.source
+    if span.kind == "groups":
+        budget = Budget(ENDLESS)  # they were sized to make one shard
+    with _parquet(source) as file:
+        if not file.metadata.num_rows:
+            return  # writers often give an empty file's columns no type, or leave them out
+
+        def first_rows(names: list[str]) -> Any:
+            return next(file.iter_batches(SAMPLE_RECORDS, columns=names, use_threads=False))
+
+        wanted = find_columns(source, file.schema_arrow, first_rows, reading)
+        for index in range(span.start, span.stop or file.num_row_groups):
+            group = file.metadata.row_group(index)
+            rows = max(1, min(8192, group.num_rows * BLOCK_BYTES // max(1, group.total_byte_size)))
+            columns = None if reading.all_columns else wanted.names()
+            for batch in file.iter_batches(rows, [index], columns, use_threads=False):
+                yield from batch_chunks(source, batch, wanted, budget, reading)
+
+
+READER = Reader(chunks, divide, count, compresses=True)

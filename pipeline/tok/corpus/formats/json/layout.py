@@ -1,0 +1,197 @@
+"""Where JSON records have the wanted fields, and picking those out of a record or of a whole block."""
+
+import difflib
+import functools
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from tok import _native
+from tok.base.arrays import Int64s
+from tok.corpus.fields import (
+    AmbiguousField,
+    FieldPath,
+    all_names,
+    dotted,
+    find_path,
+    listed,
+    text_paths,
+)
+from tok.corpus.findings import Finding
+from tok.corpus.formats.guess import guess_field, other_way_in
+from tok.corpus.formats.lines import Lines
+from tok.corpus.options import Reading
+from tok.corpus.records import UNREADABLE, BadRecord, Found, Parsed, as_json, as_kept, kind_of
+
+CHOOSE_OR_SKIP = "Choose another with --field, or pass --on-error skip to leave such records out."
+Picker = Callable[[Iterable[str | memoryview]], list[list[Any]]]
+
+
+class JsonLayout:
+    """Where a file's records have the wanted fields, as its first records show."""
+
+    def __init__(self, shown: str, head: Sequence[Any], reading: Reading, is_json: bool = True) -> None:
+        self._reading = reading
+        self._can_wrap = is_json and not reading.records
+        self._names = [*reading.names, *reading.keep]
+        self._paths: list[FieldPath | None] = [_first_path(name, head) for name in self._names]
+        objects = [record for record in head if isinstance(record, dict)]
+        if reading.whole_records:
+            self._paths[0] = ()
+        elif self._paths[0] is None and not objects and len(self._names) == 1:
+            self._paths[0] = () if any(isinstance(record, str) for record in head) else None
+        elif self._paths[0] is None and objects and not reading.fields:
+            self._paths[0] = path = self._guess(shown, objects)
+            self._names[0] = dotted(path)
+        self.finding = Finding(self._names[0]) if self._paths[0] and not reading.fields else None
+        width = len(reading.names)
+        self._texts = _picker(tuple(self._paths[:width]), str)
+        last_keys = [str(path[-1]) for path in self._paths[:width] if path]
+        self._keys = _native.Texts.from_strings(last_keys) if self._texts and last_keys else None
+        self._kept = _picker(tuple(self._paths[width:]), Any)
+
+    def _guess(self, shown: str, objects: list[dict[Any, Any]]) -> FieldPath:
+        paths = dict.fromkeys(path for record in objects for path in text_paths(record))
+        candidates = [path for path in paths if path not in self._paths]
+        names = [str(key) for record in objects for key in record] + [dotted(path) for path in paths]
+        return guess_field(shown, candidates, objects, names, self._can_wrap)
+
+    def values_of(self, record: Any) -> Iterator[Any]:
+        for index, (name, path) in enumerate(zip(self._names, self._paths, strict=True)):
+            if index == 0 and self._reading.whole_records:
+                yield as_json(record)
+                continue
+            if isinstance(record, str | bytes) and len(self._names) == 1:
+                yield record
+                continue
+            try:
+                yield _follow(record, path or None)
+            except (LookupError, TypeError):
+                yield _follow(record, self._path_in(record, name))
+
+    def _path_in(self, record: Any, name: str) -> FieldPath:
+        try:
+            path = find_path(name, record)
+        except AmbiguousField as error:
+            raise BadRecord(str(error), "Give --field the exact name.") from None
+        if path is not None:
+            return path
+        if not isinstance(record, dict):
+            advice = "If the file is one JSON array, pass --format json; to leave such records out, --on-error skip."
+            raise BadRecord(f"the record is {kind_of(record)}, not an object or a string", advice)
+        names = list(map(str, record))
+        if close := difflib.get_close_matches(name, names, 1, 0.8):
+            advice = f"Did you mean --field {close[0]!r}?"
+        else:
+            advice = other_way_in([record], names, self._can_wrap) or CHOOSE_OR_SKIP
+        raise BadRecord(f"the record has no field {name!r}; its fields are {listed(names)}", advice)
+
+    def parse_block(self, lines: Lines, indices: Int64s) -> Parsed | None:
+        """None unless each of these lines is one good record."""
+        if self._reading.whole_records or not self._texts or not self._kept:
+            return None
+        data, starts, ends = lines.data, lines.starts[indices], lines.ends[indices]
+        if not (outline := _native.outline(data, starts, ends, self._keys)):
+            return None
+        strings, shapes, shape_of, firsts = outline
+        kept = []
+        try:
+            places = self._texts(shapes.strings())
+            if self._reading.keep:
+                records = map(data.__getitem__, map(slice, starts.tolist(), ends.tolist()))
+                for name, values in zip(self._reading.keep, self._kept(records), strict=True):
+                    kept.append([as_kept(name, value) for value in values])
+        except (msgspec.DecodeError, RecursionError, BadRecord):
+            return None
+        if len(strings) == len(starts):  # each record's only string
+            return Parsed(indices, [strings] * len(places), kept)
+        chosen = [firsts + np.fromiter(map(int, place), np.int64)[shape_of] for place in places]
+        return Parsed(indices, list(map(strings.take, chosen)), kept)
+
+
+def as_object(record: Any, reading: Reading) -> Any:
+    """A record that is only its text gets a field for it."""
+    text = record.decode() if isinstance(record, bytes) else record
+    return {reading.names[0]: text} if isinstance(text, str) else record
+
+
+def look_up(records: list[Any], reading: Reading) -> Found:
+    def names(index: int) -> list[str]:
+        return all_names(records[index])
+
+    return Found([_values_at(condition.field, records) for condition in reading.where], names)
+
+
+def _values_at(field: str, records: list[Any]) -> list[Any]:
+    values = []
+    exact: FieldPath | None = None  # the last path that was spelled as the field is
+    for record in records:
+        try:
+            values.append(_follow(record, exact))
+        except (LookupError, TypeError):
+            path = _first_path(field, [record])
+            exact = path if path and dotted(path) == field and not field[0].isdecimal() else exact
+            if path:
+                values.append(_follow(record, path))
+            else:
+                values.append(UNREADABLE if record is UNREADABLE else None)
+    return values
+
+
+def _first_path(name: str, head: Sequence[Any]) -> FieldPath | None:
+    paths = []
+    for record in head:
+        try:
+            paths.append(find_path(name, record))
+        except AmbiguousField:
+            continue
+    found = [path for path in paths if path is not None]
+    return min(found, key=lambda path: dotted(path) != name, default=None)
+
+
+def _follow(record: Any, path: FieldPath | None) -> Any:
+    if path is None:
+        raise LookupError
+    for step in path:
+        if isinstance(record, str):
+            raise TypeError
+        record = record[step]
+    return record
+
+
+@functools.lru_cache(maxsize=64)
+def _picker(paths: tuple[FieldPath | None, ...], kind: Any) -> Picker | None:
+    """Decodes only those paths of each record, as `kind`, into a column each. None if msgspec cannot."""
+    if paths == ((),):
+        whole = msgspec.json.Decoder(kind)
+        return lambda records: [list(map(whole.decode, records))]
+    if any(not path or any(isinstance(step, int) for step in path) for path in paths):
+        return None
+    attributes: list[list[str]] = [[] for _ in paths]
+
+    def type_of(members: list[tuple[int, Any]]) -> Any:
+        if any(not path for _, path in members):
+            if len(members) > 1:
+                raise ValueError("one path lies inside another")
+            return kind
+        keys = list(dict.fromkeys(path[0] for _, path in members))
+        for index, path in members:
+            attributes[index].append(f"f{keys.index(path[0])}")
+        inner = [type_of([(i, path[1:]) for i, path in members if path[0] == key]) for key in keys]
+        names = {f"f{i}": key for i, key in enumerate(keys)}
+        return msgspec.defstruct("Record", list(zip(names, inner, strict=True)), rename=names, gc=False)
+
+    try:
+        decoder = msgspec.json.Decoder(type_of(list(enumerate(paths))))
+    except ValueError:  # also for a key that msgspec cannot match, such as one with a quote
+        return None
+    getters = [operator.attrgetter(".".join(path)) for path in attributes]
+
+    def pick(records: Iterable[str | memoryview]) -> list[list[Any]]:
+        decoded = list(map(decoder.decode, records))
+        return [list(map(getter, decoded)) for getter in getters]
+
+    return pick

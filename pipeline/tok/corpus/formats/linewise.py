@@ -1,0 +1,120 @@
+"""Plain text, JSON Lines and JSON: read in blocks of whole lines, the first of which says which it is."""
+
+import codecs
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+from tok.corpus.findings import Finding
+from tok.corpus.formats.interface import Reader, Span, named_format
+from tok.corpus.formats.json.lines import jsonl_records, layout_of_lines
+from tok.corpus.formats.json.whole import whole_chunks
+from tok.corpus.formats.lines import NOT_BLANK, SLACK_BYTES, read_block, stream_blocks
+from tok.corpus.formats.opening import OPENS_STRING, is_read_whole, line_format
+from tok.corpus.formats.text import text_records
+from tok.corpus.options import Reading
+from tok.corpus.records import BLOCK_BYTES, Budget, Chunk, Records
+from tok.corpus.sources.ranges import ReadAhead
+from tok.corpus.sources.source import Source
+
+ToRecords = Callable[[memoryview], Records]
+QUOTED_LINES = Finding(
+    doubt="its first lines are JSON strings, so it is read as JSON Lines. --format jsonl says so, and "
+    "--format text keeps the quotes."
+)
+
+
+def to_records(
+    source: Source, format: str, head: memoryview, reading: Reading, paired: bool = False
+) -> ToRecords:
+    if format == "text":
+        return functools.partial(text_records, reading=reading)
+    layout = layout_of_lines(source.shown, head, reading)
+    inferred = named_format(source, reading) is None and OPENS_STRING.match(head)
+    finding = QUOTED_LINES if inferred else layout.finding
+    return lambda data: jsonl_records(data, layout, finding, reading, paired)
+
+
+def head_of(source: Source, reading: Reading) -> memoryview:
+    """A plain file's first lines that are not blank."""
+    step = 1 << 16
+    for start in range(0, source.size or 0, step):
+        data = read_block(source, start, min(start + step, source.size or 0), reading.max_document_bytes)
+        if NOT_BLANK.search(data):
+            return data
+    return memoryview(b"")
+
+
+def divide(source: Source, shard_bytes: int, reading: Reading) -> list[Span]:
+    size = source.size or 0
+    if size <= min(shard_bytes, BLOCK_BYTES) or not _has_byte_ranges(source, reading):
+        return []
+    count = -(-size // shard_bytes)
+    edges = [size * i // count for i in range(count + 1)]  # equal jobs finish together
+    return [Span(source, stop - start, "bytes", start, stop) for start, stop in itertools.pairwise(edges)]
+
+
+def _has_byte_ranges(source: Source, reading: Reading) -> bool:
+    """Whether any range of its bytes can be read alone."""
+    if reading.encoding != "utf-8" or reading.docs != "line" or not source.access.has_ranges:
+        return False
+    named = named_format(source, reading)
+    if named == "text" or (named == "jsonl" and not reading.records):
+        return source.read_plain(16) is not None
+    head = source.read_plain(1 << 16)
+    return head is not None and not is_read_whole(named, head.removeprefix(codecs.BOM_UTF8), reading)
+
+
+def chunks(span: Span, budget: Budget, reading: Reading) -> Iterator[Chunk]:
+    if span.kind == "bytes" and span.source.is_remote:
+        return _fetched_chunks(span.source, span.start, span.stop, reading)
+    if span.kind == "bytes":
+        return _range_chunks(span.source, span.start, span.stop, reading)
+    return _stream_chunks(span.source, budget, reading)
+
+
+def _range_chunks(source: Source, start: int, stop: int, reading: Reading) -> Iterator[Chunk]:
+    """The workers read these themselves."""
+    convert = _to_records_by_head(source, reading)
+
+    def load(first: int) -> Records:
+        return convert(read_block(source, first, min(first + BLOCK_BYTES, stop), reading.max_document_bytes))
+
+    for first in range(start, stop, BLOCK_BYTES):
+        yield Chunk(functools.partial(load, first))
+
+
+def _fetched_chunks(source: Source, start: int, stop: int, reading: Reading) -> Iterator[Chunk]:
+    """The same blocks, cut from large requests."""
+    convert = _to_records_by_head(source, reading)
+    with closing(ReadAhead(source, max(start - 1, 0), stop + SLACK_BYTES)) as ahead:
+        for first in range(start, stop, BLOCK_BYTES):
+            block = read_block(ahead, first, min(first + BLOCK_BYTES, stop), reading.max_document_bytes)
+            yield Chunk(functools.partial(convert, block), size=len(block))
+
+
+def _to_records_by_head(source: Source, reading: Reading) -> ToRecords:
+    head = head_of(source, reading)
+    return to_records(source, line_format(source, head, reading) if head else "text", head, reading)
+
+
+def _stream_chunks(source: Source, budget: Budget, reading: Reading) -> Iterator[Chunk]:
+    is_text = named_format(source, reading) in (None, "text")
+    unit = reading.docs if is_text else "line"
+    blocks = stream_blocks(source, reading, budget, unit)
+    convert: ToRecords | None = None
+    blank = functools.partial(text_records, reading=reading)
+    for block in blocks:
+        if convert is None and NOT_BLANK.search(block.data):
+            format = line_format(source, block.data, reading)
+            if format == "json":
+                yield from whole_chunks(source, itertools.chain([block], blocks), budget.shard_bytes, reading)
+                return
+            convert = to_records(source, format, block.data, reading)
+        yield Chunk(
+            functools.partial(convert or blank, block.data), block.ends_shard, block.urgent, len(block.data)
+        )
+
+
+READER = Reader(chunks, divide)

@@ -1,0 +1,103 @@
+"""Telling plain text, JSON Lines and JSON apart, by a file's name and its first lines."""
+
+import itertools
+import re
+
+from tok.base.errors import TokError
+from tok.corpus.formats.binary import why_not_text
+from tok.corpus.formats.interface import named_format
+from tok.corpus.formats.lines import FILLED_LINE, first_line
+from tok.corpus.options import DEFAULT_FIELD, Reading
+from tok.corpus.sources.source import Source
+
+OPENS_OBJECT = re.compile(rb'\s*\{\s*(?:"(?:[^"\\\n]|\\.)*+"\s*:|\}\s*(?:[\r\n]|\Z))')
+OPENS_STRING = re.compile(rb'\s*"(?:[^"\\\r\n]++|\\.)*+"[ \t]*(?:[\r\n]|\Z)')
+OPENS_RECORDS = re.compile(rb'\s*\[\s*(?:\{\s*"|"(?:[^"\\\r\n]++|\\.)*+"\s*[,\]])')
+OPENS_ARRAY = re.compile(rb"\s*\[")
+OPENS_JSON = re.compile(rb"\s*[\[{]")
+OPENS_MEMBER = re.compile(rb'\s*"(?:[^"\\\n]|\\.)*+"\s*:')
+LINES_THAT_DECIDE = 16
+
+
+class NoFields(TokError):
+    """The file is plain text, and the options need records."""
+
+
+def line_format(source: Source, head: memoryview, reading: Reading) -> str:
+    """One of text, jsonl and json, given the first block that is not blank."""
+    named = named_format(source, reading)
+    if reading.docs != "file" or named not in (None, "text"):  # a whole file can be skipped as a bad record
+        require_text(source, head)
+    if named in ("json", "jsonl"):
+        return _json_format(source, named, head, reading)
+    if reading.format is None and not (reading.docs == "file" and source.is_code):
+        if named is None and (OPENS_OBJECT.match(head) or (reading.records and OPENS_ARRAY.match(head))):
+            return "json" if is_read_whole(named, head, reading) else "jsonl"
+        if named is None and reading.docs == "line" and _holds_json_strings(head):
+            return "jsonl"
+        _refuse_json_as_text(source, head)
+    lone_field = len(reading.names) == 1 and (named == "text" or reading.names == (DEFAULT_FIELD,))
+    if reading.keep or reading.where or reading.whole_records or not lone_field:
+        raise NoFields(
+            f"{source.shown} is read as plain text, which has no fields",
+            "If it is a table, pass --format csv or --format tsv; otherwise leave out the options that need fields.",
+        )
+    return "text"
+
+
+def require_text(source: Source, head: memoryview) -> None:
+    if bad := why_not_text(head, source.suffix):
+        raise TokError(f"{source.shown}: {bad.cause}", bad.advice)
+
+
+def is_read_whole(named: str | None, head: bytes | memoryview, reading: Reading) -> bool:
+    """Whether JSON that opens like this has records that are not lines."""
+    if not OPENS_JSON.match(head):
+        return bool(named and reading.records)  # whose reader says what is wrong with it
+    return bool(reading.records or (named == "json" and OPENS_ARRAY.match(head)) or _is_spread(head))
+
+
+def _is_spread(head: bytes | memoryview) -> bool:
+    """Whether the first line leaves its value open, as a pretty-printer's does."""
+    line, end = first_line(head)
+    if line.endswith(b","):  # unless it is a record that was cut, with the next one below it
+        return line.startswith(b"[") or bool(OPENS_MEMBER.match(head, end))
+    return line.endswith((b"[", b"{"))
+
+
+def _json_format(source: Source, named: str, head: memoryview, reading: Reading) -> str:
+    if named == "jsonl" and not reading.records:
+        is_spread = OPENS_JSON.match(head) and _is_spread(head)
+        if OPENS_ARRAY.match(head) and (is_spread or _is_one_array(head, reading)):
+            raise TokError(f"{source.shown} holds one JSON array, not JSON Lines", "Pass --format json.")
+        if is_spread:
+            raise TokError(
+                f"{source.shown} holds JSON that is spread over several lines, not JSON Lines",
+                "Pass --format json.",
+            )
+        return "jsonl"
+    return "json" if is_read_whole(named, head, reading) else "jsonl"
+
+
+def _is_one_array(head: memoryview, reading: Reading) -> bool:
+    """With a field's number, or with whole records, an array on a line is one record."""
+    if reading.whole_records or reading.names[0].partition(".")[0].isdecimal():
+        return False
+    return len(list(itertools.islice(FILLED_LINE.finditer(head), 2))) == 1
+
+
+def _holds_json_strings(head: memoryview) -> bool:
+    """Prose may open with a quotation, but does not go on with one on every line."""
+    if not OPENS_STRING.match(head):
+        return False
+    starts = [line.start() for line in itertools.islice(FILLED_LINE.finditer(head), LINES_THAT_DECIDE)]
+    return all(OPENS_STRING.match(head, start) or OPENS_OBJECT.match(head, start) for start in starts)
+
+
+def _refuse_json_as_text(source: Source, head: memoryview) -> None:
+    for opening, what, format in ((OPENS_OBJECT, "object", "jsonl"), (OPENS_RECORDS, "array", "json")):
+        if opening.match(head):
+            raise TokError(
+                f"{source.shown} opens with a JSON {what}, so it may not be plain text",
+                f"Say which it is: --format {format}, or --format text.",
+            )

@@ -1,0 +1,226 @@
+"""A table's separator, header row and wanted columns, from its first lines.
+
+The header is the first row that holds the wanted field and has only titles above it. With no such row, it is the
+first full row of the table's usual width.
+"""
+
+import collections
+import csv
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from tok.base.errors import TokError
+from tok.corpus.fields import AmbiguousField, match_column, match_name, no_such_field
+from tok.corpus.findings import Finding
+from tok.corpus.formats.guess import SAMPLE_RECORDS, guess_field
+from tok.corpus.options import Reading
+from tok.corpus.records import NAME_ENCODING
+
+NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*")
+NAME = re.compile(r"\s*([^\W\d][\w.#/()-]*( [\w.#/()-]+){0,2}(?<!\.))?:?\s*")
+USUAL_COLUMN = re.compile(r"\s*(sentence|content|body|review|comment|document|line|message|tweet)s?\s*", re.I)
+DELIMITERS = (",", ";", "\t", "|")
+NO_SEPARATOR = "\x1f"  # for a table of one column, whose text may hold any of the usual ones unquoted
+MOST_TITLES = 4
+NO_HEADER = "Pass --no-header if the table has none; otherwise give --field the column's name."
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What of a header decides how rows are read. It is part of their digest."""
+
+    lines: int  # up to the first line of data
+    delimiter: str
+    width: int
+    columns: list[int]  # of the fields, then of the kept columns
+
+
+@dataclass(frozen=True)
+class Header:
+    layout: Layout
+    names: list[str]
+    finding: Finding | None
+    where: list[int | None]  # the column of each condition
+
+    @property
+    def is_spaced(self) -> bool:
+        """Whether it was typed with a space after each separator."""
+        return len(self.names) > 1 and all(name.startswith(" ") for name in self.names[1:])
+
+
+@dataclass(frozen=True)
+class Row:
+    end: int  # the lines up to its end
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+    @property
+    def is_names(self) -> bool:
+        return all(map(NAME.fullmatch, self.cells))
+
+    @property
+    def is_comment(self) -> bool:
+        return len(self.cells) == 1 and self.cells[0].startswith("# ")
+
+    def is_full(self, width: int) -> bool:
+        return len(self.cells) == width and 2 * self.filled > width
+
+    def numbers(self) -> set[int]:
+        return {index for index, cell in enumerate(self.cells) if NUMBER.fullmatch(cell)}
+
+
+Tables = dict[str, list[Row]]  # the first rows that are not empty, under each separator
+
+
+def quoting_of(reading: Reading) -> Any:
+    return csv.QUOTE_NONE if reading.quoting is False else csv.QUOTE_MINIMAL
+
+
+def find_header(shown: str, head: list[str], usual: str, reading: Reading) -> Header:
+    delimiters = [reading.delimiter] if reading.delimiter else list(dict.fromkeys([usual, *DELIMITERS]))
+    tables = {delimiter: _rows(head, delimiter, reading) for delimiter in delimiters}
+    delimiter, row = (reading.header and _by_name(tables, reading)) or _by_shape(tables)
+    names = row.cells if reading.header else [str(n + 1) for n in range(len(row.cells))]
+    if any("\udc80" <= c <= "\udcff" or c == "\0" for c in "".join(names)):
+        raise TokError(
+            f"{shown}:{row.end}: the header is not valid {reading.encoding.upper()}", NAME_ENCODING
+        )
+    above = [other for other in tables[delimiter] if other.end < row.end]
+    below = [other for other in tables[delimiter] if other.end > row.end or not reading.header]
+    try:
+        columns = _columns(shown, names, below, reading)
+        where = [match_column(condition.field, names) for condition in reading.where]
+        by_name = match_name(reading.names[0], names) is not None
+    except AmbiguousField as error:
+        raise TokError(f"{shown}: the field {error}", "Give --field the column's number, from 1.") from None
+    doubt = _doubt(shown, row, above, below, by_name) if reading.header else ""
+    is_settled = (
+        not below or reading.fields or reading.whole_records or (len(names) == 1 and not reading.header)
+    )
+    field = "" if is_settled else names[columns[0]]
+    if len(names) == 1 and not reading.delimiter and usual != "\t":
+        delimiter = NO_SEPARATOR
+    finding = Finding(field, doubt) if field or doubt else None
+    return Header(
+        Layout(row.end if reading.header else 0, delimiter, len(names), columns), names, finding, where
+    )
+
+
+def _rows(head: list[str], delimiter: str, reading: Reading) -> list[Row]:
+    reader = csv.reader(head, delimiter=delimiter, quoting=quoting_of(reading))
+    return [row for cells in reader if (row := Row(reader.line_num, cells)).filled]
+
+
+def _by_name(tables: Tables, reading: Reading) -> tuple[str, Row] | None:
+    """The first row that holds the wanted field, unless it is a title of that one word above a wider row."""
+    wanted = reading.names[0].strip().casefold()
+    if wanted.isdecimal():
+        return None
+    found = [
+        (delimiter, row)
+        for delimiter, rows in tables.items()
+        for row in rows
+        if any(cell.strip().casefold() == wanted for cell in row.cells) and _follows_titles(row, rows, tables)
+    ]
+    if not found:
+        return None
+    found.sort(key=lambda pair: (pair[1].end, -len(pair[1].cells)))
+    first = found[0][1]
+    if first.filled == 1:
+        for delimiter, row in found:
+            if row.filled > 1 and row.end <= first.end + MOST_TITLES and row.is_names:
+                return delimiter, row
+    return found[0]
+
+
+def _follows_titles(row: Row, rows: list[Row], tables: Tables) -> bool:
+    """Whether all above the row can be titles. If not, it is data that happens to spell a field's name."""
+    width = len(row.cells)
+    above = [other for other in rows if other.end < row.end]
+    below = [other for other in rows if other.end > row.end]
+    if not above:
+        return True
+    shape_delimiter, first = _by_shape(tables)
+    fits = width > 1 and 2 * sum(len(other.cells) == width for other in below) >= len(below)
+    in_other_table = len(first.cells) > 1 and first.end < row.end and tables[shape_delimiter] is not rows
+    if in_other_table and not (fits and below):
+        return False  # it is a piece of a cell, under another separator
+    rivals = [other for other in above if other.is_full(width) and not other.is_comment]
+    if not rivals:
+        return True
+    if len(rivals) > MOST_TITLES or not row.is_names:
+        return False
+    if row.end > rivals[-1].end + 1:  # a blank line sets them off
+        return True
+    numbers_below = set.intersection(*(other.numbers() for other in below)) if below else set()
+    if numbers_below and all(row.cells[index].strip() for index in numbers_below if index < width):
+        return not any(numbers_below <= rival.numbers() for rival in rivals[1:])
+    is_phrase = width == 1 and " " in rivals[0].cells[0].strip()
+    return len(rivals) == 1 and (is_phrase or not rivals[0].is_names)
+
+
+def _by_shape(tables: Tables) -> tuple[str, Row]:
+    """The separator that gives the most rows of one width, and the first such row that is not a title."""
+
+    def commonest(rows: list[Row]) -> tuple[int, int]:
+        width, count = collections.Counter(len(row.cells) for row in rows).most_common(1)[0]
+        return (count if width > 1 else 0), width
+
+    delimiter = max((d for d in tables if tables[d]), key=lambda d: commonest(tables[d])[0])
+    rows, (_, width) = tables[delimiter], commonest(tables[delimiter])
+    of_width = [row for row in rows if len(row.cells) == width]
+    return delimiter, next((row for row in of_width if row.is_full(width)), of_width[0])
+
+
+def _doubt(shown: str, row: Row, above: list[Row], below: list[Row], by_name: bool) -> str:
+    """What to say of a header that may be data, or of a title that may be. Raises if it most likely is."""
+    looks_like_data = TokError(f"{shown}:{row.end}: this row looks like data, not like a header", NO_HEADER)
+    if not by_name and not row.is_names:
+        raise looks_like_data
+    may_be_data = f"line {row.end} is taken as the header. If it is data, pass --no-header"
+    if not by_name and len(row.cells) == 1 and not USUAL_COLUMN.fullmatch(row.cells[0]):
+        if " " in row.cells[0].strip() or 2 * sum(other.is_names for other in below) >= len(below):
+            raise looks_like_data
+        return f"{may_be_data}; if not, --field with its name says so."
+    if 0 in row.numbers():
+        return f"{may_be_data}, and give --field the column's number."
+    rivals = [other for other in above if other.is_full(len(row.cells)) and not other.is_comment]
+    if len(rivals) > 1 or (rivals and rivals[0].end + 1 == row.end):
+        return f"line {row.end} is taken as the header, and what is above it as a title. If that is data, pass --no-header."
+    return ""
+
+
+def _columns(shown: str, names: list[str], rows: list[Row], reading: Reading) -> list[int]:
+    columns = []
+    for wanted in (*reading.fields, *reading.keep):
+        if (index := match_column(wanted, names)) is None:
+            raise no_such_field(shown, wanted, names)
+        columns.append(index)
+    if reading.fields:
+        return columns
+    if reading.whole_records:
+        return [len(names) - 1, *columns]
+    if (index := match_name(reading.names[0], names)) is None:
+        index = _guess_column(shown, names, rows, columns, reading)
+    return [index, *columns]
+
+
+def _guess_column(shown: str, names: list[str], rows: list[Row], kept: list[int], reading: Reading) -> int:
+    if len(names) == 1 and not (reading.header and NAME.fullmatch(names[0])):
+        return 0  # with no header, there is nothing to choose
+    if not rows:
+        return 0  # there is nothing to read
+    whole_rows = [row for row in rows if len(row.cells) >= len(names)] or rows
+    cells = ((i, cell) for row in whole_rows for i, cell in enumerate(row.cells[: len(names)]))
+    texts = {i for i, cell in cells if cell.strip() and not NUMBER.fullmatch(cell)} - set(kept)
+    indices = sorted(texts) if len(names) > 1 else [0]
+    sample = [
+        {names[index]: row.cells[index] for index in indices if index < len(row.cells)}
+        for row in rows[:SAMPLE_RECORDS]
+    ]
+    guess_field(shown, [(names[index],) for index in indices], sample, names)
+    return indices[0]

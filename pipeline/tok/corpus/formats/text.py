@@ -1,0 +1,72 @@
+"""Plain text: a document is a line, a paragraph or the whole file."""
+
+import re
+
+import numpy as np
+
+from tok import _native
+from tok.base.arrays import Int64s
+from tok.corpus.formats.binary import why_not_text
+from tok.corpus.formats.lines import NOT_BLANK, Lines, check_sizes, lines_of
+from tok.corpus.options import Reading
+from tok.corpus.records import Parsed, Records, parse_each, releasable
+
+CR = re.compile(rb"\r")
+
+
+def text_records(data: memoryview, reading: Reading) -> Records:
+    if reading.docs == "file":
+        return _file_records(data, reading)
+    if reading.docs == "paragraph":
+        return records_of_lines(_paragraphs(data, reading), len(data), reading)
+    return records_of_lines(lines_of(data, reading, reading.keep_blank), len(data), reading)
+
+
+def records_of_lines(lines: Lines, size: int, reading: Reading) -> Records:
+    """Each line's bytes are its text."""
+    data, starts, ends = lines.data, lines.starts, lines.ends
+
+    def parse(indices: Int64s) -> Parsed:
+        texts = _native.Texts.from_plain(data, starts[indices], ends[indices])
+        if texts is not None:
+            return Parsed(indices, [texts])
+        return parse_each(indices, lambda i: [bytes(data[starts[i] : ends[i]])], reading)
+
+    return releasable(Records(lines.numbers, lines.total, size, parse, lines.digest), data)
+
+
+def _paragraphs(data: memoryview, reading: Reading) -> Lines:
+    """Each run of lines that are not blank, as one, with LF between them."""
+    if CR.search(data):
+        data = memoryview(bytes(data).replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
+    lines = lines_of(data, reading, keep_blank=False)
+    if not len(lines.numbers):
+        return lines
+    breaks = np.diff(lines.numbers) > 1
+    first, last = np.append(True, breaks), np.append(breaks, True)
+    paragraphs = lines._replace(
+        starts=lines.starts[first], ends=lines.ends[last], numbers=lines.numbers[first]
+    )
+    check_sizes(paragraphs, reading)
+    return paragraphs
+
+
+def _file_records(data: memoryview, reading: Reading) -> Records:
+    """The file's exact text, unless it is blank."""
+    if not NOT_BLANK.search(data):
+        return records_of_lines(lines_of(data, reading, keep_blank=False), len(data), reading)
+    starts, ends, _, line_count = _native.split_lines(data, False)
+    whole = Lines(data, np.array([0]), np.array([len(data)]), np.array([0]), line_count)
+    check_sizes(whole, reading)
+    records = records_of_lines(whole, len(data), reading)
+    if bad := why_not_text(data):
+
+        def refuse(index: int) -> list[str]:
+            raise bad
+
+        records = records._replace(parse=lambda indices: parse_each(indices, refuse, reading))
+    if not bad and starts[0] == 0 and ends[-1] == len(data) and not CR.search(data):
+        return records
+    # Folders of tok 0.1 hold such a file trimmed, with LF for each line end, under the plain digest.
+    plain_digest = records.digest
+    return records._replace(digest=lambda: plain_digest() + "+exact")

@@ -1,0 +1,167 @@
+"""Which inputs make up train, validation and test."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from tok.base.errors import TokError, require
+from tok.base.progress import Reporter
+from tok.base.sizes import counted, format_size, some_of
+from tok.corpus.findings import Findings
+from tok.corpus.format_table import BY_ALIAS
+from tok.corpus.options import CorpusOptions, Reading, as_names, reading_of
+from tok.corpus.sources.discovery import Paths, as_paths, find_sources, named
+from tok.corpus.sources.source import CODE_SUFFIXES, Source, check_unchanged
+from tok.storage.manifest import is_tok_folder
+
+KEYWORDS = {
+    "train": "train|training",
+    "validation": "validation|valid|dev|val",
+    "test": "test|testing|eval|evaluation",
+}
+NAMES_SPLIT = re.compile(
+    r"(?<![^-._ \d/])(?:{})(?![^-._ \d/])".format("|".join(f"(?P<{s}>{k})" for s, k in KEYWORDS.items())),
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    splits: dict[str, list[Source]]  # never empty, and in the order of KEYWORDS
+    reading: Reading
+    findings: Findings
+    unclear: bool = False  # the names gave no clear splits, so only `--split all` reads it
+
+    @property
+    def sources(self) -> list[Source]:
+        return [source for sources in self.splits.values() for source in sources]
+
+    def check_unchanged(self) -> None:
+        check_unchanged(self.sources)
+
+
+def open_corpus(
+    inputs: Any,
+    options: CorpusOptions,
+    split: str | None,
+    reporter: Reporter,
+    *,
+    keep: tuple[str, ...] = (),
+    split_by_name: bool = True,
+) -> Corpus:
+    reading = reading_of(options, keep)
+    left_out: list[str] = []
+    given = {"train": inputs, "validation": options.get("validation"), "test": options.get("test")}
+    given = {name: value for name, value in given.items() if value is not None and as_paths(value) != ()}
+    if pairs := [field for field in as_names(options.get("field")) if "=" in field]:
+        require(
+            "train" not in given and len(pairs) == len(as_names(options.get("field"))),
+            "--field NAME=FILE does not combine with other inputs or with bare field names",
+            "Give every field its file: --field en=train.en --field pt=train.pt",
+        )
+        splits = _paired({"train": Paths(pairs), **given}, reading, left_out)
+    else:
+        require(given, "no input was given", "Name a file, a folder or a glob.")
+        splits = dict(zip(given, named([find_sources(v, left_out) for v in given.values()]), strict=True))
+    if left_out:
+        reporter.note(f"Left out, as not data: {some_of(left_out)}")
+    for name, sources in splits.items():
+        if not sources:
+            raise _no_files(name, left_out)
+    unclear = False
+    if list(splits) == ["train"] and split_by_name:
+        try:
+            splits = _by_name(splits["train"])
+        except TokError:
+            if not (unclear := bool(re.match(r"\s*all\b", split or "", re.IGNORECASE))):
+                raise
+    if isinstance(inputs, list) and inputs and all(isinstance(t, str) and os.path.isfile(t) for t in inputs):
+        reporter.warn(
+            "strings in a list are read as texts, but these name files; give Paths to read the files"
+        )
+    reporter.note("Input: " + "; ".join(f"{name} {_describe(sources)}" for name, sources in splits.items()))
+    if not {"docs", "format"} & options.keys():
+        _warn_of_lines([source for sources in splits.values() for source in sources], reporter)
+    return Corpus(splits, reading, Findings(reporter), unclear)
+
+
+def _no_files(split: str, left_out: list[str]) -> TokError:
+    for path in left_out:
+        if os.path.isdir(path) and is_tok_folder(Path(path)):
+            return TokError(
+                f"{path} is a folder that tok wrote, not a corpus",
+                "`tok inspect` shows it and, with --doc N, a document's text. `tok export` writes its ids out, "
+                "and `tok decode` turns lines of ids into text.",
+            )
+    return TokError(f"the corpus is empty: {split} has no files", "Give a folder that holds text files.")
+
+
+def _warn_of_lines(sources: list[Source], reporter: Reporter) -> None:
+    """Of files that will give a document for each line, where that is unlikely to be meant."""
+    suffixes = {source.suffix for source in sources if not source.partners}
+    if suffixes & CODE_SUFFIXES:
+        code = some_of([source.shown for source in sources if source.is_code], 2)
+        reporter.warn(
+            f"source code is read with a document for each line: {code}. "
+            "Pass --docs file to keep each file whole, or --docs line if this is meant."
+        )
+    elif suffixes - BY_ALIAS.keys() and any(BY_ALIAS.get(suffix, "text") != "text" for suffix in suffixes):
+        others = some_of([source.shown for source in sources if source.suffix not in BY_ALIAS], 3)
+        reporter.warn(
+            f"beside the files of records, these have no known suffix and are read by the line: {others}. "
+            "If they are not data, give a pattern such as 'folder/*.jsonl'."
+        )
+
+
+def _describe(sources: list[Source]) -> str:
+    files = [file for source in sources for file in source.files]
+    if any(file.size is None for file in files):
+        return some_of([file.shown for file in files], 2)
+    size = format_size(sum(file.size or 0 for file in files))
+    return f"{counted(len(files), 'file')}, {size} ({some_of([file.shown for file in files], 2)})"
+
+
+def _by_name(sources: list[Source]) -> dict[str, list[Source]]:
+    if len(sources) == 1 or not NAMES_SPLIT.search("/".join(source.name for source in sources)):
+        return {"train": sources}
+    found = [{match.lastgroup for match in NAMES_SPLIT.finditer(source.name)} for source in sources]
+    if unclear := [source.name for source, splits in zip(sources, found, strict=True) if len(splits) != 1]:
+        example = next(filter(None, (NAMES_SPLIT.search(source.name) for source in sources)))
+        raise TokError(
+            f"cannot tell the split of {some_of(unclear, 3)}: by its name, {example.string} would be "
+            f"{example.lastgroup} (it has the word {example[0]!r}), and then each file must name exactly one split",
+            "Name the other splits with --validation and --test, or pass --split all to read everything as one.",
+        )
+    splits = {name: [s for s, f in zip(sources, found, strict=True) if name in f] for name in KEYWORDS}
+    return {name: members for name, members in splits.items() if members}
+
+
+def _paired(given: dict[str, Any], reading: Reading, left_out: list[str]) -> dict[str, list[Source]]:
+    """Each split's NAME=FILE arguments, as sources of the first field with the others for partners."""
+    columns = []
+    for split, value in given.items():
+        pairs = [os.fspath(pair).partition("=") for pair in as_paths(value) or value]
+        require(
+            {name for name, _, _ in pairs} == set(reading.fields),
+            f"{split} does not have a file for each of the fields {', '.join(reading.fields)}",
+            f"Give --{split} NAME=FILE once for each field.",
+        )
+        columns += [
+            find_sources(Paths(path for name, _, path in pairs if name == field), left_out)
+            for field in reading.fields
+        ]
+    columns, width = named(columns), len(reading.fields)
+    splits = {}
+    for index, split in enumerate(given):
+        files = columns[index * width : (index + 1) * width]
+        if len(set(map(len, files))) > 1:
+            counts = ", ".join(f"{field} {len(f)}" for field, f in zip(reading.fields, files, strict=True))
+            raise TokError(
+                f"the fields of {split} differ in their number of files: {counts}", "Check the paths."
+            )
+        splits[split] = [replace(first, partners=tuple(rest)) for first, *rest in zip(*files, strict=True)]
+    return splits

@@ -1,0 +1,73 @@
+"""Keeping the records that match --where, and saying how many did."""
+
+import math
+
+import numpy as np
+
+from tok.base.arrays import Int64s
+from tok.base.errors import TokError
+from tok.base.progress import Reporter
+from tok.base.sizes import counted
+from tok.corpus.conditions import Matches
+from tok.corpus.fields import listed
+from tok.corpus.options import Reading
+from tok.corpus.records import UNREADABLE, Parsed, Records
+
+MOST_NAMES = 50
+
+
+def only_matching(records: Records, reading: Reading) -> Records:
+    """The same records and numbers, of which `parse` gives just those that match."""
+    lookup = records.lookup
+    if not reading.where or lookup is None:  # a blank block has no format, and no records
+        return records
+
+    def parse(indices: Int64s) -> Parsed:
+        if not len(indices):
+            return records.parse(indices)
+        found = lookup(indices)
+        # A bad record goes on to be parsed, which reports it.
+        is_bad = np.array([value is UNREADABLE for value in found.values[0]])
+        is_match = ~is_bad
+        lacking: dict[str, int] = {}
+        names: tuple[str, ...] = ()
+        for condition, values in zip(reading.where, found.values, strict=True):
+            is_lacking = np.array(list(map(_is_null, values)))
+            is_match &= ~is_lacking & np.array(list(map(condition.holds_for, values)))
+            if is_lacking.any():
+                lacking[condition.field] = int(is_lacking.sum())
+                names = names or tuple(found.names(int(is_lacking.argmax()))[:MOST_NAMES])
+        matches = Matches(int((~is_bad).sum()), int(is_match.sum()), lacking, names)
+        return records.parse(indices[is_match | is_bad])._replace(matches=matches)
+
+    return records._replace(parse=parse, parse_any=records.parse)
+
+
+def _is_null(value: object) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))  # NaN is pandas' null
+
+
+def require_fields(matches: Matches) -> None:
+    for field, count in matches.lacking.items():
+        if count == matches.records:
+            raise TokError(
+                f"--where: no record has a value for {field!r}; the fields are {listed(matches.names)}",
+                "Name one of those.",
+            )
+
+
+def require_matches(matches: Matches) -> None:
+    require_fields(matches)
+    if matches.records and not matches.matched:
+        raise TokError(
+            f"--where kept none of {counted(matches.records, 'record')}",
+            "Check the conditions; `tok cat --keep FIELD` shows a field's values.",
+        )
+
+
+def report_matches(matches: Matches, reporter: Reporter, place: str = "") -> None:
+    if not matches.records:
+        return
+    kept = f"--where kept {matches.matched:,} of {counted(matches.records, 'record')}"
+    lacking = [f"{count:,} had no {field!r}" for field, count in matches.lacking.items()]
+    reporter.note("; ".join([f"{kept} for {place}" if place else kept, *lacking]))

@@ -1,0 +1,121 @@
+"""Undoing gzip, zstd, bz2 and xz, each told by its first bytes.
+
+A file may be several streams end to end. The standard library's readers take a damaged later stream, or xz's
+padding, for the end of the file, so the streams are chained here.
+"""
+
+import functools
+import io
+import re
+import sys
+from collections.abc import Callable
+from typing import Any, BinaryIO, cast
+
+SUFFIXES = (".gz", ".gzip", ".bgz", ".zst", ".zstd", ".bz2", ".bzip2", ".xz")
+MAGIC = re.compile(
+    rb"(?P<gzip>\x1f\x8b)"
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"  # pzstd opens with a frame that is to be skipped
+    rb"|(?P<bz2>BZh[1-9](?:1AY&SY|\x17\x72\x45\x38\x50\x90))"
+    rb"|(?P<xz>\xfd7zXZ\0)"
+)
+MAGIC_BYTES = 10
+INPUT_BYTES = 1 << 18  # each call to a decompressor gives up the GIL, and must wait to get it back
+
+
+def codec_of(head: bytes) -> str | None:
+    match = MAGIC.match(head)
+    return match.lastgroup if match else None
+
+
+def peeked(stream: Any) -> tuple[bytes, BinaryIO]:
+    """The first bytes, and a stream that still starts with them. A pipe is not waited on past a line's end."""
+
+    def is_enough(head: bytes) -> bool:
+        return len(head) >= MAGIC_BYTES or b"\n" in head
+
+    if hasattr(stream, "peek") and is_enough(head := stream.peek(MAGIC_BYTES)[:MAGIC_BYTES]):
+        return head, stream
+    head = b""
+    while not is_enough(head) and (more := _read_some(stream, INPUT_BYTES)):
+        head += more
+    return head[:MAGIC_BYTES], cast(BinaryIO, _Rejoined(head, stream))
+
+
+def decompressed(stream: BinaryIO, codec: str) -> BinaryIO:
+    if codec == "gzip":
+        from xopen import xopen
+
+        return xopen(stream, "rb", threads=0, format="gz")
+    return cast(BinaryIO, _Streams(stream, _decompressor(codec), may_be_padded=codec != "zstd"))
+
+
+def _decompressor(codec: str) -> Callable[[], Any]:
+    if codec == "bz2":
+        import bz2
+
+        return bz2.BZ2Decompressor
+    if codec == "xz":
+        import lzma
+
+        return functools.partial(lzma.LZMADecompressor, lzma.FORMAT_XZ)
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    largest_window = zstd.DecompressionParameter.window_log_max.bounds()[1]  # for `zstd --long=31`
+    return functools.partial(
+        zstd.ZstdDecompressor, options={zstd.DecompressionParameter.window_log_max: largest_window}
+    )
+
+
+def _read_some(stream: Any, count: int) -> bytes:
+    data: bytes = stream.read1(count) if hasattr(stream, "read1") else stream.read(count)
+    return data
+
+
+class Pieces(io.BufferedIOBase):
+    """A stream whose subclass gives `read1`. Unlike a BufferedReader, it does not copy what that returns."""
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int | None = -1) -> bytes:
+        left = sys.maxsize if size is None or size < 0 else size
+        pieces = []
+        while left and (piece := self.read1(min(left, 1 << 24))):
+            pieces.append(piece)
+            left -= len(piece)
+        return b"".join(pieces)
+
+
+class _Rejoined(Pieces):
+    def __init__(self, head: bytes, rest: Any) -> None:
+        self._head, self._rest = io.BytesIO(head), rest
+
+    def read1(self, size: int = -1) -> bytes:
+        return self._head.read(size) or _read_some(self._rest, size)
+
+
+class _Streams(Pieces):
+    def __init__(self, stored: BinaryIO, new_decompressor: Callable[[], Any], may_be_padded: bool) -> None:
+        self._stored, self._new_decompressor, self._may_be_padded = stored, new_decompressor, may_be_padded
+        self._decompressor = new_decompressor()
+
+    def read1(self, size: int = -1) -> bytes:
+        while True:
+            stored = b""
+            if self._decompressor.eof:
+                if not (stored := self._next_stream()):
+                    return b""
+                self._decompressor = self._new_decompressor()
+            elif self._decompressor.needs_input and not (stored := _read_some(self._stored, INPUT_BYTES)):
+                raise EOFError("it ends in the middle of a compressed stream")
+            data: bytes = self._decompressor.decompress(stored, size)
+            if data or not size:
+                return data
+
+    def _next_stream(self) -> bytes:
+        stored: bytes = self._decompressor.unused_data or _read_some(self._stored, INPUT_BYTES)
+        while self._may_be_padded and stored.startswith(b"\0"):
+            stored = stored.lstrip(b"\0") or _read_some(self._stored, INPUT_BYTES)
+        return stored

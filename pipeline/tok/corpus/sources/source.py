@@ -1,0 +1,247 @@
+"""One input, and access to its bytes."""
+
+import codecs
+import functools
+import io
+import os
+import re
+import stat
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any, BinaryIO, Protocol, cast
+
+import msgspec
+
+from tok.base.errors import TokError
+from tok.corpus.sources import compression
+
+USUAL_COMPRESSION = 4
+PARQUET_CODECS = ("snappy", "brotli", "lz4")  # pandas' users name a file for the codec inside it
+CODE_SUFFIXES = frozenset(
+    re.findall(
+        r"\w+",
+        "py pyi ipynb c h cc cpp hpp cu java kt scala js jsx ts tsx go rs rb php swift lua jl hs sh sql css",
+    )
+)
+# Undecodable input becomes a lone surrogate, so that the record that holds it is the one reported.
+codecs.register_error("tok.mark", lambda error: ("\udcff", cast(UnicodeDecodeError, error).end))
+# A file's times may stand still for this long, so the hint of a younger one proves nothing.
+CLOCK_TICK_SECONDS = 2
+
+
+class Oversized(Exception):
+    """A record over the size limit. It starts `line` lines into its block."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+
+
+class Access(Protocol):
+    """The way to a source's stored bytes: on a disk, behind a URL, or in an archive."""
+
+    @property
+    def has_ranges(self) -> bool:
+        """Whether a range costs no more than its own bytes."""
+
+    def open(self, source: "Source") -> BinaryIO: ...
+
+    def read_at(self, source: "Source", offset: int, count: int) -> bytes: ...
+
+    def hints(self, sources: list["Source"]) -> list[str | None]:
+        """As they are now."""
+
+
+@dataclass(frozen=True)
+class LocalAccess:
+    has_ranges = True
+
+    def open(self, source: "Source") -> BinaryIO:
+        return open(source.path, "rb", buffering=1 << 18)
+
+    def read_at(self, source: "Source", offset: int, count: int) -> bytes:
+        descriptor = os.open(source.path, os.O_RDONLY)
+        try:
+            return os.pread(descriptor, count, offset)
+        finally:
+            os.close(descriptor)
+
+    def hints(self, sources: list["Source"]) -> list[str | None]:
+        return [current_hint(source.path) for source in sources]
+
+
+class Source(msgspec.Struct, frozen=True, gc=False):
+    """A file, an object behind a URL, an archive's member, a pipe, or an iterable of texts."""
+
+    path: str  # absolute, or a URL; empty for the last two
+    shown: str  # for messages; free of credentials
+    name: str = ""  # for manifests: below the inputs' common folder
+    suffix: str = ""  # of that name, in lower case, before any for compression
+    is_compressed: bool = False  # by that name
+    size: int | None = None  # None for what can be read only as a stream
+    hint: str = ""  # changes whenever the content does
+    settled: bool = True
+    access: Access = LocalAccess()
+    stream: Any = None  # the binary file or the iterable
+    partners: tuple["Source", ...] = ()  # the files of the other fields, paired with this one by line
+    member: str = ""  # its name in the archive at `path`
+    entry: int = 0  # where that archive's access finds it
+
+    @property
+    def is_remote(self) -> bool:
+        return "://" in self.path
+
+    @property
+    def is_texts(self) -> bool:
+        return self.stream is not None and not hasattr(self.stream, "read")
+
+    @property
+    def once(self) -> bool:
+        """Whether reading it uses it up."""
+        if self.is_texts:
+            return isinstance(self.stream, Iterator)
+        return any(source.size is None for source in self.files)
+
+    @property
+    def files(self) -> tuple["Source", ...]:
+        return (self, *self.partners) if self.partners else (self,)
+
+    @property
+    def is_code(self) -> bool:
+        return self.suffix in CODE_SUFFIXES
+
+    def called(self, name: str) -> "Source":
+        suffix, is_compressed = _suffixes(name.rpartition("/")[2].lstrip(".").partition(".")[2])
+        return msgspec.structs.replace(self, name=name, suffix=suffix, is_compressed=is_compressed)
+
+    def open_raw(self) -> BinaryIO:
+        return self.access.open(self)
+
+    def read_at(self, offset: int, count: int) -> bytes:
+        """Exactly that range, cut at the size that was planned for."""
+        count = min(count, (self.size or 0) - offset)
+        try:
+            data = self.access.read_at(self, offset, count)
+        except (TokError, MemoryError):
+            raise
+        except Exception as error:
+            raise self._unreadable(error) from error
+        if len(data) != count:
+            raise self.changed()
+        return data
+
+    @contextmanager
+    def open(self, encoding: str = "utf-8") -> Iterator[BinaryIO]:
+        """Decompressed, and in UTF-8."""
+        with self.naming_errors(), ExitStack() as stack:
+            head, stream = compression.peeked(self.stream or stack.enter_context(self.open_raw()))
+            if codec := compression.codec_of(head):
+                stream = stack.enter_context(compression.decompressed(stream, codec))
+            elif self.is_compressed and not head:
+                raise EOFError("the file is empty")
+            elif (
+                self.is_compressed and self.suffix != "parquet" and not self.is_remote
+            ):  # a server may undo it
+                raise ValueError("it does not start as a compressed file does")
+            if encoding != "utf-8":
+                stream = cast(BinaryIO, io.BufferedReader(_Transcoded(stream, encoding), 1 << 16))
+            yield stream
+
+    def read_plain(self, count: int) -> bytes | None:
+        """The first bytes, or None if it is compressed, whatever its name says."""
+        if self.is_compressed:
+            return None
+        data = self.read_at(0, max(count, compression.MAGIC_BYTES))
+        return None if compression.codec_of(data) else data
+
+    @contextmanager
+    def naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (TokError, Oversized, MemoryError):
+            raise
+        except Exception as error:  # each decompressor has an error class of its own
+            raise self._unreadable(error) from error
+
+    def _unreadable(self, error: Exception) -> TokError:
+        if isinstance(error, OSError) and error.errno:
+            return TokError(f"{self.shown}: {error.strerror}", "Check the file and its permissions.")
+        if isinstance(error, UnicodeError):
+            return TokError(
+                f"{self.shown}: {error}", "Give --encoding the byte order, as utf-16-le or utf-16-be do."
+            )
+        return TokError(
+            f"{self.shown} is cut short or damaged: {error}",
+            "Fetch or make the file again, and check that its suffix and --encoding are right.",
+        )
+
+    def changed(self) -> TokError:
+        return TokError(
+            f"{self.shown} changed while it was being read",
+            "Wait until it is complete, then run the command again.",
+        )
+
+
+@functools.lru_cache(256)
+def _suffixes(after_stem: str) -> tuple[str, bool]:
+    *_, inner, last = f".{after_stem.lower()}".split(".")
+    if f".{last}" in compression.SUFFIXES:
+        return inner, True
+    return "parquet" if inner == "parquet" and last in PARQUET_CODECS else last, False
+
+
+def check_unchanged(sources: Iterable[Source]) -> None:
+    by_access: dict[Access, list[Source]] = {}
+    for source in sources:
+        for file in source.files:
+            if file.size is not None:
+                by_access.setdefault(file.access, []).append(file)
+    for access, files in by_access.items():
+        for file, hint in zip(files, access.hints(files), strict=True):
+            if hint != file.hint:
+                raise file.changed()
+
+
+def local_source(path: str, shown: str) -> Source:
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        raise TokError(
+            f"{shown}: {error.strerror}", "Check the path. To give text itself, pipe it in."
+        ) from error
+    if not stat.S_ISREG(status.st_mode):
+        return Source(path, shown)
+    settled = time.time() - status.st_ctime > CLOCK_TICK_SECONDS
+    return Source(path, shown, size=status.st_size, hint=_hint(status), settled=settled)
+
+
+def current_hint(path: str) -> str | None:
+    try:
+        return _hint(os.stat(path))
+    except OSError:
+        return None
+
+
+def _hint(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+
+
+class _Transcoded(io.RawIOBase):
+    def __init__(self, stream: Any, encoding: str) -> None:
+        self._stream = stream
+        self._decoder = codecs.getincrementaldecoder(encoding)("tok.mark")
+        self._ready = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._ready:
+            data = self._stream.read1(1 << 16)
+            self._ready = memoryview(self._decoder.decode(data, not data).encode("utf-8", "surrogatepass"))
+            if not data:
+                break
+        count = min(len(buffer), len(self._ready))
+        buffer[:count], self._ready = self._ready[:count], self._ready[count:]
+        return count

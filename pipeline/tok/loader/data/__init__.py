@@ -1,0 +1,1 @@
+"""What a loader is given to read: a folder, a mixture or a plan, opened and checked."""

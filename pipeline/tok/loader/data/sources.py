@@ -1,0 +1,234 @@
+"""From the `data` that a user gave to its sources and their schedule. Whatever can be wrong with it is found here."""
+
+import math
+import os
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tok.base.errors import TokError, UsageError, require
+from tok.loader.data.phase import Phase, is_plan_file, read_plan
+from tok.loader.order.dealing import whole_weights
+from tok.loader.order.phases import Phased, Span
+from tok.loader.order.schedule import EachOnce, Steady
+from tok.loader.rows.lists import ListRows
+from tok.loader.rows.rows import Rows
+from tok.loader.tasks.causal import Causal
+from tok.loader.tasks.task import Task
+from tok.storage.places import Location, Place, Url, as_place, is_url, public, seen_from
+from tok.store.reader import Reader
+
+
+@dataclass(frozen=True)
+class Sources:
+    names: list[str]  # as the user wrote them
+    rows: list[Rows]
+    schedule: Steady | Phased
+
+    @property
+    def is_plan(self) -> bool:
+        return isinstance(self.schedule, Phased)
+
+    def gives_each_row_once(self) -> bool:
+        """In an epoch."""
+        counts = [rows.count for rows in self.rows]
+        return np.array_equal(self.schedule.counts(0, self.schedule.rows), counts)
+
+    def account(self, rows_read: list[int], in_tokens: bool) -> dict[str, dict[str, Any]]:
+        """Tokens are the places in rows, so rows that differ in length have no count of them."""
+        account: dict[str, dict[str, Any]] = {}
+        for name, source, read in zip(self.names, self.rows, rows_read, strict=True):
+            read += account.get(name, {}).get("rows", 0)  # a list may name a folder twice
+            tokens = read * source.widths[0] if in_tokens else None
+            account[name] = {"rows": read, "tokens": tokens, "passes": read / source.count}
+        return account
+
+    def report_left_out(self) -> dict[str, int]:
+        totals: Counter[str] = Counter()
+        for rows in self.rows:
+            totals.update(rows.left_out)
+        if totals["too_long"] or totals["empty"]:
+            message = (
+                f"left out {totals['too_long']:,} documents as too long and {totals['empty']:,} as empty"
+            )
+            if totals["too_long"]:
+                message += "; overflow='truncate' keeps the long ones"
+            warnings.warn(message, stacklevel=3)
+        if totals["conversations_cut"]:
+            warnings.warn(
+                f"max_length cuts the end off {totals['conversations_cut']:,} conversations", stacklevel=3
+            )
+        return dict(totals)
+
+
+@dataclass(frozen=True)
+class Opening:
+    """How each folder is to be opened."""
+
+    task: Task
+    seed: int
+    lanes: int
+    # Given the readers of the folders behind URLs, before any of their arrays is read.
+    prepare_remote: Callable[[list[Reader]], None]
+
+
+def open_sources(
+    data: Any,
+    task: Task,
+    seq_len: int | None,
+    seed: int,
+    lanes: int = 1,
+    prepare_remote: Callable[[list[Reader]], None] = lambda readers: None,
+) -> Sources:
+    require(isinstance(task, Task), f"task cannot be {task!r}", "Give a task object, such as tok.Masked().")
+    require(
+        lanes == 1 or task.KIND == "packed",
+        f"lanes are for packed rows, and tok.{type(task).__name__} reads shards at random",
+        "Leave lanes out.",
+    )
+    opening = Opening(task, seed, lanes, prepare_remote)
+    listed = data if isinstance(data, list | tuple) else [data]
+    if is_plan_file(data):
+        sources = _open_plan(read_plan(as_place(data)), as_place(data).parent, opening)
+    elif any(isinstance(item, Phase) for item in listed):
+        sources = _open_plan(listed, Path(), opening)
+    elif isinstance(data, Mapping):
+        sources = _open_mixture(data, opening)
+    elif isinstance(data, str | os.PathLike) or _are_folders(listed, seq_len):
+        sources = _open_all(listed, opening)
+    else:
+        require(lanes == 1, "lanes are for packed rows, not for lists of ids", "Leave lanes out.")
+        return _open_lists(data, task, seq_len)
+    widths = sources.rows[0].widths
+    if seq_len is not None and (seq_len,) != widths:
+        raise UsageError(
+            f"seq_len is {seq_len}, but the rows of {sources.names[0]} are {widths[0]} long",
+            f"Leave it out; for packed rows of another length, run `tok pack --seq-len {seq_len}`.",
+        )
+    return sources
+
+
+def _are_folders(items: Sequence[Any], seq_len: int | None) -> bool:
+    """With `seq_len`, words that name no folder are more likely texts that were to be ids."""
+    if not items or not all(isinstance(item, str | os.PathLike) for item in items):
+        return False
+    return seq_len is None or is_url(items[0]) or os.path.isdir(as_place(items[0]))
+
+
+def _open_lists(data: Any, task: Task, seq_len: int | None) -> Sources:
+    choices = "a folder, a list of folders, {folder: weight} or a plan"
+    require(isinstance(data, Iterable), f"data cannot be {data!r}", f"Give {choices}.")
+    require(seq_len is not None, "lists of ids need seq_len", f"Give it to tok.Loader, or give {choices}.")
+    require(isinstance(task, Causal), "lists of ids suit only tok.Causal", "Run `tok shard` on the text.")
+    rows = ListRows(data, seq_len or 0)
+    return Sources(["lists"], [rows], Steady([1], rows.count))
+
+
+def _open_all(folders: Sequence[Location], opening: Opening) -> Sources:
+    """With their sizes for weights, an epoch has each row once."""
+    sources = _open_folders(folders, opening)
+    counts = [max(1, rows.count) for rows in sources]
+    divisor, total = math.gcd(*counts), sum(rows.count for rows in sources)
+    if opening.lanes > 1 and len(counts) > 1:
+        return Sources(_names(folders), sources, EachOnce(counts, opening.lanes))
+    return Sources(
+        _names(folders), sources, Steady([count // divisor for count in counts], total, opening.lanes)
+    )
+
+
+def _names(folders: Iterable[Location]) -> list[str]:
+    """As the user wrote them, but for any credentials."""
+    return [public(str(folder)) if is_url(folder) else str(folder) for folder in folders]
+
+
+def _open_mixture(weighted: Mapping[Location, float], opening: Opening) -> Sources:
+    weights = list(weighted.values())
+    require(
+        weights and all(isinstance(w, int | float | np.number) and 0 < w < math.inf for w in weights),
+        f"the weights of a mixture cannot be {str(weights)[:80]}",
+        "Give each folder a number above 0.",
+    )
+    sources = _open_folders(list(weighted), opening)
+    schedule = Steady(whole_weights(weights), sum(rows.count for rows in sources), opening.lanes)
+    return Sources(_names(weighted), sources, schedule)
+
+
+def _open_plan(phases: Sequence[Phase], base: Place, opening: Opening) -> Sources:
+    require(
+        all(isinstance(p, Phase) for p in phases),
+        "a plan holds something that is no tok.Phase",
+        "Wrap it in one.",
+    )
+    require(not phases[0].ramp, "phase 0 has no earlier weights to ramp from", "Put a short phase before it.")
+    names: dict[str, Location] = {}  # by the folder itself, however it is spelled
+    weights_by_phase: list[dict[str, float]] = []
+    for index, phase in enumerate(phases):
+        require(
+            phase.tokens is None or opening.task.KIND == "packed",
+            f"phase {index} is in tokens, but the rows of tok.{type(opening.task).__name__} differ in length",
+            "Give its length as rows.",
+        )
+        weights_by_phase.append(weights := {})
+        for name, weight in phase.weights.items():
+            place = seen_from(base, name)
+            folder = str(place) if isinstance(place, Url) else os.path.realpath(place)
+            require(
+                folder not in weights,
+                f"phase {index} names the folder {public(str(name))} twice",
+                "Add its weights up.",
+            )
+            names.setdefault(folder, name)
+            weights[folder] = weight
+    sources = _open_folders([seen_from(base, name) for name in names.values()], opening, needs_rows=True)
+    spans = []
+    for phase, weights in zip(phases, weights_by_phase, strict=True):
+        whole = whole_weights([weights.get(folder, 0) for folder in names])
+        spans.append(Span(phase.length(sources[0].widths[0]), whole, phase.ramp))
+    return Sources(_names(names.values()), sources, Phased(spans, opening.lanes))
+
+
+def _open_folders(folders: Sequence[Location], opening: Opening, needs_rows: bool = False) -> list[Rows]:
+    readers: list[Reader] = [opening.task.open(folder) for folder in folders]
+    if remote := [reader for reader in readers if reader.is_remote]:
+        opening.prepare_remote(remote)
+    sources, folders = [opening.task.bind(reader, opening.seed) for reader in readers], _names(folders)
+    first = sources[0]
+    for folder, rows in zip(folders, sources, strict=True):
+        if differing := [name for name, value in rows.facts.items() if value != first.facts[name]]:
+            raise TokError(
+                f"{folder} and {folders[0]} differ in their {differing[0]}",
+                "Make both with the same settings.",
+            )
+        if not rows.count and (needs_rows or len(sources) > 1):
+            raise TokError(f"{folder} has no rows for this task", "Leave it out.")
+    first.own_keys = tuple(dict.fromkeys(key for rows in sources for key in rows.own_keys))
+    _warn_of_frames(folders, sources)
+    return sources
+
+
+def _warn_of_frames(folders: Sequence[Location], sources: list[Rows]) -> None:
+    framed = [
+        (folder, rows)
+        for folder, rows in zip(folders, sources, strict=True)
+        if any(token is not None for token in rows.framing) or not rows.has_conversations
+    ]
+    for folder, rows in framed[1:]:
+        first_folder, first = framed[0]
+        if rows.framing != first.framing:
+            warnings.warn(
+                f"{first_folder} has {_frame_in_words(first)}, but {folder} has {_frame_in_words(rows)}; "
+                "a model that sees both learns two ways for a document to begin or end",
+                stacklevel=6,
+            )
+            break
+
+
+def _frame_in_words(rows: Rows) -> str:
+    pieces = list(rows.vocabs().values())[-1].pieces
+    start, end = ("none" if token is None else repr(pieces[token]) for token in rows.framing)
+    return f"the start token {start} and the end token {end}"

@@ -1,0 +1,1 @@
+"""Where batches go: numpy, torch, CUDA or JAX."""

@@ -1,0 +1,1 @@
+"""All that knows of torch's DataLoader, Accelerate or Trainer."""

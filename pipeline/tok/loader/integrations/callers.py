@@ -1,0 +1,49 @@
+"""What only the call stack can tell. No other module of tok reads it.
+
+Accelerate shards and reads ahead in whatever it prepares, and tells a dataset nothing of that. On several processes
+it tells the epoch only to its sampler. And no dataset is told that it is being shuffled.
+tests/integration/test_callers.py fails when the code that these functions look for moves.
+"""
+
+import sys
+from typing import Any
+
+ACCELERATE = "accelerate.data_loader"
+SHUFFLING_SAMPLERS = {"RandomSampler", "LengthGroupedSampler"}
+
+
+def is_accelerate() -> bool:
+    """Whether it called the function that asks."""
+    return sys._getframe(2).f_globals.get("__name__") == ACCELERATE
+
+
+def within_accelerate() -> bool:
+    frame: Any = sys._getframe()
+    while frame is not None and frame.f_globals.get("__name__") != ACCELERATE:
+        frame = frame.f_back
+    return frame is not None
+
+
+def sampler() -> Any:
+    """The sampler of torch's that called the function that asks, or None."""
+    frame = sys._getframe(1).f_back
+    if frame is None or frame.f_code.co_varnames[:1] != ("self",):
+        return None
+    caller = frame.f_locals.get("self")
+    return caller if "Sampler" in _class_names(caller) else None
+
+
+def shuffles(sampler: Any) -> bool:
+    return bool(_class_names(sampler) & SHUFFLING_SAMPLERS) or getattr(sampler, "shuffle", False) is True
+
+
+def epoch_of(sampler: Any) -> int | None:
+    """Accelerate's sampler asks a dataset for its length as each epoch begins, the one chance to learn that epoch."""
+    beginning = (
+        type(sampler).__name__ == "SeedableRandomSampler" and sys._getframe(2).f_code.co_name == "__iter__"
+    )
+    return int(sampler.epoch) if beginning else None
+
+
+def _class_names(value: object) -> set[str]:
+    return {kind.__name__ for kind in type(value).__mro__}

@@ -1,0 +1,357 @@
+"""tok.Loader joins four parts: a cursor that says where it stands, a task, a device, and a prefetcher between them."""
+
+import bisect
+import dataclasses
+import functools
+import time
+import warnings
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NoReturn, Self
+
+import numpy as np
+
+from tok.base.errors import TokError, UsageError, require, require_integer
+from tok.base.sizes import counted
+from tok.loader.batches import Batches
+from tok.loader.data.sources import open_sources
+from tok.loader.devices.choice import open_device, read_dtypes
+from tok.loader.devices.device import Batch
+from tok.loader.integrations.models import device_of, suit
+from tok.loader.order.cursor import Cursor, Share
+from tok.loader.order.ranks import find_rank
+from tok.loader.order.schedule import rows_read
+from tok.loader.prefetch import Threads, Workers, prefetch
+from tok.loader.remote.access import Remote
+from tok.loader.rows.mixture import Mixture, Shuffling
+from tok.loader.state import Settings
+from tok.loader.tasks.causal import Causal
+from tok.loader.tasks.task import Task
+from tok.storage.places import Location
+from tok.vocab.vocabulary import Vocab
+
+TOKENS_AHEAD = 1 << 21
+FEWEST_BATCHES_AHEAD, MOST_BATCHES_AHEAD = 3, 128
+NOT_A_DATASET = (
+    "a tok.Loader gives whole batches and has threads of its own, so it cannot be indexed, pickled or put in a DataLoader",
+    "Loop over it as it is, or use DataLoader(loader.as_torch_dataset(), batch_size=None), or tok.Dataset for rows.",
+)
+
+
+class Loader:
+    """Batches of a task, shuffled, prefetched and exactly resumable. docs/loader.md describes each argument."""
+
+    def __init__(
+        self,
+        data: Any,
+        batch_size: int,
+        *,
+        seq_len: int | None = None,
+        task: Task | None = None,
+        keys: Sequence[str] | None = None,
+        model: Any = None,
+        device: Any = None,
+        dtype: Any = None,
+        shuffle: bool = True,
+        seed: int = 0,
+        shuffle_buffer: int = 32_768,
+        drop_last: bool = True,
+        rank: int | None = None,
+        world_size: int | None = None,
+        num_workers: int = 1,
+        prefetch_factor: int | None = None,
+        streams: int = 1,
+        lanes: int = 1,
+        cache: Location | None = None,
+        cache_size: int | str | None = None,
+    ) -> None:
+        require_integer("batch_size", batch_size, 1)
+        require_integer("shuffle_buffer", shuffle_buffer, 1)
+        require_integer("num_workers", num_workers, 0)
+        require_integer("prefetch_factor", 1 if prefetch_factor is None else prefetch_factor, 1)
+        require_integer("streams", streams, 1)
+        require_integer("lanes", lanes, 1)
+        task, dtypes = Causal() if task is None else task, read_dtypes(dtype)
+        self._remote = Remote(cache, cache_size)
+        prepare = functools.partial(self._remote.prepare, task=task)
+        self._sources = sources = open_sources(data, task, seq_len, seed, int(lanes), prepare)
+        self._left_out = sources.report_left_out()
+        for rows in sources.rows:
+            rows.float_dtype = dtypes.floats
+        self._task, self._keys = suit(task, keys, model, sources.rows[0], for_rows=False)
+        shuffling = Shuffling(bool(shuffle), int(seed), int(shuffle_buffer))
+        self._mixture = Mixture(sources.rows, sources.schedule, shuffling, self._keys, task.seeds_by_epoch())
+
+        device = device_of(model) if device is None else device
+        finish = functools.partial(self._task.batch, keys=self._keys, rows=sources.rows[0])
+        self._device = open_device(device, dtypes, finish, num_workers + 2, streams, self._task.shapes_vary())
+        self.batch_size = int(batch_size)
+        self.rank, self.world_size = find_rank(rank, world_size, self._device.rank)
+        fill = self.world_size > 1 or self._device.needs_full_batches
+        self._share = Share(self.batch_size, self.rank, self.world_size, drop_last, fill, int(lanes))
+        self._settings = Settings(sources, task, shuffling, self._share)
+        self._cursor = Cursor(self._mixture.count, self._share)
+        self._check(on_numpy=device is None)
+
+        self._supply = self._remote.supply(self._mixture, self._share)
+        self._workers = min(num_workers, 1) if self._supply and self._supply.is_tight else num_workers
+        self._steps_ahead = prefetch_factor or self._usual_steps_ahead() * max(1, num_workers)
+        self._feed: Iterator[Batch] | None = None  # the batches from the cursor on
+        self._threads = Threads()
+        weakref.finalize(self, self._threads.close, wait=False)
+        self._warned = False
+        self._handed, self._waited, self._first_wait, self._since, self._until = 0, 0.0, 0.0, 0.0, 0.0
+
+    def _check(self, on_numpy: bool) -> None:
+        require(
+            not (on_numpy and self._task.makes_bfloat16(self._keys)),
+            "numpy has no bfloat16 for the attention mask",
+            "Pass device='cpu'.",
+        )
+        require(
+            not (self._device.needs_full_batches and self._task.shapes_vary()),
+            "a JAX sharding needs the same number of lines in every batch, and the same width on every process",
+            "Use layout='packed', or for pairs pad_to='max'.",
+        )
+        if not self.num_batches:
+            ranks = f" on each of {self.world_size} ranks" if self.world_size > 1 else ""
+            raise TokError(
+                f"an epoch would have no batch: the data has {counted(self._mixture.count, 'row')}, "
+                f"and a batch takes {self.batch_size:,}{ranks}",
+                "Lower batch_size, pass drop_last=False, or use more data or shorter rows.",
+            )
+        if not (self._share.drop_last or self._sources.is_plan or self._sources.gives_each_row_once()):
+            warnings.warn(
+                "an epoch of a weighted mixture repeats some rows and leaves others out, even with "
+                "drop_last=False; to see every row once, give the folders as a list",
+                stacklevel=3,
+            )
+
+    def _usual_steps_ahead(self) -> int:
+        row_cells = sum(self._mixture.first.widths)
+        if self._task.makes_square_mask(self._keys):
+            row_cells *= row_cells
+        return min(
+            MOST_BATCHES_AHEAD, max(FEWEST_BATCHES_AHEAD, TOKENS_AHEAD // (self.batch_size * row_cells))
+        )
+
+    @property
+    def num_batches(self) -> int:
+        """In a whole epoch or plan, on each rank."""
+        return self._share.steps(self._mixture.count)
+
+    def __len__(self) -> int:
+        return self.num_batches
+
+    @property
+    def epoch(self) -> int:
+        """That of the last batch, or of the next after `set_epoch`, `load_state_dict` or a new `for`."""
+        return self._cursor.epoch
+
+    @property
+    def phase(self) -> int:
+        """The index of the plan's phase in which the last batch ended; before any, of the one that comes next."""
+        row = self._cursor.position - 1 if self._cursor.begun else self._cursor.position
+        return bisect.bisect_right(self._sources.schedule.starts, row) - 1
+
+    @functools.cached_property
+    def vocabs(self) -> dict[str, Vocab]:
+        """By field."""
+        return self._mixture.first.vocabs()
+
+    @property
+    def vocab(self) -> Vocab | None:
+        """The target's, where there are two; None for lists of ids."""
+        return next(reversed(self.vocabs.values()), None)
+
+    @property
+    def labels(self) -> dict[str, list[str]]:
+        """For each kept column that is not numeric, the label that each number stands for."""
+        return self._mixture.first.labels()
+
+    def __iter__(self) -> Iterator[Batch]:
+        self._begin_loop()
+        return self._rest_of(self._cursor.epoch)
+
+    def _begin_loop(self) -> None:
+        cursor = self._cursor
+        if self._sources.is_plan:  # which has one epoch, and goes on where it stopped
+            if not cursor.has_step():
+                warnings.warn("the plan has been read to its end, so this loop is empty", stacklevel=3)
+            return
+        if cursor.begun and cursor.has_step() and self.world_size > 1 and not self._warned:
+            self._warned = True
+            warnings.warn(
+                f"a new loop leaves {cursor.steps_left():,} batches of epoch {cursor.epoch} unread; unless every "
+                "rank does the same, they are now in different epochs (set_epoch puts that right)",
+                stacklevel=3,
+            )
+        if cursor.loop_needs_next_epoch():
+            self._move(cursor.epoch + 1, 0)
+
+    def _rest_of(self, epoch: int) -> Iterator[Batch]:
+        while self._cursor.epoch == epoch and self._cursor.has_step():
+            yield self.next_batch()
+
+    def next_batch(self) -> Batch:
+        """Without end, but for a plan: after an epoch's last batch comes the next epoch's first."""
+        cursor, started = self._cursor, time.perf_counter()
+        if not cursor.has_step():
+            if self._sources.is_plan:
+                raise TokError(f"the plan has ended, after {cursor.position:,} rows", "Add a phase to go on.")
+            self._move(cursor.epoch + 1, 0)
+        try:
+            if self._feed is None:
+                self._feed = self._start(self._share)
+            batch = next(self._feed)
+            position, until = cursor.after_step(), time.perf_counter()
+        except BaseException:
+            self._feed = None  # the cursor stands, so trying again repeats this batch
+            self._threads.close(wait=False)
+            raise
+        # No call follows, and Python delivers a Ctrl-C only at a call or a loop: the cursor moves with the return.
+        if self._handed:
+            self._waited += until - started
+        else:
+            self._first_wait, self._since = until - started, until
+        self._handed, self._until = self._handed + 1, until
+        cursor.position = position
+        return batch
+
+    def batch_at(self, step: int) -> Batch:
+        """This rank's batch at that step, counted from 0 through all epochs. The loader does not move."""
+        require_integer("step", step, 0)
+        epoch, step_in_epoch = divmod(int(step), self.num_batches)
+        require(
+            not (epoch and self._sources.is_plan),
+            f"there is no step {step:,}: the plan has {counted(self.num_batches, 'step')}",
+            "Steps count from 0.",
+        )
+        if self._supply is not None:  # the cache may have no room for both places
+            self._stop(wait=True)
+            self._supply.start_afresh()
+        return self._batches(self._share).one(epoch, step_in_epoch * self._share.step_rows)
+
+    def _batches(
+        self,
+        share: Share,
+        bundle_steps: int = 1,
+        advisor: Workers | None = None,
+        fetchers: Workers | None = None,
+    ) -> Batches:
+        parts = self._mixture, self._task, self._keys, share, self._device
+        return Batches(*parts, bundle_steps, advisor, self._supply, fetchers)
+
+    def _start(self, share: Share) -> Iterator[Batch]:
+        self._threads.close(wait=False)
+        bundle_steps = max(1, self._steps_ahead // (2 * max(1, self._workers)))
+        if self._supply is not None:
+            bundle_steps = min(bundle_steps, self._supply.most_bundle_steps)
+        advisor, fetchers = self._threads.pool(1, "tok-read-ahead"), self._remote.start(self._threads)
+        batches = self._batches(share, bundle_steps, advisor, fetchers)
+        bundles = batches.bundles(
+            self._cursor.epoch, self._cursor.position, endless=not self._sources.is_plan
+        )
+        workers = self._threads.pool(self._workers, "tok-loader") if self._workers else None
+        return prefetch(bundles, batches.make, workers, self._steps_ahead // bundle_steps)
+
+    def _move(self, epoch: int, position: int, *, restored: bool = False) -> None:
+        cursor = self._cursor
+        feed_is_at = (cursor.epoch, cursor.position) if cursor.has_step() else (cursor.epoch + 1, 0)
+        if (epoch, position) != feed_is_at:
+            self._stop(wait=False)
+        cursor.move(epoch, position, restored=restored)
+
+    def _stop(self, wait: bool) -> None:
+        self._feed = None
+        self._threads.close(wait)
+
+    def set_epoch(self, epoch: int) -> None:
+        """The next batch is that epoch's first; but an epoch that was just restored keeps its place."""
+        require_integer("epoch", epoch, 0)
+        require(
+            not (epoch and self._sources.is_plan),
+            f"a plan is one epoch, so it has no epoch {epoch}",
+            "To read on, add a phase.",
+        )
+        if not self._cursor.hold(epoch):
+            self._move(int(epoch), 0)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Small, fit for JSON, and the same on every rank."""
+        return self._settings.state(self._cursor.epoch, self._cursor.position)
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._move(*self._settings.place_of(state), restored=True)
+
+    def stats(self) -> dict[str, Any]:
+        """How long the trainer has waited since the first batch, what was left out, and what each source gave."""
+        elapsed = self._until - self._since
+        return {
+            "batches": self._handed,
+            "first_batch_seconds": self._first_wait,
+            "wait_seconds": self._waited,
+            "elapsed_seconds": elapsed,
+            "wait_fraction": self._waited / elapsed if elapsed else 0.0,
+            **self._remote.stats(),
+            **self._left_out,
+            "sources": self._sources.account(self._rows_read(), in_tokens=self._task.KIND == "packed"),
+        }
+
+    def _rows_read(self) -> list[int]:
+        schedule, epoch, position = self._sources.schedule, self._cursor.epoch, self._cursor.position
+        dropped = schedule.rows % self._share.step_rows if self._share.drop_last else 0
+        in_window = np.empty(0, np.int64)
+        if self._task.bucketing()[0] is not None and 0 < position < schedule.rows:
+            in_window = self._batches(self._share).read_in_window(epoch, position)
+        counts = rows_read(schedule, epoch, position - len(in_window), dropped)
+        counts += np.bincount(schedule.deal(epoch, in_window)[0], minlength=len(counts))
+        return list(map(int, counts))
+
+    def as_torch_dataset(self) -> Any:
+        """An IterableDataset of whole batches, for DataLoader(batch_size=None)."""
+        from tok.loader.integrations.torch_dataset import BatchDataset
+
+        return BatchDataset(self, self._steps_of_all_ranks)
+
+    def _steps_of_all_ranks(self) -> Iterator[tuple[Batch, dict[str, Any]]]:
+        """One loop, for a wrapper that reads a step ahead and deals it out: each step, and the state after it.
+
+        A step counts as handed out only when the next is asked for.
+        """
+        require(
+            self._task.keeps_rows(self._keys) and (self.world_size == 1 or "use_cache" not in self._keys),
+            "Accelerate can deal out only tensors that have a line for each row, and these batches hold more",
+            "Use the loader as it is, without prepare().",
+        )
+        self._begin_loop()
+        self._stop(wait=False)
+        cursor, share = self._cursor, self._share
+        steps = self._start(dataclasses.replace(share, batch_size=share.step_rows, rank=0, world_size=1))
+        while cursor.has_step():
+            place = cursor.epoch, cursor.position
+            yield next(steps), self._settings.state(cursor.epoch, cursor.after_step())
+            if place != (cursor.epoch, cursor.position):
+                raise TokError(
+                    "the loader was moved inside a loop of Accelerate's", "Start a new loop after that."
+                )
+            cursor.position = cursor.after_step()
+        self._stop(wait=False)
+
+    def __getitem__(self, index: object) -> NoReturn:
+        raise UsageError(*NOT_A_DATASET)
+
+    def __reduce__(self) -> NoReturn:
+        raise UsageError(*NOT_A_DATASET)
+
+    def close(self) -> None:
+        """End the threads and free the buffers. The position is kept, and reading on starts them again."""
+        self._stop(wait=True)
+        self._device.close()
+        self._remote.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

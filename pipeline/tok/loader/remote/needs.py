@@ -1,0 +1,72 @@
+"""What a run needs of its cache, which is known before any array is fetched."""
+
+import math
+import os
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tok.loader.order.cursor import Share
+from tok.loader.order.shuffle import FILES_AT_A_TIME
+from tok.storage.files import File
+from tok.store.packed.reader import Packed
+from tok.store.reader import Reader
+
+if TYPE_CHECKING:
+    from tok.storage.fetch.cache import Cache
+
+
+def stored_bytes(readers: Sequence[Reader]) -> int:
+    """Of the arrays of those that are behind a URL."""
+    files = {file for reader in readers if reader.is_remote for file in reader.manifest.all_files()}
+    return sum(file.size for file in files if file.header_bytes)
+
+
+def require_room_for_all(cache: "Cache", readers: Sequence[Reader], who: str) -> None:
+    if needed := stored_bytes(readers):
+        cache.require_room(needed, f"{who} reads at random, so the cache must hold all of the data")
+
+
+def loaded_files(packed: Packed, file: int, with_origins: bool) -> list[File]:
+    """Those of a packed file that batches are made from."""
+    return [one for one in packed.manifest.files[file].files if with_origins or one.role != "documents"]
+
+
+def bytes_of_lane(packed: Packed, rows: int, lanes: int) -> int:
+    """The most that so many rows in a lane's order can lie in."""
+    files = packed.manifest.files
+    covering = int(np.searchsorted(np.cumsum(sorted(file.rows for file in files)), rows)) + 1
+    covering += 2 * (lanes > 1)  # a lane's first and last file may be mostly another's
+    groups = -(-covering // FILES_AT_A_TIME) + 1
+    sizes = sorted((sum(one.size for one in file.files) for file in files), reverse=True)
+    return sum(sizes[: groups * FILES_AT_A_TIME])
+
+
+def ranks_on_this_machine(world_size: int) -> int:
+    """As torchrun or Slurm says."""
+    said = os.environ.get("LOCAL_WORLD_SIZE") or os.environ.get("SLURM_NTASKS_PER_NODE", "")
+    return min(world_size, int(said)) if said.isdecimal() and int(said) else 1
+
+
+def lanes_on_this_machine(share: Share) -> int:
+    """A rank reads the lanes that equal it modulo the greatest common divisor of the lanes and the world size."""
+    divisor = math.gcd(share.lanes, share.world_size)
+    return min(ranks_on_this_machine(share.world_size), divisor) * share.lanes // divisor
+
+
+def warn_of_shared_reads(share: Share) -> None:
+    if share.world_size <= ranks_on_this_machine(share.world_size):
+        return
+    if share.lanes == 1:
+        warnings.warn(
+            f"with one lane, every machine of these {share.world_size} ranks downloads all of the data; "
+            f"lanes={share.world_size} gives each rank its own files, in another order",
+            stacklevel=4,
+        )
+    elif share.lanes % share.world_size:
+        warnings.warn(
+            f"{share.lanes} lanes do not divide among {share.world_size} ranks, so several machines download the same files",
+            stacklevel=4,
+        )

@@ -1,0 +1,1 @@
+"""Copying rows out of packed files, shards or lists."""

@@ -1,0 +1,48 @@
+"""Rows from lists of ids in memory, for callers that have no folder."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tok.base.arrays import Int64s, offsets_of
+from tok.base.errors import UsageError, require, require_integer
+from tok.base.hashing import checksum
+from tok.loader.order.buckets import Widths
+from tok.loader.rows.rows import PADDING, START, Compact, Gather, Rows
+
+
+class ListRows(Rows):
+    """Lists of ids joined with no separator, as rows that overlap by one."""
+
+    filler = {"marks": PADDING}  # noqa: RUF012
+
+    def __init__(self, lists: Iterable[Any], seq_len: int) -> None:
+        require_integer("seq_len", seq_len, 1)
+        arrays = [array for array in map(np.asarray, lists) if array.size]
+        for array in arrays:
+            if array.ndim != 1 or array.dtype.kind not in "iu" or not 0 <= array.min() <= array.max() < 2**31:
+                raise UsageError(
+                    f"data holds {str(array)[:60]}, which is not a list of ids",
+                    "Give a folder, {folder: weight}, or lists of whole numbers from 0 to 2^31 - 1.",
+                )
+        dtype = np.uint16 if all(array.max() < 1 << 16 for array in arrays) else np.uint32
+        self._tokens = np.concatenate([np.empty(0, dtype), *arrays], dtype=dtype, casting="unsafe")
+        starts = offsets_of(list(map(len, arrays)))[:-1]
+        self._marks = np.zeros(len(self._tokens), np.uint8)
+        self._marks[starts] = START
+        self.count, self.widths = max(0, len(self._tokens) - 1) // seq_len, (seq_len,)
+        self.fingerprint = checksum(self._tokens.view(np.uint8)) + checksum(self._marks) + f"/{seq_len}"
+        self.facts = {"row length": seq_len, "strategy": "concat"}
+
+    def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
+        require("origin" not in keys, "lists of ids have no origin", "Leave that key out.")
+        return super().gatherer(sources, keys)
+
+    def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
+        window = np.lib.stride_tricks.sliding_window_view
+        tokens, marks = (
+            window(a, self.widths[0] + 1)[rows * self.widths[0]] for a in (self._tokens, self._marks)
+        )
+        marks[:, 0] = START
+        return {"tokens": tokens, "marks": marks, "row": rows}

@@ -1,0 +1,158 @@
+"""The loader's data as one sequence of rows, whether it has one source or several.
+
+A schedule says which source each position draws from, and that source's order says which row. Both are pure.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tok.base.arrays import Int64s
+from tok.base.hashing import key_of
+from tok.loader.order.buckets import Widths
+from tok.loader.order.lanes import Lane
+from tok.loader.order.schedule import Schedule
+from tok.loader.order.shuffle import Order, StoredOrder, groups_of
+from tok.loader.rows.rows import Compact, Picks, Rows
+
+
+@dataclass(frozen=True)
+class Shuffling:
+    shuffle: bool = True
+    seed: int = 0
+    window_rows: int = 32_768
+
+
+class Draw(NamedTuple):
+    """The rows of one source, from one of its passes and one of its lanes."""
+
+    source: int
+    lap: int  # how often the source has been through its rows
+    lane: int
+    at: Int64s  # where they go among the rows asked for
+    positions: Int64s  # in that lane
+
+
+class Window(NamedTuple):
+    source: int
+    lap: int
+    lane: int
+    number: int
+
+
+class Mixture:
+    def __init__(
+        self,
+        sources: list[Rows],
+        schedule: Schedule,
+        shuffling: Shuffling,
+        keys: Sequence[str],
+        seeds_by_lap: bool,
+    ) -> None:
+        self.sources, self.schedule, self.shuffling = sources, schedule, shuffling
+        self.first, self.count = sources[0], schedule.rows
+        self._keys, self._seeds_by_lap = keys, seeds_by_lap
+        self.gatherer = self.first.gatherer(sources, keys)
+        self._lanes: dict[tuple[int, int], Lane] = {}  # by source and number
+        self._orders: dict[tuple[int, int], Order] = {}
+
+    def lane(self, source: int, number: int) -> Lane:
+        if (source, number) not in self._lanes:
+            seed = (self.shuffling.seed, source) if self.shuffling.shuffle else None
+            self._lanes[source, number] = Lane(
+                self.sources[source].file_rows(), seed, number, self.schedule.lanes
+            )
+        return self._lanes[source, number]
+
+    def _order(self, source: int, number: int) -> Order:
+        if (source, number) not in self._orders:
+            self._orders[source, number] = self._new_order(source, number)
+        return self._orders[source, number]
+
+    def _new_order(self, source: int, number: int) -> Order:
+        lane, shuffling = self.lane(source, number), self.shuffling
+        if not shuffling.shuffle:
+            return StoredOrder(lane.count, shuffling.window_rows, lane.start)
+        seed = (shuffling.seed, source) if self.schedule.lanes == 1 else (shuffling.seed, source, number)
+        return self.sources[source].shuffled(lane, seed, shuffling.window_rows)
+
+    def draws(self, epoch: int, positions: Int64s) -> list[Draw]:
+        sources, counts = self.schedule.deal(epoch, positions)
+        draws, lanes = [], self.schedule.lanes
+        for source, at in groups_of(sources):
+            laps, places = np.divmod(counts[at], self.sources[source].count)
+            if lanes > 1:
+                places, own_lanes = np.divmod(places, lanes)
+                laps = laps * lanes + own_lanes
+            draws += [
+                Draw(source, *divmod(key, lanes), at[these], places[these]) for key, these in groups_of(laps)
+            ]
+        return draws
+
+    def picks(self, draws: list[Draw]) -> Picks:
+        count = sum(len(draw.at) for draw in draws)
+        picks = Picks(np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.uint64))
+        for source, lap, lane, at, positions in draws:
+            picks.sources[at] = source
+            picks.rows[at] = self._order(source, lane).rows(lap, positions)
+            picks.keys[at] = key_of("task", self.shuffling.seed, source, lap if self._seeds_by_lap else 0)
+        return picks
+
+    def any_row(self) -> Picks:
+        """For the shapes of a batch that is all filler."""
+        return self.picks(self.draws(0, np.array([self.count - 1])))
+
+    def gather(self, picks: Picks, size: int, widths: Widths) -> Compact:
+        """`size` lines; those after the picks are filler, with -1 for their row."""
+        count = len(picks.rows)
+        if not count:
+            picks = self.any_row()
+        compact = self.gatherer(picks, widths)
+        if "source" in self._keys:
+            compact["source"] = picks.sources.copy()
+        if "row" not in self._keys:
+            del compact["row"]
+        if count == size:
+            return compact
+        filler = {"row": -1, "source": -1, **self.first.filler}
+        for name, array in compact.items():
+            compact[name] = np.full((size, *array.shape[1:]), filler.get(name, 0), array.dtype)
+            compact[name][:count] = array[:count]
+        return compact
+
+    def lengths(self, picks: Picks) -> list[Int64s]:
+        """The width that each side of each row needs."""
+        lengths = np.empty((len(self.first.widths), len(picks.rows)), np.int64)
+        for source, at in groups_of(picks.sources):
+            lengths[:, at] = self.sources[source].lengths(picks.rows[at])
+        return list(lengths)
+
+    def windows_entered(self, draw: Draw) -> Iterator[tuple[int, Window]]:
+        """For each window that a rising draw enters, the row at which it does."""
+        window_rows = self.shuffling.window_rows
+        for number in range(draw.positions[0] // window_rows, draw.positions[-1] // window_rows + 1):
+            at = int(draw.at[draw.positions.searchsorted(number * window_rows)])
+            yield at, Window(draw.source, draw.lap, draw.lane, number)
+
+    def window_after(self, window: Window) -> Window:
+        if (window.number + 1) * self.shuffling.window_rows < self.lane(window.source, window.lane).count:
+            return window._replace(number=window.number + 1)
+        return self.start_of_next_lap(window)
+
+    def start_of_next_lap(self, window: Window) -> Window:
+        """For the rank that reads that window. A lap that ends in mid-round moves each rank on to another lane."""
+        rows = self.sources[window.source].count
+        shift = 0 if rows == self.count else rows
+        return Window(window.source, window.lap + 1, (window.lane - shift) % self.schedule.lanes, 0)
+
+    def windows_to_read(self, window: Window) -> list[Window]:
+        """That one and the next."""
+        if self.sources[window.source].count <= self.shuffling.window_rows and self.schedule.lanes == 1:
+            return [window._replace(lap=0)]  # every lap reads the same
+        return [window, self.window_after(window)]
+
+    def stretches(self, window: Window) -> list[tuple[int, int]]:
+        """The ranges of its source's rows that a window reads."""
+        return self._order(window.source, window.lane).stretches(window.lap, window.number)

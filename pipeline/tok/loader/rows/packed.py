@@ -1,0 +1,171 @@
+"""Rows of packed folders. The files of all sources are numbered through, so one native call copies a whole bundle."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from tok import _native
+from tok.base.arrays import Array, Int64s, offsets_of, ranges_joined
+from tok.base.errors import TokError
+from tok.loader.order.buckets import Widths
+from tok.loader.order.lanes import Lane
+from tok.loader.order.shuffle import BlockOrder, Order, groups_of
+from tok.loader.rows.memory import Recycler
+from tok.loader.rows.rows import PADDING, Compact, Gather, Picks, Rows
+from tok.storage.files import REPAIR
+from tok.storage.mapping import MapCache, advise
+from tok.store.packed.reader import Packed
+from tok.store.token_arrays import MASK
+from tok.vocab.vocabulary import Vocab
+
+NO_ORIGIN = -1  # of padding
+
+
+class PackedRows(Rows):
+    def __init__(self, packed: Packed) -> None:
+        self.packed, packing = packed, packed.packing
+        self.count, self.fingerprint, self.widths = len(packed), packed.fingerprint, (packing.seq_len,)
+        self.reader, self.stored, self.framing = packed, packed.manifest.vocab, packed.frame
+        self.has_conversations = MASK in packed.manifest.token_arrays
+        self.facts = {
+            "vocabulary": self.stored.file,
+            "row length": packing.seq_len,
+            "strategy": packing.strategy,
+        }
+        self.filler = {"tokens": self.stored.ids["pad"], "marks": PADDING, "origins": NO_ORIGIN}
+
+    def vocabs(self) -> dict[str, Vocab]:
+        return {self.packed.manifest.fields[0]: self.packed.vocab}
+
+    def file_rows(self) -> list[int]:
+        return [file.rows for file in self.packed.manifest.files]
+
+    def shuffled(self, lane: Lane, seed: tuple[int, ...], window_rows: int) -> Order:
+        row_bytes = self.packed.packing.width * np.dtype(self.stored.dtype).itemsize
+        return BlockOrder(lane, row_bytes, window_rows, seed)
+
+    def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
+        return PackedFiles([cast(PackedRows, rows).packed for rows in sources], "origin" in keys)
+
+    def read_ahead(self, start: int, stop: int) -> None:
+        if self.packed.is_remote:  # a supply fetches its files
+            return
+        starts = self.packed.starts
+        for file in range(int(starts.searchsorted(start, "right")) - 1, int(starts.searchsorted(stop))):
+            tokens, firsts, lengths = _arrays(self.packed, file, "tokens", "rows", "segments")
+            first, last = max(0, start - starts[file]), min(len(tokens), stop - starts[file])
+            advise(tokens[first:last])
+            for role in self.packed.manifest.token_arrays:
+                advise(_arrays(self.packed, file, role)[0][first:last])
+            advise(firsts[first : last + 1])
+            # Where its segments lie is estimated, since looking it up would wait for the disk.
+            share, margin = len(lengths) / max(1, len(tokens)), 4096
+            advise(lengths[max(0, int(first * share) - margin) : int(last * share) + margin])
+
+
+def _arrays(packed: Packed, file: int, *roles: str) -> list[Array]:
+    layout = packed.layout(file)
+    return [packed.array(layout[role]) for role in roles]
+
+
+class _Place(NamedTuple):
+    folder: int
+    file: int  # within that folder
+
+
+class PackedFiles:
+    """`tokens`, `marks` and `origins` have one column more than a batch, for the last target."""
+
+    def __init__(self, folders: Sequence[Packed], with_origins: bool) -> None:
+        self.folders, self.with_origins = folders, with_origins
+        self._packing, self._dtype = folders[0].packing, folders[0].manifest.vocab.dtype
+        self.places = [
+            _Place(folder, file)
+            for folder, packed in enumerate(folders)
+            for file in range(len(packed.manifest.files))
+        ]
+        self._folder_starts = offsets_of([len(packed) for packed in folders])
+        self._file_starts = offsets_of([file.rows for packed in folders for file in packed.manifest.files])
+        self._first_files = offsets_of([len(packed.manifest.files) for packed in folders])
+        self._first_origins = offsets_of([len(packed.manifest.sources) for packed in folders])
+        self._opened: MapCache[_native.PackedFile] = MapCache()
+        self._memory = Recycler()
+
+    def _locate(self, picks: Picks) -> tuple[Int64s, Int64s]:
+        """Each one's row and file, numbered through all folders."""
+        rows = self._folder_starts[picks.sources] + picks.rows
+        return rows, self._file_starts[1:].searchsorted(rows, "right")
+
+    def files_of(self, picks: Picks) -> list[int]:
+        return np.flatnonzero(np.bincount(self._locate(picks)[1])).tolist()
+
+    def number_of(self, folder: int, file: int) -> int:
+        return int(self._first_files[folder]) + file
+
+    def is_open(self, file: int) -> bool:
+        return file in self._opened.kept
+
+    def close_remote_but(self, wanted: set[int]) -> None:
+        kept: dict[Any, _native.PackedFile] = self._opened.kept
+        for file in kept.copy().keys() - wanted:
+            if self.folders[self.places[file].folder].is_remote:
+                kept.pop(file, None)
+
+    def __call__(self, picks: Picks, widths: Widths) -> Compact:
+        rows, files = self._locate(picks)
+        shape = len(rows), self._packing.seq_len + 1
+        tokens, marks = self._memory.empty(shape, self._dtype), self._memory.empty(shape, np.uint8)
+        try:
+            self._copy(tokens, marks, rows, files)
+        except IndexError:
+            self._name_the_damaged_folder(tokens, marks, rows, files)
+            raise
+        compact = {"tokens": tokens, "marks": marks, "row": picks.rows}
+        if self.with_origins:
+            compact["origins"] = self._origins(rows, files)
+        return compact
+
+    def _copy(self, tokens: Array, marks: Array, rows: Int64s, files: Int64s) -> None:
+        kept, needed = self._opened.kept, np.flatnonzero(np.bincount(files)).tolist()
+        opened = [kept.get(file) or self.open(file) for file in needed]
+        _native.gather_rows(tokens, marks, opened, self._packing.width, rows)
+
+    def open(self, file: int) -> _native.PackedFile:
+        place = self.places[file]
+        packed = self.folders[place.folder]
+        arrays = _arrays(packed, place.file, "tokens", "rows", "segments", *packed.manifest.token_arrays)
+        opened = self._opened.kept[file] = _native.PackedFile(int(self._file_starts[file]), *arrays)
+        return opened
+
+    def _name_the_damaged_folder(self, tokens: Array, marks: Array, rows: Int64s, files: Int64s) -> None:
+        for file, at in groups_of(files):
+            try:
+                self._copy(tokens[: len(at)], marks[: len(at)], rows[at], files[at])
+            except IndexError as error:
+                path = self.folders[self.places[file].folder].path
+                raise TokError(f"{path} is damaged: {error}", REPAIR) from None
+
+    def _origins(self, rows: Int64s, files: Int64s) -> Array:
+        """For each token, which of the shards that were packed it came from, numbered through all folders."""
+        stride = self._packing.seq_len + 1
+        # Each segment adds its origin where it starts and takes it away where it ends; a running sum fills it in.
+        steps = np.zeros((len(rows), stride + 1), np.int32)
+        for file, at in groups_of(files):
+            place = self.places[file]
+            packed = self.folders[place.folder]
+            firsts, lengths, documents = _arrays(packed, place.file, "rows", "segments", "documents")
+            local = rows[at] - self._file_starts[file]
+            counts = firsts[local + 1] - firsts[local]
+            segments = ranges_joined(firsts[local], counts)
+            edges = offsets_of(lengths[segments])
+            row_edges = np.repeat(edges[offsets_of(counts)[:-1]], counts)
+            last_documents = np.cumsum([source.documents for source in packed.manifest.sources])
+            origins = self._first_origins[place.folder] + last_documents.searchsorted(
+                documents[segments], "right"
+            )
+            lines = np.repeat(at, counts)
+            steps[lines, edges[:-1] - row_edges] += origins - NO_ORIGIN
+            steps[lines, edges[1:] - row_edges] -= origins - NO_ORIGIN
+        steps[:, 0] += NO_ORIGIN
+        return steps[:, :stride].cumsum(axis=1, dtype=np.int32)

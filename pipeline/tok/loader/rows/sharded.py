@@ -1,0 +1,137 @@
+"""Reading single documents from shards, a batch at a time."""
+
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tok import _native
+from tok.base.arrays import Array, Int64s
+from tok.base.errors import TokError
+from tok.loader.order.shuffle import groups_of
+from tok.loader.rows.rows import Compact, Rows
+from tok.storage.files import REPAIR
+from tok.store.shards.reader import ShardReader
+from tok.store.token_arrays import MASK
+from tok.vocab.vocabulary import Vocab
+
+KEPT = "kept "  # before a column's name in a Compact
+NO_LABEL = -100
+FLOAT32_WHOLE_NUMBERS = 1 << 24  # it holds every one up to here
+
+
+class Located(NamedTuple):
+    sources: list[Array]
+    source_of: Int64s
+    starts: Int64s
+    lengths: Int64s
+
+
+class Gaps:
+    """Numbers rows through the documents that are left when some are dropped."""
+
+    def __init__(self, dropped: Int64s) -> None:
+        self._rows_before = dropped - np.arange(len(dropped))
+
+    def documents(self, rows: Int64s) -> Int64s:
+        return rows + self._rows_before.searchsorted(rows, "right")
+
+
+class DocumentRows(Rows):
+    """The base of the tasks that take whole documents."""
+
+    def __init__(self, shards: ShardReader, fields: Sequence[int], with_columns: bool = True) -> None:
+        self.shards, self.reader, self.fields = shards, shards, fields
+        self.stored = [shards.manifest.vocabs[field] for field in fields]
+        self.fingerprint, self.has_conversations = shards.fingerprint, shards.has_conversations
+        self.kept = list(shards.manifest.kept) if with_columns else []
+        self._dtypes = [shards.column_dtype(column) for column in range(len(self.kept))]
+        self._warned: set[str] = set()
+        self.facts = {
+            "vocabulary": [stored.file for stored in self.stored],
+            "kept columns": (self.kept, self._dtypes, self.labels()),
+        }
+        self.filler = {
+            KEPT + name: NO_LABEL
+            for name, dtype in zip(self.kept, self._dtypes, strict=True)
+            if dtype == "<i8"
+        }
+
+    def vocabs(self) -> dict[str, Vocab]:
+        return {self.shards.fields[field]: self.shards.vocab_of(field) for field in self.fields}
+
+    def labels(self) -> dict[str, list[str]]:
+        return self.shards.labels if self.kept else {}
+
+    def by_shard(self, documents: Int64s) -> list[tuple[int, Int64s, Int64s]]:
+        """Each shard, which of the documents lie in it, and their numbers there."""
+        starts = self.shards.starts
+        return [
+            (s, at, documents[at] - starts[s])
+            for s, at in groups_of(starts.searchsorted(documents, "right") - 1)
+        ]
+
+    def locate(self, groups: list[tuple[int, Int64s, Int64s]], side: int, role: str = "tokens") -> Located:
+        source_of, starts, ends = np.empty((3, sum(len(at) for _, at, _ in groups)), np.int64)
+        for index, (shard, at, local) in enumerate(groups):
+            offsets = self.shards.offsets(shard, self.fields[side])
+            source_of[at], starts[at], ends[at] = index, offsets[local], offsets[local + 1]
+        return Located(
+            [self.shards.by_token(shard, self.fields[side], role) for shard, _, _ in groups],
+            source_of,
+            starts,
+            ends - starts,
+        )
+
+    def copy(self, out: Array, located: Located, counts: Int64s, targets: Int64s) -> None:
+        try:
+            _native.copy_spans(out, located.sources, located.source_of, located.starts, counts, targets)
+        except IndexError as error:
+            raise TokError(f"{self.shards.path} is damaged: {error}", REPAIR) from None
+
+    def framed(
+        self, located: Located, side: int, width: int, start: int | None, end: int | None
+    ) -> tuple[Array, Array]:
+        """A document on each line, cut to fit, between the given tokens; and the lines' lengths."""
+        head, tail = int(start is not None), int(end is not None)
+        counts = np.minimum(located.lengths, width - head - tail)
+        out = np.zeros((len(counts), width), self.stored[side].dtype)
+        firsts = np.arange(len(counts)) * width + head
+        self.copy(out, located, counts, firsts)
+        if head:
+            out[:, 0] = start
+        if tail:
+            out.reshape(-1)[firsts + counts] = end
+        return out, (counts + (head + tail)).astype(np.int32)
+
+    def trained(self, groups: list[tuple[int, Int64s, Int64s]], side: int, width: int) -> Array:
+        """A conversation's loss mask on each line, cut to fit, with 0 after its end."""
+        located = self.locate(groups, side, MASK)
+        out = np.zeros((len(located.lengths), width), np.uint8)
+        self.copy(out, located, np.minimum(located.lengths, width), np.arange(len(out)) * width)
+        return out
+
+    def columns(self, groups: list[tuple[int, Int64s, Int64s]]) -> Compact:
+        count, columns = sum(len(at) for _, at, _ in groups), {}
+        for index, (name, dtype) in enumerate(zip(self.kept, self._dtypes, strict=True)):
+            values = columns[KEPT + name] = np.empty(count, dtype)
+            for shard, at, local in groups:
+                values[at] = self.shards.column(shard, index, local)
+            if dtype == "<f8" and self.float_dtype == "float32":
+                columns[KEPT + name] = self._narrowed(name, values)
+        return columns
+
+    def _narrowed(self, name: str, values: Array) -> Array:
+        """As float32. Rounding a fraction is expected, but to lose whole units gets a warning."""
+        with np.errstate(over="ignore"):
+            narrow = values.astype(np.float32)
+        changed = np.flatnonzero((np.abs(values) > FLOAT32_WHOLE_NUMBERS) & (narrow != values))
+        if len(changed) and name not in self._warned:
+            self._warned.add(name)
+            warnings.warn(
+                f"the kept column {name!r} holds {float(values[changed[0]])}, which arrives as "
+                f"{float(narrow[changed[0]])} in float32; dtype='float64' keeps it",
+                stacklevel=1,
+            )
+        return narrow

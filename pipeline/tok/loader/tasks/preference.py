@@ -1,0 +1,111 @@
+"""Pairs of a chosen and a rejected answer, as DPO and reward models need."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tok.base.arrays import Int64s
+from tok.base.errors import TokError, require_choice, require_integer
+from tok.loader.devices.device import Batch
+from tok.loader.devices.ops import Ops
+from tok.loader.order.buckets import Widths
+from tok.loader.rows.rows import Compact, Gather, Rows
+from tok.loader.rows.sharded import NO_LABEL, DocumentRows, Gaps
+from tok.loader.tasks.task import FORM, Task
+from tok.store.shards.reader import ShardReader
+
+SIDES = ("chosen", "rejected")
+
+
+@dataclass(frozen=True)
+class Preference(Task):
+    """Both conversations of a pair, padded to one width: the batch's longest or, with "max", `max_length`.
+
+    The labels are unshifted, and -100 but on the last answer. A pair that is longer than `max_length` is dropped,
+    or with "truncate" cut, unless nothing would be left of an answer.
+    """
+
+    max_length: int | None = None
+    _: KW_ONLY
+    overflow: str = "drop"
+    pad_to: str = field(default="longest", metadata=FORM)
+
+    KIND = "shards"
+    KEYS = tuple(f"{side}_{key}" for side in SIDES for key in ("input_ids", "attention_mask", "labels"))
+    TAKES_CONVERSATIONS = True
+
+    def __post_init__(self) -> None:
+        if self.max_length is not None:
+            require_integer("max_length", self.max_length, 2)
+        require_choice("overflow", self.overflow, ("drop", "truncate"))
+        require_choice("pad_to", self.pad_to, ("longest", "max"))
+
+    def bind(self, data: ShardReader, seed: int) -> Rows:
+        if not data.has_conversations or tuple(data.fields) != SIDES:
+            raise TokError(
+                f"tok.Preference needs preference pairs, and {data.path} holds none",
+                "Run `tok shard --chat` on records with the fields chosen and rejected.",
+            )
+        return _Pairs(data, self)
+
+    def makes_bundles(self, keys: Sequence[str]) -> bool:
+        return self.pad_to == "max"
+
+    def shapes_vary(self) -> bool:
+        return self.pad_to != "max"
+
+    def arrange(self, compact: Compact, keys: Sequence[str], rows: Rows) -> tuple[Compact, dict[str, Any]]:
+        if self.pad_to == "max":
+            return compact, {}
+        width = max(1, *(int(compact[f"{side} length"].max()) for side in SIDES))
+        narrow = {
+            name: np.ascontiguousarray(array[:, :width]) for name, array in compact.items() if array.ndim == 2
+        }
+        return compact | narrow, {}
+
+    def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
+        batch = {}
+        for side in SIDES:
+            tokens, length = compact[f"{side} tokens"], compact[f"{side} length"]
+            ids = batch[f"{side}_input_ids"] = ops.padded(tokens, length, rows.facts["pad id"])
+            batch[f"{side}_attention_mask"] = ops.mask(length, tokens.shape[1])
+            batch[f"{side}_labels"] = ops.where(compact[f"{side} trained"] != 0, ids, NO_LABEL)
+        return batch
+
+
+class _Pairs(DocumentRows):
+    def __init__(self, shards: ShardReader, task: Preference) -> None:
+        super().__init__(shards, range(len(SIDES)))
+        self.facts["pad id"] = self.stored[0].ids.get("pad", 0)
+        longest, seen, found = 1, 0, [np.empty(0, np.int64)]
+        for chosen, rejected in zip(*map(shards.lengths, self.fields), strict=True):
+            lengths = np.maximum(chosen, rejected)
+            longest = max(longest, int(lengths.max()))
+            found.append(seen + np.flatnonzero(lengths > (task.max_length or longest)))
+            seen += len(lengths)
+        self.widths = (task.max_length or longest,)
+        dropped = too_long = np.concatenate(found)
+        if task.overflow == "truncate":
+            dropped = too_long[~np.fromiter(map(self._keeps_both_answers, too_long), bool)]
+        self._gaps = Gaps(dropped)
+        self.count = seen - len(dropped)
+        self.left_out = {"too_long": len(dropped), "truncated": len(too_long) - len(dropped)}
+
+    def _keeps_both_answers(self, document: int) -> bool:
+        groups, (width,) = self.by_shard(np.array([document])), self.widths
+        return all(self.trained(groups, side, width)[0, 1:].any() for side in range(len(SIDES)))
+
+    def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
+        gather, widest = super().gatherer(sources, keys), max(rows.widths for rows in sources)
+        return lambda picks, widths: gather(picks, widest)
+
+    def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
+        groups = self.by_shard(documents := self._gaps.documents(rows))
+        compact = {"row": documents, **self.columns(groups)}
+        for side, name in enumerate(SIDES):
+            tokens, length = self.framed(self.locate(groups, side), side, widths[0], None, None)
+            compact |= {f"{name} tokens": tokens, f"{name} length": length}
+            compact[f"{name} trained"] = self.trained(groups, side, widths[0])
+        return compact

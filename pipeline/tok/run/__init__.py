@@ -1,0 +1,1 @@
+"""Jobs, and the threads, job arrays and Ray clusters that run them."""

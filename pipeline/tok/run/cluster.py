@@ -1,0 +1,153 @@
+"""Jobs as Ray tasks."""
+
+import atexit
+import logging
+import os
+import shutil
+import site
+import tempfile
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tok.base.errors import TokError, import_extra
+from tok.base.progress import Advance
+from tok.run.jobs import Runtime
+from tok.run.workers import Workers
+from tok.storage.folder import Folder
+from tok.storage.notes import note_names
+
+S = TypeVar("S")
+J = TypeVar("J")
+R = TypeVar("R")
+
+RETRIES = 8  # for a worker or node that dies; Ray never retries a task that raised
+
+
+@contextmanager
+def connected(address: str, cores: int | None) -> Iterator[Any]:
+    """Holds a connection for a whole stage. One that the caller made is used, and left open."""
+    if address == "local":
+        os.environ.setdefault("RAY_AUTH_TOKEN", os.urandom(32).hex())  # or it would go into a home folder
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system: bind only loopback
+    ray = import_extra("ray", "ray", "--ray")
+    if ray.is_initialized():
+        yield ray
+        return
+    quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
+    try:
+        if address == "local":
+            home = {"env_vars": {"HOME": str(Path.home())}}
+            with no_cloud_look_up():
+                ray.init(address, num_cpus=cores, include_dashboard=False, runtime_env=home, **quiet)
+        else:
+            ray.init(address, **quiet)
+    except (OSError, ValueError) as error:
+        raise TokError(
+            f"cannot reach Ray at {address}: {error}",
+            "Check the address with `ray status`, or pass --ray local.",
+        ) from error
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def no_cloud_look_up() -> Iterator[None]:
+    """For starting a head node. Even with usage statistics off, one asks the clouds' metadata addresses
+    where it is running, unless it finds a cluster's configuration in its home folder."""
+    saved = dict(os.environ)
+    home = Path(tempfile.mkdtemp(prefix="tok-ray-"))
+    atexit.register(shutil.rmtree, home, ignore_errors=True)  # the node reads it some time after starting
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    os.environ.update(HOME=str(home), PYTHONUSERBASE=site.getuserbase())
+    try:
+        yield
+    finally:
+        for name in ("HOME", "PYTHONUSERBASE"):
+            del os.environ[name]
+            if name in saved:
+                os.environ[name] = saved[name]
+
+
+def run_on_ray(
+    address: str,
+    cores: int | None,
+    work: Callable[[S, J, Runtime], R],
+    settings: S,
+    jobs: Sequence[J],
+    advance: Advance,
+    writes_to: Folder | None,
+) -> Iterator[R]:
+    with connected(address, cores) as ray:
+        if writes_to is not None:
+            _check_shared(ray, writes_to)
+        task = ray.remote(num_cpus=1, max_retries=RETRIES)(_run_job)
+        shared = ray.put(settings)
+        waiting = deque(jobs)
+        running: deque[Any] = deque()
+        try:
+            while waiting or running:
+                while waiting and len(running) < 4 * max(1, ray.cluster_resources().get("CPU", 1)):
+                    running.append(task.remote(work, shared, waiting.popleft()))
+                result, done = _get(ray, running.popleft())
+                advance(done)
+                yield result
+        finally:
+            for reference in running:
+                ray.cancel(reference)
+
+
+def _run_job(work: Callable[[S, J, Runtime], R], settings: S, job: J) -> tuple[R, int]:
+    steps: list[int] = []
+    with Workers(1) as workers:
+        return work(settings, job, Runtime(workers, steps.append)), sum(steps)
+
+
+def _get(ray: Any, reference: Any) -> Any:
+    try:
+        return ray.get(reference)
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from None
+    except ray.exceptions.RayError as error:
+        raise TokError(
+            f"Ray could not finish a job: {error}", "Run the same command again; finished jobs are kept."
+        ) from error
+
+
+def _check_shared(ray: Any, folder: Folder) -> None:
+    """Every node that can take a job must see a file that this process has just written."""
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    probe = f"probe-{uuid.uuid4().hex}"
+    folder.write_note(probe, None)
+    try:
+        nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+        look = ray.remote(num_cpus=0)(_sees)
+        answers = [
+            look.options(
+                scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+            ).remote(folder, probe)
+            for node in nodes
+        ]
+        blind = [
+            node["NodeManagerAddress"]
+            for node, seen in zip(nodes, answers, strict=True)
+            if not _get(ray, seen)
+        ]
+    finally:
+        folder.delete_note(probe)
+    if blind:
+        raise TokError(
+            f"{folder.path} is not shared with these Ray nodes: {', '.join(blind)}",
+            "Give -o a folder that every node mounts at the same path.",
+        )
+
+
+def _sees(folder: Folder, note: str) -> bool:
+    return note in note_names(folder.path)

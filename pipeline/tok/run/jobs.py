@@ -1,0 +1,11 @@
+"""What a job may use. It does not know whether this process, a job array or Ray runs it."""
+
+import msgspec
+
+from tok.base.progress import Advance
+from tok.run.workers import Workers
+
+
+class Runtime(msgspec.Struct, frozen=True):
+    workers: Workers
+    advance: Advance  # takes the bytes that were done since the last call

@@ -1,0 +1,1 @@
+"""`tok clean`: from a corpus to the part of it that is worth training on."""

@@ -1,0 +1,183 @@
+"""--exclude: the runs of words in some corpora, and finding them in documents. An item is one text of one record."""
+
+import functools
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tok import _native
+from tok.base.arrays import Array, Int64s
+from tok.base.errors import TokError
+from tok.base.hashing import checksum
+from tok.base.progress import Reporter
+from tok.base.sizes import counted, format_size
+from tok.corpus.fields import AmbiguousField, all_names, find_path, listed
+from tok.corpus.formats.json.decoding import load
+from tok.corpus.formats.opening import NoFields
+from tok.corpus.options import Reading
+from tok.corpus.plan import ReadJob, plan_jobs
+from tok.corpus.reader import BadLine, parse_chosen, read_job
+from tok.corpus.reader import Item as Chunk
+from tok.corpus.records import BadRecord, Fault, Records
+from tok.corpus.selection.slices import ENDLESS
+from tok.corpus.selection.splits import open_corpus
+from tok.corpus.sources.discovery import Paths
+from tok.corpus.sources.source import Source
+from tok.run.jobs import Runtime
+from tok.run.workers import Workers
+from tok.stages.clean.subjects import quoted
+
+FEWEST_WORDS = 8  # a shorter item is a common phrase as often as not
+RUN_BYTES, ITEM_BYTES = 56, 300  # of memory for each, while the index is built
+
+
+class Item(NamedTuple):
+    source: Source
+    line: int
+    text: str  # its start
+
+
+@dataclass(frozen=True)
+class Index:
+    """What the jobs get."""
+
+    shortest: int
+    longest: int
+    openings: Array  # the core's filter
+    runs: Array  # their hashes, sorted
+    items: Array  # the first that has each run
+
+    def find(self, texts: _native.Texts) -> Int64s:
+        """For each document an item that it shares a run with, or -1."""
+        found = _native.find_runs(texts, self.shortest, self.longest, self.openings, self.runs)
+        return np.where(found < 0, -1, self.items[found])
+
+    def recipe(self) -> dict[str, Any]:
+        return {"ngram": self.longest, "runs": checksum(self.runs), "items": checksum(self.items)}
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    index: Index
+    items: list[Item]
+    too_short: int
+    bytes: int  # of memory
+
+
+class _Texts(NamedTuple):
+    """Those of a block of records."""
+
+    texts: list[str]
+    lines: list[int]
+    fields: set[str]  # of those asked for, the ones that some record has
+    names: list[str]  # the first record's
+
+
+def read_exclusion(
+    inputs: Sequence[Any], fields: Sequence[str], ngram: int, memory: int, reporter: Reporter
+) -> Exclusion:
+    shortest = min(ngram, FEWEST_WORDS)
+    items: list[Item] = []
+    parts: list[tuple[Array, Array, Array]] = []
+    found_fields: set[str] = set()
+    names: list[str] = []
+    too_short = runs = 0
+    for source, first_line, block in _blocks(inputs, fields, reporter):
+        hashes, openings, owners = _native.runs_of(_native.Texts.from_strings(block.texts), shortest, ngram)
+        usable, owners = np.unique(owners, return_inverse=True)
+        parts.append((hashes, openings, (owners + len(items)).astype(np.int32)))
+        items += [Item(source, first_line + block.lines[i], quoted(block.texts[i])) for i in usable.tolist()]
+        too_short, runs = too_short + len(block.texts) - len(usable), runs + len(hashes)
+        found_fields, names = found_fields | block.fields, names or block.names
+        if runs * RUN_BYTES + len(items) * ITEM_BYTES > memory:
+            raise TokError(
+                f"what is to be excluded needs more than the {format_size(memory)} of memory that is left for it",
+                "Raise --memory, or choose fewer fields with --exclude-field.",
+            )
+    if lacking := [field for field in fields if field not in found_fields]:
+        raise TokError(
+            f"--exclude-field: no record has {lacking[0]!r}; the fields are {listed(names)}",
+            "Name one of those.",
+        )
+    if not items:
+        raise TokError(
+            f"--exclude: no text there has {shortest} words or more", "Check it, or lower --ngram."
+        )
+    reporter.note(
+        f"Excluding what shares {ngram} words in a row with {counted(len(items), 'item')}; "
+        f"{too_short:,} more have under {shortest} words, and are not looked for."
+    )
+    index = _index(*map(np.concatenate, zip(*parts, strict=True)), shortest=shortest, longest=ngram)
+    size = index.runs.nbytes + index.items.nbytes + index.openings.nbytes + len(items) * ITEM_BYTES
+    return Exclusion(index, items, too_short, size)
+
+
+def _index(hashes: Array, openings: Array, owners: Array, *, shortest: int, longest: int) -> Index:
+    runs, firsts = np.unique(hashes, return_index=True)
+    cells = np.zeros(1 << (len(runs) // 2).bit_length(), np.uint64)
+    _native.add_openings(cells, openings)
+    return Index(shortest, longest, cells, runs, owners[firsts])
+
+
+def _blocks(
+    inputs: Sequence[Any], fields: Sequence[str], reporter: Reporter
+) -> Iterator[tuple[Source, int, _Texts]]:
+    """With each its file, and its first line there."""
+    for given in inputs:
+        quiet = Reporter()
+        corpus = open_corpus(Paths([given]), {}, None, quiet, split_by_name=False)
+        for warning in quiet.warnings:
+            reporter.warn(warning)
+        for source in corpus.sources:
+            try:
+                yield from _blocks_of(source, Reading(whole_records=True), fields)
+            except NoFields:  # which its first text shows
+                yield from _blocks_of(source, Reading(), fields)
+
+
+def _blocks_of(
+    source: Source, reading: Reading, fields: Sequence[str]
+) -> Iterator[tuple[Source, int, _Texts]]:
+    (job,) = plan_jobs([source], ENDLESS, reading)
+    work = functools.partial(_texts_of, job, reading, fields)
+    with Workers(1) as workers:
+        for block in read_job(job, reading, Runtime(workers, lambda count: None), work):
+            yield source, block.line + 1, block.value
+
+
+def _texts_of(
+    job: ReadJob, reading: Reading, fields: Sequence[str], records: Records, chunk: Chunk
+) -> _Texts:
+    parsed = parse_chosen(records, None, job, reading)
+    lines = records.lines[parsed.indices].tolist()
+    if records.whole is None:  # plain text
+        return _Texts(parsed.texts[0].strings(), lines, set(), [])
+    found = _Texts([], [], set(), [])
+    for index, (line, text) in enumerate(zip(lines, parsed.texts[0].strings(), strict=True)):
+        try:
+            record = load(text.encode(), reading)
+            wanted = _fields_of(record, fields)
+        except (BadRecord, AmbiguousField) as bad:
+            raise BadLine(records.placed(Fault(index, str(bad.args[0]), "Mend the record."))) from None
+        found.fields.update(wanted)
+        found.names.extend(() if found.names else all_names(record))
+        own = list(_strings_in(list(wanted.values()) if fields else record))
+        found.texts.extend(own)
+        found.lines.extend([line] * len(own))
+    return found
+
+
+def _fields_of(record: Any, fields: Sequence[str]) -> dict[str, Any]:
+    paths = {field: find_path(field, record) for field in fields}
+    return {field: functools.reduce(operator.getitem, path, record) for field, path in paths.items() if path}
+
+
+def _strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str) and value.strip():
+        yield value.encode(errors="replace").decode()  # JSON can spell a lone surrogate
+    elif isinstance(value, list | dict):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _strings_in(inner)

@@ -1,0 +1,161 @@
+"""From the first round's work files to a verdict on every record, and the counts for the report."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from tok.base.arrays import Array, Int64s
+from tok.base.hashing import digest
+from tok.base.progress import Reporter
+from tok.corpus.sources.source import Source
+from tok.stages.clean.grouping.duplicates import Duplicates
+from tok.stages.clean.grouping.scratch import Table
+from tok.stages.clean.plan import CleanJob, SigningPlan
+from tok.stages.clean.signing import Signed
+from tok.stages.clean.work_files import DROPPED, FACTS, SIGNATURE, Cause, WorkWriter, are_there, read_rows
+from tok.storage.files import File
+from tok.storage.folder import Folder
+from tok.storage.notes import read_note
+
+EXAMPLES = 5
+SHARES_OF_MEMORY = 16  # each table, each pile and each of their passing copies takes one
+
+
+class Verdict(msgspec.Struct):
+    """On one job's records."""
+
+    causes: File  # a byte for each
+    dropped: File
+
+
+class Group(msgspec.Struct):
+    documents: int
+    job: int  # of its first document
+    record: int  # in that job
+    span: int
+    line: int
+
+
+class Verdicts(msgspec.Struct):
+    jobs: list[Verdict]
+    documents: list[int]  # by cause
+    bytes: list[int]
+    groups: list[Group]  # the largest
+    items: list[tuple[int, int]]  # the excluded items that matched most: how often, and which
+
+    def files(self) -> list[File]:
+        return [file for verdict in self.jobs for file in (verdict.causes, verdict.dropped)]
+
+
+class PlacedSpan(NamedTuple):
+    source: Source
+    lines_before: int
+
+
+def placed_spans(jobs: Sequence[CleanJob], signed: Sequence[Signed]) -> list[list[PlacedSpan]]:
+    """By job. One that starts in mid-file learns its first line only from the jobs before it."""
+    placed: list[list[PlacedSpan]] = []
+    line = 0
+    for job, record in zip(jobs, signed, strict=True):
+        placed.append([])
+        for span, lines in zip(job.read.spans, record.lines, strict=True):
+            if span.first_line is not None or not span.start:
+                line = span.first_line or 0
+            placed[-1].append(PlacedSpan(span.source, line))
+            line += lines
+    return placed
+
+
+def find_verdicts(
+    plan: SigningPlan, signed: Sequence[Signed], similarity: float | None, memory: int, reporter: Reporter
+) -> Verdicts:
+    """They are noted in the folder, for a rerun and for the other parts."""
+    folder = plan.target.folder
+    read = [(job.key, record.facts, record.signatures) for job, record in zip(plan.jobs, signed, strict=True)]
+    note = f"verdicts-{digest(read, similarity)}.json"
+    if (known := read_note(folder.path, note, Verdicts)) and are_there(folder, known.files()):
+        return known
+    passes = 1 if plan.settings.dedup == "none" else 2
+    advance = reporter.step(
+        "grouping", sum(passes * record.facts.size + record.signatures.size for record in signed)
+    )
+    duplicates = Duplicates(sum(record.candidates for record in signed), memory // SHARES_OF_MEMORY)
+
+    def blocks(files: Iterator[File], dtype: np.dtype[np.generic]) -> Iterator[Array]:
+        for file in files:
+            for block in read_rows(folder, file, dtype, duplicates.chunk_rows):
+                advance(block.nbytes)
+                yield block
+
+    if plan.settings.dedup != "none":
+        facts = blocks((record.facts for record in signed), FACTS)
+        duplicates.find_exact(block["hash"][block["cause"] == Cause.KEPT] for block in facts)
+    if similarity is not None:
+        duplicates.find_near(blocks((record.signatures for record in signed), SIGNATURE), similarity)
+    judge = _Judge(folder, duplicates, memory // SHARES_OF_MEMORY)
+    for record, spans in zip(signed, placed_spans(plan.jobs, signed), strict=True):
+        judge.add_job(blocks(iter([record.facts]), FACTS), spans)
+    folder.write_note(note, verdicts := judge.verdicts())
+    return verdicts
+
+
+class _Judge:
+    """Goes through the records in order. A duplicate's match comes before it, so its place is known by then."""
+
+    def __init__(self, folder: Folder, duplicates: Duplicates, room: int) -> None:
+        self._folder, self._duplicates = folder, duplicates
+        self._places = Table(duplicates.documents, DROPPED["place"], room)
+        self._largest = duplicates.largest_groups(EXAMPLES)
+        self._groups: dict[int, Group] = {}
+        self._jobs: list[Verdict] = []
+        self._documents, self._bytes = np.zeros((2, len(Cause)), np.int64)
+        self._by_item: Counter[int] = Counter()
+        self._candidates = self._spans = 0  # so far
+
+    def add_job(self, blocks: Iterator[Array], spans: list[PlacedSpan]) -> None:
+        lines_before, records = np.array([span.lines_before for span in spans]), 0
+        with WorkWriter(self._folder) as causes, WorkWriter(self._folder) as dropped:
+            for facts in blocks:
+                own_spans = facts["span"].astype(np.int64)
+                places = np.stack(
+                    (self._spans + own_spans, lines_before[own_spans] + facts["line"] + 1), axis=1
+                )
+                rows = self._judged(facts, places, records)
+                causes.append(rows["cause"])
+                dropped.append(rows[rows["cause"] >= Cause.SKIPPED])
+                self._count(rows, facts["bytes"])
+                records += len(facts)
+            self._jobs.append(Verdict(causes.publish(), dropped.publish()))
+        self._spans += len(spans)
+
+    def _judged(self, facts: Array, places: Int64s, first_record: int) -> Array:
+        rows = np.zeros(len(facts), DROPPED)
+        rows["cause"], rows["place"], rows["item"] = facts["cause"], places, facts["item"]
+        candidates, first = np.flatnonzero(facts["cause"] == Cause.KEPT), self._candidates
+        self._places.write(first, places[candidates])
+        for cause, table in ((Cause.EXACT, self._duplicates.exact), (Cause.NEAR, self._duplicates.near)):
+            distances = table.read(first, len(candidates))
+            matched = np.flatnonzero(distances)
+            rows["cause"][candidates[matched]] = cause
+            rows["match"][candidates[matched]] = self._places.take(first + matched - distances[matched])
+        for size, head in self._largest:
+            if first <= head < first + len(candidates):
+                index = int(candidates[head - first])
+                self._groups[head] = Group(
+                    size, len(self._jobs), first_record + index, *places[index].tolist()
+                )
+        self._candidates += len(candidates)
+        return rows
+
+    def _count(self, rows: Array, sizes: Int64s) -> None:
+        self._documents += np.bincount(rows["cause"], minlength=len(Cause))
+        self._bytes += np.bincount(rows["cause"], sizes, len(Cause)).astype(np.int64)
+        self._by_item.update(rows["item"][rows["cause"] == Cause.EXCLUDED].tolist())
+
+    def verdicts(self) -> Verdicts:
+        groups = [self._groups[head] for _, head in self._largest]
+        items = [(count, item) for item, count in self._by_item.most_common(EXAMPLES)]
+        return Verdicts(self._jobs, self._documents.tolist(), self._bytes.tolist(), groups, items)

@@ -1,0 +1,89 @@
+"""The files of a cleaned corpus: JSON Lines, or Parquet for what was Parquet or Arrow."""
+
+import io
+from typing import Any
+
+import xxhash
+
+from tok.base.errors import import_extra
+from tok.storage.files import File
+from tok.storage.folder import Folder
+
+ROW_GROUP_BYTES = 16 << 20
+
+
+class Output(io.RawIOBase):
+    """JSON Lines. To pyarrow, it is a file."""
+
+    suffix = "jsonl"
+
+    def __init__(self, folder: Folder) -> None:
+        self._draft, self._hasher = folder.store.draft(), xxhash.xxh3_64()
+
+    def takes(self, records: Any) -> bool:
+        return not is_table(records)
+
+    def add(self, records: Any) -> None:
+        self.write(records)
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._hasher.update(data)
+        self._draft.write(data)
+        return len(data)
+
+    def publish(self, stem: str) -> File:
+        checksum = self._hasher.hexdigest()
+        self._draft.publish(name := f"{stem}-{checksum}.{self.suffix}")
+        return File(name, self._draft.size, checksum)
+
+    def close(self) -> None:
+        if not self.closed:
+            self._draft.__exit__()
+        super().close()
+
+
+class ParquetOutput(Output):
+    suffix = "parquet"
+
+    def __init__(self, folder: Folder, schema: Any) -> None:
+        super().__init__(folder)
+        self._schema = schema
+        self._waiting: list[Any] = []
+        self._arrow = import_extra("pyarrow", "parquet", "writing Parquet")
+        parquet = import_extra("pyarrow.parquet", "parquet", "writing Parquet")
+        self._writer = parquet.ParquetWriter(self, schema, write_page_checksum=True)
+
+    def takes(self, records: Any) -> bool:
+        return is_table(records) and records.schema.equals(self._schema)
+
+    def add(self, records: Any) -> None:
+        self._waiting.append(records)
+        if sum(batch.nbytes for batch in self._waiting) >= ROW_GROUP_BYTES:
+            self._write_row_group()
+
+    def _write_row_group(self) -> None:
+        if self._waiting:
+            self._writer.write_table(self._arrow.Table.from_batches(self._waiting, self._schema))
+        self._waiting = []
+
+    def publish(self, stem: str) -> File:
+        self._write_row_group()
+        self._writer.close()
+        return super().publish(stem)
+
+    def close(self) -> None:
+        try:
+            self._writer.close()
+        finally:
+            super().close()
+
+
+def is_table(records: Any) -> bool:
+    return hasattr(records, "schema")
+
+
+def output_for(folder: Folder, records: Any) -> Output:
+    return ParquetOutput(folder, records.schema) if is_table(records) else Output(folder)

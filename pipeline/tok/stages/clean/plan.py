@@ -1,0 +1,137 @@
+"""Planning `tok clean`: claim the folder, refuse what would replace other data, and list the first round's jobs."""
+
+import dataclasses
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+
+from tok.base.errors import require
+from tok.base.hashing import digest
+from tok.corpus.options import Reading
+from tok.corpus.plan import ReadJob
+from tok.corpus.planner import Planner
+from tok.corpus.selection.splits import Corpus
+from tok.corpus.sources.cleaned import BEGUN_NOTE, CorpusManifest
+from tok.corpus.sources.discovery import as_paths
+from tok.stages.clean.exclusion import Index
+from tok.stages.clean.subjects import Subject
+from tok.stages.driver import Plan, Target
+from tok.stages.origin import origin_of_shards
+from tok.storage.folder import Folder
+from tok.storage.places import absolute
+
+KEY_VERSION = 1  # raise it with any change to the work files, the hashes or the folding of words
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    """What the jobs share."""
+
+    folder: Folder
+    reading: Reading
+    subject: Subject
+    dedup: str
+    min_chars: int
+    max_chars: int | None
+    excluded: Index | None
+
+    def recipe(self) -> dict[str, Any]:
+        conversations = self.subject.conversations
+        return {
+            "dedup": self.dedup,
+            "min_chars": self.min_chars,
+            "max_chars": self.max_chars,
+            "exclude": self.excluded and self.excluded.recipe(),
+            "conversations": conversations and dataclasses.asdict(conversations),
+            "reading": self.reading.recipe(),
+        }
+
+
+@dataclass(frozen=True)
+class Choosing:
+    """--split, --fraction and --seed."""
+
+    split: str | None
+    fraction: float
+    seed: int
+
+
+@dataclass(frozen=True)
+class CleanJob:
+    read: ReadJob
+    split: str
+    key: str
+    is_committed = False
+
+    @property
+    def record(self) -> str:
+        return f"job-{self.key}.json"
+
+    @property
+    def size(self) -> int:
+        return self.read.size
+
+    def describe(self) -> str:
+        return self.read.describe()
+
+
+SigningPlan = Plan[CorpusManifest, Cleaning, CleanJob]
+
+
+def refuse_to_write_into(inputs: Any, corpus: Corpus, folder: Folder) -> None:
+    """A later run would read its own output."""
+    given = [absolute(path) for path in as_paths(inputs) or () if isinstance(path, str | os.PathLike)]
+    inside = f"{folder.path}/"
+    require(
+        not any(inside.startswith(f"{path}/") for path in given)
+        and not any(source.path.startswith(inside) for source in corpus.sources),
+        f"the output, {folder.shown}, lies in the input",
+        "Give -o a folder beside it.",
+    )
+
+
+def plan_signing(
+    planner: Planner, settings: Cleaning, choosing: Choosing, similarity: float | None, force: bool
+) -> SigningPlan:
+    """The held-out splits come first, so that of two duplicates it is theirs that stays."""
+    corpus, folder = planner.corpus, settings.folder
+    specs = {"train": choosing.split} if choosing.split else {name: name for name in reversed(corpus.splits)}
+    recipe = settings.recipe() | {
+        "similarity": similarity,
+        "split": choosing.split and choosing.split.replace(" ", ""),
+        "fraction": choosing.fraction,
+        "seed": choosing.seed if choosing.fraction < 1 else 0,
+        "file_bytes": planner.shard_bytes,
+    }
+    names = [name for spec in specs.values() for name in planner.splits_of(spec)]
+    manifest = CorpusManifest(
+        recipe=msgspec.json.decode(msgspec.json.encode(recipe)),  # as a manifest gives it back
+        inputs=[
+            (file.name, file.size)
+            for name in names
+            for source in corpus.splits[name]
+            for file in source.files
+        ],
+    )
+    old = folder.claim(CorpusManifest, force)
+    if old and not force:
+        _refuse_other_recipe(folder, old, manifest)
+    folder.write_note(BEGUN_NOTE, True)
+
+    base, planner = digest(KEY_VERSION, settings.recipe()), replace(planner, cache=folder)
+    jobs = [
+        CleanJob(read, split, digest(base, read.identity()))
+        for split, spec in specs.items()
+        for read in planner.select(spec, choosing.fraction, choosing.seed).jobs()
+    ]
+    origin = origin_of_shards(corpus, [])
+    return Plan(settings, jobs, Target(folder, "train", manifest, old, origin, lambda folder, manifest: None))
+
+
+def _refuse_other_recipe(folder: Folder, old: CorpusManifest, new: CorpusManifest) -> None:
+    for key, value in new.recipe.items():
+        if (before := old.recipe.get(key)) != value:
+            shown = "" if isinstance(before, dict) else f" ({before})"
+            raise folder.refusal(f"it was cleaned with another {key.replace('_', '-')} setting{shown}")

@@ -1,0 +1,144 @@
+"""What `tok clean` removed and why: for the manifest, for the result, and record by record for --removed."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tok.base.progress import Reporter
+from tok.corpus.skips import Skips
+from tok.corpus.sources.cleaned import CorpusManifest, Example, Removals
+from tok.stages.clean.exclusion import Item
+from tok.stages.clean.grouping.verdicts import PlacedSpan, Verdicts
+from tok.stages.clean.signing import Signed
+from tok.stages.clean.work_files import DROPPED, REMOVALS, Cause, read_rows
+from tok.stages.clean.writing import Written
+from tok.storage.file_set import FileSet
+from tok.storage.folder import Folder
+
+ROWS_AT_ONCE = 1 << 15
+
+
+@dataclass(frozen=True)
+class CleanResult:
+    out: str
+    documents: int = 0  # that were read: those kept and those removed
+    kept: int = 0
+    removed: dict[str, int] = field(default_factory=dict)  # by cause
+    kept_bytes: int = 0  # of text
+    removed_bytes: dict[str, int] = field(default_factory=dict)
+    splits: dict[str, int] = field(default_factory=dict)  # the documents that each has kept
+    groups: list[Example] = field(default_factory=list)  # the largest
+    excluded_items: list[Example] = field(default_factory=list)  # those that matched most
+    items_too_short: int = 0  # of what was to be excluded
+    skipped: int = 0  # bad records
+    files: int = 0
+    unchanged: bool = False  # the folder held just this already
+    jobs_missing: int = 0  # with `part`, those of this round still to do
+    grouped: bool = False  # with `part`, whether the first round is over
+    seconds: float = 0.0
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Account:
+    folder: Folder
+    signed: Sequence[Signed]
+    spans_by_job: list[list[PlacedSpan]]
+    verdicts: Verdicts
+    items: Sequence[Item]
+
+    @property
+    def _spans(self) -> list[PlacedSpan]:
+        return [span for spans in self.spans_by_job for span in spans]
+
+    def fill(self, manifest: CorpusManifest, written: Sequence[Written]) -> None:
+        verdicts, spans = self.verdicts, self._spans
+        manifest.files = sorted(
+            (entry for job in written for entry in job.files), key=lambda entry: entry.file.name
+        )
+        manifest.fingerprints = [fingerprint for job in self.signed for fingerprint in job.fingerprints]
+        if len(written) < len(self.signed):
+            return  # other parts have yet to write
+        manifest.removed = Removals(_by_cause(verdicts.documents), _by_cause(verdicts.bytes))
+        manifest.groups = [
+            Example(
+                group.documents,
+                spans[group.span].source.name,
+                group.line,
+                written[group.job].quotes[group.record],
+            )
+            for group in verdicts.groups
+        ]
+        manifest.excluded_items = [
+            Example(count, self.items[item].source.name, self.items[item].line, self.items[item].text)
+            for count, item in verdicts.items
+        ]
+
+    def result(self, manifest: CorpusManifest) -> CleanResult:
+        splits: dict[str, int] = {}
+        for entry in manifest.files:
+            splits[entry.split] = splits.get(entry.split, 0) + entry.documents
+        return CleanResult(
+            out=self.folder.shown,
+            documents=manifest.kept + sum(manifest.removed.documents.values()),
+            kept=manifest.kept,
+            removed=manifest.removed.documents,
+            kept_bytes=self.verdicts.bytes[Cause.KEPT],
+            removed_bytes=manifest.removed.bytes,
+            splits=splits,
+            groups=manifest.groups,
+            excluded_items=manifest.excluded_items,
+            skipped=self.verdicts.documents[Cause.SKIPPED],
+            files=len(manifest.files),
+            grouped=True,
+        )
+
+    def warn_of_skips(self, reporter: Reporter) -> None:
+        skips = Skips(self.folder.note_path("skipped.jsonl"))
+        for job, spans in zip(self.signed, self.spans_by_job, strict=True):
+            for bad in job.bad:
+                source, lines_before = spans[bad.span]
+                skips.add(source.files[bad.file].name, lines_before + bad.line + 1, bad.cause)
+        skips.report(reporter)
+
+    def list_removed(self, path: Path) -> None:
+        spans, encoder = self._spans, msgspec.json.Encoder()
+        with FileSet(path, "") as files:
+            with files.create("") as file:
+                for verdict in self.verdicts.jobs:
+                    for rows in read_rows(self.folder, verdict.dropped, DROPPED, ROWS_AT_ONCE):
+                        columns = (rows[name].tolist() for name in ("cause", "place", "match", "item"))
+                        file.write(
+                            encoder.encode_lines(
+                                [self._entry(spans, *row) for row in zip(*columns, strict=True)]
+                            )
+                        )
+            files.commit()
+
+    def _entry(
+        self, spans: list[PlacedSpan], cause: int, place: list[int], match: list[int], item: int
+    ) -> dict[str, Any]:
+        entry = {
+            "file": _text_of(spans[place[0]].source.shown),
+            "line": place[1],
+            "cause": Cause(cause).name.lower(),
+        }
+        if cause in (Cause.EXACT, Cause.NEAR):
+            entry["matched"] = {"file": _text_of(spans[match[0]].source.shown), "line": match[1]}
+        elif cause == Cause.EXCLUDED:
+            found = self.items[item]
+            entry["matched"] = {"file": _text_of(found.source.shown), "line": found.line, "text": found.text}
+        return entry
+
+
+def _by_cause(counts: list[int]) -> dict[str, int]:
+    return {cause.name.lower(): counts[cause] for cause in REMOVALS}
+
+
+def _text_of(path: str) -> str:
+    """JSON cannot hold a name that is not UTF-8."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")

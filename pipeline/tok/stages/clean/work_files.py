@@ -1,0 +1,87 @@
+"""What the rounds of `tok clean` hand on to each other: flat arrays among the folder's notes."""
+
+import enum
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+import numpy as np
+import xxhash
+
+from tok import _native
+from tok.base.arrays import Array
+from tok.base.errors import TokError
+from tok.storage.files import File
+from tok.storage.folder import Folder
+from tok.storage.notes import note_names
+from tok.storage.store import PRIVATE
+
+SUFFIX = ".work"
+
+
+class Cause(enum.IntEnum):
+    """What becomes of a record. The first that applies is its cause."""
+
+    KEPT = 0
+    UNCHOSEN = 1  # by a slice or --fraction
+    SKIPPED = 2  # as a bad record
+    WHERE = 3
+    LENGTH = 4
+    EXCLUDED = 5
+    EXACT = 6
+    NEAR = 7
+
+
+REMOVALS = (Cause.EXACT, Cause.NEAR, Cause.EXCLUDED, Cause.LENGTH, Cause.WHERE)
+
+# For each record. `span` is an index in its job, and `line` counts from that span's start.
+FACTS = np.dtype(
+    [("cause", "u1"), ("span", "<u2"), ("line", "<i8"), ("bytes", "<i8"), ("item", "<i4"), ("hash", "<u8", 2)]
+)
+SIGNATURE = np.dtype(("<u2", _native.MIN_HASHES))  # for each record that only a duplicate could remove
+# For each record that is removed. A place is a span, numbered through all jobs, and a line of its file.
+DROPPED = np.dtype([("cause", "u1"), ("place", "<i8", 2), ("match", "<i8", 2), ("item", "<i4")])
+
+
+class WorkWriter:
+    def __init__(self, folder: Folder) -> None:
+        self._draft = folder.store.draft()
+        self._hasher = xxhash.xxh3_64()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._draft.__exit__()
+
+    def append(self, rows: Array) -> None:
+        data = np.ascontiguousarray(rows).reshape(-1).view(np.uint8)
+        self._hasher.update(data.data)
+        self._draft.write(data)
+
+    def publish(self) -> File:
+        checksum = self._hasher.hexdigest()
+        self._draft.publish(f"{PRIVATE}/{checksum}{SUFFIX}")
+        return File(checksum + SUFFIX, self._draft.size, checksum)
+
+
+def are_there(folder: Folder, files: list[File]) -> bool:
+    entries = folder.store.entries(f"{PRIVATE}/{file.name}" for file in files)
+    return all(entry and entry.size == file.size for file, entry in zip(files, entries, strict=True))
+
+
+def read_rows(folder: Folder, file: File, dtype: np.dtype[Any], most_rows: int) -> Iterator[Array]:
+    """A damaged file is deleted, so that the next run makes it again."""
+    hasher, step = xxhash.xxh3_64(), most_rows * dtype.itemsize
+    for start in range(0, file.size, step):
+        data = folder.store.read(f"{PRIVATE}/{file.name}", start, min(start + step, file.size))
+        hasher.update(data)
+        if start + step >= file.size and hasher.hexdigest() != file.checksum:
+            folder.delete_note(file.name)
+            raise TokError(f"{folder.shown}/{PRIVATE}/{file.name} was damaged", "Run the same command again.")
+        yield np.frombuffer(data, dtype)
+
+
+def delete_others(folder: Folder, wanted: Iterable[File]) -> None:
+    for name in note_names(folder.path) - {file.name for file in wanted}:
+        if name.endswith(SUFFIX):
+            folder.delete_note(name)

@@ -1,0 +1,1 @@
+"""`tok compare`: several vocabularies, measured on the same documents."""

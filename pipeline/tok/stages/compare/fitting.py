@@ -1,0 +1,59 @@
+"""Measuring a vocabulary on blocks of documents. Each block gives counts, which add up in any order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tok._native import Texts
+from tok.base.arrays import Array, Int64s
+from tok.vocab.tokenizer_json import PREFIX
+from tok.vocab.vocabulary import Vocab, definition_of, encode_block, piece_bytes
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What one vocabulary made of some documents."""
+
+    uses: Int64s  # by id
+    lossless: int  # documents
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(self.uses + other.uses, self.lossless + other.lossless)
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Some documents of one field."""
+
+    documents: int
+    bytes: int
+    words: int
+    usages: list[Usage]  # by vocabulary
+
+    def __add__(self, other: "Measured") -> "Measured":
+        return Measured(
+            self.documents + other.documents,
+            self.bytes + other.bytes,
+            self.words + other.words,
+            [one + more for one, more in zip(self.usages, other.usages, strict=True)],
+        )
+
+
+def measure(texts: Texts, vocabs: list[Vocab]) -> Measured:
+    documents = texts.strings()
+    usages = []
+    for vocab in vocabs:
+        ids, offsets = encode_block(vocab, texts)
+        spans = zip(documents, offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)
+        lossless = sum(vocab.decode(ids[start:end]) == text for text, start, end in spans)
+        usages.append(Usage(np.bincount(ids, minlength=len(vocab)), lossless))
+    return Measured(len(documents), texts.nbytes, sum(len(text.split()) for text in documents), usages)
+
+
+def single_bytes(vocab: Vocab) -> Array:
+    """For each id, whether it stands for one byte of text."""
+    model, pieces = definition_of(vocab).file.spec.model, piece_bytes(vocab)
+    if model.is_wordpiece:
+        prefix = (model.continuing_subword_prefix or PREFIX).encode()
+        pieces = [piece.removeprefix(prefix) for piece in pieces]
+    return np.array([len(piece) == 1 for piece in pieces])

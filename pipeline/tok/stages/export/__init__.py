@@ -1,0 +1,1 @@
+"""`tok export`: shards, packed rows or a vocabulary as another tool's files."""

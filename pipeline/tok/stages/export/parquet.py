@@ -1,0 +1,156 @@
+"""`tok export --to parquet`: shards or packed rows, with their other splits, as a folder that `datasets` opens."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tok.base.arrays import Array, Int64s, offsets_of
+from tok.base.errors import TokError, import_extra, require
+from tok.stages.export.request import Request, document_blocks
+from tok.storage.file_set import FileSet
+from tok.storage.manifest import committed, peek, read_manifest
+from tok.storage.places import as_place, sibling
+from tok.store.integrity import check_arrays
+from tok.store.packed.reader import Packed
+from tok.store.shards.reader import ShardReader
+from tok.store.token_arrays import MASK
+
+ROW_GROUP_TOKENS = 1 << 22
+ENDINGS = r"(train|validation|test)-\d{5,}-of-\d{5,}\.parquet"
+IGNORED = -100
+OWN_COLUMNS = ("input_ids", "labels", "seq_lengths")
+
+Columns = dict[str, Any]  # pyarrow's arrays
+
+
+def export_parquet(request: Request) -> dict[str, Any]:
+    """A file for each shard or packed file."""
+    parquet, arrow = (
+        import_extra(name, "parquet", "--to parquet") for name in ("pyarrow.parquet", "pyarrow")
+    )
+    files, splits = FileSet(request.local_out(), ENDINGS, is_folder=True), _open_splits(request)
+    main = splits["train"]
+    end = None if isinstance(main, Packed) or main.has_conversations else request.end_token(main)
+    require(end is not None or not request.eos, f"{main.path} has its end tokens already", "Leave --eos out.")
+    request.refuse_to_replace(files)
+    sizes = (file.size for reader in splits.values() for file in reader.manifest.all_files())
+    advance = request.reporter.step("exporting", sum(sizes))
+    rows, tokens, names = dict.fromkeys(splits, 0), 0, []
+    with files:
+        for split, reader in splits.items():
+            filled = np.flatnonzero(np.diff(reader.starts)).tolist()
+            for number, index in enumerate(filled):
+                check_arrays(reader, reader.layout(index).values())
+                blocks = (
+                    _rows(reader, index) if isinstance(reader, Packed) else _documents(reader, index, end)
+                )
+                tables = map(arrow.table, blocks)
+                first = next(tables)
+                with (
+                    files.create(f"{split}-{number:05}-of-{len(filled):05}.parquet") as file,
+                    parquet.ParquetWriter(file, first.schema, write_page_checksum=True) as writer,
+                ):
+                    for table in itertools.chain([first], tables):
+                        writer.write_table(table)
+                        rows[split] += len(table)
+                        tokens += len(table["input_ids"].chunk(0).values)
+                names = first.column_names
+                advance(sum(stored.file.size for stored in reader.layout(index).values()))
+        request.reporter.before_commit()
+        written = files.commit()
+    # TRL would cut `input_ids` at its own length and not `seq_lengths`, or pack the rows a second time.
+    settings = {"max_length": None, "packing": False} | (
+        {"padding_free": True} if "seq_lengths" in names else {}
+    )
+    return {
+        "files": list(map(str, written)),
+        "rows": rows,
+        "tokens": tokens,
+        "columns": names,
+        "sft_config": settings,
+    }
+
+
+def _open_splits(request: Request) -> dict[str, ShardReader | Packed]:
+    def open_one(path: Any) -> ShardReader | Packed:
+        reader = Packed(path) if committed(path).kind == "packed" else ShardReader(path, request.field)
+        request.check(reader)
+        return reader
+
+    main = open_one(as_place(request.source or "tok-out/shards"))
+    splits = {"train": main}
+    for name, fingerprint in main.manifest.siblings.items():
+        path = sibling(main.path, name)
+        if (found := peek(path)) is None or found.fingerprint != fingerprint:
+            request.reporter.warn(f"{path}, the {name} split, is missing or was rebuilt, and is not exported")
+        elif read_manifest(path, type(main.manifest), found)[0].tokens:
+            splits[name] = open_one(path)
+    return splits
+
+
+def _lists(values: Array, lengths: Int64s) -> Any:
+    arrow = import_extra("pyarrow", "parquet", "--to parquet")
+    return arrow.ListArray.from_arrays(
+        offsets_of(lengths).astype(np.int32), values.astype(np.int32, copy=False)
+    )
+
+
+def _with_labels(ids: Array, mask: Array | None, lengths: Int64s) -> Columns:
+    ids = ids.astype(np.int32, copy=False)
+    columns = {"input_ids": _lists(ids, lengths)}
+    if mask is not None:
+        columns["labels"] = _lists(np.where(mask, ids, IGNORED), lengths)
+    return columns
+
+
+def _documents(shards: ShardReader, index: int, end: int | None) -> Iterator[Columns]:
+    """`end` is None for conversations, which their template has framed."""
+    if clash := [name for name in shards.manifest.kept if name in OWN_COLUMNS]:
+        raise TokError(
+            f"the kept column {clash[0]!r} has the name of one that TRL reads", "Shard again without it."
+        )
+    field = shards.field
+    tokens, offsets = shards.tokens(index, field), shards.offsets(index, field)
+    for first, last in document_blocks(offsets, ROW_GROUP_TOKENS):
+        own, lengths = slice(offsets[first], offsets[last]), np.diff(offsets[first : last + 1])
+        if end is None:
+            columns = _with_labels(tokens[own], shards.by_token(index, field, MASK)[own], lengths)
+        else:
+            ids = np.insert(tokens[own], offsets_of(lengths)[1:], end)
+            lengths += 1
+            if (start := shards.framing_ids(field).get("bos")) is not None:
+                ids = np.insert(ids, offsets_of(lengths)[:-1], start)
+                lengths += 1
+            columns = _with_labels(ids, None, lengths)
+        yield columns | _kept_columns(shards, index, np.arange(first, last))
+
+
+def _kept_columns(shards: ShardReader, index: int, documents: Int64s) -> Columns:
+    columns = {}
+    for number, name in enumerate(shards.manifest.kept):
+        values = shards.column(index, number, documents)
+        labels = shards.labels.get(name)
+        columns[name] = (
+            [labels[value] for value in values] if labels else values.astype(shards.column_dtype(number))
+        )
+    return columns
+
+
+def _rows(packed: Packed, index: int) -> Iterator[Columns]:
+    """Of a row that runs on, the last token is left out: it is the next row's first."""
+    arrays = {role: packed.array(stored) for role, stored in packed.layout(index).items()}
+    seq_len, step = packed.packing.seq_len, max(1, ROW_GROUP_TOKENS // packed.packing.seq_len)
+    for first in range(0, len(arrays["tokens"]), step):
+        rows, firsts = slice(first, first + step), arrays["rows"][first : first + step + 1]
+        segments, firsts = arrays["segments"][firsts[0] : firsts[-1]].astype(np.int64), firsts - firsts[0]
+        used = np.diff(offsets_of(segments)[firsts])
+        segments[firsts[1:] - 1] -= used > seq_len
+        used = np.minimum(used, seq_len)
+        real = np.arange(packed.packing.width) < used[:, None]
+        columns = _with_labels(
+            arrays["tokens"][rows][real], arrays[MASK][rows][real] if MASK in arrays else None, used
+        )
+        counts = np.diff(offsets_of(segments > 0)[firsts])
+        yield columns | {"seq_lengths": _lists(segments[segments > 0], counts)}

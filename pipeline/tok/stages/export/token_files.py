@@ -1,0 +1,152 @@
+"""Shards as the files of Megatron-Core, llm.c and nanoGPT, with an end token after each document."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tok.base.arrays import Array, offsets_of
+from tok.base.errors import TokError
+from tok.base.progress import Advance
+from tok.stages.export.request import Request, document_blocks
+from tok.stages.trainer_files import (
+    LLMC_HEADER,
+    LLMC_KINDS,
+    MEGATRON_CODES,
+    MEGATRON_HEADER,
+    MEGATRON_MAGIC,
+    MEGATRON_WIDE_FROM,
+)
+from tok.storage.file_set import FileSet
+from tok.store.integrity import check_arrays
+from tok.store.shards.reader import ShardReader
+
+BLOCK_TOKENS = 1 << 22
+LLMC_FILE_TOKENS = 10**8
+
+
+@dataclass(frozen=True)
+class _Stream:
+    """The documents back to back."""
+
+    shards: ShardReader
+    eos_id: int
+    dtype: str
+
+    @property
+    def tokens(self) -> int:
+        return self.shards.token_count + len(self.shards)
+
+    def blocks(self, advance: Advance) -> Iterator[Array]:
+        shards, field = self.shards, self.shards.field
+        for index in range(len(shards.manifest.shards)):
+            check_arrays(shards, shards.field_arrays(index, field))
+            tokens, offsets = shards.tokens(index, field), shards.offsets(index, field)
+            for first, last in document_blocks(offsets, BLOCK_TOKENS):
+                ends = offsets[first + 1 : last + 1] - offsets[first]
+                block = np.insert(tokens[offsets[first] : offsets[last]], ends, self.eos_id)
+                block = block.astype(self.dtype, copy=False)
+                advance(block.nbytes)
+                yield block
+
+
+class _Trainer(NamedTuple):
+    endings: str  # a pattern for all that an earlier export may have left
+    dtype_for: Callable[[int], str]  # takes the vocabulary's size
+    write: Callable[[FileSet, _Stream, Advance], None]
+
+
+def export_tokens(trainer: _Trainer, request: Request) -> dict[str, Any]:
+    files, reporter = FileSet(request.prefix(), trainer.endings), request.reporter
+    shards = ShardReader(request.source or "tok-out/shards", request.field)
+    if shards.has_conversations:
+        raise TokError(
+            f"{shards.path} holds conversations, and these files have no place for their loss mask",
+            "Use --to parquet, or train with tok.Loader.",
+        )
+    request.check(shards)
+    size = shards.stored_vocab.size
+    stream = _Stream(shards, request.end_token(shards), trainer.dtype_for(size))
+    request.refuse_to_replace(files)
+    with files:
+        trainer.write(
+            files, stream, reporter.step("exporting", stream.tokens * np.dtype(stream.dtype).itemsize)
+        )
+        reporter.before_commit()
+        written = files.commit()
+    return {
+        "files": list(map(str, written)),
+        "documents": len(shards),
+        "tokens": stream.tokens,
+        "dtype": np.dtype(stream.dtype).name,
+        "eos_id": stream.eos_id,
+        "vocab_size": size,
+    }
+
+
+def _nanogpt_dtype(size: int) -> str:
+    if size > 1 << 16:
+        raise TokError(
+            f"nanoGPT reads ids of 16 bits, and the vocabulary has {size:,} pieces",
+            "Use --to megatron or --to llmc, or a vocabulary of up to 65,536 pieces.",
+        )
+    return "<u2"
+
+
+def _write_flat(files: FileSet, stream: _Stream, advance: Advance) -> None:
+    with files.create(".bin") as file:
+        for block in stream.blocks(advance):
+            file.write(block.data)
+
+
+def _write_megatron(files: FileSet, stream: _Stream, advance: Advance) -> None:
+    _write_flat(files, stream, advance)
+    shards, count = stream.shards, len(stream.shards)
+    with files.create(".idx") as file:
+        file.write(MEGATRON_HEADER.pack(MEGATRON_MAGIC, 1, MEGATRON_CODES[stream.dtype], count, count + 1))
+        for lengths in shards.lengths(shards.field):
+            if lengths.max() >= 2**31 - 1:
+                raise TokError(
+                    "Megatron's index cannot hold a document of 2^31 tokens", "Split that document."
+                )
+            file.write((lengths + 1).astype("<i4").data)
+        start = 0
+        for lengths in shards.lengths(shards.field):
+            starts = start + offsets_of(lengths + 1) * np.dtype(stream.dtype).itemsize
+            file.write(starts[:-1].data)
+            start = int(starts[-1])
+        for first in range(0, count + 1, BLOCK_TOKENS):
+            file.write(np.arange(first, min(first + BLOCK_TOKENS, count + 1), dtype="<i8").data)
+
+
+def _write_llmc(files: FileSet, stream: _Stream, advance: Advance) -> None:
+    blocks = stream.blocks(advance)
+    block: Array = np.empty(0)
+    for index, left in enumerate(_llmc_file_sizes(stream.tokens)):
+        with files.create(f"_{index:06}.bin") as file:
+            file.write(LLMC_HEADER.pack(*LLMC_KINDS[stream.dtype], left))
+            while left:
+                block = block if len(block) else next(blocks)
+                taken, block = block[:left], block[left:]
+                file.write(taken.data)
+                left -= len(taken)
+
+
+def _llmc_file_sizes(tokens: int) -> list[int]:
+    """llm.c stops at a file that is shorter than a batch, so a short last one shares with the one before."""
+    full_files, rest = divmod(tokens, LLMC_FILE_TOKENS)
+    sizes = [LLMC_FILE_TOKENS] * full_files
+    if sizes and 0 < rest < LLMC_FILE_TOKENS // 2:
+        shared = sizes.pop() + rest
+        return [*sizes, shared - shared // 2, shared // 2]
+    return [*sizes, rest] if rest else sizes
+
+
+TRAINERS = {
+    "megatron": _Trainer(
+        r"\.bin|\.idx", lambda size: "<u2" if size < MEGATRON_WIDE_FROM else "<i4", _write_megatron
+    ),
+    "llmc": _Trainer(r"_\d{6}\.bin", lambda size: "<u2" if size <= 1 << 16 else "<u4", _write_llmc),
+    "nanogpt": _Trainer(r"\.bin|\.idx", _nanogpt_dtype, _write_flat),
+}

@@ -1,0 +1,172 @@
+"""The files that `tok import` reads: finding them, their splits, and the pieces that each kind is cut into."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import msgspec
+
+from tok.base.errors import TokError, UsageError
+from tok.base.progress import Reporter
+from tok.base.sizes import some_of
+from tok.corpus.selection.splits import Corpus, open_corpus
+from tok.corpus.sources.discovery import Paths, as_paths, find_sources
+from tok.corpus.sources.source import Source
+from tok.stages.importing import arrow_tables, flat, json_lines
+from tok.stages.importing.id_columns import Wanted
+from tok.stages.importing.megatron import megatron_pieces
+from tok.stages.importing.pieces import BLOCK_TOKENS, Piece, Rules
+from tok.vocab.vocabulary import Vocab
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that the user said of the files."""
+
+    kind: str
+    dtype: str | None
+    wanted: Wanted
+    vocab: Vocab
+    rules: Rules
+    shard_bytes: int
+
+
+class Cutting(NamedTuple):
+    pieces: list[Piece]
+    recipe: dict[str, Any]  # what was found out, and decides the documents
+    has_mask: bool = False
+
+
+class Kind(NamedTuple):
+    suffixes: tuple[str, ...]  # of its files in a folder
+    cut: Callable[[list[Source], Request, Reporter], Cutting]
+
+
+def find_inputs(given: dict[str, Any], kind: str, split: str | None, reporter: Reporter) -> Corpus:
+    """`given` has the paths that were named for each split. Those of train are sorted into splits by name."""
+    left_out: list[str] = []
+    paths = {
+        name: Paths(
+            path for argument in as_paths(value) or value for path in _files(argument, kind, left_out)
+        )
+        for name, value in given.items()
+        if value
+    }
+    if left_out:
+        reporter.note(f"Left out, as not ids: {some_of(left_out)}")
+    if not paths.get("train"):
+        raise UsageError("no input was given", "Name a file, a folder or a glob.")
+    others: Any = {name: found for name, found in paths.items() if name != "train"}
+    corpus = open_corpus(paths["train"], others, split, reporter)
+    if kind != "megatron":
+        return corpus
+    return replace(
+        corpus, splits={name: list(map(_with_index, files)) for name, files in corpus.splits.items()}
+    )
+
+
+def _files(argument: Any, kind: str, left_out: list[str]) -> list[str]:
+    path, suffixes = os.fspath(argument), KINDS[kind].suffixes
+    if kind == "megatron":
+        prefix = path.removesuffix(".idx")
+        if prefix != path or os.path.isfile(os.path.expanduser(f"{path}.bin")):
+            path = f"{prefix}.bin"
+    sources = find_sources(Paths([path]), left_out)
+    if len(sources) > 1 or os.path.isdir(os.path.expanduser(path)):
+        others = [source for source in sources if not _has_suffix(source, suffixes)]
+        left_out += [
+            source.shown for source in others if not (kind == "megatron" and source.shown.endswith(".idx"))
+        ]
+        sources = [source for source in sources if _has_suffix(source, suffixes)]
+    if not sources:
+        raise TokError(
+            f"{path} holds no file that ends in {' or '.join(suffixes)}", "Check the path, and --from."
+        )
+    for source in sources:
+        if source.size is None:
+            raise UsageError(f"{source.shown} is a pipe", "Write it to a file first.")
+        if source.member or (kind != "ids" and source.called(source.shown).is_compressed):
+            raise TokError(f"{source.shown} is compressed, or lies in an archive", "Unpack it first.")
+    return [source.path if source.is_remote else source.shown for source in sources]
+
+
+def _has_suffix(source: Source, suffixes: tuple[str, ...]) -> bool:
+    return f".{source.called(source.shown).suffix}" in suffixes
+
+
+def _with_index(data: Source) -> Source:
+    place = data.path if data.is_remote else data.shown
+    try:
+        (index,) = find_sources(Paths([f"{place.removesuffix('.bin')}.idx"]), [])
+    except TokError as error:
+        raise TokError(
+            error.cause, "Megatron's .bin needs its .idx beside it. Without one, pass --from nanogpt."
+        ) from None
+    index = index.called(f"{data.name.removesuffix('.bin')}.idx")
+    return msgspec.structs.replace(data, partners=(index,))
+
+
+def _cut_megatron(sources: list[Source], request: Request, reporter: Reporter) -> Cutting:
+    return Cutting(
+        [piece for source in sources for piece in megatron_pieces(source, request.shard_bytes)], {}
+    )
+
+
+def _cut_flat(sources: list[Source], request: Request, reporter: Reporter) -> Cutting:
+    run_on = request.kind == "llmc"
+    files = [
+        flat.open_llmc(source) if run_on else flat.open_bare(source, request.dtype, request.rules)
+        for source in sources
+    ]
+    separator = _separator(files, request.vocab, reporter)
+    pieces: list[Piece] = [*flat.flat_pieces(files, run_on, separator, request.shard_bytes)]
+    return Cutting(pieces, {"separator": separator, "dtypes": sorted({file.dtype for file in files})})
+
+
+def _separator(files: list[flat.FlatFile], vocab: Vocab, reporter: Reporter) -> int:
+    """The end token. llm.c's files for Llama 3 have only the start token between documents."""
+    if vocab.eos_id is not None and flat.count_in_heads(files, vocab.eos_id):
+        return vocab.eos_id
+    if vocab.bos_id is not None and flat.count_in_heads(files, vocab.bos_id):
+        reporter.note(
+            f"Documents are split at the start token {vocab.roles['bos']}, as no end token was seen."
+        )
+        return vocab.bos_id
+    if vocab.eos_id is None:
+        raise UsageError(
+            "the vocabulary has no end token to split documents at", "Name one of its pieces with --eos."
+        )
+    if tokens := min(BLOCK_TOKENS, files[0].tokens):
+        reporter.warn(
+            f"the first {tokens:,} ids of {files[0].source.shown} have no end token ({vocab.roles['eos']}), so they "
+            "are one document; if they should not be, check --vocab, or name the separator with --eos"
+        )
+    return vocab.eos_id
+
+
+def _cut_records(sources: list[Source], request: Request, reporter: Reporter) -> Cutting:
+    wanted, columns = request.wanted, None
+    pieces: list[Piece] = []
+    for source in sources:
+        is_table = arrow_tables.is_table(source)
+        columns = columns or (arrow_tables if is_table else json_lines).first_columns(source, wanted)
+        if columns:
+            cut = arrow_tables.table_pieces if is_table else json_lines.json_pieces
+            pieces += cut(source, wanted, columns, request.shard_bytes)
+    if columns is None:
+        return Cutting([], {})
+    uses = {"ids": [columns.ids], "the loss mask": columns.masks, "padding and packing": columns.layout}
+    reporter.note(
+        "Columns: " + "; ".join(f"{use} from {', '.join(names)}" for use, names in uses.items() if names)
+    )
+    return Cutting(pieces, {"columns": list(columns.names)}, has_mask=bool(columns.masks))
+
+
+KINDS = {
+    "megatron": Kind((".bin",), _cut_megatron),
+    "llmc": Kind((".bin",), _cut_flat),
+    "nanogpt": Kind((".bin", ".npy", ".ds"), _cut_flat),
+    "npy": Kind((".bin", ".npy", ".ds"), _cut_flat),
+    "ids": Kind((".parquet", ".pq", ".arrow", ".feather", ".jsonl", ".ndjson", ".json"), _cut_records),
+}

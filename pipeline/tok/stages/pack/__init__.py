@@ -1,0 +1,1 @@
+"""`tok pack`: from shards to packed rows."""

@@ -1,0 +1,45 @@
+"""Holding the shards to their checksums before `tok pack` copies from them.
+
+A packing job takes a little of many shards, and a checksum covers a whole file, so this is a pass of its own.
+The parts of a job array share it: each goes through the shards in an order of its own, and passes over those
+that another has noted.
+"""
+
+import functools
+
+from tok.base.hashing import key_of, permute
+from tok.run.jobs import Runtime
+from tok.stages.driver import Run
+from tok.stages.pack.job import finished_file
+from tok.stages.pack.plan import PackPlan, PackSettings
+from tok.storage.notes import read_note
+from tok.storage.stores import store_at
+from tok.store.integrity import check_arrays
+
+
+def check_sources(plan: PackPlan, run: Run) -> None:
+    settings, part = plan.settings, run.scheduler.part
+    if all(finished_file(settings, job) for job in run.scheduler.share(plan.jobs)):
+        return
+    order = list(range(len(settings.shards)))
+    if part:
+        order = permute(key_of("check shards", part.index), len(order)).tolist()
+    advance = run.reporter.step("checking shards", settings.token_bytes)
+    check = functools.partial(_check_shard, shared=part is not None)
+    for _ in run.scheduler.run(check, settings, order, advance):
+        pass
+
+
+def _check_shard(settings: PackSettings, number: int, runtime: Runtime, shared: bool) -> None:
+    source, shard = settings.shards[number]
+    arrays = source.field_arrays(shard, source.field)
+    if shared:
+        note = f"checked-{source.fingerprint}-{source.field}-{shard}.json"
+        entries = store_at(source.path).entries(stored.file.name for stored in arrays)
+        versions = [entry.version for entry in entries if entry]
+        if read_note(settings.folder.path, note, list[int]) != versions:
+            check_arrays(source, arrays)
+            settings.folder.write_note(note, versions)
+    else:
+        check_arrays(source, arrays)
+    runtime.advance(arrays[0].file.size - arrays[0].file.header_bytes)

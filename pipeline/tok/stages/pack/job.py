@@ -1,0 +1,136 @@
+"""One job of `tok pack`: gather a file's runs of documents, shuffle them, pack them and write the rows.
+
+The tokens of all the shards are cut into equal runs, which a keyed permutation deals out to the files. So
+every file samples the whole corpus, and no job needs to know of another.
+"""
+
+import bisect
+import collections
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from tok.base.arrays import Array, Int64s, offsets_of, ranges_joined
+from tok.base.hashing import key_of, permute
+from tok.run.jobs import Runtime
+from tok.stages.pack.overflow import fit_to_rows
+from tok.stages.pack.plan import PackJob, PackPlan, PackSettings, token_arrays_of
+from tok.storage.notes import read_note
+from tok.storage.remote.together import together
+from tok.store.packed.layout import Layout
+from tok.store.packed.manifest import PackedFile
+from tok.store.packed.writer import Picked, write_packed
+
+RUNS_IN_A_FILE = 256
+SHARDS_AT_ONCE = 8  # of those behind a URL
+
+
+class JobResult(NamedTuple):
+    file: PackedFile
+    reused: bool
+
+
+class _Excerpt(NamedTuple):
+    arrays: dict[str, Array]  # by role
+    starts: Int64s  # of each document, in those
+    lengths: Int64s
+    numbers: Int64s
+
+
+class Record(PackedFile, frozen=True, gc=False):
+    checked: bool = False  # its shards were held to their checksums
+
+
+def finished_file(settings: PackSettings, job: PackJob) -> PackedFile | None:
+    file = None if settings.only_checked else job.committed
+    if file is None:
+        record = read_note(settings.folder.path, job.record, Record)
+        if record and (record.checked or not settings.only_checked):
+            file = msgspec.convert(msgspec.to_builtins(record), PackedFile)
+    return file if file and all(map(settings.folder.holds, file.files)) else None
+
+
+def look_up(settings: PackSettings, job: PackJob, runtime: Runtime) -> JobResult | None:
+    file = finished_file(settings, job)
+    return None if file is None else JobResult(file, reused=True)
+
+
+def pack_job(settings: PackSettings, job: PackJob, runtime: Runtime) -> JobResult:
+    if result := look_up(settings, job, runtime):
+        runtime.advance(job.size)
+        return result
+    packing, vocab = settings.packing, settings.vocab
+    picked = fit_to_rows(_pick(settings, job.index), packing)
+    key = key_of("pack rows", packing.seed, job.index)
+    layout = Layout(picked.lengths, packing, packing.frame_of(vocab), key, bare=picked.is_conversation)
+    file = write_packed(settings.folder, job.index, picked, layout, packing, vocab, runtime)
+    settings.folder.write_note(job.record, Record(**msgspec.structs.asdict(file), checked=True))
+    return JobResult(file, reused=False)
+
+
+def fill_manifest(plan: PackPlan, jobs: Sequence[PackJob], results: Sequence[JobResult]) -> None:
+    manifest = plan.target.manifest
+    manifest.files = [result.file for result in results]
+    manifest.rows = sum(file.rows for file in manifest.files)
+    manifest.tokens = sum(file.tokens for file in manifest.files)
+    plan.target.reused = sum(result.reused for result in results)
+
+
+def _pick(settings: PackSettings, index: int) -> Picked:
+    """The file's documents that are not empty, shuffled."""
+    by_shard = list(_token_ranges(settings, index).items())
+    if any(source.is_remote for source in settings.sources):
+        excerpts = together(lambda one: _excerpt(settings, *one), by_shard, SHARDS_AT_ONCE)
+    else:
+        excerpts = [_excerpt(settings, *one) for one in by_shard]
+    edges = offsets_of(np.array([len(excerpt.starts) for excerpt in excerpts], np.int64))
+    table = np.empty(
+        (edges[-1], 4), np.int64
+    )  # a row for each document, so that a shuffle misses the cache once
+    for number, excerpt in enumerate(excerpts):
+        columns = table[edges[number] : edges[number + 1]].T
+        columns[0], columns[1], columns[2], columns[3] = (
+            number,
+            excerpt.starts,
+            excerpt.lengths,
+            excerpt.numbers,
+        )
+    if not all(excerpt.lengths.all() for excerpt in excerpts):
+        table = table[table[:, 2] > 0]
+    order = permute(key_of("pack documents", settings.packing.seed, index), len(table))
+    source_of, starts, lengths, numbers = table.take(order, axis=0).T
+    lengths = np.ascontiguousarray(lengths)  # the layout goes over them many times
+    roles_of_file = token_arrays_of(settings.sources)
+    return Picked(
+        [excerpt.arrays for excerpt in excerpts], source_of, starts, lengths, numbers, roles_of_file
+    )
+
+
+def _excerpt(settings: PackSettings, number: int, ranges: list[tuple[int, int]]) -> _Excerpt:
+    """The documents of one shard that begin in those ranges of its tokens."""
+    source, shard = settings.shards[number]
+    offsets, arrays = source.offsets(shard, source.field), {}
+    firsts, lasts = offsets[:-1].searchsorted(ranges).T
+    for role in ("tokens", *source.manifest.token_arrays):
+        stored = source.layout(shard)[source.role(role, source.field)]
+        arrays[role], places = source.excerpt(stored, offsets[firsts], offsets[lasts])
+    documents = ranges_joined(firsts, lasts - firsts)
+    starts = offsets[documents]
+    lengths = offsets[documents + 1] - starts
+    if source.is_remote:
+        starts += np.repeat(places - offsets[firsts], lasts - firsts)
+    return _Excerpt(arrays, starts, lengths, documents + settings.document_starts[number])
+
+
+def _token_ranges(settings: PackSettings, index: int) -> dict[int, list[tuple[int, int]]]:
+    """The file's runs, by the number of each shard that they touch, counted from that shard's start."""
+    edges, runs = settings.token_starts.tolist(), settings.files * RUNS_IN_A_FILE
+    turns = index * RUNS_IN_A_FILE + np.arange(RUNS_IN_A_FILE)
+    ranges = collections.defaultdict(list)
+    for run in sorted(permute(key_of("pack runs", settings.packing.seed), runs, turns).tolist()):
+        start, stop = edges[-1] * run // runs, edges[-1] * (run + 1) // runs
+        for number in range(bisect.bisect_right(edges, start) - 1, bisect.bisect_left(edges, stop)):
+            ranges[number].append((start - edges[number], stop - edges[number]))
+    return ranges

@@ -1,0 +1,78 @@
+"""The shards folders that `tok pack` reads: their one vocabulary, and their other splits."""
+
+import os
+from collections.abc import Sequence
+
+import msgspec
+
+from tok.base.errors import TokError, UsageError, require
+from tok.base.progress import Reporter
+from tok.stages.named_tokens import warn_of_ordinary_pieces
+from tok.stages.origin import stale_reasons
+from tok.storage.manifest import peek
+from tok.storage.places import sibling
+from tok.storage.seal import check_sound
+from tok.store.shards.reader import ShardReader, open_shards
+from tok.vocab.stored import StoredVocab
+from tok.vocab.vocabulary import with_roles
+
+
+def open_sources(
+    paths: Sequence[str | os.PathLike[str]], field: str | None, reporter: Reporter
+) -> list[ShardReader]:
+    sources = [open_shards(path, field) for path in paths]
+    require(sources, "no shards folder was given", "Name one.")
+    for source in sources:
+        check_sound(source.path, source.fingerprint)
+        for reason in stale_reasons(source.path):
+            reporter.warn(reason)
+    return sources
+
+
+def shared_vocab(sources: list[ShardReader], given: dict[str, str], reporter: Reporter) -> StoredVocab:
+    first, *others = sorted(sources, key=lambda source: source.has_conversations)  # plain text sets the frame
+    vocab = first.stored_vocab
+    for source in others:
+        if source.stored_vocab.file != vocab.file:
+            raise TokError(
+                f"{source.path} and {first.path} were made with different vocabularies",
+                "Shard both with the same --vocab, or pack them apart.",
+            )
+        if not source.stored_vocab.same_ids(vocab):
+            reporter.warn(
+                f"{source.path} is not tokenized as {first.path} is: {source.stored_vocab.why_not(vocab)}"
+            )
+        for role in sorted({"bos", "eos"} - given.keys()):
+            own, used = (one.framing_ids(one.field).get(role) for one in (source, first))
+            if own != used and not source.has_conversations:
+                reporter.warn(
+                    f"{source.path} and {first.path} differ in their {role} token; the latter's is used"
+                )
+    if not given:
+        return vocab
+    loaded = with_roles(first.vocab_of(first.field), given)
+    warn_of_ordinary_pieces(loaded, given, reporter)
+    named = StoredVocab.of(loaded)
+    return msgspec.structs.replace(vocab, roles=named.roles, ids=named.ids)
+
+
+def sibling_sources(
+    sources: list[ShardReader], field: str | None, reporter: Reporter
+) -> dict[str, list[ShardReader]]:
+    """By split, the other folders that each one's manifest lists."""
+    groups: dict[str, list[ShardReader]] = {}
+    for source in sources:
+        for name, fingerprint in source.manifest.siblings.items():
+            path = sibling(source.path, name)
+            if any(other.fingerprint == fingerprint for other in sources):
+                raise UsageError(
+                    f"{path} is the {name} split of {source.path}, and would be mixed into it",
+                    "Leave it out: it is packed into a folder of its own anyway.",
+                )
+            found = peek(path)
+            if found is None or found.fingerprint != fingerprint:
+                state = "is missing" if found is None else "was rebuilt on its own"
+                reporter.warn(f"{path}, the {name} split, {state}, and is not packed")
+            elif (shards := open_shards(path, field)).manifest.tokens:
+                groups.setdefault(name, []).append(shards)
+    return groups

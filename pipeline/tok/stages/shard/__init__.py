@@ -1,0 +1,1 @@
+"""`tok shard`: from a corpus to shards."""

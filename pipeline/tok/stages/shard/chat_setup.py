@@ -1,0 +1,156 @@
+"""`tok shard --chat`, before any job runs: the layout, the template and the date are settled, and told."""
+
+import datetime
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+
+from tok.base.errors import TokError, require, require_choice
+from tok.base.progress import Reporter
+from tok.corpus.fields import listed
+from tok.corpus.options import as_names
+from tok.corpus.peeking import first_texts
+from tok.corpus.records import BadRecord
+from tok.corpus.selection.splits import Corpus
+from tok.stages.driver import Run
+from tok.stages.origin import manifest_of
+from tok.stages.shard.plan import Request
+from tok.storage.folder import Folder
+from tok.storage.notes import read_note
+from tok.store.shards.manifest import ShardsManifest
+from tok.vocab.chat.blocks import Chat, parse_record, renderer_of
+from tok.vocab.chat.layouts import PAIR, TRAIN_ON, Selection, is_pair, layout_of, record_of
+from tok.vocab.chat.templates import DEFAULT, ChatTemplate, find_template, parse_option
+from tok.vocab.vocabulary import Vocab
+
+DATE_NOTE = "date.json"
+today = datetime.date.today
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    """--field, --chat-template, --chat-option and --train-on, as they were given."""
+
+    field: str | Sequence[str] | None
+    template: str | os.PathLike[str] | None
+    option: Mapping[str, Any] | str | Sequence[str] | None
+    train_on: str | None
+
+
+def with_chat(asked: ChatRequest, request: Request, corpus: Corpus, run: Run) -> tuple[Request, Corpus]:
+    """Also returns the corpus to read from now on. The folder is claimed, to keep the date."""
+    (vocab,), reporter = request.vocabs, run.reporter
+    template = _choose_template(vocab, asked, reporter)
+    _warn_of_missing_tokens(template, reporter)
+    template = _with_date(template, request.folder, run)
+    corpus = replace(corpus, reading=msgspec.structs.replace(corpus.reading, whole_records=True))
+    selection, corpus = _find_selection(corpus, asked, reporter)
+    chat = Chat(template, selection)
+    _warn_of_end_token(chat, vocab, reporter)
+    if template.date and read_note(request.folder.path, DATE_NOTE, str) != template.date:
+        request.folder.claim(ShardsManifest, run.force)
+        request.folder.write_note(DATE_NOTE, template.date)
+    return replace(request, vocabs=[vocab] * len(chat.fields), chat=chat), corpus
+
+
+def _find_selection(corpus: Corpus, asked: ChatRequest, reporter: Reporter) -> tuple[Selection, Corpus]:
+    names, train_on = as_names(asked.field), asked.train_on
+    require_choice("--train-on", train_on, (None, *TRAIN_ON))
+    require(
+        (len(names) <= 1 or set(names) == set(PAIR)) and not any("=" in name for name in names),
+        "with --chat, --field names the one column that holds the messages",
+        "Leave it out for prompt and completion, Alpaca's columns, or chosen and rejected.",
+    )
+    if len(names) == 1:
+        reporter.note(f"Conversations: the messages in {names[0]!r}")
+        return Selection(train_on or "assistant", column=names[0]), corpus
+    texts, corpus = first_texts(corpus)
+    keys = _keys_of_first_conversation(texts, corpus.sources[0].shown)
+    if is_pair(names or keys):
+        require(
+            train_on != "all",
+            "--train-on all does not apply to preference pairs",
+            "Leave it out: their loss is on the last answer.",
+        )
+        reporter.note("Conversations: preference pairs of chosen and rejected")
+        return Selection("last", pairs=True), corpus
+    if layout := layout_of(keys):
+        reporter.note(f"Conversations: {layout.name}")
+    return Selection(train_on or "assistant"), corpus
+
+
+def _keys_of_first_conversation(texts: list[str], shown: str) -> list[str]:
+    """Empty if no record can be read: the jobs then say why, and where."""
+    seen: dict[str, None] = {}
+    for text in texts:
+        try:
+            keys = list(record_of(parse_record(text)))
+        except (BadRecord, RecursionError):
+            continue
+        if is_pair(keys) or layout_of(keys):
+            return keys
+        seen |= dict.fromkeys(keys)
+    if seen:
+        raise TokError(
+            f"{shown} holds no conversations that tok knows; its fields are {listed(list(seen))}",
+            "Name the column of messages with --field. The known ones are messages, conversations, "
+            "prompt and completion, instruction and output, and chosen and rejected.",
+        )
+    return []
+
+
+def _choose_template(vocab: Vocab, asked: ChatRequest, reporter: Reporter) -> ChatTemplate:
+    option = asked.option
+    options = dict(option) if isinstance(option, Mapping) else dict(map(parse_option, as_names(option)))
+    template = find_template(vocab, asked.template, msgspec.json.decode(msgspec.json.encode(options)))
+    for name in options:
+        if name != "date" and not template.reads(name):
+            reporter.warn(f"--chat-option {name} does nothing: the chat template has no such variable")
+    return template
+
+
+def _warn_of_missing_tokens(template: ChatTemplate, reporter: Reporter) -> None:
+    for role in ("bos", "eos"):
+        if template.reads(f"{role}_token") and f"{role}_token" not in template.variables:
+            reporter.warn(
+                f"the chat template asks for {role}_token, and the vocabulary names none; --{role} TOKEN does"
+            )
+
+
+def _with_date(template: ChatTemplate, folder: Folder, run: Run) -> ChatTemplate:
+    """The one that was given, or that the folder was begun with, or today's."""
+    if not template.prints_date:
+        return replace(template, date=None)
+    if template.date is not None:
+        return template
+    require(
+        run.scheduler.part is None,
+        "the chat template prints today's date, and the parts of a run must agree on it",
+        f"Give every part --chat-option date={today()}.",
+    )
+    old = manifest_of(folder.path, ShardsManifest)
+    date = old.recipe.get("chat", {}).get("date") if old else None
+    date = date or read_note(folder.path, DATE_NOTE, str) or today().isoformat()
+    run.reporter.note(
+        f"The chat template prints the date, as {date}; --chat-option date=YYYY-MM-DD sets another."
+    )
+    return replace(template, date=date)
+
+
+def _warn_of_end_token(chat: Chat, vocab: Vocab, reporter: Reporter) -> None:
+    habits, eos = renderer_of(chat).habits(DEFAULT, "null"), vocab.roles.get("eos")
+    if not habits.header and not habits.closings:
+        return  # the template refused the made-up conversation
+    if not habits.end_tokens:
+        reporter.warn(
+            "no special token ends the assistant's turn in this chat template, so a model will not learn to stop"
+        )
+    elif eos not in habits.end_tokens:
+        other = f"the vocabulary's end token is {eos}" if eos else "the vocabulary has no end token"
+        reporter.warn(
+            f"the assistant's turn ends with {habits.end_tokens[-1]}, but {other}; "
+            f"when you generate, stop at {habits.end_tokens[-1]}"
+        )

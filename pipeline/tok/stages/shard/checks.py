@@ -1,0 +1,69 @@
+"""What `tok shard` refuses to commit, and what it warns of in the shards that it has committed."""
+
+import msgspec
+
+from tok.base.errors import TokError
+from tok.base.progress import Reporter
+from tok.corpus.planner import nothing_chosen
+from tok.corpus.selection.splits import Corpus
+from tok.corpus.selection.where import report_matches, require_matches
+from tok.corpus.skips import Skips
+from tok.stages.driver import Target
+from tok.stages.shard.plan import Pass, Request
+from tok.storage.files import read_checked
+from tok.store.shards.manifest import ShardsManifest
+from tok.store.shards.writer import Skipped
+
+SUSPECT_UNKNOWN_RATE = 0.05
+
+
+def check_before_commit(passes: list[Pass], corpus: Corpus, request: Request) -> None:
+    corpus.check_unchanged()
+    if not request.force:
+        for plan in passes:
+            for target in plan.targets:
+                refuse_to_lose_documents(target)
+    manifest = passes[-1].target.manifest
+    require_matches(manifest.matches)
+    if not manifest.documents:
+        records = sum(stretch.records for entry in manifest.shards for stretch in entry.stretches)
+        skipped = sum(entry.skipped for entry in manifest.shards)
+        raise nothing_chosen(corpus, request.split or "train", request.fraction, records, skipped)
+    if not manifest.tokens:
+        raise TokError("the corpus is empty: its documents hold no text", "Check the input and --field.")
+
+
+def refuse_to_lose_documents(target: Target[ShardsManifest]) -> None:
+    now = {fingerprint for entry in target.manifest.shards for fingerprint in entry.fingerprints}
+    for entry in target.old.shards if target.old else ():
+        for stretch in entry.stretches:
+            if stretch.fingerprint not in now:
+                raise target.folder.refusal(
+                    f"what was read of {stretch.input} has changed since it was sharded, or an older tok misread it"
+                )
+
+
+def warn_of_contents(target: Target[ShardsManifest], reporter: Reporter) -> None:
+    _report_skips(target, reporter)
+    manifest, shown = target.manifest, target.folder.shown
+    report_matches(manifest.matches, reporter, shown)
+    if not manifest.documents:
+        reporter.warn(f"{shown} has no documents")
+    for index, name in enumerate(manifest.fields):
+        tokens = sum(entry.tokens[index] for entry in manifest.shards)
+        rate = sum(entry.unknown[index] for entry in manifest.shards) / max(1, tokens)
+        if rate > SUSPECT_UNKNOWN_RATE:
+            where = f"{shown} ({name})" if len(manifest.fields) > 1 else shown
+            reporter.warn(
+                f"{rate:.1%} of the tokens in {where} are unknown; is this the right vocabulary for the text?"
+            )
+
+
+def _report_skips(target: Target[ShardsManifest], reporter: Reporter) -> None:
+    skips = Skips(target.folder.note_path("skipped.jsonl"))
+    for entry in target.manifest.shards:
+        for file in entry.files:
+            if file.role == "skipped":
+                for bad in msgspec.json.decode(read_checked(target.folder.path, file), type=list[Skipped]):
+                    skips.add(bad.file, entry.stretches[bad.stretch].first_line + bad.line + 1, bad.cause)
+    skips.report(reporter)

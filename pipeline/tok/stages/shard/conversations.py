@@ -1,0 +1,51 @@
+"""A block of records as conversations: rendered, in another process where that pays, and then tokenized."""
+
+from tok import _native
+from tok.base.arrays import Int64s
+from tok.corpus.reader import Item, parse_chosen
+from tok.corpus.records import Parsed, Records
+from tok.run.processes import in_a_process
+from tok.stages.shard.plan import Sharding, ShardJob
+from tok.store.shards.writer import Encoded
+from tok.store.token_arrays import MASK
+from tok.vocab.chat.blocks import RenderedRecords, render_records
+from tok.vocab.chat.masks import encode_conversations
+
+LEAST_JOB_FOR_PROCESSES = 2_000_000  # bytes; a smaller one is done before they have started
+
+
+def tokenize_conversations(
+    settings: Sharding, job: ShardJob, workers: int, records: Records, item: Item
+) -> tuple[list[Encoded], Parsed]:
+    """The documents for each folder, and what was parsed, with all the bad records."""
+    assert settings.chat is not None
+    chat = settings.chat
+    outputs: list[Encoded] = []
+    is_large = job.size >= LEAST_JOB_FOR_PROCESSES if job.size is not None else records.size >= 1 << 18
+
+    def parse(indices: Int64s) -> Parsed:
+        """A record that cannot be rendered is as bad as one that cannot be read."""
+        parsed = records.parse(indices)
+        arguments = chat, parsed.texts[0].strings(), settings.holdout
+        if workers > 1 and is_large:
+            parts, faults = in_a_process(workers, render_records, *arguments)
+        else:
+            parts, faults = render_records(*arguments)
+        outputs.extend(_encode(settings, records, parsed, part) for part in parts)
+        faults = [fault._replace(record=int(parsed.indices[fault.record])) for fault in faults]
+        return parsed._replace(faults=sorted([*parsed.faults, *faults]))
+
+    return outputs, parse_chosen(records._replace(parse=parse), item.first, job.read, settings.reading)
+
+
+def _encode(settings: Sharding, records: Records, parsed: Parsed, rendered: RenderedRecords) -> Encoded:
+    vocab = settings.vocabs[0]
+    fields = [encode_conversations(vocab, block) for block in rendered.fields]
+    return Encoded(
+        ids=[field.ids for field in fields],
+        offsets=[field.offsets for field in fields],
+        unknown=[0 if vocab.unk_id is None else _native.count(field.ids, vocab.unk_id) for field in fields],
+        lines=records.lines[parsed.indices[rendered.indices]],
+        kept=[[column[index] for index in rendered.indices.tolist()] for column in parsed.kept],
+        by_token={MASK: [field.mask for field in fields]},
+    )

@@ -1,0 +1,1 @@
+"""`tok vocab`: from a sample of a corpus to a vocabulary."""

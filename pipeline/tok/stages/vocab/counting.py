@@ -1,0 +1,193 @@
+"""The pass of `tok vocab` over the corpus: count the chosen documents' words, and sample documents for the report.
+
+Workers count each block. A job adds its blocks up in order, and the jobs are added up in order, so the words that
+are dropped to stay within --memory are the same for any workers.
+"""
+
+import collections
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from tok import _native
+from tok.base.arrays import Array, Int64s
+from tok.base.hashing import hashes, key_of
+from tok.base.progress import Advance
+from tok.corpus.conditions import Matches
+from tok.corpus.options import Reading
+from tok.corpus.plan import ReadJob
+from tok.corpus.reader import Item, parse_chosen, read_job
+from tok.corpus.records import Fault, Records
+from tok.corpus.skips import Skips
+from tok.run.jobs import Runtime
+from tok.run.pool import Pool
+from tok.run.scheduler import Scheduler
+from tok.stages.vocab.sample import Draw, Sample, draws_of
+from tok.vocab.learn.learner import Counter, Learner
+
+JOB_BYTES = 128_000_000
+TALLY_SHARE = 0.25  # of --memory, for a job's tallies and again for their sum
+
+
+@dataclass(frozen=True)
+class Counting:
+    reading: Reading
+    learner: Learner
+    groups: list[list[int]]  # the fields of each vocabulary
+    seed: int
+    own_share: float = 1.0  # of the chosen documents, enough to fill a sample
+    spare_share: float = 1.0  # likewise of the others
+
+    @property
+    def budget(self) -> int:
+        """Bytes for each tally."""
+        return int(self.learner.options.memory_bytes * TALLY_SHARE) // len(self.groups)
+
+
+class Words(NamedTuple):
+    """Distinct words, how often each was seen, and in how many documents."""
+
+    text: Array
+    ends: Int64s
+    counts: Int64s
+    documents: Int64s
+
+
+@dataclass
+class Counts:
+    """Of one job, or of all."""
+
+    own: Sample  # of the chosen documents
+    spare: Sample  # of the others
+    letters: list[collections.Counter[int]]  # by group
+    documents: int = 0
+    span_records: list[int] = field(default_factory=list)
+    words: int = 0
+    too_long: int = 0
+    dropped: int = 0
+    skipped: list[tuple[str, int, str]] = field(default_factory=list)  # file, line and cause
+    matches: Matches = field(default_factory=Matches)
+
+    def add(self, job: "Counts") -> None:
+        self.own.add(job.own.draws())
+        self.spare.add(job.spare.draws())
+        for letters, more in zip(self.letters, job.letters, strict=True):
+            letters.update(more)
+        self.documents += job.documents
+        self.span_records += job.span_records
+        self.words += job.words
+        self.too_long += job.too_long
+        self.dropped += job.dropped
+        self.matches += job.matches
+
+
+class _Block(NamedTuple):
+    words: list[Words]  # by field
+    too_long: int
+    documents: int
+    own: list[Draw]
+    spare: list[Draw]
+    faults: Sequence[Fault]
+    matches: Matches | None
+
+
+def count_words(
+    settings: Counting,
+    jobs: list[ReadJob],
+    scheduler: Scheduler,
+    advance: Advance,
+    skips: Skips | None = None,
+) -> tuple[Counts, list[_native.Tally]]:
+    """With a tally for each group."""
+    total = Counts(Sample(), Sample(), [collections.Counter() for _ in settings.groups])
+    tallies = [_native.Tally() for _ in settings.groups]
+    for counts, words in _run_jobs(settings, jobs, scheduler, advance):
+        total.add(counts)
+        for tally in tallies:
+            tally.add(*words.pop(0), settings.budget)
+        if skips is not None:
+            for skipped in counts.skipped:
+                skips.add(*skipped)
+    return total, tallies
+
+
+def _run_jobs(
+    settings: Counting, jobs: list[ReadJob], scheduler: Scheduler, advance: Advance
+) -> Iterator[tuple[Counts, list[Words]]]:
+    """On one machine they run in turn, which bounds memory, and numbers the records as they are read."""
+    work = functools.partial(count_job, Pool(settings.learner.counter))
+    if scheduler.ray is not None:
+        yield from scheduler.run(work, settings, jobs, advance)
+        return
+    number = 0
+    for job in jobs:
+        if job.spans[0].first_record is not None:
+            number = job.spans[0].first_record
+        [(counts, words)] = scheduler.run(work, settings, [job.numbered_from(number)], advance)
+        number += sum(counts.span_records)
+        yield counts, words
+
+
+def count_job(
+    counters: Pool[Counter], settings: Counting, job: ReadJob, runtime: Runtime
+) -> tuple[Counts, list[Words]]:
+    """With the words of each group."""
+    tallies = [_native.Tally() for _ in settings.groups]
+    counts = Counts(Sample(settings.own_share), Sample(settings.spare_share), [])
+    counts.span_records = [0] * len(job.spans)
+
+    def count_block(records: Records, item: Item) -> _Block:
+        parsed = parse_chosen(records, item.first, job, settings.reading)
+        with counters.borrowed() as counter:
+            by_field = [counter.count(texts) for texts in parsed.texts]
+        lots = _lots(records, item, settings.seed)
+        wanted = counts.own.wants(lots[parsed.indices])
+        return _Block(
+            words=[Words(*words) for words, _ in by_field],
+            too_long=sum(too_long for _, too_long in by_field),
+            documents=len(parsed.indices),
+            own=draws_of(lots[parsed.indices[wanted]], [texts.take(wanted) for texts in parsed.texts]),
+            spare=_draw_spare(counts.spare, lots, records, item, job),
+            faults=parsed.faults,
+            matches=parsed.matches,
+        )
+
+    for block in read_job(job, settings.reading, runtime, count_block, to_end=True):
+        found = block.value
+        for tally, group in zip(tallies, settings.groups, strict=True):
+            for index in group:
+                tally.add(*found.words[index], settings.budget)
+        counts.words += sum(int(words.counts.sum()) for words in found.words) + found.too_long
+        counts.too_long += found.too_long
+        counts.documents += found.documents
+        counts.matches += found.matches
+        counts.span_records[block.span] += block.records
+        counts.own.add(found.own)
+        counts.spare.add(found.spare)
+        counts.skipped += [(*block.place(fault), fault.cause) for fault in found.faults]
+    counts.dropped = sum(tally.dropped for tally in tallies)
+    counts.letters = [collections.Counter(settings.learner.letters(tally)) for tally in tallies]
+    return counts, [Words(*tally.take_words()) for tally in tallies]
+
+
+def _lots(records: Records, item: Item, seed: int) -> Array:
+    salt = records.size if item.first is None else 0  # blocks that are not numbered must still differ
+    return hashes(key_of("report", seed, salt), (item.first or 0) + np.arange(len(records.lines)))
+
+
+def _draw_spare(spare: Sample, lots: Array, records: Records, item: Item, job: ReadJob) -> list[Draw]:
+    """From the records that were not chosen. A bad one among them is only left out of the report."""
+    if job.choice.is_everything:
+        return []
+    wanted = spare.wants(lots)
+    if len(wanted):
+        left_out = np.ones(len(lots), bool)
+        left_out[job.choice.among(item.first or 0, len(lots))] = False
+        wanted = wanted[left_out[wanted]]
+    if not len(wanted):  # and if all were chosen, the block's input may have been freed
+        return []
+    others = records.parse(wanted)
+    return draws_of(lots[others.indices], others.texts)

@@ -1,0 +1,44 @@
+"""What `tok vocab` reports: `Vocab.report`, and the keys of `--json`."""
+
+from dataclasses import dataclass, field
+
+from tok.vocab.learn.scoring import Score
+
+NEAR_THE_BEST = 1.01
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    fraction: float
+    documents: int
+    size: int
+    tokens_per_word: float
+    unknown_rate: float
+
+
+@dataclass(frozen=True)
+class VocabResult:
+    out: str | None
+    size: int
+    requested_size: int
+    documents: int
+    held_out: Score
+    alphabet: int
+    coverage: float
+    words: int
+    words_too_long: int
+    words_dropped: int
+    skipped: int
+    seconds: float = 0.0
+    curve: list[CurvePoint] = field(default_factory=list)
+    enough_fraction: float | None = None  # the smallest on the curve within 1% of the best
+    fields: dict[str, "VocabResult"] = field(default_factory=dict)  # with per_field; the rest is the first's
+    warnings: list[str] = field(default_factory=list)
+    unused_pieces: int | None = None  # of BPE's learned pieces, those that its sample never uses
+
+
+def enough_fraction(curve: list[CurvePoint]) -> float | None:
+    if not curve:
+        return None
+    best = min(point.tokens_per_word for point in curve)
+    return min(point.fraction for point in curve if point.tokens_per_word <= best * NEAR_THE_BEST)

@@ -1,0 +1,162 @@
+"""Learning from a sample, and judging whether the sample was enough.
+
+One pass counts the sample's words and draws documents from outside it. The vocabulary is then scored on those.
+"""
+
+from dataclasses import dataclass, replace
+
+from tok import _native
+from tok.base.errors import TokError
+from tok.base.sizes import counted, format_size
+from tok.corpus.planner import Planner, Selection, nothing_chosen
+from tok.corpus.selection.slices import ENDLESS, Choice
+from tok.corpus.selection.where import report_matches, require_matches
+from tok.corpus.skips import Skips
+from tok.stages.vocab.counting import Counting, Counts, count_words
+from tok.stages.vocab.report import CurvePoint, VocabResult
+from tok.stages.vocab.sample import Sample, enough_share
+from tok.vocab.learn.scoring import SampleWords
+from tok.vocab.vocabulary import Vocab, with_report
+
+CURVE_FRACTIONS = [0.9, *(float(f"{step}e-{power}") for power in range(1, 9) for step in (5, 2, 1))]
+CURVE_POINTS = 10
+FEWEST_CURVE_DOCUMENTS = 20
+
+
+@dataclass(frozen=True)
+class Counted:
+    """What one pass over the corpus found."""
+
+    selection: Selection
+    counts: Counts
+    tallies: list[_native.Tally]  # by group; each is taken out as it is learned from, to free its memory
+
+
+@dataclass(frozen=True)
+class VocabRun:
+    planner: Planner
+    counting: Counting
+    split: str
+
+    def count(self, fraction: float, step: str, skips: Skips | None = None) -> Counted:
+        selection = self.planner.select(self.split, fraction, self.counting.seed)
+        jobs = selection.covering_jobs()
+        size = 0 if any(job.once for job in jobs) else sum(job.size for job in jobs)
+        share = selection.share()
+        counting = replace(
+            self.counting, own_share=enough_share(size * share), spare_share=enough_share(size * (1 - share))
+        )
+        advance = self.planner.reporter.step(step, size or None)
+        return Counted(selection, *count_words(counting, jobs, self.planner.scheduler, advance, skips))
+
+    def learn_all(self, found: Counted, skips: Skips) -> list[Vocab]:
+        """A vocabulary for each group, with its report."""
+        skips.report(self.planner.reporter)
+        require_matches(found.counts.matches)
+        report_matches(found.counts.matches, self.planner.reporter)
+        self._require_words(found, skips)
+        held_out = found.counts.spare
+        if not held_out.draws():
+            held_out = self._validation_sample(found.selection)
+        return [self._learn(index, found, held_out, skips) for index in range(len(self.counting.groups))]
+
+    def curve(self, most: float, documents: int) -> list[CurvePoint]:
+        """Samples are nested, so what the largest leaves out is held out from all."""
+        learner = self.counting.learner
+        largest = min(most, CURVE_FRACTIONS[0])
+        least = FEWEST_CURVE_DOCUMENTS * most
+        smaller = [f for f in CURVE_FRACTIONS if f < largest and f * documents >= least]
+        points, sample = [], None
+        for fraction in [largest, *smaller][:CURVE_POINTS]:
+            found = self.count(fraction, f"curve at {fraction:g}")
+            counts = found.counts
+            if sample is None:
+                sample = SampleWords(counts.spare.texts(self.counting.groups[0]), learner)
+            if counts.documents and sample.total:
+                vocab = learner.learn(found.tallies.pop(), counts.letters[0]).vocab
+                score = sample.score(vocab, in_sample=False)
+                points.append(
+                    CurvePoint(
+                        fraction, counts.documents, len(vocab), score.tokens_per_word, score.unknown_rate
+                    )
+                )
+        return points[::-1]
+
+    def _require_words(self, found: Counted, skips: Skips) -> None:
+        counts = found.counts
+        if not counts.documents:
+            records = sum(counts.span_records)
+            raise nothing_chosen(
+                self.planner.corpus, self.split, found.selection.fraction, records, skips.count
+            )
+        cause = f"the corpus is empty: its {counted(counts.documents, 'document')} hold no word"
+        if not counts.words:
+            raise TokError(cause, "Check the input and --field.")
+        if counts.words == counts.too_long:
+            raise TokError(
+                f"{cause} of up to {self.counting.learner.options.max_word_length:,} characters",
+                "Check the input and --field, or raise --max-word-length.",
+            )
+
+    def _learn(self, index: int, found: Counted, held_out: Sample, skips: Skips) -> Vocab:
+        learner, group, counts = self.counting.learner, self.counting.groups[index], found.counts
+        in_sample = not held_out.draws()
+        texts = (counts.own if in_sample else held_out).texts(group)
+        sample, tally = SampleWords(texts, learner), found.tallies.pop(0)
+        self._warn(group, [*self._unlike_the_rest(found, tally, sample), *learner.doubts(texts)])
+
+        self.planner.reporter.step("learning", None)
+        learned = learner.learn(tally, counts.letters[index])
+        dropped = counts.dropped + tally.dropped
+        self._warn(group, [*self._words_dropped(dropped, counts.words), *learned.warnings])
+        report = VocabResult(
+            out=None,
+            size=len(learned.vocab),
+            requested_size=learner.options.size,
+            documents=counts.documents,
+            held_out=sample.score(learned.vocab, in_sample),
+            alphabet=learned.alphabet,
+            coverage=learned.coverage,
+            words=counts.words,
+            words_too_long=counts.too_long,
+            words_dropped=dropped,
+            skipped=skips.count,
+            unused_pieces=learned.unused,
+        )
+        return with_report(learned.vocab, report)
+
+    def _warn(self, group: list[int], warnings: list[str]) -> None:
+        field = self.counting.reading.names[group[0]]
+        for warning in warnings:
+            self.planner.reporter.warn(f"{field}: {warning}" if len(self.counting.groups) > 1 else warning)
+
+    def _words_dropped(self, dropped: int, words: int) -> list[str]:
+        if not dropped:
+            return []
+        memory = format_size(self.counting.learner.options.memory_bytes)
+        return [
+            f"dropped the rarest words ({dropped / words:.2%} of all that were read) "
+            f"to stay within --memory {memory}; their characters are kept"
+        ]
+
+    def _unlike_the_rest(self, found: Counted, tally: _native.Tally, sample: SampleWords) -> list[str]:
+        """Good-Turing: in a fair sample, words of one document are as common as unseen words are elsewhere."""
+        sliced = any((start, stop) != (0, ENDLESS) for _, start, stop in found.selection.slices)
+        if not sliced or not found.counts.spare.draws():
+            return []
+        expected, unseen = tally.share_in_one_document(), sample.share_unseen_in(tally)
+        if unseen <= 1.25 * expected + 0.01 + 1 / found.counts.documents:
+            return []
+        return [
+            f"{self.split} is unlike the rest of the corpus: {unseen:.0%} of the words there are new "
+            f"to it, against {expected:.0%} for a fair sample; --fraction samples from all over"
+        ]
+
+    def _validation_sample(self, selection: Selection) -> Sample:
+        if "validation" not in self.planner.corpus.splits or "validation" in selection.splits:
+            return Sample()
+        nothing = Choice(ranges=())  # so that every document is a spare one
+        jobs = [replace(job, choice=nothing) for job in self.planner.select("validation", 1.0, 0).jobs()]
+        counting = replace(self.counting, spare_share=enough_share(sum(job.size for job in jobs)))
+        counts, _ = count_words(counting, jobs, self.planner.scheduler, lambda count: None)
+        return counts.spare

@@ -1,0 +1,73 @@
+"""A bounded random sample of documents, which a vocabulary is scored on.
+
+Each document draws a lot, and those with the lowest lots stay. So the order in which they come does not matter.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from tok._native import Texts
+from tok.base.arrays import Array
+
+MOST_DOCUMENTS = 10_000
+MOST_CHARACTERS = 4_000_000
+DOCUMENT_CHARACTERS = 250_000
+
+
+class Draw(NamedTuple):
+    lot: int
+    fields: tuple[str, ...]
+
+    @property
+    def characters(self) -> int:
+        return sum(map(len, self.fields))
+
+
+class Sample:
+    def __init__(self, share: float = 1.0) -> None:
+        self.threshold = min(int(share * 2**64), 2**64 - 1)  # no lot above it can get in
+        self._draws: list[Draw] = []
+        self._characters = 0
+
+    def wants(self, lots: Array) -> Array:
+        return np.flatnonzero(lots <= np.uint64(self.threshold))
+
+    def add(self, draws: Iterable[Draw]) -> None:
+        for draw in draws:
+            self._draws.append(draw)
+            self._characters += draw.characters
+        if len(self._draws) > 2 * MOST_DOCUMENTS or self._characters > 2 * MOST_CHARACTERS:
+            self._trim()
+
+    def draws(self) -> list[Draw]:
+        self._trim()
+        return self._draws
+
+    def texts(self, fields: Iterable[int]) -> Texts:
+        draws = self.draws()
+        return Texts.from_strings(draw.fields[field] for field in fields for draw in draws)
+
+    def _trim(self) -> None:
+        self._draws.sort()
+        self._characters = 0
+        for count, draw in enumerate(self._draws):
+            if count == MOST_DOCUMENTS or self._characters >= MOST_CHARACTERS:
+                self.threshold = draw.lot
+                del self._draws[count:]
+                break
+            self._characters += draw.characters
+
+
+def draws_of(lots: Array, fields: list[Texts]) -> list[Draw]:
+    columns = []
+    for texts in fields:
+        columns.append([text[:DOCUMENT_CHARACTERS] for text in texts.strings()])
+    documents = zip(*columns, strict=True)
+    return [Draw(lot, document) for lot, document in zip(lots.tolist(), documents, strict=True)]
+
+
+def enough_share(input_bytes: float) -> float:
+    """Of documents that take this many bytes, a share that is likely to fill a sample."""
+    return min(1.0, 1.5 * MOST_CHARACTERS / input_bytes) if input_bytes > 0 else 1.0

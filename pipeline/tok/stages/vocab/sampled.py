@@ -1,0 +1,70 @@
+"""A note in a vocabulary's folder of which documents it was learned from, so that `tok compare` can avoid them.
+
+A sample is a function of each record's number in its split. So the note needs only the number at which each file
+starts, and it serves whichever of those files are read later, in any company.
+"""
+
+import posixpath
+from collections.abc import Iterable
+
+import msgspec
+
+from tok.base.hashing import digest
+from tok.corpus.options import Reading
+from tok.corpus.planner import Selection
+from tok.corpus.selection.slices import Choice
+from tok.corpus.sources.source import Source
+from tok.storage.folder import Folder
+from tok.storage.notes import read_note
+from tok.storage.places import Place
+
+NOTE = "sampled.json"
+
+
+class SampledFile(msgspec.Struct, frozen=True, array_like=True):
+    key: str
+    split: str
+    first_record: int
+
+
+class Sampled(msgspec.Struct, frozen=True):
+    checksum: str  # of the vocabulary
+    numbering: str
+    choices: dict[str, Choice]  # by split
+    files: list[SampledFile]
+
+
+def file_key(name: str, size: int | None) -> str:
+    """The same wherever the file lies, and whichever folder above it was given."""
+    return digest(posixpath.basename(name), size)
+
+
+def key_of_source(source: Source) -> str:
+    return file_key(source.name, source.size)
+
+
+def numbering_of(reading: Reading) -> str:
+    """Differs for options that may cut a file into other records."""
+    return digest(msgspec.structs.replace(reading.recipe(), fields=()))
+
+
+def sampled_by(selection: Selection, span_records: Iterable[int], reading: Reading) -> Sampled:
+    """`span_records` has a count for each span of the selection's covering jobs."""
+    counts, files = iter(span_records), []
+    for name, split in selection.splits.items():
+        number = 0
+        for span in (span for job in split.jobs for span in job.spans):
+            if span.start == 0 and span.source.size is not None:
+                files.append(SampledFile(key_of_source(span.source), name, number))
+            number += next(counts)
+    choices = {name: selection.choice_in(name) for name in selection.splits}
+    return Sampled("", numbering_of(reading), choices, files)
+
+
+def note_sampled(folder: Folder, sampled: Sampled, checksum: str) -> None:
+    folder.write_note(NOTE, msgspec.structs.replace(sampled, checksum=checksum))
+
+
+def read_sampled(folder: Place, checksum: str) -> Sampled | None:
+    sampled = read_note(folder, NOTE, Sampled)
+    return sampled if sampled and sampled.checksum == checksum else None

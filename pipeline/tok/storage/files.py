@@ -1,0 +1,88 @@
+"""A file as a manifest lists it, and holding a stored file to that entry."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+import msgspec
+import xxhash
+
+from tok.base.arrays import Array
+from tok.base.errors import TokError
+from tok.base.hashing import checksum
+from tok.storage.places import Place
+from tok.storage.stores import store_at
+
+NPY_HEADER_BYTES = 128
+REPAIR = "Run `tok verify` on the folder, then the command that made it, which rebuilds only what is damaged."
+
+# A bare name, so that a manifest cannot point outside its folder.
+Name = Annotated[str, msgspec.Meta(pattern=r"^[\w%-][\w%.-]*\Z")]
+
+
+class Damaged(TokError):
+    """The store has other bytes than the manifest says."""
+
+
+class File(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    name: Name
+    size: int
+    checksum: str
+
+    @property
+    def header_bytes(self) -> int:
+        """An array's header is written last, so it is hashed last."""
+        return NPY_HEADER_BYTES if self.name.endswith(".npy") else 0
+
+    @property
+    def role(self) -> str:
+        """What a data file holds, such as "tokens" or "1.offsets": its name between the hash and the suffix."""
+        return ".".join(self.name.split(".")[1:-1])
+
+
+def matches_checksum(file: File, data: Array) -> bool:
+    hasher = xxhash.xxh3_64(data[file.header_bytes :].data)
+    hasher.update(data[: file.header_bytes].data)
+    return len(data) == file.size and hasher.hexdigest() == file.checksum
+
+
+def check_sizes(folder: Place, files: Iterable[File]) -> None:
+    files = list(files)
+    entries = store_at(folder).entries(file.name for file in files)
+    for file, entry in zip(files, entries, strict=True):
+        if entry is None:
+            raise TokError(f"{folder / file.name} is missing", REPAIR)
+        if entry.size != file.size:
+            raise TokError(
+                f"{folder / file.name} has {entry.size:,} bytes, where its manifest says {file.size:,}",
+                REPAIR,
+            )
+
+
+def find_damage(folder: Place, file: File) -> str | None:
+    """What is wrong with the stored bytes, if anything."""
+    store = store_at(folder)
+    (entry,) = store.entries([file.name])
+    if entry is None:
+        return "it is missing"
+    if entry.size != file.size:
+        return f"it has {entry.size:,} bytes, not {file.size:,}"
+    hasher = xxhash.xxh3_64()
+    try:
+        for start in range(file.header_bytes, file.size, store.read_bytes):
+            hasher.update(store.read(file.name, start, min(start + store.read_bytes, file.size)))
+        if file.header_bytes:
+            hasher.update(store.read(file.name, 0, file.header_bytes))
+    except OSError as error:
+        return str(error.strerror)
+    return None if hasher.hexdigest() == file.checksum else "its checksum is wrong"
+
+
+def read_checked(folder: Place, file: File, advice: str = REPAIR) -> bytes:
+    """A small file that is not an array."""
+    try:
+        data = store_at(folder).read(file.name)
+    except FileNotFoundError:
+        raise TokError(f"{folder / file.name} is missing", advice) from None
+    if checksum(data) != file.checksum:
+        raise TokError(f"{folder / file.name} is not what its manifest describes", advice)
+    return data

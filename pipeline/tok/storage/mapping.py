@@ -1,0 +1,94 @@
+"""Read-only memory maps that hold no file descriptor.
+
+Before Python 3.13 its own mmap keeps a descriptor open, and thousands of shards would run out of them.
+Maps run out too, so all who keep some at hand share one budget, which is the process's.
+"""
+
+import ctypes
+import functools
+import mmap
+import os
+import weakref
+from collections.abc import Hashable
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from tok.base.arrays import Array
+
+MOST_MAPS = 1 << 15  # Linux allows a process 65,530, and its libraries and threads need some
+
+Mapped = TypeVar("Mapped")
+
+
+class MapCache(Generic[Mapped]):
+    """Whatever holds maps, kept at hand until the process has spent its budget; then every cache starts afresh.
+
+    It takes no lock, so a fork or a Ctrl-C can leave none held.
+    """
+
+    def __init__(self) -> None:
+        self.kept: dict[Hashable, Mapped] = {}
+        _BUDGET.caches[id(self)] = self
+
+
+class _Budget:
+    def __init__(self) -> None:
+        self.caches: weakref.WeakValueDictionary[int, MapCache[Any]] = weakref.WeakValueDictionary()
+        self._spent = 0
+
+    def spend(self) -> None:
+        self._spent += 1
+        if self._spent >= MOST_MAPS:
+            self._spent = 0
+            for reference in self.caches.valuerefs():
+                if (cache := reference()) is not None:
+                    cache.kept = {}
+
+
+_BUDGET = _Budget()
+
+
+@functools.cache
+def _libc() -> Any:
+    libc = ctypes.CDLL(None, use_errno=True)
+    pointer, size, number = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+    libc.mmap.restype = ctypes.c_ssize_t
+    libc.mmap.argtypes = (pointer, size, number, number, number, ctypes.c_int64)
+    libc.munmap.argtypes = (pointer, size)
+    libc.madvise.argtypes = (pointer, size, number)
+    return libc
+
+
+class _Mapping:
+    def __init__(self, descriptor: int, size: int) -> None:
+        address = _libc().mmap(None, size, mmap.PROT_READ, mmap.MAP_SHARED, descriptor, 0)
+        if address == -1:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        weakref.finalize(self, _libc().munmap, address, size).atexit = False
+        self.__array_interface__ = {"version": 3, "data": (address, True), "typestr": "|u1", "shape": (size,)}
+
+
+def map_file(path: str) -> Array:
+    """Its bytes. The map ends when the last view of it is dropped."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return map_descriptor(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def map_descriptor(descriptor: int) -> Array:
+    """On Linux, a lock that the descriptor has lasts as long as the map."""
+    _BUDGET.spend()
+    size = os.fstat(descriptor).st_size
+    return np.asarray(_Mapping(descriptor, size)) if size else np.empty(0, np.uint8)
+
+
+def advise(view: Array, advice: int = mmap.MADV_WILLNEED) -> None:
+    """Tell the kernel how a contiguous part of a mapped array will be used."""
+    address = view.__array_interface__["data"][0]
+    start, end = address & -mmap.PAGESIZE, address + view.nbytes
+    step = 1 << 20 if advice == mmap.MADV_WILLNEED else end - start  # Linux cuts a longer read-ahead short
+    for at in range(start, end, step or 1):
+        _libc().madvise(at, min(step, end - at), advice)

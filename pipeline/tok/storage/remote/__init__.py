@@ -1,0 +1,1 @@
+"""Folders in an object store or on a web server, through fsspec."""

@@ -1,0 +1,224 @@
+"""A folder behind a URL, as a store.
+
+An object appears whole or not at all, so a draft is a local file that is uploaded once its name is known. There is
+no lock: the manifest is written on the condition that it is still what the commit found.
+"""
+
+import contextlib
+import errno
+import os
+import posixpath
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from tok.base.arrays import Array, Bytes
+from tok.base.errors import TokError, require
+from tok.base.hashing import checksum
+from tok.storage.local import write_at
+from tok.storage.places import Url, is_web
+from tok.storage.remote.requests import NoSuchObject, ask, read_range, time_limit
+from tok.storage.remote.services import Info, service_of, version_of
+from tok.storage.remote.together import together
+from tok.storage.store import DATA_NAME, MANIFESTS, PRIVATE, Entry, Overtaken, Refusal
+
+REQUESTS_AT_ONCE = 16
+MOST_LOOKS = 64  # more files than this are found by listing their folder
+UPLOAD_PART_BYTES = 16 << 20  # S3 wants 5 MiB or more, and at most 10,000 parts
+MOST_PARTS = 10_000
+
+
+class ObjectStore:
+    read_bytes = 16 << 20
+
+    def __init__(self, url: Url) -> None:
+        self._url, self._service = url, service_of(url)
+        self._found: dict[str, Info | None] = {}  # the manifests, as the commit found them
+
+    def _address(self, name: str) -> str:
+        return os.fspath(self._url / name)
+
+    def create(self) -> None:
+        self._require_writable()
+        require(
+            self._url.name,
+            f"{self._url} is a whole bucket",
+            f"Give -o a folder in it, such as {self._url}/shards.",
+        )
+
+    def _require_writable(self) -> None:
+        require(
+            self._service.is_writable,
+            f"{self._url} can only be read",
+            "Write to s3://, gs:// or a local folder, and upload that; a finished folder works when moved.",
+        )
+
+    def draft(self) -> "ObjectDraft":
+        return ObjectDraft(self._upload)
+
+    def put(self, name: str, data: bytes) -> None:
+        self._write(name, len(data), lambda system, url, **part: system.pipe_file(url, data, **part))
+
+    def _upload(self, name: str, descriptor: int, size: int) -> None:
+        def send(system: Any, url: str, **part: Any) -> None:
+            os.lseek(descriptor, 0, os.SEEK_SET)
+            system.put_file(f"/dev/fd/{descriptor}", url, **part)
+
+        self._write(name, size, send)
+
+    def _write(self, name: str, size: int, send: Callable[..., Any]) -> None:
+        self._require_writable()
+        part_bytes = UPLOAD_PART_BYTES * (1 + size // (UPLOAD_PART_BYTES * MOST_PARTS))
+
+        def attempt(system: Any, url: str) -> None:
+            try:
+                send(system, url, chunksize=part_bytes)
+            except BaseException:
+                if (
+                    size >= part_bytes
+                ):  # the back end's own abort may have failed too, and a Ctrl-C passes it by
+                    with contextlib.suppress(Exception):
+                        self._service.abort_uploads(system, self._url / name, lambda rest: not rest)
+                raise
+
+        ask(self._address(name), attempt, "written")
+
+    def flush(self) -> None:
+        """An object is durable once it is there."""
+
+    @contextlib.contextmanager
+    def committing(self) -> Iterator[None]:
+        self._found = dict(zip(MANIFESTS, self._infos(list(MANIFESTS)), strict=True))
+        yield
+
+    def replace_manifest(self, name: str, data: bytes) -> None:
+        found = self._found[name]
+
+        def attempt(system: Any, url: str) -> None:
+            whole = {"chunksize": len(data) + 1}  # in one request, which is what takes the condition
+            try:
+                system.pipe_file(url, data, **whole, **self._service.unless_changed(found))
+            except Exception as error:
+                if (
+                    getattr(error, "errno", None) == errno.ENOSYS
+                ):  # a server in S3's manner that has no conditions
+                    system.pipe_file(url, data, **whole)
+                elif _version(self._info(name)) == _version(found):
+                    raise
+
+        ask(self._address(name), attempt, "written")
+        if self.read(name) != data:  # a write whose answer was lost fails its retry, and has won all the same
+            raise Overtaken
+
+    def read(self, name: str, start: int = 0, stop: int | None = None) -> bytes:
+        def request(system: Any, url: str) -> bytes:
+            if name in MANIFESTS:
+                system.invalidate_cache()  # the hub's back end keeps sizes, whatever it is told
+            data = read_range(system, url, start, stop)
+            # A web server that serves no ranges sends it all.
+            return data[start:stop] if stop is not None and len(data) > stop - start else data
+
+        try:
+            return ask(self._address(name), request)
+        except NoSuchObject:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self._url / name)) from None
+
+    def map(self, name: str) -> Array:
+        return np.frombuffer(self.read(name), np.uint8)
+
+    def entries(self, names: Iterable[str]) -> Iterator[Entry | None]:
+        for info in self._infos(list(names)):
+            yield (
+                Entry(info.get("size") or 0, int(checksum(version_of(info).encode())[:15], 16))
+                if info
+                else None
+            )
+
+    def _infos(self, names: list[str]) -> list[Info | None]:
+        if len(names) <= MOST_LOOKS or is_web(self._address("")):
+            return together(self._info, names, REQUESTS_AT_ONCE)
+        listings = {inside: self._listing(inside) for inside in set(map(posixpath.dirname, names))}
+        return [listings[inside].get(name) for inside, name in map(posixpath.split, names)]
+
+    def _info(self, name: str) -> Info | None:
+        try:
+            info: Info = ask(self._address(name), lambda system, url: system.info(url, **time_limit(system)))
+        except NoSuchObject:
+            return None
+        except Refusal:
+            if is_web(self._address("")):  # as a bucket behind a web server says of what it does not have
+                return None
+            raise
+        return None if info["type"] == "directory" else info
+
+    def _listing(self, inside: str) -> dict[str, Info]:
+        """The back ends follow a listing through its pages."""
+        if is_web(address := self._address(inside)):
+            return {}
+        try:
+            found = ask(address, lambda system, url: system.ls(url, detail=True, refresh=True))
+        except NoSuchObject:
+            return {}
+        depth = len((self._url / inside).parts)
+        paths = ((info["name"].strip("/").split("/"), info) for info in found)
+        return {
+            path[-1]: info for path, info in paths if len(path) > depth
+        }  # not the folder's own placeholder
+
+    def list(self, inside: str = "") -> list[str]:
+        return list(self._listing(inside))
+
+    def exists(self) -> bool:
+        return bool(self._listing(""))
+
+    def delete(self, names: Iterable[str]) -> None:
+        def delete_one(name: str) -> None:
+            with contextlib.suppress(NoSuchObject):
+                ask(self._address(name), lambda system, url: system.rm_file(url), "deleted")
+
+        together(delete_one, sorted(names), REQUESTS_AT_ONCE)
+
+    def drop_drafts(self, even_live_ones: bool) -> None:
+        def is_ours(rest: str) -> bool:
+            return rest.startswith(f"/{PRIVATE}/") or (
+                rest.startswith("/") and bool(DATA_NAME.fullmatch(rest[1:]))
+            )
+
+        if even_live_ones:
+            with contextlib.suppress(Refusal):  # listing uploads is a right of its own
+                ask(
+                    self._address(""),
+                    lambda system, url: self._service.abort_uploads(system, self._url, is_ours),
+                )
+
+
+def _version(info: Info | None) -> str | None:
+    return None if info is None else version_of(info)
+
+
+class ObjectDraft:
+    """Its local file has no name, so a kill leaves nothing behind."""
+
+    def __init__(self, upload: Callable[[str, int, int], None]) -> None:
+        self._upload, self._file = upload, tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - see __exit__
+        self.size = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._file.close()
+
+    def write(self, data: Bytes, at: int | None = None) -> None:
+        try:
+            self.size = max(self.size, write_at(self._file.fileno(), data, self.size if at is None else at))
+        except OSError as error:
+            raise TokError(
+                f"cannot write to {tempfile.gettempdir()}, where a file waits for its upload: {error.strerror}",
+                "Set TMPDIR to a folder with more room, then run the same command again; finished work is kept.",
+            ) from error
+
+    def publish(self, name: str) -> None:
+        self._upload(name, self._file.fileno(), self.size)

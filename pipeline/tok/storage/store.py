@@ -1,0 +1,91 @@
+"""The one interface to where a folder's bytes live.
+
+A store holds named files that never change: each appears whole under its name, or not at all. Only the
+manifest is ever replaced. `stores.py` picks the store for a location.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from typing import NamedTuple, Protocol, Self
+
+from tok.base.arrays import Array, Bytes
+from tok.base.errors import TokError
+
+MANIFEST = "manifest.json"
+HIDDEN_MANIFEST = (
+    ".tok-manifest.json"  # in a folder that other tools read, which would take the other for data
+)
+MANIFESTS = (MANIFEST, HIDDEN_MANIFEST)
+MARKER = ".tok-folder"  # says that tok may write here
+PRIVATE = ".tok"  # holds notes and drafts, which no manifest names
+DATA_NAME = re.compile(r"(\d+-)?[0-9a-f]{16}\.[\w.]*(npy|json)|[a-z]+-\d+-\d+-[0-9a-f]{16}\.(jsonl|parquet)")
+
+
+class Refusal(TokError):
+    """The store has answered no, and asking again cannot help."""
+
+
+class Overtaken(Exception):
+    """Another run has committed since this commit began."""
+
+
+class Entry(NamedTuple):
+    size: int
+    version: int  # differs for each copy of a file
+
+
+class Draft(Protocol):
+    """A file that is being written. Leaving its `with` block drops it, unless it was published."""
+
+    size: int
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *error: object) -> None: ...
+
+    def write(self, data: Bytes, at: int | None = None) -> None:
+        """At the end, unless `at` is given."""
+
+    def publish(self, name: str) -> None:
+        """Put the finished file under that name."""
+
+
+class Store(Protocol):
+    read_bytes: int  # a size of range that it reads well
+
+    def create(self) -> None:
+        """Make the place itself, if the store needs that."""
+
+    def draft(self) -> Draft: ...
+
+    def put(self, name: str, data: bytes) -> None: ...
+
+    def flush(self) -> None:
+        """What was put before this call outlasts a crash."""
+
+    def committing(self) -> AbstractContextManager[None]:
+        """Keeps other runs from committing meanwhile, as far as the store can."""
+
+    def replace_manifest(self, name: str, data: bytes) -> None:
+        """The commit: it outlasts a crash, and so does everything that was put before it. May raise Overtaken."""
+
+    def read(self, name: str, start: int = 0, stop: int | None = None) -> bytes:
+        """Raises FileNotFoundError."""
+
+    def map(self, name: str) -> Array:
+        """The whole file as read-only bytes, which a disk gives only as they are used."""
+
+    def entries(self, names: Iterable[str]) -> Iterator[Entry | None]:
+        """None for a name that is not there."""
+
+    def list(self, inside: str = "") -> list[str]:
+        """The names at the top, or just inside that subfolder; none if there is no such place."""
+
+    def exists(self) -> bool: ...
+
+    def delete(self, names: Iterable[str]) -> None:
+        """One that is not there is no error."""
+
+    def drop_drafts(self, even_live_ones: bool) -> None:
+        """Delete what killed runs left half written."""

@@ -1,0 +1,1 @@
+"""Conversations: from a record, through a chat template, to ids and a loss mask."""

@@ -1,0 +1,139 @@
+"""Ids to text, as the decoders of `tokenizers` do it.
+
+There is one difference. A byte-level vocabulary gives back the exact text, so an added token decodes to itself, and
+not to what its letters would mean in the alphabet of bytes.
+"""
+
+import functools
+import itertools
+import re
+from collections.abc import Callable, Sequence
+
+from tok.vocab.tokenizer_file import TokenizerFile
+from tok.vocab.tokenizer_json import Part, flattened
+
+Decode = Callable[[Sequence[int], bool], str]  # the ids, and whether to skip special tokens
+Stage = Callable[[list[str]], list[str]]
+
+VISIBLE_BYTES = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+OTHER_BYTES = sorted(set(range(256)) - set(VISIBLE_BYTES))
+# GPT-2's alphabet: a visible byte of Latin-1 stands for itself, and the others take the code points from 256 on.
+BYTE_OF = {chr(byte): byte for byte in VISIBLE_BYTES} | {
+    chr(256 + i): byte for i, byte in enumerate(OTHER_BYTES)
+}
+BYTE_PIECE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
+CLEANUPS = {
+    **{f" {ending}": ending for ending in (".", "?", "!", ",")},
+    " ' ": "'",
+    **{f" {ending}": ending for ending in ("n't", "'m")},
+    " do not": " don't",
+    **{f" {ending}": ending for ending in ("'s", "'ve", "'re")},
+}
+
+
+def decoder_of(file: TokenizerFile) -> Decode | None:
+    """None if the file has a decoder that only `tokenizers` knows."""
+    parts = flattened(file.spec.decoder)
+    special = frozenset(token.id for token in file.specials)
+
+    def kept(ids: Sequence[int], skip_special: bool) -> Sequence[int]:
+        return [index for index in ids if index not in special] if skip_special else ids
+
+    if [part.get("type") for part in parts] == ["ByteLevel"]:
+        bytes_of = functools.cache(functools.partial(_byte_level_bytes, file))
+        return lambda ids, skip_special: b"".join(map(bytes_of, kept(ids, skip_special))).decode(
+            errors="replace"
+        )
+
+    stages = [stage for part in parts if (stage := _stage_of(part))]
+    # `tokenizers` decodes such an added token to its normal form, which only it can tell for every normalizer.
+    shows_normal_forms = file.spec.normalizer and any(token.normalized for token in file.added.values())
+    if len(stages) < len(parts) or shows_normal_forms:
+        return None
+
+    def decode(ids: Sequence[int], skip_special: bool) -> str:
+        pieces = list(filter(None, map(file.pieces.__getitem__, kept(ids, skip_special))))
+        for stage in stages:
+            pieces = stage(pieces)
+        return "".join(pieces) if file.spec.decoder else " ".join(pieces)
+
+    return decode
+
+
+def piece_bytes_of(file: TokenizerFile) -> list[bytes]:
+    """By id, the text that each piece stands for."""
+    if is_byte_level(file):
+        return [_byte_level_bytes(file, index) for index in range(file.size)]
+    if file.spec.model.kind not in ("BPE", "Unigram"):
+        return [piece.encode() for piece in file.pieces]
+    pieces = []
+    for piece in file.pieces:
+        byte = BYTE_PIECE.fullmatch(piece) if file.spec.model.byte_fallback else None
+        pieces.append(bytes.fromhex(byte[1]) if byte else piece.replace("▁", " ").encode())
+    return pieces
+
+
+def is_byte_level(file: TokenizerFile) -> bool:
+    return any(part.get("type") == "ByteLevel" for part in flattened(file.spec.pre_tokenizer))
+
+
+def _byte_level_bytes(file: TokenizerFile, index: int) -> bytes:
+    piece = file.pieces[index]
+    is_only_added = piece in file.added and (
+        file.added[piece].special or file.model_pieces.find(piece) is None
+    )
+    if is_only_added or not BYTE_OF.keys() >= set(piece):
+        return piece.encode()
+    return bytes(map(BYTE_OF.__getitem__, piece))
+
+
+def _stage_of(part: Part) -> Stage | None:
+    kind = part.get("type")
+    if kind == "WordPiece":
+        return _wordpiece(part["prefix"], part["cleanup"])
+    if kind == "Metaspace":
+        prepends = part.get("add_prefix_space") is not False and part.get("prepend_scheme") != "never"
+        return functools.partial(_metaspace, part["replacement"], "" if prepends else " ")
+    if kind == "Replace" and (old := part["pattern"].get("String")):
+        return lambda pieces: [piece.replace(old, part["content"]) for piece in pieces]
+    if kind == "ByteFallback":
+        return _byte_fallback
+    if kind == "Fuse":
+        return lambda pieces: ["".join(pieces)]
+    if kind == "Strip" and not part["stop"]:
+        leading = re.compile(f"^{re.escape(part['content'])}{{0,{part['start']}}}")
+        return lambda pieces: [leading.sub("", piece) for piece in pieces]
+    return None
+
+
+def _wordpiece(prefix: str, cleanup: bool) -> Stage:
+    def cleaned(text: str) -> str:
+        for old, new in CLEANUPS.items() if cleanup else ():
+            text = text.replace(old, new)
+        return text
+
+    @functools.cache
+    def following(piece: str) -> str:
+        return cleaned(piece.removeprefix(prefix) if piece.startswith(prefix) else f" {piece}")
+
+    return lambda pieces: [*map(cleaned, pieces[:1]), *map(following, pieces[1:])]
+
+
+def _metaspace(mark: str, in_first: str, pieces: list[str]) -> list[str]:
+    first = [piece.replace(mark, in_first) for piece in pieces[:1]]
+    return first + [piece.replace(mark, " ") for piece in pieces[1:]]
+
+
+def _byte_fallback(pieces: list[str]) -> list[str]:
+    """A run of bytes that is not UTF-8 as a whole gives a replacement character for each."""
+    decoded: list[str] = []
+    for are_bytes, run in itertools.groupby(pieces, lambda piece: BYTE_PIECE.fullmatch(piece) is not None):
+        if not are_bytes:
+            decoded += run
+            continue
+        data = bytes.fromhex("".join(piece[3:5] for piece in run))
+        try:
+            decoded.append(data.decode())
+        except UnicodeDecodeError:
+            decoded += ["\ufffd"] * len(data)
+    return decoded

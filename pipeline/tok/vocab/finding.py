@@ -1,0 +1,166 @@
+"""Finding the vocabulary that --vocab names."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+import msgspec
+
+from tok.base.errors import TokError, UsageError, require
+from tok.base.progress import Reporter
+from tok.corpus.fields import listed, match_name
+from tok.storage.manifest import Committed, committed, is_tok_folder, peek, read_manifest
+from tok.storage.places import Place, Url, as_place
+from tok.vocab.definition import Definition
+from tok.vocab.folder import PerFieldManifest, VocabManifest, read_vocab
+from tok.vocab.foreign.locating import MAIN_FILES, locate
+from tok.vocab.foreign.reading import read_foreign
+from tok.vocab.roles import given_roles
+from tok.vocab.stored import StoredVocab
+from tok.vocab.tokenizer_file import TokenizerFile
+from tok.vocab.tokenizer_json import bert_normalizer, lookup_json
+from tok.vocab.vocabulary import Vocab, definition_of, lacking_part, vocab_of
+
+VocabLike = str | os.PathLike[str] | Vocab
+
+
+class VocabOptions(TypedDict, total=False):
+    """The keyword arguments of every function that loads a vocabulary. Each is a flag of the same name."""
+
+    pad: str | None
+    unk: str | None
+    bos: str | None
+    eos: str | None
+    mask: str | None
+    cased: bool | None
+    strip_accents: bool | None
+    pretokenized: bool
+    parse_special: bool
+
+
+class _WithVocabs(msgspec.Struct):
+    fields: list[str]
+    vocabs: list[StoredVocab]
+
+
+def load_vocab(source: VocabLike, *, field: str | None = None, **options: Unpack[VocabOptions]) -> Vocab:
+    """From a folder that tok or `transformers` wrote, a tokenizer.json, a vocab.txt or a hub model's name."""
+    if unknown := sorted(set(options) - set(VocabOptions.__annotations__)):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    return _load(source, field, options, Reporter())
+
+
+def load_for_fields(
+    given: VocabLike | Mapping[str, VocabLike],
+    fields: Sequence[str],
+    options: Mapping[str, Any],
+    reporter: Reporter,
+) -> list[Vocab]:
+    """A vocabulary for each field; equal ones are one object."""
+    if isinstance(given, Mapping):
+        require(
+            set(given) == set(fields),
+            f"--vocab names the fields {listed(list(given))}, but those being read are {listed(fields)}",
+            "Give --vocab NAME=VOCABULARY once for each --field.",
+        )
+    loaded: dict[object, Vocab] = {}
+    vocabs = []
+    for field in fields:
+        vocab = _load(given[field] if isinstance(given, Mapping) else given, field, options, reporter)
+        vocabs.append(loaded.setdefault((vocab.checksum, *vocab.roles.items()), vocab))
+    for vocab in loaded.values():
+        if lacking := lacking_part(vocab):
+            reporter.note(
+                f"{definition_of(vocab).shown} runs through `tokenizers`, which is far slower: tok's core lacks {lacking}"
+            )
+    return vocabs
+
+
+def vocab_fields(folder: Place) -> list[str]:
+    """The fields for which one of tok's folders has vocabularies; none for a single vocabulary."""
+    found = committed(folder, "`tok vocab`")
+    if found.kind == "vocab":
+        return []
+    if found.kind == "vocabs":
+        return list(read_manifest(folder, PerFieldManifest, found)[0].folders)
+    return msgspec.json.decode(found.data, type=_WithVocabs).fields
+
+
+def _load(source: VocabLike, field: str | None, options: Mapping[str, Any], reporter: Reporter) -> Vocab:
+    if isinstance(source, Vocab):
+        adjusted = _adjusted(definition_of(source), options)
+        return source if adjusted == definition_of(source) else vocab_of(adjusted)
+    path = as_place(source)
+    if isinstance(path, Url) or (path.is_dir() and (is_tok_folder(path) or _has_tok_manifest(path))):
+        path, vocab = _from_tok_folder(path, committed(path, "`tok vocab`"), field)
+    else:
+        vocab = read_foreign(locate(path, os.fspath(source)), options, reporter)
+    return vocab_of(_adjusted(replace(vocab, origin=str(path.absolute())), options))
+
+
+def _has_tok_manifest(folder: Path) -> bool:
+    """A model's folder may have a manifest.json of its own."""
+    try:
+        return peek(folder) is not None
+    except TokError:
+        return not any((folder / name).is_file() for name in MAIN_FILES)
+
+
+def _from_tok_folder(folder: Place, found: Committed, field: str | None) -> tuple[Place, Definition]:
+    if found.kind == "vocab":
+        return folder, read_vocab(folder, read_manifest(folder, VocabManifest, found)[0])
+    if found.kind == "vocabs":
+        names = read_manifest(folder, PerFieldManifest, found)[0].folders
+        inner = folder / list(names.values())[_field_index(folder, names, field)]
+        return _from_tok_folder(inner, committed(inner, "`tok vocab`"), None)
+    stored = msgspec.json.decode(found.data, type=_WithVocabs)
+    same = all(vocab == stored.vocabs[0] for vocab in stored.vocabs)
+    files = {name: vocab.file.name for name, vocab in zip(stored.fields, stored.vocabs, strict=False)}
+    chosen = stored.vocabs[0 if same else _field_index(folder, files, field)]
+    return folder, definition_of(chosen.load(folder))
+
+
+def _field_index(folder: Place, places: Mapping[str, str], field: str | None) -> int:
+    """`places` has where in the folder each field's vocabulary is."""
+    names = list(places)
+    index = match_name(field, names) if field is not None else None
+    if index is None and len(names) > 1:
+        raise UsageError(
+            f"{folder} has a vocabulary for each of the fields {listed(names)}",
+            f"Choose one with --vocab {folder / places[names[0]]}, or with --field where the input has that field.",
+        )
+    return index or 0
+
+
+def _adjusted(vocab: Definition, options: Mapping[str, Any]) -> Definition:
+    adjusted = vocab.with_roles(given_roles(options))
+    if options.get("pretokenized") and vocab.file.spec.model.kind != "WordLevel":
+        adjusted = _as_lookup(adjusted)
+    else:
+        _refuse_what_the_file_settles(vocab, options)
+    return replace(adjusted, parse_special=vocab.parse_special or options.get("parse_special", False))
+
+
+def _as_lookup(vocab: Definition) -> Definition:
+    file, roles = vocab.file, vocab.roles
+    require("unk" in roles, f"--pretokenized: {vocab.shown} has no unknown token", "Name one with --unk.")
+    special = [token.content for token in file.specials]
+    source = lookup_json(file.ids, [*special, *roles.values()], roles)
+    return Definition(TokenizerFile(source, vocab.shown), roles)
+
+
+def _refuse_what_the_file_settles(vocab: Definition, options: Mapping[str, Any]) -> None:
+    normalizer = bert_normalizer(vocab.file.spec)
+    settled = {
+        "unk": vocab.roles.get("unk"),
+        "cased": normalizer and not normalizer.lowercase,
+        "strip_accents": normalizer and normalizer.strip_accents,
+    }
+    for name, value in settled.items():
+        require(
+            options.get(name) in (None, value),
+            f"--{name.replace('_', '-')} is settled otherwise by {vocab.shown}",
+            "Leave the flag out, or give --vocab a bare vocab.txt.",
+        )

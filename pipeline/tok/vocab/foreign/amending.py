@@ -1,0 +1,107 @@
+"""Side files can add tokens and overrule settings. These are written into the tokenizer.json, so that it alone
+decides the ids, and a file that they do not change stays as it is, byte for byte."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from tok.base.errors import TokError
+from tok.vocab.roles import content_of
+from tok.vocab.side_files import ADDED_TOKENS, LISTED_TOKENS, object_in
+from tok.vocab.tokenizer_file import TokenizerFile
+from tok.vocab.tokenizer_json import AddedToken, Part, amended
+
+GENERIC_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")  # they run a tokenizer.json as it is
+BERT_SETTINGS = {
+    "do_lower_case": "lowercase",
+    "strip_accents": "strip_accents",
+    "tokenize_chinese_chars": "handle_chinese_chars",
+}
+
+
+def with_side_files(
+    file: TokenizerFile, side_files: Mapping[str, bytes], settings: Mapping[str, Any], settled: bool = False
+) -> TokenizerFile:
+    """`settled` says that the file's normalizer has been made from these settings already."""
+    parts: dict[str, Any] = {}
+    try:
+        added = _added_tokens(file, side_files, settings)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise TokError(
+            f"the added tokens in the files beside {file.shown} cannot be read: {error}",
+            "Mend or remove them.",
+        ) from error
+    if added != file.added:
+        parts["added_tokens"] = list(added.values())
+    if not settled and settings.get("tokenizer_class") not in GENERIC_CLASSES:
+        parts |= _overruled(file, settings)
+    return TokenizerFile(amended(file.source, **parts), file.shown) if parts else file
+
+
+def _added_tokens(
+    file: TokenizerFile, side_files: Mapping[str, bytes], settings: Mapping[str, Any]
+) -> dict[str, AddedToken]:
+    specials = list(_named_specials(settings))
+    added = dict(file.added)
+    next_id = file.size
+
+    def add(token: AddedToken) -> None:
+        nonlocal next_id
+        index = added[token.content].id if token.content in added else file.find(token.content)
+        if index is None:
+            index, next_id = next_id, next_id + 1
+        added[token.content] = msgspec.structs.replace(token, id=index)
+
+    if LISTED_TOKENS in settings:
+        listed = [_token(int(index), value) for index, value in settings[LISTED_TOKENS].items()]
+    else:
+        names = {token.content for token in specials}
+        listed = [
+            AddedToken(int(index), content, normalized=content not in names, special=content in names)
+            for content, index in object_in(side_files, ADDED_TOKENS, file.shown).items()
+            if content not in added
+        ]
+    for token in sorted(listed, key=lambda token: token.id):
+        add(msgspec.structs.replace(token, special=token.special or _is_special(added.get(token.content))))
+    for token in specials:
+        if token.content not in added:
+            add(token)
+    return added
+
+
+def _is_special(token: AddedToken | None) -> bool:
+    return token is not None and token.special
+
+
+def _token(index: int, value: Mapping[str, Any]) -> AddedToken:
+    return msgspec.convert({"normalized": not value.get("special"), **value, "id": index}, AddedToken)
+
+
+def _named_specials(settings: Mapping[str, Any]) -> Iterator[AddedToken]:
+    """In the order in which `transformers` numbers those that the vocabulary lacks."""
+    usual = [f"{role}_token" for role in ("bos", "eos", "unk", "sep", "pad", "cls", "mask")]
+    values = [settings.get(key) for key in (*usual, *settings) if key.endswith("_token")]
+    extra = settings.get("extra_special_tokens") or settings.get("additional_special_tokens") or []
+    for value in (*values, *(extra.values() if isinstance(extra, dict) else extra)):
+        if content := content_of(value):
+            yield _token(
+                0, {**(value if isinstance(value, dict) else {}), "content": content, "special": True}
+            )
+
+
+def _overruled(file: TokenizerFile, settings: Mapping[str, Any]) -> dict[str, Part]:
+    """The classes of BERT and GPT-2 build these parts from the config, whatever the file says."""
+    parts = {}
+    normalizer, pre_tokenizer = file.spec.normalizer or {}, file.spec.pre_tokenizer or {}
+    if normalizer.get("type") == "BertNormalizer":
+        wanted = normalizer | {name: settings[key] for key, name in BERT_SETTINGS.items() if key in settings}
+        if wanted != normalizer:
+            parts["normalizer"] = wanted
+    prefix = settings.get("add_prefix_space")
+    if pre_tokenizer.get("type") == "ByteLevel" and prefix not in (
+        None,
+        pre_tokenizer.get("add_prefix_space"),
+    ):
+        parts["pre_tokenizer"] = pre_tokenizer | {"add_prefix_space": prefix}
+    return parts

@@ -1,0 +1,110 @@
+"""From a path or a hub model's name to the file that holds the pieces, with its side files beside it."""
+
+import re
+from pathlib import Path
+
+from tok.base.errors import TokError
+from tok.vocab.side_files import SIDE_FILES
+
+MAIN_FILES = ("tokenizer.json", "vocab.txt", "vocab.json")  # in order of preference
+MERGES = "merges.txt"
+MODEL_CONFIG = "config.json"
+HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+WHAT_TO_GIVE = (
+    "Run `tok vocab` first, or give --vocab a vocabulary or shards folder, "
+    "a tokenizer.json, a vocab.txt or a hub model's name."
+)
+UNCONVERTED_SUFFIXES = (".model", ".spm", ".tiktoken")
+UNCONVERTED_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "tekken.json")
+
+
+def locate(path: Path, name: str) -> Path:
+    if not path.exists():
+        local = path.suffix.lower() in (".json", ".txt", *UNCONVERTED_SUFFIXES) or name.startswith("tok-out")
+        if local or not HUB_NAME.fullmatch(name) or ("/" in name and path.parent.is_dir()):
+            raise TokError(f"{name}: no such vocabulary", WHAT_TO_GIVE)
+        return _download(name)
+    if not path.is_dir():
+        if _is_unconverted(path):
+            raise _needs_converting(path, name)
+        return path
+    for file in MAIN_FILES:
+        if (path / file).is_file():
+            return path / file
+    for other in sorted(filter(_is_unconverted, path.iterdir())):
+        raise _needs_converting(other, str(other))
+    raise TokError(f"{name} holds no tokenizer.json, vocab.txt, or vocab.json with merges.txt", WHAT_TO_GIVE)
+
+
+def _is_unconverted(file: Path) -> bool:
+    return any(suffix.lower() in UNCONVERTED_SUFFIXES for suffix in file.suffixes) or file.name.startswith(
+        "tekken"
+    )
+
+
+def _needs_converting(file: Path, shown: str) -> TokError:
+    with file.open("rb") as opened:
+        is_ranks = re.match(rb"[A-Za-z0-9+/=]+ \d+\r?\n", opened.read(200))
+    if is_ranks:
+        return TokError(
+            f"{shown} is a tiktoken file of ranks, which has neither the splitting pattern nor the special tokens",
+            "Convert it with `transformers.convert_slow_tokenizer.TikTokenConverter(vocab_file=FILE, pattern=PATTERN, "
+            'extra_special_tokens=[...]).converted().save("tokenizer.json")`, and give --vocab that file.',
+        )
+    return TokError(
+        f"{shown} is {'a Tekken file' if file.suffix == '.json' else 'a SentencePiece model'}, not a tokenizer.json",
+        'Convert it with `transformers.AutoTokenizer.from_pretrained(MODEL).save_pretrained("vocab")`, where MODEL '
+        "is the model's name or its folder with config.json, and give --vocab that folder.",
+    )
+
+
+def _download(name: str) -> Path:
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor() as pool:
+        found, *sides = pool.map(lambda file: _fetch(name, file), (MAIN_FILES[0], *SIDE_FILES))
+    if isinstance(found, Path):
+        return _of_one_revision(name, found, sides)
+    for file in MAIN_FILES[1:]:
+        if isinstance(other := _fetch(name, file), Path):
+            sides.append(_fetch(name, MODEL_CONFIG))
+            if file == "vocab.json":
+                sides.append(_fetch(name, MERGES))
+            return _of_one_revision(name, other, sides)
+    for file in UNCONVERTED_FILES:
+        if isinstance(other := _fetch(name, file), Path):
+            raise _needs_converting(other, f"the {file} of {name}")
+    raise TokError(
+        f"{name} is no path here, and the model hub gave no vocabulary of that name: {found}",
+        "Check its spelling, and that this machine can reach the hub.",
+    )
+
+
+def _of_one_revision(name: str, main: Path, sides: list[Path | str]) -> Path:
+    """Each revision has a folder of its own, so a side file of another would go unread."""
+    if any(isinstance(side, Path) and side.parent != main.parent for side in sides):
+        raise TokError(f"{name} changed on the model hub while it was fetched", "Run the same command again.")
+    return main
+
+
+def _fetch(name: str, file: str) -> Path | str:
+    """The file in the hub's cache, or why there is none. A failure that may pass is an error."""
+    import huggingface_hub as hub
+
+    try:
+        return Path(hub.hf_hub_download(name, file))
+    except Exception as error:  # the hub's client has many classes for "no"
+        reason = str(error).strip().partition("\n")[0]
+        answer = getattr(error.__cause__, "response", None)
+        unreachable = isinstance(error, hub.errors.LocalEntryNotFoundError) and answer is None
+        is_missing = isinstance(error, hub.errors.EntryNotFoundError) and (
+            answer is None or answer.status_code in (403, 404)
+        )
+        # Offline, the cache is all there is. A model that it lacks fails at once, not after trying every file.
+        is_cached = any(isinstance(hub.try_to_load_from_cache(name, main), str) for main in MAIN_FILES)
+        if is_missing and (is_cached or not unreachable):
+            return reason
+        raise TokError(
+            f"{name} is no path here, and the model hub did not give it: {reason}",
+            "Check its spelling, and that this machine can reach the hub.",
+        ) from error

@@ -1,0 +1,66 @@
+"""A vocabulary from its main file and the side files that stand beside it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tok.base.progress import Reporter
+from tok.vocab.definition import Definition
+from tok.vocab.foreign.amending import with_side_files
+from tok.vocab.foreign.locating import MAIN_FILES, MERGES, MODEL_CONFIG
+from tok.vocab.foreign.merges_txt import read_with_merges
+from tok.vocab.foreign.vocab_txt import read_vocab_txt
+from tok.vocab.roles import from_config, infer_roles, roles_as_released
+from tok.vocab.side_files import CONFIG, SIDE_FILES, object_in, settings_of
+from tok.vocab.tokenizer_file import TokenizerFile
+
+
+def read_foreign(path: Path, options: Mapping[str, Any], reporter: Reporter) -> Definition:
+    if path.name == MERGES:
+        path = path.with_name("vocab.json")
+    place = str(path.parent)
+    side_files = _beside(path, SIDE_FILES)
+    settings, config = settings_of(side_files, place), object_in(side_files, CONFIG, place)
+
+    if path.name == "vocab.json" and path.with_name(MERGES).is_file():
+        file = read_with_merges(path, _with_model_config(settings, path), reporter)
+        file = with_side_files(file, side_files, settings)
+        return Definition(file, infer_roles(file, settings), side_files=side_files)
+
+    released: Definition | None
+    if path.suffix.lower() == ".json":
+        bare = TokenizerFile(path.read_bytes(), str(path))
+        file = with_side_files(bare, side_files, settings)
+        roles, released = infer_roles(file, settings), Definition(bare, roles_as_released(bare, config))
+    else:
+        read, released = read_vocab_txt(path, _with_model_config(settings, path), config, options, reporter)
+        file, roles = read.file, read.roles
+        if not options.get("pretokenized"):
+            file = with_side_files(file, side_files, settings, settled=True)
+            named = from_config(settings, file)  # now with the tokens that were added
+            roles = roles | {role: named[role] for role in ("pad", "eos", "mask") if role in named}
+    same_ids = released is not None and _give_same_ids(released.file, file)
+    return Definition(file, roles, side_files=side_files, released=released if same_ids else None)
+
+
+def _beside(path: Path, names: tuple[str, ...]) -> dict[str, bytes]:
+    """A file with a name of its own is taken by itself."""
+    if path.name not in MAIN_FILES:
+        return {}
+    return {name: path.with_name(name).read_bytes() for name in names if path.with_name(name).is_file()}
+
+
+def _with_model_config(settings: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Without a tokenizer.json, the kind of tokenizer may be named only in the model's own config."""
+    model = object_in(_beside(path, (MODEL_CONFIG,)), MODEL_CONFIG, str(path.parent))
+    return {key: model[key] for key in ("tokenizer_class", "model_type") if model.get(key)} | settings
+
+
+def _give_same_ids(one: TokenizerFile, other: TokenizerFile) -> bool:
+    """For two readings of the same pieces, where special tokens stay text."""
+
+    def deciding(file: TokenizerFile) -> tuple[Any, ...]:
+        ordinary = [token for token in file.added.values() if not token.special]
+        return file.spec.normalizer, file.spec.pre_tokenizer, file.unknown_piece, ordinary
+
+    return deciding(one) == deciding(other)

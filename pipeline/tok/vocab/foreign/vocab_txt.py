@@ -1,0 +1,99 @@
+"""A vocab.txt: a piece on each line. How its text is normalized comes from flags, side files or the pieces."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tok.base.errors import TokError
+from tok.base.progress import Reporter
+from tok.vocab.definition import Definition
+from tok.vocab.roles import from_config, given_roles, well_known, with_given
+from tok.vocab.tokenizer_file import TokenizerFile
+from tok.vocab.tokenizer_json import Normalizer, lookup_json, wordpiece_json
+
+BRACKETED = re.compile(r"\[.+\]|<.+>")
+# The tokenizers of `transformers` that are BERT's under another name.
+BERT_CLASS = (
+    r"(Bert|ConvBert|DistilBert|DPR\w*|Electra|Funnel|LayoutLM(v2)?|Lxmert|MobileBert|MPNet|Realm|RetriBert|Splinter"
+    r"|SqueezeBert|PreTrained)Tokenizer(Fast|Legacy)?|TokenizersBackend"
+)
+
+
+def read_vocab_txt(
+    path: Path,
+    settings: Mapping[str, Any],
+    config: Mapping[str, Any],
+    options: Mapping[str, Any],
+    reporter: Reporter,
+) -> tuple[Definition, Definition | None]:
+    """Also returns what tok 0.1 made of it, which read only `config`."""
+    pretokenized = options.get("pretokenized", False)
+    kind = settings.get("tokenizer_class")
+    if kind and not pretokenized and not re.fullmatch(BERT_CLASS, str(kind)):
+        raise TokError(
+            f"{path} belongs to {kind}, which does not split text as BERT does",
+            "Split the text with that tokenizer, put spaces between the pieces, and use --pretokenized.",
+        )
+    ids = _read_lines(path, pretokenized)
+
+    def roles_by(named: Mapping[str, Any]) -> dict[str, str]:
+        return with_given(well_known(ids) | from_config(named, ids), given_roles(options), ids, str(path))
+
+    def defined(roles: dict[str, str], normalizer: Normalizer | None) -> Definition:
+        if normalizer is None:
+            return Definition(TokenizerFile(lookup_json(ids, roles.values(), roles), str(path)), roles)
+        return Definition(
+            TokenizerFile(wordpiece_json(ids, roles.values(), roles, normalizer), str(path)), roles
+        )
+
+    roles, released_roles = roles_by(settings), roles_by(config)
+    if "unk" not in roles:
+        raise TokError(
+            f"{path} has no line that is an unknown token, such as [UNK] or <unk>",
+            "A vocab.txt holds one piece on each line and nothing else. Name its unknown token with --unk.",
+        )
+    normalizer = None if pretokenized else _infer_normalizer(list(ids), settings, options)
+    named = ", ".join(f"{role} {piece}" for role, piece in roles.items())
+    reporter.note(
+        f"Vocabulary: {path}, taken as {normalizer}; {named}"
+        if normalizer
+        else f"Vocabulary: {path}; {named}"
+    )
+    vocab = defined(roles, normalizer)
+    if "unk" not in released_roles or (normalizer and not normalizer.handle_chinese_chars):
+        return vocab, None
+    return vocab, vocab if released_roles == roles else defined(released_roles, normalizer)
+
+
+def _read_lines(path: Path, pretokenized: bool) -> dict[str, int]:
+    ids = {}
+    for index, line in enumerate(path.read_bytes().splitlines()):
+        try:
+            piece = line.decode("utf-8" if index else "utf-8-sig")
+        except UnicodeDecodeError:
+            raise TokError(
+                f"{path}:{index + 1}: the text is not valid UTF-8", "Save the file as UTF-8."
+            ) from None
+        if piece := piece.strip() if pretokenized else piece.rstrip():
+            ids[piece] = index
+    return ids
+
+
+def _infer_normalizer(
+    pieces: list[str], settings: Mapping[str, Any], options: Mapping[str, Any]
+) -> Normalizer:
+    """A vocabulary learned from lower-cased or stripped text has no pieces that those steps would change."""
+    pieces = [piece for piece in pieces if not BRACKETED.fullmatch(piece)]
+    few = len(pieces) // 500
+    cased, strip = options.get("cased"), options.get("strip_accents")
+    if cased is None:
+        cased = not settings.get("do_lower_case", sum(piece != piece.lower() for piece in pieces) <= few)
+    if strip is None:
+        strip = settings.get("strip_accents")
+    if strip is None:
+        strip = not cased and sum(not unicodedata.is_normalized("NFD", piece) for piece in pieces) <= few
+    return Normalizer(
+        not cased, strip, handle_chinese_chars=settings.get("tokenize_chinese_chars") is not False
+    )

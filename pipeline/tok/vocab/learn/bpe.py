@@ -1,0 +1,161 @@
+"""Learning byte-level BPE: the words of a pattern in, a lossless vocabulary of an exact size out.
+
+The core chooses the pieces. Special tokens follow them, and are no part of the model, so no text can reach them.
+"""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import msgspec
+
+from tok import _native
+from tok._native import Texts
+from tok.base.errors import require, require_choice
+from tok.vocab.definition import Definition
+from tok.vocab.engines.decoding import BYTE_OF
+from tok.vocab.engines.patterns import PATTERNS
+from tok.vocab.learn.learner import Learned, Options, check_special_tokens
+from tok.vocab.side_files import CONFIG
+from tok.vocab.tokenizer_file import TokenizerFile
+from tok.vocab.tokenizer_json import AddedToken, Part, template_processor
+from tok.vocab.vocabulary import Vocab, vocab_of
+
+END_OF_TEXT = "<|endoftext|>"
+BYTES = 256
+PIECE_BYTES = 300  # of memory: in the learner, in the file, and in the engine that scores it
+JSON_LETTERS = [
+    msgspec.json.encode(letter).decode()[1:-1] for letter in sorted(BYTE_OF, key=BYTE_OF.__getitem__)
+]
+
+
+class BpeLearner:
+    MEANINGLESS: ClassVar[Mapping[str, str]] = {
+        "--uncased": "it gives back the exact text, so it keeps letter case",
+        "--strip-accents": "it gives back the exact text, so it keeps accents",
+        "--unk": "every byte is a piece, so nothing is unknown",
+        "--max-alphabet": "its alphabet is the 256 bytes",
+        "--max-word-length": "it encodes words of any length",
+    }
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self._pattern = "llama3" if options.pattern is None else options.pattern
+        require_choice("--pattern", self._pattern, tuple(PATTERNS))
+        end = options.names.get("eos", END_OF_TEXT)
+        self._roles = {"eos": end, "pad": end} | options.names
+        named = list(dict.fromkeys(self._roles.values()))  # one token may have several roles
+        reserved = [piece for piece in options.reserved if piece not in named]
+        self._special = [*named, *reserved, *options.sentinels()]
+        self._check()
+
+    def _check(self) -> None:
+        size, least = self.options.size, BYTES + len(self._special)
+        check_special_tokens(self._special)
+        for piece in self._special:
+            require(
+                piece not in BYTE_OF,
+                f"a special token cannot be {piece!r}, which is how the vocabulary spells one of its bytes",
+                f"Give a longer one, such as <|{piece}|>.",
+            )
+        require(
+            size >= least,
+            f"--size {size} leaves no room for the {BYTES} bytes and the special tokens",
+            f"Give {least} or more.",
+        )
+        require(
+            size <= _native.MOST_BPE_PIECES,
+            f"--size {size} is more than --model bpe can learn",
+            f"Give {_native.MOST_BPE_PIECES} or less.",
+        )
+
+    def recipe(self) -> dict[str, Any]:
+        options = self.options
+        return {
+            "model": "bpe",
+            "size": options.size,
+            "pattern": self._pattern,
+            "reserved": options.reserved,
+            "names": options.names,
+            "extra_ids": options.extra_ids,
+            "min_count": options.min_count,
+            "memory_bytes": options.memory_bytes,
+        }
+
+    def counter(self) -> _native.PatternCounter:
+        return _native.PatternCounter(PATTERNS[self._pattern].native())
+
+    def letters(self, tally: _native.Tally) -> Mapping[int, int]:
+        return {}
+
+    def learn(self, tally: _native.Tally, letters: Mapping[int, int]) -> Learned:
+        options = self.options
+        # A piece that the file spelled like a special token would be taken for it.
+        forbidden = [bytes(map(BYTE_OF.__getitem__, p)) for p in self._special if BYTE_OF.keys() >= set(p)]
+        budget = max(options.learner_bytes - PIECE_BYTES * options.size, options.learner_bytes // 2)
+        pieces, merges, count, unused = tally.learn_bpe(
+            options.size - len(self._special),
+            options.min_count,
+            forbidden,
+            budget,
+            JSON_LETTERS,
+        )
+        file = TokenizerFile(self._tokenizer_json(msgspec.Raw(pieces), msgspec.Raw(merges), count))
+        vocab = vocab_of(Definition(file, self._roles, side_files={CONFIG: self._config()}))
+        warnings = []
+        if len(vocab) < options.size:
+            warnings.append(
+                f"the sample fills only {len(vocab):,} of the {options.size:,} pieces asked for; "
+                "raise --fraction or give more text, or else lower --size"
+            )
+        return Learned(vocab, BYTES, unused=unused, warnings=warnings)
+
+    def doubts(self, sample: Texts) -> list[str]:
+        return []
+
+    def unknown_characters(self, vocab: Vocab, sample: _native.Tally) -> list[str]:
+        return []
+
+    def _tokenizer_json(self, pieces: msgspec.Raw, merges: msgspec.Raw, count: int) -> bytes:
+        special_ids = dict(zip(self._special, itertools.count(count)))
+        start = {"bos": self._roles["bos"]} if "bos" in self._roles else {}
+        model = {
+            "type": "BPE",
+            "ignore_merges": True,  # some pieces are whole words that no merge reaches
+            "vocab": pieces,
+            "merges": merges,
+        }
+        whole = {
+            "version": "1.0",
+            "truncation": None,
+            "padding": None,
+            "added_tokens": [AddedToken(index, piece, special=True) for piece, index in special_ids.items()],
+            "normalizer": None,
+            "pre_tokenizer": _pre_tokenizer(self._pattern),
+            "post_processor": template_processor(special_ids, start) if start else _byte_level(),
+            "decoder": _byte_level(),
+            "model": model,
+        }
+        return msgspec.json.encode(whole) + b"\n"
+
+    def _config(self) -> bytes:
+        """What `transformers` needs to treat it as a decoder's."""
+        return msgspec.json.encode(
+            {
+                **{f"{role}_token": piece for role, piece in self._roles.items()},
+                "clean_up_tokenization_spaces": False,
+                "model_input_names": ["input_ids", "attention_mask"],
+            }
+        )
+
+
+def _byte_level(splits: bool = False) -> Part:
+    return {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": splits}
+
+
+def _pre_tokenizer(pattern: str) -> Part:
+    if pattern == "gpt2":
+        return _byte_level(splits=True)
+    regex = {"Regex": PATTERNS[pattern].regex}
+    split = {"type": "Split", "pattern": regex, "behavior": "Isolated", "invert": False}
+    return {"type": "Sequence", "pretokenizers": [split, _byte_level()]}

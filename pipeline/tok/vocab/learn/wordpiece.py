@@ -1,0 +1,165 @@
+"""Learning WordPiece: BERT's words in, a vocabulary of an exact size out.
+
+The special tokens come first, then an alphabet, and the core chooses the longer pieces to fill what is left.
+"""
+
+import collections
+import unicodedata
+from collections.abc import Container, Mapping
+from dataclasses import asdict
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tok import _native
+from tok._native import Texts
+from tok.base.errors import require
+from tok.vocab.learn.learner import Learned, Options, check_special_tokens
+from tok.vocab.roles import WELL_KNOWN, well_known
+from tok.vocab.tokenizer_json import PREFIX, Normalizer, wordpiece_json
+from tok.vocab.vocabulary import Vocab
+
+SHOWN_CHARACTERS = 10
+HARMLESS_STRIPPING = 0.01  # of the words
+
+
+class WordPieceLearner:
+    MEANINGLESS: ClassVar[Mapping[str, str]] = {"--pattern": "it splits text into words as BERT does"}
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        lowercase = not options.cased
+        strip_accents = lowercase if options.strip_accents is None else options.strip_accents
+        self._normalizer = Normalizer(lowercase, strip_accents)
+        self._prefix, self._roles = _prefix_and_roles(options)
+        self._special = [*self._prefix, *options.sentinels()]
+        check_special_tokens(self._special)
+        require(
+            options.size > len(self._special),
+            f"--size {options.size} leaves no room beside the {len(self._special)} special tokens",
+            "Raise --size.",
+        )
+
+    def recipe(self) -> dict[str, Any]:
+        options = self.options
+        return {
+            "size": options.size,
+            "normalizer": asdict(self._normalizer),
+            "reserved": options.reserved,
+            "names": options.names,
+            "extra_ids": options.extra_ids,
+            "min_count": options.min_count,
+            "max_word_length": options.max_word_length,
+            "max_alphabet": options.max_alphabet,
+            "memory_bytes": options.memory_bytes,
+        }
+
+    def counter(self) -> _native.Counter:
+        return _native.Counter(_native.BertSplitter(self._normalizer.native()), self.options.max_word_length)
+
+    def letters(self, tally: _native.Tally) -> Mapping[int, int]:
+        return tally.letters()
+
+    def learn(self, tally: _native.Tally, letters: Mapping[int, int]) -> Learned:
+        options, special = self.options, set(self._special)
+        room = options.size - len(special)
+        counts, inner = _characters(letters)
+        alphabet = _alphabet(counts, inner, special, room, options.max_alphabet)
+        singles = [*alphabet, *(PREFIX + character for character in alphabet if character in inner)]
+        learned = [piece for piece in singles if piece not in special]
+
+        spare = sum(piece.removeprefix(PREFIX).isalnum() for piece in special)  # which it may learn again
+        codes = np.array([ord(character) for character in alphabet], np.int64)
+        wanted = room - len(learned) + spare
+        longer = tally.learn_wordpiece(codes, wanted, options.min_count, options.learner_bytes)
+        learned += [piece for piece in longer if piece not in special]
+
+        pieces = [*self._prefix, *learned[:room], *options.sentinels()]
+        ids = {piece: index for index, piece in enumerate(pieces)}
+        source = wordpiece_json(ids, special, self._roles, self._normalizer, options.max_word_length)
+        coverage = sum(counts[character] for character in alphabet) / max(1, counts.total())
+        warnings = []
+        if coverage < 1 and options.max_alphabet is None:
+            warnings.append(
+                f"the alphabet alone exceeds --size; its commonest {len(alphabet):,} characters "
+                f"cover {coverage:.2%} of the text"
+            )
+        return Learned(Vocab(source, self._roles), len(alphabet), coverage, warnings=warnings)
+
+    def doubts(self, sample: Texts) -> list[str]:
+        if self.options.strip_accents is not None or not self._normalizer.strip_accents:
+            return []
+        changed = _share_changed_by_stripping(sample, self._normalizer.lowercase)
+        if changed <= HARMLESS_STRIPPING:
+            return []
+        return [f"stripping accents changes {changed:.1%} of the words; --keep-accents keeps them"]
+
+    def unknown_characters(self, vocab: Vocab, sample: _native.Tally) -> list[str]:
+        missing: collections.Counter[str] = collections.Counter()
+        for letter, count in sample.letters().items():
+            character, is_inner = _letter(letter)
+            piece = PREFIX + character if is_inner else character
+            if piece not in vocab.ids:
+                missing[character] += count
+        return [character for character, _ in missing.most_common(SHOWN_CHARACTERS)]
+
+
+def _prefix_and_roles(options: Options) -> tuple[list[str], dict[str, str]]:
+    """The pieces before the learned ones, and the roles among them."""
+    roles = {role: options.names.get(role, spellings[0]) for role, spellings in WELL_KNOWN.items()}
+    if roles["unk"] not in options.reserved:
+        named = list(dict.fromkeys(roles.values()))  # one token may have several roles
+        return [*named, *(piece for piece in options.reserved if piece not in named)], roles
+    for role, piece in options.names.items():
+        require(
+            piece in options.reserved,
+            f"--{role} {piece} is not among the reserved tokens, which hold the unknown token and so are all",
+            "Add it to them.",
+        )
+    return list(options.reserved), well_known(options.reserved) | options.names
+
+
+def _letter(key: int) -> tuple[str, bool]:
+    """A key of Tally.letters: the character, and whether it stood inside a word."""
+    return chr(key // 2), key % 2 == 1
+
+
+def _characters(letters: Mapping[int, int]) -> tuple[collections.Counter[str], set[str]]:
+    """How often each was seen, and those that were seen inside a word."""
+    counts: collections.Counter[str] = collections.Counter()
+    inner = set()
+    for letter, count in letters.items():
+        character, is_inner = _letter(letter)
+        counts[character] += count
+        if is_inner:
+            inner.add(character)
+    return counts, inner
+
+
+def _alphabet(
+    counts: Mapping[str, int], inner: Container[str], special: Container[str], room: int, most: int | None
+) -> list[str]:
+    """The commonest characters whose pieces fit in `room`, by code point."""
+    commonest = sorted(counts, key=lambda character: (-counts[character], character))
+    alphabet = []
+    for character in commonest[:most]:
+        forms = [character, PREFIX + character] if character in inner else [character]
+        cost = sum(form not in special for form in forms)
+        if cost <= room:
+            room -= cost
+            alphabet.append(character)
+    return sorted(alphabet)
+
+
+def _share_changed_by_stripping(sample: Texts, lowercase: bool) -> float:
+    """Of the words. Splitting Hangul into its letters loses nothing, and does not count."""
+    accented = Normalizer(lowercase, strip_accents=False)
+    (text, ends, counts, _), _ = _native.Counter(_native.BertSplitter(accented.native())).count(sample)
+    starts = ends - np.diff(ends, prepend=0)
+    beyond_ascii = np.unique(np.searchsorted(ends, np.flatnonzero(text >= 0x80), "right"))
+    data, changed = text.tobytes(), 0
+    for index in beyond_ascii.tolist():
+        word = unicodedata.normalize("NFD", data[starts[index] : ends[index]].decode())
+        if any(unicodedata.category(character) == "Mn" for character in word):
+            changed += int(counts[index])
+    return changed / max(1, int(counts.sum()))

@@ -1,0 +1,104 @@
+"""The BPE learner, against its twin."""
+
+import collections
+import json
+import random
+
+import numpy as np
+import pytest
+
+import bpe_twin
+from tok import _native
+
+
+def learn(counts, size, min_count=1, forbidden=()):
+    """The pieces, the merges, and how many pieces are unused."""
+    tally = _native.Tally()
+    numbers = np.array(list(counts.values()), np.int64)
+    word_ends = np.cumsum([len(word) for word in counts], dtype=np.int64)
+    tally.add(np.frombuffer(b"".join(counts), np.uint8), word_ends, numbers, numbers, 2**40)
+    letters = [f"{byte:02x}" for byte in range(256)]
+    vocab, pairs, count, unused = tally.learn_bpe(size, min_count, list(forbidden), 2**40, letters)
+    assert list(json.loads(vocab).values()) == list(range(count))
+    pieces = list(map(bytes.fromhex, json.loads(vocab)))
+    merges = [(bytes.fromhex(left), bytes.fromhex(right)) for left, right in json.loads(pairs)]
+    return pieces, merges, unused
+
+
+def check_against_twin(counts, size, **options):
+    pieces, merges, unused = learn(counts, size, **options)
+    assert (pieces, merges) == bpe_twin.learn(counts, size, **options)
+    ranks = {piece: rank for rank, piece in enumerate(pieces)}
+    used = {token for word in counts for token in bpe_twin.encode(word, ranks)}
+    assert unused == len(set(pieces[256:]) - used)
+    assert _native.first_parts(pieces).tolist()[256:] == [
+        next((len(left) for left, right in merges if left + right == piece), 0) for piece in pieces[256:]
+    ]
+    return pieces
+
+
+def check_fuzzed(data):
+    """Each word's first byte gives its count."""
+    counts = collections.Counter()
+    for word in data[:200].split(b"|"):
+        if len(word) > 1:
+            counts[word[1:]] += 1 + (word[0] % 16) ** 3
+    check_against_twin(counts, 256 + len(data) % 50, min_count=1 + len(data) % 7 // 5)
+
+
+def random_counts(rng):
+    letters = rng.choice([b"a", b"ab", b"abc", b"abcdef\0\xff"])
+    parts = [bytes(rng.choices(letters, k=rng.randint(1, 3))) for _ in range(8)]
+    most = rng.choice([1, 3, 100, 10**12])
+    return {
+        b"".join(rng.choices(parts, k=rng.randint(1, 6))): round(most ** rng.random())
+        for _ in range(rng.randint(1, 50))
+    }
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_pieces_and_merges_are_the_twins(seed):
+    rng = random.Random(seed)
+    counts = random_counts(rng)
+    options = {
+        "min_count": rng.choice([1, 1, 2]),
+        "forbidden": rng.choice([(), (b"aa", b"ab", min(counts) * 2)]),
+    }
+    check_against_twin(counts, 256 + rng.choice([0, 3, 10, 30, 500]), **options)
+
+
+def test_many_words_in_any_order():
+    rng = random.Random(0)
+    counts = {bytes(rng.choices(b"abcde", k=rng.randint(1, 9))): 300 // rank + 1 for rank in range(1, 500)}
+    pieces = check_against_twin(counts, 340)
+    assert learn(dict(reversed(counts.items())), 340)[0] == pieces
+
+
+def test_ties_go_to_the_earliest_pair_and_then_to_the_first_word():
+    assert learn({b"zy": 1, b"ac": 1, b"ab": 1}, 259)[0][256:] == [b"ab", b"ac", b"zy"]
+    assert learn({b"xyz": 2, b"abc": 2}, 257)[0][256:] == [b"ab"]
+    assert learn({b"xyz": 3, b"abc": 3}, 257)[0][256:] == [b"abc"]
+
+
+def test_no_id_goes_to_a_part_that_one_word_would_swallow():
+    assert learn({b"swallow": 50, b"other": 40}, 258) == ([*bpe_twin.BYTES, b"swallow", b"other"], [], 0)
+
+
+def test_a_forbidden_piece_is_neither_merged_nor_taken_whole():
+    pieces = check_against_twin({b"the": 50, b"then": 5, b"other": 1}, 300, forbidden=[b"the", b"th"])
+    assert b"then" in pieces
+    assert not {b"the", b"th"} & set(pieces)
+
+
+def test_a_megabyte_of_one_letter_gives_no_piece_over_the_limit():
+    pieces, _, _ = learn({b"a" * 2**20: 3}, 1000)
+    assert pieces[256:] == [b"a" * 2**power for power in range(1, 9)]
+
+
+def test_no_words():
+    assert learn({}, 300) == (bpe_twin.BYTES, [], 0)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_what_the_fuzzer_checks(seed):
+    check_fuzzed(bytes(random.Random(seed).choices(b"aab|\x03\xf1", k=100 + seed)))

@@ -1,0 +1,66 @@
+"""The kernels of `tok clean` against their twins."""
+
+import random
+import unicodedata
+
+import numpy as np
+import pytest
+
+import clean_twin as twin
+from tok import _native
+from tok._native import Texts
+
+PIECES = [*"ab中文のนΣς42²İÉé𠀋🙂,-'\0\n\u3000    ", "กั", "한글", "e\u0301", "\u0301", "ΟΔΟΣ", "οδος"]
+
+
+def signatures(texts):
+    return _native.min_hashes(Texts.from_strings(texts)).reshape(-1, _native.MIN_HASHES).tolist()
+
+
+def check_texts(texts, shortest, longest):
+    block = Texts.from_strings(texts)
+    assert block.characters().tolist() == list(map(len, texts))
+    assert block.sizes().tolist() == [len(text.encode()) for text in texts]
+    for text, found in zip(texts, signatures(texts), strict=True):
+        assert not twin.words(text) or found == twin.signature(text)
+
+    items = texts[: len(texts) // 4 + 1]
+    hashes, openings, owners = _native.runs_of(Texts.from_strings(items), shortest, longest)
+    order, cells = np.argsort(hashes), np.zeros(16, np.uint64)
+    _native.add_openings(cells, openings)
+    for text, at in zip(
+        texts, _native.find_runs(block, shortest, longest, cells, hashes[order]), strict=True
+    ):
+        sharing = [n for n, item in enumerate(items) if twin.overlaps(text, item, shortest, longest)]
+        assert owners[order[at]] in sharing if at >= 0 else not sharing
+
+
+def check_fuzzed(data):
+    """Python's tables may be of another version of Unicode, so only characters that are old in both are kept."""
+    old = unicodedata.ucd_3_2_0.category
+    text = "".join(c for c in data[:300].decode(errors="ignore") if old(c) == unicodedata.category(c) != "Cn")
+    check_texts(text.split("|"), 1 + len(data) % 3, 3)
+    signatures([data.decode(errors="ignore")])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_signatures_and_runs(seed):
+    generator = random.Random(seed)
+    texts = ["".join(generator.choices(PIECES, k=generator.randint(0, 30))) for _ in range(30)]
+    texts += [generator.choice(texts)[3:] + " " + generator.choice(texts) for _ in range(10)]
+    check_texts(texts, 1 + seed % 3, 2 + seed // 2 + seed % 3)
+    check_fuzzed("|".join(texts).encode())
+
+
+def test_case_punctuation_and_spacing_are_folded_and_nothing_else():
+    same = ["Ο δρόμος: one, TWO three!", "ο ΔΡΌΜΟΣ one two\n\tthree", "«ο—δρόμος…one/two three»"]
+    others = ["ο δρόμος one two tree", "ο δρόμος onetwo three", "", "!!!", "???"]
+    assert len(set(map(tuple, signatures(same)))) == 1
+    assert len(set(map(tuple, signatures([same[0], *others])))) == 6
+
+
+def test_wrong_arguments_are_refused():
+    texts, none = Texts.from_strings(["a b"]), np.zeros(0, np.uint64)
+    for shortest, longest, cells in ((0, 1, 4), (3, 2, 4), (1, 2, 3), (1, 2, 0)):
+        with pytest.raises(ValueError):
+            _native.find_runs(texts, shortest, longest, np.zeros(cells, np.uint64), none)

@@ -1,0 +1,68 @@
+"""The learner, against a plain count of the tokens that a vocabulary gives."""
+
+import collections
+import random
+
+import numpy as np
+import pytest
+
+import twins
+from tok import _native
+from tok.corpus.records import texts_of
+from tok.vocab.tokenizer_json import Normalizer
+
+
+def tally_of(documents, budget=2**40):
+    tally = _native.Tally()
+    counter = _native.Counter(_native.BertSplitter(Normalizer(False, False).native()), 100)
+    tally.add(*counter.count(texts_of([text.encode() for text in documents]))[0], budget)
+    return tally
+
+
+def tokens(counts, pieces):
+    ids = dict.fromkeys(["[UNK]", *"abcd", *(f"##{c}" for c in "abcd"), *pieces], 0)
+    return sum(count * len(twins.match(word, ids)) for word, count in counts.items())
+
+
+def greedy_twin(counts, size):
+    """Try every substring, keep the one that saves most, and repeat."""
+    spans = ((w, a, b) for w in counts for a in range(len(w)) for b in range(a + 2, len(w) + 1))
+    candidates, pieces = sorted({"##" * bool(a) + word[a:b] for word, a, b in spans}), []
+    for _ in range(size):
+        pieces.append(min(candidates, key=lambda piece: tokens(counts, [*pieces, piece])))
+    return pieces
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_it_does_as_well_as_trying_every_piece(seed):
+    rng = random.Random(seed)
+    parts = ["".join(rng.choices("abcd", k=rng.randint(1, 3))) for _ in range(6)]
+    words = ["".join(rng.choices(parts, k=rng.randint(1, 3))) for _ in range(30)]
+    documents = [word for word in words for _ in range(rng.randint(20, 200))]
+    counts = collections.Counter(documents)
+    pieces = tally_of(documents).learn_wordpiece(np.array([*b"abcd"]), 8, 1, 2**40)
+    assert len(set(pieces)) == 8
+    assert tokens(counts, pieces) <= 1.03 * tokens(counts, greedy_twin(counts, 8)) < 0.7 * tokens(counts, [])
+
+
+def test_with_room_enough_every_word_is_one_piece():
+    rng = random.Random(0)
+    counts = collections.Counter(
+        "".join(rng.choices("abcd", k=rng.choice((1, 3, 8, 60)))) for _ in range(200)
+    )
+    assert (
+        tokens(counts, tally_of(counts.elements()).learn_wordpiece(np.array([*b"abcd"]), 10_000, 1, 2**40))
+        == counts.total()
+    )
+
+
+def test_a_full_tally_drops_the_rarest_words_and_keeps_their_letters():
+    common = [f"common{n}" for n in range(50)]
+    tally = tally_of([*common * 9, "é", *(f"rare{n}" for n in range(5000))], budget=20_000)
+    assert len(tally) < 250
+    assert tally.letters()[2 * ord("r")] == 5000
+    assert tally.letters()[2 * ord("é")] == 1
+    dropped = tally.dropped
+    text, _, counts, _ = tally.take_words()
+    assert text.tobytes().startswith("".join(common).encode())
+    assert counts.sum() + dropped == 450 + 5001

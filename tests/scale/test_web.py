@@ -1,0 +1,122 @@
+"""What tok asks of a web server on 127.0.0.1, and what it makes of the answers."""
+
+import http.server
+import io
+import json
+import re
+import tarfile
+import threading
+import zipfile
+
+import pytest
+
+import tok
+from reading import refusal
+from support import contents, jsonl, read, stories, write
+
+pytestmark = pytest.mark.scale
+PAGE = b"<!DOCTYPE html>\n<a href='a.jsonl'>a.jsonl</a> <a href='b.jsonl'>b.jsonl</a>\n"
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    """Serves `files` by the exact bytes of the request's path, once the answers in `first` are used up."""
+
+    def do_GET(self):
+        server = self.server
+        server.asked.append((self.command, self.path))
+        if server.first and server.first[0][0] == self.command:
+            return self.answer(*server.first.pop(0)[1:])
+        if self.path in server.moved:
+            return self.answer(302, {"Location": server.moved[self.path]})
+        if (data := server.files.get(self.path)) is None:
+            return self.answer(403, {})
+        headers = {"ETag": '"1"', "Content-Type": "text/html"}  # as some servers call everything
+        if wanted := re.search(r"(\d+)-(\d+)", self.headers.get("Range", "")):
+            return self.answer(206, headers, data[int(wanted[1]) : int(wanted[2]) + 1])
+        return self.answer(200, headers, data)
+
+    do_HEAD = do_GET
+
+    def answer(self, status, headers, body=b""):
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": len(body)}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def web(monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.files, server.moved, server.first, server.asked = {}, {}, [], []
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_signed_url_arrives_as_it_was_given(web):
+    signed = "/a%2Fb%7E.txt?credential=key%2F2024%2Fs3&signature=a%2Bb%3D+c"
+    web.files = {signed: b"one\n", "/my%20caf%C3%A9%25.txt": b"two\n"}
+    web.moved = {"/short.txt": web.url + signed}
+    assert read(web.url + signed) == read(f"{web.url}/short.txt") == ["one"]
+    assert read(f"{web.url}/my café%.txt") == ["two"]
+
+
+@pytest.mark.parametrize("method", ["HEAD", "GET"])
+@pytest.mark.parametrize("pause", ["77", "Fri, 01 Jan 2100 00:00:00 GMT"])
+def test_retry_after_is_heeded(web, method, pause, monkeypatch):
+    pauses = []
+
+    async def sleep(seconds):
+        pauses.append(seconds)
+
+    monkeypatch.setattr("tok.storage.remote.requests.sleep", sleep)
+    monkeypatch.setattr("time.sleep", pauses.append)
+    web.files, web.first = {"/a.html": b"one\n"}, [(method, 429, {"Retry-After": pause})]
+    assert read(f"{web.url}/a.html") == ["one"]
+    assert [int(seconds) for seconds in pauses] == [77 if pause == "77" else 120]
+
+
+def test_a_large_file_takes_few_requests(web, vocab):
+    data = jsonl(["the sailor " * 99] * 30_000 + ["a " * 1_500_000] + stories(9)).encode()
+    web.files = {"/a.jsonl": data}
+    tok.shard(write("a.jsonl", data), vocab, out="local", shard_size="20MB")
+    tok.shard(f"{web.url}/a.jsonl", vocab, out="remote", shard_size="20MB")
+    assert contents("remote") == contents("local")
+    assert len(web.asked) < 15 < len(data) >> 21
+
+
+def test_a_folders_page_is_not_a_corpus(web):
+    web.files = {"/data/": PAGE, "/blob/a.jsonl": PAGE, "/data/a.jsonl": b'"a"\n', "/data/b.jsonl": b'"b"\n'}
+    web.moved = {"/data": "/data/"}
+    for path in ("/data/", "/data", "/blob/a.jsonl"):
+        assert "is a web page" in refusal(web.url + path)
+    assert read(f"{web.url}/data/*.jsonl") == ["a", "b"]
+
+
+def test_archives_by_url_take_few_requests(web):
+    names = [f"{n:03}.txt" for n in range(100)]
+    tar_bytes, zip_bytes = io.BytesIO(), io.BytesIO()
+    with tarfile.open(fileobj=tar_bytes, mode="w") as tar, zipfile.ZipFile(zip_bytes, "w") as zipped:
+        for name in names:
+            tar.add(write(name, name))
+            zipped.write(name)
+    web.files = {"/a.tar": tar_bytes.getvalue(), "/a.zip": zip_bytes.getvalue()}
+    assert read(f"{web.url}/a.tar") == read(f"{web.url}/a.zip") == names
+    assert len(web.asked) < 25
+
+
+def test_a_saved_data_set_by_url():
+    import fsspec
+
+    state = json.dumps({"_data_files": [{"filename": "data.txt"}]})
+    files = {"state.json": state, "dataset_info.json": "{}", "data.txt": "one", "cache-1.txt": "stale"}
+    fsspec.filesystem("memory").pipe({f"/saved/train/{name}": text.encode() for name, text in files.items()})
+    assert read("memory:///saved") == ["one"]

@@ -1,0 +1,132 @@
+"""`tok import --from ids`."""
+
+import gzip
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import tok
+from support import ids_in, jsonl, wordpiece, write
+from tok.base.progress import Reporter
+from tok.stages.verification import verify
+
+VOCAB = wordpiece([f"w{n}" for n in range(70)])
+START, END = 2, 3
+KINDS = ["x.jsonl", "x.jsonl.gz", "x.parquet", "x.arrow", "x.feather"]
+
+
+def save(name, records):
+    if "jsonl" in name:
+        data = jsonl(records).encode()
+        return write(name, gzip.compress(data) if name.endswith("gz") else data)
+    table = pa.Table.from_pylist(records)
+    if name.endswith("parquet"):
+        pq.write_table(table, name, row_group_size=3)
+    else:
+        with (pa.ipc.new_stream if name.endswith("arrow") else pa.ipc.new_file)(name, table.schema) as writer:
+            writer.write_table(table, 4)
+    return name
+
+
+def imported(inputs, **options):
+    result = tok.import_ids(inputs, VOCAB, from_="ids", out="in", force=True, **options)
+    assert not verify(Path("in"), 1, Reporter())["damaged"]
+    return result
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_the_frame_and_the_padding_are_stripped(name, monkeypatch):
+    monkeypatch.setattr("tok.stages.importing.json_lines.BLOCK_BYTES", 300)
+    documents = [[5 + n] * (n % 4) for n in range(14)]
+    records = [
+        {"input_ids": [START, *ids, END, 0, 0], "attention_mask": [1] * (len(ids) + 2) + [0, 0], "labels": 1}
+        for ids in documents
+    ]
+    for size in (10**6, 300 if name == "x.jsonl" else 10):
+        result = imported(save(name, records), shard_size=size)
+        assert ids_in("in") == documents
+        assert [tok.open("in").locate(n) for n in range(14)] == [(name, n + 1) for n in range(14)]
+    assert result.shards > 1
+    assert result.trained_share is None
+
+
+@pytest.mark.parametrize("name", ["x.jsonl", "x.parquet"])
+@pytest.mark.parametrize(
+    "masks",
+    [
+        {"labels": [-100, -100, 6, END]},
+        {"completion_mask": [0, 0, 1, 1]},
+        {"completion_mask": [0, 1, 1, 1], "assistant_masks": [True, False, True, True]},
+    ],
+)
+def test_a_record_with_a_mask_is_a_conversation_and_stays_whole(name, masks):
+    assert imported(save(name, [{"input_ids": [START, 5, 6, END], **masks}])).trained_share == 0.5
+    assert (ids_in("in"), tok.open("in").mask(0).tolist()) == (
+        [[START, 5, 6, END]],
+        [False, False, True, True],
+    )
+    tok.pack("in", 4, out="packed")
+    assert tok.Dataset("packed", keys=["targets"])[0]["targets"].tolist() == [-100, 6, END, -100]
+    imported(name, loss_mask="none")
+    assert ids_in("in") == [[5, 6]]
+
+
+@pytest.mark.parametrize("name", ["x.jsonl", "x.parquet"])
+def test_packed_rows_are_taken_apart(name):
+    imported(
+        save(name, [{"ids": [5, END, 6, 7, END], "seq_lengths": [2, 3]}, {"ids": [8], "seq_lengths": [1]}]),
+        field="ids",
+    )
+    assert ids_in("in") == [[5], [6, 7], [8]]
+    assert [tok.open("in").locate(n)[1] for n in range(3)] == [1, 1, 2]
+
+
+def test_json_lines_as_people_save_them():
+    write("x.jsonl", '\ufeff{"input_ids": [5, 6], "tags": ["a"]}\r\n\r\n[7]\r\n{"input_ids": []}')
+    for size in (7, 1000):
+        imported("x.jsonl", shard_size=size)
+        assert ids_in("in") == [[5, 6], [7], []]
+        assert tok.open("in").locate(2) == ("x.jsonl", 4)
+
+
+@pytest.mark.parametrize("name", ["x.jsonl", "x.parquet"])
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ({"input_ids": [5, 75], "labels": [5, 75]}, "75 is not an id"),
+        ({"input_ids": [-1], "labels": [-100]}, "-1 is not an id"),
+        ({"input_ids": [5, 6], "labels": [6, END]}, "'labels' holds 6, which is neither -100 nor the id"),
+        ({"input_ids": [5, 6], "labels": [5]}, "'labels' has 1 values, for 2 ids"),
+        ({"input_ids": [5, None], "labels": [5, 6]}, "'input_ids' (has a null|is not a list of whole)"),
+        ({"input_ids": [5]}, "'labels'"),
+    ],
+)
+def test_a_bad_record_is_named(name, bad, message):
+    save(name, [{"input_ids": [5], "labels": [5]}] * 7 + [bad])
+    with pytest.raises(tok.TokError, match=rf"{name}(:|, row )8\b.*{message}"):
+        imported(name, shard_size=100)
+
+
+@pytest.mark.parametrize("name", ["x.jsonl", "x.parquet", "x.arrow"])
+def test_a_wrong_or_cut_file(name):
+    with pytest.raises(tok.TokError, match="no list 'input_ids': its lists are 'tokens'"):
+        imported(save(name, [{"text": "a", "tokens": [5]}]))
+    with pytest.raises(tok.TokError, match="whole numbers"):
+        imported(save(name, [{"input_ids": [5.5]}]))
+    save(name, [{"input_ids": [5] * 20}] * 5)
+    with pytest.raises(tok.TokError, match=f"{name}( is cut short|:5: invalid JSON)"):
+        imported(write(name, Path(name).read_bytes()[:-20]))
+
+
+@pytest.mark.slow
+def test_a_folder_that_datasets_saved():
+    import datasets
+
+    splits = {"train": [[5, 6, END], [7]], "test": [[8, END]]}
+    datasets.DatasetDict(
+        {name: datasets.Dataset.from_dict({"input_ids": ids}) for name, ids in splits.items()}
+    ).save_to_disk("saved")
+    imported("saved")
+    assert (ids_in("in"), ids_in("in-test")) == ([[5, 6], [7]], [[8]])

@@ -1,0 +1,70 @@
+"""The engine is no part of a folder's identity, unless its ids may differ."""
+
+from pathlib import Path
+
+import msgspec
+import pytest
+
+import tok
+from support import contents, jsonl, stories, write
+from tok.vocab.stored import StoredVocab
+
+
+@pytest.fixture
+def shard(vocab, monkeypatch):
+    """tok.shard, as a tok that has this engine for the vocabulary would store and key it."""
+    write("a.jsonl", jsonl(stories(200)))
+    real = StoredVocab.of
+
+    def run(engine, out="shards", **options):
+        with monkeypatch.context() as patch:
+            patch.setattr(StoredVocab, "of", lambda v: msgspec.structs.replace(real(v), engine=engine))
+            return tok.shard("a.jsonl", vocab, out=out, shard_size=4000, **options)
+
+    return run
+
+
+@pytest.mark.parametrize("force", [False, True])
+@pytest.mark.parametrize("engines", [("native", "tokenizers 0"), ("tokenizers 0", "native")])
+def test_a_finished_folder_stays_as_it_is(shard, engines, force):
+    before, now = engines
+    shard(before, holdout=0.1)
+    kept = contents("shards"), contents("shards-validation")
+    assert before.encode() in kept[0]["manifest.json"]
+    result = shard(now, holdout=0.1, force=force)
+    assert result.shards_reused == result.shards
+    assert (contents("shards"), contents("shards-validation")) == kept
+
+
+def test_an_unfinished_folder_goes_on_as_it_began(shard, monkeypatch):
+    monkeypatch.setattr("tok.corpus.formats.linewise.BLOCK_BYTES", 1000)
+    shard("tokenizers 0", out="whole")
+    half = shard("tokenizers 0", part="0/2")
+    assert half.jobs_missing
+    assert shard("native").shards_reused == half.shards
+    assert contents("shards") == contents("whole")
+
+
+def test_an_engine_whose_ids_may_differ_is_named_and_needs_force(shard):
+    shard("tokenizers 1")
+    with pytest.raises(tok.TokError, match=r"(?s)another engine \(tokenizers 1\).*--force"):
+        shard("native")
+    assert shard("native", force=True).shards_reused == 0
+
+
+def test_folders_of_both_engines_pack_together(shard):
+    for number, engine in enumerate(("native", "tokenizers 0", "tokenizers 1")):
+        shard(engine, out=f"shards{number}")
+    assert tok.pack(["shards0", "shards1"], out="exact").warnings == []
+    (warning,) = tok.pack(["shards0", "shards2"], out="inexact").warnings
+    assert "another engine" in warning
+
+
+def test_a_tilde_is_the_home_folder(vocab, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path("home").absolute()))
+    tok.load_vocab(vocab).save("~/vocab")
+    tok.shard(stories(50), "~/vocab", out=Path("~/shards"), holdout=0.2)
+    rows = tok.pack("~/shards", 32, out="~/packed").rows
+    assert len(tok.Dataset("~/packed")) == len(tok.Loader({"~/packed": 1}, 1)) == rows
+    assert len(tok.open("~/shards")) + len(tok.open("~/shards-validation")) == 50
+    assert [path.name for path in Path().iterdir()] == ["home"]
