@@ -14,7 +14,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 
 import tok
-from benchmarks import corpora
+from benchmarks import corpora, large_corpora
 from tok.stages.bench.measure import Run, run_process
 
 HERE = Path(__file__).parent.absolute()
@@ -31,6 +31,9 @@ PINS = {
         "litdata==0.2.76",
         "grain==0.2.19",
     ],
+    "bpe": ["gigatoken==0.10.0", "tokenizers==1.0.0", "sentencepiece==0.2.3", "rustbpe==0.1.0", "numpy"],
+    "minhash": ["datatrove[processing]==0.10.1", "orjson", "spacy==3.8.21", "rensa==0.5.0"],
+    "streaming": ["torch==2.14.1", "torchvision==0.29.1", "mosaicml-streaming==0.13.0", "litdata==0.2.78"],
     "tensorflow": ["tensorflow-text==2.22.0"],
 }
 UNCASED, CASED, MULTILINGUAL = (
@@ -65,7 +68,10 @@ class Results:
 def corpus(name: str, copies: int = 1) -> Path:
     path = WORK / "corpora" / f"{name}.jsonl"
     if not path.exists():
-        corpora.main(path.parent)
+        if name in large_corpora.NAMES:
+            large_corpora.main(corpus("english").parent)
+        else:
+            corpora.main(path.parent)
     if copies == 1:
         return path
     repeated = path.with_name(f"{name}-{copies}.jsonl")
@@ -126,6 +132,18 @@ def race(commands: Mapping[str, Command], rounds: int) -> dict[str, float]:
     return interleaved(
         {name: lambda c=command: run(c, False).seconds for name, command in commands.items()}, rounds
     )
+
+
+def speed_up(ours: Callable[[], float], theirs: Callable[[], float], rounds: int) -> float:
+    """For a close race: the median of each round's ratio of seconds, which a drifting machine moves far less
+    than it moves each one's own median. They take turns to go first."""
+    ratios = []
+    for number in range(rounds):
+        order = (ours, theirs) if number % 2 else (theirs, ours)
+        seconds = {measure: measure() for measure in order}
+        ratios.append(seconds[theirs] / seconds[ours])
+    print([round(ratio, 2) for ratio in ratios], flush=True)
+    return statistics.median(ratios)
 
 
 def all_ids(shards: Path, field: str | None = None) -> np.ndarray:

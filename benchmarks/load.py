@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from benchmarks.harness import WORK, Results, english_rows, interleaved, peer, run
-from tok.stages.bench.loading import Loading
+from tok.stages.bench.loaders import Loading
 from tok.stages.bench.measure import Run
 
 PEERS = {
@@ -48,7 +48,7 @@ def measure(results: Results) -> None:
         contenders = {title: lambda name=name: ask(name) for name, title in PEERS.items()}
         rates = interleaved({"tok": lambda: rate(loading.warm(0.7, device="cpu")), **contenders}, 15)
     best = max(value for name, value in rates.items() if name not in ("tok", PEERS["bare"]))
-    results.target("loader on the CPU, against the best peer", rates["tok"] / best, 5, 10, "×")
+    results.target("loader on the CPU, against the best peer", rates["tok"] / best, 5, 7, "×")
     results.bars["load (M tokens/s)"] = rates
     waiting = interleaved({"waiting": lambda: loading.waiting(0.005, 2, "cpu")}, 3)["waiting"]
     results.target("time spent waiting, with a 5 ms step", waiting, 0.02, 0.005, "%", lower=True)

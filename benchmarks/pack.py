@@ -15,11 +15,12 @@ from benchmarks.harness import (
     english_shards,
     interleaved,
     peer,
+    race,
     run,
     tok_command,
     tokenizer,
 )
-from tok.store.shards import ShardReader
+from tok.store.shards.reader import ShardReader
 
 
 def copy_seconds(shards: Path) -> float:
@@ -56,6 +57,20 @@ def measure(results: Results) -> None:
         lower=True,
     )
 
+    long_rows = {
+        length: tok_command("pack", english_shards(4), "--seq-len", length, "--workers=2")
+        for length in ("1024", "1000000")
+    }
+    by_length = race(long_rows, 7)
+    results.target(
+        "`tok pack --seq-len 1000000`, time against 1,024",
+        by_length["1000000"] / by_length["1024"],
+        2,
+        1,
+        "×",
+        lower=True,
+    )
+
     ours = json.loads(run([*commands(4)["pack"], "--frame=document"]).output)
     their_seconds, rows, tokens = map(
         float, run(peer("training", "pack", english_shards(4), 1024)).output.split()[-3:]
@@ -83,4 +98,6 @@ def measure(results: Results) -> None:
             table.append(
                 [f"english × {copies}", f"`tok {name}`", f"{done.seconds:.1f}", f"{peaks[-1]:.0f} MB"]
             )
+    shortest = run(tok_command("pack", english_shards(1), "--seq-len=1", "--strategy=concat", "--workers=2"))
+    results.target("`tok pack --seq-len 1`, memory", shortest.peak_memory / 1e6, 500, 200, " MB", lower=True)
     results.target("peak anonymous memory of either", max(peaks), 500, 200, " MB", lower=True)

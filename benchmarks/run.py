@@ -7,7 +7,27 @@ from dataclasses import asdict
 
 from benchmarks.harness import HERE, WORK, Results
 
-SUITES = ("exact", "vocab", "shard", "formats", "pack", "load", "tasks", "scale", "stopwatch")
+SUITES = (
+    "exact",
+    "vocab",
+    "learn_bpe",
+    "shard",
+    "families",
+    "gigabyte",
+    "long_documents",
+    "formats",
+    "reading",
+    "pack",
+    "load",
+    "tasks",
+    "plans",
+    "chat",
+    "clean",
+    "store",
+    "scale",
+    "release",
+    "stopwatch",
+)
 RESULTS, DOCS = HERE / "results.json", HERE.parent / "docs"
 MARK = "<!-- `make benchmark` writes everything below. -->"
 

@@ -29,18 +29,19 @@ from benchmarks.harness import (
     tokenizer,
 )
 from tok import _native
-from tok.base.cluster import connected
-from tok.base.manifest import encode_manifest
-from tok.corpus import jsonl
-from tok.store.shards import ShardReader
-from tok.vocab.engines import NativeEngine
+from tok.corpus.formats import lines as line_blocks
+from tok.run.cluster import connected
+from tok.stages.shard import job as shard_job
+from tok.storage.manifest import encode_manifest
+from tok.store.shards.reader import ShardReader
+from tok.vocab.engines.core import CoreEngine
 
 MANY = 100_000
 PLAN = """
 import sys, time
 from tok.base.progress import Reporter
 from tok.corpus.plan import plan_jobs
-from tok.corpus.splits import open_corpus
+from tok.corpus.selection.splits import open_corpus
 started = time.perf_counter()
 corpus = open_corpus(sys.argv[1], {}, None, Reporter())
 assert len(corpus.sources) == 100_000 and [job.identity() for job in plan_jobs(corpus.sources, 256_000_000, corpus.reading)]
@@ -90,8 +91,9 @@ def cpu_seconds(path: Path) -> np.ndarray:
         return call
 
     calls = [
-        (NativeEngine, "encode"),
-        (jsonl, "checksum"),  # xxhash releases it for a block, and for each update
+        (CoreEngine, "encode"),
+        (shard_job, "documents_spelling_special"),
+        (line_blocks, "checksum"),  # xxhash releases it for a block, and for each update
         *((_native, name) for name in ("split_lines", "outline", "count")),
         *((os, name) for name in ("open", "close", "stat", "pread", "pwrite", "fsync", "replace")),
     ]

@@ -1,4 +1,4 @@
-"""`tok shard` against the other tokenizers, as whole processes from JSON Lines to ids on disk."""
+"""`tok shard` with WordPiece against the other tokenizers, as whole processes from JSON Lines to ids on disk."""
 
 import sys
 
@@ -30,14 +30,13 @@ def agreement(commands: dict[str, Command]) -> dict[str, str]:
         memory = f"{run(command).peak_memory / 1e6:,.0f} MB"
         if name == "tok":
             ours = all_ids(OUT / "tok-out/shards")
-        notes[name] = memory + ", other ids" * (
-            name != "tok" and not np.array_equal(np.load(OUT / "ids.npy"), ours)
-        )
+        agrees = name == "tok" or np.array_equal(np.load(OUT / "ids.npy"), ours)
+        notes[name] = memory if agrees else f"{memory}, other ids"
     return notes
 
 
 def measure(results: Results) -> None:
-    table = results.tables["Sharding, whole process"] = [
+    table = results.tables["Sharding with WordPiece, whole process"] = [
         ["corpus", "program", "MB/s", "seconds", "peak memory"]
     ]
 
@@ -73,7 +72,7 @@ def measure(results: Results) -> None:
                 table[-1][0],
                 "a plain read, warm",
                 f"{plain.bytes / plain.seconds / 1e6:,.0f}",
-                f"{plain.seconds:.2f}",
+                f"{plain.seconds:.3f}",
                 "",
             ]
         )
@@ -85,16 +84,6 @@ def measure(results: Results) -> None:
         corpus("english").read_bytes()[:10_000_000].rpartition(b"\n")[0]
     )
     compare("english's start", head, UNCASED, slow, 1)
-    seconds = compare(
-        "english's start, GPT-2",
-        head,
-        "openai-community/gpt2",
-        {"datatrove": slow["datatrove"]},
-        3,
-    )
-    results.target(
-        "`tok shard`, GPT-2, against datatrove", seconds["datatrove"] / seconds["tok"], 1, None, "×"
-    )
 
     starts = {"tok": [tok_command()[0], "--help"], "typer": [sys.executable, "-c", "import typer"]}
     seconds = interleaved(

@@ -11,6 +11,8 @@ from transformers import AutoTokenizer, DataCollatorForLanguageModeling, DataCol
 import tok
 from benchmarks.harness import UNCASED, WORK, Results, corpus, english_rows, interleaved
 
+PADDING_FREE = "Masked, the keys of a padding-free model"
+
 
 def batches_a_second(batches: Iterable) -> float:
     count, started = 0, time.perf_counter()
@@ -33,6 +35,7 @@ def measure(results: Results) -> None:
         "Masked, the same two keys": tok.Loader(
             rows, 32, task=tok.Masked(), keys=["input_ids", "labels"], device="cpu"
         ),
+        PADDING_FREE: tok.Loader(rows, 32, task=tok.Masked(layout="flat"), device="cpu"),
         "Masked, all keys, bool mask": tok.Loader(rows, 32, task=tok.Masked(attention="bool"), device="cpu"),
         "Masked, all keys": tok.Loader(rows, 32, task=tok.Masked(), device="cpu"),
     }
@@ -74,6 +77,8 @@ def measure(results: Results) -> None:
             20,
             "×",
         )
+    speedup = rates[PADDING_FREE] / rates["DataCollatorForLanguageModeling"]
+    results.target(f"{PADDING_FREE}, against its collator", speedup, 10, 30, "×")
     for name in ("Translation", "Translation, buckets"):
         results.target(
             f"{name}, against its collator", rates[name] / rates["DataCollatorForSeq2Seq"], 5, 20, "×"

@@ -34,6 +34,25 @@ def with_nanotoken(path: str, corpus: str, field: str) -> np.ndarray:
     return nanotoken.Tokenizer(path).encode_files(source, add_special_tokens=False).ids
 
 
+def with_gigatoken(path: str, corpus: str, field: str) -> np.ndarray:
+    import gigatoken
+
+    documents = gigatoken.Tokenizer(path).encode_files(gigatoken.JsonlFileSource([corpus], field=field))
+    return np.asarray(documents.layout.content.data)
+
+
+def with_sentencepiece(path: str, corpus: str, field: str) -> np.ndarray:
+    from sentencepiece import SentencePieceProcessor
+
+    processor, parts = SentencePieceProcessor(path), []
+    with open(corpus, "rb") as file:
+        while lines := file.readlines(4 << 20):
+            texts = [json.loads(line)[field] for line in lines]
+            ids = itertools.chain.from_iterable(processor.encode(texts, num_threads=os.cpu_count()))
+            parts.append(np.fromiter(ids, np.uint32))
+    return np.concatenate(parts)
+
+
 def with_tokie(path: str, corpus: str, field: str) -> np.ndarray:
     import tokie
 
