@@ -119,7 +119,7 @@ class Cache:
                     try:
                         return self._fill(draft, folder, file, demand)
                     except _TakenOver:
-                        continue
+                        pass
                     except OSError as error:
                         held = sum(self._sizes().values())
                         if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not held:
@@ -134,6 +134,8 @@ class Cache:
                     time.sleep(POLL_SECONDS)
                 else:
                     raise self._full(file, limit)
+                if draft is not None or is_coming:  # a download's time is no part of the wait for room
+                    deadline = time.monotonic() + ROOM_WAIT_SECONDS
         except OSError as error:
             raise self._unusable(error.strerror) from error
         raise NoLongerWanted
