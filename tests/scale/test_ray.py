@@ -15,6 +15,7 @@ SETTINGS = {
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": os.urandom(32).hex(),
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "",  # or a cluster that ray.init did not start reports that they are off
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # makes Ray bind loopback, on Linux too
     "RAY_health_check_period_ms": "500",
     "RAY_health_check_initial_delay_ms": "0",
