@@ -58,6 +58,15 @@ StripAccents = Annotated[
     ),
 ]
 SPLIT_HELP = "A split or a slice of one, such as 'train[:1%]'."
+Split = Annotated[str, Option(metavar="SPEC", help=SPLIT_HELP, rich_help_panel=SELECTING)]
+SplitOrAll = Annotated[
+    str | None,
+    Option(metavar="SPEC", help=f"{SPLIT_HELP}  [default: every split]", rich_help_panel=SELECTING),
+]
+ShardSize = Annotated[str, Option(metavar="SIZE", help="Bytes of input for each shard.")]
+Quiet = Annotated[
+    bool, Option("--quiet", "-q", help="Show only warnings and errors.", rich_help_panel=RUNNING)
+]
 
 
 def given(values: dict[str, Any]) -> dict[str, Any]:
@@ -111,18 +120,12 @@ def reporting(
     json: Annotated[
         bool, Option("--json", help="Print the result as one JSON object.", rich_help_panel=RUNNING)
     ] = False,
-    quiet: Annotated[
-        bool, Option("--quiet", "-q", help="Show only warnings and errors.", rich_help_panel=RUNNING)
-    ] = False,
+    quiet: Quiet = False,
 ) -> Console:
     return Console(quiet, json)
 
 
-def streaming(
-    quiet: Annotated[
-        bool, Option("--quiet", "-q", help="Show only warnings and errors.", rich_help_panel=RUNNING)
-    ] = False,
-) -> Console:
+def streaming(quiet: Quiet = False) -> Console:
     return Console(quiet, False)
 
 

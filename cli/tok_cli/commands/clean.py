@@ -8,7 +8,7 @@ from typer import Option
 import tok
 from tok_cli import options as o
 from tok_cli.console import Console, command_line
-from tok_cli.help import RUNNING, SELECTING
+from tok_cli.help import RUNNING
 from tok_cli.reading import reading_flags
 
 if TYPE_CHECKING:
@@ -74,10 +74,7 @@ def clean(
         str | None, Option(metavar="FILE", help="List each record that goes, with its cause, as JSON Lines.")
     ] = None,
     file_size: Annotated[str, Option(metavar="SIZE", help="Bytes of input for each file.")] = "256MB",
-    split: Annotated[
-        str | None,
-        Option(metavar="SPEC", help=f"{o.SPLIT_HELP}  [default: every split]", rich_help_panel=SELECTING),
-    ] = None,
+    split: o.SplitOrAll = None,
     fraction: o.Fraction = 1.0,
     seed: o.Seed = 0,
     memory: Annotated[str, Option(metavar="SIZE", help="The most to use.", rich_help_panel=RUNNING)] = "2GB",

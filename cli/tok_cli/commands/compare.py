@@ -12,7 +12,6 @@ from typer import Option
 import tok
 from tok_cli import options as o
 from tok_cli.console import Console, printable, show, show_json, show_table
-from tok_cli.help import SELECTING
 from tok_cli.reading import reading_flags
 
 if TYPE_CHECKING:
@@ -58,7 +57,7 @@ def compare(
     text: Annotated[
         str | None, Option("--text", metavar="TEXT", help="Show how each splits this, instead.")
     ] = None,
-    split: Annotated[str, Option(metavar="SPEC", help=o.SPLIT_HELP, rich_help_panel=SELECTING)] = "all",
+    split: o.Split = "all",
     fraction: o.Fraction = 1.0,
     seed: o.Seed = 0,
     workers: o.Workers = None,

@@ -40,7 +40,7 @@ def import_(
             help="The column of labels, or of 0s and 1s.  [default: labels, or a known mask]",
         ),
     ] = None,
-    shard_size: Annotated[str, Option(metavar="SIZE", help="Bytes of input for each shard.")] = "256MB",
+    shard_size: o.ShardSize = "256MB",
     split: Annotated[
         str | None,
         Option(

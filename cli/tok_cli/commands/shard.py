@@ -26,10 +26,7 @@ def shard(
     console: Console,
     inputs: o.Inputs = None,
     out: o.Out = "tok-out/shards",
-    split: Annotated[
-        str | None,
-        Option(metavar="SPEC", help=f"{o.SPLIT_HELP}  [default: every split]", rich_help_panel=SELECTING),
-    ] = None,
+    split: o.SplitOrAll = None,
     fraction: o.Fraction = 1.0,
     seed: o.Seed = 0,
     holdout: Annotated[
@@ -38,7 +35,7 @@ def shard(
             metavar="F", help="Make a validation split of this share of train.", rich_help_panel=SELECTING
         ),
     ] = 0.0,
-    shard_size: Annotated[str, Option(metavar="SIZE", help="Bytes of input for each shard.")] = "256MB",
+    shard_size: o.ShardSize = "256MB",
     keep: Annotated[
         list[str] | None, Option(metavar="NAME", help="Also store this column, such as a label.")
     ] = None,

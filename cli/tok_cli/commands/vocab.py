@@ -56,7 +56,7 @@ def vocab(
             "--per-field", help="A vocabulary for each field, in a subfolder.", rich_help_panel=VOCABULARY
         ),
     ] = False,
-    split: Annotated[str, Option(metavar="SPEC", help=o.SPLIT_HELP, rich_help_panel=SELECTING)] = "train",
+    split: o.Split = "train",
     fraction: o.Fraction = 1.0,
     seed: o.Seed = 0,
     curve: Annotated[
