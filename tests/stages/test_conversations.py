@@ -51,12 +51,11 @@ def format_of(folder):
     return json.loads(Path(folder, "manifest.json").read_text())["tok_format"]
 
 
-def test_processes_give_the_bytes_and_the_errors_of_one_thread(monkeypatch):
+def test_two_workers_give_the_bytes_and_the_errors_of_one():
     records = [{"messages": m, "n": n} for n, m in enumerate(random_conversations(300, reasoning=True))]
     records[250]["messages"] = []
     options = {"template": QWEN, "shard_size": "20kB", "holdout": 0.2, "keep": "n"}
     shard_chats(records, out="one", on_error="skip", **options)
-    monkeypatch.setattr("tok.stages.shard.conversations.LEAST_JOB_FOR_PROCESSES", 0)
     result = shard_chats(records, out="two", on_error="skip", workers=2, **options)
     assert 30 < result.splits["validation"].documents == 299 - result.documents < 90
     for name in ("", "-validation"):

@@ -1,43 +1,140 @@
-"""Work that holds the GIL: a worker's thread hands it to a process, and waits."""
+"""Work that holds the GIL, or that must be held to limits: a thread hands it to a process, and waits.
 
+A thread borrows an idle process or starts one, so there are never more processes than threads that ask at once.
+Each has a pair of pipes and nothing else that could be left behind, and it ends when its parent's end closes.
+"""
+
+import importlib
 import os
-import signal
+import pickle
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from tok.base.errors import TokError
 
 P = ParamSpec("P")
 R = TypeVar("R")
-IDLE_SECONDS = 10  # after which a process ends
+IDLE_SECONDS = 10  # after which a process is ended
+START = "import sys; sys.path[:] = sys.argv[2:]; from tok.run.processes import serve; serve(sys.argv[1])"
 
 
-def in_a_process(count: int, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
-    """On one of `count` processes, which all threads share. They start without running the main module."""
-    import loky
+class ProcessDied(TokError):
+    def __init__(self, cause: str, advice: str, status: int = 0) -> None:
+        super().__init__(cause, advice)
+        self.status = status  # negative for a signal
 
-    executor = loky.get_reusable_executor(
-        count, timeout=IDLE_SECONDS, initializer=_follow_parent, initargs=(os.getpid(),)
-    )
+
+class _Process:
+    def __init__(self, module: str) -> None:
+        """Start it in a group of its own, since Ctrl-C is the parent's to handle."""
+        flags = ["-S"] if sys.flags.no_site else []
+        self._child = subprocess.Popen(
+            [sys.executable, *flags, "-c", START, module, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            process_group=0,
+        )
+        self.idle_since = time.monotonic()
+
+    def call(self, request: object) -> tuple[Any, BaseException | None]:
+        requests, answers = self._child.stdin, self._child.stdout
+        assert requests and answers
+        try:
+            pickle.dump(request, requests, pickle.HIGHEST_PROTOCOL)
+            requests.flush()
+            answer: tuple[Any, BaseException | None] = pickle.load(answers)
+        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+            raise ProcessDied(
+                "a worker's process died, perhaps for want of memory",
+                "Run the command again with fewer --workers; finished work is kept.",
+                self.end(),
+            ) from None
+        self.idle_since = time.monotonic()
+        return answer
+
+    def end(self) -> int:
+        """Return its exit status."""
+        if self._child.returncode is None:
+            self._child.kill()
+            self._child.communicate()
+        return self._child.returncode
+
+
+class _Idle:
+    """The processes that no thread is using. A thread of its own ends those that stay so."""
+
+    def __init__(self) -> None:
+        self.forget()
+        os.register_at_fork(after_in_child=self.forget)
+
+    def forget(self) -> None:
+        self._processes: list[_Process] = []
+        self._lock = threading.Lock()
+        self._is_watched = False
+
+    def take(self) -> _Process | None:
+        with self._lock:
+            return self._processes.pop() if self._processes else None
+
+    def put(self, process: _Process) -> None:
+        with self._lock:
+            self._processes.append(process)
+            if not self._is_watched:
+                self._is_watched = True
+                threading.Thread(target=self._watch, name="tok-idle", daemon=True).start()
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(1)
+            with self._lock:
+                while self._processes and time.monotonic() - self._processes[0].idle_since > IDLE_SECONDS:
+                    self._processes.pop(0).end()
+                if not self._processes:
+                    self._is_watched = False
+                    return
+
+
+_IDLE = _Idle()
+
+
+def start_early(module: str) -> None:
+    """Have a process import that module now, while the caller does something else."""
+    _IDLE.put(_IDLE.take() or _Process(module))
+
+
+def in_a_process(work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+    """Return what `work` returns there, or raise what it raises. The process does not run the main module."""
+    process = _IDLE.take() or _Process(work.__module__)
     try:
-        result: R = executor.submit(work, *args, **kwargs).result()
-    except loky.BrokenProcessPool as error:
-        raise TokError(
-            "a worker's process died, perhaps for want of memory",
-            "Run the command again with fewer --workers; finished work is kept.",
-        ) from error
-    return result
+        result, error = process.call((work, args, kwargs))
+    except BaseException:
+        process.end()
+        raise
+    _IDLE.put(process)
+    if error is not None:
+        raise error
+    return result  # type: ignore[no-any-return]
 
 
-def _follow_parent(parent: int) -> None:
-    """Ctrl-C is the parent's to handle, and a parent that is killed leaves no process behind."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+def serve(module: str) -> None:
+    """Answer the parent's calls until it has gone. This is all that a process runs."""
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # so that nothing else is written among the answers
+    importlib.import_module(module)
+    try:
+        while True:
+            work, args, kwargs = pickle.load(sys.stdin.buffer)
+            answer: tuple[Any, Exception | None]
+            try:
+                answer = work(*args, **kwargs), None
+            except Exception as error:
+                answer = None, error
+            pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
+            answers.flush()
+    except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+        os._exit(0)

@@ -21,9 +21,10 @@ from tok.stages.shard.plan import Request
 from tok.storage.folder import Folder
 from tok.storage.notes import read_note
 from tok.store.shards.manifest import ShardsManifest
-from tok.vocab.chat.blocks import Chat, parse_record, renderer_of
+from tok.vocab.chat.blocks import Chat, parse_record, usual_habits
 from tok.vocab.chat.layouts import PAIR, TRAIN_ON, Selection, is_pair, layout_of, record_of
-from tok.vocab.chat.templates import DEFAULT, ChatTemplate, find_template, parse_option
+from tok.vocab.chat.limits import Runaway, within_limits
+from tok.vocab.chat.templates import ChatTemplate, find_template, parse_option, runaway_error
 from tok.vocab.vocabulary import Vocab
 
 DATE_NOTE = "date.json"
@@ -141,7 +142,10 @@ def _with_date(template: ChatTemplate, folder: Folder, run: Run) -> ChatTemplate
 
 
 def _warn_of_end_token(chat: Chat, vocab: Vocab, reporter: Reporter) -> None:
-    habits, eos = renderer_of(chat).habits(DEFAULT, "null"), vocab.roles.get("eos")
+    try:
+        habits, eos = within_limits(0, usual_habits, chat), vocab.roles.get("eos")
+    except Runaway as error:
+        raise runaway_error(chat.template.shown, error) from None
     if not habits.header and not habits.closings:
         return  # the template refused the made-up conversation
     if not habits.end_tokens:

@@ -1,36 +1,40 @@
-"""A block of records as conversations: rendered, in another process where that pays, and then tokenized."""
+"""A block of records as conversations: rendered, in another process, and then tokenized."""
 
 from tok import _native
 from tok.base.arrays import Int64s
-from tok.corpus.reader import Item, parse_chosen
-from tok.corpus.records import Parsed, Records
-from tok.run.processes import in_a_process
+from tok.corpus.reader import BadLine, Item, parse_chosen
+from tok.corpus.records import Fault, Parsed, Records
 from tok.stages.shard.plan import Sharding, ShardJob
 from tok.store.shards.writer import Encoded
 from tok.store.token_arrays import MASK
 from tok.vocab.chat.blocks import RenderedRecords, render_records
+from tok.vocab.chat.limits import Runaway, within_limits
 from tok.vocab.chat.masks import encode_conversations
-
-LEAST_JOB_FOR_PROCESSES = 2_000_000  # bytes; a smaller one is done before they have started
+from tok.vocab.chat.templates import runaway_error
 
 
 def tokenize_conversations(
-    settings: Sharding, job: ShardJob, workers: int, records: Records, item: Item
+    settings: Sharding, job: ShardJob, records: Records, item: Item
 ) -> tuple[list[Encoded], Parsed]:
     """The documents for each folder, and what was parsed, with all the bad records."""
     assert settings.chat is not None
     chat = settings.chat
     outputs: list[Encoded] = []
-    is_large = job.size >= LEAST_JOB_FOR_PROCESSES if job.size is not None else records.size >= 1 << 18
 
     def parse(indices: Int64s) -> Parsed:
         """A record that cannot be rendered is as bad as one that cannot be read."""
         parsed = records.parse(indices)
-        arguments = chat, parsed.texts[0].strings(), settings.holdout
-        if workers > 1 and is_large:
-            parts, faults = in_a_process(workers, render_records, *arguments)
-        else:
-            parts, faults = render_records(*arguments)
+        texts = parsed.texts[0]
+        try:
+            parts, faults = within_limits(
+                texts.nbytes, render_records, chat, texts.strings(), settings.holdout
+            )
+        except Runaway as runaway:  # never skipped, since every record might take as long
+            error = runaway_error(chat.template.shown, runaway)
+            if runaway.record is None:
+                raise error from None
+            fault = Fault(int(parsed.indices[runaway.record]), error.cause, error.advice)
+            raise BadLine(records.placed(fault)) from None
         outputs.extend(_encode(settings, records, parsed, part) for part in parts)
         faults = [fault._replace(record=int(parsed.indices[fault.record])) for fault in faults]
         return parsed._replace(faults=sorted([*parsed.faults, *faults]))

@@ -1,4 +1,5 @@
-"""Rendering a block of records. This is the part that holds the GIL, so it may run in another process.
+"""Rendering a block of records. This is the part that holds the GIL, and runs a stranger's code,
+so it runs in another process.
 
 JSON goes in, and a few flat arrays come out. It needs the template, but not the vocabulary.
 """
@@ -16,11 +17,13 @@ from tok._native import Texts
 from tok.base.arrays import Int64s, offsets_of
 from tok.base.hashing import below, digest, key_of
 from tok.corpus.records import MEND, BadRecord, Fault
+from tok.vocab.chat.habits import Habits
 from tok.vocab.chat.layouts import PAIR, Conversation, Selection
+from tok.vocab.chat.limits import Runaway
 from tok.vocab.chat.printer import Span
 from tok.vocab.chat.renderer import Renderer
 from tok.vocab.chat.spans import Rendered
-from tok.vocab.chat.templates import ChatTemplate
+from tok.vocab.chat.templates import DEFAULT, ChatTemplate
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,10 @@ def renderer_of(chat: Chat) -> Renderer:
     return Renderer(chat.template, chat.selection.train_on == "all")
 
 
+def usual_habits(chat: Chat) -> Habits:
+    return renderer_of(chat).habits(DEFAULT, "null")
+
+
 def parse_record(record: str) -> Any:
     try:
         return msgspec.json.decode(record)
@@ -92,6 +99,8 @@ def render_records(
                 prompts.append(_prompt(conversations[0]))
         except BadRecord as bad:
             faults.append(Fault(index, bad.cause, bad.advice))
+        except Runaway as error:
+            raise Runaway(error.reason, index) from None
         except RecursionError:
             faults.append(Fault(index, "the record is nested too deeply", MEND))
     parts = [np.fromiter(rows, np.int64)]

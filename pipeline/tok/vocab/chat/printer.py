@@ -11,8 +11,6 @@ from tok.vocab.chat.sandbox import Written
 from tok.vocab.chat.templates import ChatTemplate, compiled
 
 Span = tuple[int, int]  # a start and an end, in characters
-LEAST_LIMIT = 4_000_000  # characters that a template may write
-MOST_GROWTH = 32  # and more for each byte of the record
 
 
 class Printer:
@@ -32,7 +30,7 @@ class Printer:
         variables["add_generation_prompt"] = prompt
         if conversation.tools is not None:
             variables["tools"] = conversation.tools
-        return self._program.run(variables, LEAST_LIMIT + MOST_GROWTH * record_bytes)
+        return self._program.run(variables, record_bytes)
 
     def try_write(
         self, conversation: Conversation, record_bytes: int = 0, prompt: bool = False

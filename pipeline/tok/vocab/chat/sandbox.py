@@ -1,12 +1,13 @@
 """Running a chat template, which is a stranger's code.
 
 It runs in Jinja2's immutable sandbox, with the settings and helpers that `transformers` gives it, so that it
-writes the same text. Its output is limited, and its clock stands still.
+writes the same text. Its output is limited, and its date stands still. limits.py limits its time and memory.
 """
 
 import datetime
 import functools
 import json
+import math
 import types
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, NoReturn
@@ -21,9 +22,12 @@ from jinja2.utils import Namespace
 
 from tok.base.sizes import format_size
 from tok.corpus.records import BadRecord
+from tok.vocab.chat.limits import Clock, OutOfTime, runaway, seconds_for
 
 # The variables that a `{% generation %}` block writes before and after its body.
 MARK_START, MARK_END = "tok_mark_start", "tok_mark_end"
+LEAST_OUTPUT = 4_000_000  # characters that a template may write
+MOST_GROWTH = 32  # and more for each byte of the record
 MOST_REPEATED = 1 << 20  # items that `*` may make, and bits that `**` may
 
 _DICT_ATTRIBUTES = frozenset(dir(dict))
@@ -144,6 +148,15 @@ class Program:
     """A compiled template. Making one raises jinja2.TemplateSyntaxError if the source is not a template."""
 
     def __init__(self, source: str, date: str | None = None) -> None:
+        Clock.seconds_left = seconds_for(len(source))  # Jinja works out constant expressions as it compiles
+        try:
+            self._compile(source, date)
+        except (MemoryError, OutOfTime) as error:
+            raise runaway(error) from None
+        finally:
+            Clock.seconds_left = math.inf
+
+    def _compile(self, source: str, date: str | None) -> None:
         sandbox = _Sandbox(trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, ext.loopcontrols])
         sandbox.filters["tojson"] = _tojson
         tree = sandbox.parse(source)
@@ -161,24 +174,29 @@ class Program:
             "documents": None,
         }
 
-    def run(self, variables: Mapping[str, Any], limit: int) -> Written:
-        """The text, which may have `limit` characters."""
-        parts, size = [], 0
+    def run(self, variables: Mapping[str, Any], record_bytes: int) -> Written:
+        """Return the text. The limits are wider for a longer record."""
+        parts, size, limit = [], 0, LEAST_OUTPUT + MOST_GROWTH * record_bytes
         marks: list[int] = []
         mark = _Mark(lambda: marks.append(size))
         context = self._template.new_context(
             {**self._globals, MARK_START: mark, MARK_END: mark, **variables}, shared=True
         )
+        Clock.seconds_left = seconds_for(record_bytes)
         try:
             for part in self._template.root_render_func(context):
                 parts.append(part)
                 if (size := size + len(part)) > limit:
                     break
+        except (MemoryError, OutOfTime) as error:
+            raise runaway(error) from None
         except Exception as error:  # the template's own, or any that its expressions cause
             cause = (
                 str(error) if isinstance(error, jinja2.TemplateError) else f"{type(error).__name__}: {error}"
             )
             raise BadRecord(f"the chat template refuses this conversation: {cause[:500]}") from None
+        finally:
+            Clock.seconds_left = math.inf
         if size > limit:
             raise BadRecord(f"the chat template writes more than {format_size(limit)}", "Check the template.")
         return Written("".join(parts), marks)

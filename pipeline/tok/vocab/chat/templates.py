@@ -12,8 +12,9 @@ import jinja2
 import msgspec
 
 from tok.base.errors import TokError, UsageError
+from tok.vocab.chat.limits import Runaway, within_limits
 from tok.vocab.chat.sandbox import Program
-from tok.vocab.side_files import CHAT_TEMPLATE, object_in, settings_of
+from tok.vocab.side_files import CHAT_TEMPLATE, CONFIG, object_in, settings_of
 from tok.vocab.vocabulary import Vocab, definition_of, side_files
 
 DEFAULT, WITH_TOOLS = "default", "tool_use"  # the names that `transformers` gives a model's templates
@@ -33,13 +34,15 @@ class ChatTemplate:
     """All that rendering needs, and small enough to send to another process."""
 
     sources: dict[str, str]  # by name
+    shown: str = field(compare=False)  # what messages call it
+    names_read: frozenset[str]  # the variables and functions that it uses
     special: tuple[str, ...]  # the spellings of the vocabulary's special tokens
     variables: dict[str, Any] = field(default_factory=dict)
     date: str | None = None  # today's, to a template that asks
     parse_special: bool = False
 
     def reads(self, name: str) -> bool:
-        return any(name in compiled(source).reads for source in self.sources.values())
+        return name in self.names_read
 
     @property
     def prints_date(self) -> bool:
@@ -62,14 +65,13 @@ def find_template(
     elif given is not None:
         sources, shown = _from_file(Path(given)), os.fspath(given)
     else:
-        sources, shown = _own_templates(vocab), f"the chat template of {definition.shown}"
+        sources, shown = _own_templates(vocab), _own_file(vocab)
         if DEFAULT not in sources:
             raise UsageError(f"{definition.shown} has no chat template", GIVE_ONE)
-    for source in sources.values():
-        try:
-            compiled(source)
-        except jinja2.TemplateSyntaxError as error:
-            raise TokError(f"{shown}:{error.lineno}: {error.message}", "Mend the template.") from None
+    try:
+        names_read = within_limits(0, _names_read, sources, shown)
+    except Runaway as error:
+        raise runaway_error(shown, error) from None
     for name in OWN_VARIABLES:
         if name in options:
             raise UsageError(f"--chat-option cannot set {name}", "tok sets it for each conversation.")
@@ -77,7 +79,20 @@ def find_template(
     date = None
     if "date" in options:
         date = variables["date"] = _checked_date(options["date"])
-    return ChatTemplate(sources, special, variables, date, vocab.parse_special)
+    return ChatTemplate(sources, shown, names_read, special, variables, date, vocab.parse_special)
+
+
+def _names_read(sources: dict[str, str], shown: str) -> frozenset[str]:
+    try:
+        return frozenset(name for source in sources.values() for name in compiled(source).reads)
+    except jinja2.TemplateSyntaxError as error:
+        raise TokError(f"{shown}:{error.lineno}: {error.message}", "Mend the template.") from None
+    except (RecursionError, SyntaxError):  # Python's own, for blocks within too many others
+        raise TokError(f"{shown} is nested too deeply", "Mend the template.") from None
+
+
+def runaway_error(shown: str, error: Runaway) -> TokError:
+    return TokError(f"{shown} {error.reason}", "Mend the template, or give --chat-template another.")
 
 
 def _require_chatml_markers(special: tuple[str, ...], shown: str) -> None:
@@ -101,6 +116,11 @@ def _from_file(path: Path) -> dict[str, str]:
     if DEFAULT not in sources:
         raise UsageError(f"{path} has no chat template", GIVE_ONE)
     return sources
+
+
+def _own_file(vocab: Vocab) -> str:
+    file = CHAT_TEMPLATE if CHAT_TEMPLATE in side_files(vocab) else CONFIG
+    return f"the chat template in the {file} of {definition_of(vocab).shown}"
 
 
 def _own_templates(vocab: Vocab) -> dict[str, str]:
