@@ -4,6 +4,7 @@ A bundle's own files are mapped, which keeps them in the cache. Those of the rea
 to be evicted, so no run can hold on to more than it needs.
 """
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
@@ -73,24 +74,35 @@ class Supply:
         let_go = functools.partial(files.close_remote_but, needed)
         if self.is_tight:
             let_go()
-        missing = []
-        for file in itertools.filterfalse(files.is_open, needed):
-            if self._is_cached(files.places[file]):
-                files.open(file)
-            else:
-                missing.append(file)
-        if missing:
-            demand = Demand(wanted, self._next_use, let_go=let_go)
+        demand = Demand(wanted, self._next_use, waits_for_room=False)
+        if self._open_all(needed, demand):
+            return
+        let_go()  # which may be enough
+        if self._open_all(needed, demand):
+            return
+        files.close_remote_but(set())
+        with contextlib.ExitStack() as stack:
+            with self._cache.waiting():
+                stack.enter_context(self._cache.turn(wanted))
+            self._open_all(needed, Demand(wanted, self._next_use, let_go=let_go))
+
+    def _open_all(self, needed: set[int], demand: Demand) -> bool:
+        """Return False, and keep no new file, if the cache has no room for some and the demand does not wait."""
+        files = self._files
+        closed = list(itertools.filterfalse(files.is_open, needed))
+        places = [files.places[file] for file in closed]
+        if all(map(self._is_cached, places)):
+            held = [fetch(demand) for fetch in self._fetches(places)]
+        else:
             with self._cache.waiting():
                 held = together(
-                    lambda fetch: fetch(demand),
-                    self._fetches(files.places[f] for f in missing),
-                    FETCHED_AT_ONCE,
-                    wanted,
+                    lambda fetch: fetch(demand), self._fetches(places), FETCHED_AT_ONCE, demand.wanted
                 )
-            for file in missing:
-                files.open(file)
-            del held
+        if any(data is None for data in held):
+            return False
+        for file in closed:
+            files.open(file)
+        return True
 
     def fetch_ahead(self, fetchers: Workers) -> None:
         """Only a hint: any error here is met again by the worker that needs the file."""

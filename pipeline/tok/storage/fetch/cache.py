@@ -5,7 +5,8 @@ other. All that processes know of each other is in the kernel's file locks, whic
 
 - whoever downloads a file holds its draft locked, and others wait for that;
 - a file that is mapped has a shared lock, which keeps it from being evicted;
-- the folder itself is locked while room is counted and made.
+- the folder itself is locked while room is counted and made;
+- of the runs that wait for room, only the one that has locked the turn holds any files meanwhile.
 """
 
 import contextlib
@@ -18,7 +19,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from tok.base.arrays import Array
 from tok.base.errors import TokError, require
@@ -34,6 +35,7 @@ from tok.storage.remote.together import NoLongerWanted, always
 
 OWN_NAME = re.compile(r"[0-9a-f]{16}-(?P<size>\d+)(\.draft)?")
 DRAFT = ".draft"
+TURN = "turn"
 SIZE_UNITS = ((10**9, "GB"), (10**6, "MB"), (10**3, "kB"))
 POLL_SECONDS = 0.01
 ROOM_WAIT_SECONDS = 60  # for other processes to let go of their files
@@ -49,6 +51,7 @@ class Demand:
     # When this run needs a file, by its name in the cache: below 1 within its read-ahead, and None if it never does.
     next_use: Callable[[str], float | None] = lambda name: None
     is_urgent: bool = True
+    waits_for_room: bool = True
     let_go: Callable[[], None] = lambda: None  # unmaps what it can spare, where there is no room otherwise
 
 
@@ -96,6 +99,22 @@ class Cache:
         yield
         self.waited_seconds += time.perf_counter() - started
 
+    @contextlib.contextmanager
+    def turn(self, wanted: Callable[[], bool]) -> Iterator[None]:
+        """Wait to be the one run that gathers files in a full cache. The caller must hold none until then.
+
+        If several did so at once, each could hold a part of what it needs, and wait for the others' room for ever.
+        """
+        with open(self.folder / TURN, "ab") as turn:
+            while not _try_to_lock(turn):
+                if not wanted():
+                    raise NoLongerWanted
+                time.sleep(POLL_SECONDS)
+            try:
+                yield
+            finally:
+                fcntl.flock(turn, fcntl.LOCK_UN)
+
     def touch(self, file: File) -> bool:
         """Whether it is here and has been checked. If so, it counts as used just now."""
         path = f"{self.folder}/{name_of(file)}"
@@ -106,7 +125,7 @@ class Cache:
         return False
 
     def get(self, folder: Url, file: File, demand: Demand) -> Array | None:
-        """Its bytes, which stay in the cache while they are mapped. None if it is not urgent and there is no room."""
+        """Its bytes, which stay in the cache while they are mapped. None if there is no room, and it may not wait."""
         limit, deadline = self.limit, time.monotonic() + ROOM_WAIT_SECONDS
         try:
             while demand.wanted():
@@ -129,6 +148,8 @@ class Cache:
                     return None
                 elif is_coming:
                     time.sleep(POLL_SECONDS)
+                elif not demand.waits_for_room:
+                    return None
                 elif time.monotonic() < deadline:
                     demand.let_go()
                     time.sleep(POLL_SECONDS)
@@ -246,12 +267,19 @@ class _TakenOver(Exception):
     """This process stood still for so long that another began the download afresh."""
 
 
-def _delete_unless_locked(path: Path) -> bool:
-    with contextlib.suppress(BlockingIOError), open(path, "rb", buffering=0) as opened:
+def _try_to_lock(opened: IO[bytes]) -> bool:
+    try:
         fcntl.flock(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        path.unlink()
-        return True
-    return False
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _delete_unless_locked(path: Path) -> bool:
+    with open(path, "rb", buffering=0) as opened:
+        if is_free := _try_to_lock(opened):
+            path.unlink()
+        return is_free
 
 
 def _eviction_order(folder: Path, names: Iterable[str], demand: Demand) -> list[str]:
