@@ -10,7 +10,7 @@ import typer
 import tok
 from tok_cli.config import FILE, apply_config
 from tok_cli.console import guarded
-from tok_cli.help import PanelCommand
+from tok_cli.help import Commands, PanelCommand
 
 COMMANDS = (
     "clean",
@@ -56,6 +56,7 @@ def root(
 def make_app(first_argument: list[str]) -> typer.Typer:
     """Builds only the command that is being run, unless tok.toml is there to be checked against all."""
     app = typer.Typer(
+        cls=Commands,
         callback=root,
         no_args_is_help=True,
         rich_markup_mode=None,

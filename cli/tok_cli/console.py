@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from tok.base.errors import TokError, UsageError
+from tok.base.secrets import public
 
 if TYPE_CHECKING:
     from tok.base.progress import Event
@@ -28,7 +29,7 @@ def printable(text: str) -> str:
 def tell(text: str, label: str = "", colour: str = "") -> None:
     if label and sys.stderr.isatty() and not os.environ.get("NO_COLOR"):
         label = typer.style(label, fg=colour, bold=True)
-    print(label + printable(text), file=sys.stderr, flush=True)
+    print(label + printable(public(text)), file=sys.stderr, flush=True)
 
 
 def show(text: str = "") -> None:

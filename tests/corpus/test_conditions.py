@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import tok
-from tok.corpus.conditions import parse_conditions
+from tok.corpus.conditions import YES, parse_conditions
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ from tok.corpus.conditions import parse_conditions
 def test_worked_examples(text, holds_for, fails_for):
     (condition,) = parse_conditions([text])
     assert condition.field == "a"
-    assert [value for value in (*holds_for, *fails_for) if condition.holds_for(value)] == holds_for
+    assert [value for value in (*holds_for, *fails_for) if condition.test(value) is YES] == holds_for
 
 
 def test_names_with_spaces_and_signs():

@@ -117,7 +117,7 @@ def store(monkeypatch, tmp_path):
         server.sent, server.strays, server.after_read = [], [], lambda: None
         server.refused, server.before_manifest = 0, lambda: None
         host = f"127.0.0.1:{server.server_port}"
-        for name in [name for name in os.environ if name.startswith(("HF_", "GOOGLE_"))]:
+        for name in [name for name in os.environ if name.startswith(("HF_", "GOOGLE_", "GCSFS_"))]:
             monkeypatch.delenv(name)
         # No credentials, telemetry or gRPC. Any look-up of instance metadata would come here, as a stray.
         for name, value in {
@@ -125,7 +125,6 @@ def store(monkeypatch, tmp_path):
             **dict.fromkeys(("GCE_METADATA_HOST", "GCE_METADATA_IP"), host),
             **dict.fromkeys(("FSSPEC_GS_TOKEN", "FSSPEC_GCS_TOKEN"), "anon"),
             **dict.fromkeys(("DO_NOT_TRACK", "NO_GCE_CHECK", "HF_HUB_DISABLE_XET"), "true"),
-            "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false",
             "HF_HOME": str(tmp_path / "hub"),
             "NO_PROXY": "127.0.0.1",
         }.items():

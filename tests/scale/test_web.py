@@ -79,8 +79,8 @@ def test_retry_after_is_heeded(web, method, pause, monkeypatch):
 
     monkeypatch.setattr("tok.storage.remote.requests.sleep", sleep)
     monkeypatch.setattr("time.sleep", pauses.append)
-    web.files, web.first = {"/a.html": b"one\n"}, [(method, 429, {"Retry-After": pause})]
-    assert read(f"{web.url}/a.html") == ["one"]
+    web.files, web.first = {"/a.txt": b"one\n"}, [(method, 429, {"Retry-After": pause})]
+    assert read(f"{web.url}/a.txt") == ["one"]
     assert [int(seconds) for seconds in pauses] == [77 if pause == "77" else 120]
 
 

@@ -186,7 +186,7 @@ def test_side_files_of_another_revision_are_not_passed_over(monkeypatch):
     shutil.copytree("model", "later")
     folders = {"tokenizer.json": "model", "tokenizer_config.json": "model"}
 
-    def download(name, file):
+    def download(name, file, revision):
         if file not in folders:
             raise hub.errors.EntryNotFoundError(file)
         return f"{folders[file]}/{file}"

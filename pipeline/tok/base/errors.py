@@ -3,14 +3,16 @@
 import importlib
 from typing import Any
 
+from tok.base.secrets import public
+
 
 class TokError(Exception):
     """A failure that the user can act on: `cause` says what is wrong and where, `advice` what to do."""
 
     def __init__(self, cause: str, advice: str) -> None:
-        super().__init__(cause, advice)
-        self.cause = cause
-        self.advice = advice
+        self.cause = public(cause)
+        self.advice = public(advice)
+        super().__init__(self.cause, self.advice)
 
     def __str__(self) -> str:
         return f"{self.cause}\n{self.advice}"

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
+from tok.base.secrets import public
+
 
 @dataclass(frozen=True)
 class Event:
@@ -34,7 +36,7 @@ class Reporter:
 
     def note(self, text: str) -> None:
         with self._lock:
-            self._callback(Event("note", text))
+            self._callback(Event("note", public(text)))
 
     @contextmanager
     def relaying_warnings(self) -> Iterator[None]:
@@ -46,6 +48,7 @@ class Reporter:
             self.warn(text)
 
     def warn(self, text: str) -> None:
+        text = public(text)
         with self._lock:
             self.warnings.append(text)
             self._callback(Event("warning", text))
@@ -54,7 +57,7 @@ class Reporter:
         self._callback(Event("commit", ""))
 
     def step(self, name: str, total: int | None) -> Advance:
-        done = 0
+        name, done = public(name), 0
 
         def advance(count: int) -> None:
             nonlocal done

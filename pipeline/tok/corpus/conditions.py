@@ -5,7 +5,9 @@ A condition is data, and is never evaluated as code.
 
 import datetime
 import decimal
+import enum
 import functools
+import math
 import operator
 import re
 from collections.abc import Callable, Sequence
@@ -32,9 +34,25 @@ LOOKS_JOINED = re.compile(r"[<>=]|&&|\|\||\s(and|or)\s.+\sin\s", re.IGNORECASE)
 NUMBER = re.compile(
     r"\s*[-+]?(\d+(?P<fraction>\.\d*)?|(?P<only_fraction>\.\d+))(?P<exponent>[eE][-+]?\d+)?\s*", re.ASCII
 )
+# These are compiled only where a cell is not what its condition expects.
+MISSING = r"(?i)\s*(|-+|\.|\?|[-+]?nan|nat|<?na>?|#?n/a|#na|null|nil|none|\\n)\s*"
+INFINITE = r"(?i)\s*[-+]?inf(inity)?\s*"
+LOCAL_NUMBER = r"\s*[-+−]?[$€£]?(\d{1,3}([,.'_\s]\d{2,3})*|\d+)([.,]\d+)?([eE][-+]?\d+)?\s?[%$€£]?\s*"
+LOCAL_DATE = r"\s*\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b"
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 EXAMPLES = (
     "Write it like 'score >= 3', 'lang == en' or 'meta.lang in en,de', with one --where for each condition."
 )
+
+
+class Outcome(enum.IntEnum):
+    NO = 0
+    YES = 1
+    LACKING = 2  # the record has no value there
+    UNCLEAR = 3  # it has one that might match, if it were spelled otherwise
+
+
+NO, YES, LACKING, UNCLEAR = Outcome  # for the loop over values, to which an enum's attributes are slow
 
 
 class Literal(msgspec.Struct, frozen=True, array_like=True):
@@ -47,13 +65,47 @@ class Condition(msgspec.Struct, frozen=True, array_like=True):
     sign: str  # one of COMPARISONS, or "in"
     literals: tuple[Literal, ...]
 
-    def holds_for(self, value: object) -> bool:
+    def test(self, value: object) -> Outcome:
+        if value is None or (isinstance(value, float) and math.isnan(value)):  # NaN is pandas' null
+            return LACKING
         compare = COMPARISONS["==" if self.sign == "in" else self.sign]
+        outcome = NO
         for literal in self.literals:
-            pair = _comparable(value, literal)
-            if compare(*pair) if pair else self.sign == "!=":
-                return True
-        return False
+            if pair := _comparable(value, literal):
+                if compare(*pair):
+                    return YES
+            else:
+                outcome = max(outcome, self._of_another_kind(value, literal))
+        return outcome
+
+    def _of_another_kind(self, value: object, literal: Literal) -> Outcome:
+        """For a value that is not the number, date or text that the literal is."""
+        if isinstance(value, bytes):
+            value = value.decode(errors="replace")
+        if isinstance(value, str):
+            if re.fullmatch(MISSING, value):
+                return LACKING
+            is_date = literal.number is None
+            if re.match(LOCAL_DATE, value) if is_date else re.fullmatch(LOCAL_NUMBER, value[:101]):
+                return UNCLEAR
+        if self.sign == "!=":
+            return YES
+        return NO if self.sign in ("==", "in") else UNCLEAR
+
+    def why_unclear(self, value: object) -> tuple[str, str]:
+        """Return the cause and the advice for a bad record."""
+        first = self.literals[0]
+        wanted = ",".join(literal.text for literal in self.literals)
+        if any(literal.number is not None for literal in self.literals):
+            mend = "Write numbers like 1250.5 in the data, or put the condition's value in quotes to compare text"
+        elif ISO_DATE.match(first.text):
+            mend = "Write dates like 2024-12-31 in the data"
+        else:
+            mend = "Give the condition a value of the field's own kind"
+        return (
+            f"--where: {self.field!r} is {repr(value)[:80]}, which cannot be compared with {wanted}",
+            f"{mend}; or pass --on-error skip to leave such records out.",
+        )
 
 
 def parse_conditions(texts: Sequence[str]) -> tuple[Condition, ...]:
@@ -98,15 +150,23 @@ def _number(text: str) -> int | float | None:
     return float(text) if match["fraction"] or match["only_fraction"] or match["exponent"] else int(text)
 
 
+@functools.cache
+def _is_date(text: str) -> bool:
+    return bool(ISO_DATE.match(text))
+
+
 def _comparable(value: object, literal: Literal) -> tuple[Any, Any] | None:
     """Both as numbers, if the literal is one, or else both as text. None if the value cannot be that."""
     if isinstance(value, str):
         if literal.number is not None:
             number = _number(value[:101])
+            if number is None and re.fullmatch(INFINITE, value):
+                number = float(value)
             return None if number is None else (number, literal.number)
         if literal.text.lower() in ("true", "false"):
             return value.lower(), literal.text.lower()  # a table spells them in any case
-        return value, literal.text
+        is_no_date = _is_date(literal.text) and not ISO_DATE.match(value)
+        return None if is_no_date else (value, literal.text)
     if isinstance(value, bool) and literal.number is None:
         return str(value).lower(), literal.text.lower()
     if isinstance(value, int | float):

@@ -162,7 +162,10 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
     where: tuple[Condition, ...] = ()
     keep_cr: bool = False  # a lone CR is text, and does not end a line
     whole_records: bool = False  # a record's one text is the record itself, as JSON
+    every_row: bool = False  # in a table, titles and any header are records too, with fewer cells if need be
     all_columns: bool = False  # `Records.whole` will be asked for, so a table's other columns are read too
+    table_bytes: int | None = None  # of memory, for the columns of Parquet that one job reads together
+    head_only: bool = False  # only the first chunk will be asked for
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -171,6 +174,7 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
     def recipe(self) -> "Reading":
         """With only what decides the documents."""
         others = [option.held_as or keyword for keyword, option in OPTIONS.items() if not option.in_recipe]
+        others.append("table_bytes")
         return msgspec.structs.replace(self, **{name: getattr(Reading(), name) for name in others})
 
 

@@ -40,6 +40,7 @@ def _from_start(source: Source, reading: Reading) -> list[str]:
     def texts_of(records: Records, item: Item) -> list[str]:
         return records.parse(np.arange(min(len(records.lines), MOST_RECORDS))).texts[0].strings()
 
+    reading = msgspec.structs.replace(reading, head_only=True)
     for job in plan_jobs([source], 1 << 40, reading)[:1]:
         with Workers(1) as workers:
             blocks: Any = read_job(job, reading, Runtime(workers, lambda count: None), texts_of)
@@ -51,14 +52,14 @@ def _from_start(source: Source, reading: Reading) -> list[str]:
 def _from_pipe(source: Source, reading: Reading) -> tuple[list[str], Source]:
     first: Any
     second: Any
-    if source.is_texts:
+    if source.is_in_memory:
         first, second = itertools.tee(source.stream)
     else:
         stream = source.stream or source.open_raw()
         copies = itertools.tee(iter(lambda: stream.read(1 << 18), b""))
         first, second = (io.BufferedReader(_Joined(pieces)) for pieces in copies)
     texts = _from_start(msgspec.structs.replace(source, stream=first), reading)
-    if not source.is_texts:
+    if not source.is_in_memory:
         first.close()  # or `tee` would keep all the rest for it
     return texts, msgspec.structs.replace(source, stream=second)
 

@@ -15,7 +15,7 @@ from tok.corpus.sources.source import USUAL_COMPRESSION, Source
 MOST_FILES_IN_A_JOB = 4096
 # Raise it with any change to what a file reads as. Hints from before then prove nothing, so a rerun compares the
 # chunks' digests, and reuses just the jobs that read the same.
-READERS_REVISION = 2
+READERS_REVISION = 3
 
 
 @dataclass(frozen=True)

@@ -181,7 +181,7 @@ def count_job(reading: Reading, job: ReadJob, runtime: Runtime) -> list[Count]:
     counters = [reader_of(span.source, reading).count for span in job.spans]
     if all(counters):
         runtime.advance(job.size)
-        rows = [count(span) for count, span in zip(counters, job.spans, strict=True) if count]
+        rows = [count(span, reading) for count, span in zip(counters, job.spans, strict=True) if count]
         return [(count, count) for count in rows]
     counts = [(0, 0)] * len(job.spans)
     for block in read_job(job, reading, runtime, lambda records, item: None):

@@ -18,7 +18,8 @@ from tok.corpus.plan import ReadJob
 from tok.corpus.records import BLOCK_BYTES, Budget, Chunk, Fault, Parsed, Records, ready
 from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.selection.where import only_matching
-from tok.corpus.sources.source import Oversized, check_unchanged
+from tok.corpus.sources.changes import check_unchanged
+from tok.corpus.sources.source import Oversized
 from tok.run.jobs import Runtime
 from tok.run.workers import Workers
 

@@ -71,6 +71,7 @@ class Plan(Generic[M, S, J]):
     jobs: list[J]
     target: Target[M]  # it keeps the records
     side_targets: list[Target[M]] = field(default_factory=list)  # such as for held-out documents
+    at_once: int | None = None  # the most jobs that a process may have open, where memory limits that
 
     @property
     def targets(self) -> list[Target[M]]:
@@ -162,7 +163,7 @@ def _run_own_jobs(stage: Step[S, J, R], plans: Sequence[Plan[M, S, J]], run: Run
                 plan.settings,
                 scheduler.share(plan.jobs),
                 advance,
-                at_once=1 if piped else None,
+                at_once=1 if piped else plan.at_once,
                 writes_to=plan.target.folder,
             )
             results.append(dict(zip(scheduler.share(range(len(plan.jobs))), finished, strict=True)))

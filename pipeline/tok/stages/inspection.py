@@ -60,7 +60,9 @@ def inspect(folder: Place) -> Report:
     describe = {"corpus": _corpus, "vocab": _vocab, "vocabs": _vocabs, "shards": _shards, "packed": _packed}[
         found.kind
     ]
-    head = {"path": str(folder), "kind": found.kind, "fingerprint": found.fingerprint}
+    head: Report = {"path": str(folder), "kind": found.kind, "fingerprint": found.fingerprint}
+    if hub_models := origin_of(folder).hub_models:
+        head["hub_models"] = hub_models
     return head | describe(folder) | {"stale": stale_reasons(folder)}
 
 

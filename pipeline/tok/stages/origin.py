@@ -17,7 +17,7 @@ from tok.corpus.sources.source import current_hint
 from tok.storage.folder import Folder
 from tok.storage.manifest import Manifest, peek, read_manifest
 from tok.storage.notes import read_note
-from tok.storage.places import Location, Place, are_in_one_store, as_place, is_url
+from tok.storage.places import Location, Place, absolute_path, are_in_one_store, as_place, is_url, local_path
 from tok.store.packed.manifest import PackedManifest
 from tok.store.shards.manifest import ShardsManifest
 from tok.vocab.folder import PerFieldManifest, VocabManifest
@@ -31,6 +31,7 @@ class Origin(msgspec.Struct, omit_defaults=True):
     arguments: dict[str, Any] | None = None  # "input" and the reading options, with absolute paths
     hints: dict[str, str] = {}  # of the local inputs
     vocabs: dict[str, str] = {}  # a vocabulary's folder -> the checksum of its tokenizer.json
+    hub_models: list[str] = []  # owner/name@commit, for each vocabulary that came from the hub
     shards: list[tuple[str, str]] = []  # folder and fingerprint
     split: str | None = None  # "all", where the files' names gave no clear splits
     split_of: str | None = None  # the folder beside it that it was made with, as one of its other splits
@@ -54,23 +55,25 @@ def origin_of_shards(corpus: Corpus, vocabs: list[Vocab], arguments: dict[str, A
         arguments=arguments,
         hints={file.path: file.hint for file in files if file.hint and not file.is_remote},
         vocabs={place: vocab.checksum for vocab in vocabs if (place := definition_of(vocab).origin)},
+        hub_models=sorted({definition_of(vocab).hub_model for vocab in vocabs} - {""}),
     )
 
 
 def corpus_arguments(inputs: Any, options: CorpusOptions, corpus: Corpus) -> dict[str, Any] | None:
     """What names the same corpus from any folder; None for a pipe, texts, or a URL with a secret in it."""
-    files = [file for source in corpus.sources for file in source.files]
-    if any(file.size is None or (file.is_remote and not file.shown.startswith(file.path)) for file in files):
+    if any(file.size is None for source in corpus.sources for file in source.files):
+        return None
+    if any(url.secret for url in corpus.search.urls):
         return None
     fields = as_names(options.get("field"))
     paired = any("=" in field for field in fields)
 
     def absolute(argument: Any) -> str:
         name, equals, path = os.fspath(argument).partition("=") if paired else ("", "", os.fspath(argument))
-        if "://" not in path:
-            path = os.path.expanduser(path)
+        if not is_url(path):
+            path = local_path(path)
             here = os.getcwd() if os.path.lexists(path) else glob.escape(os.getcwd())
-            path = os.path.normpath(os.path.join(here, path))
+            path = absolute_path(os.path.join(here, path))
         return f"{name}{equals}{path}"
 
     arguments: dict[str, Any] = {
@@ -124,7 +127,7 @@ def corpus_of(folder: Place | None) -> tuple[Paths, CorpusOptions] | None:
     paired = [field for field in arguments["field"] if "=" in field]
     for path in (*arguments["input"], *paired, *arguments["validation"], *arguments["test"]):
         path = path.split("=", 1)[-1] if paired else path
-        if "://" not in path and not os.path.exists(path) and not glob.glob(path, recursive=True):
+        if not is_url(path) and not os.path.exists(path) and not glob.glob(path, recursive=True):
             return None
     options: Any = arguments | {key: Paths(arguments[key]) for key in ("validation", "test")}
     return Paths(options.pop("input")), options
@@ -176,7 +179,7 @@ def _left_behind(folder: Place) -> str | None:
 def warn_of_left_splits(folder: Folder, made: Iterable[Folder], reporter: Reporter) -> None:
     """An old validation split beside a new train would score a model on its own training data."""
     others = {folder.sibling(name).path for name in KEYWORDS} - {sibling.path for sibling in made}
-    for sibling in sorted(others):
+    for sibling in sorted(others, key=str):
         if origin_of(sibling).split_of == folder.path.name and (reason := _left_behind(sibling)):
             reporter.warn(reason)
 

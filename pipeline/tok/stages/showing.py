@@ -10,7 +10,8 @@ from tok.storage.manifest import committed
 from tok.storage.places import Place
 from tok.store.packed.reader import Packed
 from tok.store.shards.reader import ShardReader, open_shards
-from tok.vocab.vocabulary import Vocab
+from tok.vocab.stretches import text_ends
+from tok.vocab.vocabulary import Vocab, definition_of
 
 Shown = dict[str, Any]  # "text" and, with a mask, "trained": the start and end of each stretch, in characters
 
@@ -19,8 +20,10 @@ def shown_text(vocab: Vocab, ids: Array, mask: Array | None, skip_special: bool 
     shown: Shown = {"text": vocab.decode(ids, skip_special=skip_special)}
     if mask is not None:
         edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-        # From the start each time, since a piece's text may depend on those before it.
-        places = [len(vocab.decode(ids[:edge], skip_special=skip_special)) for edge in edges]
+        if skip_special:
+            is_text = ~np.isin(ids, [token.id for token in definition_of(vocab).file.specials])
+            ids, edges = ids[is_text], offsets_of(is_text)[edges]
+        places = list(text_ends(vocab, ids, edges.tolist()))
         shown["trained"] = [list(span) for span in zip(places[::2], places[1::2], strict=True)]
     return shown
 

@@ -1,32 +1,89 @@
-"""Loose files for another program, which have no manifest and must still be replaced all together.
+"""Loose files for another program, which must be replaced all together.
 
 They are written in a hidden folder beside their place. Then the old ones all move out before any new one
-moves in, so the two are never mixed, and a failure moves them back.
+moves in, so the two are never mixed, and a failure moves them back. A hidden list of their checksums stays beside
+them, by which a later run tells them from files of the same names that are not tok's.
 """
 
 import contextlib
+import functools
+import io
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
+
+import msgspec
+import xxhash
 
 from tok.base.errors import TokError
+from tok.storage.guard import Guard
 from tok.storage.local import draft_name, is_abandoned
+
+LIST_ENDING = ".tok-files.json"
+Checksums = dict[str, str]  # by a file's name
 
 
 class FileSet:
-    """The files whose path is `prefix` and then a match of `endings`; if it is a folder, those in it."""
+    """The files whose path is `prefix` and then a match of `endings`; if it is a folder, those in it.
 
-    def __init__(self, prefix: Path, endings: str, *, is_folder: bool = False) -> None:
+    `named` is the path as the user gave it. With `is_marked`, tok knows the files by their content, and keeps no list.
+    """
+
+    def __init__(
+        self,
+        prefix: Path,
+        endings: str,
+        guard: Guard,
+        *,
+        named: Path,
+        force: bool,
+        is_folder: bool = False,
+        is_marked: Callable[[Path], bool] | None = None,
+    ) -> None:
         self._folder, self._stem = (prefix, "") if is_folder else (prefix.parent, prefix.name)
         self._members = re.compile(f"{re.escape(self._stem)}(?:{endings})")
+        self._guard, self._named, self._force, self._is_marked = guard, named, force, is_marked
+        self._list = self._folder / (f".{self._stem}{LIST_ENDING}" if self._stem else LIST_ENDING)
         self._stage = self._folder / f".{self._stem}.{draft_name()}"
         self._new, self._old = self._stage / "new", self._stage / "old"
+        self._written: Checksums = {}
+        self._cleared: set[tuple[Path, int, int]] = set()  # known to be tok's, at that size and time
 
     def existing(self) -> list[Path]:
-        return self._matching(self._members)
+        """Return the files that a commit would replace or delete. Raises if it may not."""
+        paths = self._matching(self._members)
+        for path in paths:
+            is_from_tok = functools.partial(self._is_from_tok, path)
+            self._guard.check_file(path, is_from_tok, is_named=path == self._named, force=self._force)
+        return paths
+
+    def _is_from_tok(self, path: Path) -> bool:
+        if not path.exists():  # a link that leads nowhere
+            return False
+        status = path.stat()
+        version = path, status.st_size, status.st_ctime_ns
+        if version not in self._cleared and not (self._is_marked or self._is_listed)(path):
+            return False
+        self._cleared.add(version)
+        return True
+
+    def _is_listed(self, path: Path) -> bool:
+        if (listed := self._listed().get(path.name)) is None:
+            return False
+        hasher = xxhash.xxh3_64()
+        with path.open("rb") as file:
+            while data := file.read(1 << 20):
+                hasher.update(data)
+        return hasher.hexdigest() == listed
+
+    def _listed(self) -> Checksums:
+        try:
+            return msgspec.json.decode(self._list.read_bytes(), type=Checksums)
+        except (OSError, ValueError):
+            return {}
 
     def __enter__(self) -> Self:
         for stage in self._abandoned_stages():
@@ -47,21 +104,25 @@ class FileSet:
 
     @contextlib.contextmanager
     def create(self, ending: str) -> Iterator[BinaryIO]:
+        name = f"{self._stem}{ending}"
         try:
-            with open(self._new / f"{self._stem}{ending}", "wb") as file:
+            with _HashedFile(self._new / name) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:
             raise TokError(
-                f"cannot write {self._folder / self._stem}{ending}: {error.strerror}",
+                f"cannot write {self._folder / name}: {error.strerror}",
                 "Free some space or mend the cause, then run the same command again; no file was replaced.",
             ) from error
+        self._written[name] = file.hasher.hexdigest()
 
     def commit(self) -> list[Path]:
-        """Returns the new files."""
-        names = sorted(os.listdir(self._new))
-        moves = [(path, self._old / path.name) for path in self.existing() if not path.is_dir()]
+        """Return the new files. The list moves after the old ones and before the new, so it covers what is there."""
+        names = sorted(self._written)
+        moves = [(path, self._old / path.name) for path in self.existing()]
+        if self._is_marked is None:
+            moves += self._moves_of_list()
         moves += [(self._new / name, self._folder / name) for name in names]
         self._old.mkdir()
         begun = []
@@ -78,6 +139,14 @@ class FileSet:
             shutil.rmtree(stage, ignore_errors=True)
         return [self._folder / name for name in names]
 
+    def _moves_of_list(self) -> list[tuple[Path, Path]]:
+        """Write the new list, which keeps the entries of any other kind of export under this prefix."""
+        others = {name: value for name, value in self._listed().items() if not self._members.fullmatch(name)}
+        draft = self._new / self._list.name
+        draft.write_bytes(msgspec.json.encode(others | self._written, order="sorted") + b"\n")
+        out = [(self._list, self._old / self._list.name)] if self._list.exists() else []
+        return [*out, (draft, self._list)]
+
     def _abandoned_stages(self) -> list[Path]:
         """What killed runs left."""
         stages = self._matching(re.compile(rf"\.{re.escape(self._stem)}\.draft-\w+-\d+-\w+"))
@@ -86,3 +155,13 @@ class FileSet:
     def _matching(self, pattern: re.Pattern[str]) -> list[Path]:
         names = os.listdir(self._folder) if self._folder.is_dir() else []
         return [self._folder / name for name in sorted(names) if pattern.fullmatch(name)]
+
+
+class _HashedFile(io.BufferedWriter):
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(path, "w"))
+        self.hasher = xxhash.xxh3_64()
+
+    def write(self, data: Any) -> int:
+        self.hasher.update(data)
+        return super().write(data)

@@ -1,12 +1,15 @@
 """An output folder that tok owns: claiming it, its notes, and the commit."""
 
+import functools
 import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from tok.base.errors import TokError
 from tok.base.hashing import checksum
 from tok.storage.files import File
+from tok.storage.guard import Guard
 from tok.storage.manifest import (
     COMMANDS,
     Manifest,
@@ -17,34 +20,42 @@ from tok.storage.manifest import (
     parse_header,
     read_manifest,
 )
-from tok.storage.notes import is_noted_as_damaged, write_note
+from tok.storage.notes import is_noted_as_damaged, read_note, write_note
 from tok.storage.places import Location, Url, absolute, as_place, sibling
 from tok.storage.seal import check_sound, is_sound, require_seal_from_now_on, seal
-from tok.storage.store import DATA_NAME, HIDDEN_MANIFEST, MANIFESTS, MARKER, PRIVATE, Overtaken
+from tok.storage.store import DATA_NAME, HIDDEN_MANIFEST, MANIFEST, MANIFESTS, MARKER, PRIVATE, Overtaken
 from tok.storage.stores import store_at
 
 M = TypeVar("M", bound=Manifest)
+STAGED = ".staged"  # ends the name of a file that waits among the notes for its commit
+WRITTEN_NOTE = "written.json"
 
 
 class Folder:
     """A folder that tok may write to. It pickles, so jobs can carry it."""
 
-    def __init__(self, path: Location) -> None:
-        self.path = absolute(path)
-        self.shown = str(self.path) if isinstance(self.path, Url) else os.path.normpath(as_place(path))
+    def __init__(self, path: Location, guard: Guard) -> None:
+        self.path, self._guard = absolute(path), guard
+        self.shown = str(self.path) if isinstance(self.path, Url) else str(as_place(path))
         self.store = store_at(self.path)
         self._claimed: str | None = None  # the fingerprint that `claim` found
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the guard out: it lists every input, and a job claims nothing."""
+        return {name: value for name, value in vars(self).items() if name != "_guard"}
+
     def sibling(self, split: str) -> "Folder":
         named = isinstance(self.path, Path) and os.path.basename(self.shown) == self.path.name
-        return Folder(f"{self.shown}-{split}" if named else sibling(self.path, split))
+        return Folder(f"{self.shown}-{split}" if named else sibling(self.path, split), self._guard)
 
     def inner(self, name: str) -> "Folder":
-        return Folder(self.path / name if isinstance(self.path, Url) else os.path.join(self.shown, name))
+        path = self.path / name if isinstance(self.path, Url) else os.path.join(self.shown, name)
+        return Folder(path, self._guard)
 
     def claim(self, kind: type[M], force: bool) -> M | None:
         """Mark the folder as tok's, and return what is committed there. Only that can then be replaced."""
         self._mark()
+        self._guard.check_holds_no_input(self.path, self.shown)
         data = manifest_bytes(self.path)
         self._claimed = None if data is None else checksum(data)
         if data is None:
@@ -56,9 +67,11 @@ class Folder:
                 manifest, _ = read_manifest(self.path, kind, found)
                 return manifest
         except TokError as error:
-            if force and not isinstance(error, NewerFormatError):
-                return None
-            raise
+            if not force or isinstance(error, NewerFormatError):
+                raise
+            if kind.NAME != MANIFEST:  # then a file of that name is no damaged manifest of this folder
+                self._check_replaceable(MANIFEST, set())
+            return None
         raise TokError(
             f"{self.shown} holds another kind of output ({found.kind}, from `{COMMANDS[found.kind]}`)",
             "Give -o another folder, or delete that one.",
@@ -91,6 +104,30 @@ class Folder:
         self.store.put(name, data)
         return File(name, len(data), checksum(data))
 
+    def check_replaceable(self, new: Mapping[str, bytes], old: Manifest | None) -> list[File]:
+        """Refuse to write files of fixed names, or to delete the old ones, where a user has put or edited one.
+
+        Returns the files that are known to be tok's, with the new ones.
+        """
+        listed = list(old.all_files()) if old else []
+        known = [*listed, *(read_note(self.path, WRITTEN_NOTE, list[File]) or ())]
+        known += [File(name, len(data), checksum(data)) for name, data in new.items()]
+        for name in sorted({*new, *(file.name for file in listed)}):
+            self._check_replaceable(name, {file.checksum for file in known if file.name == name})
+        return list(dict.fromkeys(known))
+
+    def _check_replaceable(self, name: str, checksums: set[str]) -> None:
+        def is_from_tok() -> bool:
+            return checksum(self.store.read(name)) in checksums or is_noted_as_damaged(self.path, name)
+
+        if any(self.store.entries([name])):
+            self._guard.check_file(self.path / name, is_from_tok, is_named=False, force=False)
+
+    def write_named(self, new: Mapping[str, bytes], old: Manifest | None) -> list[File]:
+        """Write files whose names are fixed. A note lists them first, so that after a kill they are still tok's."""
+        self.write_note(WRITTEN_NOTE, self.check_replaceable(new, old))
+        return [self.write(name, data) for name, data in new.items()]
+
     def write_note(self, name: str, value: Any) -> None:
         write_note(self.path, name, value)
 
@@ -106,10 +143,14 @@ class Folder:
 
     def holds(self, file: File) -> bool:
         """Whether the file is there at its size, and `tok verify` has found no fault with it."""
-        (entry,) = self.store.entries([file.name])
-        if entry is None or entry.size != file.size:
-            return False
-        return not is_noted_as_damaged(self.path, file.name)
+        return self._has(file.name, file.size) and not is_noted_as_damaged(self.path, file.name)
+
+    def holds_staged(self, file: File) -> bool:
+        return self._has(staged(file.name), file.size)
+
+    def _has(self, name: str, size: int) -> bool:
+        (entry,) = self.store.entries([name])
+        return entry is not None and entry.size == size
 
     def check_claim(self, fingerprint: str) -> str | None:
         """Refuse if another run has since committed anything but that. Returns the fingerprint that is there."""
@@ -132,26 +173,55 @@ class Folder:
         """
         data, names = encode_successor(manifest, old), {file.name for file in manifest.all_files()}
         fingerprint = checksum(data)
+        is_read_by_others = manifest.NAME == HIDDEN_MANIFEST  # who take every file that they see for data
         with self.store.committing():
             replaced = self.check_claim(fingerprint)
-            present = self.store.list()
-            if lost := names.difference(present):
+            waiting = self._staged_names() if is_read_by_others else set()
+            present = set(self.store.list())
+            if lost := names - present - waiting:
                 raise TokError(
                     f"{self.shown}: {min(lost)} vanished during the run, perhaps through another run's --force",
                     "Run the same command again.",
                 )
-            if replaced != fingerprint or not is_sound(self.path, replaced):
-                seal(self.path, fingerprint)
-                try:
-                    self.store.replace_manifest(manifest.NAME, data)
-                except Overtaken:
-                    raise self._overtaken() from None
-                require_seal_from_now_on(self.path)
             unwanted = {file.name for file in old.all_files()} if old else set()
-            unwanted.update(name for name in MANIFESTS if name in present and name != manifest.NAME)
-            if sweep or manifest.NAME == HIDDEN_MANIFEST:  # other tools read every file that is there
+            if sweep or is_read_by_others:
                 unwanted.update(filter(DATA_NAME.fullmatch, present))
-            self.store.delete(unwanted - names)
+            unwanted.update(name for name in MANIFESTS if name in present and name != manifest.NAME)
+            drop_old = functools.partial(self.store.delete, unwanted - names)
+            try:
+                self.store.move({staged(name): name for name in sorted(names & waiting)})
+                if replaced != fingerprint or not is_sound(self.path, replaced):
+                    self._replace_manifest(manifest.NAME, data)
+                drop_old()
+            except BaseException:
+                if is_read_by_others:
+                    self._leave_one_set(data, names - present, drop_old)
+                raise
+            self.store.delete(map(staged, waiting - names))
             self.store.drop_drafts(even_live_ones=sweep)
         self._claimed = fingerprint
         return fingerprint
+
+    def _staged_names(self) -> set[str]:
+        return {name.removesuffix(STAGED) for name in self.store.list(PRIVATE) if name.endswith(STAGED)}
+
+    def _replace_manifest(self, name: str, data: bytes) -> None:
+        seal(self.path, checksum(data))
+        try:
+            self.store.replace_manifest(name, data)
+        except Overtaken:
+            raise self._overtaken() from None
+        require_seal_from_now_on(self.path)
+
+    def _leave_one_set(self, new: bytes, arrivals: set[str], drop_old: Callable[[], None]) -> None:
+        """After a commit was interrupted, finish it if its manifest is in place, and otherwise take it back."""
+        present = bytes(manifest_bytes(self.path) or b"")
+        if present == new:
+            drop_old()
+        else:
+            self.store.move({name: staged(name) for name in arrivals if name.encode() not in present})
+
+
+def staged(name: str) -> str:
+    """Return the name under which a file waits for its commit, out of other tools' sight."""
+    return f"{PRIVATE}/{name}{STAGED}"

@@ -8,7 +8,7 @@ import contextlib
 import fcntl
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
@@ -105,6 +105,11 @@ class LocalStore:
     def delete(self, names: Iterable[str]) -> None:
         for name in names:
             Path(self._path, name).unlink(missing_ok=True)
+
+    def move(self, targets: Mapping[str, str]) -> None:
+        for name, target in targets.items():
+            with contextlib.suppress(FileNotFoundError):
+                os.replace(f"{self._path}/{name}", f"{self._path}/{target}")
 
     def drop_drafts(self, even_live_ones: bool) -> None:
         for draft in Path(self._path, PRIVATE).glob("draft-*"):

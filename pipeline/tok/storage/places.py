@@ -1,43 +1,63 @@
-"""Where a folder is: a path, or a URL that can be joined and shown as one."""
+"""Where a file or a folder is: a path, or a URL that can be joined and shown as one."""
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+from tok.base.secrets import WEB_SCHEMES, split_secret
 
 Location = str | os.PathLike[str]  # as a user gives it
 
 SCHEME = re.compile(r"([a-z][a-z0-9]+)://?", re.IGNORECASE)  # `Path` leaves only one of the slashes
 
 
-def public(text: str) -> str:
-    """Without the user, password and query of any URL in it."""
-    return re.sub(r"(://[^\s?#]*)[?#][^\s'\"]*", r"\1", re.sub(r"(?<=://)[^/\s]*@", "", text))
+class Secret:
+    """A URL's user, password and query. It has no text, and no encoder of JSON takes it."""
+
+    def __init__(self, user: str = "", query: str = "") -> None:
+        self._parts = user, query
+
+    def around(self, address: str) -> str:
+        user, query = self._parts
+        return f"{user}{address}{query}"
+
+    def __bool__(self) -> bool:
+        return any(self._parts)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Secret) and self._parts == other._parts
+
+    def __hash__(self) -> int:
+        return hash(self._parts)
 
 
-def is_web(url: str) -> bool:
-    return url.lower().startswith(("http://", "https://"))
-
-
-@dataclass(frozen=True, order=True, repr=False)
+@dataclass(frozen=True, repr=False)
 class Url:
-    """As text it has no credentials. `os.fspath` gives it whole."""
+    """Every way of turning it into text leaves its secret out, except `with_secret`."""
 
     scheme: str
     parts: tuple[str, ...]  # the bucket or host, and the names below it
-    query: str = ""  # with its "?"
+    secret: Secret
 
-    def __fspath__(self) -> str:
-        return f"{self.scheme}://{'/'.join(self.parts)}{self.query}"
+    def with_secret(self) -> str:
+        """Return the whole URL. It is only for sending a request."""
+        return f"{self.scheme}://{self.secret.around('/'.join(self.parts))}"
 
     def __str__(self) -> str:
-        return public(os.fspath(self))
+        return f"{self.scheme}://{'/'.join(self.parts)}"
+
+    __fspath__ = __str__
 
     def __repr__(self) -> str:
         return f"Url({str(self)!r})"
 
     def __truediv__(self, name: str) -> "Url":
-        return Url(self.scheme, (*self.parts, *filter(None, name.split("/"))), self.query)
+        return replace(self, parts=(*self.parts, *filter(None, name.split("/"))))
+
+    @property
+    def is_web(self) -> bool:
+        return self.scheme in WEB_SCHEMES
 
     @property
     def name(self) -> str:
@@ -45,7 +65,7 @@ class Url:
 
     @property
     def parent(self) -> "Url":
-        return Url(self.scheme, self.parts[:-1] or self.parts, self.query)
+        return replace(self, parts=self.parts[:-1] or self.parts)
 
     def with_name(self, name: str) -> "Url":
         return self.parent / name
@@ -57,27 +77,54 @@ class Url:
 Place = Path | Url
 
 
-def is_url(location: Location) -> bool:
-    return isinstance(as_place(location), Url)
-
-
-def as_place(location: Location) -> Place:
-    """With `~` expanded, as a shell would have done."""
+def exact_url(location: Location) -> Url | None:
+    """Return it with every slash that it was given, as an object's key needs. None if it is local."""
     if isinstance(location, Url):
         return location
     text = os.fspath(location)
-    if not (match := SCHEME.match(text)):
-        return Path(os.path.expanduser(text))
-    scheme, rest = match[1].lower(), text[match.end() :]
-    if scheme == "file":
-        return Path("/", rest)
-    rest, mark, query = rest.partition("?") if is_web(f"{scheme}://") else (rest, "", "")
-    return Url(scheme, tuple(filter(None, rest.split("/"))) or ("",), mark + query)
+    match = SCHEME.match(text)
+    if not match or (scheme := match[1].lower()) == "file":
+        return None
+    user, address, query = split_secret(scheme, text[match.end() :])
+    return Url(scheme, tuple(address.split("/")), Secret(user, query))
+
+
+def is_url(location: Location) -> bool:
+    return exact_url(location) is not None
+
+
+def local_path(location: Location) -> str:
+    """Return the path with `~` expanded, as a shell would have done, and without any file:// before it."""
+    text = os.fspath(location)
+    if match := SCHEME.match(text):
+        return os.path.join("/", text[match.end() :])
+    return os.path.expanduser(text)
+
+
+def as_place(location: Location) -> Place:
+    """Return a folder's place, in which spare slashes mean nothing."""
+    url = exact_url(location)
+    if url is None:
+        return Path(local_path(location))
+    return replace(url, parts=tuple(filter(None, url.parts)) or ("",))
+
+
+def shown(location: Location) -> str:
+    """Return it as the user wrote it, but for any secret."""
+    return os.fspath(exact_url(location) or location)
+
+
+def absolute_path(path: str | Path) -> str:
+    """Return the file that the system would open. After a link, `..` is the folder above the link's target."""
+    above, dots, below = f"/{path}/".rpartition("/../")
+    if not dots:
+        return os.path.abspath(path)
+    return os.path.abspath(f"{os.path.realpath(f'{above}/..'[1:])}/{below}")
 
 
 def absolute(location: Location) -> Place:
     place = as_place(location)
-    return place if isinstance(place, Url) else Path(os.path.abspath(place))
+    return place if isinstance(place, Url) else Path(absolute_path(place))
 
 
 def seen_from(base: Place, location: Location) -> Place:

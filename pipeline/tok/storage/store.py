@@ -5,7 +5,7 @@ manifest is ever replaced. `stores.py` picks the store for a location.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol, Self
 
@@ -86,6 +86,9 @@ class Store(Protocol):
 
     def delete(self, names: Iterable[str]) -> None:
         """One that is not there is no error."""
+
+    def move(self, targets: Mapping[str, str]) -> None:
+        """Give each of those files its new name. One that is not there is no error."""
 
     def drop_drafts(self, even_live_ones: bool) -> None:
         """Delete what killed runs left half written."""

@@ -90,7 +90,7 @@ class Reader:
         return array
 
     def fetch(self, file: File, demand: "Demand | None" = None) -> Array | None:
-        """Its bytes; None only if the demand is not urgent."""
+        """Its bytes; None only if the demand does not wait for room."""
         assert isinstance(self.path, Url)
         try:
             return self.fetching.fetch(self.path, file, demand)

@@ -18,6 +18,7 @@ class Definition:
     own_start: bool = False  # documents get the start token, though the file's post-processor adds none
     side_files: Mapping[str, bytes] = field(default_factory=dict)  # by name, such as the chat template
     origin: str = field(default="", compare=False)  # the folder or file that it was loaded from
+    hub_model: str = field(default="", compare=False)  # owner/name@commit, if it came from the hub
     # What tok 0.1 made of the same files, if that has the same ids. Its folders are then reused.
     released: "Definition | None" = field(default=None, compare=False)
 

@@ -96,7 +96,10 @@ def _load(source: VocabLike, field: str | None, options: Mapping[str, Any], repo
     if isinstance(path, Url) or (path.is_dir() and (is_tok_folder(path) or _has_tok_manifest(path))):
         path, vocab = _from_tok_folder(path, committed(path, "`tok vocab`"), field)
     else:
-        vocab = read_foreign(locate(path, os.fspath(source)), options, reporter)
+        file, hub_model = locate(path, os.fspath(source))
+        if hub_model:
+            reporter.note(f"Vocabulary: {hub_model}, from the model hub")
+        vocab = replace(read_foreign(file, options, reporter), hub_model=hub_model)
     return vocab_of(_adjusted(replace(vocab, origin=str(path.absolute())), options))
 
 
@@ -148,7 +151,7 @@ def _as_lookup(vocab: Definition) -> Definition:
     require("unk" in roles, f"--pretokenized: {vocab.shown} has no unknown token", "Name one with --unk.")
     special = [token.content for token in file.specials]
     source = lookup_json(file.ids, [*special, *roles.values()], roles)
-    return Definition(TokenizerFile(source, vocab.shown), roles)
+    return Definition(TokenizerFile(source, vocab.shown), roles, hub_model=vocab.hub_model)
 
 
 def _refuse_what_the_file_settles(vocab: Definition, options: Mapping[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """A vocabulary's own folder: tokenizer.json and its side files under a manifest, as `transformers` loads them."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -18,7 +17,7 @@ from tok.vocab.side_files import CHAT_TEMPLATE, CONFIG, settings_of
 from tok.vocab.tokenizer_file import TokenizerFile
 
 OWN_START = "add_bos_token"
-RELEARN = "Run `tok vocab` again. To use a file that you edited, give --vocab that file itself."
+RELEARN = "Delete that file, and run `tok vocab` again. To use a file that you edited, give --vocab that file itself."
 
 
 class VocabManifest(Manifest):
@@ -46,9 +45,8 @@ def subfolder_name(field: str) -> str:
 
 
 def save_vocab(
-    vocab: Definition, path: str | os.PathLike[str], recipe: dict[str, Any] | None = None, force: bool = False
+    vocab: Definition, folder: Folder, recipe: dict[str, Any] | None = None, force: bool = False
 ) -> None:
-    folder = Folder(path)
     old = folder.claim(VocabManifest, force)
     files = {"tokenizer.json": vocab.file.source, CONFIG: _config(vocab)}
     if CHAT_TEMPLATE in vocab.side_files:
@@ -60,7 +58,7 @@ def save_vocab(
         roles={role: vocab.roles[role] for role in ROLES if role in vocab.roles},
         parse_special=vocab.parse_special,
         recipe=recipe or {},
-        files=[folder.write(name, data) for name, data in files.items()],
+        files=folder.write_named(files, old),
     )
     folder.commit(manifest, old, force)
 
@@ -68,7 +66,9 @@ def save_vocab(
 def read_vocab(folder: Place, manifest: VocabManifest) -> Definition:
     files = {file.name: read_checked(folder, file, RELEARN) for file in manifest.files}
     file = TokenizerFile(files.get("tokenizer.json", b""), str(folder))
-    bare = Definition(file, manifest.roles, manifest.parse_special)
+    bare = Definition(
+        file, manifest.roles, manifest.parse_special, hub_model=manifest.recipe.get("hub_model", "")
+    )
     side_files = {name: data for name, data in files.items() if name in (CONFIG, CHAT_TEMPLATE)}
     if side_files == {CONFIG: _config(bare)}:  # it says nothing that the roles do not
         return bare

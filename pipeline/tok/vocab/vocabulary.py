@@ -17,6 +17,9 @@ from numpy.typing import ArrayLike
 from tok._native import AddedTokens, Texts
 from tok.base.arrays import Array, Int64s
 from tok.base.errors import UsageError
+from tok.corpus.sources.tables import is_any_table
+from tok.storage.folder import Folder
+from tok.storage.guard import Guard
 from tok.vocab.definition import Definition
 from tok.vocab.engines.core import added_tokens
 from tok.vocab.engines.decoding import piece_bytes_of
@@ -165,6 +168,10 @@ class Vocab:
         """The ids of a text, or of each of several, with no start or end token."""
         if isinstance(text, str):
             return self.encode([text])[0]
+        if is_any_table(text):
+            raise UsageError(
+                f"encode takes texts, and was given a {type(text).__name__}", "Give one of its columns."
+            )
         ids, offsets = encode_block(self, Texts.from_strings(text))
         flat, edges = ids.tolist(), offsets.tolist()
         return [flat[edges[i] : edges[i + 1]] for i in range(len(edges) - 1)]
@@ -183,7 +190,8 @@ class Vocab:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a folder that tok, `tokenizers` and `transformers` all load."""
-        save_vocab(self._definition, folder)
+        hub_model = self._definition.hub_model
+        save_vocab(self._definition, Folder(folder, Guard()), {"hub_model": hub_model} if hub_model else None)
 
 
 def vocab_of(definition: Definition, report: Any = None) -> Vocab:

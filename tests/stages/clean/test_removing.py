@@ -213,7 +213,7 @@ def test_the_command_line():
         ["--similarity", 0.9],
         ["--ngram", 5],
         ["--memory", "1MB"],
-        ["--removed", "a.jsonl"],
+        ["--removed", "tok-out/clean/a.jsonl"],
         ["--dedup", "all"],
     ):
         assert flags[0] in run("clean", "a.jsonl", *flags, status=2).stderr

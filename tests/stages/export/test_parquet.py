@@ -62,7 +62,7 @@ def test_the_command_line_replaces_the_whole_set_and_nothing_else(built):
     assert "SFTConfig(max_length=None, packing=False, padding_free=True)" in told
     assert "--force" in run("export", built / "chats", "--to", "parquet", "-o", "out", status=1).stderr
     files = tok.export(built / "chats", to="parquet", out="out", force=True)["files"]
-    assert sorted(map(str, Path("out").iterdir())) == ["out/README.md", *files]
+    assert sorted(map(str, Path("out").iterdir())) == ["out/.tok-files.json", "out/README.md", *files]
     assert (
         "--field" in run("export", built / "preferences", "--to", "parquet", "-o", "pairs", status=2).stderr
     )

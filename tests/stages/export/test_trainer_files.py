@@ -72,9 +72,8 @@ def test_nothing_of_the_old_set_is_left(monkeypatch):
     for first, second in (("llmc", "llmc"), ("megatron", "nanogpt")):
         export(first, shards="long")
         export(second)
-    assert sorted(os.listdir("out")) == ["x.bin", "x_000000.bin", "x_val_000000.bin"]
-    os.rename("out/x_000000.bin", "out/x_000007.bin")
-    with pytest.raises(tok.TokError, match=r"x_000007\.bin exists already"):
+    assert sorted(os.listdir("out")) == [".x.tok-files.json", "x.bin", "x_000000.bin", "x_val_000000.bin"]
+    with pytest.raises(tok.TokError, match=r"x_000000\.bin exists already"):
         export("llmc", force=False)
 
 
@@ -114,7 +113,7 @@ def test_what_a_killed_export_left_is_cleared():
     assert subprocess.run([sys.executable, "-c", killed, *command]).returncode == 9
     assert [name[:9] for name in os.listdir("out")] == [".x.draft-"]
     export("nanogpt", force=False)
-    assert os.listdir("out") == ["x.bin"]
+    assert sorted(os.listdir("out")) == [".x.tok-files.json", "x.bin"]
 
 
 def test_a_damaged_shard_is_not_exported():

@@ -22,6 +22,7 @@ NOT_TEXT = {  # compiled only where a field must be guessed, to spare the start
     "ids": r"(?a)(?=.*[\d_/@])<?[\w.:/#@+-]{1,200}>?",
 }
 NAMES_NO_TEXT = r"(?i)(.*[_ .-])?(id|uuid|guid|url|uri|date|timestamp|version|label|hash)|.*_at"
+NAMES_RECORDS = r"(?i)rows|data|records|items|examples|documents|results|texts|sentences"
 CONVERSATIONS = (
     {"messages"},
     {"conversations"},
@@ -58,10 +59,23 @@ def other_way_in(sample: Sequence[Any], names: Sequence[str], is_json: bool) -> 
         return (
             "If these are conversations, pass --chat to `tok shard`; otherwise choose a field with --field."
         )
-    largest = next((path for path, _ in _text_sizes(sample).most_common(1)), ())
+    sizes = _text_sizes(sample)
+    largest = _wrapped_texts(sample, sizes) or next((path for path, _ in sizes.most_common(1)), ())
     if is_json and 0 in largest[1:]:
         array = dotted(largest[: largest.index(0)])
         return f"If the records are the elements of {array!r}, pass --records {array}; otherwise choose a --field."
+    return None
+
+
+def _wrapped_texts(sample: Sequence[Any], sizes: collections.Counter[FieldPath]) -> FieldPath | None:
+    """Return the path of texts in a list that looks like the file's records, however short they are."""
+    for path, _ in sizes.most_common():
+        if 0 not in path[1:]:
+            continue
+        array, *in_element = path[path.index(0) - 1], *path[path.index(0) + 1 :]
+        has_text_field = [str(key).casefold() for key in in_element] == [DEFAULT_FIELD]
+        if has_text_field or (in_element and len(sample) == 1) or re.fullmatch(NAMES_RECORDS, str(array)):
+            return path
     return None
 
 
@@ -70,6 +84,8 @@ def _objection(path: FieldPath, sample: Sequence[Any], sizes: collections.Counte
     in_lists = collections.Counter({other: size for other, size in sizes.items() if 0 in other})
     if in_lists.total() > sizes[path]:
         return f"most of its text lies in {dotted(in_lists.most_common(1)[0][0])!r}, not in {name!r}"
+    if wrapped := _wrapped_texts(sample, sizes):
+        return f"its text may lie in {dotted(wrapped)!r}, not in {name!r}"
     texts = [text for record in sample for at, text in _texts(record) if at == path]
     values = [_start_of(text) for text in texts if text.strip()]
     for kind, pattern in NOT_TEXT.items():

@@ -30,7 +30,7 @@ class Reader(msgspec.Struct, frozen=True):
     chunks: Callable[[Span, Budget, Reading], Iterator[Chunk]]
     # Parts of a large file that can be read alone, given the bytes of a shard. With none, it is one stream.
     divide: Callable[[Source, int, Reading], list[Span]] = lambda source, shard_bytes, reading: []
-    count: Callable[[Span], int] | None = None  # its records, where a header has them
+    count: Callable[[Span, Reading], int] | None = None  # its records, where a header has them
     compresses: bool = False  # its files are much smaller than their text
 
 

@@ -8,6 +8,7 @@ from tok.corpus.formats.binary import why_not_text
 from tok.corpus.formats.interface import named_format
 from tok.corpus.formats.lines import FILLED_LINE, first_line
 from tok.corpus.options import DEFAULT_FIELD, Reading
+from tok.corpus.sources.pages import refuse_pages
 from tok.corpus.sources.source import Source
 
 OPENS_OBJECT = re.compile(rb'\s*\{\s*(?:"(?:[^"\\\n]|\\.)*+"\s*:|\}\s*(?:[\r\n]|\Z))')
@@ -26,6 +27,8 @@ class NoFields(TokError):
 def line_format(source: Source, head: memoryview, reading: Reading) -> str:
     """One of text, jsonl and json, given the first block that is not blank."""
     named = named_format(source, reading)
+    if named is None:
+        refuse_pages(source, reading, head)
     if reading.docs != "file" or named not in (None, "text"):  # a whole file can be skipped as a bad record
         require_text(source, head)
     if named in ("json", "jsonl"):

@@ -14,7 +14,9 @@ from tok.corpus.sources.source import Source
 
 
 def reader_of(source: Source, reading: Reading) -> Reader:
-    if source.is_texts:
+    if source.is_table:
+        return _reader("arrow")
+    if source.is_in_memory:
         return values.READER
     if source.partners:
         return paired.READER

@@ -14,8 +14,12 @@ from tok.base.sizes import counted, format_size, some_of
 from tok.corpus.findings import Findings
 from tok.corpus.format_table import BY_ALIAS
 from tok.corpus.options import CorpusOptions, Reading, as_names, reading_of
-from tok.corpus.sources.discovery import Paths, as_paths, find_sources, named
-from tok.corpus.sources.source import CODE_SUFFIXES, Source, check_unchanged
+from tok.corpus.sources.changes import check_unchanged
+from tok.corpus.sources.discovery import Paths, Search, as_paths, find_sources, named
+from tok.corpus.sources.pages import refuse_pages
+from tok.corpus.sources.source import CODE_SUFFIXES, Source
+from tok.corpus.sources.tables import splits_of
+from tok.storage.guard import Guard, identities_of, identity_of
 from tok.storage.manifest import is_tok_folder
 
 KEYWORDS = {
@@ -34,6 +38,7 @@ class Corpus:
     splits: dict[str, list[Source]]  # never empty, and in the order of KEYWORDS
     reading: Reading
     findings: Findings
+    search: Search
     unclear: bool = False  # the names gave no clear splits, so only `--split all` reads it
 
     @property
@@ -42,6 +47,19 @@ class Corpus:
 
     def check_unchanged(self) -> None:
         check_unchanged(self.sources)
+
+
+def guard_of(*corpora: Corpus) -> Guard:
+    """Return the guard that keeps a run's outputs off these inputs."""
+    files = [file for corpus in corpora for source in corpus.sources for file in source.files]
+    identities = ((identity_of(file.url) if file.url else file.identity, file.shown) for file in files)
+    searches = [corpus.search for corpus in corpora]
+    folders = [folder for search in searches for folder in search.folders]
+    return Guard(
+        {identity: shown for identity, shown in identities if identity},
+        identities_of([*folders, *(url for search in searches for url in search.urls)]),
+        [pattern for search in searches for pattern in search.patterns],
+    )
 
 
 def open_corpus(
@@ -54,7 +72,7 @@ def open_corpus(
     split_by_name: bool = True,
 ) -> Corpus:
     reading = reading_of(options, keep)
-    left_out: list[str] = []
+    search = Search()
     given = {"train": inputs, "validation": options.get("validation"), "test": options.get("test")}
     given = {name: value for name, value in given.items() if value is not None and as_paths(value) != ()}
     if pairs := [field for field in as_names(options.get("field")) if "=" in field]:
@@ -63,17 +81,26 @@ def open_corpus(
             "--field NAME=FILE does not combine with other inputs or with bare field names",
             "Give every field its file: --field en=train.en --field pt=train.pt",
         )
-        splits = _paired({"train": Paths(pairs), **given}, reading, left_out)
+        splits = _paired({"train": Paths(pairs), **given}, reading, search)
     else:
         require(given, "no input was given", "Name a file, a folder or a glob.")
-        splits = dict(zip(given, named([find_sources(v, left_out) for v in given.values()]), strict=True))
-    if left_out:
-        reporter.note(f"Left out, as not data: {some_of(left_out)}")
+        require(
+            list(given) == ["train"] or all(splits_of(value) is None for value in given.values()),
+            "a DatasetDict brings its own splits, and does not combine with `validation` or `test`",
+            "Give it alone, or give one of its Datasets for each split.",
+        )
+        splits = dict(zip(given, named([find_sources(v, search) for v in given.values()]), strict=True))
+    if search.left_out:
+        reporter.note(f"Left out, as not data: {some_of(search.left_out)}")
     for name, sources in splits.items():
         if not sources:
-            raise _no_files(name, left_out)
+            raise _no_files(name, search.left_out)
+        for source in sources:
+            for file in source.files:
+                refuse_pages(file, reading)
     unclear = False
-    if list(splits) == ["train"] and split_by_name:
+    is_lone = len(splits.get("train", ())) == 1 and splits_of(inputs) is None
+    if list(splits) == ["train"] and split_by_name and not is_lone:
         try:
             splits = _by_name(splits["train"])
         except TokError:
@@ -86,7 +113,7 @@ def open_corpus(
     reporter.note("Input: " + "; ".join(f"{name} {_describe(sources)}" for name, sources in splits.items()))
     if not {"docs", "format"} & options.keys():
         _warn_of_lines([source for sources in splits.values() for source in sources], reporter)
-    return Corpus(splits, reading, Findings(reporter), unclear)
+    return Corpus(splits, reading, Findings(reporter), search, unclear)
 
 
 def _no_files(split: str, left_out: list[str]) -> TokError:
@@ -126,7 +153,7 @@ def _describe(sources: list[Source]) -> str:
 
 
 def _by_name(sources: list[Source]) -> dict[str, list[Source]]:
-    if len(sources) == 1 or not NAMES_SPLIT.search("/".join(source.name for source in sources)):
+    if not NAMES_SPLIT.search("/".join(source.name for source in sources)):
         return {"train": sources}
     found = [{match.lastgroup for match in NAMES_SPLIT.finditer(source.name)} for source in sources]
     if unclear := [source.name for source, splits in zip(sources, found, strict=True) if len(splits) != 1]:
@@ -140,7 +167,7 @@ def _by_name(sources: list[Source]) -> dict[str, list[Source]]:
     return {name: members for name, members in splits.items() if members}
 
 
-def _paired(given: dict[str, Any], reading: Reading, left_out: list[str]) -> dict[str, list[Source]]:
+def _paired(given: dict[str, Any], reading: Reading, search: Search) -> dict[str, list[Source]]:
     """Each split's NAME=FILE arguments, as sources of the first field with the others for partners."""
     columns = []
     for split, value in given.items():
@@ -151,7 +178,7 @@ def _paired(given: dict[str, Any], reading: Reading, left_out: list[str]) -> dic
             f"Give --{split} NAME=FILE once for each field.",
         )
         columns += [
-            find_sources(Paths(path for name, _, path in pairs if name == field), left_out)
+            find_sources(Paths(path for name, _, path in pairs if name == field), search)
             for field in reading.fields
         ]
     columns, width = named(columns), len(reading.fields)

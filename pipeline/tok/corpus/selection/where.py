@@ -1,19 +1,18 @@
 """Keeping the records that match --where, and saying how many did."""
 
-import math
-
 import numpy as np
 
 from tok.base.arrays import Int64s
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
 from tok.base.sizes import counted
-from tok.corpus.conditions import Matches
+from tok.corpus.conditions import Matches, Outcome
 from tok.corpus.fields import listed
 from tok.corpus.options import Reading
-from tok.corpus.records import UNREADABLE, Parsed, Records
+from tok.corpus.records import UNREADABLE, Fault, Parsed, Records
 
 MOST_NAMES = 50
+REVISION = 2  # raise it with any change to which records match, so that no job from before is reused
 
 
 def only_matching(records: Records, reading: Reading) -> Records:
@@ -28,23 +27,29 @@ def only_matching(records: Records, reading: Reading) -> Records:
         found = lookup(indices)
         # A bad record goes on to be parsed, which reports it.
         is_bad = np.array([value is UNREADABLE for value in found.values[0]])
-        is_match = ~is_bad
+        tested = list(zip(reading.where, found.values, strict=True))
+        outcomes = np.array([bytearray(map(condition.test, values)) for condition, values in tested])
+        outcomes[:, is_bad] = Outcome.NO
+        is_match = (outcomes == Outcome.YES).all(axis=0)
+        is_unclear = ~is_match & ((outcomes == Outcome.YES) | (outcomes == Outcome.UNCLEAR)).all(axis=0)
         lacking: dict[str, int] = {}
         names: tuple[str, ...] = ()
-        for condition, values in zip(reading.where, found.values, strict=True):
-            is_lacking = np.array(list(map(_is_null, values)))
-            is_match &= ~is_lacking & np.array(list(map(condition.holds_for, values)))
+        for condition, is_lacking in zip(reading.where, outcomes == Outcome.LACKING, strict=True):
             if is_lacking.any():
                 lacking[condition.field] = int(is_lacking.sum())
                 names = names or tuple(found.names(int(is_lacking.argmax()))[:MOST_NAMES])
-        matches = Matches(int((~is_bad).sum()), int(is_match.sum()), lacking, names)
-        return records.parse(indices[is_match | is_bad])._replace(matches=matches)
+        faults = []
+        for at in np.flatnonzero(is_unclear).tolist():
+            condition, values = tested[int(np.argmax(outcomes[:, at] == Outcome.UNCLEAR))]
+            faults.append(Fault(int(indices[at]), *condition.why_unclear(values[at])))
+        parsed = records.parse(indices[is_match | is_bad])
+        matches = Matches(int((~is_bad & ~is_unclear).sum()), int(is_match.sum()), lacking, names)
+        return parsed._replace(matches=matches, faults=sorted([*parsed.faults, *faults]))
 
-    return records._replace(parse=parse, parse_any=records.parse)
+    def digest() -> str:
+        return f"{records.digest()}+where{REVISION}"
 
-
-def _is_null(value: object) -> bool:
-    return value is None or (isinstance(value, float) and math.isnan(value))  # NaN is pandas' null
+    return records._replace(parse=parse, digest=digest, parse_any=records.parse)
 
 
 def require_fields(matches: Matches) -> None:

@@ -46,7 +46,14 @@ def find_members(archive: Source, left_out: list[str]) -> list[Source]:
 def _member(archive: Source, access: Access, name: str, size: int, entry: int) -> Source:
     name = _plain(name)
     return replace(
-        archive, shown=f"{archive.shown}/{name}", name="", size=size, access=access, member=name, entry=entry
+        archive,
+        shown=f"{archive.shown}/{name}",
+        name="",
+        size=size,
+        access=access,
+        member=name,
+        entry=entry,
+        archive=archive,
     )
 
 
@@ -67,9 +74,6 @@ class _ZipAccess:
         with self.open(source) as stream:
             stream.seek(offset)
             return stream.read(count)
-
-    def hints(self, sources: list[Source]) -> list[str | None]:
-        return self.archive.access.hints([self.archive]) * len(sources)
 
 
 @functools.lru_cache(KEPT_OPEN)
@@ -147,9 +151,6 @@ class _TarAccess:
                 idle.remove(furthest)
                 furthest.close()
         return data
-
-    def hints(self, sources: list[Source]) -> list[str | None]:
-        return self.archive.access.hints([self.archive]) * len(sources)
 
 
 @functools.lru_cache(KEPT_OPEN)

@@ -1,18 +1,26 @@
-"""From files, folders, globs and URLs to sources. An archive is a folder too."""
+"""From files, folders, globs, URLs and tables to sources. An archive is a folder too."""
 
+import collections
+import contextlib
 import functools
 import glob
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from tok.base.errors import TokError, UsageError
 from tok.corpus.sources.cleaned import cleaned_files
 from tok.corpus.sources.compression import SUFFIXES
 from tok.corpus.sources.not_data import NOT_DATA, SAVED_INFO, SAVED_STATE, saved_dataset_files
 from tok.corpus.sources.source import Source, local_source
+from tok.corpus.sources.tables import batches_of, is_known_table, splits_of
+from tok.storage.guard import identity_of
 from tok.storage.manifest import is_tok_folder
+from tok.storage.places import Url, absolute_path, exact_url, local_path
 
 PIPE_NAME = "<stdin>"
 ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tzst", *(f".tar{suffix}" for suffix in SUFFIXES))
@@ -22,31 +30,51 @@ class Paths(tuple[Any, ...]):
     """Inputs whose strings are paths or URLs, where those of any other iterable are texts."""
 
 
+@dataclass
+class Search:
+    """Where the inputs were looked for, and what was passed over there."""
+
+    folders: list[str] = field(default_factory=list)
+    patterns: list[str] = field(default_factory=list)
+    urls: list[Url] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # as not data
+
+
 def as_paths(corpus: Any) -> Paths | None:
-    """None for an iterable of texts."""
+    """None for a table, or an iterable of texts."""
     if isinstance(corpus, Paths):
         return corpus
     if corpus is None:
         return Paths()
-    if isinstance(corpus, str | os.PathLike) or hasattr(corpus, "read"):
+    if isinstance(corpus, str | os.PathLike) or (hasattr(corpus, "read") and not is_known_table(corpus)):
         return Paths([corpus])
     if isinstance(corpus, list | tuple) and corpus and isinstance(corpus[0], os.PathLike):
         return Paths(corpus)
     return None
 
 
-def find_sources(corpus: Any, left_out: list[str]) -> list[Source]:
-    """In input order. What a folder holds that is not data goes to `left_out`."""
+def find_sources(corpus: Any, search: Search) -> list[Source]:
+    """In input order."""
     paths = as_paths(corpus)
     if paths is not None:
-        files = (file for path in paths for file in _expand(path, left_out))
-        return list(_with_archives_opened(files, left_out))
-    if not isinstance(corpus, Iterable) or isinstance(corpus, bytes | dict):
+        files = (file for path in paths for file in _expand(path, search))
+        return list(_with_archives_opened(files, search.left_out))
+    if (tables := splits_of(corpus)) is not None:
+        return [_in_memory(table, name) for name, table in tables.items()]
+    return [_in_memory(corpus)]
+
+
+def _in_memory(corpus: Any, split: str = "") -> Source:
+    if (batches := batches_of(corpus)) is not None:
+        shown = f"<table {split}>" if split else "<table>"
+        return Source("", shown, split or shown, stream=batches, is_table=True)
+    if not isinstance(corpus, Iterable) or isinstance(corpus, bytes):
         raise UsageError(
             f"a corpus cannot be a {type(corpus).__name__}",
             "Give a path, a list of Paths, or an iterable of texts.",
         )
-    return [Source("", "<texts>", "<texts>", stream=corpus)]
+    shown = f"<texts {split}>" if split else "<texts>"
+    return Source("", shown, split or shown, stream=corpus)
 
 
 def _with_archives_opened(files: Iterable[Source], left_out: list[str]) -> Iterator[Source]:
@@ -59,68 +87,84 @@ def _with_archives_opened(files: Iterable[Source], left_out: list[str]) -> Itera
             yield file
 
 
-def _expand(argument: Any, left_out: list[str]) -> Iterator[Source]:
-    if hasattr(argument, "read"):
-        yield Source("", PIPE_NAME, PIPE_NAME, stream=getattr(argument, "buffer", argument))
-        return
-    path = os.fspath(argument)
-    if "://" in path:
-        from tok.corpus.sources.remote import find_objects
+def _expand(argument: Any, search: Search) -> Iterator[Source]:
+    if isinstance(argument, Source):  # one that an earlier search found
+        yield argument
+    elif as_paths(argument) is None:
+        yield from find_sources(argument, search)
+    elif hasattr(argument, "read"):
+        yield _piped(getattr(argument, "buffer", argument))
+    elif url := exact_url(argument):
+        from tok.corpus.sources.remote import find_objects, forget_listings
 
-        yield from find_objects(path, left_out)
-        return
-    path = os.path.expanduser(path)
+        if all(url.scheme != earlier.scheme for earlier in search.urls):
+            forget_listings(url)
+        search.urls.append(url)
+        yield from find_objects(url, search.left_out)
+    else:
+        yield from _expand_path(local_path(argument), search)
+
+
+def _piped(stream: Any) -> Source:
+    """A stream may be an open file, which no output may then replace."""
+    identity = None
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        identity = identity_of(stream.fileno())
+    return Source("", PIPE_NAME, PIPE_NAME, stream=stream, identity=identity)
+
+
+def _expand_path(path: str, search: Search) -> Iterator[Source]:
     if os.path.isdir(path):
-        yield from _walk(path, left_out, ())
+        yield from _walk(path, search, ())
     elif os.path.lexists(path) or not glob.has_magic(path):
-        yield local_source(os.path.abspath(path), path)
+        yield local_source(absolute_path(path), path)
     else:
         matches = sorted(glob.glob(path, recursive=True))
         if not matches:
             raise TokError(f"{path}: no such file, and no file matches it as a pattern", "Check the path.")
+        search.patterns.append(path)
         cleaned = functools.cache(cleaned_files)
         for match in matches:
             if os.path.isdir(match):
-                yield from () if "**" in path else _walk(match, left_out, ())
+                yield from () if "**" in path else _walk(match, search, ())
             elif _is_data(*os.path.split(match), cleaned):
-                yield local_source(os.path.abspath(match), match)
+                yield local_source(absolute_path(match), match)
             else:
-                left_out.append(match)
+                search.left_out.append(match)
 
 
 def _is_data(folder: str, name: str, cleaned: Callable[[str], list[str]]) -> bool:
     return name in cleaned(folder or ".") if is_tok_folder(folder or ".") else not NOT_DATA.fullmatch(name)
 
 
-def _walk(folder: str, left_out: list[str], above: tuple[str, ...]) -> Iterator[Source]:
+def _walk(folder: str, search: Search, above: tuple[str, ...]) -> Iterator[Source]:
     real = os.path.realpath(folder)
     saved = cleaned_files(folder) if is_tok_folder(folder) else None
     if saved == [] or real in above:
-        left_out.append(folder)
+        search.left_out.append(folder)
         return
+    search.folders.append(folder)
     with os.scandir(folder) as listing:
         is_folder = {entry.name: entry.is_dir() for entry in listing}
     if SAVED_STATE in is_folder and SAVED_INFO in is_folder:
         saved = saved_dataset_files(Path(folder, SAVED_STATE).read_bytes())
-    given, absolute = os.path.join(folder, ""), os.path.join(os.path.abspath(folder), "")
+    given, absolute = os.path.join(folder, ""), os.path.join(absolute_path(folder), "")
     for name in saved or sorted(is_folder):
         shown = given + name
         if NOT_DATA.fullmatch(name):
-            left_out.append(shown)
+            search.left_out.append(shown)
         elif is_folder.get(name):
-            yield from _walk(shown, left_out, (*above, real))
+            yield from _walk(shown, search, (*above, real))
         else:
             yield local_source(absolute + name, shown)
 
 
 def named(groups: list[list[Source]]) -> list[list[Source]]:
-    """Give each file its path below the folder that all have in common."""
+    """Give each file its path below the folder that all have in common. No two files get the same name."""
 
     def place(source: Source) -> str:
         # A name that is not UTF-8 could not stand in a manifest.
-        path = source.shown if source.is_remote else source.path
-        if source.member and not source.is_remote:
-            path += f"/{source.member}"
+        path = f"{source.path}/{source.member}" if source.member else source.path
         return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
 
     files = [place(source) for group in groups for source in group if source.size is not None]
@@ -133,4 +177,20 @@ def named(groups: list[list[Source]]) -> list[list[Source]]:
             PIPE_NAME if source.path.startswith("/dev/") else os.path.basename(source.path)
         )
 
-    return [[source.called(name(source)) for source in group] for group in groups]
+    groups = [[source.called(name(source)) for source in group] for group in groups]
+    names = [source.name for group in groups for source in group]
+    return groups if len(set(names)) == len(names) else _numbered_apart(groups)
+
+
+def _numbered_apart(groups: list[list[Source]]) -> list[list[Source]]:
+    """Add (2), (3) and so on where names agree, as those of URLs that differ only in their query do."""
+    numbers: dict[str, dict[Hashable, int]] = collections.defaultdict(dict)
+
+    def numbered(source: Source) -> Source:
+        namesakes, file = numbers[source.name], (source.path, source.url, id(source.stream))
+        number = namesakes.setdefault(file, len(namesakes) + 1)
+        if number == 1:
+            return source
+        return replace(source, name=f"{source.name} ({number})", shown=f"{source.shown} ({number})")
+
+    return [list(map(numbered, group)) for group in groups]

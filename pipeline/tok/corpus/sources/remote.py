@@ -3,30 +3,74 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
-from urllib.parse import urlsplit
 
 from tok.base.errors import TokError
 from tok.corpus.sources.cleaned import cleaned_files
 from tok.corpus.sources.not_data import data_among
 from tok.corpus.sources.ranges import LARGE_BYTES, open_by_ranges
 from tok.corpus.sources.source import Source
-from tok.run.workers import Workers
-from tok.storage.places import is_web, public
-from tok.storage.remote.requests import ask, file_system, read_range
-from tok.storage.remote.services import version_of
+from tok.storage.places import Url, exact_url
+from tok.storage.remote.requests import NoSuchObject, ask, file_system, info_of, read_range
+from tok.storage.remote.services import Info, service_of, version_of
+from tok.storage.remote.together import together
 from tok.storage.store import MARKER
 
 REQUESTS_AT_ONCE = 16
 PIPE_IT = "Pipe it in instead: curl -fL URL | tok ... -"
+WILDCARD = re.compile(r"[*?\[]")
 OPENS_PAGE = re.compile(
     rb"(\xef\xbb\xbf)?\s*<(!doctype|html|head|body|pre|title|h1|meta|a |ul|!--|\?xml)", re.IGNORECASE
 )
 
 
 @dataclass(frozen=True)
+class Listing:
+    """A request for all objects below a folder, or for all that match a pattern."""
+
+    url: Url
+    is_pattern: bool
+
+    @property
+    def folder(self) -> Url:
+        """The folder that all its objects lie below."""
+        parts = self.url.parts
+        if self.is_pattern:
+            wild = (index for index, part in enumerate(parts) if index and WILDCARD.search(part))
+            parts = parts[: next(wild, len(parts))]
+        while len(parts) > 1 and not parts[-1]:
+            parts = parts[:-1]
+        return replace(self.url, parts=parts)
+
+    def objects(self) -> dict[Url, Info]:
+        def request(system: Any, sent: str) -> dict[Url, Info]:
+            found = (system.glob if self.is_pattern else system.find)(sent, detail=True)
+            listed_folder = service_of(self.url.scheme).listed_as(system, self.folder)
+            return {
+                self._url_of(path, listed_folder): info
+                for path, info in found.items()
+                if info["type"] != "directory" and not path.endswith("/")
+            }
+
+        return ask(self.url, request)
+
+    def _url_of(self, path: str, listed_folder: str) -> Url:
+        """A store lists its own spelling of a path, which may lack the account, or the kind of repository."""
+        if self.url.is_web and (link := exact_url(path)):
+            return link
+        path, above = path.lstrip("/"), posixpath.join(listed_folder, "")
+        if not path.startswith(above):
+            raise TokError(
+                f"the store lists {path} as part of {self.folder}, and it lies outside that folder",
+                "Give the files' own URLs.",
+            )
+        return replace(self.url, parts=(*self.folder.parts, *path.removeprefix(above).split("/")))
+
+
+@dataclass(frozen=True)
 class RemoteAccess:
+    listing: Listing | None = None  # that found the object, and can tell whether it has changed
     has_ranges = True
 
     def open(self, source: Source) -> BinaryIO:
@@ -41,80 +85,104 @@ class RemoteAccess:
                 raise ConnectionError(f"{len(data):,} of {count:,} bytes arrived")
             return data
 
-        return ask(source.path, request) if count > 0 else b""
-
-    def hints(self, sources: list[Source]) -> list[str | None]:
-        urls = [source.path for source in sources]
-        for protocol in {urlsplit(url).scheme for url in urls}:
-            file_system(protocol).invalidate_cache()  # the hub's back end keeps listings, whatever it is told
-        with Workers(REQUESTS_AT_ONCE) as workers:
-            return [_hint(info) for info in workers.map(_info, urls)]
+        assert source.url is not None
+        return ask(source.url, request) if count > 0 else b""
 
 
-def find_objects(url: str, left_out: list[str]) -> Iterator[Source]:
-    file_system(urlsplit(url).scheme).invalidate_cache()
-    is_pattern = bool(re.search(r"[*\[]", public(url)) if is_web(url) else re.search(r"[*?\[]", url))
-    if not is_pattern and (info := _info(url))["type"] != "directory":
-        yield _source(url, info)
+def forget_listings(url: Url) -> None:
+    """The hub's back end keeps listings, whatever it is told."""
+    file_system(url).invalidate_cache()
+
+
+def current_hints(sources: list[Source]) -> list[str | None]:
+    """Return each object's hint as it is now, or None if it is gone. Each listing is asked for once."""
+    urls = [source.url for source in sources if source.url]
+    for url in {url.scheme: url for url in urls}.values():
+        forget_listings(url)
+    infos: dict[Url, Info] = {}
+    listings = [source.access.listing for source in sources if isinstance(source.access, RemoteAccess)]
+    for listing in dict.fromkeys(filter(None, listings)):
+        infos |= listing.objects()
+    unlisted = [url for url, listing in zip(urls, listings, strict=True) if listing is None]
+    infos.update(zip(unlisted, together(info_of, unlisted, REQUESTS_AT_ONCE), strict=True))
+    return [_hint(infos[url]) if url in infos else None for url in urls]
+
+
+def find_objects(url: Url, left_out: list[str]) -> Iterator[Source]:
+    info = _info_unless_pattern(url)
+    if info is not None and info["type"] != "directory":
+        yield _source(url, info, RemoteAccess())
         return
-    files = _listing(url, is_pattern)
-    folder = re.split(r"[*?\[]", url)[0].rpartition("/")[0] if is_pattern else url.rstrip("/")
-    by_name = {
-        path[len(folder) :].lstrip("/"): path for path in sorted(files, key=lambda path: path.split("/"))
-    }
-    wanted = data_among(
-        list(by_name), lambda name: ask(by_name[name], lambda system, sent: system.cat_file(sent))
-    )
-    for inside, base in map(posixpath.split, by_name):
-        if base == MARKER:
-            wanted.update(posixpath.join(inside, name) for name in cleaned_files(f"{folder}/{inside}"))
-    for name, path in by_name.items():
-        if name in wanted:
-            yield _source(path, _info(path) if files[path].get("size") is None else files[path])
+    listing = Listing(url, is_pattern=info is None)
+    objects = listing.objects()
+    if not objects:
+        raise TokError(f"{url}: no object matches", "Check the URL.")
+    above = f"{listing.folder}/"
+    names = {found: str(found).removeprefix(above) for found in objects}
+    wanted = _data_names({name: found for found, name in names.items()})
+    for found in sorted(objects, key=lambda found: found.parts):
+        if names[found] not in wanted:
+            left_out.append(str(found))
+        elif url.is_web or objects[found].get("size") is None:  # a page of links tells nothing of the files
+            yield _source(found, info_of(found), RemoteAccess())
         else:
-            left_out.append(public(path))
+            yield _source(found, objects[found], RemoteAccess(listing))
 
 
-def _listing(url: str, is_pattern: bool) -> dict[str, dict[str, Any]]:
-    found = ask(url, lambda system, sent: (system.glob if is_pattern else system.find)(sent, detail=True))
-    files = {
-        path if "://" in path else f"{urlsplit(url).scheme}://{path}": info
-        for path, info in found.items()
-        if info["type"] != "directory" and not path.endswith("/")
-    }
-    if not files:
-        raise TokError(f"{public(url)}: no object matches", "Check the URL.")
-    return files
+def _info_unless_pattern(url: Url) -> Info | None:
+    """As on a disk, a name with brackets is a pattern only if nothing has that very name."""
+    address = "/".join(url.parts[1:])
+    if "*" in address or (url.is_web and "[" in address):
+        return None
+    try:
+        return info_of(url)
+    except NoSuchObject:
+        if not WILDCARD.search(address):
+            raise
+        return None
 
 
-def _info(url: str) -> dict[str, Any]:
-    return ask(url, lambda system, sent: dict(system.info(sent)))
+def _data_names(urls: dict[str, Url]) -> set[str]:
+    """Of the objects in a listing, by their paths from its folder."""
+    wanted = data_among(list(urls), lambda name: ask(urls[name], lambda system, sent: system.cat_file(sent)))
+    for name, url in urls.items():
+        inside, base = posixpath.split(name)
+        if base == MARKER:
+            wanted.update(posixpath.join(inside, file) for file in cleaned_files(url.parent))
+    return wanted
 
 
-def _hint(info: dict[str, Any]) -> str:
+def _hint(info: Info) -> str:
     return f"{info['size']}:{version_of(info)}"
 
 
-def _source(url: str, info: dict[str, Any]) -> Source:
+def _source(url: Url, info: Info, access: RemoteAccess) -> Source:
     if _is_page(url, info):
         raise TokError(
-            f"{public(url)} is a web page, such as a folder's listing, and not a file of data",
+            f"{url} is a web page, such as a folder's listing, and not a file of data",
             "Give the files' own URLs, or a pattern such as 'https://host/folder/*.jsonl'.",
         )
     if info.get("size") is None:
-        raise TokError(f"{public(url)}: the server does not give its size", PIPE_IT)
+        raise TokError(f"{url}: the server does not give its size", PIPE_IT)
     hint = _hint(info)
     return Source(
-        url, public(url), size=info["size"], hint=hint, settled=not hint.endswith(":"), access=RemoteAccess()
+        str(url),
+        str(url),
+        size=info["size"],
+        hint=hint,
+        settled=not hint.endswith(":"),
+        access=access,
+        url=url,
     )
 
 
-def _is_page(url: str, info: dict[str, Any]) -> bool:
-    if not is_web(url) or urlsplit(url).path.lower().endswith((".html", ".htm")):
+def _is_page(url: Url, info: Info) -> bool:
+    if not url.is_web or url.name.lower().endswith((".html", ".htm")):
         return False
-    names_folder = any(urlsplit(address).path[-1:] in ("", "/") for address in (url, info.get("url", url)))
+    redirected = exact_url(info.get("url", url)) or url
+    names_folder = not url.name or not redirected.name
     if info.get("mimetype", "").lower() != "text/html":
-        return names_folder and not urlsplit(url).query
+        return names_folder and "?" not in url.with_secret()
     # Some servers call everything HTML.
     return names_folder or bool(
         OPENS_PAGE.match(ask(url, lambda system, sent: system.cat_file(sent, 0, 256)))

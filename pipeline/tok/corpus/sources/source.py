@@ -7,7 +7,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, BinaryIO, Protocol, cast
@@ -15,7 +15,10 @@ from typing import Any, BinaryIO, Protocol, cast
 import msgspec
 
 from tok.base.errors import TokError
+from tok.corpus.format_table import BY_ALIAS
 from tok.corpus.sources import compression
+from tok.storage.guard import Identity
+from tok.storage.places import Url
 
 USUAL_COMPRESSION = 4
 PARQUET_CODECS = ("snappy", "brotli", "lz4")  # pandas' users name a file for the codec inside it
@@ -49,9 +52,6 @@ class Access(Protocol):
 
     def read_at(self, source: "Source", offset: int, count: int) -> bytes: ...
 
-    def hints(self, sources: list["Source"]) -> list[str | None]:
-        """As they are now."""
-
 
 @dataclass(frozen=True)
 class LocalAccess:
@@ -67,15 +67,12 @@ class LocalAccess:
         finally:
             os.close(descriptor)
 
-    def hints(self, sources: list["Source"]) -> list[str | None]:
-        return [current_hint(source.path) for source in sources]
-
 
 class Source(msgspec.Struct, frozen=True, gc=False):
-    """A file, an object behind a URL, an archive's member, a pipe, or an iterable of texts."""
+    """A file, an object behind a URL, an archive's member, a pipe, or texts or a table in memory."""
 
-    path: str  # absolute, or a URL; empty for the last two
-    shown: str  # for messages; free of credentials
+    path: str  # absolute, or a URL without its secret; empty for the last two
+    shown: str  # for messages
     name: str = ""  # for manifests: below the inputs' common folder
     suffix: str = ""  # of that name, in lower case, before any for compression
     is_compressed: bool = False  # by that name
@@ -84,22 +81,26 @@ class Source(msgspec.Struct, frozen=True, gc=False):
     settled: bool = True
     access: Access = LocalAccess()
     stream: Any = None  # the binary file or the iterable
+    is_table: bool = False  # the iterable gives Arrow's batches
     partners: tuple["Source", ...] = ()  # the files of the other fields, paired with this one by line
     member: str = ""  # its name in the archive at `path`
     entry: int = 0  # where that archive's access finds it
+    archive: "Source | None" = None  # that it is a member of
+    url: Url | None = None
+    identity: Identity | None = None  # of a file on a disk
 
     @property
     def is_remote(self) -> bool:
-        return "://" in self.path
+        return self.url is not None
 
     @property
-    def is_texts(self) -> bool:
+    def is_in_memory(self) -> bool:
         return self.stream is not None and not hasattr(self.stream, "read")
 
     @property
     def once(self) -> bool:
         """Whether reading it uses it up."""
-        if self.is_texts:
+        if self.is_in_memory:
             return isinstance(self.stream, Iterator)
         return any(source.size is None for source in self.files)
 
@@ -191,29 +192,23 @@ def _suffixes(after_stem: str) -> tuple[str, bool]:
     return "parquet" if inner == "parquet" and last in PARQUET_CODECS else last, False
 
 
-def check_unchanged(sources: Iterable[Source]) -> None:
-    by_access: dict[Access, list[Source]] = {}
-    for source in sources:
-        for file in source.files:
-            if file.size is not None:
-                by_access.setdefault(file.access, []).append(file)
-    for access, files in by_access.items():
-        for file, hint in zip(files, access.hints(files), strict=True):
-            if hint != file.hint:
-                raise file.changed()
-
-
 def local_source(path: str, shown: str) -> Source:
     try:
         status = os.stat(path)
     except OSError as error:
-        raise TokError(
-            f"{shown}: {error.strerror}", "Check the path. To give text itself, pipe it in."
-        ) from error
+        raise TokError(f"{shown}: {error.strerror}", _advice_for_missing(shown)) from error
     if not stat.S_ISREG(status.st_mode):
         return Source(path, shown)
+    identity = status.st_dev, status.st_ino
     settled = time.time() - status.st_ctime > CLOCK_TICK_SECONDS
-    return Source(path, shown, size=status.st_size, hint=_hint(status), settled=settled)
+    return Source(path, shown, size=status.st_size, hint=_hint(status), settled=settled, identity=identity)
+
+
+def _advice_for_missing(path: str) -> str:
+    suffix = _suffixes(path.rpartition("/")[2].partition(".")[2])[0]
+    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", path) and suffix not in BY_ALIAS:
+        return f"Check the path. If it names a data set on the Hugging Face hub, give hf://datasets/{path}"
+    return "Check the path. To give text itself, pipe it in."
 
 
 def current_hint(path: str) -> str | None:

@@ -11,7 +11,7 @@ from numbers import Real
 from typing import Any
 
 from tok.base.errors import TokError, UsageError, require
-from tok.storage.places import Place, as_place
+from tok.storage.places import Place, as_place, shown
 from tok.storage.stores import store_at
 
 MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9, "g": 10**9, "t": 10**12}
@@ -56,6 +56,10 @@ class Phase:
         )
         require(isinstance(self.ramp, bool), f"ramp cannot be {self.ramp!r}", "Give true or false.")
         self.length(1)
+
+    def __repr__(self) -> str:
+        weights = {shown(folder): weight for folder, weight in self.weights.items()}
+        return f"Phase(weights={weights}, tokens={self.tokens!r}, rows={self.rows!r}, ramp={self.ramp})"
 
     def length(self, row_tokens: int) -> int:
         """In rows. A part of a row counts as one."""

@@ -20,7 +20,7 @@ from tok.loader.rows.lists import ListRows
 from tok.loader.rows.rows import Rows
 from tok.loader.tasks.causal import Causal
 from tok.loader.tasks.task import Task
-from tok.storage.places import Location, Place, Url, as_place, is_url, public, seen_from
+from tok.storage.places import Location, Place, Url, as_place, is_url, seen_from, shown
 from tok.store.reader import Reader
 
 
@@ -143,7 +143,7 @@ def _open_all(folders: Sequence[Location], opening: Opening) -> Sources:
 
 def _names(folders: Iterable[Location]) -> list[str]:
     """As the user wrote them, but for any credentials."""
-    return [public(str(folder)) if is_url(folder) else str(folder) for folder in folders]
+    return [shown(folder) for folder in folders]
 
 
 def _open_mixture(weighted: Mapping[Location, float], opening: Opening) -> Sources:
@@ -179,7 +179,7 @@ def _open_plan(phases: Sequence[Phase], base: Place, opening: Opening) -> Source
             folder = str(place) if isinstance(place, Url) else os.path.realpath(place)
             require(
                 folder not in weights,
-                f"phase {index} names the folder {public(str(name))} twice",
+                f"phase {index} names the folder {shown(name)} twice",
                 "Add its weights up.",
             )
             names.setdefault(folder, name)

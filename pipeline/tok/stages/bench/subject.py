@@ -129,7 +129,7 @@ def _share_of(corpus: Corpus, lines: bytearray, total: int) -> float | None:
     if format == "parquet":
         from tok.corpus.formats.columnar.parquet import row_groups
 
-        records, stored = sum(rows for rows, _ in row_groups(first)), first.size or 0
+        records, stored = sum(rows for rows, _ in row_groups(first, corpus.reading)), first.size or 0
     else:
         with first.open_raw() as raw:
             records, stored, piped = 0, first.size or 0, msgspec.structs.replace(first, size=None, stream=raw)

@@ -8,21 +8,26 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Unpack
+
+import msgspec
 
 from tok.base.errors import TokError, require, require_choice, require_integer
 from tok.base.progress import Callback, Reporter
 from tok.base.sizes import format_size, parse_size
 from tok.corpus.conditions import Matches
+from tok.corpus.formats.interface import named_format
 from tok.corpus.options import CorpusOptions, as_names
 from tok.corpus.planner import Planner, nothing_chosen
-from tok.corpus.selection.splits import Corpus, open_corpus
+from tok.corpus.selection.splits import Corpus, guard_of, open_corpus
 from tok.corpus.selection.where import report_matches, require_fields
+from tok.corpus.sources.tables import is_any_table
 from tok.run.scheduler import Scheduler
-from tok.stages.clean.exclusion import read_exclusion
+from tok.run.workers import usable_cores
+from tok.stages.clean.exclusion import open_excluded, read_exclusion
 from tok.stages.clean.grouping.verdicts import Verdicts, find_verdicts, placed_spans
-from tok.stages.clean.plan import Choosing, Cleaning, SigningPlan, plan_signing, refuse_to_write_into
+from tok.stages.clean.plan import Choosing, Cleaning, SigningPlan, plan_signing
+from tok.stages.clean.removed_file import removed_file
 from tok.stages.clean.report import Account, CleanResult
 from tok.stages.clean.signing import Signed, sign_job, signed_already
 from tok.stages.clean.spooling import spooled
@@ -30,11 +35,13 @@ from tok.stages.clean.subjects import find_subject
 from tok.stages.clean.work_files import REMOVALS, Cause, delete_others
 from tok.stages.clean.writing import WriteJob, WritingPlan, Written, plan_writing, write_job
 from tok.stages.driver import Run, Stage, Step, drive, run_jobs
+from tok.storage.file_set import FileSet
 from tok.storage.folder import Folder
-from tok.storage.places import Location, absolute, is_url
+from tok.storage.places import Location
 
 SIGNING = Step("comparing", sign_job, signed_already)
 OWN_BYTES = 150_000_000  # of --memory, for Python, its libraries and the blocks that are being read
+TABLE_JOB_BYTES = 100_000_000  # for each job that reads and writes Parquet
 LEAST_MEMORY = 200_000_000
 USUAL_SIMILARITY, USUAL_NGRAM = 0.8, 13
 
@@ -65,20 +72,24 @@ def clean(
 ) -> CleanResult:
     """Filter and deduplicate a corpus, and drop what overlaps `exclude`; see docs/cleaning.md."""
     started, reporter = time.perf_counter(), Reporter(progress)
-    excluded = [exclude] if isinstance(exclude, str | os.PathLike) else list(exclude)
+    is_one = isinstance(exclude, str | os.PathLike) or is_any_table(exclude)
+    excluded: list[Any] = [exclude] if is_one else list(exclude)  # type: ignore[arg-type]
     similarity = _checked_similarity(dedup, similarity)
     _check_filters(excluded, exclude_field, ngram, min_chars, max_chars)
     room, file_bytes = _room(memory), parse_size("--file-size", file_size)
-    run, folder = Run(Scheduler.of(workers, part, ray), reporter, force), Folder(out)
-    opened = open_corpus(corpus, options, split, reporter)
-    refuse_to_write_into(corpus, opened, folder)
-    listing = None if removed is None else _checked_listing(removed, opened, folder)
+    run = Run(Scheduler.of(workers, part, ray), reporter, force)
+    opened, benchmarks = open_corpus(corpus, options, split, reporter), open_excluded(excluded, reporter)
+    guard = guard_of(opened, *benchmarks)
+    folder = Folder(out, guard)
+    guard.check_outside_input(folder.path, f"the output, {folder.shown},")
+    listing = None if removed is None else removed_file(removed, guard, folder, force)
 
     exclusion = None
-    if excluded:
-        exclusion = read_exclusion(excluded, as_names(exclude_field), ngram or USUAL_NGRAM, room, reporter)
+    if benchmarks:
+        exclusion = read_exclusion(benchmarks, as_names(exclude_field), ngram or USUAL_NGRAM, room, reporter)
         room -= exclusion.bytes
     with spooled(opened, run.scheduler) as opened, run.scheduler.session():
+        at_once, opened = _sharing_room(opened, room, run.scheduler)
         subject, opened = find_subject(opened, reporter)
         index = exclusion.index if exclusion else None
         settings = Cleaning(folder, opened.reading, subject, dedup, min_chars, max_chars, index)
@@ -86,7 +97,8 @@ def clean(
             Planner(opened, file_bytes, run.scheduler, reporter),
             Choosing(split, fraction, seed),
         )
-        plan = plan_signing(planner, settings, choosing, similarity, force)
+        plan = plan_signing(planner, settings, choosing, similarity, benchmarks, force)
+        plan = replace(plan, at_once=at_once)
         (by_number,), missing = run_jobs(SIGNING, [plan], run)
         result = CleanResult(folder.shown, jobs_missing=missing)
         if not missing:
@@ -106,7 +118,7 @@ def clean(
 
 
 def _write(
-    plan: SigningPlan, account: Account, corpus: Corpus, listing: Path | None, run: Run
+    plan: SigningPlan, account: Account, corpus: Corpus, listing: FileSet | None, run: Run
 ) -> CleanResult:
     manifest, writing = plan.target.manifest, plan_writing(plan, account.signed, account.verdicts)
 
@@ -170,20 +182,13 @@ def _room(memory: int | str) -> int:
     return size - OWN_BYTES
 
 
-def _checked_listing(removed: Location, corpus: Corpus, folder: Folder) -> Path:
-    require(
-        not is_url(removed) and os.fspath(removed) != "-",
-        f"--removed cannot be {removed}",
-        "Give a local file.",
-    )
-    path = Path(absolute(removed))
-    require(not path.is_dir(), f"--removed {removed} is a folder", "Give a file, such as removed.jsonl.")
-    require(
-        path.parent != folder.path and all(source.path != str(path) for source in corpus.sources),
-        f"--removed {removed} would be read as data",
-        "Give a file outside the input and the output.",
-    )
-    return path
+def _sharing_room(corpus: Corpus, room: int, scheduler: Scheduler) -> tuple[int | None, Corpus]:
+    """Return how many jobs may be open at once, and the corpus with each one's share of memory for its columns."""
+    if not any(named_format(source, corpus.reading) in ("parquet", "arrow") for source in corpus.sources):
+        return None, corpus
+    at_once = max(1, min(scheduler.workers or usable_cores(), room // TABLE_JOB_BYTES))
+    reading = msgspec.structs.replace(corpus.reading, table_bytes=room // at_once // 4)
+    return at_once, replace(corpus, reading=reading)
 
 
 def _check_signed(plan: SigningPlan, signed: list[Signed], corpus: Corpus, run: Run) -> None:

@@ -2,7 +2,9 @@
 
 import functools
 import operator
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,13 +19,13 @@ from tok.base.sizes import counted, format_size
 from tok.corpus.fields import AmbiguousField, all_names, find_path, listed
 from tok.corpus.formats.json.decoding import load
 from tok.corpus.formats.opening import NoFields
-from tok.corpus.options import Reading
+from tok.corpus.options import OPTIONS, Reading
 from tok.corpus.plan import ReadJob, plan_jobs
 from tok.corpus.reader import BadLine, parse_chosen, read_job
 from tok.corpus.reader import Item as Chunk
 from tok.corpus.records import BadRecord, Fault, Records
 from tok.corpus.selection.slices import ENDLESS
-from tok.corpus.selection.splits import open_corpus
+from tok.corpus.selection.splits import Corpus, open_corpus
 from tok.corpus.sources.discovery import Paths
 from tok.corpus.sources.source import Source
 from tok.run.jobs import Runtime
@@ -32,6 +34,7 @@ from tok.stages.clean.subjects import quoted
 
 FEWEST_WORDS = 8  # a shorter item is a common phrase as often as not
 RUN_BYTES, ITEM_BYTES = 56, 300  # of memory for each, while the index is built
+READING_FLAG = re.compile(f"--(?:no-)?(?:{'|'.join(OPTIONS).replace('_', '-')})\\b")
 
 
 class Item(NamedTuple):
@@ -76,8 +79,32 @@ class _Texts(NamedTuple):
     names: list[str]  # the first record's
 
 
+def open_excluded(inputs: Sequence[Any], reporter: Reporter) -> list[Corpus]:
+    quiet = Reporter()
+    with _advising_without_flags():
+        corpora = [open_corpus(Paths([given]), {}, None, quiet, split_by_name=False) for given in inputs]
+    for warning in quiet.warnings:
+        reporter.warn(warning)
+    return corpora
+
+
+@contextmanager
+def _advising_without_flags() -> Iterator[None]:
+    """The readers advise flags, and those of `tok clean` apply only to its input."""
+    try:
+        yield
+    except TokError as error:
+        if not READING_FLAG.search(error.advice):
+            raise
+        raise TokError(
+            error.cause,
+            "The reading flags do not apply to --exclude, so write its texts out with "
+            f"`tok cat FILE > items.jsonl`, and exclude that. For `tok cat`: {error.advice}",
+        ) from None
+
+
 def read_exclusion(
-    inputs: Sequence[Any], fields: Sequence[str], ngram: int, memory: int, reporter: Reporter
+    corpora: Sequence[Corpus], fields: Sequence[str], ngram: int, memory: int, reporter: Reporter
 ) -> Exclusion:
     shortest = min(ngram, FEWEST_WORDS)
     items: list[Item] = []
@@ -85,7 +112,7 @@ def read_exclusion(
     found_fields: set[str] = set()
     names: list[str] = []
     too_short = runs = 0
-    for source, first_line, block in _blocks(inputs, fields, reporter):
+    for source, first_line, block in _blocks(corpora, fields):
         hashes, openings, owners = _native.runs_of(_native.Texts.from_strings(block.texts), shortest, ngram)
         usable, owners = np.unique(owners, return_inverse=True)
         parts.append((hashes, openings, (owners + len(items)).astype(np.int32)))
@@ -122,18 +149,14 @@ def _index(hashes: Array, openings: Array, owners: Array, *, shortest: int, long
     return Index(shortest, longest, cells, runs, owners[firsts])
 
 
-def _blocks(
-    inputs: Sequence[Any], fields: Sequence[str], reporter: Reporter
-) -> Iterator[tuple[Source, int, _Texts]]:
-    """With each its file, and its first line there."""
-    for given in inputs:
-        quiet = Reporter()
-        corpus = open_corpus(Paths([given]), {}, None, quiet, split_by_name=False)
-        for warning in quiet.warnings:
-            reporter.warn(warning)
-        for source in corpus.sources:
+def _blocks(corpora: Sequence[Corpus], fields: Sequence[str]) -> Iterator[tuple[Source, int, _Texts]]:
+    """With each its file, and its first line there. A table has a header only if a field is named by it."""
+    has_header = not all(field.isdecimal() for field in fields)
+    as_records = Reading(whole_records=True, header=has_header, every_row=not has_header)
+    with _advising_without_flags():
+        for source in (source for corpus in corpora for source in corpus.sources):
             try:
-                yield from _blocks_of(source, Reading(whole_records=True), fields)
+                yield from _blocks_of(source, as_records, fields)
             except NoFields:  # which its first text shows
                 yield from _blocks_of(source, Reading(), fields)
 

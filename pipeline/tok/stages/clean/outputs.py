@@ -7,7 +7,7 @@ import xxhash
 
 from tok.base.errors import import_extra
 from tok.storage.files import File
-from tok.storage.folder import Folder
+from tok.storage.folder import Folder, staged
 
 ROW_GROUP_BYTES = 16 << 20
 
@@ -36,7 +36,8 @@ class Output(io.RawIOBase):
 
     def publish(self, stem: str) -> File:
         checksum = self._hasher.hexdigest()
-        self._draft.publish(name := f"{stem}-{checksum}.{self.suffix}")
+        name = f"{stem}-{checksum}.{self.suffix}"
+        self._draft.publish(staged(name))
         return File(name, self._draft.size, checksum)
 
     def close(self) -> None:
@@ -52,6 +53,7 @@ class ParquetOutput(Output):
         super().__init__(folder)
         self._schema = schema
         self._waiting: list[Any] = []
+        self._waiting_bytes = 0
         self._arrow = import_extra("pyarrow", "parquet", "writing Parquet")
         parquet = import_extra("pyarrow.parquet", "parquet", "writing Parquet")
         self._writer = parquet.ParquetWriter(self, schema, write_page_checksum=True)
@@ -61,13 +63,14 @@ class ParquetOutput(Output):
 
     def add(self, records: Any) -> None:
         self._waiting.append(records)
-        if sum(batch.nbytes for batch in self._waiting) >= ROW_GROUP_BYTES:
+        self._waiting_bytes += records.nbytes
+        if self._waiting_bytes >= ROW_GROUP_BYTES:
             self._write_row_group()
 
     def _write_row_group(self) -> None:
         if self._waiting:
             self._writer.write_table(self._arrow.Table.from_batches(self._waiting, self._schema))
-        self._waiting = []
+        self._waiting, self._waiting_bytes = [], 0
 
     def publish(self, stem: str) -> File:
         self._write_row_group()

@@ -1,26 +1,25 @@
 """Planning `tok clean`: claim the folder, refuse what would replace other data, and list the first round's jobs."""
 
 import dataclasses
-import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
 
-from tok.base.errors import require
 from tok.base.hashing import digest
 from tok.corpus.options import Reading
 from tok.corpus.plan import ReadJob
 from tok.corpus.planner import Planner
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.cleaned import BEGUN_NOTE, CorpusManifest
-from tok.corpus.sources.discovery import as_paths
+from tok.corpus.sources.source import Source
+from tok.stages.clean.excluded_inputs import Fate, excluded_inputs, tell_of
 from tok.stages.clean.exclusion import Index
 from tok.stages.clean.subjects import Subject
 from tok.stages.driver import Plan, Target
 from tok.stages.origin import origin_of_shards
 from tok.storage.folder import Folder
-from tok.storage.places import absolute
 
 KEY_VERSION = 1  # raise it with any change to the work files, the hashes or the folding of words
 
@@ -63,6 +62,7 @@ class CleanJob:
     read: ReadJob
     split: str
     key: str
+    fates: dict[int, Fate]  # of its spans whose files are excluded themselves
     is_committed = False
 
     @property
@@ -80,20 +80,13 @@ class CleanJob:
 SigningPlan = Plan[CorpusManifest, Cleaning, CleanJob]
 
 
-def refuse_to_write_into(inputs: Any, corpus: Corpus, folder: Folder) -> None:
-    """A later run would read its own output."""
-    given = [absolute(path) for path in as_paths(inputs) or () if isinstance(path, str | os.PathLike)]
-    inside = f"{folder.path}/"
-    require(
-        not any(inside.startswith(f"{path}/") for path in given)
-        and not any(source.path.startswith(inside) for source in corpus.sources),
-        f"the output, {folder.shown}, lies in the input",
-        "Give -o a folder beside it.",
-    )
-
-
 def plan_signing(
-    planner: Planner, settings: Cleaning, choosing: Choosing, similarity: float | None, force: bool
+    planner: Planner,
+    settings: Cleaning,
+    choosing: Choosing,
+    similarity: float | None,
+    excluded: Sequence[Corpus],
+    force: bool,
 ) -> SigningPlan:
     """The held-out splits come first, so that of two duplicates it is theirs that stays."""
     corpus, folder = planner.corpus, settings.folder
@@ -121,13 +114,22 @@ def plan_signing(
     folder.write_note(BEGUN_NOTE, True)
 
     base, planner = digest(KEY_VERSION, settings.recipe()), replace(planner, cache=folder)
-    jobs = [
-        CleanJob(read, split, digest(base, read.identity()))
-        for split, spec in specs.items()
-        for read in planner.select(spec, choosing.fraction, choosing.seed).jobs()
-    ]
+    splits_of_excluded = excluded_inputs(corpus, excluded)
+    jobs = []
+    for split, spec in specs.items():
+        chosen = planner.splits_of(spec)
+        fate = Fate.ALL_GOES if "train" in chosen else Fate.STAYS_WHOLE
+        fates = {source: fate for source, own in splits_of_excluded.items() if own in chosen}
+        tell_of(fates, planner.reporter)
+        reads = planner.select(spec, choosing.fraction, choosing.seed).jobs()
+        jobs += [_job(read, split, base, fates) for read in reads]
     origin = origin_of_shards(corpus, [])
     return Plan(settings, jobs, Target(folder, "train", manifest, old, origin, lambda folder, manifest: None))
+
+
+def _job(read: ReadJob, split: str, base: str, fates: dict[Source, Fate]) -> CleanJob:
+    by_span = {index: fates[span.source] for index, span in enumerate(read.spans) if span.source in fates}
+    return CleanJob(read, split, digest(base, read.identity(), *by_span.items()), by_span)
 
 
 def _refuse_other_recipe(folder: Folder, old: CorpusManifest, new: CorpusManifest) -> None:

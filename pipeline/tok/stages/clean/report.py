@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -105,9 +104,9 @@ class Account:
                 skips.add(source.files[bad.file].name, lines_before + bad.line + 1, bad.cause)
         skips.report(reporter)
 
-    def list_removed(self, path: Path) -> None:
+    def list_removed(self, files: FileSet) -> None:
         spans, encoder = self._spans, msgspec.json.Encoder()
-        with FileSet(path, "") as files:
+        with files:
             with files.create("") as file:
                 for verdict in self.verdicts.jobs:
                     for rows in read_rows(self.folder, verdict.dropped, DROPPED, ROWS_AT_ONCE):
@@ -129,6 +128,8 @@ class Account:
         }
         if cause in (Cause.EXACT, Cause.NEAR):
             entry["matched"] = {"file": _text_of(spans[match[0]].source.shown), "line": match[1]}
+        elif cause == Cause.EXCLUDED and item < 0:  # its own file is excluded
+            entry["matched"] = {"file": entry["file"], "line": entry["line"]}
         elif cause == Cause.EXCLUDED:
             found = self.items[item]
             entry["matched"] = {"file": _text_of(found.source.shown), "line": found.line, "text": found.text}

@@ -1,6 +1,7 @@
 """The first round's job: judge each record by itself, and note what it takes to compare it with the others."""
 
 import functools
+from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
@@ -13,6 +14,7 @@ from tok.corpus.conditions import Matches
 from tok.corpus.reader import Item, parse_chosen, read_job
 from tok.corpus.records import Parsed, Records
 from tok.run.jobs import Runtime
+from tok.stages.clean.excluded_inputs import Fate
 from tok.stages.clean.plan import Cleaning, CleanJob
 from tok.stages.clean.subjects import Subjects
 from tok.stages.clean.work_files import FACTS, Cause, WorkWriter, are_there
@@ -100,6 +102,10 @@ def _judge(settings: Cleaning, job: CleanJob, records: Records, item: Item) -> _
     facts = np.zeros(len(records.lines), FACTS)
     facts["cause"], facts["span"], facts["line"] = Cause.UNCHOSEN, item.span, records.lines
     found: list[Subjects] = []
+    fate = job.fates.get(item.span)
+    if fate is Fate.STAYS_WHOLE:
+        settings = replace(settings, excluded=None, min_chars=0, max_chars=None)
+        records = records._replace(parse=records.parse_any or records.parse, parse_any=None)
 
     def parse(indices: Int64s) -> Parsed:
         """A conversation that makes no sense is as bad as a record that cannot be read."""
@@ -114,16 +120,16 @@ def _judge(settings: Cleaning, job: CleanJob, records: Records, item: Item) -> _
 
     parsed = parse_chosen(records._replace(parse=parse), item.first, job.read, settings.reading)
     facts["cause"][[fault.record for fault in parsed.faults]] = Cause.SKIPPED
-    return _Judged(facts, _judge_texts(settings, found[0], facts), records.digest(), parsed)
+    return _Judged(facts, _judge_texts(settings, found[0], facts, fate), records.digest(), parsed)
 
 
-def _judge_texts(settings: Cleaning, subjects: Subjects, facts: Array) -> Array:
+def _judge_texts(settings: Cleaning, subjects: Subjects, facts: Array, fate: Fate | None) -> Array:
     """Fills in their facts, and returns the signatures of those that are kept so far."""
     indices, texts = subjects.indices, subjects.texts
     causes = np.full(len(indices), Cause.KEPT, np.uint8)
     if settings.excluded is not None:
         facts["item"][indices] = items = settings.excluded.find(texts)
-        causes[items >= 0] = Cause.EXCLUDED
+        causes[(items >= 0) | (fate is Fate.ALL_GOES)] = Cause.EXCLUDED
     if settings.min_chars or settings.max_chars is not None:
         characters = subjects.characters()
         longest = np.inf if settings.max_chars is None else settings.max_chars

@@ -1,14 +1,16 @@
-"""`tok clean` reads its input twice, so a pipe or an iterable is first copied to a temporary file."""
+"""`tok clean` reads its input twice, so a pipe, a table or an iterable is first copied to a temporary file."""
 
 import contextlib
+import itertools
 import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import BinaryIO
 
 import msgspec
 
-from tok.base.errors import TokError, require
+from tok.base.errors import TokError, import_extra, require
 from tok.corpus.formats.json.layout import as_object
 from tok.corpus.formats.json.values import flatten
 from tok.corpus.options import Reading
@@ -43,16 +45,27 @@ def spooled(corpus: Corpus, scheduler: Scheduler) -> Iterator[Corpus]:
 def _copy(source: Source, folder: str, reading: Reading) -> Source:
     path = f"{folder}/input"
     with open(path, "wb") as file:
-        if source.is_texts:
+        if source.is_table:
+            _write_batches(source, file)
+        elif source.is_in_memory:
             file.writelines(_lines_of(source, reading))
         else:
             with contextlib.nullcontext(source.stream) if source.stream else source.open_raw() as stream:
                 shutil.copyfileobj(stream, file)
-    suffix = "jsonl" if source.is_texts else source.suffix
+    suffix = "arrow" if source.is_table else "jsonl" if source.is_in_memory else source.suffix
     copy = local_source(path, source.shown)
     return msgspec.structs.replace(
         copy, name=source.name, suffix=suffix, partners=source.partners, settled=False
     )
+
+
+def _write_batches(source: Source, file: BinaryIO) -> None:
+    ipc = import_extra("pyarrow.ipc", "parquet", f"reading {source.shown}")
+    batches = iter(source.stream)
+    if (first := next(batches, None)) is not None:
+        with ipc.new_stream(file, first.schema) as writer:
+            for batch in itertools.chain([first], batches):
+                writer.write_batch(batch)
 
 
 def _lines_of(source: Source, reading: Reading) -> Iterator[bytes]:

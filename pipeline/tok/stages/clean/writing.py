@@ -26,6 +26,7 @@ from tok.stages.clean.subjects import quoted
 from tok.stages.clean.work_files import Cause, read_rows
 from tok.stages.driver import Plan
 from tok.storage.files import File
+from tok.storage.folder import Folder
 from tok.storage.notes import read_note
 
 
@@ -64,15 +65,19 @@ def plan_writing(plan: SigningPlan, signed: Sequence[Signed], verdicts: Verdicts
         stem = f"{name}-{index - first_of_split[job.split]:06}"
         to_quote = [group.record for group in verdicts.groups if group.job == index]
         key = digest(job.key, stem, record.fingerprints, verdict.causes, to_quote)
-        jobs.append(WriteJob(job.read, job.split, key, stem, record.blocks, verdict.causes, to_quote))
-    return Plan(replace(plan.settings, reading=reading, excluded=None), jobs, plan.target)
+        jobs.append(
+            WriteJob(job.read, job.split, key, job.fates, stem, record.blocks, verdict.causes, to_quote)
+        )
+    return Plan(
+        replace(plan.settings, reading=reading, excluded=None), jobs, plan.target, at_once=plan.at_once
+    )
 
 
 def write_job(settings: Cleaning, job: WriteJob, runtime: Runtime) -> Written:
     folder = settings.folder
     record = read_note(folder.path, job.record, Written)
     is_current = record and job.read.hint and record.hint == job.read.hint
-    if record and is_current and all(folder.holds(entry.file) for entry in record.files):
+    if record and is_current and all(_is_written(folder, entry.file) for entry in record.files):
         runtime.advance(job.size)
         return record
     causes = np.concatenate([np.empty(0, np.uint8), *read_rows(folder, job.causes, np.dtype("u1"), 1 << 24)])
@@ -94,6 +99,10 @@ def write_job(settings: Cleaning, job: WriteJob, runtime: Runtime) -> Written:
     folder.store.flush()
     folder.write_note(job.record, record)
     return record
+
+
+def _is_written(folder: Folder, file: File) -> bool:
+    return folder.holds(file) or folder.holds_staged(file)
 
 
 def _next_kept(blocks: Iterator[Block[_Kept]]) -> Block[_Kept] | None:

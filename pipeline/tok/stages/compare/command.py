@@ -18,6 +18,7 @@ from tok.stages.compare.fitting import single_bytes
 from tok.stages.compare.held_out import Overlap, overlap_of, unused_seed
 from tok.stages.compare.reading import Pass, Totals
 from tok.stages.compare.report import Comparison, Fit, Splitting
+from tok.storage.places import shown
 from tok.vocab.finding import VocabLike, load_for_fields, load_vocab
 from tok.vocab.vocabulary import Vocab, definition_of, piece_text
 
@@ -75,7 +76,11 @@ def _named_vocabs(vocabs: Any) -> list[tuple[str, VocabLike]]:
         listed = [vocabs] if isinstance(vocabs, str | os.PathLike | Vocab) else vocabs
         named = [(_name_of(vocab, number), vocab) for number, vocab in enumerate(listed, 1)]
     require(named, "no vocabulary was given", "Name one or more.")
-    return named
+    return [(_public_name(name), vocab) for name, vocab in named]
+
+
+def _public_name(name: Any) -> Any:
+    return shown(name) if isinstance(name, str | os.PathLike) else name
 
 
 def _name_of(vocab: VocabLike, number: int) -> str:
@@ -97,7 +102,7 @@ def _named_corpora(on: Any, options: CorpusOptions) -> list[tuple[str, Any]]:
                 (os.fspath(corpus) if isinstance(corpus, str | os.PathLike) else f"corpus {number}", corpus)
             )
     require(named, "there is nothing to compare on", "Name a corpus with --on, or give --text.")
-    return named
+    return [(_public_name(name), corpus) for name, corpus in named]
 
 
 def _split(name: str, vocab: Vocab, text: str) -> Splitting:

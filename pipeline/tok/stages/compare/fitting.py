@@ -6,8 +6,11 @@ import numpy as np
 
 from tok._native import Texts
 from tok.base.arrays import Array, Int64s
+from tok.vocab.stretches import decodes_to
 from tok.vocab.tokenizer_json import PREFIX
 from tok.vocab.vocabulary import Vocab, definition_of, encode_block, piece_bytes
+
+AT_ONCE = 1 << 20  # ids or characters; a very long document is gone through in parts, to bound its copies
 
 
 @dataclass(frozen=True)
@@ -41,13 +44,26 @@ class Measured:
 
 def measure(texts: Texts, vocabs: list[Vocab]) -> Measured:
     documents = texts.strings()
-    usages = []
-    for vocab in vocabs:
-        ids, offsets = encode_block(vocab, texts)
-        spans = zip(documents, offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)
-        lossless = sum(vocab.decode(ids[start:end]) == text for text, start, end in spans)
-        usages.append(Usage(np.bincount(ids, minlength=len(vocab)), lossless))
-    return Measured(len(documents), texts.nbytes, sum(len(text.split()) for text in documents), usages)
+    usages = [_usage(vocab, texts, documents) for vocab in vocabs]
+    return Measured(len(documents), texts.nbytes, sum(map(_count_words, documents)), usages)
+
+
+def _usage(vocab: Vocab, texts: Texts, documents: list[str]) -> Usage:
+    ids, offsets = encode_block(vocab, texts)
+    spans = zip(documents, offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)
+    lossless = sum(decodes_to(vocab, ids[start:end], text) for text, start, end in spans)
+    uses = np.bincount(ids[:AT_ONCE], minlength=len(vocab))
+    for start in range(AT_ONCE, len(ids), AT_ONCE):
+        uses += np.bincount(ids[start : start + AT_ONCE], minlength=len(vocab))
+    return Usage(uses, lossless)
+
+
+def _count_words(text: str) -> int:
+    words = len(text[:AT_ONCE].split())
+    for start in range(AT_ONCE, len(text), AT_ONCE):
+        cuts_a_word = not text[start - 1].isspace() and not text[start].isspace()
+        words += len(text[start : start + AT_ONCE].split()) - cuts_a_word
+    return words
 
 
 def single_bytes(vocab: Vocab) -> Array:

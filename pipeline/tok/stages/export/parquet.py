@@ -8,8 +8,7 @@ import numpy as np
 
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError, import_extra, require
-from tok.stages.export.request import Request, document_blocks
-from tok.storage.file_set import FileSet
+from tok.stages.export.request import Request, document_blocks, stored_files
 from tok.storage.manifest import committed, peek, read_manifest
 from tok.storage.places import as_place, sibling
 from tok.store.integrity import check_arrays
@@ -30,11 +29,12 @@ def export_parquet(request: Request) -> dict[str, Any]:
     parquet, arrow = (
         import_extra(name, "parquet", "--to parquet") for name in ("pyarrow.parquet", "pyarrow")
     )
-    files, splits = FileSet(request.local_out(), ENDINGS, is_folder=True), _open_splits(request)
+    folder, splits = request.local_out(), _open_splits(request)
     main = splits["train"]
     end = None if isinstance(main, Packed) or main.has_conversations else request.end_token(main)
     require(end is not None or not request.eos, f"{main.path} has its end tokens already", "Leave --eos out.")
-    request.refuse_to_replace(files)
+    inputs = [file for reader in splits.values() for file in stored_files(reader)]
+    files = request.files(folder, ENDINGS, inputs, is_folder=True)
     sizes = (file.size for reader in splits.values() for file in reader.manifest.all_files())
     advance = request.reporter.step("exporting", sum(sizes))
     rows, tokens, names = dict.fromkeys(splits, 0), 0, []

@@ -1,14 +1,18 @@
 """`tok export --to tiktoken`: a vocabulary as a file of ranks, with a line for each piece in base64 and its id."""
 
 import base64
+from pathlib import Path
 from typing import Any
 
 from tok.base.errors import require
 from tok.base.sizes import some_of
 from tok.stages.export.request import Request
-from tok.storage.file_set import FileSet
+from tok.storage.places import Place, as_place
+from tok.storage.store import DATA_NAME, MANIFEST
 from tok.vocab.finding import load_vocab
+from tok.vocab.foreign.locating import MAIN_FILES, MERGES, MODEL_CONFIG
 from tok.vocab.ranks import ranked
+from tok.vocab.side_files import SIDE_FILES
 from tok.vocab.vocabulary import definition_of
 
 SUFFIX = ".tiktoken"
@@ -20,10 +24,10 @@ def export_ranks(request: Request) -> dict[str, Any]:
         not request.eos, "--eos has no meaning for --to tiktoken, which writes no documents", "Leave it out."
     )
     path, reporter = request.prefix(), request.reporter
-    files = FileSet(path if path.suffix else path.with_suffix(SUFFIX), "")
-    file = definition_of(load_vocab(request.source or "tok-out/vocab", field=request.field)).file
+    definition = definition_of(load_vocab(request.source or "tok-out/vocab", field=request.field))
+    file = definition.file
     vocab = ranked(file)
-    request.refuse_to_replace(files)
+    files = request.files(path if path.suffix else path.with_suffix(SUFFIX), "", _files_of(definition.origin))
     if plain := [token.content for token in file.added.values() if not token.special]:
         reporter.warn(
             f"this vocabulary finds {some_of(plain, 3)} in any text; tiktoken does only if allowed_special has them"
@@ -42,3 +46,13 @@ def export_ranks(request: Request) -> dict[str, Any]:
         "pat_str": vocab.pattern,
         "special_tokens": vocab.special_tokens,
     }
+
+
+def _files_of(origin: str) -> list[Place]:
+    """Return the local files that a vocabulary may have been read from."""
+    place = as_place(origin)
+    if not isinstance(place, Path):
+        return []
+    folder = place if place.is_dir() else place.parent
+    usual = [folder / name for name in (MANIFEST, *MAIN_FILES, MERGES, MODEL_CONFIG, *SIDE_FILES)]
+    return [place, *usual, *(path for path in folder.glob("*.json") if DATA_NAME.fullmatch(path.name))]

@@ -1,7 +1,7 @@
 """What every kind of export is given, and the steps that they share."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,10 @@ from tok.base.progress import Reporter
 from tok.stages.named_tokens import warn_of_ordinary_pieces
 from tok.stages.origin import stale_reasons
 from tok.storage.file_set import FileSet
-from tok.storage.places import Location, is_url
+from tok.storage.guard import Guard, identities_of
+from tok.storage.places import Location, Place, is_url, local_path
 from tok.storage.seal import check_sound
+from tok.storage.store import MANIFEST
 from tok.store.packed.reader import Packed
 from tok.store.shards.reader import ShardReader
 from tok.vocab.vocabulary import with_roles
@@ -33,7 +35,7 @@ class Request:
             "an export cannot go to a URL",
             "Write to a local folder, and upload the files.",
         )
-        return Path(os.path.expanduser(self.out))
+        return Path(local_path(self.out))
 
     def prefix(self) -> Path:
         stem = self.out.removesuffix(".bin")
@@ -44,11 +46,15 @@ class Request:
         )
         return self.local_out().with_name(os.path.basename(stem))
 
-    def refuse_to_replace(self, files: FileSet) -> None:
-        if not self.force and (taken := files.existing()):
+    def files(self, prefix: Path, endings: str, inputs: Iterable[Place], is_folder: bool = False) -> FileSet:
+        """Return the files that are to be written, unless that would replace any that it may not."""
+        guard = Guard(identities_of(inputs))
+        files = FileSet(prefix, endings, guard, named=self.local_out(), force=self.force, is_folder=is_folder)
+        if (taken := files.existing()) and not self.force:
             raise TokError(
                 f"{taken[0]} exists already", "Pass --force to replace it, or give -o another name."
             )
+        return files
 
     def check(self, reader: ShardReader | Packed) -> None:
         reader.check()
@@ -69,6 +75,10 @@ class Request:
                 f"the vocabulary of {shards.path} has no end token", "Name one of its pieces with --eos."
             )
         return eos_id
+
+
+def stored_files(reader: ShardReader | Packed) -> list[Place]:
+    return [reader.path / name for name in (MANIFEST, *(file.name for file in reader.manifest.all_files()))]
 
 
 def document_blocks(offsets: Int64s, most_tokens: int) -> Iterator[tuple[int, int]]:

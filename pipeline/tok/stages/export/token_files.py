@@ -9,7 +9,7 @@ import numpy as np
 from tok.base.arrays import Array, offsets_of
 from tok.base.errors import TokError
 from tok.base.progress import Advance
-from tok.stages.export.request import Request, document_blocks
+from tok.stages.export.request import Request, document_blocks, stored_files
 from tok.stages.trainer_files import (
     LLMC_HEADER,
     LLMC_KINDS,
@@ -58,7 +58,7 @@ class _Trainer(NamedTuple):
 
 
 def export_tokens(trainer: _Trainer, request: Request) -> dict[str, Any]:
-    files, reporter = FileSet(request.prefix(), trainer.endings), request.reporter
+    prefix, reporter = request.prefix(), request.reporter
     shards = ShardReader(request.source or "tok-out/shards", request.field)
     if shards.has_conversations:
         raise TokError(
@@ -68,7 +68,7 @@ def export_tokens(trainer: _Trainer, request: Request) -> dict[str, Any]:
     request.check(shards)
     size = shards.stored_vocab.size
     stream = _Stream(shards, request.end_token(shards), trainer.dtype_for(size))
-    request.refuse_to_replace(files)
+    files = request.files(prefix, trainer.endings, stored_files(shards))
     with files:
         trainer.write(
             files, stream, reporter.step("exporting", stream.tokens * np.dtype(stream.dtype).itemsize)

@@ -31,7 +31,7 @@ def _opened(source: Source) -> Iterator[Any]:
     try:
         with source.open_raw() as file:
             if magic == PARQUET:
-                yield _arrow("pyarrow.parquet").ParquetFile(file)
+                yield _arrow("pyarrow.parquet").ParquetFile(file, page_checksum_verification=True)
             else:
                 yield arrow.ipc.open_file(file) if magic == ARROW_FILE else arrow.ipc.open_stream(file)
     except (arrow.ArrowException, OSError) as error:
@@ -90,11 +90,13 @@ class TablePiece:
                 row = next(i for i, cell in enumerate(column.to_pylist()) if cell is None or None in cell)
                 raise TokError(f"{place(row)}: {name!r} has a null", "Mend the record.")
             values = flat.to_numpy(zero_copy_only=False) if len(flat) else np.empty(0, np.int64)
-            if values.dtype.kind not in ("iu" if name in (self.columns.ids, PACKED) else "iubf"):
+            if values.dtype.kind not in ("iuf" if name in (self.columns.ids, PACKED) else "iubf"):
                 raise TokError(
                     f"{self.source.shown}: {name!r} holds lists of {flat.type}, not of whole numbers",
                     "Name the column of ids with --field.",
                 )
+            if name == self.columns.ids:
+                rules.check_width(self.source, values.dtype)
             lists[name] = Lists(values, lengths)
         return documents_of(lists, self.columns, rules, place)
 

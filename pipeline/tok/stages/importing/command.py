@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from tok.base.errors import TokError, require, require_choice
 from tok.base.progress import Callback, Reporter
 from tok.base.sizes import parse_size
-from tok.corpus.selection.splits import Corpus
+from tok.corpus.selection.splits import Corpus, guard_of
 from tok.corpus.sources.source import Source
 from tok.run.scheduler import Scheduler
 from tok.stages.driver import Run, Stage, drive
@@ -73,9 +73,10 @@ def import_ids(
     wanted = Wanted(field, loss_mask)
     _check_arguments(from_, dtype, wanted)
     run = Run(Scheduler.of(workers, part, ray), reporter, force)
-    folder, shard_bytes = Folder(out), parse_size("--shard-size", shard_size)
+    shard_bytes = parse_size("--shard-size", shard_size)
 
     corpus = find_inputs({"train": inputs, "validation": validation, "test": test}, from_, split, reporter)
+    folder = Folder(out, guard_of(corpus))
     loaded = load_vocab(vocab, **options)
     warn_of_ordinary_pieces(loaded, given_roles(options), reporter)
     request = Request(from_, dtype, wanted, loaded, _rules(loaded), shard_bytes)
@@ -116,7 +117,13 @@ def _rules(vocab: Vocab) -> Rules:
     """A start token is stripped only where packing would add it again."""
     definition = definition_of(vocab)
     has_start = definition.own_start or "bos" in definition.file.framing
-    return Rules(len(vocab), vocab.bos_id if has_start else None, vocab.eos_id)
+    return Rules(
+        len(vocab),
+        vocab.bos_id if has_start else None,
+        vocab.eos_id,
+        zero_may_repeat=0 in (vocab.pad_id, vocab.eos_id, vocab.unk_id),
+        zero_may_fill=0 in (vocab.pad_id, vocab.eos_id),
+    )
 
 
 def _splits(corpus: Corpus, split: str | None) -> list[tuple[str, list[Source]]]:

@@ -74,6 +74,8 @@ def documents_of(
     lists: Mapping[str, Lists], columns: Columns, rules: Rules, place: Callable[[int], str]
 ) -> Block:
     """`place` names a record by its index in the block. The block's lines are such indices."""
+    counts = [name for name in (columns.ids, PACKED) if name in lists]
+    lists = {**lists, **{name: _whole_numbers(name, lists[name], place) for name in counts}}
     ids, lengths = lists[columns.ids]
     rows = np.arange(len(lengths))
     owners = np.repeat(rows, lengths)
@@ -99,6 +101,19 @@ def documents_of(
         lines, lengths = np.repeat(rows, lists[PACKED].lengths), lists[PACKED].values
     block = Block(ids, offsets_of(lengths), lines, len(rows), mask)
     return block if columns.masks else rules.stripped(block)
+
+
+def _whole_numbers(name: str, column: Lists, place: Callable[[int], str]) -> Lists:
+    """pandas and others write 464 as 464.0."""
+    values = column.values
+    if values.dtype.kind != "f":
+        return column
+    if len(wrong := np.flatnonzero((values != np.floor(values)) | ~(np.abs(values) < np.float64(2**53)))):
+        row = int(offsets_of(column.lengths).searchsorted(wrong[0], "right")) - 1
+        raise TokError(
+            f"{place(row)}: {name!r} holds {values[wrong[0]]}, which is no whole number", "Mend the record."
+        )
+    return Lists(values.astype(np.int64), column.lengths)
 
 
 def _trained(name: str, values: Array, ids: Array, place: Callable[[int], str]) -> Array:

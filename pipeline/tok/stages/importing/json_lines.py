@@ -2,20 +2,24 @@
 
 import codecs
 import functools
+import io
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 import numpy as np
 
 from tok.base.arrays import Array
 from tok.base.errors import TokError
+from tok.base.sizes import format_size
 from tok.corpus.sources.source import Source
 from tok.stages.importing.id_columns import IDS, PACKED, Columns, Lists, Wanted, documents_of
 from tok.stages.importing.pieces import Block, Rules, equal_ranges
 
 BLOCK_BYTES = 1 << 21
+LONGEST_LINE_BYTES = 64_000_000  # some ten million ids, which take ten times that as Python's numbers
 
 
 class _BadLine(Exception):
@@ -23,6 +27,8 @@ class _BadLine(Exception):
 
 
 def _lists_in(line: bytes, wanted: Wanted) -> dict[str, list[Any]]:
+    if len(line) > LONGEST_LINE_BYTES:
+        raise _BadLine(f"the line is longer than the limit of {format_size(LONGEST_LINE_BYTES)}")
     try:
         record = msgspec.json.decode(line.removeprefix(codecs.BOM_UTF8))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -39,7 +45,7 @@ def _numbers(name: str, values: list[Any], columns: Columns) -> Array:
         array = np.array(values) if values else np.empty(0, np.int64)
     except ValueError:
         array = np.empty(0, object)
-    if array.ndim != 1 or array.dtype.kind not in ("i" if name in (columns.ids, PACKED) else "ibf"):
+    if array.ndim != 1 or array.dtype.kind not in ("if" if name in (columns.ids, PACKED) else "ibf"):
         raise _BadLine(f"{name!r} is not a list of whole numbers")
     return array
 
@@ -52,8 +58,8 @@ def _fault(place: str, error: _BadLine) -> TokError:
 
 def first_columns(source: Source, wanted: Wanted) -> Columns | None:
     """None if it has no record."""
-    with source.open() as stream:
-        filled = ((number, line) for number, line in enumerate(stream, 1) if not _is_blank(line))
+    with _decompressed(source) as stream:
+        filled = ((number, line) for number, line in enumerate(_lines(stream), 1) if not _is_blank(line))
         number, line = next(filled, (0, b""))
     place = f"{source.shown}:{number}"
     try:
@@ -62,8 +68,23 @@ def first_columns(source: Source, wanted: Wanted) -> Columns | None:
         raise _fault(place, error) from None
 
 
+@contextmanager
+def _decompressed(source: Source) -> Iterator[BinaryIO]:
+    """Without a buffer, a decompressor would be asked for a line byte by byte."""
+    with source.open() as stream:
+        yield io.BufferedReader(stream, 1 << 18)  # type: ignore[type-var]
+
+
+def _lines(stream: BinaryIO) -> Iterator[bytes]:
+    """A line that is too long is cut just past the limit, and is the last."""
+    while line := stream.readline(LONGEST_LINE_BYTES + 1):
+        yield line
+        if len(line) > LONGEST_LINE_BYTES:
+            return
+
+
 def _is_blank(line: bytes) -> bool:
-    return not line.removeprefix(codecs.BOM_UTF8).strip()
+    return len(line) <= LONGEST_LINE_BYTES and not line.removeprefix(codecs.BOM_UTF8).strip()
 
 
 @dataclass(frozen=True)
@@ -88,13 +109,15 @@ class JsonPiece:
             first += len(lines)
 
     def _line_blocks(self) -> Iterator[list[bytes]]:
-        with self.source.open() if self.is_stream else self.source.open_raw() as stream:
-            position = 0
-            if self.start:
+        with _decompressed(self.source) if self.is_stream else self.source.open_raw() as stream:
+            position, following = 0, _lines(stream)
+            if (
+                self.start
+            ):  # the piece before has the line that runs into this one, and refuses one that is too long
                 stream.seek(self.start - 1)
-                position = self.start - 1 + len(stream.readline())
+                position = self.start - 1 + len(next(following, b""))
             lines, size = [], 0
-            while (self.is_stream or position < self.stop) and (line := stream.readline()):
+            while (self.is_stream or position < self.stop) and (line := next(following, b"")):
                 lines.append(line)
                 position, size = position + len(line), size + len(line)
                 if size >= BLOCK_BYTES:

@@ -1,7 +1,7 @@
 """The files that `tok import` reads: finding them, their splits, and the pieces that each kind is cut into."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,12 +11,13 @@ from tok.base.errors import TokError, UsageError
 from tok.base.progress import Reporter
 from tok.base.sizes import some_of
 from tok.corpus.selection.splits import Corpus, open_corpus
-from tok.corpus.sources.discovery import Paths, as_paths, find_sources
+from tok.corpus.sources.discovery import Paths, Search, as_paths, find_sources
 from tok.corpus.sources.source import Source
 from tok.stages.importing import arrow_tables, flat, json_lines
 from tok.stages.importing.id_columns import Wanted
 from tok.stages.importing.megatron import megatron_pieces
 from tok.stages.importing.pieces import BLOCK_TOKENS, Piece, Rules
+from tok.storage.places import Location, Url, exact_url, local_path
 from tok.vocab.vocabulary import Vocab
 
 
@@ -45,16 +46,13 @@ class Kind(NamedTuple):
 
 def find_inputs(given: dict[str, Any], kind: str, split: str | None, reporter: Reporter) -> Corpus:
     """`given` has the paths that were named for each split. Those of train are sorted into splits by name."""
-    left_out: list[str] = []
+    search = Search()
     paths = {
-        name: Paths(
-            path for argument in as_paths(value) or value for path in _files(argument, kind, left_out)
-        )
+        name: Paths(file for argument in _arguments(value) for file in _files(argument, kind, search))
         for name, value in given.items()
-        if value
     }
-    if left_out:
-        reporter.note(f"Left out, as not ids: {some_of(left_out)}")
+    if search.left_out:
+        reporter.note(f"Left out, as not ids: {some_of(search.left_out)}")
     if not paths.get("train"):
         raise UsageError("no input was given", "Name a file, a folder or a glob.")
     others: Any = {name: found for name, found in paths.items() if name != "train"}
@@ -66,16 +64,26 @@ def find_inputs(given: dict[str, Any], kind: str, split: str | None, reporter: R
     )
 
 
-def _files(argument: Any, kind: str, left_out: list[str]) -> list[str]:
-    path, suffixes = os.fspath(argument), KINDS[kind].suffixes
-    if kind == "megatron":
-        prefix = path.removesuffix(".idx")
-        if prefix != path or os.path.isfile(os.path.expanduser(f"{path}.bin")):
-            path = f"{prefix}.bin"
-    sources = find_sources(Paths([path]), left_out)
-    if len(sources) > 1 or os.path.isdir(os.path.expanduser(path)):
+def _arguments(value: Any) -> Sequence[Location]:
+    arguments = value if (paths := as_paths(value)) is None else paths
+    if not isinstance(arguments, list | tuple) or not all(
+        isinstance(a, str | os.PathLike) for a in arguments
+    ):
+        raise UsageError(
+            f"ids are imported from files, and not from this {type(value).__name__}",
+            "Save it as Parquet or JSON Lines, and give that path.",
+        )
+    return arguments
+
+
+def _files(argument: Location, kind: str, search: Search) -> list[Source]:
+    path, suffixes = exact_url(argument) or local_path(argument), KINDS[kind].suffixes
+    if kind == "megatron" and (str(path).endswith(".idx") or os.path.isfile(f"{path}.bin")):
+        path = _with_ending(path, ".idx", ".bin")
+    sources = find_sources(Paths([path]), search)
+    if len(sources) > 1 or os.path.isdir(path):
         others = [source for source in sources if not _has_suffix(source, suffixes)]
-        left_out += [
+        search.left_out += [
             source.shown for source in others if not (kind == "megatron" and source.shown.endswith(".idx"))
         ]
         sources = [source for source in sources if _has_suffix(source, suffixes)]
@@ -88,7 +96,13 @@ def _files(argument: Any, kind: str, left_out: list[str]) -> list[str]:
             raise UsageError(f"{source.shown} is a pipe", "Write it to a file first.")
         if source.member or (kind != "ids" and source.called(source.shown).is_compressed):
             raise TokError(f"{source.shown} is compressed, or lies in an archive", "Unpack it first.")
-    return [source.path if source.is_remote else source.shown for source in sources]
+    return sources
+
+
+def _with_ending(place: Url | str, old: str, new: str) -> Url | str:
+    if isinstance(place, Url):
+        return place.with_name(place.name.removesuffix(old) + new)
+    return place.removesuffix(old) + new
 
 
 def _has_suffix(source: Source, suffixes: tuple[str, ...]) -> bool:
@@ -96,9 +110,8 @@ def _has_suffix(source: Source, suffixes: tuple[str, ...]) -> bool:
 
 
 def _with_index(data: Source) -> Source:
-    place = data.path if data.is_remote else data.shown
     try:
-        (index,) = find_sources(Paths([f"{place.removesuffix('.bin')}.idx"]), [])
+        (index,) = find_sources(Paths([_with_ending(data.url or data.shown, ".bin", ".idx")]), Search())
     except TokError as error:
         raise TokError(
             error.cause, "Megatron's .bin needs its .idx beside it. Without one, pass --from nanogpt."
@@ -108,9 +121,10 @@ def _with_index(data: Source) -> Source:
 
 
 def _cut_megatron(sources: list[Source], request: Request, reporter: Reporter) -> Cutting:
-    return Cutting(
-        [piece for source in sources for piece in megatron_pieces(source, request.shard_bytes)], {}
-    )
+    pieces: list[Piece] = []
+    for source in sources:
+        pieces += megatron_pieces(source, request.rules, request.shard_bytes)
+    return Cutting(pieces, {})
 
 
 def _cut_flat(sources: list[Source], request: Request, reporter: Reporter) -> Cutting:
@@ -119,6 +133,9 @@ def _cut_flat(sources: list[Source], request: Request, reporter: Reporter) -> Cu
         flat.open_llmc(source) if run_on else flat.open_bare(source, request.dtype, request.rules)
         for source in sources
     ]
+    for file in files:
+        request.rules.check_width(file.source, file.dtype)
+        request.rules.check_end(file.source, file.dtype, file.tokens)
     separator = _separator(files, request.vocab, reporter)
     pieces: list[Piece] = [*flat.flat_pieces(files, run_on, separator, request.shard_bytes)]
     return Cutting(pieces, {"separator": separator, "dtypes": sorted({file.dtype for file in files})})

@@ -116,7 +116,9 @@ class MegatronPiece:
         return rules.stripped(Block(ids, offsets, np.arange(count), count))
 
 
-def megatron_pieces(data: Source, shard_bytes: int) -> list[MegatronPiece]:
+def megatron_pieces(data: Source, rules: Rules, shard_bytes: int) -> list[MegatronPiece]:
     index = open_index(data)
+    rules.check_width(data, index.dtype)
+    rules.check_end(data, index.dtype, (data.size or 0) // np.dtype(index.dtype).itemsize)
     ranges = equal_ranges(index.documents, data.size or 0, shard_bytes)
     return [MegatronPiece(data, index, start, stop) for start, stop in ranges]

@@ -3,15 +3,17 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.corpus.sources.source import Source
 
 BLOCK_TOKENS = 1 << 20
+UNWRITTEN_ZEROS = 4096  # so many in a row are no text
 OTHER_VOCABULARY = "Give --vocab the vocabulary that made the ids."
 
 
@@ -53,6 +55,8 @@ class Rules:
     size: int
     start: int | None  # the tokens that frame a document, and are stripped
     end: int | None
+    zero_may_repeat: bool  # as the pad, end or unknown token
+    zero_may_fill: bool  # a file's end, as the pad or end token
 
     def check(self, ids: Array, place: Callable[[int], str], advice: str = OTHER_VOCABULARY) -> None:
         """`place` names where the id with that index lies."""
@@ -62,6 +66,28 @@ class Rules:
                 f"{place(index)}: {ids[index]} is not an id, as the vocabulary has 0 to {self.size - 1:,}",
                 advice,
             )
+        if not self.zero_may_repeat and (index := _first_run_of_zeros(ids)) >= 0:
+            raise _unwritten(f"{place(index)}: {UNWRITTEN_ZEROS:,} ids or more in a row are 0")
+
+    def check_width(self, source: Source, dtype: DTypeLike) -> None:
+        """Refuse a type that cannot hold every id. The ids have then wrapped around, or are another vocabulary's."""
+        kind: Any = np.dtype(dtype)
+        largest = 2 ** (np.finfo(kind).nmant + 1) if kind.kind == "f" else np.iinfo(kind).max
+        if largest < self.size - 1:
+            raise TokError(
+                f"{source.shown} has its ids as {kind.name}, which reaches {largest:,}, "
+                f"but the vocabulary has {self.size:,} pieces",
+                f"{OTHER_VOCABULARY} If this is the one, its larger ids were lost when they were saved: "
+                "tokenize the text again.",
+            )
+
+    def check_end(self, source: Source, dtype: str, tokens: int) -> None:
+        """Refuse a file of so many ids that was made at its full size, and was not filled."""
+        if self.zero_may_fill or tokens < UNWRITTEN_ZEROS:
+            return
+        at_byte = (source.size or 0) - UNWRITTEN_ZEROS * np.dtype(dtype).itemsize
+        if not read_array(source, dtype, at_byte, UNWRITTEN_ZEROS).any():
+            raise _unwritten(f"{source.shown} ends in {UNWRITTEN_ZEROS:,} zeros or more")
 
     def stripped(self, block: Block) -> Block:
         """A block of whole documents, each without one start token before it and one end token after it."""
@@ -78,6 +104,22 @@ class Rules:
             keep[starts[opened]] = False
             starts[opened] += 1
         return block._replace(ids=ids[keep], offsets=offsets_of(stops - starts))
+
+
+def _first_run_of_zeros(ids: Array) -> int:
+    """Return where UNWRITTEN_ZEROS of them begin, or -1."""
+    if len(ids) - np.count_nonzero(ids) < UNWRITTEN_ZEROS:
+        return -1
+    others = np.concatenate(([-1], np.flatnonzero(ids), [len(ids)]))
+    gaps = np.flatnonzero(np.diff(others) > UNWRITTEN_ZEROS)
+    return int(others[gaps[0]]) + 1 if len(gaps) else -1
+
+
+def _unwritten(finding: str) -> TokError:
+    return TokError(
+        f"{finding}, and id 0 is neither the pad nor the end token: that part was probably never written",
+        "Make the file again, or cut the zeros off. If they are padding, name that piece with --pad.",
+    )
 
 
 def equal_ranges(count: int, size_bytes: int, shard_bytes: int) -> list[tuple[int, int]]:

@@ -14,6 +14,7 @@ from tok.store.token_arrays import MASK
 from tok.vocab.stored import StoredVocab
 
 KEY_VERSION = 1
+CHECKS_REVISION = 2  # raise it with each new check of the ids, so that finished jobs are held to it too
 
 
 def plan_split(
@@ -63,5 +64,5 @@ def _marks(sources: list[Source]) -> tuple[str, str]:
     """A digest of the files' names and sizes, and one of their hints, if those can be trusted."""
     files = [file for source in sources for file in source.files]
     is_settled = all(file.settled and file.hint for file in files)
-    hint = digest([file.hint for file in files]) if is_settled else ""
+    hint = digest(CHECKS_REVISION, [file.hint for file in files]) if is_settled else ""
     return digest([(file.name, file.size) for file in files]), hint

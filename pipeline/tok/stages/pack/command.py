@@ -20,6 +20,8 @@ from tok.stages.pack.overflow import OVERFLOWS, refuse_overflow
 from tok.stages.pack.plan import plan_folder
 from tok.stages.pack.sources import open_sources, shared_vocab, sibling_sources
 from tok.storage.folder import Folder
+from tok.storage.guard import Guard, identities_of
+from tok.storage.store import MANIFEST
 from tok.store.packed.manifest import PackedManifest, Packing
 from tok.store.token_arrays import trained_share
 from tok.vocab.roles import given_roles
@@ -84,9 +86,9 @@ def pack(
     require_choice("--overflow", overflow, OVERFLOWS)
     run = Run(Scheduler.of(workers, part, ray), reporter, force)
     unframed = Packing(int(seq_len), strategy, "none", parse_size("--file-size", file_size), int(seed))
-    folder = Folder(out)
 
     sources = open_sources([shards] if isinstance(shards, str | os.PathLike) else shards, field, reporter)
+    folder = Folder(out, Guard(identities_of(source.path / MANIFEST for source in sources)))
     vocab = shared_vocab(sources, given, reporter)
     packing = with_frame(unframed, framing, sources, vocab)
     siblings = sibling_sources(sources, field, reporter)

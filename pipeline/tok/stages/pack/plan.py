@@ -9,7 +9,7 @@ from tok.base.arrays import Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.base.hashing import digest
 from tok.stages.driver import Plan, Target
-from tok.stages.origin import Origin
+from tok.stages.origin import Origin, origin_of
 from tok.stages.pack.rerun import refusal_of
 from tok.storage.folder import Folder
 from tok.storage.notes import was_ever_damaged
@@ -108,7 +108,10 @@ def plan_folder(
     key = digest(KEY_VERSION, manifest.recipe, manifest.vocab.key(), read)
     size = settings.token_bytes // settings.files
     jobs = [PackJob(n, f"job-{key}-{n}.json", size, committed.get(n)) for n in range(settings.files)]
-    origin = Origin(shards=[(str(source.path), source.fingerprint) for source in sources])
+    origin = Origin(
+        hub_models=sorted({model for source in sources for model in origin_of(source.path).hub_models}),
+        shards=[(str(source.path), source.fingerprint) for source in sources],
+    )
     copy_vocab = functools.partial(_copy_vocab, first)
     return PackPlan(settings, jobs, Target(folder, split, manifest, old, origin, copy_vocab))
 

@@ -11,7 +11,7 @@ from tok.base.progress import Callback, Reporter
 from tok.base.sizes import parse_size
 from tok.corpus.options import CorpusOptions, as_names
 from tok.corpus.planner import Planner
-from tok.corpus.selection.splits import open_corpus
+from tok.corpus.selection.splits import guard_of, open_corpus
 from tok.run.scheduler import Scheduler
 from tok.stages.driver import Run, Stage, Target, drive, siblings_of
 from tok.stages.named_tokens import warn_of_ordinary_pieces, warn_of_spelled_specials
@@ -91,11 +91,16 @@ def shard(
     )
     messages_field = options.pop("field", None) if chat else None  # a conversation takes its whole record
     run = Run(Scheduler.of(workers, part, ray), reporter, force)
-    folder, shard_bytes = Folder(out), parse_size("--shard-size", shard_size)
+    shard_bytes = parse_size("--shard-size", shard_size)
 
     require(corpus is not None or not chat, "no input was given", "Name the file of conversations.")
+    if chat:
+        from tok.run.processes import start_early
+
+        start_early("tok.vocab.chat.blocks")
     named = _named_corpus(corpus, options, split, vocab)
     opened = open_corpus(named.inputs, named.reading, named.split, reporter, keep=as_names(keep))
+    folder = Folder(out, guard_of(opened))
     vocabs = load_for_fields(vocab, opened.reading.names, options, reporter)
     for loaded in dict.fromkeys(vocabs):
         warn_of_ordinary_pieces(loaded, given_roles(options), reporter)

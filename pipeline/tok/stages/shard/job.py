@@ -49,7 +49,7 @@ def shard_job(settings: Sharding, job: ShardJob, runtime: Runtime) -> JobResult:
     if result := whole_result(finished):
         runtime.advance(job.read.size)
         return result
-    tokenize = functools.partial(_tokenize, settings, job, finished, runtime.workers.count)
+    tokenize = functools.partial(_tokenize, settings, job, finished)
     blocks = _ShardBlocks(read_job(job.read, settings.reading, runtime, tokenize))
     shards: list[Outputs] = []
     while not shards or not blocks.ended:  # an empty input gives one empty shard
@@ -87,14 +87,14 @@ class _ShardBlocks:
 
 
 def _tokenize(
-    settings: Sharding, job: ShardJob, finished: Container[int], workers: int, records: Records, item: Item
+    settings: Sharding, job: ShardJob, finished: Container[int], records: Records, item: Item
 ) -> _Tokenized | None:
     if item.shard in finished:
         return None
     if settings.chat:
         from tok.stages.shard.conversations import tokenize_conversations  # and Jinja with it
 
-        outputs, parsed = tokenize_conversations(settings, job, workers, records, item)
+        outputs, parsed = tokenize_conversations(settings, job, records, item)
         return _Tokenized(records.digest(), outputs, parsed.faults, parsed.matches)
     parsed = parse_chosen(records, item.first, job.read, settings.reading)
     outputs = [_encode(settings, records, part) for part in _divide(parsed, settings.holdout)]

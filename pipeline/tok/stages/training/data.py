@@ -11,7 +11,7 @@ from tok.loader.tasks.causal import Causal
 from tok.loader.tasks.documents import Documents
 from tok.loader.tasks.task import Task
 from tok.storage.manifest import committed
-from tok.storage.places import as_place, is_url, public, seen_from
+from tok.storage.places import as_place, is_url, seen_from
 from tok.store.shards.reader import ShardReader
 
 DOCUMENT_LENGTH = 512  # it does not change the order
@@ -30,7 +30,7 @@ def data_of(words: Sequence[str]) -> Any:
             weights[folder] = math.nan
     if len(weights) != len(words) or any(map(math.isnan, weights.values())):
         raise UsageError(
-            f"{public(' '.join(words))} is no mixture",
+            f"{' '.join(words)} is no mixture",
             "Give each folder once with a weight, as web=0.8 code=0.2.",
         )
     return weights

@@ -13,7 +13,7 @@ from tok.base.progress import Callback, Reporter
 from tok.base.sizes import parse_size
 from tok.corpus.options import CorpusOptions, as_names
 from tok.corpus.planner import Planner
-from tok.corpus.selection.splits import Corpus, open_corpus
+from tok.corpus.selection.splits import Corpus, guard_of, open_corpus
 from tok.corpus.skips import Skips
 from tok.run.scheduler import Scheduler
 from tok.run.workers import usable_cores
@@ -23,6 +23,7 @@ from tok.stages.vocab.output import Output, Provenance
 from tok.stages.vocab.report import CurvePoint, enough_fraction
 from tok.stages.vocab.run import VocabRun
 from tok.stages.vocab.sampled import sampled_by
+from tok.storage.folder import Folder
 from tok.vocab.learn.learner import USUAL_WORD_LENGTH, Learner, Options
 from tok.vocab.learn.table import learner_for
 from tok.vocab.roles import given_roles
@@ -84,7 +85,7 @@ def learn_vocab(
     opened = open_corpus(corpus, options, split, reporter)
     if curve:
         _check_curve(opened, per_field)
-    output = None if out is None else Output(out, per_field, force, reporter)
+    output = None if out is None else Output(Folder(out, guard_of(opened)), per_field, force, reporter)
     folder = output.folder if output else None
 
     names = opened.reading.names

@@ -1,6 +1,5 @@
 """Writing what `tok vocab` learned: one folder, or with --per-field a subfolder for each field."""
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,12 +22,11 @@ class Provenance:
 class Output:
     """Claims its folder at once, so that a wrong one is refused before any work."""
 
-    def __init__(
-        self, path: str | os.PathLike[str], per_field: bool, force: bool, reporter: Reporter
-    ) -> None:
-        self.folder = Folder(path)
+    def __init__(self, folder: Folder, per_field: bool, force: bool, reporter: Reporter) -> None:
+        self.folder = folder
         self._per_field, self._force, self._reporter = per_field, force, reporter
         self._old = self.folder.claim(PerFieldManifest if per_field else VocabManifest, force)
+        self.folder.check_replaceable({}, self._old)
 
     def write(self, by_field: dict[str, Vocab], provenance: Provenance) -> dict[str, Vocab]:
         """The same vocabularies, now knowing their folders."""
@@ -44,7 +42,7 @@ class Output:
         return saved
 
     def _save(self, vocab: Vocab, target: Folder, provenance: Provenance) -> Vocab:
-        save_vocab(definition_of(vocab), target.shown, provenance.recipe, self._force)
+        save_vocab(definition_of(vocab), target, provenance.recipe, self._force)
         note_origin(target, provenance.origin)
         note_sampled(target, provenance.sampled, vocab.checksum)
         self._warn_of_old_shards(str(target.path), vocab.checksum)

@@ -1,6 +1,5 @@
 """Fetching a file that a manifest lists: whole, over several connections, and held to its checksum."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from tok.base.arrays import Array
 from tok.storage.files import REPAIR, Damaged, File, matches_checksum
-from tok.storage.places import Url, is_web
+from tok.storage.places import Url
 from tok.storage.remote.requests import ask, read_range
 from tok.storage.remote.together import always, together
 
@@ -25,7 +24,7 @@ def download(
     wanted: Callable[[], bool] = always,
 ) -> Array:
     """`write` takes a part and its offset, from any thread, and `written` gives all that it has taken."""
-    url = os.fspath(folder / file.name)
+    url = folder / file.name
 
     def fetch(start: int) -> int:
         stop = min(start + PART_BYTES, file.size)
@@ -41,7 +40,7 @@ def download(
 
     for _ in range(DOWNLOADS):
         # A web server that serves no ranges answers the first part with the whole file.
-        done = together(fetch, [0], 1, wanted)[0] if is_web(url) else 0
+        done = together(fetch, [0], 1, wanted)[0] if url.is_web else 0
         together(fetch, range(done, file.size, PART_BYTES), PARTS_AT_ONCE, wanted)
         if matches_checksum(file, data := written()):
             return data

@@ -9,7 +9,7 @@ import errno
 import os
 import posixpath
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -18,8 +18,8 @@ from tok.base.arrays import Array, Bytes
 from tok.base.errors import TokError, require
 from tok.base.hashing import checksum
 from tok.storage.local import write_at
-from tok.storage.places import Url, is_web
-from tok.storage.remote.requests import NoSuchObject, ask, read_range, time_limit
+from tok.storage.places import Url
+from tok.storage.remote.requests import NoSuchObject, as_sent, ask, info_of, is_failed_condition, read_range
 from tok.storage.remote.services import Info, service_of, version_of
 from tok.storage.remote.together import together
 from tok.storage.store import DATA_NAME, MANIFESTS, PRIVATE, Entry, Overtaken, Refusal
@@ -34,11 +34,8 @@ class ObjectStore:
     read_bytes = 16 << 20
 
     def __init__(self, url: Url) -> None:
-        self._url, self._service = url, service_of(url)
+        self._url, self._service = url, service_of(url.scheme)
         self._found: dict[str, Info | None] = {}  # the manifests, as the commit found them
-
-    def _address(self, name: str) -> str:
-        return os.fspath(self._url / name)
 
     def create(self) -> None:
         self._require_writable()
@@ -52,7 +49,7 @@ class ObjectStore:
         require(
             self._service.is_writable,
             f"{self._url} can only be read",
-            "Write to s3://, gs:// or a local folder, and upload that; a finished folder works when moved.",
+            "Write to s3://, gs://, abfs:// or a local folder, and upload that; a finished folder works when moved.",
         )
 
     def draft(self) -> "ObjectDraft":
@@ -74,16 +71,15 @@ class ObjectStore:
 
         def attempt(system: Any, url: str) -> None:
             try:
-                send(system, url, chunksize=part_bytes)
+                send(system, url, **self._service.in_parts_of(part_bytes))
             except BaseException:
-                if (
-                    size >= part_bytes
-                ):  # the back end's own abort may have failed too, and a Ctrl-C passes it by
+                # The back end's own abort may have failed too, and a Ctrl-C passes it by.
+                if size >= part_bytes:
                     with contextlib.suppress(Exception):
-                        self._service.abort_uploads(system, self._url / name, lambda rest: not rest)
+                        self._service.abort_uploads(system, self._url, lambda path: path == name)
                 raise
 
-        ask(self._address(name), attempt, "written")
+        ask(self._url / name, attempt, "written")
 
     def flush(self) -> None:
         """An object is durable once it is there."""
@@ -97,18 +93,21 @@ class ObjectStore:
         found = self._found[name]
 
         def attempt(system: Any, url: str) -> None:
-            whole = {"chunksize": len(data) + 1}  # in one request, which is what takes the condition
-            try:
-                system.pipe_file(url, data, **whole, **self._service.unless_changed(found))
-            except Exception as error:
-                if (
-                    getattr(error, "errno", None) == errno.ENOSYS
-                ):  # a server in S3's manner that has no conditions
-                    system.pipe_file(url, data, **whole)
-                elif _version(self._info(name)) == _version(found):
-                    raise
+            whole = self._service.in_parts_of(len(data) + 1)  # only a single request takes a condition
+            *spellings, last = self._service.unless_changed(found)
+            for condition in (*spellings, last):
+                try:
+                    system.pipe_file(url, data, **whole, **condition)
+                except Exception as error:
+                    if getattr(error, "errno", None) == errno.ENOSYS:  # like S3, but with no conditions
+                        system.pipe_file(url, data, **whole)
+                    elif _version(self._info(name)) == _version(found):
+                        if is_failed_condition(error) and condition is not last:
+                            continue
+                        raise
+                return
 
-        ask(self._address(name), attempt, "written")
+        ask(self._url / name, attempt, "written")
         if self.read(name) != data:  # a write whose answer was lost fails its retry, and has won all the same
             raise Overtaken
 
@@ -121,7 +120,7 @@ class ObjectStore:
             return data[start:stop] if stop is not None and len(data) > stop - start else data
 
         try:
-            return ask(self._address(name), request)
+            return ask(self._url / name, request)
         except NoSuchObject:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self._url / name)) from None
 
@@ -137,35 +136,35 @@ class ObjectStore:
             )
 
     def _infos(self, names: list[str]) -> list[Info | None]:
-        if len(names) <= MOST_LOOKS or is_web(self._address("")):
+        if len(names) <= MOST_LOOKS or self._url.is_web:
             return together(self._info, names, REQUESTS_AT_ONCE)
         listings = {inside: self._listing(inside) for inside in set(map(posixpath.dirname, names))}
         return [listings[inside].get(name) for inside, name in map(posixpath.split, names)]
 
     def _info(self, name: str) -> Info | None:
         try:
-            info: Info = ask(self._address(name), lambda system, url: system.info(url, **time_limit(system)))
+            info = info_of(self._url / name)
         except NoSuchObject:
             return None
         except Refusal:
-            if is_web(self._address("")):  # as a bucket behind a web server says of what it does not have
+            if self._url.is_web:  # as a bucket behind a web server says of what it does not have
                 return None
             raise
         return None if info["type"] == "directory" else info
 
     def _listing(self, inside: str) -> dict[str, Info]:
         """The back ends follow a listing through its pages."""
-        if is_web(address := self._address(inside)):
-            return {}
+        folder = self._url / inside
+
+        def request(system: Any, url: str) -> dict[str, Info]:
+            found = {info["name"].strip("/"): info for info in system.ls(url, detail=True, refresh=True)}
+            above = f"{self._service.listed_as(system, folder)}/"  # which leaves out the folder's placeholder
+            return {path.removeprefix(above): info for path, info in found.items() if path.startswith(above)}
+
         try:
-            found = ask(address, lambda system, url: system.ls(url, detail=True, refresh=True))
+            return {} if folder.is_web else ask(folder, request)
         except NoSuchObject:
             return {}
-        depth = len((self._url / inside).parts)
-        paths = ((info["name"].strip("/").split("/"), info) for info in found)
-        return {
-            path[-1]: info for path, info in paths if len(path) > depth
-        }  # not the folder's own placeholder
 
     def list(self, inside: str = "") -> list[str]:
         return list(self._listing(inside))
@@ -176,22 +175,30 @@ class ObjectStore:
     def delete(self, names: Iterable[str]) -> None:
         def delete_one(name: str) -> None:
             with contextlib.suppress(NoSuchObject):
-                ask(self._address(name), lambda system, url: system.rm_file(url), "deleted")
+                ask(self._url / name, lambda system, url: system.rm_file(url), "deleted")
 
         together(delete_one, sorted(names), REQUESTS_AT_ONCE)
 
+    def move(self, targets: Mapping[str, str]) -> None:
+        def copy(name: str) -> None:
+            source = as_sent(self._url / name)
+            with contextlib.suppress(NoSuchObject):
+                ask(
+                    self._url / targets[name],
+                    lambda system, url: self._service.copy(system, source, url),
+                    "written",
+                )
+
+        together(copy, sorted(targets), REQUESTS_AT_ONCE)
+        self.delete(targets)
+
     def drop_drafts(self, even_live_ones: bool) -> None:
-        def is_ours(rest: str) -> bool:
-            return rest.startswith(f"/{PRIVATE}/") or (
-                rest.startswith("/") and bool(DATA_NAME.fullmatch(rest[1:]))
-            )
+        def is_ours(path: str) -> bool:
+            return path.startswith(f"{PRIVATE}/") or bool(DATA_NAME.fullmatch(path))
 
         if even_live_ones:
             with contextlib.suppress(Refusal):  # listing uploads is a right of its own
-                ask(
-                    self._address(""),
-                    lambda system, url: self._service.abort_uploads(system, self._url, is_ours),
-                )
+                ask(self._url, lambda system, url: self._service.abort_uploads(system, self._url, is_ours))
 
 
 def _version(info: Info | None) -> str | None:

@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 
 from tok.base.errors import TokError
+from tok.vocab.foreign.hub import CHECK_NAME, HUB_NAME, fetch, pinned_name
 from tok.vocab.side_files import SIDE_FILES
 
 MAIN_FILES = ("tokenizer.json", "vocab.txt", "vocab.json")  # in order of preference
 MERGES = "merges.txt"
 MODEL_CONFIG = "config.json"
-HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 WHAT_TO_GIVE = (
     "Run `tok vocab` first, or give --vocab a vocabulary or shards folder, "
     "a tokenizer.json, a vocab.txt or a hub model's name."
@@ -18,12 +18,18 @@ UNCONVERTED_SUFFIXES = (".model", ".spm", ".tiktoken")
 UNCONVERTED_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "tekken.json")
 
 
-def locate(path: Path, name: str) -> Path:
-    if not path.exists():
-        local = path.suffix.lower() in (".json", ".txt", *UNCONVERTED_SUFFIXES) or name.startswith("tok-out")
-        if local or not HUB_NAME.fullmatch(name) or ("/" in name and path.parent.is_dir()):
-            raise TokError(f"{name}: no such vocabulary", WHAT_TO_GIVE)
-        return _download(name)
+def locate(path: Path, name: str) -> tuple[Path, str]:
+    """Return the file and, if it came from the hub, the model's name with the commit."""
+    if path.exists():
+        return _main_file(path, name), ""
+    is_local = path.suffix.lower() in (".json", ".txt", *UNCONVERTED_SUFFIXES) or name.startswith("tok-out")
+    if is_local or not HUB_NAME.fullmatch(name):
+        raise TokError(f"{name}: no such vocabulary", WHAT_TO_GIVE)
+    file = _download(name)
+    return file, pinned_name(name, file)
+
+
+def _main_file(path: Path, name: str) -> Path:
     if not path.is_dir():
         if _is_unconverted(path):
             raise _needs_converting(path, name)
@@ -76,7 +82,7 @@ def _download(name: str) -> Path:
             raise _needs_converting(other, f"the {file} of {name}")
     raise TokError(
         f"{name} is no path here, and the model hub gave no vocabulary of that name: {found}",
-        "Check its spelling, and that this machine can reach the hub.",
+        CHECK_NAME,
     )
 
 
@@ -88,23 +94,4 @@ def _of_one_revision(name: str, main: Path, sides: list[Path | str]) -> Path:
 
 
 def _fetch(name: str, file: str) -> Path | str:
-    """The file in the hub's cache, or why there is none. A failure that may pass is an error."""
-    import huggingface_hub as hub
-
-    try:
-        return Path(hub.hf_hub_download(name, file))
-    except Exception as error:  # the hub's client has many classes for "no"
-        reason = str(error).strip().partition("\n")[0]
-        answer = getattr(error.__cause__, "response", None)
-        unreachable = isinstance(error, hub.errors.LocalEntryNotFoundError) and answer is None
-        is_missing = isinstance(error, hub.errors.EntryNotFoundError) and (
-            answer is None or answer.status_code in (403, 404)
-        )
-        # Offline, the cache is all there is. A model that it lacks fails at once, not after trying every file.
-        is_cached = any(isinstance(hub.try_to_load_from_cache(name, main), str) for main in MAIN_FILES)
-        if is_missing and (is_cached or not unreachable):
-            return reason
-        raise TokError(
-            f"{name} is no path here, and the model hub did not give it: {reason}",
-            "Check its spelling, and that this machine can reach the hub.",
-        ) from error
+    return fetch(name, file, MAIN_FILES)

@@ -1,16 +1,21 @@
 """From pyarrow's record batches to chunks, whose texts are copied straight from the columns' buffers."""
 
+import functools
+import io
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from tok._native import Texts
 from tok.base.arrays import Int64s
 from tok.base.hashing import checksum, digest
-from tok.corpus.formats.columnar.columns import Columns, take_column
+from tok.corpus.formats.columnar.columns import Columns, pyarrow_for, take_column
+from tok.corpus.formats.json.layout import JsonLayout
+from tok.corpus.formats.json.values import element_records
 from tok.corpus.options import Reading
 from tok.corpus.records import (
+    BLOCK_BYTES,
     BadRecord,
     Budget,
     Chunk,
@@ -22,12 +27,29 @@ from tok.corpus.records import (
     ready,
     too_large,
 )
+from tok.corpus.sources.rows import records_of
 from tok.corpus.sources.source import Source
+
+MOST_ROWS = 8192  # in a batch that tok asks for
+
+
+def held_whole(source: Source, stream: BinaryIO, reading: Reading) -> BinaryIO:
+    """Read a file whose index comes last into memory, since this stream cannot go there and back."""
+    whole = io.BytesIO()
+    while data := stream.read(BLOCK_BYTES):
+        whole.write(data)
+        if whole.tell() > reading.max_document_bytes:
+            what = "the table, which is held in memory when it is compressed from outside or piped,"
+            raise too_large(source.shown, reading, what, "Unpack it to a file first")
+    return whole
 
 
 def batch_chunks(
     source: Source, batch: Any, wanted: Columns, budget: Budget, reading: Reading
 ) -> Iterator[Chunk]:
+    if wanted.as_json is not None:
+        yield from _decoded_chunks(source, batch, wanted.as_json, budget, reading)
+        return
     columns = [take_column(source, batch, path) for path in wanted.paths]
     width = len(reading.names)
     plain = ("string", "binary", "large_string", "large_binary")
@@ -38,6 +60,7 @@ def batch_chunks(
         _values(take_column(source, batch, path)) if path else [None] * len(batch) for path in wanted.where
     ]
     ends = np.cumsum(sum(np.diff(_offsets(column)) for column in columns[:width]) + 1)
+    row_bytes = batch.nbytes // len(batch) if batch.num_columns > width else 0
     start = done = 0
     while start < len(batch):
         stop = min(len(batch), int(np.searchsorted(ends, done + budget.wanted)) + 1)
@@ -50,10 +73,30 @@ def batch_chunks(
         records = _records([column[start:stop] for column in columns], size, reading)
         if tested:
             records = _with_lookup(records, [values[start:stop] for values in tested], wanted.all_names)
-        yield ready(
-            records._replace(finding=wanted.finding, whole=batch[start:stop].take), budget.spend(size)
-        )
+        whole = functools.partial(_take, source, batch[start:stop])
+        chunk = ready(records._replace(finding=wanted.finding, whole=whole), budget.spend(size))
+        # Small chunks are handed out many at a time, so the size must count the other columns that it holds.
+        yield chunk._replace(size=max(size, row_bytes * (stop - start)))
         start, done = stop, done + size
+
+
+def _decoded_chunks(
+    source: Source, batch: Any, layout: JsonLayout, budget: Budget, reading: Reading
+) -> Iterator[Chunk]:
+    start, row_bytes = 0, 1 + batch.nbytes // max(1, len(batch))
+    while start < len(batch):
+        rows = batch.slice(start, 1 + budget.wanted // row_bytes)
+        count, size = len(rows), len(rows) * row_bytes
+        records = element_records(records_of(rows), list(range(count)), count, size, layout, reading)
+        yield ready(records._replace(whole=functools.partial(_take, source, rows)), budget.spend(size))
+        start += count
+
+
+def _take(source: Source, batch: Any, indices: Int64s) -> Any:
+    """Given numpy's array, pyarrow would import pandas, which takes 50 MB."""
+    arrow = pyarrow_for(source)
+    data = arrow.py_buffer(np.ascontiguousarray(indices, np.int64))
+    return batch.take(arrow.Array.from_buffers(arrow.int64(), len(indices), [None, data]))
 
 
 def _values(column: Any) -> list[Any]:

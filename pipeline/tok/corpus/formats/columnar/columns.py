@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tok.base.arrays import offsets_of
 from tok.base.errors import TokError, import_extra
 from tok.corpus.fields import (
     AmbiguousField,
@@ -18,8 +19,10 @@ from tok.corpus.fields import (
 )
 from tok.corpus.findings import Finding
 from tok.corpus.formats.guess import SAMPLE_RECORDS, guess_field
-from tok.corpus.options import Reading
+from tok.corpus.formats.json.layout import JsonLayout
+from tok.corpus.options import DEFAULT_FIELD, Reading
 from tok.corpus.records import as_json
+from tok.corpus.sources.rows import holds_json, records_of
 from tok.corpus.sources.source import Source
 
 TEXT_TYPE = re.compile(r"(large_)?(string|binary)(_view)?")
@@ -30,6 +33,9 @@ class Columns(NamedTuple):
     finding: Finding | None
     where: list[FieldPath | None]  # of each condition's field
     all_names: list[str]
+    as_json: JsonLayout | None = (
+        None  # where a wanted value lies in JSON text; the rows are then read as records
+    )
 
     def names(self) -> list[str] | None:
         """Those to read; None for all."""
@@ -55,6 +61,10 @@ def find_columns(
     source: Source, schema: Any, first_rows: Callable[[list[str]], Any], reading: Reading
 ) -> Columns:
     """`first_rows` gives a batch with those columns, and is asked only if the field must be guessed."""
+    if _wants_json(schema, reading):
+        head = records_of(first_rows(schema.names)[:SAMPLE_RECORDS])
+        layout = JsonLayout(source.shown, head, reading, is_json=False)
+        return Columns([()], layout.finding, [], [], layout)
     record = {field.name: _example(field.type, pyarrow_for(source).types) for field in schema}
     texts = text_paths(record)
     names = list(dict.fromkeys([*record, *map(dotted, texts)]))
@@ -81,6 +91,22 @@ def find_columns(
         paths.append(path)
     finding = Finding(dotted(paths[0])) if paths[0] and not reading.fields else None
     return Columns(paths, finding, where, all_names(record))
+
+
+def _wants_json(schema: Any, reading: Reading) -> bool:
+    """Tell whether a field that the run reads may lie in a column that holds JSON."""
+    with_json = [field.name.strip().casefold() for field in schema if holds_json(field)]
+    if not with_json:
+        return False
+    must_guess = not reading.fields and DEFAULT_FIELD not in map(str.casefold, schema.names)
+    wanted = (*reading.names, *reading.keep, *(condition.field for condition in reading.where))
+    return (
+        reading.whole_records
+        or must_guess
+        or any(
+            name[:1].isdecimal() or name.strip().casefold().startswith(tuple(with_json)) for name in wanted
+        )
+    )
 
 
 def _example(kind: Any, types: Any) -> Any:
@@ -112,9 +138,11 @@ def take_column(source: Source, batch: Any, path: FieldPath) -> Any:
     """Null for a row in which the path leads nowhere."""
     pyarrow = pyarrow_for(source)
     if not path:
-        return pyarrow.array(
-            [as_json(_without_nulls(row)) for row in batch.to_pylist()], pyarrow.large_binary()
-        )
+        texts = list(map(as_json, records_of(batch)))
+        buffers = [None, *map(pyarrow.py_buffer, (offsets_of(list(map(len, texts))), b"".join(texts)))]
+        return pyarrow.Array.from_buffers(
+            pyarrow.large_binary(), len(texts), buffers
+        )  # `array` imports pandas
     column = batch.column(path[0])
     for step in path[1:]:
         if isinstance(step, str):
@@ -125,10 +153,3 @@ def take_column(source: Source, batch: Any, path: FieldPath) -> Any:
             missing = (np.diff(offsets) <= step) | np.asarray(lists.is_null())
             column = lists.values.take(pyarrow.array(offsets[:-1] + step, mask=missing))
     return column.dictionary_decode() if hasattr(column, "dictionary_decode") else column
-
-
-def _without_nulls(value: Any) -> Any:
-    """A struct has every member in every row, where the record that it came from lacked some."""
-    if isinstance(value, dict):
-        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
-    return [_without_nulls(inner) for inner in value] if isinstance(value, list) else value

@@ -1,27 +1,29 @@
 """Parquet. Its index gives the number of rows, and lets a large file be divided by row groups."""
 
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tok.corpus.formats.columnar.batches import batch_chunks
+from msgspec.structs import replace
+
+from tok.corpus.formats.columnar.batches import MOST_ROWS, batch_chunks, held_whole
 from tok.corpus.formats.columnar.columns import find_columns, pyarrow_for
+from tok.corpus.formats.columnar.wide import column_groups, joined_batches
 from tok.corpus.formats.guess import SAMPLE_RECORDS
 from tok.corpus.formats.interface import Reader, Span
 from tok.corpus.options import Reading
-from tok.corpus.records import BLOCK_BYTES, Budget, Chunk
+from tok.corpus.records import BLOCK_BYTES, Budget, Chunk, too_large
 from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.sources.source import USUAL_COMPRESSION, Source
 
 
 @contextmanager
-def _parquet(source: Source) -> Iterator[Any]:
+def _parquet(source: Source, reading: Reading) -> Iterator[Any]:
     parquet = pyarrow_for(source, "pyarrow.parquet")
     with source.naming_errors():
         if not _is_read_in_place(source):
             with source.open() as whole:
-                stream: Any = io.BytesIO(whole.read())  # the index is at the end
+                stream: Any = held_whole(source, whole, reading)
         elif source.is_remote or source.member:
             stream = source.open_raw()
         else:
@@ -40,9 +42,9 @@ def _is_read_in_place(source: Source) -> bool:
     )  # x.parquet.gzip may name its inner codec
 
 
-def row_groups(source: Source) -> list[tuple[int, int]]:
+def row_groups(source: Source, reading: Reading) -> list[tuple[int, int]]:
     """The rows and the uncompressed bytes of each."""
-    with _parquet(source) as file:
+    with _parquet(source, reading) as file:
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         return [(group.num_rows, group.total_byte_size) for group in groups]
 
@@ -51,7 +53,7 @@ def divide(source: Source, shard_bytes: int, reading: Reading) -> list[Span]:
     size = source.size or 0
     if size * USUAL_COMPRESSION <= shard_bytes or not _is_read_in_place(source):
         return []
-    groups = row_groups(source)
+    groups = row_groups(source, reading)
     total = max(1, sum(group_bytes for _, group_bytes in groups))
     spans = []
     start = first_row = rows = held = 0
@@ -64,28 +66,49 @@ def divide(source: Source, shard_bytes: int, reading: Reading) -> list[Span]:
     return spans
 
 
-def count(span: Span) -> int:
-    return sum(rows for rows, _ in row_groups(span.source)[span.start : span.stop or None])
+def count(span: Span, reading: Reading) -> int:
+    return sum(rows for rows, _ in row_groups(span.source, reading)[span.start : span.stop or None])
 
 
 def chunks(span: Span, budget: Budget, reading: Reading) -> Iterator[Chunk]:
     source = span.source
     if span.kind == "groups":
         budget = Budget(ENDLESS)  # they were sized to make one shard
-    with _parquet(source) as file:
+    with _parquet(source, reading) as file:
         if not file.metadata.num_rows:
             return  # writers often give an empty file's columns no type, or leave them out
 
         def first_rows(names: list[str]) -> Any:
-            return next(file.iter_batches(SAMPLE_RECORDS, columns=names, use_threads=False))
+            filled = next(i for i in range(file.num_row_groups) if file.metadata.row_group(i).num_rows)
+            return next(_batches(file, filled, names, SAMPLE_RECORDS, replace(reading, head_only=True)))
 
         wanted = find_columns(source, file.schema_arrow, first_rows, reading)
         for index in range(span.start, span.stop or file.num_row_groups):
             group = file.metadata.row_group(index)
-            rows = max(1, min(8192, group.num_rows * BLOCK_BYTES // max(1, group.total_byte_size)))
+            rows = max(1, min(MOST_ROWS, group.num_rows * BLOCK_BYTES // max(1, group.total_byte_size)))
             columns = None if reading.all_columns else wanted.names()
-            for batch in file.iter_batches(rows, [index], columns, use_threads=False):
+            _check_sizes(source, group, columns, reading)
+            for batch in _batches(file, index, columns, rows, reading):
                 yield from batch_chunks(source, batch, wanted, budget, reading)
+
+
+def _check_sizes(source: Source, group: Any, columns: list[str] | None, reading: Reading) -> None:
+    """Refuse values that the index shows to be too large, before they are decompressed."""
+    most_bytes = (group.num_rows + 1) * reading.max_document_bytes + BLOCK_BYTES
+    for leaf in map(group.column, range(group.num_columns)) if group.total_byte_size > most_bytes else ():
+        is_read = columns is None or leaf.path_in_schema.partition(".")[0] in columns
+        if is_read and leaf.total_uncompressed_size > most_bytes:
+            raise too_large(source.shown, reading)
+
+
+def _batches(file: Any, index: int, columns: list[str] | None, rows: int, reading: Reading) -> Any:
+    """Return an iterator over the batches of one row group."""
+    if reading.table_bytes is not None:
+        names = columns or file.schema_arrow.names
+        groups = column_groups(file, index, names, reading.table_bytes)
+        if len(groups) > 1 and len(set(names)) == len(names):
+            return joined_batches(file, index, groups, rows, reading.head_only)
+    return file.iter_batches(rows, [index], columns, use_threads=False)
 
 
 READER = Reader(chunks, divide, count, compresses=True)

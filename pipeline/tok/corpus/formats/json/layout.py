@@ -60,6 +60,8 @@ class JsonLayout:
         return guess_field(shown, candidates, objects, names, self._can_wrap)
 
     def values_of(self, record: Any) -> Iterator[Any]:
+        if record is UNREADABLE:
+            raise BadRecord("a cell of the type JSON does not hold valid JSON")
         for index, (name, path) in enumerate(zip(self._names, self._paths, strict=True)):
             if index == 0 and self._reading.whole_records:
                 yield as_json(record)

@@ -13,6 +13,7 @@ from tok.corpus.formats.interface import Reader, Span
 from tok.corpus.formats.json.layout import JsonLayout, as_object, look_up
 from tok.corpus.options import Reading
 from tok.corpus.records import Budget, Chunk, Records, as_json_lines, parse_each, ready
+from tok.corpus.sources.tables import rows_of
 
 
 def value_chunks(
@@ -64,6 +65,10 @@ def flatten(items: Iterable[Any]) -> Iterator[tuple[Any, int, int]]:
                 yield bytes(item)
             elif isinstance(item, Mapping):
                 yield dict(item)
+            elif isinstance(item, tuple) and hasattr(item, "_asdict"):  # a row from pandas' itertuples
+                yield item._asdict()
+            elif (rows := rows_of(item)) is not None:
+                yield from leaves(rows)
             elif hasattr(item, "tolist"):
                 yield from leaves([item.tolist()])
             elif isinstance(item, Iterable):

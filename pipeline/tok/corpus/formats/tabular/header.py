@@ -83,7 +83,8 @@ def quoting_of(reading: Reading) -> Any:
 def find_header(shown: str, head: list[str], usual: str, reading: Reading) -> Header:
     delimiters = [reading.delimiter] if reading.delimiter else list(dict.fromkeys([usual, *DELIMITERS]))
     tables = {delimiter: _rows(head, delimiter, reading) for delimiter in delimiters}
-    delimiter, row = (reading.header and _by_name(tables, reading)) or _by_shape(tables)
+    may_have_header = reading.header or reading.every_row
+    delimiter, row = (may_have_header and _by_name(tables, reading)) or _by_shape(tables)
     names = row.cells if reading.header else [str(n + 1) for n in range(len(row.cells))]
     if any("\udc80" <= c <= "\udcff" or c == "\0" for c in "".join(names)):
         raise TokError(
@@ -203,7 +204,7 @@ def _columns(shown: str, names: list[str], rows: list[Row], reading: Reading) ->
     if reading.fields:
         return columns
     if reading.whole_records:
-        return [len(names) - 1, *columns]
+        return [0 if reading.every_row else len(names) - 1, *columns]
     if (index := match_name(reading.names[0], names)) is None:
         index = _guess_column(shown, names, rows, columns, reading)
     return [index, *columns]

@@ -11,6 +11,7 @@ from tok.base.arrays import Array, Int64s
 from tok.base.hashing import digest
 from tok.base.progress import Reporter
 from tok.corpus.sources.source import Source
+from tok.stages.clean.excluded_inputs import Fate
 from tok.stages.clean.grouping.duplicates import Duplicates
 from tok.stages.clean.grouping.scratch import Table
 from tok.stages.clean.plan import CleanJob, SigningPlan
@@ -96,8 +97,9 @@ def find_verdicts(
     if similarity is not None:
         duplicates.find_near(blocks((record.signatures for record in signed), SIGNATURE), similarity)
     judge = _Judge(folder, duplicates, memory // SHARES_OF_MEMORY)
-    for record, spans in zip(signed, placed_spans(plan.jobs, signed), strict=True):
-        judge.add_job(blocks(iter([record.facts]), FACTS), spans)
+    for job, record, spans in zip(plan.jobs, signed, placed_spans(plan.jobs, signed), strict=True):
+        whole_spans = [span for span, fate in job.fates.items() if fate is Fate.STAYS_WHOLE]
+        judge.add_job(blocks(iter([record.facts]), FACTS), spans, whole_spans)
     folder.write_note(note, verdicts := judge.verdicts())
     return verdicts
 
@@ -115,7 +117,7 @@ class _Judge:
         self._by_item: Counter[int] = Counter()
         self._candidates = self._spans = 0  # so far
 
-    def add_job(self, blocks: Iterator[Array], spans: list[PlacedSpan]) -> None:
+    def add_job(self, blocks: Iterator[Array], spans: list[PlacedSpan], whole_spans: list[int]) -> None:
         lines_before, records = np.array([span.lines_before for span in spans]), 0
         with WorkWriter(self._folder) as causes, WorkWriter(self._folder) as dropped:
             for facts in blocks:
@@ -124,6 +126,9 @@ class _Judge:
                     (self._spans + own_spans, lines_before[own_spans] + facts["line"] + 1), axis=1
                 )
                 rows = self._judged(facts, places, records)
+                if whole_spans:
+                    stays = np.isin(own_spans, whole_spans)
+                    rows["cause"][stays] = facts["cause"][stays]  # even if it is a duplicate
                 causes.append(rows["cause"])
                 dropped.append(rows[rows["cause"] >= Cause.SKIPPED])
                 self._count(rows, facts["bytes"])
@@ -153,7 +158,10 @@ class _Judge:
     def _count(self, rows: Array, sizes: Int64s) -> None:
         self._documents += np.bincount(rows["cause"], minlength=len(Cause))
         self._bytes += np.bincount(rows["cause"], sizes, len(Cause)).astype(np.int64)
-        self._by_item.update(rows["item"][rows["cause"] == Cause.EXCLUDED].tolist())
+        has_item = (rows["cause"] == Cause.EXCLUDED) & (
+            rows["item"] >= 0
+        )  # one of an excluded file may have none
+        self._by_item.update(rows["item"][has_item].tolist())
 
     def verdicts(self) -> Verdicts:
         groups = [self._groups[head] for _, head in self._largest]

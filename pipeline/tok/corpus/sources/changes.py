@@ -1,0 +1,21 @@
+"""Noticing that an input has changed since it was planned for."""
+
+from collections.abc import Iterable
+
+from tok.corpus.sources.source import Source, current_hint
+
+
+def check_unchanged(sources: Iterable[Source]) -> None:
+    """Raise if a file's size, time or version is no longer what it was. An archive is looked at once."""
+    files = [file for source in sources for file in source.files if file.size is not None]
+    archives = dict.fromkeys(file.archive for file in files if file.archive)
+    stored = [*archives, *(file for file in files if not file.archive)]
+    for file in stored:
+        if not file.is_remote and current_hint(file.path) != file.hint:
+            raise file.changed()
+    if remote := [file for file in stored if file.is_remote]:
+        from tok.corpus.sources.remote import current_hints
+
+        for file, hint in zip(remote, current_hints(remote), strict=True):
+            if hint != file.hint:
+                raise file.changed()

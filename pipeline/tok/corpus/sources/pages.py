@@ -1,0 +1,23 @@
+"""Crawls and web pages, which look like lines of text and are not."""
+
+import re
+
+from tok.base.errors import TokError
+from tok.corpus.options import Reading
+from tok.corpus.sources.source import Source
+
+PAGE_FORMATS = {"warc": "WARC", "wet": "WET", "wat": "WAT", "html": "HTML", "htm": "HTML", "xhtml": "HTML"}
+OPENS_PAGES = re.compile(rb"(?P<warc>WARC/\d\.\d+\r?\nWARC-)|\s*(?P<html>(?i:<!doctype html|<html[\s>]))")
+
+
+def refuse_pages(source: Source, reading: Reading, head: memoryview | None = None) -> None:
+    """Refuse a crawl or a web page, whose lines are no documents. Without a known suffix, `head` shows one."""
+    kind: str | None = source.suffix
+    if head is not None and (opening := OPENS_PAGES.match(head)):
+        kind = opening.lastgroup
+    if kind in PAGE_FORMATS and reading.format is None and reading.docs != "file":
+        raise TokError(
+            f"{source.shown} is {PAGE_FORMATS[kind]}, a format that tok does not read",
+            "Extract its text first. To take it as it is, with its markup and headers, pass --docs file for "
+            "one document, or --format text for a document on each line.",
+        )

@@ -1,0 +1,70 @@
+"""A table's rows as the records that JSON Lines would give.
+
+Two things differ in Arrow. A struct has every member in every row, with null where the record lacked one. And a
+column of the type `arrow.json`, which `datasets` uses for values that differ in shape, holds them as JSON text.
+"""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from tok.corpus.records import UNREADABLE
+
+JSON_TYPE = "arrow.json"
+Convert = Callable[[Any], Any]
+
+
+def holds_json(field: Any) -> bool:
+    """Tell whether a column is of that type, or has it anywhere inside."""
+    return _is_json(field) or any(map(holds_json, _members(field)))
+
+
+def records_of(batch: Any) -> list[Any]:
+    """Return a dict for each row, or UNREADABLE for one whose JSON is not valid."""
+    convert = _of_struct(list(batch.schema))
+    records = []
+    for row in batch.to_pylist():
+        try:
+            records.append(convert(row))
+        except (ValueError, RecursionError):
+            records.append(UNREADABLE)
+    return records
+
+
+def _is_json(field: Any) -> bool:
+    """A pyarrow that does not know the type leaves its name in the metadata."""
+    name = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
+    return str(getattr(field.type, "extension_name", name)) == JSON_TYPE
+
+
+def _members(field: Any) -> list[Any]:
+    return [field.type.field(index) for index in range(field.type.num_fields)]
+
+
+def _converter(field: Any) -> Convert | None:
+    """None where a value is right as it is."""
+    members = _members(field)
+    if _is_json(field):
+        return json.loads
+    if str(field.type).startswith("struct"):
+        return _of_struct(members)
+    if str(field.type).startswith("map"):
+        return _of_map(_converter(field.type.item_field))
+    if len(members) == 1 and (of_item := _converter(members[0])):
+        return lambda items: [None if item is None else of_item(item) for item in items]
+    return None
+
+
+def _of_struct(members: list[Any]) -> Convert:
+    converters = {member.name: convert for member in members if (convert := _converter(member))}
+    return lambda row: {
+        key: converters[key](value) if key in converters else value
+        for key, value in row.items()
+        if value is not None
+    }
+
+
+def _of_map(of_value: Convert | None) -> Convert:
+    return lambda pairs: {
+        key: of_value(value) if of_value and value is not None else value for key, value in pairs
+    }

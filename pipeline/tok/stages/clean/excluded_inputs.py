@@ -1,0 +1,57 @@
+"""Files that are both an input and excluded. Each would match itself, so its split decides instead.
+
+In a held-out split it is what --exclude is there to protect, and stays whole. In train all of it goes, even
+records that are too short to be looked for elsewhere. A copy of the file counts as the file.
+"""
+
+import enum
+import functools
+from collections.abc import Sequence
+
+import xxhash
+
+from tok.base.progress import Reporter
+from tok.base.sizes import some_of
+from tok.corpus.selection.splits import Corpus
+from tok.corpus.sources.source import Source
+
+
+class Fate(enum.Enum):
+    STAYS_WHOLE = "stays whole"
+    ALL_GOES = "all goes"
+
+
+def excluded_inputs(corpus: Corpus, excluded: Sequence[Corpus]) -> dict[Source, str]:
+    """Return the split of each input that has the bytes of an excluded file."""
+    by_size: dict[int, list[Source]] = {}
+    for source in (source for one in excluded for source in one.sources if source.size):
+        by_size.setdefault(source.size or 0, []).append(source)
+    checksum_of = functools.cache(_checksum)
+
+    def is_excluded(file: Source) -> bool:
+        return any(checksum_of(file) == checksum_of(other) for other in by_size.get(file.size or 0, ()))
+
+    return {
+        source: split
+        for split, sources in corpus.splits.items()
+        for source in (sources if by_size else ())
+        if any(map(is_excluded, source.files))
+    }
+
+
+def _checksum(file: Source) -> str:
+    hasher = xxhash.xxh3_128()
+    with file.naming_errors(), file.open_raw() as stream:
+        while data := stream.read(1 << 20):
+            hasher.update(data)
+    return hasher.hexdigest()
+
+
+def tell_of(fates: dict[Source, Fate], reporter: Reporter) -> None:
+    sentences = {
+        Fate.STAYS_WHOLE: "Excluded and held out, so kept whole",
+        Fate.ALL_GOES: "Excluded and in train, so removed whole",
+    }
+    for fate, sentence in sentences.items():
+        if names := [source.shown for source, own in fates.items() if own is fate]:
+            reporter.note(f"{sentence}: {some_of(names)}")
