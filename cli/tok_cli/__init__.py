@@ -17,6 +17,12 @@ def main() -> None:
         make_app(sys.argv[1:2])(prog_name="tok")
     except KeyboardInterrupt:
         sys.exit(130)
+    except Exception:  # a fault in tok or in a library, whose message may quote a URL
+        import traceback
+
+        from tok.base.secrets import public
+
+        sys.exit(public(traceback.format_exc().rstrip()))
     except SystemExit as end:
         if end.code or "ray" in sys.modules:
             raise

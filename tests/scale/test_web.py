@@ -3,16 +3,18 @@
 import http.server
 import io
 import json
+import os
 import re
 import tarfile
 import threading
 import zipfile
+from pathlib import Path
 
 import pytest
 
 import tok
 from reading import refusal
-from support import contents, jsonl, read, stories, write
+from support import contents, jsonl, read, run, stories, write
 
 pytestmark = pytest.mark.scale
 PAGE = b"<!DOCTYPE html>\n<a href='a.jsonl'>a.jsonl</a> <a href='b.jsonl'>b.jsonl</a>\n"
@@ -67,6 +69,70 @@ def test_a_signed_url_arrives_as_it_was_given(web):
     web.moved = {"/short.txt": web.url + signed}
     assert read(web.url + signed) == read(f"{web.url}/short.txt") == ["one"]
     assert read(f"{web.url}/my café%.txt") == ["two"]
+
+
+def test_no_command_prints_or_stores_the_secret_of_a_url_that_works(web, built):
+    def serve(name, data):
+        web.files[f"/{name}?token=hush"] = data
+        return f"{web.url}/{name}?token=hush".replace("://", "://me:hush@")
+
+    for folder in ("vocab", "shards-validation", "packed-validation"):
+        for name, data in contents(built / folder).items():
+            serve(f"{folder}/{name}", data)
+    vocab, shards, rows = (serve(name, None) for name in ("vocab", "shards-validation", "packed-validation"))
+    text = serve("a.jsonl", (jsonl(stories(99) * 2) + "{cut\n").encode())
+    exam, ids = (
+        serve("exam.txt", " ".join(stories(3)).encode()),
+        serve("ids.jsonl", b'{"input_ids": [5, 6]}\n'),
+    )
+    plan = write("plan.toml", f'[[phase]]\nrows = 9\nweights = {{ "{rows}" = 1 }}')
+    skip, environment = ["--on-error", "skip"], os.environ | {"XDG_CACHE_HOME": os.path.abspath("cache")}
+    said = ""
+    for arguments in (
+        ["clean", text, "--test", exam, "--exclude", exam, "--removed", "removed.jsonl", *skip],
+        ["vocab", text, "--size", 200, *skip],
+        ["compare", vocab, "tok-out/vocab", "--on", text, "--on", exam, *skip],
+        ["shard", text, "--validation", exam, "--vocab", vocab, *skip],
+        [
+            "shard",
+            "--field",
+            f"a={exam}",
+            "--field",
+            f"b={exam}",
+            "--vocab",
+            f"a={vocab}",
+            "--vocab",
+            f"b={vocab}",
+            "-o",
+            "pairs",
+        ],
+        ["pack", shards],
+        ["import", ids, "--from", "ids", "--vocab", vocab, "-o", "imported"],
+        ["export", rows, "--to", "parquet", "-o", "exported", "--force"],
+        ["inspect", rows, "--row", 0],
+        ["inspect", plan],
+        ["inspect"],
+        ["verify", shards],
+        ["bench", rows, "--seconds", 1],
+        ["cat", text, *skip],
+        ["encode", exam, "--vocab", vocab],
+        ["decode", shards],
+        ["decode", f"{rows}=1", "--step", 0, "--batch-size", 1],
+    ):
+        for flags in ([], ["--json"])[: 1 if arguments[0] in ("cat", "encode", "decode") else 2]:
+            done = run(*arguments, *flags, env=environment)
+            said += done.stdout + done.stderr
+            assert "hush" not in said, arguments
+    assert f"{web.url}/a.jsonl" in said
+    plan.unlink()
+    for path in Path().rglob("*"):
+        assert "hush" not in str(path) and not (path.is_file() and b"hush" in path.read_bytes()), path
+
+
+def test_urls_that_differ_only_in_their_query_get_names_of_their_own(web, vocab):
+    web.files = {f"/get.txt?id={n}": f"the sailor {n}\n".encode() for n in range(2)}
+    tok.shard([Path(web.url + path) for path in web.files], vocab, out="out")
+    assert [tok.open("out").locate(n)[0] for n in range(2)] == ["get.txt", "get.txt (2)"]
 
 
 @pytest.mark.parametrize("method", ["HEAD", "GET"])

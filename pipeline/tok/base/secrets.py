@@ -10,9 +10,8 @@ WEB_SCHEMES = ("http", "https")
 AZURE_SCHEMES = ("abfs", "abfss", "az")  # in abfs://container@account, the name before the @ is no secret
 
 PLAIN_USER = r"[^/?#\s]*@"
-USER_WITH_ODD_PASSWORD = (
-    r"[^/?#\s:@\[]*:(?!\d*(?:[/?#\s]|\Z))\S*?@"  # such as a key of AWS, which has slashes
-)
+# Such as a key of AWS, which has slashes.
+USER_WITH_ODD_PASSWORD = r"[^/?#\s:@\[]*:(?!\d*(?:[/?#\s]|\Z))\S*?@"
 USER = re.compile(f"{PLAIN_USER}|{USER_WITH_ODD_PASSWORD}")
 WEB_QUERY = re.compile(r"[?#]")
 STORE_QUERY = re.compile(r"\?[\w-]+=")  # any other ? or # is part of a key, or of a pattern

@@ -46,11 +46,11 @@ def connected(address: str, cores: int | None) -> Iterator[Any]:
                 ray.init(address, num_cpus=cores, include_dashboard=False, runtime_env=home, **quiet)
         else:
             ray.init(address, **quiet)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         raise TokError(
             f"cannot reach Ray at {address}: {error}",
             "Check the address with `ray status`, or pass --ray local.",
-        ) from error
+        ) from None  # Ray's own error quotes the whole address
     try:
         yield ray
     finally:
