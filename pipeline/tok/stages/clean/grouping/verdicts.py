@@ -158,9 +158,8 @@ class _Judge:
     def _count(self, rows: Array, sizes: Int64s) -> None:
         self._documents += np.bincount(rows["cause"], minlength=len(Cause))
         self._bytes += np.bincount(rows["cause"], sizes, len(Cause)).astype(np.int64)
-        has_item = (rows["cause"] == Cause.EXCLUDED) & (
-            rows["item"] >= 0
-        )  # one of an excluded file may have none
+        # A record of an excluded file may have matched no item.
+        has_item = (rows["cause"] == Cause.EXCLUDED) & (rows["item"] >= 0)
         self._by_item.update(rows["item"][has_item].tolist())
 
     def verdicts(self) -> Verdicts:
