@@ -75,7 +75,10 @@ def s3_server(folder):
 
 
 class Proxy(http.server.ThreadingHTTPServer):
-    """`fault(method, path)` may answer "throttle", "refuse", "drop", "corrupt", "stall" or "lose" (the answer)."""
+    """`fault(method, path)` may answer "throttle", "refuse", "drop", "corrupt", "stall" or "lose" (the answer).
+
+    `rule(method, path, headers)` may give a status and an error's code, as another make of server would.
+    """
 
     request_queue_size = 256
 
@@ -86,6 +89,7 @@ class Proxy(http.server.ThreadingHTTPServer):
 
     def reset(self):
         self.fault, self.sent = lambda method, path: None, []  # the path and the bytes of each GET
+        self.rule = lambda method, path, headers: None
 
     def handle_error(self, request, client_address):
         """A client may hang up."""
@@ -116,6 +120,8 @@ class _Forwarder(http.server.BaseHTTPRequestHandler):
         if self.path == "/bytes-sent":
             return self.answer(200, str(sum(size for _, size in self.server.sent)).encode())
         time.sleep(self.server.delay)
+        if refusal := self.server.rule(self.command, self.path, self.headers):
+            return self.answer(refusal[0], f"<Error><Code>{refusal[1]}</Code></Error>".encode())
         fault = self.server.fault(self.command, self.path)
         if fault in ("throttle", "refuse"):
             return self.answer(*((503, SLOW_DOWN) if fault == "throttle" else (403, b"")))

@@ -167,6 +167,36 @@ def test_ranks_share_one_download_and_machines_with_lanes_do_not_overlap(s3, pro
         tok.Loader(remote, 8, rank=0, world_size=4)
 
 
+SEEDED_EPOCH = """
+import sys, tok, tok.storage.fetch.cache
+tok.storage.fetch.cache.ROOM_WAIT_SECONDS = 20
+url, size, seed = sys.argv[1:]
+loader = tok.Loader(url, 8, shuffle_buffer=64, cache="cache", cache_size=size, seed=int(seed))
+print(flush=True)
+sys.stdin.readline()
+print(sum(int(batch["input_ids"].sum()) * step for step, batch in enumerate(loader)))
+"""
+
+
+def test_three_loaders_share_a_cache_that_is_sized_for_one(s3, proxy, remote, rows):
+    limit, sizes = least_size(remote), []
+    proxy.fault = lambda method, path: sizes.append(size_of("cache"))
+    command, pipes = (
+        [sys.executable, "-c", SEEDED_EPOCH, remote, str(limit)],
+        dict.fromkeys(("stdin", "stdout"), subprocess.PIPE),
+    )
+    processes = [subprocess.Popen([*command, str(seed)], **pipes) for seed in range(3)]
+    for process in processes:
+        process.stdout.readline()
+    for process in processes:  # so that all start at once
+        process.stdin.close()
+    for seed, process in enumerate(processes):
+        batches = tok.Loader(rows, 8, shuffle_buffer=64, seed=seed)
+        expected = sum(int(batch["input_ids"].sum()) * step for step, batch in enumerate(batches))
+        assert (process.wait(200), process.stdout.read()) == (0, f"{expected}\n".encode())
+    assert max(sizes) <= limit
+
+
 def test_a_rank_that_is_killed_in_a_download_blocks_nobody(s3, proxy, remote, rows):
     process = start_rank(remote, 0, 1)
     proxy.fault = lambda method, path: process.kill() if path.endswith("tokens.npy") else None

@@ -1,16 +1,20 @@
 """gs:// and hf://: the real clients, against models of the two services on 127.0.0.1."""
 
+import collections
 import hashlib
 import http.server
 import json
 import os
 import re
+import subprocess
+import sys
 import threading
 import zlib
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pytest
 
+import tok
 from support import contents, jsonl, run, stories, write
 
 pytestmark = pytest.mark.scale
@@ -25,11 +29,14 @@ class Store(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         path, query, files = unquote(url.path), dict(parse_qsl(url.query)), self.server.files
+        if query.get("userProject") != self.server.payer:
+            message = "Bucket is a requester pays bucket but no user project provided."
+            return self.answer({"error": {"code": 400, "message": message}}, 400)
         if path.startswith("/download") and path.endswith("private.txt"):
             self.server.refused += 1
             return self.answer({"error": {"code": 403, "message": "no access"}}, 403)
         if match := re.fullmatch(
-            r"(?:/download/storage/v1/b/bucket/o|/datasets/team/set/resolve/main)/(.+)", path
+            r"(?:/download/storage/v1/b/bucket/o|(?:/datasets)?/team/set/resolve/main)/(.+)", path
         ):
             if match[1] not in files:
                 return self.answer(None)
@@ -66,6 +73,7 @@ class Store(http.server.BaseHTTPRequestHandler):
             page = int(query.get("pageToken", 0))
             more = {"nextPageToken": str(page + 1)} if page + 1 < len(items) else {"prefixes": prefixes}
             return self.answer({"kind": "storage#objects", "items": items[page : page + 1], **more})
+        self.server.listed += [path] * ("/tree/" in path)
         folder = [{"type": "directory", "path": "corpus", "oid": "0"}]
         hub = {
             "": {"id": "team/set"},
@@ -73,7 +81,7 @@ class Store(http.server.BaseHTTPRequestHandler):
             "/tree/main/corpus": entries,
         }
         self.server.strays += [path] * (not path.startswith("/api/"))
-        return self.answer(hub.get(path.removeprefix("/api/datasets/team/set")))
+        return self.answer(hub.get(re.sub("^/api/(datasets|models)/team/set", "", path)))
 
     def do_POST(self):
         """GCS's upload in one request."""
@@ -115,7 +123,8 @@ def store(monkeypatch, tmp_path):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Store) as server:
         server.files = {"corpus/a.jsonl": jsonl(stories()).encode() * 3, "corpus/b.txt": b"The end.\n"}
         server.sent, server.strays, server.after_read = [], [], lambda: None
-        server.refused, server.before_manifest = 0, lambda: None
+        server.refused, server.listed, server.before_manifest = 0, [], lambda: None
+        server.payer = None
         host = f"127.0.0.1:{server.server_port}"
         for name in [name for name in os.environ if name.startswith(("HF_", "GOOGLE_", "GCSFS_"))]:
             monkeypatch.delenv(name)
@@ -156,10 +165,31 @@ def test_an_object_that_changes_during_the_run_stops_the_commit(kind, store, voc
     assert not os.path.exists("out/manifest.json")
 
 
-def test_a_refusal_from_gcs_is_not_asked_again(store):
+@pytest.mark.parametrize(
+    "url", [ROOTS["hf"], f"{ROOTS['hf']}/*.txt", "hf://models/team/set/corpus", "hf://team/set/corpus/"]
+)
+def test_the_hub_gives_every_file_and_is_not_asked_for_a_listing_with_each(url, store, vocab):
+    store.files = {f"corpus/{n:02}.txt": f"{text}\n".encode() for n, text in enumerate(stories(20))}
+    run("shard", url, "--vocab", vocab, "-o", "out", "--workers", 16)
+    assert [tok.open("out").locate(n) for n in range(20)] == [(f"{n:02}.txt", 1) for n in range(20)]
+    # Once to find the files, and once to see that they have not changed.
+    assert max(collections.Counter(store.listed).values()) <= 2, store.listed
+
+
+def test_a_refusal_from_gcs_is_not_asked_again_and_says_what_may_help(store):
     store.files["corpus/private.txt"] = b"text"
     said = run("cat", f"{ROOTS['gs']}/private.txt", status=1).stderr
     assert ("access was refused (403)" in said, store.refused) == (True, 1)
+    assert "FSSPEC_GS_TOKEN=anon" in said and "FSSPEC_GS_REQUESTER_PAYS" in said
+
+
+def test_gcs_is_read_by_the_class_that_users_get_and_the_project_that_pays_is_sent(store):
+    code = "import tok.storage.places as p, tok.storage.remote.requests as r; print(type(r.file_system(p.as_place('gs://b'))))"
+    assert b"ExtendedGcsFileSystem" in subprocess.check_output([sys.executable, "-c", code])
+    store.payer = "mine"
+    assert "FSSPEC_GS_REQUESTER_PAYS" in run("cat", f"{ROOTS['gs']}/b.txt", status=1).stderr
+    paying = os.environ | {"FSSPEC_GS_REQUESTER_PAYS": "mine"}
+    assert "The end." in run("cat", f"{ROOTS['gs']}/b.txt", env=paying).stdout
 
 
 @pytest.mark.parametrize("kind", ROOTS)

@@ -1,0 +1,90 @@
+"""A model's name as a vocabulary: the hub's real client, against a model of the hub on 127.0.0.1."""
+
+import hashlib
+import http.server
+import os
+import re
+import threading
+from urllib.parse import unquote
+
+import pytest
+
+import tok
+from support import ids_in, run, run_json, wordpiece, write
+
+OLD, NEW = "a" * 40, "b" * 40
+REVISIONS = {"main": NEW, NEW: NEW, "v1": OLD, "refs/pr/1": OLD, OLD: OLD}
+FILES = {OLD: wordpiece(["the", "sailor"]).source, NEW: wordpiece(["sailor", "the"]).source}
+
+
+class Hub(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        match = re.fullmatch(r"/(\w+/\w+)/resolve/([^/]+)/([\w.]+)", self.path)
+        model, revision, file = match.groups() if match else ("", "", "")
+        commit = REVISIONS.get(unquote(revision))
+        if model == "owner/gated" and self.headers.get("Authorization") != "Bearer hf_dummy":
+            return self.answer(401, {"X-Error-Code": "GatedRepo"})
+        if model not in ("owner/name", "owner/gated"):
+            return self.answer(401, {"X-Error-Code": "RepoNotFound"})
+        if commit is None:
+            return self.answer(404, {"X-Error-Code": "RevisionNotFound"})
+        if file != "tokenizer.json":
+            return self.answer(404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": commit})
+        tag = hashlib.sha1(FILES[commit]).hexdigest()
+        return self.answer(200, {"X-Repo-Commit": commit, "ETag": f'"{tag}"'}, FILES[commit])
+
+    do_HEAD = do_GET
+
+    def answer(self, status, headers, body=b""):
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": len(body)}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(b"" if self.command == "HEAD" else body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def _hub(monkeypatch, tmp_path):
+    write("a.txt", "the\n")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        for name in [name for name in os.environ if name.startswith("HF_")]:
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+        monkeypatch.setenv("DO_NOT_TRACK", "true")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("revision", "commit"), [("", NEW), ("@v1", OLD), ("@refs/pr/1", OLD), (f"@{OLD}", OLD)]
+)
+def test_a_revision_is_pinned_and_the_folders_record_its_commit(revision, commit):
+    os.mkdir("owner")  # which does not hide the model
+    run("shard", "a.txt", "--vocab", f"owner/name{revision}")
+    assert ids_in("tok-out/shards") == [[5 if commit == OLD else 6]]
+    tok.pack("tok-out/shards")
+    assert [folder["hub_models"] for folder in run_json("inspect")["folders"]] == [
+        [f"owner/name@{commit}"]
+    ] * 2
+
+
+def test_what_the_hub_refuses_is_explained():
+    def said(name):
+        return run("encode", "a.txt", "--vocab", name, status=1).stderr
+
+    assert "is a gated model" in said("owner/gated") and "hf auth login" in said("owner/gated")
+    assert "has no revision 'v9'" in said("owner/name@v9")
+    assert "Check its spelling" in said("owner/other")
+    logged_in = os.environ | {"HF_TOKEN": "hf_dummy"}
+    assert run("encode", "a.txt", "--vocab", "owner/gated", env=logged_in).stdout == "6\n"
+
+
+def test_a_corpus_that_is_named_like_a_data_set_gets_a_hint():
+    assert "hf://datasets/tatsu-lab/alpaca" in run("cat", "tatsu-lab/alpaca", status=1).stderr
+    assert "hf://" not in run("cat", "data/train.jsonl", status=1).stderr
