@@ -94,3 +94,20 @@ def test_whole_records(kind, keep):
     parsed = chunk.load().parse(pa.array([0, 1]).to_numpy())
     assert list(map(json.loads, parsed.texts[0].strings())) == records
     assert list(parsed.kept) == ([["k", "l"]] if keep else [])
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    ("array", "elements"),
+    [
+        ("rows", [{"text": "one"}, {"text": "two"}]),
+        ("rows", ["a", "b"]),
+        ("stories", [{"text": "a"}]),
+        ("stories", [{"body": "a"}, {"body": "b"}]),
+    ],
+)
+def test_wrapped_records_are_offered_however_short_their_texts(array, elements, indent):
+    path = write("a.json", json.dumps({"name": "squad-like, and long", array: elements}, indent=indent))
+    assert f"pass --records {array}" in refusal(path)
+    assert len(read(path, records=array)) == len(elements)
+    assert read(path, field="name") == ["squad-like, and long"]

@@ -114,3 +114,43 @@ def test_from_the_command_line_and_on_through_the_vocabulary():
     assert REPORT in run("vocab", "a.jsonl", "--size", 60, *flags).stderr
     assert REPORT in run("shard").stderr
     assert len(tok.open("tok-out/shards")) == len(WANTED)
+
+
+def scored(kind, cells):
+    rows = [{"text": f"t{n}", "score": cell} for n, cell in enumerate(cells)]
+    if kind == "parquet":
+        pq.write_table(pa.Table.from_pylist(rows), "a.parquet")
+    elif kind == "csv":
+        write("a.csv", "text;score\n" + "".join(f"{row['text']};{row['score']}\n" for row in rows))
+    else:
+        write("a.jsonl", jsonl(rows))
+    return f"a.{kind}"
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "csv", "parquet"])
+@pytest.mark.parametrize("where", ["score >= 3", "score == 4", "score != 1", "score in 4,5"])
+def test_a_number_in_another_spelling_is_a_bad_record(kind, where):
+    for cell in ("3,5", "1,250.5", "1.250,5", "1 250", "45%", "$3"):
+        path = scored(kind, ["4", cell, "1"])
+        said = refusal(path, where=where)
+        assert f"'score' is {cell!r}" in said and f"{3 if kind == 'csv' else 2}: --where" in said
+        assert read(path, where=where, on_error="skip") == ["t0"]
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "csv", "parquet"])
+def test_the_usual_spellings_of_a_missing_value_are_missing(kind):
+    missing = ["", " ", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None", "<NA>", "-", "\\N"]
+    path = scored(kind, ["4", *missing])
+    for where in ("score >= 3", "score != 3"):
+        texts, said = read_aloud(path, where=where)
+        assert texts == ["t0"] and f"{len(missing)} had no 'score'" in said
+    assert read(path, where="score == NA") == ["t3"]  # Namibia, or North America
+
+
+def test_what_else_cannot_be_compared():
+    assert "'score' is 'high'" in refusal(scored("csv", ["4", "high"]), where="score >= 3")
+    assert "is '31.12.2024'" in refusal(
+        scored("csv", ["2025-01-01", "31.12.2024"]), where="score > 2024-06-01"
+    )
+    assert read(scored("csv", ["4", "3,5"]), where="score == '3,5'") == ["t1"]
+    assert read(scored("csv", ["4", "3,5"]), where=["score >= 3", "text == t0"]) == ["t0"]

@@ -113,7 +113,7 @@ def test_a_bad_record_is_named(name, bad, message):
 def test_a_wrong_or_cut_file(name):
     with pytest.raises(tok.TokError, match="no list 'input_ids': its lists are 'tokens'"):
         imported(save(name, [{"text": "a", "tokens": [5]}]))
-    with pytest.raises(tok.TokError, match="whole numbers"):
+    with pytest.raises(tok.TokError, match=r"5\.5, which is no whole number"):
         imported(save(name, [{"input_ids": [5.5]}]))
     save(name, [{"input_ids": [5] * 20}] * 5)
     with pytest.raises(tok.TokError, match=f"{name}( is cut short|:5: invalid JSON)"):

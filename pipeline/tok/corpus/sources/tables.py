@@ -115,6 +115,4 @@ def is_any_table(value: Any) -> bool:
     """Tell whether it is a mapping, or has rows and columns."""
     if isinstance(value, Mapping) or any(hasattr(type(value), sign) for sign in SIGNS_OF_A_TABLE):
         return True
-    if isinstance(value, np.ndarray):  # as from a DataFrame's to_records or to_numpy
-        return bool(value.dtype.names) or (value.ndim > 1 and value.dtype == object)
-    return False
+    return isinstance(value, np.ndarray) and bool(value.dtype.names)  # as from a DataFrame's to_records

@@ -111,9 +111,7 @@ class JsonPiece:
     def _line_blocks(self) -> Iterator[list[bytes]]:
         with _decompressed(self.source) if self.is_stream else self.source.open_raw() as stream:
             position, following = 0, _lines(stream)
-            if (
-                self.start
-            ):  # the piece before has the line that runs into this one, and refuses one that is too long
+            if self.start:  # the line that runs into this piece belongs to the one before
                 stream.seek(self.start - 1)
                 position = self.start - 1 + len(next(following, b""))
             lines, size = [], 0

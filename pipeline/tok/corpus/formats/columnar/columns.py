@@ -33,9 +33,7 @@ class Columns(NamedTuple):
     finding: Finding | None
     where: list[FieldPath | None]  # of each condition's field
     all_names: list[str]
-    as_json: JsonLayout | None = (
-        None  # where a wanted value lies in JSON text; the rows are then read as records
-    )
+    as_json: JsonLayout | None = None  # where a wanted value lies in JSON text, rows are read as records
 
     def names(self) -> list[str] | None:
         """Those to read; None for all."""
@@ -140,9 +138,8 @@ def take_column(source: Source, batch: Any, path: FieldPath) -> Any:
     if not path:
         texts = list(map(as_json, records_of(batch)))
         buffers = [None, *map(pyarrow.py_buffer, (offsets_of(list(map(len, texts))), b"".join(texts)))]
-        return pyarrow.Array.from_buffers(
-            pyarrow.large_binary(), len(texts), buffers
-        )  # `array` imports pandas
+        # `pyarrow.array` would import pandas.
+        return pyarrow.Array.from_buffers(pyarrow.large_binary(), len(texts), buffers)
     column = batch.column(path[0])
     for step in path[1:]:
         if isinstance(step, str):

@@ -1,0 +1,36 @@
+import gzip
+
+import pytest
+
+import tok
+from reading import pipe, refusal
+from support import read, write
+
+HTML = "<!DOCTYPE html>\n<html>\n<p>The sailor.</p>\n</html>\n"
+WARC = "WARC/1.0\r\nWARC-Type: conversion\r\nContent-Length: 11\r\n\r\nThe sailor.\r\n\r\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "kind"),
+    [
+        ("a.html", HTML, "HTML"),
+        ("A.HTM", "<p>The sailor.</p>\n", "HTML"),
+        ("index", HTML, "HTML"),
+        ("a.warc", WARC, "WARC"),
+        ("a.warc.gz", WARC, "WARC"),
+        ("CC-MAIN.warc.wet.gz", WARC, "W(ARC|ET)"),
+    ],
+)
+def test_pages_are_refused_by_name_unless_the_user_says_how_to_read_them(name, text, kind):
+    path = write(f"crawl/{name}", gzip.compress(text.encode()) if name.endswith("gz") else text)
+    for corpus in (path, "crawl"):
+        with pytest.raises(tok.TokError, match=f"{name} is {kind}, a format"):
+            read(corpus)
+    assert read(path, format="text") == [line for line in text.splitlines() if line]
+    assert read(path, docs="file") == [text]
+
+
+def test_on_a_pipe_too_but_not_text_that_speaks_of_them():
+    assert "<stdin> is WARC" in refusal(pipe(WARC.encode()))
+    assert "<stdin> is HTML" in refusal(pipe(HTML.encode()))
+    assert read(write("a.txt", "<html> opens a page.\n")) == ["<html> opens a page."]
