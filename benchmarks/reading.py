@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from xopen import xopen
 
 from benchmarks.harness import UNCASED, WORK, Results, corpus, race, run, tok_command, tokenizer
-from benchmarks.release import VERSIONS, against_release, command, install_release
+from benchmarks.release import VERSIONS, against_release, command
 
 FOLDER = WORK / "reading"
 ROUNDS = 15
@@ -83,7 +83,6 @@ def measure_sampling(results: Results) -> None:
 
 
 def measure(results: Results) -> None:
-    install_release()
     with corpus("english").open() as file:
         texts = [" ".join(json.loads(line)["text"].split()) for line in file]
     measure_speed(results, texts)

@@ -14,7 +14,6 @@ from benchmarks.harness import HERE, WORK, Command, Results, corpus, race, run, 
 from benchmarks.vocabularies import vocabulary
 
 COMMIT = "3094b42"
-INSTALLED = WORK / f"release-{COMMIT}"
 FOLDERS = WORK / "release-folders"
 VERSIONS, ROUNDS = ("now", "release"), 21
 LOAD = """
@@ -28,25 +27,26 @@ print(time.perf_counter() - started)
 """
 
 
-def install_release() -> None:
-    if (INSTALLED / "tok").exists():
-        return
-    archive = subprocess.run(["git", "archive", COMMIT], cwd=HERE.parent, capture_output=True, check=True)
-    source = WORK / f"release-{COMMIT}-source"
-    source.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", INSTALLED, source]
-    subprocess.run(pip, check=True)
+def installed(commit: str) -> Path:
+    """Return the folder in which that commit is installed, beside the checkout."""
+    folder, source = WORK / f"release-{commit}", WORK / f"release-{commit}-source"
+    if not (folder / "tok").exists():
+        archive = subprocess.run(["git", "archive", commit], cwd=HERE.parent, capture_output=True, check=True)
+        source.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder, source]
+        subprocess.run(pip, check=True)
+    return folder
 
 
 def command(version: str, *arguments: object) -> Command:
-    """`tok ARGUMENTS`, or Python's `-c CODE`, in that version."""
+    """`tok ARGUMENTS`, or Python's `-c CODE`, as it is "now", in the "release", or at a commit."""
     start = "from tok_cli import main; main()"
     words = list(map(str, arguments if arguments[0] == "-c" else ("-c", start, *arguments, "-q")))
     if version == "now":
         return [sys.executable, *words]
-    # With -S, no editable install of this checkout can take the release's place.
-    path = os.pathsep.join([str(INSTALLED), *sys.path])
+    # With -S, no editable install of this checkout can take the other's place.
+    path = os.pathsep.join([str(installed(COMMIT if version == "release" else version)), *sys.path])
     return ["env", f"PYTHONPATH={path}", sys.executable, "-S", *words]
 
 
@@ -87,11 +87,10 @@ def check_same_bytes(text: Path) -> None:
 
 
 def measure(results: Results) -> None:
-    install_release()
     for package in (tok, tok_cli):  # as pip did for the release
         compileall.compile_dir(Path(package.__file__).parent, quiet=1)
     where = run(command("release", "-c", "import tok; print(tok.__file__)")).output
-    assert Path(os.fsdecode(where).strip()).is_relative_to(INSTALLED), where
+    assert Path(os.fsdecode(where).strip()).is_relative_to(installed(COMMIT)), where
     check_same_bytes(corpus("multilingual"))
     text = corpus("english", 4)
     check_same_bytes(text)

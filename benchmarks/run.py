@@ -23,6 +23,7 @@ SUITES = (
     "plans",
     "chat",
     "clean",
+    "limits",
     "store",
     "scale",
     "release",

@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import tok
@@ -78,3 +80,18 @@ def test_fifty_million_distinct_words_within_the_default_memory():
     assert (report["size"], report["words"], report["held_out"]["unknown_rate"]) == (30_000, 50_000_000, 0)
     assert (memory < 2e9, "dropped the rarest" in report["warnings"][0]) == (True, True)
     Path("a.txt").unlink()
+
+
+def test_comparing_on_three_very_long_documents(vocab):
+    path = write("a.jsonl", (b'{"text": "' + b"the sailor " * 4_818_181 + b'"}\n') * 3)
+    report, memory = measured("compare", vocab, "--on", path)
+    assert (report["results"][0]["tokens"], memory < 700e6) == (6 * 4_818_181, True)
+    path.unlink()
+
+
+def test_cleaning_a_table_of_200_columns_within_the_least_memory():
+    numbers = np.random.default_rng(0).integers(0, 1 << 60, (200, 60_000))
+    table = pa.table({f"c{n}": pa.array(column).cast("string") for n, column in enumerate(numbers)})
+    pq.write_table(table, "a.parquet")
+    _, memory = measured("clean", "a.parquet", "--field=c0", "--memory=200MB")
+    assert pq.read_table("tok-out/clean").equals(table) and memory < 200e6
