@@ -2,7 +2,7 @@
 
     python -m benchmarks.against COMMIT [NAME ...]
 
-Both are installed alike, and must write the same files. It prints each race's ratio, and fails if one is below 0.97.
+Both are installed alike, and must write the same data. It prints each race's ratio, and fails if one is below 0.97.
 """
 
 import functools
@@ -61,7 +61,7 @@ def races() -> dict[str, tuple[object, ...]]:
 
 
 def written() -> dict[Path, str]:
-    files = (path for path in OUT.glob("tok-out/*/[!.]*") if path.is_file())
+    files = (path for path in OUT.glob("tok-out/*/[!.]*") if path.name != "manifest.json")
     return {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
 
 

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import tok
@@ -28,15 +29,18 @@ print(time.perf_counter() - started)
 
 
 def installed(commit: str) -> Path:
-    """Return the folder in which that commit is installed, beside the checkout."""
-    folder, source = WORK / f"release-{commit}", WORK / f"release-{commit}-source"
-    if not (folder / "tok").exists():
+    """Return a venv that has tok as of that commit, and borrows all other packages from this one."""
+    venv, source = WORK / f"tok-{commit}", WORK / f"tok-{commit}-source"
+    packages = Path(sysconfig.get_path("purelib", vars={"base": venv}))
+    if not (packages / "tok").exists():
         archive = subprocess.run(["git", "archive", commit], cwd=HERE.parent, capture_output=True, check=True)
         source.mkdir(parents=True, exist_ok=True)
         subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder, source]
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+        (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", packages, source]
         subprocess.run(pip, check=True)
-    return folder
+    return venv
 
 
 def command(version: str, *arguments: object) -> Command:
@@ -45,9 +49,7 @@ def command(version: str, *arguments: object) -> Command:
     words = list(map(str, arguments if arguments[0] == "-c" else ("-c", start, *arguments, "-q")))
     if version == "now":
         return [sys.executable, *words]
-    # With -S, no editable install of this checkout can take the other's place.
-    path = os.pathsep.join([str(installed(COMMIT if version == "release" else version)), *sys.path])
-    return ["env", f"PYTHONPATH={path}", sys.executable, "-S", *words]
+    return [installed(COMMIT if version == "release" else version) / "bin" / "python", *words]
 
 
 def stages(version: str, text: Path) -> dict[str, Command]:

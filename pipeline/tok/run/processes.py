@@ -31,9 +31,8 @@ class ProcessDied(TokError):
 class _Process:
     def __init__(self, module: str) -> None:
         """Start it in a group of its own, since Ctrl-C is the parent's to handle."""
-        flags = ["-S"] if sys.flags.no_site else []
         self._child = subprocess.Popen(
-            [sys.executable, *flags, "-c", START, module, *map(str, sys.path)],
+            [sys.executable, "-c", START, module, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
