@@ -27,7 +27,9 @@ Workers = Annotated[
         min=1, metavar="N", help="Threads.  [default: the cores that tok may use]", rich_help_panel=RUNNING
     ),
 ]
-Force = Annotated[bool, Option("--force", help="Replace what the output holds.", rich_help_panel=RUNNING)]
+Force = Annotated[
+    bool, Option("--force", help="Replace what tok wrote to the output.", rich_help_panel=RUNNING)
+]
 Fraction = Annotated[
     float, Option(metavar="F", help="Keep each document with this probability.", rich_help_panel=SELECTING)
 ]
@@ -78,7 +80,7 @@ def vocabulary(
         list[str] | None,
         Option(
             metavar="V",
-            help="A folder, tokenizer.json, vocab.txt or hub model; FIELD=V for each field.  [default: tok-out/vocab]",
+            help="A folder, tokenizer.json, vocab.txt or hub model[@revision]; FIELD=V for each field.  [default: tok-out/vocab]",
             rich_help_panel=VOCABULARY,
         ),
     ] = None,
