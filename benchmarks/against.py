@@ -28,7 +28,7 @@ from benchmarks.harness import (
 from benchmarks.reading import write_inputs
 from benchmarks.release import LOAD, command
 
-ROUNDS = 15
+ROUNDS = 16  # an even number, so that each goes first as often
 
 
 def races() -> dict[str, tuple[object, ...]]:

@@ -80,7 +80,8 @@ def vocabulary(
         list[str] | None,
         Option(
             metavar="V",
-            help="A folder, tokenizer.json, vocab.txt or hub model[@revision]; FIELD=V for each field.  [default: tok-out/vocab]",
+            help="A folder, tokenizer.json, vocab.txt or hub model[@revision]; FIELD=V for each field.  "
+            "[default: tok-out/vocab]",
             rich_help_panel=VOCABULARY,
         ),
     ] = None,

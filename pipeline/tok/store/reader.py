@@ -84,10 +84,14 @@ class Reader:
         self.fetching.make_room(self._maps.kept, stored.file.size)
         data = self.fetch(stored.file)
         assert data is not None
-        array = as_array(self.path, stored.file, data, stored.dtype, stored.shape)
+        array = self.array_in(stored, data)
         if self.fetching.kept_bytes:
             self._maps.kept[stored.file.name] = array
         return array
+
+    def array_in(self, stored: Stored, data: Array) -> Array:
+        """Return the array in its file's bytes."""
+        return as_array(self.path, stored.file, data, stored.dtype, stored.shape)
 
     def fetch(self, file: File, demand: "Demand | None" = None) -> Array | None:
         """Its bytes; None only if the demand does not wait for room."""

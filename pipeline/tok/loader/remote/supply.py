@@ -20,6 +20,7 @@ from tok.loader.rows.mixture import Mixture, Window
 from tok.loader.rows.packed import PackedFiles
 from tok.loader.rows.rows import Picks
 from tok.storage.fetch.cache import Cache, Demand, name_of
+from tok.storage.files import File
 from tok.storage.remote.together import together
 from tok.store.reader import Reader
 
@@ -91,17 +92,19 @@ class Supply:
         files = self._files
         closed = list(itertools.filterfalse(files.is_open, needed))
         places = [files.places[file] for file in closed]
+        fetches = self._fetches(places)
         if all(map(self._is_cached, places)):
-            held = [fetch(demand) for fetch in self._fetches(places)]
+            results = [fetch(demand) for fetch in fetches.values()]
         else:
             with self._cache.waiting():
-                held = together(
-                    lambda fetch: fetch(demand), self._fetches(places), FETCHED_AT_ONCE, demand.wanted
+                results = together(
+                    lambda fetch: fetch(demand), [*fetches.values()], FETCHED_AT_ONCE, demand.wanted
                 )
-        if any(data is None for data in held):
+        fetched = {file: data for file, data in zip(fetches, results, strict=True) if data is not None}
+        if len(fetched) < len(fetches):
             return False
         for file in closed:
-            files.open(file)
+            files.open(file, fetched)
         return True
 
     def fetch_ahead(self, fetchers: Workers) -> None:
@@ -115,7 +118,7 @@ class Supply:
         demand = Demand(lambda: not fetchers.closed, self._next_use, is_urgent=False)
         new, self._asked = [place for place in places if place not in self._asked], set(places)
         closed = (place for place in new if not self._files.is_open(self._files.number_of(*place)))
-        for fetch in self._fetches(itertools.filterfalse(self._is_cached, closed)):
+        for fetch in self._fetches(itertools.filterfalse(self._is_cached, closed)).values():
             fetchers.submit(_without_holding, fetch, demand)
 
     def _is_cached(self, place: Place) -> bool:
@@ -124,12 +127,12 @@ class Supply:
             map(self._cache.touch, loaded_files(self._remote[source], number, self._files.with_origins))
         )
 
-    def _fetches(self, places: Iterable[Place]) -> list[Callable[[Demand], Array | None]]:
-        return [
-            functools.partial(self._remote[source].fetch, file)
+    def _fetches(self, places: Iterable[Place]) -> dict[File, Callable[[Demand], Array | None]]:
+        return {
+            file: functools.partial(self._remote[source].fetch, file)
             for source, number in places
             for file in loaded_files(self._remote[source], number, self._files.with_origins)
-        ]
+        }
 
     def _enter(self, window: Window) -> None:
         """With a new lap, a rank may be in other lanes than before."""

@@ -1,6 +1,6 @@
 """Rows of packed folders. The files of all sources are numbered through, so one native call copies a whole bundle."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -13,7 +13,7 @@ from tok.loader.order.lanes import Lane
 from tok.loader.order.shuffle import BlockOrder, Order, groups_of
 from tok.loader.rows.memory import Recycler
 from tok.loader.rows.rows import PADDING, Compact, Gather, Picks, Rows
-from tok.storage.files import REPAIR
+from tok.storage.files import REPAIR, File
 from tok.storage.mapping import MapCache, advise
 from tok.store.packed.reader import Packed
 from tok.store.token_arrays import MASK
@@ -131,10 +131,18 @@ class PackedFiles:
         opened = [kept.get(file) or self.open(file) for file in needed]
         _native.gather_rows(tokens, marks, opened, self._packing.width, rows)
 
-    def open(self, file: int) -> _native.PackedFile:
+    def open(self, file: int, fetched: Mapping[File, Array] | None = None) -> _native.PackedFile:
+        """`fetched` has the bytes of its arrays, if a supply holds them already."""
         place = self.places[file]
         packed = self.folders[place.folder]
-        arrays = _arrays(packed, place.file, "tokens", "rows", "segments", *packed.manifest.token_arrays)
+        layout, roles = (
+            packed.layout(place.file),
+            ("tokens", "rows", "segments", *packed.manifest.token_arrays),
+        )
+        arrays = [
+            packed.array_in(stored, fetched[stored.file]) if fetched else packed.array(stored)
+            for stored in map(layout.__getitem__, roles)
+        ]
         opened = self._opened.kept[file] = _native.PackedFile(int(self._file_starts[file]), *arrays)
         return opened
 
