@@ -18,12 +18,12 @@ pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="needs L
 MEGABYTE = 1_000_000
 
 
-def capped(*arguments):
+def capped(*arguments, status=1):
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (1500 * MEGABYTE,) * 2)
         resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
 
-    return run(*arguments, "--workers=2", status=1, preexec_fn=cap).stderr
+    return run(*arguments, "--workers=2", status=status, preexec_fn=cap).stderr
 
 
 def expanding(name, start, unit, megabytes):
@@ -50,6 +50,17 @@ def test_a_cell_that_expands_greatly_is_refused_by_its_index(vocab):
     pq.write_table(pa.table({"text": ["a" * 20 * MEGABYTE]}), "a.parquet", compression="zstd")
     said = capped("shard", "a.parquet", "--vocab", vocab, "--max-document-size=1MB")
     assert "a.parquet: a document is larger than the limit of 1 MB" in said
+
+
+@pytest.mark.parametrize("field", ["text", "turns.0.text"])
+def test_a_value_that_a_small_file_repeats_for_gigabytes_is_read_in_small_batches(field):
+    rows = 4000
+    texts = pa.DictionaryArray.from_arrays([0] * rows, ["the sailor " * 50_000])
+    turns = pa.ListArray.from_arrays(range(rows + 1), pa.StructArray.from_arrays([texts], ["text"]))
+    pq.write_table(pa.table({"text": texts, "turns": turns}), "a.parquet", store_schema=False)
+    assert "kept 0 of 4,000" in capped(
+        "cat", "a.parquet", "--field", field, "--where", f"{field} == a", status=0
+    )
 
 
 DOUBLING = "{% set ns = namespace(s='ab') %}{% for _ in range(40) %}{% set ns.s = ns.s ~ ns.s %}{% endfor %}"

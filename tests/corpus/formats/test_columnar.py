@@ -5,6 +5,8 @@ import pytest
 import tok
 from reading import TEXTS, refusal
 from support import ids_in, read, write
+from tok.corpus.formats.columnar import parquet
+from tok.corpus.formats.columnar.repeats import rows_that_fit
 
 
 @pytest.mark.parametrize(
@@ -87,3 +89,30 @@ def test_parquet_as_other_writers_save_it(options, name):
         write(f"c/{beside}", b"\0\1")
     pq.write_table(table, "c/year=2024/part-0.snappy.PARQUET", **options)
     assert read("c") == TEXTS
+
+
+def test_repeated_values_of_every_type_are_read_in_batches_that_fit(monkeypatch):
+    monkeypatch.setattr("tok.corpus.formats.columnar.repeats.MOST_BATCH_BYTES", 50_000)
+    texts = [None] * 3 + ["a" * 9999] * 297
+    as_json = {"ARROW:extension:name": "arrow.json", "ARROW:extension:metadata": ""}
+    columns = {
+        pa.field("plain", pa.string()): texts,
+        pa.field("large", pa.large_string()): texts,
+        pa.field("with.dot", pa.binary()): texts,
+        pa.field("category", pa.dictionary(pa.int8(), pa.string())): texts,
+        pa.field("list", pa.large_list(pa.string())): [text and [text] for text in texts],
+        pa.field("struct", pa.struct({"n": pa.int8(), "s": pa.string()})): [{"s": text} for text in texts],
+        pa.field("map", pa.map_(pa.string(), pa.string())): [text and [("k", text)] for text in texts],
+        pa.field("json", pa.string(), metadata=as_json): [text and f'"{text}"' for text in texts],
+    }
+    for field, values in columns.items():
+        schema = pa.schema([("text", pa.string()), field])
+        pq.write_table(pa.table([list(map(str, range(300))), values], schema), "a.parquet")
+        fits = []
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                parquet, "rows_that_fit", lambda *a, fits=fits: fits.append(rows_that_fit(*a)) or fits[-1]
+            )
+            tok.clean("a.parquet", out="clean", force=True)
+        assert pq.read_table("clean").to_pylist() == pq.read_table("a.parquet").to_pylist(), field
+        assert min(fits) <= 5, field

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tok.corpus.formats.columnar.batches import MOST_ROWS, batch_chunks, held_whole
+from tok.corpus.formats.columnar.batches import MOST_ROWS, batch_chunks, bytes_in, held_whole
 from tok.corpus.formats.columnar.columns import find_columns, pyarrow_for
 from tok.corpus.formats.interface import Reader, Span
 from tok.corpus.options import Reading
@@ -41,7 +41,7 @@ def _chunks_of(source: Source, batches: Iterable[Any], budget: Budget, reading: 
 def _in_blocks(batches: Iterable[Any]) -> Iterator[Any]:
     """Slice a table's batches, since one may hold all of it."""
     for batch in batches:
-        rows = max(1, min(MOST_ROWS, len(batch) * BLOCK_BYTES // max(1, batch.nbytes)))
+        rows = max(1, min(MOST_ROWS, len(batch) * BLOCK_BYTES // max(1, bytes_in(batch))))
         for start in range(0, len(batch), rows):
             yield batch.slice(start, rows)
 

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from tok._native import Texts
-from tok.base.arrays import Int64s
+from tok.base.arrays import Int64s, offsets_of
 from tok.base.hashing import checksum, digest
 from tok.corpus.formats.columnar.columns import Columns, pyarrow_for, take_column
 from tok.corpus.formats.json.layout import JsonLayout
@@ -16,12 +16,14 @@ from tok.corpus.formats.json.values import element_records
 from tok.corpus.options import Reading
 from tok.corpus.records import (
     BLOCK_BYTES,
+    UNREADABLE,
     BadRecord,
     Budget,
     Chunk,
     Found,
     Parsed,
     Records,
+    as_json,
     as_kept,
     parse_each,
     ready,
@@ -31,6 +33,13 @@ from tok.corpus.sources.rows import records_of
 from tok.corpus.sources.source import Source
 
 MOST_ROWS = 8192  # in a batch that tok asks for
+
+
+def bytes_in(batch: Any) -> int:
+    try:
+        return int(batch.nbytes)
+    except TypeError:  # an older pyarrow cannot tell which part of its buffers a column of views uses
+        return int(batch.get_total_buffer_size())
 
 
 def held_whole(source: Source, stream: BinaryIO, reading: Reading) -> BinaryIO:
@@ -60,7 +69,7 @@ def batch_chunks(
         _values(take_column(source, batch, path)) if path else [None] * len(batch) for path in wanted.where
     ]
     ends = np.cumsum(sum(np.diff(_offsets(column)) for column in columns[:width]) + 1)
-    row_bytes = batch.nbytes // len(batch) if batch.num_columns > width else 0
+    row_bytes = bytes_in(batch) // len(batch) if batch.num_columns > width else 0
     start = done = 0
     while start < len(batch):
         stop = min(len(batch), int(np.searchsorted(ends, done + budget.wanted)) + 1)
@@ -83,13 +92,17 @@ def batch_chunks(
 def _decoded_chunks(
     source: Source, batch: Any, layout: JsonLayout, budget: Budget, reading: Reading
 ) -> Iterator[Chunk]:
-    start, row_bytes = 0, 1 + batch.nbytes // max(1, len(batch))
+    """Sizes are of the records as JSON, so that chunks do not depend on how the batch lies in memory."""
+    elements = records_of(batch)
+    ends = offsets_of([1 if element is UNREADABLE else len(as_json(element)) for element in elements])
+    start = 0
     while start < len(batch):
-        rows = batch.slice(start, 1 + budget.wanted // row_bytes)
-        count, size = len(rows), len(rows) * row_bytes
-        records = element_records(records_of(rows), list(range(count)), count, size, layout, reading)
-        yield ready(records._replace(whole=functools.partial(_take, source, rows)), budget.spend(size))
-        start += count
+        stop = min(len(batch), int(np.searchsorted(ends, ends[start] + budget.wanted)))
+        count, size = stop - start, int(ends[stop] - ends[start])
+        records = element_records(elements[start:stop], list(range(count)), count, size, layout, reading)
+        whole = functools.partial(_take, source, batch[start:stop])
+        yield ready(records._replace(whole=whole), budget.spend(size))
+        start = stop
 
 
 def _take(source: Source, batch: Any, indices: Int64s) -> Any:

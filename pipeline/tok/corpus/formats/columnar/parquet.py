@@ -1,6 +1,7 @@
 """Parquet. Its index gives the number of rows, and lets a large file be divided by row groups."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from tok.corpus.formats.columnar.batches import MOST_ROWS, batch_chunks, held_whole
 from tok.corpus.formats.columnar.columns import find_columns, pyarrow_for
+from tok.corpus.formats.columnar.repeats import rows_that_fit
 from tok.corpus.formats.columnar.wide import column_groups, joined_batches
 from tok.corpus.formats.guess import SAMPLE_RECORDS
 from tok.corpus.formats.interface import Reader, Span
@@ -18,7 +20,8 @@ from tok.corpus.sources.source import USUAL_COMPRESSION, Source
 
 
 @contextmanager
-def _parquet(source: Source, reading: Reading) -> Iterator[Any]:
+def _opener(source: Source, reading: Reading) -> Iterator[Callable[..., Any]]:
+    """Yield a function that makes a ParquetFile of it, and takes that class's other keywords."""
     parquet = pyarrow_for(source, "pyarrow.parquet")
     with source.naming_errors():
         if not _is_read_in_place(source):
@@ -29,23 +32,27 @@ def _parquet(source: Source, reading: Reading) -> Iterator[Any]:
         else:
             stream = pyarrow_for(source).OSFile(source.path)  # which reads without the GIL
         with stream:
-            yield parquet.ParquetFile(
-                stream, buffer_size=BLOCK_BYTES, pre_buffer=False, page_checksum_verification=True
+            yield functools.partial(
+                parquet.ParquetFile,
+                stream,
+                buffer_size=BLOCK_BYTES,
+                pre_buffer=False,
+                page_checksum_verification=True,
             )
 
 
 def _is_read_in_place(source: Source) -> bool:
     if source.size is None or not source.access.has_ranges:
         return False
-    return (
-        not source.is_compressed or source.read_at(0, 4) == b"PAR1"
-    )  # x.parquet.gzip may name its inner codec
+    # x.parquet.gzip may name its inner codec.
+    return not source.is_compressed or source.read_at(0, 4) == b"PAR1"
 
 
 def row_groups(source: Source, reading: Reading) -> list[tuple[int, int]]:
     """The rows and the uncompressed bytes of each."""
-    with _parquet(source, reading) as file:
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
+    with _opener(source, reading) as open_file:
+        metadata = open_file().metadata
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
         return [(group.num_rows, group.total_byte_size) for group in groups]
 
 
@@ -74,21 +81,26 @@ def chunks(span: Span, budget: Budget, reading: Reading) -> Iterator[Chunk]:
     source = span.source
     if span.kind == "groups":
         budget = Budget(ENDLESS)  # they were sized to make one shard
-    with _parquet(source, reading) as file:
+    with _opener(source, reading) as open_file:
+        file = open_file()
         if not file.metadata.num_rows:
             return  # writers often give an empty file's columns no type, or leave them out
 
+        def batches(index: int, columns: list[str] | None, rows: int, reading: Reading) -> Any:
+            group = file.metadata.row_group(index)
+            _check_sizes(source, group, columns, reading)
+            rows = rows_that_fit(rows, index, group, functools.partial(open_file, metadata=file.metadata))
+            return _batches(file, index, columns, rows, reading)
+
         def first_rows(names: list[str]) -> Any:
             filled = next(i for i in range(file.num_row_groups) if file.metadata.row_group(i).num_rows)
-            return next(_batches(file, filled, names, SAMPLE_RECORDS, replace(reading, head_only=True)))
+            return next(batches(filled, names, SAMPLE_RECORDS, replace(reading, head_only=True)))
 
         wanted = find_columns(source, file.schema_arrow, first_rows, reading)
         for index in range(span.start, span.stop or file.num_row_groups):
             group = file.metadata.row_group(index)
             rows = max(1, min(MOST_ROWS, group.num_rows * BLOCK_BYTES // max(1, group.total_byte_size)))
-            columns = None if reading.all_columns else wanted.names()
-            _check_sizes(source, group, columns, reading)
-            for batch in _batches(file, index, columns, rows, reading):
+            for batch in batches(index, None if reading.all_columns else wanted.names(), rows, reading):
                 yield from batch_chunks(source, batch, wanted, budget, reading)
 
 
