@@ -39,6 +39,8 @@ MISSING = r"(?i)\s*(|-+|\.|\?|[-+]?nan|nat|<?na>?|#?n/a|#na|null|nil|none|\\n)\s
 INFINITE = r"(?i)\s*[-+]?inf(inity)?\s*"
 LOCAL_NUMBER = r"\s*[-+−]?[$€£]?(\d{1,3}([,.'_\s]\d{2,3})*|\d+)([.,]\d+)?([eE][-+]?\d+)?\s?[%$€£]?\s*"
 LOCAL_DATE = r"\s*\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b"
+TRUTH = r"(?i)\s*(true|false|[tfyn]|yes|no|[01](\.0)?)\s*"
+MIDNIGHT = re.compile(r"T00:00(:00(\.0+)?)?(Z|\+00:00)?\Z")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 EXAMPLES = (
     "Write it like 'score >= 3', 'lang == en' or 'meta.lang in en,de', with one --where for each condition."
@@ -82,6 +84,11 @@ class Condition(msgspec.Struct, frozen=True, array_like=True):
         """For a value that is not the number, date or text that the literal is."""
         if isinstance(value, bytes):
             value = value.decode(errors="replace")
+        if isinstance(value, list | dict):
+            return UNCLEAR
+        is_about_truth = _is_truth(literal.text) or _is_truth(str(value))
+        if is_about_truth and re.fullmatch(TRUTH, str(value)):  # such as `yes` or 1 against true
+            return UNCLEAR
         if isinstance(value, str):
             if re.fullmatch(MISSING, value):
                 return LACKING
@@ -96,8 +103,11 @@ class Condition(msgspec.Struct, frozen=True, array_like=True):
         """Return the cause and the advice for a bad record."""
         first = self.literals[0]
         wanted = ",".join(literal.text for literal in self.literals)
-        if any(literal.number is not None for literal in self.literals):
-            mend = "Write numbers like 1250.5 in the data, or put the condition's value in quotes to compare text"
+        if isinstance(value, list | dict):
+            inner = next(iter(value), 0) if isinstance(value, dict) else 0
+            mend = f"Name one value in it, such as {self.field}.{inner}"
+        elif isinstance(value, str) and first.number is not None and not _is_truth(value):
+            mend = "Write numbers like 1250.5 in the data"
         elif ISO_DATE.match(first.text):
             mend = "Write dates like 2024-12-31 in the data"
         else:
@@ -124,10 +134,21 @@ def _parse(text: str) -> Condition:
         raise UsageError(
             f"cannot read --where {text!r}", f"{EXAMPLES} Put quotes around a value with signs in it."
         )
-    if sign in ("<", "<=", ">", ">=") and re.fullmatch(r"-?\d+(,\d+)+(\.\d+)?", right):
-        raise UsageError(f"--where {text!r}: {right} is not a number", "Write it like 1000 or 0.5.")
+    if sign in ("<", "<=", ">", ">="):
+        _check_bound(text, right)
     literals = [Literal(item, _number(item)) if item in bare else Literal(item[1:-1], None) for item in items]
     return Condition(field[1:-1] if re.fullmatch(QUOTED, field) else field, sign, tuple(literals))
+
+
+def _check_bound(text: str, bound: str) -> None:
+    """Refuse a number or a date in a spelling that would be ordered as text."""
+    if re.fullmatch(r"-?\d+(,\d+)+(\.\d+)?", bound):
+        raise UsageError(f"--where {text!r}: {bound} is not a number", "Write it like 1000 or 0.5.")
+    if re.match(LOCAL_DATE, bound) and re.search(r"\d{4}", bound) and not ISO_DATE.match(bound):
+        raise UsageError(
+            f"--where {text!r}: {bound} is not an ISO date",
+            "Write it like 2024-12-31, or put it in quotes to compare text.",
+        )
 
 
 def _items(text: str) -> list[str]:
@@ -155,6 +176,15 @@ def _is_date(text: str) -> bool:
     return bool(ISO_DATE.match(text))
 
 
+def _is_truth(text: str) -> bool:
+    return text.strip().lower() in ("true", "false")
+
+
+def _moment(iso: str) -> str:
+    """Spell a date or a time in one way, so that the order of texts is that of times. A day is its midnight."""
+    return MIDNIGHT.sub("", f"{iso[:10]}T{iso[11:]}") if iso[10:11] in (" ", "T") else iso
+
+
 def _comparable(value: object, literal: Literal) -> tuple[Any, Any] | None:
     """Both as numbers, if the literal is one, or else both as text. None if the value cannot be that."""
     if isinstance(value, str):
@@ -163,10 +193,11 @@ def _comparable(value: object, literal: Literal) -> tuple[Any, Any] | None:
             if number is None and re.fullmatch(INFINITE, value):
                 number = float(value)
             return None if number is None else (number, literal.number)
-        if literal.text.lower() in ("true", "false"):
-            return value.lower(), literal.text.lower()  # a table spells them in any case
-        is_no_date = _is_date(literal.text) and not ISO_DATE.match(value)
-        return None if is_no_date else (value, literal.text)
+        if literal.text.lower() in ("true", "false"):  # a table spells them in any case
+            return (value.strip().lower(), literal.text.lower()) if _is_truth(value) else None
+        if _is_date(literal.text):
+            return (_moment(value), _moment(literal.text)) if ISO_DATE.match(value) else None
+        return value, literal.text
     if isinstance(value, bool) and literal.number is None:
         return str(value).lower(), literal.text.lower()
     if isinstance(value, int | float):
@@ -178,7 +209,7 @@ def _comparable(value: object, literal: Literal) -> tuple[Any, Any] | None:
     if isinstance(value, bytes):
         return _comparable(value.decode(errors="replace"), literal)
     if isinstance(value, datetime.date):
-        return value.isoformat(), literal.text.replace(" ", "T")
+        return _moment(value.isoformat()), _moment(literal.text)
     return None
 
 

@@ -1,4 +1,5 @@
 import csv
+import datetime
 import json
 import random
 
@@ -147,10 +148,28 @@ def test_the_usual_spellings_of_a_missing_value_are_missing(kind):
     assert read(path, where="score == NA") == ["t3"]  # Namibia, or North America
 
 
+def test_a_day_is_its_midnight():
+    times = [
+        datetime.datetime(2024, 12, 30, 23),
+        datetime.datetime(2024, 12, 31),
+        datetime.datetime(2024, 12, 31, 9),
+    ]
+    for path in (scored("parquet", times), scored("csv", times)):
+        assert read(path, where="score == 2024-12-31") == ["t1"]
+        assert read(path, where="score <= 2024-12-31") == ["t0", "t1"]
+        assert read(path, where="score > 2024-12-31T08:00") == ["t2"]
+
+
 def test_what_else_cannot_be_compared():
+    assert "such as score.0" in refusal(scored("jsonl", [["en"]]), where="score != en")
+    for cell, where in (("yes", "score != true"), (1, "score == true"), ("TRUE", "score == 1")):
+        assert f"'score' is {cell!r}" in refusal(scored("jsonl", [cell]), where=where)
     assert "'score' is 'high'" in refusal(scored("csv", ["4", "high"]), where="score >= 3")
     assert "is '31.12.2024'" in refusal(
         scored("csv", ["2025-01-01", "31.12.2024"]), where="score > 2024-06-01"
     )
+    for bound in ("01.06.2024", "6/1/2024", "2024/06/01", "2024-6-1"):
+        assert "is not an ISO date" in refusal(scored("csv", ["2024-01-01"]), where=f"score > {bound}")
+    assert read(scored("csv", ["2024/01/01", "2025/01/01"]), where="score > '2024/06/01'") == ["t1"]
     assert read(scored("csv", ["4", "3,5"]), where="score == '3,5'") == ["t1"]
     assert read(scored("csv", ["4", "3,5"]), where=["score >= 3", "text == t0"]) == ["t0"]
