@@ -71,7 +71,11 @@ def clean(
     inputs: o.Inputs = None,
     out: o.Out = "tok-out/clean",
     removed: Annotated[
-        str | None, Option(metavar="FILE", help="List each record that goes, with its cause, as JSON Lines.")
+        str | None,
+        Option(
+            metavar="FILE",
+            help="List each record that goes, with its cause, as JSON Lines. --force replaces FILE.",
+        ),
     ] = None,
     file_size: Annotated[str, Option(metavar="SIZE", help="Bytes of input for each file.")] = "256MB",
     split: o.SplitOrAll = None,

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -144,6 +144,15 @@ class Folder:
     def holds(self, file: File) -> bool:
         """Whether the file is there at its size, and `tok verify` has found no fault with it."""
         return self._has(file.name, file.size) and not is_noted_as_damaged(self.path, file.name)
+
+    def check_unedited(self, files: Sequence[File]) -> None:
+        """Refuse to undo a user's edit of a plain file, which shows in its size. One that is gone is no loss."""
+        for file, entry in zip(files, self.store.entries([file.name for file in files]), strict=True):
+            if entry and entry.size != file.size:
+                raise TokError(
+                    f"{self.shown}/{file.name} has changed since tok wrote it",
+                    "To keep the change, give -o another folder. Pass --force to write the file afresh.",
+                )
 
     def holds_staged(self, file: File) -> bool:
         return self._has(staged(file.name), file.size)

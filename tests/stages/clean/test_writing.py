@@ -159,6 +159,16 @@ def test_damaged_work_is_found_and_done_again():
     assert contents("clean") == contents("reference")
 
 
+def test_a_rerun_does_not_undo_an_edit_unless_it_is_forced():
+    tok.clean(["a", "b"], out="clean")
+    write(next(Path("clean").glob("*.jsonl")), jsonl("a"))
+    with pytest.raises(tok.TokError, match="has changed since tok wrote it"):
+        tok.clean(["a", "b"], out="clean")
+    assert written() == jsonl("a")
+    tok.clean(["a", "b"], out="clean", force=True)
+    assert read("clean") == ["a", "b"]
+
+
 def test_the_other_commands_read_it_and_see_a_lost_file(vocab):
     result = tok.clean("corpus", out="data/clean", **make_corpus())
     assert read("data/clean") == read("data") == read("data/clean/*")

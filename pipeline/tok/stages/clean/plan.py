@@ -111,6 +111,7 @@ def plan_signing(
     old = folder.claim(CorpusManifest, force)
     if old and not force:
         _refuse_other_recipe(folder, old, manifest)
+        folder.check_unedited(list(old.all_files()))
     folder.write_note(BEGUN_NOTE, True)
 
     base, planner = digest(KEY_VERSION, settings.recipe()), replace(planner, cache=folder)
