@@ -56,6 +56,14 @@ def test_a_url_keeps_its_secret_for_requests_alone(url, address):
         msgspec.json.encode(place)
 
 
+def test_a_url_that_is_taken_for_a_path_or_a_text():
+    for typed in (f"example.org/a.jsonl?token={SECRET}", f"localhost:8000/my file?token={SECRET}"):
+        with pytest.raises(tok.TokError, match="no such file") as caught:
+            tok.learn_vocab(typed)
+        assert SECRET not in str(caught.value)
+    assert "give Paths" in tok.learn_vocab(URLS, 100).report.warnings[0]
+
+
 def usual_arguments(built):
     vocab, shards, chats = built / "vocab", built / "shards-validation", built / "chats"
     return {

@@ -32,7 +32,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return self.answer(302, {"Location": server.moved[self.path]})
         if (data := server.files.get(self.path)) is None:
             return self.answer(403, {})
-        headers = {"ETag": '"1"', "Content-Type": "text/html"}  # as some servers call everything
+        headers = server.version | {"Content-Type": "text/html"}  # as some servers call everything
         if wanted := re.search(r"(\d+)-(\d+)", self.headers.get("Range", "")):
             return self.answer(206, headers, data[int(wanted[1]) : int(wanted[2]) + 1])
         return self.answer(200, headers, data)
@@ -57,6 +57,7 @@ def web(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.moved, server.first, server.asked = {}, {}, [], []
+        server.version = {"ETag": '"1"'}
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
@@ -127,6 +128,14 @@ def test_no_command_prints_or_stores_the_secret_of_a_url_that_works(web, built):
     plan.unlink()
     for path in Path().rglob("*"):
         assert "hush" not in str(path) and not (path.is_file() and b"hush" in path.read_bytes()), path
+
+
+def test_a_rerun_with_another_query_does_not_trust_a_size_and_a_time(web, vocab):
+    web.files = {f"/get.txt?id={n}": f"the sailor {n}\n".encode() for n in range(2)}
+    web.version = {"Last-Modified": "Mon, 01 Jan 2024 00:00:00 GMT"}
+    for n in range(2):
+        tok.shard(f"{web.url}/get.txt?id={n}", vocab, out="out", force=True)
+        assert list(tok.open("out")[0]) == tok.load_vocab(vocab).encode(f"the sailor {n}")
 
 
 def test_urls_that_differ_only_in_their_query_get_names_of_their_own(web, vocab):

@@ -16,9 +16,10 @@ USER = re.compile(f"{PLAIN_USER}|{USER_WITH_ODD_PASSWORD}")
 WEB_QUERY = re.compile(r"[?#]")
 STORE_QUERY = re.compile(r"\?[\w-]+=")  # any other ? or # is part of a key, or of a pattern
 
-UP_TO_PUNCTUATION = r"""\S+?(?=[:,;.'")\]]*(?:\s|\Z))"""
+UP_TO_PUNCTUATION = r"""\S+?(?=[:,;.'")\]]{0,9}(?:\s|\Z))"""
 URL_IN_TEXT = re.compile(rf"\b([a-z][a-z0-9]+)(://?)({UP_TO_PUNCTUATION})", re.IGNORECASE)
-QUERY_AFTER_SPACE = re.compile(rf"(\w://?[^\n?]*)\?[\w-]+={UP_TO_PUNCTUATION}")
+# The query of a URL that has a space in it, or whose scheme was forgotten.
+STRAY_QUERY = re.compile(rf"((?:\w:/|\w[.:]\w+/)[^\n?]{{0,1000}})\?[\w-]+={UP_TO_PUNCTUATION}")
 
 
 def split_secret(scheme: str, rest: str) -> tuple[str, str, str]:
@@ -40,6 +41,4 @@ def public(text: str) -> str:
         _, address, _ = split_secret(scheme.lower(), rest)
         return f"{scheme}{slashes}{address}"
 
-    if ":/" not in text:
-        return text
-    return QUERY_AFTER_SPACE.sub(r"\1", URL_IN_TEXT.sub(without_secret, text))
+    return STRAY_QUERY.sub(r"\1", URL_IN_TEXT.sub(without_secret, text))

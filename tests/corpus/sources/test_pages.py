@@ -16,6 +16,7 @@ WARC = "WARC/1.0\r\nWARC-Type: conversion\r\nContent-Length: 11\r\n\r\nThe sailo
         ("a.html", HTML, "HTML"),
         ("A.HTM", "<p>The sailor.</p>\n", "HTML"),
         ("index", HTML, "HTML"),
+        ("saved", f"<?xml version='1.0'?>\n<!-- saved from a browser -->\n{HTML}", "HTML"),
         ("a.warc", WARC, "WARC"),
         ("a.warc.gz", WARC, "WARC"),
         ("CC-MAIN.warc.wet.gz", WARC, "W(ARC|ET)"),

@@ -1,7 +1,9 @@
 """A table in memory gives its rows, as the same table gives from a file."""
 
 import collections
+import csv
 import json
+import sqlite3
 
 import numpy as np
 import pyarrow as pa
@@ -73,7 +75,8 @@ def slow(*makers):
             lambda: of_pandas().itertuples(),
             of_polars,
             of_datasets,
-            lambda: of_datasets().with_format(None).to_iterable_dataset(),
+            lambda: of_datasets().with_format(None).to_iterable_dataset().filter(bool).with_format("numpy"),
+            lambda: of_datasets().with_transform(lambda batch: batch),
         ),
     ],
 )
@@ -85,6 +88,13 @@ def test_every_stage_reads_the_rows(make, vocab):
     assert read("clean", field=["text", "topic"]) == list(zip(TEXTS, COLUMNS["topic"], strict=True))
     fits = [tok.compare([vocab], on={"corpus": corpus}).results for corpus in (make(), TEXTS)]
     assert fits[0] == fits[1]
+
+
+def test_a_column_gives_its_texts_and_a_key_is_no_text(vocab):
+    tok.shard(pa.table(COLUMNS)["text"], vocab, out="shards")
+    assert ids_in("shards") == tok.load_vocab(vocab).encode(TEXTS)
+    with pytest.raises(tok.UsageError, match="pairs of a key and a table"):
+        tok.shard({"train": pa.table(COLUMNS)}.items(), vocab)
 
 
 def test_a_bad_row_is_named(vocab):
@@ -106,7 +116,11 @@ class Frame:
         lambda: collections.UserDict(train=TEXTS),
         Frame,
         lambda: np.rec.fromarrays([TEXTS], names="text"),
-        *slow(lambda: of_polars().lazy()),
+        lambda: np.array([TEXTS, TEXTS], object).T,
+        lambda: csv.reader(["id,text", "1,a"]),
+        lambda: sqlite3.connect(":memory:").execute("select 'id', 'text'"),
+        lambda: pq.write_table(pa.table(COLUMNS), "a.parquet") or pq.ParquetFile("a.parquet"),
+        *slow(lambda: of_polars().lazy(), lambda: of_pandas().values),
     ],
 )
 def test_any_other_mapping_or_table_is_refused(other, vocab):
@@ -137,7 +151,7 @@ def test_a_dataset_dict_brings_its_splits(vocab):
     tok.clean(splits, out="clean", dedup="none")
     assert read("clean", split="validation") == texts["valid"]
     splits["unsupervised"] = splits["test"]
-    with pytest.raises(tok.TokError, match="unsupervised"):
+    with pytest.raises(tok.TokError, match=r"which of .*unsupervised.* is train"):
         tok.shard(splits, vocab, out="other")
 
 
@@ -180,7 +194,10 @@ def test_chats_as_datasets_holds_and_saves_them():
     import datasets
 
     expected = chats_from(CHATS)
-    assert chats_from(datasets.Dataset.from_list(CHATS)) == expected
+    held = datasets.Dataset.from_list(CHATS)
+    streamed = held.to_iterable_dataset()
+    for dataset in (held, held.with_transform(dict), streamed, streamed.map(dict), streamed.filter(bool)):
+        assert chats_from(dataset) == expected
     loaded = datasets.Dataset.from_json(str(write("a.jsonl", jsonl(CHATS))), cache_dir="cache")
     loaded.save_to_disk("saved")
     loaded.to_parquet("saved.parquet")

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tok.base.errors import TokError, require
+from tok.base.errors import TokError, UsageError, require
 from tok.base.progress import Reporter
 from tok.base.sizes import counted, format_size, some_of
 from tok.corpus.findings import Findings
@@ -104,9 +104,15 @@ def open_corpus(
         try:
             splits = _by_name(splits["train"])
         except TokError:
-            if not (unclear := bool(re.match(r"\s*all\b", split or "", re.IGNORECASE))):
+            unclear = bool(re.match(r"\s*all\b", split or "", re.IGNORECASE))
+            if not unclear and (tables := splits_of(inputs)):
+                raise UsageError(
+                    f"cannot tell which of {some_of(list(tables))} is train, validation or test",
+                    "Give one Dataset as the corpus, and any others as `validation` and `test`.",
+                ) from None
+            if not unclear:
                 raise
-    if isinstance(inputs, list) and inputs and all(isinstance(t, str) and os.path.isfile(t) for t in inputs):
+    if isinstance(inputs, list) and inputs and all(map(_names_a_file, inputs)):
         reporter.warn(
             "strings in a list are read as texts, but these name files; give Paths to read the files"
         )
@@ -114,6 +120,10 @@ def open_corpus(
     if not {"docs", "format"} & options.keys():
         _warn_of_lines([source for sources in splits.values() for source in sources], reporter)
     return Corpus(splits, reading, Findings(reporter), search, unclear)
+
+
+def _names_a_file(text: object) -> bool:
+    return isinstance(text, str) and (os.path.isfile(text) or bool(re.fullmatch(r"\w+://\S+", text)))
 
 
 def _no_files(split: str, left_out: list[str]) -> TokError:

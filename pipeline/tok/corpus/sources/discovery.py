@@ -17,7 +17,7 @@ from tok.corpus.sources.cleaned import cleaned_files
 from tok.corpus.sources.compression import SUFFIXES
 from tok.corpus.sources.not_data import NOT_DATA, SAVED_INFO, SAVED_STATE, saved_dataset_files
 from tok.corpus.sources.source import Source, local_source
-from tok.corpus.sources.tables import batches_of, is_known_table, splits_of
+from tok.corpus.sources.tables import contents_of, is_any_table, splits_of
 from tok.storage.guard import identity_of
 from tok.storage.manifest import is_tok_folder
 from tok.storage.places import Url, absolute_path, exact_url, local_path
@@ -46,7 +46,7 @@ def as_paths(corpus: Any) -> Paths | None:
         return corpus
     if corpus is None:
         return Paths()
-    if isinstance(corpus, str | os.PathLike) or (hasattr(corpus, "read") and not is_known_table(corpus)):
+    if isinstance(corpus, str | os.PathLike) or (hasattr(corpus, "read") and not is_any_table(corpus)):
         return Paths([corpus])
     if isinstance(corpus, list | tuple) and corpus and isinstance(corpus[0], os.PathLike):
         return Paths(corpus)
@@ -65,16 +65,15 @@ def find_sources(corpus: Any, search: Search) -> list[Source]:
 
 
 def _in_memory(corpus: Any, split: str = "") -> Source:
-    if (batches := batches_of(corpus)) is not None:
-        shown = f"<table {split}>" if split else "<table>"
-        return Source("", shown, split or shown, stream=batches, is_table=True)
-    if not isinstance(corpus, Iterable) or isinstance(corpus, bytes):
+    contents, is_table = contents_of(corpus)
+    if not isinstance(contents, Iterable) or isinstance(contents, bytes):
         raise UsageError(
             f"a corpus cannot be a {type(corpus).__name__}",
             "Give a path, a list of Paths, or an iterable of texts.",
         )
-    shown = f"<texts {split}>" if split else "<texts>"
-    return Source("", shown, split or shown, stream=corpus)
+    kind = "table" if is_table else "texts"
+    shown = f"<{kind} {split}>" if split else f"<{kind}>"
+    return Source("", shown, split or shown, stream=contents, is_table=is_table)
 
 
 def _with_archives_opened(files: Iterable[Source], left_out: list[str]) -> Iterator[Source]:

@@ -6,8 +6,12 @@ from tok.base.errors import TokError
 from tok.corpus.options import Reading
 from tok.corpus.sources.source import Source
 
-PAGE_FORMATS = {"warc": "WARC", "wet": "WET", "wat": "WAT", "html": "HTML", "htm": "HTML", "xhtml": "HTML"}
-OPENS_PAGES = re.compile(rb"(?P<warc>WARC/\d\.\d+\r?\nWARC-)|\s*(?P<html>(?i:<!doctype html|<html[\s>]))")
+PAGE_FORMATS = {"warc": "WARC", "wet": "WET", "wat": "WAT", "mhtml": "MHTML"}
+PAGE_FORMATS |= dict.fromkeys(("html", "htm", "xhtml"), "HTML")
+OPENS_PAGES = re.compile(
+    rb"(?P<warc>WARC/\d\.\d+\r?\nWARC-)"
+    rb"|(?:\s*+<[!?](?:--|xml)[^>]*+>)*+\s*+(?P<html>(?i:<!doctype html|<html[\s>]))"  # behind any comments
+)
 
 
 def refuse_pages(source: Source, reading: Reading, head: memoryview | None = None) -> None:

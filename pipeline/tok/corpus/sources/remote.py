@@ -164,13 +164,14 @@ def _source(url: Url, info: Info, access: RemoteAccess) -> Source:
         )
     if info.get("size") is None:
         raise TokError(f"{url}: the server does not give its size", PIPE_IT)
-    hint = _hint(info)
+    # A query may choose the object and is not in its name, so then a size and a time do not identify it.
+    is_identified = bool(info.get("ETag") if url.is_web and "?" in url.with_secret() else version_of(info))
     return Source(
         str(url),
         str(url),
         size=info["size"],
-        hint=hint,
-        settled=not hint.endswith(":"),
+        hint=_hint(info),
+        settled=is_identified,
         access=access,
         url=url,
     )

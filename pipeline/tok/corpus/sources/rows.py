@@ -31,6 +31,13 @@ def records_of(batch: Any) -> list[Any]:
     return records
 
 
+def without_nulls(value: Any) -> Any:
+    """Return a record that has come out of Arrow by another way, less the members that it gained there."""
+    if isinstance(value, dict):
+        return {key: without_nulls(inner) for key, inner in value.items() if inner is not None}
+    return list(map(without_nulls, value)) if isinstance(value, list) else value
+
+
 def _is_json(field: Any) -> bool:
     """A pyarrow that does not know the type leaves its name in the metadata."""
     name = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()

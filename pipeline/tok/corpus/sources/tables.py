@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from tok.base.errors import UsageError, import_extra
-from tok.corpus.sources.rows import records_of
+from tok.corpus.sources.rows import records_of, without_nulls
 
 DATASET_ROWS = 4096  # asked of `datasets` at a time
 SPLIT_TABLES = ("datasets.DatasetDict", "datasets.IterableDatasetDict")
-SIGNS_OF_A_TABLE = ("columns", "column_names", "__dataframe__")
+STREAMED = "datasets.IterableDataset"
+# Attributes of frames, of a ParquetFile, of a database's cursor and of csv.reader.
+SIGNS_OF_A_TABLE = ("columns", "column_names", "__dataframe__", "schema_arrow", "fetchone", "line_num")
 
 
 def _of_pandas(frame: Any) -> Iterator[Any]:
@@ -48,24 +50,31 @@ TO_BATCHES: dict[str, Callable[[Any], Iterator[Any]]] = {
     "pyarrow.RecordBatch": lambda batch: iter([batch]),
     "pyarrow.RecordBatchReader": iter,
     "datasets.Dataset": _of_dataset,
-    "datasets.IterableDataset": _of_dataset,
 }
 
 
-class Batches:
-    """A table's batches, as often as they are asked for."""
+class Rows:
+    """A table's batches or records, as often as they are asked for."""
 
-    def __init__(self, table: Any, kind: str) -> None:
-        self._table, self._kind = table, kind
+    def __init__(self, read: Callable[[Any], Iterator[Any]], table: Any) -> None:
+        self._read, self._table = read, table
 
     def __iter__(self) -> Iterator[Any]:
-        return TO_BATCHES[self._kind](self._table)
+        return self._read(self._table)
+
+
+def _records_of_dataset(dataset: Any) -> Iterator[Any]:
+    return map(without_nulls, dataset if _has_transform(dataset) else dataset.with_format(None))
+
+
+def _has_transform(table: Any) -> bool:
+    return _kind_of(table.__class__) == "datasets.Dataset" and table.format["type"] == "custom"
 
 
 @functools.lru_cache(256)
 def _kind_of(cls: type) -> str | None:
     names = (f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in cls.__mro__)
-    return next((name for name in names if name in TO_BATCHES or name in SPLIT_TABLES), None)
+    return next((name for name in names if name in (*TO_BATCHES, *SPLIT_TABLES, STREAMED)), None)
 
 
 def is_known_table(value: Any) -> bool:
@@ -79,27 +88,29 @@ def splits_of(value: object) -> dict[str, Any] | None:
     return None
 
 
-def batches_of(value: Any) -> Iterable[Any] | None:
-    """Return its batches, or None if it is to be read as an iterable of texts or records."""
+def contents_of(value: Any) -> tuple[Iterable[Any], bool]:
+    """Return what to iterate over, and whether that gives Arrow's batches or else texts and records."""
     kind = _kind_of(value.__class__)
+    if kind == STREAMED or _has_transform(value):  # their steps run on Python's records
+        return Rows(_records_of_dataset, value), False
     if kind not in TO_BATCHES:
         refuse_other_table(value)
-        return None
-    if kind == "datasets.Dataset" and value.format["type"] == "custom":
-        return None  # its transform runs only on Python's records
-    if kind == "datasets.IterableDataset" and value.features is None:
-        return None  # its records may differ in their fields
-    return iter(value) if kind == "pyarrow.RecordBatchReader" else Batches(value, kind)
+        return value, False
+    return iter(value) if kind == "pyarrow.RecordBatchReader" else Rows(TO_BATCHES[kind], value), True
 
 
 def rows_of(item: Any) -> Iterable[Any] | None:
     """Return the records of a table that an iterable gives, as a reader of chunks does. None for anything else."""
+    if isinstance(item, tuple) and len(item) == 2 and is_known_table(item[1]) and not is_known_table(item[0]):
+        raise UsageError(
+            "a corpus cannot hold pairs of a key and a table", "Give the tables alone, without their keys."
+        )
     if not is_known_table(item):
         if any(hasattr(type(item), sign) for sign in SIGNS_OF_A_TABLE):
             refuse_other_table(item)
         return None
-    batches = batches_of(item)
-    return item if batches is None else (record for batch in batches for record in records_of(batch))
+    contents, is_arrow = contents_of(item)
+    return (record for batch in contents for record in records_of(batch)) if is_arrow else contents
 
 
 def refuse_other_table(value: Any) -> None:
@@ -115,4 +126,8 @@ def is_any_table(value: Any) -> bool:
     """Tell whether it is a mapping, or has rows and columns."""
     if isinstance(value, Mapping) or any(hasattr(type(value), sign) for sign in SIGNS_OF_A_TABLE):
         return True
-    return isinstance(value, np.ndarray) and bool(value.dtype.names)  # as from a DataFrame's to_records
+    if not isinstance(value, np.ndarray):
+        return False
+    # A DataFrame's to_records and to_numpy give these. Batches of texts from TensorFlow hold bytes.
+    has_cells = value.ndim > 1 and value.dtype == object and value.size > len(value)
+    return bool(value.dtype.names) or (has_cells and not isinstance(value.flat[0], bytes))

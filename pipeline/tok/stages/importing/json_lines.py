@@ -29,6 +29,8 @@ class _BadLine(Exception):
 def _lists_in(line: bytes, wanted: Wanted) -> dict[str, list[Any]]:
     if len(line) > LONGEST_LINE_BYTES:
         raise _BadLine(f"the line is longer than the limit of {format_size(LONGEST_LINE_BYTES)}")
+    if line.startswith((b"PAR1", b"ARROW1")):
+        raise _BadLine("this is Parquet or Arrow, compressed from outside, so unpack it")
     try:
         record = msgspec.json.decode(line.removeprefix(codecs.BOM_UTF8))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

@@ -24,7 +24,7 @@ from tok.corpus.findings import Finding
 from tok.corpus.formats.guess import guess_field, other_way_in
 from tok.corpus.formats.lines import Lines
 from tok.corpus.options import Reading
-from tok.corpus.records import UNREADABLE, BadRecord, Found, Parsed, as_json, as_kept, kind_of
+from tok.corpus.records import MEND, UNREADABLE, BadRecord, Found, Parsed, as_json, as_kept, kind_of
 
 CHOOSE_OR_SKIP = "Choose another with --field, or pass --on-error skip to leave such records out."
 Picker = Callable[[Iterable[str | memoryview]], list[list[Any]]]
@@ -34,7 +34,7 @@ class JsonLayout:
     """Where a file's records have the wanted fields, as its first records show."""
 
     def __init__(self, shown: str, head: Sequence[Any], reading: Reading, is_json: bool = True) -> None:
-        self._reading = reading
+        self._reading, self._is_json = reading, is_json
         self._can_wrap = is_json and not reading.records
         self._names = [*reading.names, *reading.keep]
         self._paths: list[FieldPath | None] = [_first_path(name, head) for name in self._names]
@@ -83,7 +83,10 @@ class JsonLayout:
             return path
         if not isinstance(record, dict):
             advice = "If the file is one JSON array, pass --format json; to leave such records out, --on-error skip."
-            raise BadRecord(f"the record is {kind_of(record)}, not an object or a string", advice)
+            raise BadRecord(
+                f"the record is {kind_of(record)}, not an object or a string",
+                advice if self._is_json else MEND,
+            )
         names = list(map(str, record))
         if close := difflib.get_close_matches(name, names, 1, 0.8):
             advice = f"Did you mean --field {close[0]!r}?"

@@ -71,6 +71,8 @@ def flatten(items: Iterable[Any]) -> Iterator[tuple[Any, int, int]]:
                 yield from leaves(rows)
             elif hasattr(item, "tolist"):
                 yield from leaves([item.tolist()])
+            elif hasattr(item, "as_py"):  # a value from one of Arrow's columns
+                yield from leaves([item.as_py()])
             elif isinstance(item, Iterable):
                 yield from leaves(item)
             else:
