@@ -12,6 +12,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
@@ -23,6 +24,7 @@ from tok.storage.guard import Guard
 from tok.storage.local import draft_name, is_abandoned
 
 LIST_ENDING = ".tok-files.json"
+LARGE_BLOCK_BYTES = 1 << 18
 Checksums = dict[str, str]  # by a file's name
 
 
@@ -106,7 +108,7 @@ class FileSet:
     def create(self, ending: str) -> Iterator[BinaryIO]:
         name = f"{self._stem}{ending}"
         try:
-            with _HashedFile(self._new / name) as file:
+            with ThreadPoolExecutor(1) as helper, _HashedFile(self._new / name, helper) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -158,10 +160,17 @@ class FileSet:
 
 
 class _HashedFile(io.BufferedWriter):
-    def __init__(self, path: Path) -> None:
+    """Another thread hashes a large block while this one writes it."""
+
+    def __init__(self, path: Path, helper: ThreadPoolExecutor) -> None:
         super().__init__(io.FileIO(path, "w"))
-        self.hasher = xxhash.xxh3_64()
+        self.hasher, self._helper = xxhash.xxh3_64(), helper
 
     def write(self, data: Any) -> int:
-        self.hasher.update(data)
-        return super().write(data)
+        if memoryview(data).nbytes < LARGE_BLOCK_BYTES:
+            self.hasher.update(data)
+            return super().write(data)
+        hashed = self._helper.submit(self.hasher.update, data)
+        count = super().write(data)
+        hashed.result()
+        return count
