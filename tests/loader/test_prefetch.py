@@ -24,14 +24,17 @@ def our_threads():
 
 
 def test_closing_or_dropping_leaves_no_thread_or_descriptor(make):
-    descriptors = len(os.listdir("/dev/fd"))  # some may be those of idle processes, which end by themselves
+    for thread in threading.enumerate():
+        if thread.name == "tok-idle":  # it closes the pipes of earlier tests' processes, and then ends
+            thread.join()
+    descriptors = len(os.listdir("/dev/fd"))
     with make(num_workers=3) as loader:
         expected = rows(make(), 2)
         assert rows(loader, 1) == expected[:1]
     assert loader.next_batch()["row"].tolist() == expected[1]
     assert loader.stats()["batches"] == 2
     del loader
-    assert our_threads() == [] and len(os.listdir("/dev/fd")) <= descriptors
+    assert (our_threads(), len(os.listdir("/dev/fd"))) == ([], descriptors)
 
 
 def test_a_worker_s_error_reaches_the_caller():

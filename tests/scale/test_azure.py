@@ -1,16 +1,15 @@
 """abfs://: the real client, against a model of Blob Storage's REST interface on 127.0.0.1."""
 
 import base64
-import http.server
 import os
 import re
-import threading
 import zlib
 from urllib.parse import parse_qsl, unquote, urlsplit
 from xml.sax.saxutils import escape
 
 import pytest
 
+from loopback import Handler, serving
 from support import contents, jsonl, run, run_json, stories, write
 
 pytestmark = pytest.mark.scale
@@ -22,7 +21,7 @@ def tag_of(data):
     return f"0x{zlib.crc32(data):X}"
 
 
-class Blobs(http.server.BaseHTTPRequestHandler):
+class Blobs(Handler):
     protocol_version = "HTTP/1.1"
 
     def serve(self):
@@ -33,22 +32,22 @@ class Blobs(http.server.BaseHTTPRequestHandler):
         )
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if query.get("restype") == "container":
-            return self.answer(200, self.listing(query) if query.get("comp") == "list" else b"")
+            return self.reply(200, self.listing(query) if query.get("comp") == "list" else b"")
         if self.command == "PUT":
             return self.put(name, body)
         if name not in blobs:
             return self.refuse(404, "BlobNotFound")
         if self.command == "DELETE":
             del blobs[name]
-            return self.answer(202)
+            return self.reply(202)
         data = blobs[name]
         headers = {"ETag": f'"{tag_of(data)}"', "x-ms-blob-type": "BlockBlob"}
         if not (wanted := re.search(r"(\d+)-(\d+)", self.headers.get("x-ms-range", ""))):
-            return self.answer(200, data, headers)
+            return self.reply(200, data, headers)
         first, last = int(wanted[1]), min(int(wanted[2]), len(data) - 1)
         if first > last:
             return self.refuse(416, "InvalidRange")
-        return self.answer(
+        return self.reply(
             206, data[first : last + 1], headers | {"Content-Range": f"bytes {first}-{last}/{len(data)}"}
         )
 
@@ -63,7 +62,7 @@ class Blobs(http.server.BaseHTTPRequestHandler):
         if (tag := self.headers.get("If-Match")) and tag.strip('"') != tag_of(blobs.get(name, b"")):
             return self.refuse(412, "ConditionNotMet")
         blobs[name] = body
-        return self.answer(201)
+        return self.reply(201)
 
     def listing(self, query):
         prefix, entries = query.get("prefix", ""), {}
@@ -81,27 +80,21 @@ class Blobs(http.server.BaseHTTPRequestHandler):
         return f'<EnumerationResults ContainerName="data"><Blobs>{found}</Blobs><NextMarker/></EnumerationResults>'.encode()
 
     def refuse(self, status, code):
-        self.answer(
+        self.reply(
             status,
             f"<Error><Code>{code}</Code><Message>No.</Message></Error>".encode(),
             {"x-ms-error-code": code},
         )
 
-    def answer(self, status, body=b"", headers=None):
-        self.send_response(status)
-        usual = {"Content-Length": len(body), "Content-Type": "application/xml", "Last-Modified": DATE}
-        for name, value in (usual | (headers or {})).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(b"" if self.command == "HEAD" else body)
-
-    def log_message(self, *arguments):
-        pass
+    def reply(self, status, body=b"", headers=None):
+        self.answer(
+            status, {"Content-Type": "application/xml", "Last-Modified": DATE} | (headers or {}), body
+        )
 
 
 @pytest.fixture
 def azure(monkeypatch):
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Blobs) as server:
+    with serving(Blobs) as server:
         server.blobs, server.before_manifest = {}, lambda: None
         for name in [name for name in os.environ if name.startswith("AZURE_")]:
             monkeypatch.delenv(name)
@@ -109,14 +102,12 @@ def azure(monkeypatch):
             "DefaultEndpointsProtocol": "http",
             "AccountName": "account",
             "AccountKey": base64.b64encode(b"dummy-key").decode(),
-            "BlobEndpoint": f"http://127.0.0.1:{server.server_port}/account",
+            "BlobEndpoint": f"{server.url}/account",
         }
         monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", ";".join(map("=".join, settings.items())))
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         monkeypatch.setenv("XDG_CACHE_HOME", os.path.abspath("cache"))
-        threading.Thread(target=server.serve_forever).start()
         yield server
-        server.shutdown()
 
 
 def folder_in(azure, prefix):

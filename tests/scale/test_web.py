@@ -1,18 +1,17 @@
 """What tok asks of a web server on 127.0.0.1, and what it makes of the answers."""
 
-import http.server
 import io
 import json
 import os
 import re
 import tarfile
-import threading
 import zipfile
 from pathlib import Path
 
 import pytest
 
 import tok
+from loopback import Handler, serving
 from reading import refusal
 from support import contents, jsonl, read, run, stories, write
 
@@ -20,7 +19,7 @@ pytestmark = pytest.mark.scale
 PAGE = b"<!DOCTYPE html>\n<a href='a.jsonl'>a.jsonl</a> <a href='b.jsonl'>b.jsonl</a>\n"
 
 
-class Handler(http.server.BaseHTTPRequestHandler):
+class Files(Handler):
     """Serves `files` by the exact bytes of the request's path, once the answers in `first` are used up."""
 
     def do_GET(self):
@@ -39,29 +38,15 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     do_HEAD = do_GET
 
-    def answer(self, status, headers, body=b""):
-        self.send_response(status)
-        for name, value in (headers | {"Content-Length": len(body)}).items():
-            self.send_header(name, value)
-        self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(body)
-
-    def log_message(self, *arguments):
-        pass
-
 
 @pytest.fixture
 def web(monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with serving(Files) as server:
         server.files, server.moved, server.first, server.asked = {}, {}, [], []
         server.version = {"ETag": '"1"'}
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
-        server.shutdown()
 
 
 def test_a_signed_url_arrives_as_it_was_given(web):

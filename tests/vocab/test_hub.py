@@ -1,15 +1,14 @@
 """A model's name as a vocabulary: the hub's real client, against a model of the hub on 127.0.0.1."""
 
 import hashlib
-import http.server
 import os
 import re
-import threading
 from urllib.parse import unquote
 
 import pytest
 
 import tok
+from loopback import Handler, serving
 from support import ids_in, run, run_json, wordpiece, write
 
 OLD, NEW = "a" * 40, "b" * 40
@@ -17,7 +16,7 @@ REVISIONS = {"main": NEW, NEW: NEW, "v1": OLD, "refs/pr/1": OLD, OLD: OLD}
 FILES = {OLD: wordpiece(["the", "sailor"]).source, NEW: wordpiece(["sailor", "the"]).source}
 
 
-class Hub(http.server.BaseHTTPRequestHandler):
+class Hub(Handler):
     def do_GET(self):
         match = re.fullmatch(r"/(\w+/\w+)/resolve/([^/]+)/([\w.]+)", self.path)
         model, revision, file = match.groups() if match else ("", "", "")
@@ -35,30 +34,18 @@ class Hub(http.server.BaseHTTPRequestHandler):
 
     do_HEAD = do_GET
 
-    def answer(self, status, headers, body=b""):
-        self.send_response(status)
-        for name, value in (headers | {"Content-Length": len(body)}).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(b"" if self.command == "HEAD" else body)
-
-    def log_message(self, *arguments):
-        pass
-
 
 @pytest.fixture(autouse=True)
 def _hub(monkeypatch, tmp_path):
     write("a.txt", "the\n")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+    with serving(Hub) as server:
         for name in [name for name in os.environ if name.startswith("HF_")]:
             monkeypatch.delenv(name)
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
         monkeypatch.setenv("DO_NOT_TRACK", "true")
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield
-        server.shutdown()
 
 
 @pytest.mark.parametrize(
