@@ -1,7 +1,8 @@
 """Every random choice, as a pure function of a key and a counter; and the digests of stored data."""
 
 import functools
-from typing import Any
+from collections.abc import Callable
+from typing import Any, BinaryIO
 
 import msgspec
 import numpy as np
@@ -39,6 +40,13 @@ def permute(key: int, size: int, indices: ArrayLike | None = None) -> Int64s:
 
 def checksum(data: Bytes) -> str:
     return xxhash.xxh3_64_hexdigest(memoryview(data))  # type: ignore[arg-type]
+
+
+def stream_checksum(stream: BinaryIO, new_hasher: Callable[[], Any] = xxhash.xxh3_64) -> str:
+    hasher = new_hasher()
+    while data := stream.read(1 << 20):
+        hasher.update(data)
+    return str(hasher.hexdigest())
 
 
 def digest(*values: Any) -> str:

@@ -20,6 +20,7 @@ import msgspec
 import xxhash
 
 from tok.base.errors import TokError
+from tok.base.hashing import stream_checksum
 from tok.storage.guard import Guard
 from tok.storage.local import draft_name, is_abandoned
 
@@ -57,29 +58,21 @@ class FileSet:
     def existing(self) -> list[Path]:
         """Return the files that a commit would replace or delete. Raises if it may not."""
         paths = self._matching(self._members)
+        is_ours = self._is_marked or functools.partial(_is_listed, self._listed())
         for path in paths:
-            is_from_tok = functools.partial(self._is_from_tok, path)
+            is_from_tok = functools.partial(self._is_from_tok, path, is_ours)
             self._guard.check_file(path, is_from_tok, is_named=path == self._named, force=self._force)
         return paths
 
-    def _is_from_tok(self, path: Path) -> bool:
+    def _is_from_tok(self, path: Path, is_ours: Callable[[Path], bool]) -> bool:
         if not path.exists():  # a link that leads nowhere
             return False
         status = path.stat()
         version = path, status.st_size, status.st_ctime_ns
-        if version not in self._cleared and not (self._is_marked or self._is_listed)(path):
+        if version not in self._cleared and not is_ours(path):
             return False
         self._cleared.add(version)
         return True
-
-    def _is_listed(self, path: Path) -> bool:
-        if (listed := self._listed().get(path.name)) is None:
-            return False
-        hasher = xxhash.xxh3_64()
-        with path.open("rb") as file:
-            while data := file.read(1 << 20):
-                hasher.update(data)
-        return hasher.hexdigest() == listed
 
     def _listed(self) -> Checksums:
         try:
@@ -157,6 +150,13 @@ class FileSet:
     def _matching(self, pattern: re.Pattern[str]) -> list[Path]:
         names = os.listdir(self._folder) if self._folder.is_dir() else []
         return [self._folder / name for name in sorted(names) if pattern.fullmatch(name)]
+
+
+def _is_listed(listed: Checksums, path: Path) -> bool:
+    if path.name not in listed:
+        return False
+    with path.open("rb") as file:
+        return stream_checksum(file) == listed[path.name]
 
 
 class _HashedFile(io.BufferedWriter):

@@ -15,9 +15,10 @@ from tok.storage.manifest import Committed, committed, is_tok_folder, peek, read
 from tok.storage.places import Place, Url, as_place
 from tok.vocab.definition import Definition
 from tok.vocab.folder import PerFieldManifest, VocabManifest, read_vocab
-from tok.vocab.foreign.locating import MAIN_FILES, locate
+from tok.vocab.foreign.locating import locate
 from tok.vocab.foreign.reading import read_foreign
 from tok.vocab.roles import given_roles
+from tok.vocab.side_files import MAIN_FILES
 from tok.vocab.stored import StoredVocab
 from tok.vocab.tokenizer_file import TokenizerFile
 from tok.vocab.tokenizer_json import bert_normalizer, lookup_json

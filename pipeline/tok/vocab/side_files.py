@@ -11,6 +11,7 @@ CONFIG = "tokenizer_config.json"
 SPECIAL_TOKENS = "special_tokens_map.json"
 ADDED_TOKENS = "added_tokens.json"
 CHAT_TEMPLATE = "chat_template.jinja"
+MAIN_FILES = ("tokenizer.json", "vocab.txt", "vocab.json")  # in order of preference
 SIDE_FILES = (CONFIG, SPECIAL_TOKENS, ADDED_TOKENS, CHAT_TEMPLATE)
 LISTED_TOKENS = "added_tokens_decoder"  # a config that has this key supersedes the two files of tokens
 

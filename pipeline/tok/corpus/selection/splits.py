@@ -99,19 +99,9 @@ def open_corpus(
             for file in source.files:
                 refuse_pages(file, reading)
     unclear = False
-    is_lone = len(splits.get("train", ())) == 1 and splits_of(inputs) is None
-    if list(splits) == ["train"] and split_by_name and not is_lone:
-        try:
-            splits = _by_name(splits["train"])
-        except TokError:
-            unclear = bool(re.match(r"\s*all\b", split or "", re.IGNORECASE))
-            if not unclear and (tables := splits_of(inputs)):
-                raise UsageError(
-                    f"cannot tell which of {some_of(list(tables))} is train, validation or test",
-                    "Give one Dataset as the corpus, and any others as `validation` and `test`.",
-                ) from None
-            if not unclear:
-                raise
+    if list(splits) == ["train"] and split_by_name:
+        by_name = _splits_unless_all(splits["train"], splits_of(inputs), split)
+        splits, unclear = by_name or splits, by_name is None
     if isinstance(inputs, list) and inputs and all(map(_names_a_file, inputs)):
         reporter.warn(
             "strings in a list are read as texts, but these name files; give Paths to read the files"
@@ -120,6 +110,25 @@ def open_corpus(
     if not {"docs", "format"} & options.keys():
         _warn_of_lines([source for sources in splits.values() for source in sources], reporter)
     return Corpus(splits, reading, Findings(reporter), search, unclear)
+
+
+def _splits_unless_all(
+    sources: list[Source], tables: dict[str, Any] | None, split: str | None
+) -> dict[str, list[Source]] | None:
+    """Return the splits that the names give, or None if those are unclear and `split` takes all anyway."""
+    if len(sources) == 1 and tables is None:
+        return {"train": sources}
+    try:
+        return _by_name(sources)
+    except TokError:
+        if re.match(r"\s*all\b", split or "", re.IGNORECASE):
+            return None
+        if tables:
+            raise UsageError(
+                f"cannot tell which of {some_of(list(tables))} is train, validation or test",
+                "Give one Dataset as the corpus, and any others as `validation` and `test`.",
+            ) from None
+        raise
 
 
 def _names_a_file(text: object) -> bool:

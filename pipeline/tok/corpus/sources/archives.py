@@ -46,14 +46,7 @@ def find_members(archive: Source, left_out: list[str]) -> list[Source]:
 def _member(archive: Source, access: Access, name: str, size: int, entry: int) -> Source:
     name = _plain(name)
     return replace(
-        archive,
-        shown=f"{archive.shown}/{name}",
-        name="",
-        size=size,
-        access=access,
-        member=name,
-        entry=entry,
-        archive=archive,
+        archive, shown=f"{archive.shown}/{name}", name="", size=size, access=access, member=name, entry=entry
     )
 
 

@@ -85,9 +85,13 @@ class Source(msgspec.Struct, frozen=True, gc=False):
     partners: tuple["Source", ...] = ()  # the files of the other fields, paired with this one by line
     member: str = ""  # its name in the archive at `path`
     entry: int = 0  # where that archive's access finds it
-    archive: "Source | None" = None  # that it is a member of
     url: Url | None = None
     identity: Identity | None = None  # of a file on a disk
+
+    @property
+    def archive(self) -> "Source | None":
+        """The one that it is a member of."""
+        return getattr(self.access, "archive", None)
 
     @property
     def is_remote(self) -> bool:

@@ -53,7 +53,7 @@ TO_BATCHES: dict[str, Callable[[Any], Iterator[Any]]] = {
 }
 
 
-class Rows:
+class _Rereadable:
     """A table's batches or records, as often as they are asked for."""
 
     def __init__(self, read: Callable[[Any], Iterator[Any]], table: Any) -> None:
@@ -77,7 +77,12 @@ def _kind_of(cls: type) -> str | None:
     return next((name for name in names if name in (*TO_BATCHES, *SPLIT_TABLES, STREAMED)), None)
 
 
-def is_known_table(value: Any) -> bool:
+@functools.lru_cache(256)
+def _looks_like_a_table(cls: type) -> bool:
+    return any(hasattr(cls, sign) for sign in SIGNS_OF_A_TABLE)
+
+
+def _is_known_table(value: Any) -> bool:
     return _kind_of(value.__class__) is not None
 
 
@@ -92,28 +97,33 @@ def contents_of(value: Any) -> tuple[Iterable[Any], bool]:
     """Return what to iterate over, and whether that gives Arrow's batches or else texts and records."""
     kind = _kind_of(value.__class__)
     if kind == STREAMED or _has_transform(value):  # their steps run on Python's records
-        return Rows(_records_of_dataset, value), False
+        return _Rereadable(_records_of_dataset, value), False
     if kind not in TO_BATCHES:
-        refuse_other_table(value)
+        _refuse_other_table(value)
         return value, False
-    return iter(value) if kind == "pyarrow.RecordBatchReader" else Rows(TO_BATCHES[kind], value), True
+    return iter(value) if kind == "pyarrow.RecordBatchReader" else _Rereadable(TO_BATCHES[kind], value), True
 
 
 def rows_of(item: Any) -> Iterable[Any] | None:
     """Return the records of a table that an iterable gives, as a reader of chunks does. None for anything else."""
-    if isinstance(item, tuple) and len(item) == 2 and is_known_table(item[1]) and not is_known_table(item[0]):
+    if (
+        isinstance(item, tuple)
+        and len(item) == 2
+        and _is_known_table(item[1])
+        and not _is_known_table(item[0])
+    ):
         raise UsageError(
             "a corpus cannot hold pairs of a key and a table", "Give the tables alone, without their keys."
         )
-    if not is_known_table(item):
-        if any(hasattr(type(item), sign) for sign in SIGNS_OF_A_TABLE):
-            refuse_other_table(item)
+    if not _is_known_table(item):
+        if _looks_like_a_table(item.__class__):
+            _refuse_other_table(item)
         return None
     contents, is_arrow = contents_of(item)
     return (record for batch in contents for record in records_of(batch)) if is_arrow else contents
 
 
-def refuse_other_table(value: Any) -> None:
+def _refuse_other_table(value: Any) -> None:
     if is_any_table(value):
         raise UsageError(
             f"a corpus cannot be a {type(value).__name__}",
@@ -124,7 +134,7 @@ def refuse_other_table(value: Any) -> None:
 
 def is_any_table(value: Any) -> bool:
     """Tell whether it is a mapping, or has rows and columns."""
-    if isinstance(value, Mapping) or any(hasattr(type(value), sign) for sign in SIGNS_OF_A_TABLE):
+    if isinstance(value, Mapping) or _looks_like_a_table(value.__class__):
         return True
     if not isinstance(value, np.ndarray):
         return False

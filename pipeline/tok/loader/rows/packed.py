@@ -64,8 +64,13 @@ class PackedRows(Rows):
             advise(lengths[max(0, int(first * share) - margin) : int(last * share) + margin])
 
 
-def _arrays(packed: Packed, file: int, *roles: str) -> list[Array]:
+def _arrays(
+    packed: Packed, file: int, *roles: str, fetched: Mapping[File, Array] | None = None
+) -> list[Array]:
+    """`fetched` has their bytes, if a supply holds them already."""
     layout = packed.layout(file)
+    if fetched:
+        return [packed.array_in(layout[role], fetched[layout[role].file]) for role in roles]
     return [packed.array(layout[role]) for role in roles]
 
 
@@ -132,17 +137,10 @@ class PackedFiles:
         _native.gather_rows(tokens, marks, opened, self._packing.width, rows)
 
     def open(self, file: int, fetched: Mapping[File, Array] | None = None) -> _native.PackedFile:
-        """`fetched` has the bytes of its arrays, if a supply holds them already."""
         place = self.places[file]
         packed = self.folders[place.folder]
-        layout, roles = (
-            packed.layout(place.file),
-            ("tokens", "rows", "segments", *packed.manifest.token_arrays),
-        )
-        arrays = [
-            packed.array_in(stored, fetched[stored.file]) if fetched else packed.array(stored)
-            for stored in map(layout.__getitem__, roles)
-        ]
+        roles = "tokens", "rows", "segments", *packed.manifest.token_arrays
+        arrays = _arrays(packed, place.file, *roles, fetched=fetched)
         opened = self._opened.kept[file] = _native.PackedFile(int(self._file_starts[file]), *arrays)
         return opened
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import xxhash
 
+from tok.base.hashing import stream_checksum
 from tok.base.progress import Reporter
 from tok.base.sizes import some_of
 from tok.corpus.selection.splits import Corpus
@@ -40,11 +41,8 @@ def excluded_inputs(corpus: Corpus, excluded: Sequence[Corpus]) -> dict[Source, 
 
 
 def _checksum(file: Source) -> str:
-    hasher = xxhash.xxh3_128()
     with file.naming_errors(), file.open_raw() as stream:
-        while data := stream.read(1 << 20):
-            hasher.update(data)
-    return hasher.hexdigest()
+        return stream_checksum(stream, xxhash.xxh3_128)
 
 
 def tell_of(fates: dict[Source, Fate], reporter: Reporter) -> None:

@@ -10,9 +10,9 @@ from tok.stages.export.request import Request
 from tok.storage.places import Place, as_place
 from tok.storage.store import DATA_NAME, MANIFEST
 from tok.vocab.finding import load_vocab
-from tok.vocab.foreign.locating import MAIN_FILES, MERGES, MODEL_CONFIG
+from tok.vocab.foreign.locating import MERGES, MODEL_CONFIG
 from tok.vocab.ranks import ranked
-from tok.vocab.side_files import SIDE_FILES
+from tok.vocab.side_files import MAIN_FILES, SIDE_FILES
 from tok.vocab.vocabulary import definition_of
 
 SUFFIX = ".tiktoken"

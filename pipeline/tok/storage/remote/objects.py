@@ -94,15 +94,15 @@ class ObjectStore:
 
         def attempt(system: Any, url: str) -> None:
             whole = self._service.in_parts_of(len(data) + 1)  # only a single request takes a condition
-            *spellings, last = self._service.unless_changed(found)
-            for condition in (*spellings, last):
+            spellings = self._service.unless_changed(found)
+            for condition in spellings:
                 try:
                     system.pipe_file(url, data, **whole, **condition)
                 except Exception as error:
                     if getattr(error, "errno", None) == errno.ENOSYS:  # like S3, but with no conditions
                         system.pipe_file(url, data, **whole)
                     elif _version(self._info(name)) == _version(found):
-                        if is_failed_condition(error) and condition is not last:
+                        if is_failed_condition(error) and condition is not spellings[-1]:
                             continue
                         raise
                 return

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from tok.base.errors import TokError
+from tok.vocab.side_files import MAIN_FILES
 
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@[\w./-]+)?")
 LOG_IN = "log in with `hf auth login` or set HF_TOKEN"
@@ -15,7 +16,7 @@ def pinned_name(name: str, file: Path) -> str:
     return f"{name.partition('@')[0]}@{file.parent.name}"
 
 
-def fetch(name: str, file: str, main_files: tuple[str, ...]) -> Path | str:
+def fetch(name: str, file: str) -> Path | str:
     """Return the file in the hub's cache, or why there is none. A failure that may pass is an error."""
     import huggingface_hub as hub
 
@@ -40,7 +41,7 @@ def fetch(name: str, file: str, main_files: tuple[str, ...]) -> Path | str:
             answer is None or answer.status_code in (403, 404)
         )
         # Offline, the cache is all there is. A model that it lacks fails at once, not after trying every file.
-        cached = (hub.try_to_load_from_cache(model, main, revision=revision or None) for main in main_files)
+        cached = (hub.try_to_load_from_cache(model, main, revision=revision or None) for main in MAIN_FILES)
         if is_missing and (not unreachable or any(isinstance(path, str) for path in cached)):
             return reason
         raise TokError(

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from tok.base.errors import TokError
 from tok.vocab.foreign.hub import CHECK_NAME, HUB_NAME, fetch, pinned_name
-from tok.vocab.side_files import SIDE_FILES
+from tok.vocab.side_files import MAIN_FILES, SIDE_FILES
 
-MAIN_FILES = ("tokenizer.json", "vocab.txt", "vocab.json")  # in order of preference
 MERGES = "merges.txt"
 MODEL_CONFIG = "config.json"
 WHAT_TO_GIVE = (
@@ -68,17 +67,17 @@ def _download(name: str) -> Path:
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor() as pool:
-        found, *sides = pool.map(lambda file: _fetch(name, file), (MAIN_FILES[0], *SIDE_FILES))
+        found, *sides = pool.map(lambda file: fetch(name, file), (MAIN_FILES[0], *SIDE_FILES))
     if isinstance(found, Path):
         return _of_one_revision(name, found, sides)
     for file in MAIN_FILES[1:]:
-        if isinstance(other := _fetch(name, file), Path):
-            sides.append(_fetch(name, MODEL_CONFIG))
+        if isinstance(other := fetch(name, file), Path):
+            sides.append(fetch(name, MODEL_CONFIG))
             if file == "vocab.json":
-                sides.append(_fetch(name, MERGES))
+                sides.append(fetch(name, MERGES))
             return _of_one_revision(name, other, sides)
     for file in UNCONVERTED_FILES:
-        if isinstance(other := _fetch(name, file), Path):
+        if isinstance(other := fetch(name, file), Path):
             raise _needs_converting(other, f"the {file} of {name}")
     raise TokError(
         f"{name} is no path here, and the model hub gave no vocabulary of that name: {found}",
@@ -91,7 +90,3 @@ def _of_one_revision(name: str, main: Path, sides: list[Path | str]) -> Path:
     if any(isinstance(side, Path) and side.parent != main.parent for side in sides):
         raise TokError(f"{name} changed on the model hub while it was fetched", "Run the same command again.")
     return main
-
-
-def _fetch(name: str, file: str) -> Path | str:
-    return fetch(name, file, MAIN_FILES)

@@ -7,11 +7,11 @@ from typing import Any
 from tok.base.progress import Reporter
 from tok.vocab.definition import Definition
 from tok.vocab.foreign.amending import with_side_files
-from tok.vocab.foreign.locating import MAIN_FILES, MERGES, MODEL_CONFIG
+from tok.vocab.foreign.locating import MERGES, MODEL_CONFIG
 from tok.vocab.foreign.merges_txt import read_with_merges
 from tok.vocab.foreign.vocab_txt import read_vocab_txt
 from tok.vocab.roles import from_config, infer_roles, roles_as_released
-from tok.vocab.side_files import CONFIG, SIDE_FILES, object_in, settings_of
+from tok.vocab.side_files import CONFIG, MAIN_FILES, SIDE_FILES, object_in, settings_of
 from tok.vocab.tokenizer_file import TokenizerFile
 
 

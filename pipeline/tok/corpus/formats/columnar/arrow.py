@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tok.corpus.formats.columnar.batches import MOST_ROWS, batch_chunks, bytes_in, held_whole
+from tok.corpus.formats.columnar.batches import batch_chunks, bytes_in, held_whole, rows_in_a_block
 from tok.corpus.formats.columnar.columns import find_columns, pyarrow_for
 from tok.corpus.formats.interface import Reader, Span
 from tok.corpus.options import Reading
-from tok.corpus.records import BLOCK_BYTES, Budget, Chunk
+from tok.corpus.records import Budget, Chunk
 from tok.corpus.sources.compression import peeked
 from tok.corpus.sources.source import Source
 
@@ -41,7 +41,7 @@ def _chunks_of(source: Source, batches: Iterable[Any], budget: Budget, reading: 
 def _in_blocks(batches: Iterable[Any]) -> Iterator[Any]:
     """Slice a table's batches, since one may hold all of it."""
     for batch in batches:
-        rows = max(1, min(MOST_ROWS, len(batch) * BLOCK_BYTES // max(1, bytes_in(batch))))
+        rows = rows_in_a_block(len(batch), bytes_in(batch))
         for start in range(0, len(batch), rows):
             yield batch.slice(start, rows)
 

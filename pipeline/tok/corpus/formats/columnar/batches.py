@@ -35,6 +35,11 @@ from tok.corpus.sources.source import Source
 MOST_ROWS = 8192  # in a batch that tok asks for
 
 
+def rows_in_a_block(rows: int, size: int) -> int:
+    """Return how many to take at a time, of so many rows that have that size together."""
+    return max(1, min(MOST_ROWS, rows * BLOCK_BYTES // max(1, size)))
+
+
 def bytes_in(batch: Any) -> int:
     try:
         return int(batch.nbytes)

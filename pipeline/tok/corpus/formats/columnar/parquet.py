@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tok.corpus.formats.columnar.batches import MOST_ROWS, batch_chunks, held_whole
+from tok.corpus.formats.columnar.batches import batch_chunks, held_whole, rows_in_a_block
 from tok.corpus.formats.columnar.columns import find_columns, pyarrow_for
 from tok.corpus.formats.columnar.repeats import rows_that_fit
 from tok.corpus.formats.columnar.wide import column_groups, joined_batches
@@ -99,7 +99,7 @@ def chunks(span: Span, budget: Budget, reading: Reading) -> Iterator[Chunk]:
         wanted = find_columns(source, file.schema_arrow, first_rows, reading)
         for index in range(span.start, span.stop or file.num_row_groups):
             group = file.metadata.row_group(index)
-            rows = max(1, min(MOST_ROWS, group.num_rows * BLOCK_BYTES // max(1, group.total_byte_size)))
+            rows = rows_in_a_block(group.num_rows, group.total_byte_size)
             for batch in batches(index, None if reading.all_columns else wanted.names(), rows, reading):
                 yield from batch_chunks(source, batch, wanted, budget, reading)
 
