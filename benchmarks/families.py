@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.harness import OUT, Command, Results, all_ids, corpus, peer, run, tok_command
 from benchmarks.vocabularies import SENTENCEPIECE, sentencepiece_model, vocabulary
 from tok.base.errors import TokError
-from tok.stages.bench.measure import Run, read_plainly
+from tok.reports.bench.measure import Timing, read_plainly
 
 BPE = ("GPT-2", "Pythia", "SmolLM2", "SmolLM3", "Llama 4", "Mistral")
 CORPORA = ("prose", "languages", "code")
@@ -51,7 +51,7 @@ def peers_of(name: str, path: Path) -> dict[str, Command]:
 def race(name: str, path: Path, rounds: int, only: str | None = None) -> Race:
     megabytes = read_plainly([path]).bytes / 1e6
     commands = {"tok": tok_command("shard", path, "--vocab", vocabulary(name))}
-    runs: dict[str, list[Run]] = {"tok": [run(commands["tok"])]}
+    runs: dict[str, list[Timing]] = {"tok": [run(commands["tok"])]}
     ours, remarks = all_ids(OUT / "tok-out/shards"), {}
     for program, command in peers_of(name, path).items():
         if only not in (None, program):

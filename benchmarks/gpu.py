@@ -8,8 +8,8 @@ import torch
 import tok
 from benchmarks.harness import HERE, WORK, Results, interleaved
 from benchmarks.load import rate
+from tok.reports.bench.loaders import Loading
 from tok.run.workers import usable_cores
-from tok.stages.bench.loaders import Loading
 
 
 def measure(results: Results) -> None:

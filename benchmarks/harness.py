@@ -15,7 +15,7 @@ from huggingface_hub import hf_hub_download
 
 import tok
 from benchmarks import corpora, large_corpora
-from tok.stages.bench.measure import Run, run_process
+from tok.reports.bench.measure import Timing, run_process
 
 HERE = Path(__file__).parent.absolute()
 WORK = Path(os.environ.get("TOK_BENCHMARK_WORK", HERE / "work")).absolute()
@@ -109,7 +109,7 @@ def tok_command(*arguments: object) -> Command:
     return [Path(sys.executable).with_name("tok"), *map(str, arguments), "-q"]
 
 
-def run(command: Command, keep_output: bool = True) -> Run:
+def run(command: Command, keep_output: bool = True) -> Timing:
     """A whole process, in an empty folder OUT, with nothing left for the disk to write."""
     shutil.rmtree(OUT, ignore_errors=True)
     OUT.mkdir(parents=True)

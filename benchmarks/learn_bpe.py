@@ -11,7 +11,7 @@ from pathlib import Path
 import tok
 from benchmarks.harness import OUT, Results, peer, run, tok_command
 from benchmarks.vocab import divide
-from tok.stages.bench.measure import Run
+from tok.reports.bench.measure import Timing
 from tok.vocab.engines.patterns import PATTERNS
 
 CORPORA = ("prose", "languages", "code")
@@ -53,8 +53,8 @@ def learning(train: Path, size: int, *flags: object) -> list:
 
 def learn_with_each(
     train: Path, size: int, trained: bytes | None
-) -> tuple[dict[str, list[Run]], tok.Vocab, bytes]:
-    runs: dict[str, list[Run]] = {"tok": []}
+) -> tuple[dict[str, list[Timing]], tok.Vocab, bytes]:
+    runs: dict[str, list[Timing]] = {"tok": []}
     for name, venv in PEERS.items():
         runs["tok"].append(run(learning(train, size)))
         ours = tok.load_vocab(OUT / "v")
@@ -81,7 +81,7 @@ def count_tokens(vocab: tok.Vocab, texts: list[str]) -> int:
 
 
 def report(
-    results: Results, name: str, size: int, runs: dict[str, list[Run]], tokens: dict[str, int]
+    results: Results, name: str, size: int, runs: dict[str, list[Timing]], tokens: dict[str, int]
 ) -> None:
     seconds = {learner: statistics.median(one.seconds for one in done) for learner, done in runs.items()}
     memory = {learner: max(one.peak_memory for one in done) for learner, done in runs.items()}

@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 from benchmarks.harness import WORK, Results, english_rows, interleaved, peer, run
-from tok.stages.bench.loaders import Loading
-from tok.stages.bench.measure import Run
+from tok.reports.bench.loaders import Loading
+from tok.reports.bench.measure import Timing
 
 PEERS = {
     "dataloader": "torch DataLoader",
@@ -27,7 +27,7 @@ for _ in range(2500):
 """
 
 
-def rate(done: Run) -> float:
+def rate(done: Timing) -> float:
     return done.tokens / done.seconds / 1e6
 
 

@@ -20,7 +20,7 @@ from benchmarks.harness import (
     tok_command,
     tokenizer,
 )
-from tok.store.shards.reader import ShardReader
+from tok.tokens.shards.reader import ShardReader
 
 
 def copy_seconds(shards: Path) -> float:

@@ -32,15 +32,15 @@ from tok import _native
 from tok.corpus.formats import lines as line_blocks
 from tok.run.cluster import connected
 from tok.stages.shard import job as shard_job
-from tok.storage.manifest import encode_manifest
-from tok.store.shards.reader import ShardReader
+from tok.storage.folders.manifest import encode_manifest
+from tok.tokens.shards.reader import ShardReader
 from tok.vocab.engines.core import CoreEngine
 
 MANY = 100_000
 PLAN = """
 import sys, time
 from tok.base.progress import Reporter
-from tok.corpus.plan import plan_jobs
+from tok.corpus.reading.jobs import plan_jobs
 from tok.corpus.selection.splits import open_corpus
 started = time.perf_counter()
 corpus = open_corpus(sys.argv[1], {}, None, Reporter())

@@ -20,7 +20,7 @@ from benchmarks.harness import (
     tok_command,
     tokenizer,
 )
-from tok.stages.bench.measure import read_plainly, run_process
+from tok.reports.bench.measure import read_plainly, run_process
 
 
 def agreement(commands: dict[str, Command]) -> dict[str, str]:

@@ -8,7 +8,7 @@ import time
 
 import tok
 from benchmarks.harness import WORK, Results, corpus, tok_command
-from tok.stages.bench.measure import run_process
+from tok.reports.bench.measure import run_process
 
 HOME = WORK / "stopwatch"
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from unittest import mock
 
-from tests import object_store
+from tests.helpers import object_store
 
 import tok
 from benchmarks.harness import WORK, Command, Results, english_shards, peer, run, speed_up

@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 
 import tok
 from benchmarks.harness import OUT, WORK, Results, corpus, peer, run, tok_command
-from tok.stages.bench.measure import read_plainly
+from tok.reports.bench.measure import read_plainly
 
 CASES = [
     ("english", "text", 8000, "uncased", 0.08, 0.11),

@@ -3,14 +3,14 @@ import signal
 
 import pytest
 
-from support import SAMPLE, use_core_from_environment
+from helpers.support import SAMPLE, use_core_from_environment
 
 use_core_from_environment()
 # A shell's background job ignores Ctrl-C, and so would every process that a test starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 import tok  # noqa: E402
-from conversations import chat_vocab  # noqa: E402
+from helpers.conversations import chat_vocab  # noqa: E402
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from support import ROOT, SAMPLE, shell
+from helpers.support import ROOT, SAMPLE, shell
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

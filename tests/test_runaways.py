@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from conversations import CHATML, assistant, chat_vocab, random_conversations, unmarked, user
-from support import TOK, jsonl, run, write
+from helpers.conversations import CHATML, assistant, chat_vocab, random_conversations, unmarked, user
+from helpers.support import TOK, jsonl, run, write
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="needs Linux's limits and /proc")
 MEGABYTE = 1_000_000

@@ -41,7 +41,7 @@ def show_step(
 
     from tok.base.errors import require
     from tok.base.progress import Reporter
-    from tok.stages.training.replay import Order, rows_of_step
+    from tok.reports.loading.replay import OrderSettings, rows_of_step
 
     require(
         run["batch_size"],
@@ -50,7 +50,7 @@ def show_step(
     )
     step = run.pop("step")
     for index, row in enumerate(
-        rows_of_step(data, step, Order(**run), field, skip_special, Reporter(console))
+        rows_of_step(data, step, OrderSettings(**run), field, skip_special, Reporter(console))
     ):
         if jsonl:
             write([msgspec.json.encode(row) + b"\n"])
@@ -62,7 +62,7 @@ def show_step(
 
 def forecast(path: "Place", console: Console) -> dict[str, Any]:
     from tok.base.progress import Reporter
-    from tok.stages.training.forecast import inspect_plan
+    from tok.reports.loading.forecast import inspect_plan
 
     return inspect_plan(path, Reporter(console))
 

@@ -3,11 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from tok import released_names
-
-__version__ = "0.1.0"
-
-released_names.install()
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from tok.base.errors import TokError, UsageError
@@ -20,14 +16,14 @@ if TYPE_CHECKING:
     from tok.loader.tasks.preference import Preference
     from tok.loader.tasks.span_corruption import SpanCorruption
     from tok.loader.tasks.translation import Translation
+    from tok.reports.compare.command import compare
     from tok.stages.clean.command import clean
-    from tok.stages.compare.command import compare
     from tok.stages.export.command import export
     from tok.stages.importing.command import import_ids
     from tok.stages.pack.command import pack
     from tok.stages.shard.command import shard
     from tok.stages.vocab.command import learn_vocab
-    from tok.store.shards.sequence import Shards, open
+    from tok.tokens.shards.sequence import Shards, open
     from tok.vocab.finding import load_vocab
     from tok.vocab.vocabulary import Vocab
 
@@ -65,19 +61,19 @@ _MODULES = {
     "Masked": "loader.tasks.masked",
     "Phase": "loader.data.phase",
     "Preference": "loader.tasks.preference",
-    "Shards": "store.shards.sequence",
+    "Shards": "tokens.shards.sequence",
     "SpanCorruption": "loader.tasks.span_corruption",
     "TokError": "base.errors",
     "Translation": "loader.tasks.translation",
     "UsageError": "base.errors",
     "Vocab": "vocab.vocabulary",
     "clean": "stages.clean.command",
-    "compare": "stages.compare.command",
+    "compare": "reports.compare.command",
     "export": "stages.export.command",
     "import_ids": "stages.importing.command",
     "learn_vocab": "stages.vocab.command",
     "load_vocab": "vocab.finding",
-    "open": "store.shards.sequence",
+    "open": "tokens.shards.sequence",
     "pack": "stages.pack.command",
     "shard": "stages.shard.command",
 }

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import tok
-from support import ROOT, SAMPLE, TOK, contents, jsonl, run, run_json, shell, stories, write
+from helpers.support import ROOT, SAMPLE, TOK, contents, jsonl, run, run_json, shell, stories, write
 
 
 def test_the_four_commands_as_typed():

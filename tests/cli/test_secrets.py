@@ -15,7 +15,7 @@ import typer.main
 from typer.testing import CliRunner
 
 import tok
-from support import jsonl, stories, write
+from helpers.support import jsonl, stories, write
 from tok.base.secrets import public
 from tok.storage.places import as_place, exact_url
 from tok_cli.app import COMMANDS, make_app

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import tok
-from conversations import (
+from helpers.conversations import (
     CHATML,
     LLAMA,
     QWEN,
@@ -24,8 +24,8 @@ from conversations import (
     unmarked,
     user,
 )
-from support import ROOT, SAMPLE, jsonl, write
-from tiny_models import loss_of_trl, loss_on_rows, tiny_llama
+from helpers.support import ROOT, SAMPLE, jsonl, write
+from helpers.tiny_models import loss_of_trl, loss_on_rows, tiny_llama
 
 pytestmark = pytest.mark.slow
 

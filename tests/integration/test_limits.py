@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import tok
-from support import TOK, numbered_shards, run, run_json, shell, write
-from tok.stages.bench.measure import run_process
+from helpers.support import TOK, numbered_shards, run, run_json, shell, write
+from tok.reports.bench.measure import run_process
 
 pytestmark = pytest.mark.slow
 

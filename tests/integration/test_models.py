@@ -3,7 +3,7 @@
 import pytest
 
 import tok
-from support import jsonl, wordpiece, write
+from helpers.support import jsonl, wordpiece, write
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
 TINY = {

@@ -9,8 +9,8 @@ import pytest
 from tokenizers import Tokenizer
 
 import tok
-from families import CHARACTERS, nasty_texts
-from support import ROOT, oracle, stories, write
+from helpers.families import CHARACTERS, nasty_texts
+from helpers.support import ROOT, oracle, stories, write
 
 pytestmark = pytest.mark.slow
 MODELS = [

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import tok
-from support import ROOT, SAMPLE, ids_in, oracle, stories
+from helpers.support import ROOT, SAMPLE, ids_in, oracle, stories
 
 pytestmark = pytest.mark.slow
 TEXTS = [

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tok
-from loading import packed_folders
+from helpers.loading import packed_folders
 
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])

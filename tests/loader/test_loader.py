@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import tok
-from loading import packed_folders, pairs_of
+from helpers.loading import packed_folders, pairs_of
 
 KEYS = ["source", "row"]
 PLAN = [

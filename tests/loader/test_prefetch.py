@@ -9,8 +9,8 @@ import time
 import pytest
 
 import tok
-from loading import rows
-from support import numbered_shards
+from helpers.loading import rows
+from helpers.support import numbered_shards
 from tok.loader.prefetch import Threads, prefetch
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 import tok
-from loading import flat, packed_folders, pairs_of, rows
-from support import ROOT, numbered_shards
+from helpers.loading import flat, packed_folders, pairs_of, rows
+from helpers.support import ROOT, numbered_shards
 
 
 @pytest.mark.parametrize("drop_last", [True, False])

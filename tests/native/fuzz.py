@@ -4,7 +4,7 @@ import sys
 
 import atheris
 
-from support import use_core_from_environment
+from helpers.support import use_core_from_environment
 
 use_core_from_environment()
 
@@ -16,8 +16,8 @@ from test_families import check_fuzzed as check_families  # noqa: E402
 from test_kernels import check_bytes  # noqa: E402
 from test_pattern_counter import check_fuzzed as check_pattern_counter  # noqa: E402
 
-import twins  # noqa: E402
-from support import wordpiece  # noqa: E402
+from helpers.support import wordpiece  # noqa: E402
+from twins import kernels as twins  # noqa: E402
 
 LETTERS = [*map(chr, range(33, 0x500)), "中", "ᄒ", "ᅡ"]
 VOCABS = [

@@ -7,8 +7,8 @@ import random
 import numpy as np
 import pytest
 
-import bpe_twin
 from tok import _native
+from twins import bpe as bpe_twin
 
 
 def learn(counts, size, min_count=1, forbidden=()):

@@ -6,9 +6,9 @@ import unicodedata
 import numpy as np
 import pytest
 
-import clean_twin as twin
 from tok import _native
 from tok._native import Texts
+from twins import clean as twin
 
 PIECES = [*"ab中文のนΣς42²İÉé𠀋🙂,-'\0\n\u3000    ", "กั", "한글", "e\u0301", "\u0301", "ΟΔΟΣ", "οδος"]
 

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import tok
-import twins
-from support import ids_in, jsonl, oracle, use_blocks_of, wordpiece, write
-from tok.vocab.tokenizer_json import Normalizer
+from helpers.support import ids_in, jsonl, oracle, use_blocks_of, wordpiece, write
+from tok.vocab.tokenizer_json import NormalizerSettings
+from twins import kernels as twins
 
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
-SETTINGS = [Normalizer(*flags) for flags in itertools.product((True, False), repeat=4)]
+SETTINGS = [NormalizerSettings(*flags) for flags in itertools.product((True, False), repeat=4)]
 AWKWARD = [
     *"abcAB01 \t\n\r.,'#-\0\x0b\x1c\x7f\x85\xa0\xadéÉßİΣжЖ中文\u4dff\u4e00\u9fff\ua000\uf900が한。—≠😀",
     *"\u200b\u2028\ufffd\ufeff\u0334\u0345\u302e\U0001d165\U0001d16d\U0001d160\U00020000",
@@ -47,7 +47,7 @@ def every_character():
 
 def settings_for_every_code_point():
     for normalizer in SETTINGS:
-        usual = normalizer == Normalizer(True, True)
+        usual = normalizer == NormalizerSettings(True, True)
         yield pytest.param(normalizer, id=repr(normalizer), marks=() if usual else pytest.mark.slow)
 
 
@@ -65,7 +65,9 @@ def test_every_code_point_alone_and_inside_a_word(every_character, normalizer):
 @pytest.mark.parametrize("normalizer", SETTINGS, ids=repr)
 def test_runs_of_combining_marks_in_any_order(normalizer):
     marks = [c for c in CHARACTERS[:0x20000] if unicodedata.combining(c)]
-    kept = [c for c in marks if twins.words(c, Normalizer(False, True))]  # only their order can be seen
+    kept = [
+        c for c in marks if twins.words(c, NormalizerSettings(False, True))
+    ]  # only their order can be seen
     others = ["a", "\u034f", "\u0e31", "\u200d", "\U0001d160", "\u0344", "é", "中"]
     rng = random.Random(1)
     texts = [
@@ -79,7 +81,7 @@ def test_runs_of_combining_marks_in_any_order(normalizer):
 
 @pytest.mark.parametrize("letter", ["a", "é", "ж", "한", "😀"])
 def test_words_at_the_length_limit(letter):
-    vocab = wordpiece([letter, f"##{letter}"], Normalizer(False, False))
+    vocab = wordpiece([letter, f"##{letter}"], NormalizerSettings(False, False))
     assert [len(ids) for ids in vocab.encode([letter * 100, letter * 101])] == [100, 1]
     assert_exact(vocab, [f"{' ' * shift}{letter * n} {letter}" for n in range(1, 300) for shift in (0, 61)])
 
@@ -119,7 +121,7 @@ def test_every_json_escape():
     texts = [json.loads(line)["text"] for line in lines]
     characters = sorted(set("".join(texts)))
     vocab = wordpiece(
-        [*characters, *(f"##{c}" for c in characters)], Normalizer(False, False, clean_text=False)
+        [*characters, *(f"##{c}" for c in characters)], NormalizerSettings(False, False, clean_text=False)
     )
     tok.shard(write("in.jsonl", "\n".join(lines)), vocab, out="shards")
     assert ids_in("shards") == oracle(vocab.source, texts)
@@ -153,7 +155,7 @@ def test_matching_and_counting_equal_their_twins():
     vocab = wordpiece(
         {rng.choice(("", "##")) + "".join(rng.choices("abce,", k=rng.randint(1, 4))) for _ in range(200)}
     )
-    normalizer = Normalizer(True, True)
+    normalizer = NormalizerSettings(True, True)
     assert vocab.encode(texts) == [
         [i for w in twins.words(t, normalizer) for i in twins.match(w, vocab.ids)] for t in texts
     ]
@@ -167,7 +169,7 @@ def test_a_cache_that_fills_up_and_starts_again_stays_exact():
     letters = np.random.default_rng(0).integers(97, 100, (400_000, 25), np.uint8)
     letters[:, -1] = 32
     text = letters.tobytes().decode()  # more long words than the cache has room for
-    vocab = wordpiece([*"abc", "##a", "##b", "##c"], Normalizer(False, False))
+    vocab = wordpiece([*"abc", "##a", "##b", "##c"], NormalizerSettings(False, False))
     expected = np.where(np.arange(24) == 0, 5, 8) + letters[:, :-1] - 97
     assert np.array_equal(vocab.encode(text), expected.reshape(-1))
 

@@ -11,15 +11,15 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer
 
-import families
 import tok
-import twins
-from families import nasty_texts, random_vocabulary
-from support import oracle
+from helpers import families
+from helpers.families import nasty_texts, random_vocabulary
+from helpers.support import oracle
 from tok import _native
 from tok._native import Texts
 from tok.vocab.engines.library import TokenizersEngine
 from tok.vocab.vocabulary import definition_of, documents_spelling_special, encode_block
+from twins import kernels as twins
 
 SEEDS = int(os.environ.get("TOK_TEST_SEEDS", 3))
 

@@ -8,10 +8,10 @@ import random
 import numpy as np
 import pytest
 
-import twins
 from tok import _native
 from tok.base.hashing import below, hashes, key_of, permute
 from tok.corpus.records import texts_of
+from twins import kernels as twins
 
 
 def whole(kind, data):

@@ -7,7 +7,7 @@ import random
 import pytest
 from tokenizers import Regex, pre_tokenizers
 
-from families import nasty_texts
+from helpers.families import nasty_texts
 from tok import _native
 from tok.vocab.engines.patterns import PATTERNS
 

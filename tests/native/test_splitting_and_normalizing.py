@@ -11,8 +11,8 @@ import unicodedata
 import pytest
 from tokenizers import Regex, normalizers, pre_tokenizers
 
-import families
-from families import CHARACTERS, nasty_texts
+from helpers import families
+from helpers.families import CHARACTERS, nasty_texts
 from tok import _native
 from tok.vocab.engines.byte_level import CJK, NUMBER, NUMERIC
 from tok.vocab.engines.patterns import recognise, variants

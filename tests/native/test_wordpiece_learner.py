@@ -6,15 +6,15 @@ import random
 import numpy as np
 import pytest
 
-import twins
 from tok import _native
 from tok.corpus.records import texts_of
-from tok.vocab.tokenizer_json import Normalizer
+from tok.vocab.tokenizer_json import NormalizerSettings
+from twins import kernels as twins
 
 
 def tally_of(documents, budget=2**40):
     tally = _native.Tally()
-    counter = _native.Counter(_native.BertSplitter(Normalizer(False, False).native()), 100)
+    counter = _native.Counter(_native.BertSplitter(NormalizerSettings(False, False).native()), 100)
     tally.add(*counter.count(texts_of([text.encode() for text in documents]))[0], budget)
     return tally
 

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from object_store import Proxy, environment_for, s3_server
+from helpers.object_store import Proxy, environment_for, s3_server
 
 _numbers = itertools.count()
 

@@ -9,8 +9,8 @@ from xml.sax.saxutils import escape
 
 import pytest
 
-from loopback import Handler, serving
-from support import contents, jsonl, run, run_json, stories, write
+from helpers.loopback import Handler, serving
+from helpers.support import contents, jsonl, run, run_json, stories, write
 
 pytestmark = pytest.mark.scale
 ROOT = "abfs://data@account.dfs.core.windows.net"  # the connection string sends it to the model

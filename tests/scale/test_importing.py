@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import tok
-from support import contents, jsonl, numbered_shards, run, write
+from helpers.support import contents, jsonl, numbered_shards, run, write
 
 pytestmark = pytest.mark.scale
 

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 import tok
-from support import jsonl, read, run, stories
+from helpers.support import jsonl, read, run, stories
 
 pytestmark = pytest.mark.scale
 

@@ -18,9 +18,9 @@ from pathlib import Path
 import pytest
 
 import tok
-from support import contents, ids_in, run, run_json
+from helpers.support import contents, ids_in, run, run_json
 from tok.base.sizes import parse_size
-from tok.store.packed import Packed
+from tok.tokens.packed import Packed
 
 pytestmark = pytest.mark.scale
 WINDOW = {"shuffle_buffer": 64, "keys": ["input_ids", "row"]}

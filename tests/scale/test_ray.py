@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import tok
-from support import SAMPLE, contents, jsonl, run, stories, write
+from helpers.support import SAMPLE, contents, jsonl, run, stories, write
 from tok.run.cluster import no_cloud_look_up
 
 pytestmark = pytest.mark.scale

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from support import contents, jsonl, run, run_json, stories, write
+from helpers.support import contents, jsonl, run, run_json, stories, write
 
 pytestmark = pytest.mark.scale
 

@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import pytest
 
 import tok
-from support import contents, jsonl, run, stories, write
+from helpers.support import contents, jsonl, run, stories, write
 
 pytestmark = pytest.mark.scale
 ROOTS = {"gs": "gs://bucket/corpus", "hf": "hf://datasets/team/set/corpus"}

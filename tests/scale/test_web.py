@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 import tok
-from loopback import Handler, serving
-from reading import refusal
-from support import contents, jsonl, read, run, stories, write
+from helpers.loopback import Handler, serving
+from helpers.reading import refusal
+from helpers.support import contents, jsonl, read, run, stories, write
 
 pytestmark = pytest.mark.scale
 PAGE = b"<!DOCTYPE html>\n<a href='a.jsonl'>a.jsonl</a> <a href='b.jsonl'>b.jsonl</a>\n"

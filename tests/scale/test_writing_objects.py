@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import tok
-from object_store import SECRET
-from support import SAMPLE, TOK, contents, ids_in, jsonl, read, run, run_json, stories, write
+from helpers.object_store import SECRET
+from helpers.support import SAMPLE, TOK, contents, ids_in, jsonl, read, run, run_json, stories, write
 
 pytestmark = pytest.mark.scale
 

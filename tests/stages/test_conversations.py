@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import tok
-from conversations import (
+from helpers.conversations import (
     CHATML,
     QWEN,
     assistant,
@@ -23,10 +23,10 @@ from conversations import (
     unmarked,
     user,
 )
-from support import TOK, contents, ids_in, jsonl, run, run_json, stories, write
+from helpers.support import TOK, contents, ids_in, jsonl, run, run_json, stories, write
 from tok.base.progress import Reporter
-from tok.stages.verification import verify
-from tok.store.packed import Packed
+from tok.reports.verification import verify
+from tok.tokens.packed import Packed
 
 CONVERSATIONS = random_conversations(200, seed=3)
 EXPECTED = [expected(CHATML, messages) for messages in CONVERSATIONS]

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import tok
-from support import contents, jsonl, stories, write
+from helpers.support import contents, jsonl, stories, write
 from tok.base.progress import Reporter
-from tok.stages.verification import verify
+from tok.reports.verification import verify
 
 TEXTS = stories(60)
 

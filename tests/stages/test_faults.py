@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import tok
-from support import TOK, contents, jsonl, run, run_json, stories, write
+from helpers.support import TOK, contents, jsonl, run, run_json, stories, write
 
 TEXTS = stories(120)
 

@@ -9,7 +9,7 @@ import pytest
 
 import tok
 from tok.storage.fetch import cache
-from tok.storage.files import File
+from tok.storage.folders.files import File
 
 FIRST, SECOND = File("first", 100, "1"), File("second", 100, "2")
 

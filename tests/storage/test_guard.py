@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import tok
-from support import contents, jsonl, run, stories, write
+from helpers.support import contents, jsonl, run, stories, write
 
 TEXTS = stories(30)
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import tok
-from loading import pairs_of
-from support import numbered_shards
+from helpers.loading import pairs_of
+from helpers.support import numbered_shards
 
 
 @pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux")

@@ -6,7 +6,7 @@ import pytest
 from tokenizers import ByteLevelBPETokenizer, SentencePieceUnigramTokenizer, Tokenizer
 
 import tok
-from support import ids_in, oracle, stories, write
+from helpers.support import ids_in, oracle, stories, write
 
 TEXTS = [*stories(50), "two\nlines <|endoftext|> </s> é"]
 

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 import pytest
 
 import tok
-from loopback import Handler, serving
-from support import ids_in, run, run_json, wordpiece, write
+from helpers.loopback import Handler, serving
+from helpers.support import ids_in, run, run_json, wordpiece, write
 
 OLD, NEW = "a" * 40, "b" * 40
 REVISIONS = {"main": NEW, NEW: NEW, "v1": OLD, "refs/pr/1": OLD, OLD: OLD}

@@ -9,7 +9,7 @@ import pytest
 from tokenizers import ByteLevelBPETokenizer, Tokenizer, normalizers
 
 import tok
-from support import contents, ids_in, jsonl, oracle, run, stories, write
+from helpers.support import contents, ids_in, jsonl, oracle, run, stories, write
 
 TEXTS = [*stories(30), "A <tool> call, <|end|> and 中文."]
 WORDS = "[PAD]\n[UNK]\n[CLS]\n[SEP]\n<stop>\n中\n文\n##文\nab\na\n##b\n"

@@ -3,10 +3,10 @@ import random
 import numpy as np
 import pytest
 
-from conversations import chat_vocab
-from support import stories, wordpiece
-from tok.stages.compare import fitting
-from tok.stages.showing import shown_text
+from helpers.conversations import chat_vocab
+from helpers.support import stories, wordpiece
+from tok.reports.compare import fitting
+from tok.reports.showing import shown_text
 from tok.vocab import stretches
 
 VOCABS = {

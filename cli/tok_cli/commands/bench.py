@@ -11,7 +11,7 @@ from tok_cli import options as o
 from tok_cli.console import Console, bar, show, show_json, show_table
 
 if TYPE_CHECKING:
-    from tok.stages.bench.report import BenchResult
+    from tok.reports.bench.report import BenchResult
 
 # By the stage's name, which is its key in --json.
 LABELS = {
@@ -57,7 +57,7 @@ def bench(
       tok bench plan.toml
     """
     from tok.base.progress import Reporter
-    from tok.stages.bench import report
+    from tok.reports.bench import report
     from tok.storage.places import as_place
 
     result = report.bench(

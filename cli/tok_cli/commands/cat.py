@@ -29,7 +29,7 @@ def cat(
       tok cat reviews.csv --field body --keep stars --fraction 0.1 > sample.jsonl
     """
     from tok.base.progress import Reporter
-    from tok.stages.streams import cat as streams
+    from tok.reports.streams import cat as streams
     from tok_cli.inputs import given_or_piped
 
     corpus = given_or_piped(inputs, reading)

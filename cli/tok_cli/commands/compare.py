@@ -15,13 +15,13 @@ from tok_cli.console import Console, printable, show, show_json, show_table
 from tok_cli.reading import reading_flags
 
 if TYPE_CHECKING:
-    from tok.stages.compare.report import Fit, Splitting
+    from tok.reports.compare.report import Fit, Splitting
 
 BEST = "*"
 BACKGROUNDS = (153, 222, 157, 218, 183)  # pale colours of the 256
 
 
-class Column(NamedTuple):
+class ReportColumn(NamedTuple):
     title: str
     key: str
     format: str
@@ -29,14 +29,14 @@ class Column(NamedTuple):
 
 
 COLUMNS = [
-    Column("size", "size", ",", None),
-    Column("bytes/\ntoken", "bytes_per_token", ".3f", max),
-    Column("tokens/\nword", "tokens_per_word", ".3f", min),
-    Column("unknown", "unknown_rate", ".2%", min),
-    Column("single\nbyte", "single_byte_rate", ".1%", min),
-    Column("pieces\nused", "pieces_used", ".1%", max),
-    Column("lossless", "lossless", ".1%", max),
-    Column("tokens\nin all", "estimated_tokens", ",", min),
+    ReportColumn("size", "size", ",", None),
+    ReportColumn("bytes/\ntoken", "bytes_per_token", ".3f", max),
+    ReportColumn("tokens/\nword", "tokens_per_word", ".3f", min),
+    ReportColumn("unknown", "unknown_rate", ".2%", min),
+    ReportColumn("single\nbyte", "single_byte_rate", ".1%", min),
+    ReportColumn("pieces\nused", "pieces_used", ".1%", max),
+    ReportColumn("lossless", "lossless", ".1%", max),
+    ReportColumn("tokens\nin all", "estimated_tokens", ",", min),
 ]
 
 
@@ -111,7 +111,7 @@ def _name(fit: "Fit") -> str:
     return f"{fit.vocab} (in-sample)" if fit.in_sample else fit.vocab
 
 
-def _cell(column: Column, fit: "Fit", rivals: "list[Fit]") -> str:
+def _cell(column: ReportColumn, fit: "Fit", rivals: "list[Fit]") -> str:
     value = getattr(fit, column.key)
     if column.best is None:
         return format(value, column.format)

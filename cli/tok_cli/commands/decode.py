@@ -33,9 +33,9 @@ def decode(
     """
     from tok.base.errors import require
     from tok.base.progress import Reporter
-    from tok.stages.showing import shown_folder
-    from tok.stages.streams import codec
-    from tok.storage.manifest import has_manifest
+    from tok.reports.showing import shown_folder
+    from tok.reports.streams import codec
+    from tok.storage.folders.manifest import has_manifest
     from tok.storage.places import as_place
     from tok_cli.inputs import given_or_piped
 

@@ -25,7 +25,7 @@ def encode(
       tok encode corpus.jsonl --vocab v | head
     """
     from tok.base.progress import Reporter
-    from tok.stages.streams import codec
+    from tok.reports.streams import codec
     from tok_cli.inputs import given_or_piped
 
     vocab = vocabulary.pop("vocab")

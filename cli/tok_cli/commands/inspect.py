@@ -33,7 +33,7 @@ def inspect(
     """
     from tok.base.errors import require
     from tok.loader.data.phase import is_plan_file
-    from tok.stages import inspection
+    from tok.reports import inspection
     from tok.storage.places import as_place
 
     folder = as_place(location)

@@ -52,7 +52,7 @@ def shard(
       zcat x.jsonl.gz | tok shard - --vocab v
       tok shard chats.jsonl --vocab HuggingFaceTB/SmolLM3-3B --chat
     """
-    from tok.stages.origin import corpus_of_vocab, was_learned
+    from tok.stages.driver.origin import corpus_of_vocab, was_learned
     from tok_cli.inputs import given_or_default, given_or_piped, names_its_files, refuse_unread_pipe
 
     vocab = vocabulary.pop("vocab")

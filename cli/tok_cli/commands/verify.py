@@ -22,7 +22,7 @@ def verify(
     from tok.base.errors import TokError
     from tok.base.progress import Reporter
     from tok.base.sizes import counted, format_size, some_of
-    from tok.stages import inspection, verification
+    from tok.reports import inspection, verification
     from tok.storage.places import as_place
 
     reports = [

@@ -174,7 +174,7 @@ def _tokens(arguments: list[str]) -> list[str]:
 
 
 def _next_command(out: str) -> str:
-    from tok.stages.origin import corpus_of_vocab
+    from tok.stages.driver.origin import corpus_of_vocab
 
     words = ["tok", "shard"]
     if corpus_of_vocab(out) is None:

@@ -24,7 +24,7 @@ class Findings:
         self._doubts: set[str] = set()
 
     def __reduce__(self) -> tuple[type["Findings"], tuple[()]]:
-        """On another machine nobody listens, so the planner asks for a cluster's findings in a pass of their own."""
+        """On another machine nobody listens, so the divider asks for a cluster's findings in a pass of their own."""
         return Findings, ()
 
     def add(self, shown: str, finding: Finding) -> None:

@@ -22,7 +22,7 @@ from tok.loader.rows.rows import Compact
 from tok.loader.tasks.causal import Causal
 from tok.loader.tasks.task import Task
 from tok.storage.places import Location
-from tok.store.reader import Reader, checked_index
+from tok.tokens.reader import FolderReader, checked_index
 from tok.vocab.vocabulary import Vocab
 
 BATCH_KEYS = ("cu_seqlens", "loss_weight")
@@ -89,7 +89,7 @@ class Dataset:
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         data, task, keys, seed, epoch, *options = state
-        if isinstance(data, Reader):  # as the first release pickled it
+        if isinstance(data, FolderReader):  # as the first release pickled it
             rows = task.bind(data, seed)
             sources = Sources([str(data.path)], [rows], Steady([1], rows.count))
         else:
@@ -144,7 +144,8 @@ class Dataset:
         if not self._plain_rows:
             lines = (slice(line, line + 1) for line in range(len(positions)))
             return [
-                Row({name: array[line] for name, array in compact.items()}, self._alone) for line in lines
+                DatasetRow({name: array[line] for name, array in compact.items()}, self._alone)
+                for line in lines
             ]
         (batch,) = self._numpy.send(compact, 1, unfinished=False)
         columns = (values.tolist() if values.ndim == 1 else values for values in batch.values())
@@ -152,7 +153,7 @@ class Dataset:
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> Batch:
         """A batch of torch tensors as tok.Loader gives it: a DataLoader's `collate_fn`, or Trainer's `data_collator`."""
-        compacts = [row.compact for row in rows if isinstance(row, Row)]
+        compacts = [row.compact for row in rows if isinstance(row, DatasetRow)]
         if not compacts:
             return dict(import_extra("torch.utils.data", "torch", "collate").default_collate(rows))
         joined = {name: np.concatenate([compact[name] for compact in compacts]) for name in compacts[0]}
@@ -161,7 +162,7 @@ class Dataset:
         complete = self._task.completion(self._keys)
         return batch | plain if complete is None else complete(batch | plain)
 
-    def _alone(self, row: "Row") -> Batch:
+    def _alone(self, row: "DatasetRow") -> Batch:
         batch = self.collate([row])
         if not caches(self._options.get("config")):
             batch.pop(
@@ -176,13 +177,13 @@ def _first_line(value: Any) -> Any:
     return value if isinstance(value, int) else value[0]
 
 
-class Row(Mapping[str, Any]):
+class DatasetRow(Mapping[str, Any]):
     """A row whose batch is more than its rows stacked. `Dataset.collate` makes that from what was gathered.
 
     It is no dict, so Trainer hands it to the collator whole. Read as one, it holds torch tensors.
     """
 
-    def __init__(self, compact: Compact, finish: Callable[["Row"], Batch]) -> None:
+    def __init__(self, compact: Compact, finish: Callable[["DatasetRow"], Batch]) -> None:
         self.compact, self._finish = compact, finish
 
     @functools.cached_property

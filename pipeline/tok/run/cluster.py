@@ -17,8 +17,8 @@ from tok.base.errors import TokError, import_extra
 from tok.base.progress import Advance
 from tok.run.jobs import Runtime
 from tok.run.workers import Workers
-from tok.storage.folder import Folder
-from tok.storage.notes import note_names
+from tok.storage.folders.folder import Folder
+from tok.storage.folders.notes import note_names
 
 S = TypeVar("S")
 J = TypeVar("J")

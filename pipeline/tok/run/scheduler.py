@@ -11,7 +11,7 @@ from tok.base.errors import UsageError, require
 from tok.base.progress import Advance
 from tok.run.jobs import Runtime
 from tok.run.workers import Workers
-from tok.storage.folder import Folder
+from tok.storage.folders.folder import Folder
 
 S = TypeVar("S")
 J = TypeVar("J")

@@ -11,7 +11,7 @@ import msgspec
 from tok.base.errors import TokError, UsageError, require
 from tok.base.progress import Reporter
 from tok.corpus.fields import listed, match_name
-from tok.storage.manifest import Committed, committed, is_tok_folder, peek, read_manifest
+from tok.storage.folders.manifest import Committed, committed, is_tok_folder, peek, read_manifest
 from tok.storage.places import Place, Url, as_place
 from tok.vocab.definition import Definition
 from tok.vocab.folder import PerFieldManifest, VocabManifest, read_vocab

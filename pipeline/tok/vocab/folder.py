@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 import msgspec
 
-from tok.storage.files import File, Name, read_checked
-from tok.storage.folder import Folder
-from tok.storage.manifest import Manifest
+from tok.storage.folders.files import File, Name, read_checked
+from tok.storage.folders.folder import Folder
+from tok.storage.folders.manifest import Manifest
 from tok.storage.places import Place
 from tok.vocab.definition import Definition
 from tok.vocab.roles import CONFIG_KEYS, ROLES, from_config

@@ -10,8 +10,8 @@ from dataclasses import replace
 import msgspec
 
 from tok.base.hashing import checksum
-from tok.storage.files import File, Name, read_checked
-from tok.storage.folder import Folder
+from tok.storage.folders.files import File, Name, read_checked
+from tok.storage.folders.folder import Folder
 from tok.storage.places import Place
 from tok.vocab.definition import Definition
 from tok.vocab.engines.library import tokenizers_major

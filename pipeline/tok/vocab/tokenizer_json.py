@@ -24,7 +24,7 @@ class AddedToken(msgspec.Struct, frozen=True):
     special: bool = False
 
 
-class Model(msgspec.Struct):
+class ModelSettings(msgspec.Struct):
     vocab: msgspec.Raw  # this and the merges are left for the core to read
     merges: msgspec.Raw = msgspec.Raw()
     type: str | None = None
@@ -54,7 +54,7 @@ class Model(msgspec.Struct):
 
 
 class TokenizerJson(msgspec.Struct):
-    model: Model
+    model: ModelSettings
     added_tokens: list[AddedToken] = []
     normalizer: Part | None = None
     pre_tokenizer: Part | None = None
@@ -78,7 +78,7 @@ def amended(source: bytes, **parts: Any) -> bytes:
 
 
 @dataclass(frozen=True)
-class Normalizer:
+class NormalizerSettings:
     """The settings of BertNormalizer."""
 
     lowercase: bool
@@ -95,17 +95,17 @@ class Normalizer:
         return f"{'uncased' if self.lowercase else 'cased'}, accents {'stripped' if self.strip_accents else 'kept'}"
 
 
-def bert_normalizer(spec: TokenizerJson) -> Normalizer | None:
+def bert_normalizer(spec: TokenizerJson) -> NormalizerSettings | None:
     """None unless the text is split into words as BERT does it."""
     if (spec.pre_tokenizer or {}).get("type") != "BertPreTokenizer":
         return None
     if spec.normalizer is None:
-        return Normalizer(False, False, False, False)
+        return NormalizerSettings(False, False, False, False)
     if spec.normalizer.get("type") != "BertNormalizer":
         return None
     setting = spec.normalizer.get
     lowercase, strip = setting("lowercase", True), setting("strip_accents")
-    return Normalizer(
+    return NormalizerSettings(
         lowercase,
         lowercase if strip is None else strip,
         setting("clean_text", True),
@@ -117,7 +117,7 @@ def wordpiece_json(
     ids: dict[str, int],
     special: Iterable[str],
     roles: dict[str, str],
-    normalizer: Normalizer,
+    normalizer: NormalizerSettings,
     max_word_length: int = 100,
 ) -> bytes:
     return _tokenizer_json(

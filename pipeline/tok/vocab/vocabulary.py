@@ -17,13 +17,13 @@ from numpy.typing import ArrayLike
 from tok._native import AddedTokens, Texts
 from tok.base.arrays import Array, Int64s
 from tok.base.errors import UsageError
-from tok.corpus.sources.tables import is_any_table
-from tok.storage.folder import Folder
+from tok.corpus.sources.memory.tables import is_any_table
+from tok.storage.folders.folder import Folder
 from tok.storage.guard import Guard
 from tok.vocab.definition import Definition
 from tok.vocab.engines.core import added_tokens
 from tok.vocab.engines.decoding import piece_bytes_of
-from tok.vocab.engines.table import Choice, Engine, choose_engine
+from tok.vocab.engines.table import Engine, EngineChoice, choose_engine
 from tok.vocab.folder import save_vocab
 from tok.vocab.tokenizer_file import TokenizerFile
 
@@ -143,7 +143,7 @@ class Vocab:
         return "native" if self._choice.lacking is None else "tokenizers"
 
     @functools.cached_property
-    def _choice(self) -> Choice:
+    def _choice(self) -> EngineChoice:
         return choose_engine(self._definition)
 
     @functools.cached_property

@@ -3,8 +3,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import tok
-from reading import TEXTS, refusal
-from support import ids_in, read, write
+from helpers.reading import TEXTS, refusal
+from helpers.support import ids_in, read, write
 from tok.corpus.formats.columnar import parquet
 from tok.corpus.formats.columnar.repeats import rows_that_fit
 

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from reading import read_aloud, refusal
-from support import jsonl, read, write
+from helpers.reading import read_aloud, refusal
+from helpers.support import jsonl, read, write
 
 KINDS = ["jsonl", "json", "csv", "parquet", "arrow"]
 PROSE = ["It was 5 in the morning.", "See https://example.com for more", "May", "中文没有空格"]

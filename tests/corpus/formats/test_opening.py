@@ -1,7 +1,7 @@
 import pytest
 
-from reading import pipe, read_aloud, refusal
-from support import jsonl, read, write
+from helpers.reading import pipe, read_aloud, refusal
+from helpers.support import jsonl, read, write
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
-from reading import refusal
-from support import read, use_blocks_of, write
+from helpers.reading import refusal
+from helpers.support import read, use_blocks_of, write
 
 
 def test_paired_files(monkeypatch):

@@ -4,8 +4,8 @@ import io
 import pytest
 
 import tok
-from reading import read_aloud, refusal
-from support import read, use_blocks_of, write
+from helpers.reading import read_aloud, refusal
+from helpers.support import read, use_blocks_of, write
 
 TEXTS = ["One, two; three.", 'She said "so"', "two\nlines", "plain"]
 

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from reading import LINES, TEXTS, pipe, refusal
-from support import jsonl, read, use_blocks_of, write
+from helpers.reading import LINES, TEXTS, pipe, refusal
+from helpers.support import jsonl, read, use_blocks_of, write
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", "\n\n \t\n"])

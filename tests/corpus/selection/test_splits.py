@@ -1,7 +1,7 @@
 import pytest
 
 import tok
-from support import write
+from helpers.support import write
 from tok.base.progress import Reporter
 from tok.corpus.selection.splits import open_corpus
 

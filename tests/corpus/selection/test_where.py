@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import tok
-from reading import read_aloud, refusal
-from support import contents, ids_in, jsonl, read, run, use_blocks_of, write
+from helpers.reading import read_aloud, refusal
+from helpers.support import contents, ids_in, jsonl, read, run, use_blocks_of, write
 
 KINDS = ["jsonl", "json", "csv", "parquet", "arrow"]
 WHERE = ["score >= 3", "meta.lang in en,de"]

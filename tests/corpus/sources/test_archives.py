@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import tok
-from reading import COMPRESSORS, refusal
-from support import contents, jsonl, read, stories, use_blocks_of, write
+from helpers.reading import COMPRESSORS, refusal
+from helpers.support import contents, jsonl, read, stories, use_blocks_of, write
 from tok.corpus.sources import archives
 
 KINDS = ["tar", "tar.gz", "tgz", "tar.zst", "tar.xz", "zip"]

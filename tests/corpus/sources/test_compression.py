@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from reading import COMPRESSORS, LINES, TEXTS, pipe, refusal
-from support import jsonl, read, write
+from helpers.reading import COMPRESSORS, LINES, TEXTS, pipe, refusal
+from helpers.support import jsonl, read, write
 from tok.corpus.sources.source import Source
 
 

@@ -3,8 +3,8 @@ import os
 import pytest
 
 import tok
-from reading import read_aloud, refusal
-from support import jsonl, read, write
+from helpers.reading import read_aloud, refusal
+from helpers.support import jsonl, read, write
 from tok.base.progress import Reporter
 from tok.corpus.selection.splits import open_corpus
 from tok.corpus.sources.discovery import Paths

@@ -3,8 +3,8 @@ import gzip
 import pytest
 
 import tok
-from reading import pipe, refusal
-from support import read, write
+from helpers.reading import pipe, refusal
+from helpers.support import read, write
 
 HTML = "<!DOCTYPE html>\n<html>\n<p>The sailor.</p>\n</html>\n"
 WARC = "WARC/1.0\r\nWARC-Type: conversion\r\nContent-Length: 11\r\n\r\nThe sailor.\r\n\r\n"

@@ -4,8 +4,8 @@ import json
 import pytest
 
 import tok
-from reading import LINES, refusal
-from support import read, write
+from helpers.reading import LINES, refusal
+from helpers.support import read, write
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "gb18030"])

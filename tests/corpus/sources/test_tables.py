@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import tok
-from conversations import LLAMA, assistant, shard_chats, stored, user
-from support import ids_in, jsonl, read, stories, write
+from helpers.conversations import LLAMA, assistant, shard_chats, stored, user
+from helpers.support import ids_in, jsonl, read, stories, write
 
 TEXTS = stories(200)
 COLUMNS = {"id": list(range(200)), "topic": ["sea", "farm"] * 100, "text": TEXTS}

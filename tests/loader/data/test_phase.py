@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 import tok
-from loading import packed_folders, pairs_of
-from support import write
+from helpers.loading import packed_folders, pairs_of
+from helpers.support import write
 
 PLAN = """
 [[phase]]

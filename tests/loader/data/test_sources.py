@@ -3,8 +3,8 @@ import warnings
 import pytest
 
 import tok
-from loading import packed_folders, pairs_of
-from support import numbered_shards
+from helpers.loading import packed_folders, pairs_of
+from helpers.support import numbered_shards
 
 
 def test_a_list_of_folders_gives_every_row_once_and_a_weighted_mixture_says_that_it_does_not():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tok
-from hazards import simulated_cuda
+from helpers.hazards import simulated_cuda
 from tok.loader.devices.cuda import CudaLink
 
 GUARDS = ("wait_on_host", "wait_on_stream", "keep_for_stream")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tok
-from hazards import simulated_cuda
+from helpers.hazards import simulated_cuda
 
 TASKS = {
     "causal": ("packed", tok.Causal()),

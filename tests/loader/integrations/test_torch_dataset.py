@@ -1,6 +1,6 @@
 import pytest
 
-from loading import rows
+from helpers.loading import rows
 
 
 def test_a_data_loader_never_repeats_the_data(make):

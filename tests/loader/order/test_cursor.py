@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tok
-from loading import rows
+from helpers.loading import rows
 from tok.loader.order.cursor import Cursor, Share
 
 

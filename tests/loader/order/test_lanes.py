@@ -6,8 +6,8 @@ import json
 import pytest
 
 import tok
-from support import ROOT, run
-from tok.store.packed import Packed
+from helpers.support import ROOT, run
+from tok.tokens.packed import Packed
 
 KEYS = {"keys": ["source", "row"], "shuffle_buffer": 100}
 

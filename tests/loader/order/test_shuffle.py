@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 
 import tok
-from loading import flat, rows
-from support import numbered_shards
+from helpers.loading import flat, rows
+from helpers.support import numbered_shards
 from tok.loader.order.lanes import Lane
 from tok.loader.order.shuffle import BlockOrder
 
@@ -58,7 +58,7 @@ def test_a_window_reads_a_few_large_blocks_and_hints_at_exactly_those():
 
 
 def test_a_sorted_corpus_is_mixed_from_the_first_batch():
-    from tok.store.packed.reader import Packed
+    from tok.tokens.packed.reader import Packed
 
     numbered_shards([30] * 4000)
     tok.pack("shards", 32, out="packed", file_size=20_000)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import tok
-from loading import rows
-from support import numbered_shards
+from helpers.loading import rows
+from helpers.support import numbered_shards
 
 
 def test_a_mixture_follows_its_weights_and_each_source_runs_on():

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import tok
-from loading import joined, packed_folders
-from support import wordpiece
+from helpers.loading import joined, packed_folders
+from helpers.support import wordpiece
 
 
 @pytest.mark.parametrize("strategy", ["best-fit", "concat"])

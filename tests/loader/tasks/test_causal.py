@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import tok
-from support import numbered_shards
-from tok.store.packed.reader import Packed
+from helpers.support import numbered_shards
+from tok.tokens.packed.reader import Packed
 
 X = -100
 

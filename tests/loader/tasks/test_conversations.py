@@ -6,8 +6,16 @@ import numpy as np
 import pytest
 
 import tok
-from conversations import CHATML, assistant, chat_vocab, expected, random_conversations, shard_chats, user
-from support import stories
+from helpers.conversations import (
+    CHATML,
+    assistant,
+    chat_vocab,
+    expected,
+    random_conversations,
+    shard_chats,
+    user,
+)
+from helpers.support import stories
 
 CONVERSATIONS = random_conversations(60, seed=5)
 LENGTH = 256

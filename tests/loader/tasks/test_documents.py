@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import tok
-from loading import joined
-from support import jsonl, numbered_shards, wordpiece, write
+from helpers.loading import joined
+from helpers.support import jsonl, numbered_shards, wordpiece, write
 
 
 def test_documents_arrive_with_their_columns():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tok
-from loading import joined
+from helpers.loading import joined
 
 X = -100
 

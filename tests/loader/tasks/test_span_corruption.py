@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 import tok
-from support import wordpiece
+from helpers.support import wordpiece
 
 X = -100
 

@@ -1,7 +1,7 @@
 import pytest
 
 import tok
-from support import write
+from helpers.support import write
 from tok.loader.tasks.span_corruption import raw_length
 
 

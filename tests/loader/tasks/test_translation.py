@@ -1,8 +1,8 @@
 import pytest
 
 import tok
-from loading import joined
-from support import ids_in, write
+from helpers.loading import joined
+from helpers.support import ids_in, write
 
 X = -100
 

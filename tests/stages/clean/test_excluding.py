@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import tok
-from support import jsonl, read, write
+from helpers.support import jsonl, read, write
 
 QUESTIONS = [f"Which of the {n} sailors mended the old net before the long storm came in?" for n in "abc"]
 PAGES = ["A page of its own.", f"As was asked: {QUESTIONS[0]}", "Another page."]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import tok
-from support import contents, jsonl, read, stories, write
+from helpers.support import contents, jsonl, read, stories, write
 
 NEW = {"min_chars": 100, "file_size": "8kB", "workers": 1, "force": True}
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import clean_twin as twin
 import tok
-from support import contents, jsonl, read, run, run_json, stories, write
+from helpers.support import contents, jsonl, read, run, run_json, stories, write
 from tok.stages.clean.grouping.duplicates import Duplicates, rows_in_a_band
+from twins import clean as twin
 
 
 def words(count, generator):

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import tok
-from support import contents, ids_in, jsonl, read, stories, use_blocks_of, write
+from helpers.support import contents, ids_in, jsonl, read, stories, use_blocks_of, write
 
 
 def written(folder="clean"):

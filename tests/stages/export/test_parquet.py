@@ -7,9 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import tok
-from conversations import chat_vocab, stored
-from support import ids_in, run, stories
-from tiny_models import loss_of_trl, loss_on_rows, tiny_llama
+from helpers.conversations import chat_vocab, stored
+from helpers.support import ids_in, run, stories
+from helpers.tiny_models import loss_of_trl, loss_on_rows, tiny_llama
 
 
 @pytest.fixture(autouse=True)

@@ -10,8 +10,8 @@ import tiktoken.load
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 import tok
-from families import DIGITS, LLAMA3, byte_level, nasty_texts, sequence, split
-from support import oracle, run, run_json, stories, write
+from helpers.families import DIGITS, LLAMA3, byte_level, nasty_texts, sequence, split
+from helpers.support import oracle, run, run_json, stories, write
 
 TEXTS = [*stories(300), *nasty_texts(random.Random(0), 600)]
 UNSEEN = [*stories(50, "validation"), *nasty_texts(random.Random(1), 600)]

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import tok
-from support import contents, numbered_shards, run, run_json, write
+from helpers.support import contents, numbered_shards, run, run_json, write
 from tok.stages.export import token_files
 
 

@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import tok
-from conversations import chat_vocab
-from support import ids_in, jsonl, wordpiece, write
+from helpers.conversations import chat_vocab
+from helpers.support import ids_in, jsonl, wordpiece, write
 
 PADS_WITH_0 = wordpiece([f"w{n}" for n in range(500)])
 IDS = [10, 11, 464]

@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import tok
-from support import ids_in, jsonl, wordpiece, write
+from helpers.support import ids_in, jsonl, wordpiece, write
 from tok.base.progress import Reporter
-from tok.stages.verification import verify
+from tok.reports.verification import verify
 
 VOCAB = wordpiece([f"w{n}" for n in range(70)])
 START, END = 2, 3

@@ -11,10 +11,10 @@ import pytest
 
 import tok
 from fixtures.imported.make import DOCUMENTS
-from support import ROOT, contents, ids_in, numbered_shards, run, run_json, wordpiece, write
+from helpers.support import ROOT, contents, ids_in, numbered_shards, run, run_json, wordpiece, write
 from tok.base.progress import Reporter
+from tok.reports.verification import verify
 from tok.stages.export import token_files
-from tok.stages.verification import verify
 
 WRITTEN = ROOT / "tests" / "fixtures" / "imported"
 VOCAB = wordpiece([f"w{n}" for n in range(70)])

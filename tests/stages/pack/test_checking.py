@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import tok
-from support import contents, numbered_shards
+from helpers.support import contents, numbered_shards
 from tok.base.progress import Reporter
-from tok.stages.verification import verify
+from tok.reports.verification import verify
 
 LENGTHS = [3 + number % 13 for number in range(120)]
 

@@ -9,10 +9,10 @@ import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import tok
-from support import ROOT, contents, run, stories, write
+from helpers.support import ROOT, contents, run, stories, write
 from tok.base.progress import Reporter
-from tok.stages.verification import verify
-from tok.store.packed.reader import Packed
+from tok.reports.verification import verify
+from tok.tokens.packed.reader import Packed
 
 RELEASED = ROOT / "tests" / "fixtures" / "state_1"
 PIECES = ["<s>", "</s>", "<mask>", "none", "a", "b", "c"]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import tok
-from support import contents, numbered_shards, wordpiece
-from tok.store.packed.reader import Packed
+from helpers.support import contents, numbered_shards, wordpiece
+from tok.tokens.packed.reader import Packed
 
 PAD, BOS, EOS = 0, 2, 3
 

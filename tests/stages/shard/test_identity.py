@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 import tok
-from support import contents, jsonl, stories, write
+from helpers.support import contents, jsonl, stories, write
 from tok.vocab.stored import StoredVocab
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import tok
-from support import ids_in, write
+from helpers.support import ids_in, write
 
 PAIRED = {"field": ["a=a", "b=b"]}
 STREAMS = [lzma.compress(b"one\n"), lzma.compress(b"two\n")]
@@ -54,7 +54,7 @@ def test_an_untouched_file_is_not_taken_on_trust_from_an_older_reader(vocab, mon
     monkeypatch.setattr("tok.corpus.sources.source.CLOCK_TICK_SECONDS", -1)
     good, bad = write("good.xz", b"".join(STREAMS)), write("bad.xz", bytes(4).join(STREAMS))
     with monkeypatch.context() as older:
-        older.setattr("tok.corpus.plan.READERS_REVISION", 1)
+        older.setattr("tok.corpus.reading.jobs.READERS_REVISION", 1)
         older.setattr("tok.corpus.sources.compression.decompressed", first_stream_only)
         assert [tok.shard(path, vocab, out=path.stem).documents for path in (good, bad)] == [2, 1]
     assert tok.shard(good, vocab, out="good").shards_reused == 1

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tok
-from support import SAMPLE, contents, jsonl, oracle, read, run, stories, use_blocks_of, write
+from helpers.support import SAMPLE, contents, jsonl, oracle, read, run, stories, use_blocks_of, write
 
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 

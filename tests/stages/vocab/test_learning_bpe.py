@@ -8,11 +8,11 @@ import random
 import pytest
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers, trainers
 
-import bpe_twin
 import tok
-from families import GPT2, LLAMA3, O200K, QWEN2, nasty_texts
-from support import SAMPLE, contents, ids_in, jsonl, oracle, run, run_json, stories, write
+from helpers.families import GPT2, LLAMA3, O200K, QWEN2, nasty_texts
+from helpers.support import SAMPLE, contents, ids_in, jsonl, oracle, run, run_json, stories, write
 from tok.vocab.vocabulary import piece_bytes
+from twins import bpe as bpe_twin
 
 REGEXES = {"llama3": LLAMA3, "gpt2": GPT2, "qwen": QWEN2, "o200k": O200K}
 

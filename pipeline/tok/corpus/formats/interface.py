@@ -1,4 +1,4 @@
-"""What a format's module offers: a `Reader`, which divides a source into spans and reads a span as chunks."""
+"""What a format's module offers: a `FormatReader`, which divides a source into extents and reads an extent as chunks."""
 
 from collections.abc import Callable, Iterator
 from typing import Literal
@@ -11,7 +11,7 @@ from tok.corpus.records import Budget, Chunk
 from tok.corpus.sources.source import Source
 
 
-class Span(msgspec.Struct, frozen=True, gc=False):
+class Extent(msgspec.Struct, frozen=True, gc=False):
     """A stream from start to end, the lines that begin in a range of bytes, or a range of row groups."""
 
     source: Source
@@ -19,18 +19,18 @@ class Span(msgspec.Struct, frozen=True, gc=False):
     kind: Literal["stream", "bytes", "groups"] = "stream"
     start: int = 0
     stop: int = 0
-    first_record: int | None = None  # in its split; None: follows on from the span before
+    first_record: int | None = None  # in its split; None: follows on from the extent before
     first_line: int | None = None  # in its file, from 0, if known
 
     def identity(self) -> tuple[object, ...]:
         return [(file.name, file.size) for file in self.source.files], self.kind, self.start, self.stop
 
 
-class Reader(msgspec.Struct, frozen=True):
-    chunks: Callable[[Span, Budget, Reading], Iterator[Chunk]]
+class FormatReader(msgspec.Struct, frozen=True):
+    chunks: Callable[[Extent, Budget, Reading], Iterator[Chunk]]
     # Parts of a large file that can be read alone, given the bytes of a shard. With none, it is one stream.
-    divide: Callable[[Source, int, Reading], list[Span]] = lambda source, shard_bytes, reading: []
-    count: Callable[[Span, Reading], int] | None = None  # its records, where a header has them
+    divide: Callable[[Source, int, Reading], list[Extent]] = lambda source, shard_bytes, reading: []
+    count: Callable[[Extent, Reading], int] | None = None  # its records, where a header has them
     compresses: bool = False  # its files are much smaller than their text
 
 

@@ -13,7 +13,7 @@ from tok.base.arrays import Bytes, Int64s, offsets_of
 from tok.base.hashing import checksum
 from tok.corpus.options import Reading
 from tok.corpus.records import BLOCK_BYTES, Budget, too_large
-from tok.corpus.sources.compression import Pieces
+from tok.corpus.sources.compression import UncopiedStream
 from tok.corpus.sources.ranges import ReadAhead
 from tok.corpus.sources.source import Oversized, Source
 
@@ -171,7 +171,7 @@ class _Feed:
         self._stream, self._pipe = stream, pipe
         self._data: bytes | bytearray = b""
         self._ended = False
-        self._read = stream.read1 if isinstance(stream, Pieces) else stream.read
+        self._read = stream.read1 if isinstance(stream, UncopiedStream) else stream.read
 
     def take(self, wanted: int, unit: str, limit: int) -> tuple[memoryview, bool]:
         """Up to the first unit's end at or past `wanted` bytes, and whether the pipe has paused."""

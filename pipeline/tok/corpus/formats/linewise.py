@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from tok.corpus.findings import Finding
-from tok.corpus.formats.interface import Reader, Span, named_format
+from tok.corpus.formats.interface import Extent, FormatReader, named_format
 from tok.corpus.formats.json.lines import jsonl_records, layout_of_lines
 from tok.corpus.formats.json.whole import whole_chunks
 from tok.corpus.formats.lines import NOT_BLANK, SLACK_BYTES, read_block, stream_blocks
@@ -46,13 +46,13 @@ def head_of(source: Source, reading: Reading) -> memoryview:
     return memoryview(b"")
 
 
-def divide(source: Source, shard_bytes: int, reading: Reading) -> list[Span]:
+def divide(source: Source, shard_bytes: int, reading: Reading) -> list[Extent]:
     size = source.size or 0
     if size <= min(shard_bytes, BLOCK_BYTES) or not _has_byte_ranges(source, reading):
         return []
     count = -(-size // shard_bytes)
     edges = [size * i // count for i in range(count + 1)]  # equal jobs finish together
-    return [Span(source, stop - start, "bytes", start, stop) for start, stop in itertools.pairwise(edges)]
+    return [Extent(source, stop - start, "bytes", start, stop) for start, stop in itertools.pairwise(edges)]
 
 
 def _has_byte_ranges(source: Source, reading: Reading) -> bool:
@@ -66,12 +66,12 @@ def _has_byte_ranges(source: Source, reading: Reading) -> bool:
     return head is not None and not is_read_whole(named, head.removeprefix(codecs.BOM_UTF8), reading)
 
 
-def chunks(span: Span, budget: Budget, reading: Reading) -> Iterator[Chunk]:
-    if span.kind == "bytes" and span.source.is_remote:
-        return _fetched_chunks(span.source, span.start, span.stop, reading)
-    if span.kind == "bytes":
-        return _range_chunks(span.source, span.start, span.stop, reading)
-    return _stream_chunks(span.source, budget, reading)
+def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
+    if extent.kind == "bytes" and extent.source.is_remote:
+        return _fetched_chunks(extent.source, extent.start, extent.stop, reading)
+    if extent.kind == "bytes":
+        return _range_chunks(extent.source, extent.start, extent.stop, reading)
+    return _stream_chunks(extent.source, budget, reading)
 
 
 def _range_chunks(source: Source, start: int, stop: int, reading: Reading) -> Iterator[Chunk]:
@@ -117,4 +117,4 @@ def _stream_chunks(source: Source, budget: Budget, reading: Reading) -> Iterator
         )
 
 
-READER = Reader(chunks, divide)
+READER = FormatReader(chunks, divide)

@@ -15,7 +15,7 @@ from tok.base.arrays import Int64s
 from tok.base.errors import TokError, require
 from tok.base.hashing import digest
 from tok.corpus.findings import Finding
-from tok.corpus.formats.interface import Reader, Span, named_format
+from tok.corpus.formats.interface import Extent, FormatReader, named_format
 from tok.corpus.formats.lines import NOT_BLANK, split_lines, stream_blocks
 from tok.corpus.formats.linewise import ToRecords, to_records
 from tok.corpus.formats.opening import line_format
@@ -74,8 +74,8 @@ class _Side:
         return split_lines(data, True, self._reading.keep_cr).total
 
 
-def chunks(span: Span, budget: Budget, reading: Reading) -> Iterator[Chunk]:
-    source = span.source
+def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
+    source = extent.source
     require(
         reading.docs == "line"
         and not (reading.keep or reading.where)
@@ -129,4 +129,4 @@ def _joined(loads: list[functools.partial[Records]]) -> Records:
     )
 
 
-READER = Reader(chunks)
+READER = FormatReader(chunks)

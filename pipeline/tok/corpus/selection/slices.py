@@ -92,7 +92,7 @@ def _parse_term(text: str) -> Term:
     return Term(text, name.lower(), start, stop, percent, rounding == "pct1_dropremainder")
 
 
-class Choice(msgspec.Struct, frozen=True):
+class RecordChoice(msgspec.Struct, frozen=True):
     """Which records of a split are wanted, by their numbers."""
 
     ranges: tuple[tuple[int, int], ...] = ((0, ENDLESS),)

@@ -16,11 +16,11 @@ from tok.corpus.format_table import BY_ALIAS
 from tok.corpus.options import CorpusOptions, Reading, as_names, reading_of
 from tok.corpus.sources.changes import check_unchanged
 from tok.corpus.sources.discovery import Paths, Search, as_paths, find_sources, named
+from tok.corpus.sources.memory.tables import splits_of
 from tok.corpus.sources.pages import refuse_pages
 from tok.corpus.sources.source import CODE_SUFFIXES, Source
-from tok.corpus.sources.tables import splits_of
+from tok.storage.folders.manifest import is_tok_folder
 from tok.storage.guard import Guard, identities_of, identity_of
-from tok.storage.manifest import is_tok_folder
 
 KEYWORDS = {
     "train": "train|training",

@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 
 from tok.base.errors import TokError
-from tok.storage.files import File, check_sizes
-from tok.storage.manifest import Count, Manifest, peek, read_manifest
-from tok.storage.notes import read_note
+from tok.storage.folders.files import File, check_sizes
+from tok.storage.folders.manifest import Count, Manifest, peek, read_manifest
+from tok.storage.folders.notes import read_note
 from tok.storage.places import Location, as_place
 from tok.storage.store import HIDDEN_MANIFEST
 

@@ -73,7 +73,7 @@ def _read_some(stream: Any, count: int) -> bytes:
     return data
 
 
-class Pieces(io.BufferedIOBase):
+class UncopiedStream(io.BufferedIOBase):
     """A stream whose subclass gives `read1`. Unlike a BufferedReader, it does not copy what that returns."""
 
     def readable(self) -> bool:
@@ -88,7 +88,7 @@ class Pieces(io.BufferedIOBase):
         return b"".join(pieces)
 
 
-class _Rejoined(Pieces):
+class _Rejoined(UncopiedStream):
     def __init__(self, head: bytes, rest: Any) -> None:
         self._head, self._rest = io.BytesIO(head), rest
 
@@ -96,7 +96,7 @@ class _Rejoined(Pieces):
         return self._head.read(size) or _read_some(self._rest, size)
 
 
-class _Streams(Pieces):
+class _Streams(UncopiedStream):
     def __init__(self, stored: BinaryIO, new_decompressor: Callable[[], Any], may_be_padded: bool) -> None:
         self._stored, self._new_decompressor, self._may_be_padded = stored, new_decompressor, may_be_padded
         self._decompressor = new_decompressor()

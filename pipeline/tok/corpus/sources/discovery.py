@@ -15,11 +15,11 @@ from msgspec.structs import replace
 from tok.base.errors import TokError, UsageError
 from tok.corpus.sources.cleaned import cleaned_files
 from tok.corpus.sources.compression import SUFFIXES
+from tok.corpus.sources.memory.tables import contents_of, is_any_table, splits_of
 from tok.corpus.sources.not_data import NOT_DATA, SAVED_INFO, SAVED_STATE, saved_dataset_files
 from tok.corpus.sources.source import Source, local_source
-from tok.corpus.sources.tables import contents_of, is_any_table, splits_of
+from tok.storage.folders.manifest import is_tok_folder
 from tok.storage.guard import identity_of
-from tok.storage.manifest import is_tok_folder
 from tok.storage.places import Url, absolute_path, exact_url, local_path
 
 PIPE_NAME = "<stdin>"

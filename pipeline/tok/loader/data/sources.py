@@ -21,7 +21,7 @@ from tok.loader.rows.rows import Rows
 from tok.loader.tasks.causal import Causal
 from tok.loader.tasks.task import Task
 from tok.storage.places import Location, Place, Url, as_place, is_url, seen_from, shown
-from tok.store.reader import Reader
+from tok.tokens.reader import FolderReader
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Opening:
     seed: int
     lanes: int
     # Given the readers of the folders behind URLs, before any of their arrays is read.
-    prepare_remote: Callable[[list[Reader]], None]
+    prepare_remote: Callable[[list[FolderReader]], None]
 
 
 def open_sources(
@@ -83,7 +83,7 @@ def open_sources(
     seq_len: int | None,
     seed: int,
     lanes: int = 1,
-    prepare_remote: Callable[[list[Reader]], None] = lambda readers: None,
+    prepare_remote: Callable[[list[FolderReader]], None] = lambda readers: None,
 ) -> Sources:
     require(isinstance(task, Task), f"task cannot be {task!r}", "Give a task object, such as tok.Masked().")
     require(
@@ -193,7 +193,7 @@ def _open_plan(phases: Sequence[Phase], base: Place, opening: Opening) -> Source
 
 
 def _open_folders(folders: Sequence[Location], opening: Opening, needs_rows: bool = False) -> list[Rows]:
-    readers: list[Reader] = [opening.task.open(folder) for folder in folders]
+    readers: list[FolderReader] = [opening.task.open(folder) for folder in folders]
     if remote := [reader for reader in readers if reader.is_remote]:
         opening.prepare_remote(remote)
     sources, folders = [opening.task.bind(reader, opening.seed) for reader in readers], _names(folders)

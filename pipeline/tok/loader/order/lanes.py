@@ -15,7 +15,7 @@ from tok.base.arrays import Int64s, offsets_of
 from tok.base.hashing import key_of, permute
 
 
-class Pieces(NamedTuple):
+class LaneFiles(NamedTuple):
     """A lane's files in order. Its first and its last may be only a part of a file."""
 
     files: Int64s
@@ -39,16 +39,16 @@ class Lane:
         self.start = number * (total // of) + min(number, total % of)  # among the rows of the permuted files
         self.pieces = functools.lru_cache(4)(self._pieces)
 
-    def _pieces(self, epoch: int) -> Pieces:
+    def _pieces(self, epoch: int) -> LaneFiles:
         files = np.arange(len(self._sizes))
         if self._seed is not None:
             files = permute(key_of("file order", *self._seed, epoch), len(files))
         if self._is_whole:
-            return Pieces(files, self._starts[files], self._sizes[files])
+            return LaneFiles(files, self._starts[files], self._sizes[files])
         edges = offsets_of(self._sizes[files])
         low, high = np.maximum(edges[:-1], self.start), np.minimum(edges[1:], self.start + self.count)
         own = low < high
-        return Pieces(files[own], (self._starts[files] + low - edges[:-1])[own], (high - low)[own])
+        return LaneFiles(files[own], (self._starts[files] + low - edges[:-1])[own], (high - low)[own])
 
 
 class Dealing(Protocol):

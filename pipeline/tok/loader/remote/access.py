@@ -10,8 +10,8 @@ from tok.loader.rows.mixture import Mixture
 from tok.loader.rows.packed import PackedFiles
 from tok.loader.tasks.task import Task
 from tok.storage.places import Location
-from tok.store.fetching import Fetching
-from tok.store.reader import Reader
+from tok.tokens.fetching import Fetching
+from tok.tokens.reader import FolderReader
 
 if TYPE_CHECKING:
     from tok.loader.remote.supply import Supply
@@ -23,7 +23,7 @@ class Remote:
         self._folder, self._size = folder, None if size is None else parse_size("cache_size", size)
         self._cache: Cache | None = None
         self._supply: Supply | None = None
-        self._read_at_random: list[Reader] = []
+        self._read_at_random: list[FolderReader] = []
 
     def _open_cache(self) -> "Cache":
         from tok.storage.fetch.cache import Cache
@@ -31,7 +31,7 @@ class Remote:
         self._cache = Cache(self._folder, self._size)
         return self._cache
 
-    def prepare(self, readers: list[Reader], task: Task) -> None:
+    def prepare(self, readers: list[FolderReader], task: Task) -> None:
         if task.KIND != "packed":
             self.hold_all(readers, f"tok.{type(task).__name__}")
             return
@@ -39,7 +39,7 @@ class Remote:
         for reader in readers:
             reader.fetching = fetching
 
-    def hold_all(self, readers: list[Reader], who: str = "tok.Dataset") -> None:
+    def hold_all(self, readers: list[FolderReader], who: str = "tok.Dataset") -> None:
         cache, self._read_at_random = self._open_cache(), readers
         require_room_for_all(cache, readers, who)
         for reader in readers:

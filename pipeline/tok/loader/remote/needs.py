@@ -10,21 +10,21 @@ import numpy as np
 
 from tok.loader.order.cursor import Share
 from tok.loader.order.shuffle import FILES_AT_A_TIME
-from tok.storage.files import File
-from tok.store.packed.reader import Packed
-from tok.store.reader import Reader
+from tok.storage.folders.files import File
+from tok.tokens.packed.reader import Packed
+from tok.tokens.reader import FolderReader
 
 if TYPE_CHECKING:
     from tok.storage.fetch.cache import Cache
 
 
-def stored_bytes(readers: Sequence[Reader]) -> int:
+def stored_bytes(readers: Sequence[FolderReader]) -> int:
     """Of the arrays of those that are behind a URL."""
     files = {file for reader in readers if reader.is_remote for file in reader.manifest.all_files()}
     return sum(file.size for file in files if file.header_bytes)
 
 
-def require_room_for_all(cache: "Cache", readers: Sequence[Reader], who: str) -> None:
+def require_room_for_all(cache: "Cache", readers: Sequence[FolderReader], who: str) -> None:
     if needed := stored_bytes(readers):
         cache.require_room(needed, f"{who} reads at random, so the cache must hold all of the data")
 

@@ -20,9 +20,9 @@ from tok.loader.rows.mixture import Mixture, Window
 from tok.loader.rows.packed import PackedFiles
 from tok.loader.rows.rows import Picks
 from tok.storage.fetch.cache import Cache, Demand, name_of
-from tok.storage.files import File
+from tok.storage.folders.files import File
 from tok.storage.remote.together import together
-from tok.store.reader import Reader
+from tok.tokens.reader import FolderReader
 
 FETCHED_AT_ONCE = 24  # two in three are small, and only wait for an answer
 BUNDLES_IN_A_WINDOW = 8  # at the least, unless one step is larger
@@ -199,7 +199,7 @@ def _without_holding(fetch: Callable[[Demand], Array | None], demand: Demand) ->
     fetch(demand)
 
 
-def fetch_everything(readers: Sequence[Reader], fetchers: Workers) -> None:
+def fetch_everything(readers: Sequence[FolderReader], fetchers: Workers) -> None:
     """For a task that reads at random."""
     demand = Demand(lambda: not fetchers.closed, is_urgent=False)
     for reader in readers:

@@ -13,10 +13,10 @@ from tok.loader.order.lanes import Lane
 from tok.loader.order.shuffle import BlockOrder, Order, groups_of
 from tok.loader.rows.memory import Recycler
 from tok.loader.rows.rows import PADDING, Compact, Gather, Picks, Rows
-from tok.storage.files import REPAIR, File
+from tok.storage.folders.files import REPAIR, File
 from tok.storage.mapping import MapCache, advise
-from tok.store.packed.reader import Packed
-from tok.store.token_arrays import MASK
+from tok.tokens.packed.reader import Packed
+from tok.tokens.token_arrays import MASK
 from tok.vocab.vocabulary import Vocab
 
 NO_ORIGIN = -1  # of padding

@@ -11,7 +11,7 @@ from tok.base.arrays import Array, Int64s
 from tok.loader.order.buckets import Widths
 from tok.loader.order.lanes import Lane
 from tok.loader.order.shuffle import Order, RowOrder, groups_of
-from tok.store.reader import Reader
+from tok.tokens.reader import FolderReader
 from tok.vocab.vocabulary import Vocab
 
 START, PADDING, UNTRAINED = 1, 2, 8  # the bits of a mark
@@ -35,7 +35,7 @@ Gather = Callable[[Picks, Widths], Compact]
 
 
 class Rows:
-    reader: Reader  # of the folder; lists of ids have none
+    reader: FolderReader  # of the folder; lists of ids have none
     count: int
     fingerprint: str
     widths: Widths  # the widest that a row can be

@@ -11,9 +11,9 @@ from tok.base.arrays import Array, Int64s
 from tok.base.errors import TokError
 from tok.loader.order.shuffle import groups_of
 from tok.loader.rows.rows import Compact, Rows
-from tok.storage.files import REPAIR
-from tok.store.shards.reader import ShardReader
-from tok.store.token_arrays import MASK
+from tok.storage.folders.files import REPAIR
+from tok.tokens.shards.reader import ShardReader
+from tok.tokens.token_arrays import MASK
 from tok.vocab.vocabulary import Vocab
 
 KEPT = "kept "  # before a column's name in a Compact
@@ -21,7 +21,7 @@ NO_LABEL = -100
 FLOAT32_WHOLE_NUMBERS = 1 << 24  # it holds every one up to here
 
 
-class Located(NamedTuple):
+class LocatedDocuments(NamedTuple):
     sources: list[Array]
     source_of: Int64s
     starts: Int64s
@@ -72,26 +72,28 @@ class DocumentRows(Rows):
             for s, at in groups_of(starts.searchsorted(documents, "right") - 1)
         ]
 
-    def locate(self, groups: list[tuple[int, Int64s, Int64s]], side: int, role: str = "tokens") -> Located:
+    def locate(
+        self, groups: list[tuple[int, Int64s, Int64s]], side: int, role: str = "tokens"
+    ) -> LocatedDocuments:
         source_of, starts, ends = np.empty((3, sum(len(at) for _, at, _ in groups)), np.int64)
         for index, (shard, at, local) in enumerate(groups):
             offsets = self.shards.offsets(shard, self.fields[side])
             source_of[at], starts[at], ends[at] = index, offsets[local], offsets[local + 1]
-        return Located(
+        return LocatedDocuments(
             [self.shards.by_token(shard, self.fields[side], role) for shard, _, _ in groups],
             source_of,
             starts,
             ends - starts,
         )
 
-    def copy(self, out: Array, located: Located, counts: Int64s, targets: Int64s) -> None:
+    def copy(self, out: Array, located: LocatedDocuments, counts: Int64s, targets: Int64s) -> None:
         try:
             _native.copy_spans(out, located.sources, located.source_of, located.starts, counts, targets)
         except IndexError as error:
             raise TokError(f"{self.shards.path} is damaged: {error}", REPAIR) from None
 
     def framed(
-        self, located: Located, side: int, width: int, start: int | None, end: int | None
+        self, located: LocatedDocuments, side: int, width: int, start: int | None, end: int | None
     ) -> tuple[Array, Array]:
         """A document on each line, cut to fit, between the given tokens; and the lines' lengths."""
         head, tail = int(start is not None), int(end is not None)

@@ -8,7 +8,7 @@ from tok.loader.devices.ops import Ops
 from tok.loader.rows.packed import PackedRows
 from tok.loader.rows.rows import PADDING, START, UNTRAINED, Rows
 from tok.loader.tasks.packed import PackedTask
-from tok.store.packed.reader import Packed
+from tok.tokens.packed.reader import Packed
 
 
 @dataclass(frozen=True)

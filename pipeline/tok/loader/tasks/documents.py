@@ -14,7 +14,7 @@ from tok.loader.order.buckets import Buckets, Widths, check_buckets
 from tok.loader.rows.rows import Compact, Gather, Rows
 from tok.loader.rows.sharded import NO_LABEL, DocumentRows
 from tok.loader.tasks.task import Task
-from tok.store.shards.reader import ShardReader
+from tok.tokens.shards.reader import ShardReader
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from tok.loader.rows.packed import PackedRows
 from tok.loader.rows.rows import PADDING, Compact, Gather, Picks, Rows
 from tok.loader.tasks.packed import PackedTask
 from tok.loader.tasks.task import needs_token
-from tok.storage.files import REPAIR
-from tok.store.packed.reader import Packed
+from tok.storage.folders.files import REPAIR
+from tok.tokens.packed.reader import Packed
 from tok.vocab.vocabulary import continues_word
 
 NOT_CHOSEN = 4  # a further bit of a mark

@@ -14,7 +14,7 @@ from tok.loader.order.buckets import Widths
 from tok.loader.rows.rows import Compact, Gather, Rows
 from tok.loader.rows.sharded import NO_LABEL, DocumentRows, Gaps
 from tok.loader.tasks.task import FORM, Task
-from tok.store.shards.reader import ShardReader
+from tok.tokens.shards.reader import ShardReader
 
 SIDES = ("chosen", "rejected")
 

@@ -12,10 +12,10 @@ from tok.loader.devices.ops import Ops
 from tok.loader.order.buckets import Buckets
 from tok.loader.rows.rows import Compact, Rows
 from tok.loader.rows.sharded import KEPT
-from tok.storage.manifest import committed
+from tok.storage.folders.manifest import committed
 from tok.storage.places import as_place
-from tok.store.packed.reader import Packed
-from tok.store.shards.reader import ShardReader
+from tok.tokens.packed.reader import Packed
+from tok.tokens.shards.reader import ShardReader
 
 KEPT_ALIASES = {
     "labels": "label"

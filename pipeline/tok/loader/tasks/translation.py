@@ -10,7 +10,7 @@ from tok.loader.order.buckets import Widths
 from tok.loader.rows.rows import Compact, Rows
 from tok.loader.rows.sharded import DocumentRows, Gaps
 from tok.loader.tasks.encoder_decoder import EncoderDecoder
-from tok.store.shards.reader import ShardReader
+from tok.tokens.shards.reader import ShardReader
 
 
 @dataclass(frozen=True)

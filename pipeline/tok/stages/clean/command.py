@@ -18,15 +18,15 @@ from tok.base.sizes import format_size, parse_size
 from tok.corpus.conditions import Matches
 from tok.corpus.formats.interface import named_format
 from tok.corpus.options import CorpusOptions, as_names
-from tok.corpus.planner import Planner, nothing_chosen
+from tok.corpus.reading.dividing import Divider, nothing_chosen
 from tok.corpus.selection.splits import Corpus, guard_of, open_corpus
 from tok.corpus.selection.where import report_matches, require_fields
-from tok.corpus.sources.tables import is_any_table
+from tok.corpus.sources.memory.tables import is_any_table
 from tok.run.scheduler import Scheduler
 from tok.run.workers import usable_cores
 from tok.stages.clean.exclusion import open_excluded, read_exclusion
-from tok.stages.clean.grouping.verdicts import Verdicts, find_verdicts, placed_spans
-from tok.stages.clean.plan import Choosing, Cleaning, SigningPlan, plan_signing
+from tok.stages.clean.grouping.verdicts import Verdicts, find_verdicts, placed_extents
+from tok.stages.clean.preparing import Choosing, Cleaning, SigningPlan, plan_signing
 from tok.stages.clean.removed_file import removed_file
 from tok.stages.clean.report import Account, CleanResult
 from tok.stages.clean.signing import Signed, sign_job, signed_already
@@ -34,12 +34,12 @@ from tok.stages.clean.spooling import spooled
 from tok.stages.clean.subjects import find_subject
 from tok.stages.clean.work_files import REMOVALS, Cause, delete_others
 from tok.stages.clean.writing import WriteJob, WritingPlan, Written, plan_writing, write_job
-from tok.stages.driver import Run, Stage, Step, drive, run_jobs
+from tok.stages.driver.drive import Round, Run, Stage, drive, run_jobs
 from tok.storage.file_set import FileSet
-from tok.storage.folder import Folder
+from tok.storage.folders.folder import Folder
 from tok.storage.places import Location
 
-SIGNING = Step("comparing", sign_job, signed_already)
+SIGNING = Round("comparing", sign_job, signed_already)
 OWN_BYTES = 150_000_000  # of --memory, for Python, its libraries and the blocks that are being read
 TABLE_JOB_BYTES = 100_000_000  # for each job that reads and writes Parquet
 LEAST_MEMORY = 200_000_000
@@ -93,11 +93,11 @@ def clean(
         subject, opened = find_subject(opened, reporter)
         index = exclusion.index if exclusion else None
         settings = Cleaning(folder, opened.reading, subject, dedup, min_chars, max_chars, index)
-        planner, choosing = (
-            Planner(opened, file_bytes, run.scheduler, reporter),
+        divider, choosing = (
+            Divider(opened, file_bytes, run.scheduler, reporter),
             Choosing(split, fraction, seed),
         )
-        plan = plan_signing(planner, settings, choosing, similarity, benchmarks, force)
+        plan = plan_signing(divider, settings, choosing, similarity, benchmarks, force)
         plan = replace(plan, at_once=at_once)
         (by_number,), missing = run_jobs(SIGNING, [plan], run)
         result = CleanResult(folder.shown, jobs_missing=missing)
@@ -107,7 +107,7 @@ def clean(
             verdicts = find_verdicts(plan, signed, similarity, room, reporter)
             _require_documents(verdicts, opened, choosing)
             items = exclusion.items if exclusion else ()
-            account = Account(folder, signed, placed_spans(plan.jobs, signed), verdicts, items)
+            account = Account(folder, signed, placed_extents(plan.jobs, signed), verdicts, items)
             result = _write(plan, account, opened, listing, run)
     return replace(
         result,

@@ -20,9 +20,8 @@ from tok.corpus.fields import AmbiguousField, all_names, find_path, listed
 from tok.corpus.formats.json.decoding import load
 from tok.corpus.formats.opening import NoFields
 from tok.corpus.options import OPTIONS, Reading
-from tok.corpus.plan import ReadJob, plan_jobs
-from tok.corpus.reader import BadLine, parse_chosen, read_job
-from tok.corpus.reader import Item as Chunk
+from tok.corpus.reading.jobs import ReadJob, divide_into_jobs
+from tok.corpus.reading.reader import BadLine, PlacedChunk, parse_chosen, read_job
 from tok.corpus.records import BadRecord, Fault, Records
 from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.selection.splits import Corpus, open_corpus
@@ -37,14 +36,14 @@ RUN_BYTES, ITEM_BYTES = 56, 300  # of memory for each, while the index is built
 READING_FLAG = re.compile(f"--(?:no-)?(?:{'|'.join(OPTIONS).replace('_', '-')})\\b")
 
 
-class Item(NamedTuple):
+class ExcludedItem(NamedTuple):
     source: Source
     line: int
     text: str  # its start
 
 
 @dataclass(frozen=True)
-class Index:
+class ExclusionIndex:
     """What the jobs get."""
 
     shortest: int
@@ -64,8 +63,8 @@ class Index:
 
 @dataclass(frozen=True)
 class Exclusion:
-    index: Index
-    items: list[Item]
+    index: ExclusionIndex
+    items: list[ExcludedItem]
     too_short: int
     bytes: int  # of memory
 
@@ -107,7 +106,7 @@ def read_exclusion(
     corpora: Sequence[Corpus], fields: Sequence[str], ngram: int, memory: int, reporter: Reporter
 ) -> Exclusion:
     shortest = min(ngram, FEWEST_WORDS)
-    items: list[Item] = []
+    items: list[ExcludedItem] = []
     parts: list[tuple[Array, Array, Array]] = []
     found_fields: set[str] = set()
     names: list[str] = []
@@ -116,7 +115,9 @@ def read_exclusion(
         hashes, openings, owners = _native.runs_of(_native.Texts.from_strings(block.texts), shortest, ngram)
         usable, owners = np.unique(owners, return_inverse=True)
         parts.append((hashes, openings, (owners + len(items)).astype(np.int32)))
-        items += [Item(source, first_line + block.lines[i], quoted(block.texts[i])) for i in usable.tolist()]
+        items += [
+            ExcludedItem(source, first_line + block.lines[i], quoted(block.texts[i])) for i in usable.tolist()
+        ]
         too_short, runs = too_short + len(block.texts) - len(usable), runs + len(hashes)
         found_fields, names = found_fields | block.fields, names or block.names
         if runs * RUN_BYTES + len(items) * ITEM_BYTES > memory:
@@ -142,11 +143,11 @@ def read_exclusion(
     return Exclusion(index, items, too_short, size)
 
 
-def _index(hashes: Array, openings: Array, owners: Array, *, shortest: int, longest: int) -> Index:
+def _index(hashes: Array, openings: Array, owners: Array, *, shortest: int, longest: int) -> ExclusionIndex:
     runs, firsts = np.unique(hashes, return_index=True)
     cells = np.zeros(1 << (len(runs) // 2).bit_length(), np.uint64)
     _native.add_openings(cells, openings)
-    return Index(shortest, longest, cells, runs, owners[firsts])
+    return ExclusionIndex(shortest, longest, cells, runs, owners[firsts])
 
 
 def _blocks(corpora: Sequence[Corpus], fields: Sequence[str]) -> Iterator[tuple[Source, int, _Texts]]:
@@ -164,7 +165,7 @@ def _blocks(corpora: Sequence[Corpus], fields: Sequence[str]) -> Iterator[tuple[
 def _blocks_of(
     source: Source, reading: Reading, fields: Sequence[str]
 ) -> Iterator[tuple[Source, int, _Texts]]:
-    (job,) = plan_jobs([source], ENDLESS, reading)
+    (job,) = divide_into_jobs([source], ENDLESS, reading)
     work = functools.partial(_texts_of, job, reading, fields)
     with Workers(1) as workers:
         for block in read_job(job, reading, Runtime(workers, lambda count: None), work):
@@ -172,7 +173,7 @@ def _blocks_of(
 
 
 def _texts_of(
-    job: ReadJob, reading: Reading, fields: Sequence[str], records: Records, chunk: Chunk
+    job: ReadJob, reading: Reading, fields: Sequence[str], records: Records, chunk: PlacedChunk
 ) -> _Texts:
     parsed = parse_chosen(records, None, job, reading)
     lines = records.lines[parsed.indices].tolist()

@@ -6,13 +6,13 @@ from typing import Any
 import xxhash
 
 from tok.base.errors import import_extra
-from tok.storage.files import File
-from tok.storage.folder import Folder, staged
+from tok.storage.folders.files import File
+from tok.storage.folders.folder import Folder, staged
 
 ROW_GROUP_BYTES = 16 << 20
 
 
-class Output(io.RawIOBase):
+class OutputFile(io.RawIOBase):
     """JSON Lines. To pyarrow, it is a file."""
 
     suffix = "jsonl"
@@ -46,7 +46,7 @@ class Output(io.RawIOBase):
         super().close()
 
 
-class ParquetOutput(Output):
+class ParquetOutput(OutputFile):
     suffix = "parquet"
 
     def __init__(self, folder: Folder, schema: Any) -> None:
@@ -88,5 +88,5 @@ def is_table(records: Any) -> bool:
     return hasattr(records, "schema")
 
 
-def output_for(folder: Folder, records: Any) -> Output:
-    return ParquetOutput(folder, records.schema) if is_table(records) else Output(folder)
+def output_for(folder: Folder, records: Any) -> OutputFile:
+    return ParquetOutput(folder, records.schema) if is_table(records) else OutputFile(folder)

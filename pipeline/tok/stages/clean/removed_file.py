@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tok.base.errors import require
 from tok.storage.file_set import FileSet
-from tok.storage.folder import Folder
+from tok.storage.folders.folder import Folder
 from tok.storage.guard import Guard
 from tok.storage.places import Location, is_url, local_path
 

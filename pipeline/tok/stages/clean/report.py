@@ -8,15 +8,15 @@ from typing import Any
 import msgspec
 
 from tok.base.progress import Reporter
-from tok.corpus.skips import Skips
+from tok.corpus.reading.skips import Skips
 from tok.corpus.sources.cleaned import CorpusManifest, Example, Removals
-from tok.stages.clean.exclusion import Item
+from tok.stages.clean.exclusion import ExcludedItem
 from tok.stages.clean.grouping.verdicts import PlacedSpan, Verdicts
 from tok.stages.clean.signing import Signed
 from tok.stages.clean.work_files import DROPPED, REMOVALS, Cause, read_rows
 from tok.stages.clean.writing import Written
 from tok.storage.file_set import FileSet
-from tok.storage.folder import Folder
+from tok.storage.folders.folder import Folder
 
 ROWS_AT_ONCE = 1 << 15
 
@@ -46,16 +46,16 @@ class CleanResult:
 class Account:
     folder: Folder
     signed: Sequence[Signed]
-    spans_by_job: list[list[PlacedSpan]]
+    extents_by_job: list[list[PlacedSpan]]
     verdicts: Verdicts
-    items: Sequence[Item]
+    items: Sequence[ExcludedItem]
 
     @property
-    def _spans(self) -> list[PlacedSpan]:
-        return [span for spans in self.spans_by_job for span in spans]
+    def _extents(self) -> list[PlacedSpan]:
+        return [extent for extents in self.extents_by_job for extent in extents]
 
     def fill(self, manifest: CorpusManifest, written: Sequence[Written]) -> None:
-        verdicts, spans = self.verdicts, self._spans
+        verdicts, extents = self.verdicts, self._extents
         manifest.files = sorted(
             (entry for job in written for entry in job.files), key=lambda entry: entry.file.name
         )
@@ -66,7 +66,7 @@ class Account:
         manifest.groups = [
             Example(
                 group.documents,
-                spans[group.span].source.name,
+                extents[group.extent].source.name,
                 group.line,
                 written[group.job].quotes[group.record],
             )
@@ -98,14 +98,14 @@ class Account:
 
     def warn_of_skips(self, reporter: Reporter) -> None:
         skips = Skips(self.folder.note_path("skipped.jsonl"))
-        for job, spans in zip(self.signed, self.spans_by_job, strict=True):
+        for job, extents in zip(self.signed, self.extents_by_job, strict=True):
             for bad in job.bad:
-                source, lines_before = spans[bad.span]
+                source, lines_before = extents[bad.extent]
                 skips.add(source.files[bad.file].name, lines_before + bad.line + 1, bad.cause)
         skips.report(reporter)
 
     def list_removed(self, files: FileSet) -> None:
-        spans, encoder = self._spans, msgspec.json.Encoder()
+        extents, encoder = self._extents, msgspec.json.Encoder()
         with files:
             with files.create("") as file:
                 for verdict in self.verdicts.jobs:
@@ -113,21 +113,21 @@ class Account:
                         columns = (rows[name].tolist() for name in ("cause", "place", "match", "item"))
                         file.write(
                             encoder.encode_lines(
-                                [self._entry(spans, *row) for row in zip(*columns, strict=True)]
+                                [self._entry(extents, *row) for row in zip(*columns, strict=True)]
                             )
                         )
             files.commit()
 
     def _entry(
-        self, spans: list[PlacedSpan], cause: int, place: list[int], match: list[int], item: int
+        self, extents: list[PlacedSpan], cause: int, place: list[int], match: list[int], item: int
     ) -> dict[str, Any]:
         entry = {
-            "file": _text_of(spans[place[0]].source.shown),
+            "file": _text_of(extents[place[0]].source.shown),
             "line": place[1],
             "cause": Cause(cause).name.lower(),
         }
         if cause in (Cause.EXACT, Cause.NEAR):
-            entry["matched"] = {"file": _text_of(spans[match[0]].source.shown), "line": match[1]}
+            entry["matched"] = {"file": _text_of(extents[match[0]].source.shown), "line": match[1]}
         elif cause == Cause.EXCLUDED and item < 0:  # its own file is excluded
             entry["matched"] = {"file": entry["file"], "line": entry["line"]}
         elif cause == Cause.EXCLUDED:

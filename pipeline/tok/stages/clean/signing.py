@@ -11,20 +11,20 @@ from tok import _native
 from tok.base.arrays import Array, Int64s
 from tok.base.hashing import digest, key_of
 from tok.corpus.conditions import Matches
-from tok.corpus.reader import Item, parse_chosen, read_job
+from tok.corpus.reading.reader import PlacedChunk, parse_chosen, read_job
 from tok.corpus.records import Parsed, Records
 from tok.run.jobs import Runtime
 from tok.stages.clean.excluded_inputs import Fate
-from tok.stages.clean.plan import Cleaning, CleanJob
+from tok.stages.clean.preparing import Cleaning, CleanJob
 from tok.stages.clean.subjects import Subjects
 from tok.stages.clean.work_files import FACTS, Cause, WorkWriter, are_there
-from tok.storage.files import File
-from tok.storage.notes import read_note
+from tok.storage.folders.files import File
+from tok.storage.folders.notes import read_note
 
 
 class BadRecordAt(msgspec.Struct, array_like=True):
-    span: int
-    line: int  # from the span's start
+    extent: int
+    line: int  # from the extent's start
     file: int  # which of the paired files
     cause: str
 
@@ -37,7 +37,7 @@ class Signed(msgspec.Struct):
     signatures: File
     candidates: int  # the records that only a duplicate could remove
     blocks: list[int]  # the records in each
-    lines: list[int]  # by span
+    lines: list[int]  # by extent
     fingerprints: list[str]  # likewise
     matches: Matches
     bad: list[BadRecordAt]
@@ -64,9 +64,9 @@ def signed_already(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Signe
 def _fingerprints(settings: Cleaning, job: CleanJob, runtime: Runtime) -> list[str]:
     """By reading the input without parsing it."""
     quiet = Runtime(runtime.workers, lambda count: None)
-    digests: list[list[str]] = [[] for _ in job.read.spans]
+    digests: list[list[str]] = [[] for _ in job.read.extents]
     for block in read_job(job.read, settings.reading, quiet, lambda records, item: records.digest()):
-        digests[block.span].append(block.value)
+        digests[block.extent].append(block.value)
     return list(map(digest, digests))
 
 
@@ -74,7 +74,7 @@ def sign_job(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Signed:
     if record := signed_already(settings, job, runtime):
         runtime.advance(job.size)
         return record
-    digests: list[list[str]] = [[] for _ in job.read.spans]
+    digests: list[list[str]] = [[] for _ in job.read.extents]
     lines, blocks, bad, matches, candidates = [0] * len(digests), [], [], Matches(), 0
     with WorkWriter(settings.folder) as facts, WorkWriter(settings.folder) as signatures:
         for block in read_job(job.read, settings.reading, runtime, functools.partial(_judge, settings, job)):
@@ -83,10 +83,10 @@ def sign_job(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Signed:
             facts.append(judged.facts)
             signatures.append(judged.signatures)
             blocks.append(block.records)
-            digests[block.span].append(judged.digest)
-            lines[block.span] += block.line_count
+            digests[block.extent].append(judged.digest)
+            lines[block.extent] += block.line_count
             bad += [
-                BadRecordAt(block.span, block.line + f.line, f.file, f.cause) for f in judged.parsed.faults
+                BadRecordAt(block.extent, block.line + f.line, f.file, f.cause) for f in judged.parsed.faults
             ]
             matches += judged.parsed.matches
             candidates += int(np.count_nonzero(judged.facts["cause"] == Cause.KEPT))
@@ -98,11 +98,11 @@ def sign_job(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Signed:
     return record
 
 
-def _judge(settings: Cleaning, job: CleanJob, records: Records, item: Item) -> _Judged:
+def _judge(settings: Cleaning, job: CleanJob, records: Records, item: PlacedChunk) -> _Judged:
     facts = np.zeros(len(records.lines), FACTS)
-    facts["cause"], facts["span"], facts["line"] = Cause.UNCHOSEN, item.span, records.lines
+    facts["cause"], facts["extent"], facts["line"] = Cause.UNCHOSEN, item.extent, records.lines
     found: list[Subjects] = []
-    fate = job.fates.get(item.span)
+    fate = job.fates.get(item.extent)
     if fate is Fate.STAYS_WHOLE:
         settings = replace(settings, excluded=None, min_chars=0, max_chars=None)
         records = records._replace(parse=records.parse_any or records.parse, parse_any=None)

@@ -12,14 +12,14 @@ from tok._native import Texts
 from tok.base.arrays import Int64s
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
+from tok.chat.records.layouts import ChatSelection, is_pair, layout_of
+from tok.chat.records.messages import from_json_text
 from tok.corpus.fields import AmbiguousField, find_path
 from tok.corpus.formats.interface import named_format
 from tok.corpus.options import DEFAULT_FIELD
-from tok.corpus.peeking import first_texts
+from tok.corpus.reading.peeking import first_texts
 from tok.corpus.records import BadRecord, Fault, Parsed
 from tok.corpus.selection.splits import Corpus
-from tok.vocab.chat.layouts import Selection, is_pair, layout_of
-from tok.vocab.chat.messages import from_json_text
 
 BETWEEN_PARTS = "\x1f"
 QUOTE_CHARACTERS = 80
@@ -39,8 +39,8 @@ class Subjects(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Subject:
-    conversations: Selection | None = None
+class ComparedText:
+    conversations: ChatSelection | None = None
 
     def of(self, parsed: Parsed) -> Subjects:
         if self.conversations is not None:
@@ -60,7 +60,7 @@ def _joined(indices: Int64s, parts: Sequence[Sequence[str]]) -> Subjects:
     return Subjects(indices, Texts.from_strings(map(BETWEEN_PARTS.join, parts)), joints)
 
 
-def _messages_of(parsed: Parsed, selection: Selection) -> Subjects:
+def _messages_of(parsed: Parsed, selection: ChatSelection) -> Subjects:
     good, parts, faults = [], [], []
     for index, record in zip(parsed.indices.tolist(), parsed.texts[0].strings(), strict=True):
         try:
@@ -78,18 +78,18 @@ def _said(message: dict[str, Any]) -> str:
     return "".join([message.get("content", ""), *(msgspec.json.encode(call).decode() for call in calls)])
 
 
-def find_subject(corpus: Corpus, reporter: Reporter) -> tuple[Subject, Corpus]:
+def find_subject(corpus: Corpus, reporter: Reporter) -> tuple[ComparedText, Corpus]:
     """Also returns the corpus to read from now on."""
     reading, first = corpus.reading, corpus.sources[0]
     if len(reading.fields) > 1 or first.partners or named_format(first, reading) == "text":
-        return Subject(), corpus
+        return ComparedText(), corpus
     whole = replace(corpus, reading=msgspec.structs.replace(reading, fields=(), whole_records=True))
     with contextlib.suppress(TokError, AmbiguousField):  # the jobs say what is wrong, and where
         record = _first_object(first_texts(whole)[0])
         if selection := _selection_for(record, reading.fields):
             reporter.note("The records are conversations, and are compared by their messages' text.")
-            return Subject(selection), whole
-    return Subject(), corpus
+            return ComparedText(selection), whole
+    return ComparedText(), corpus
 
 
 def _first_object(texts: Iterable[str]) -> dict[str, Any]:
@@ -99,14 +99,14 @@ def _first_object(texts: Iterable[str]) -> dict[str, Any]:
     return {}
 
 
-def _selection_for(record: dict[str, Any], fields: tuple[str, ...]) -> Selection | None:
+def _selection_for(record: dict[str, Any], fields: tuple[str, ...]) -> ChatSelection | None:
     if fields:
-        named = Selection("all", column=fields[0])
+        named = ChatSelection("all", column=fields[0])
         try:
             named.conversations(record)
         except BadRecord:
             return None
         return named
     if find_path(DEFAULT_FIELD, record) is None and (is_pair(record) or layout_of(record)):
-        return Selection("all", pairs=is_pair(record))
+        return ChatSelection("all", pairs=is_pair(record))
     return None

@@ -10,9 +10,9 @@ import xxhash
 from tok import _native
 from tok.base.arrays import Array
 from tok.base.errors import TokError
-from tok.storage.files import File
-from tok.storage.folder import Folder
-from tok.storage.notes import note_names
+from tok.storage.folders.files import File
+from tok.storage.folders.folder import Folder
+from tok.storage.folders.notes import note_names
 from tok.storage.store import PRIVATE
 
 SUFFIX = ".work"
@@ -33,12 +33,19 @@ class Cause(enum.IntEnum):
 
 REMOVALS = (Cause.EXACT, Cause.NEAR, Cause.EXCLUDED, Cause.LENGTH, Cause.WHERE)
 
-# For each record. `span` is an index in its job, and `line` counts from that span's start.
+# For each record. `extent` is an index in its job, and `line` counts from that extent's start.
 FACTS = np.dtype(
-    [("cause", "u1"), ("span", "<u2"), ("line", "<i8"), ("bytes", "<i8"), ("item", "<i4"), ("hash", "<u8", 2)]
+    [
+        ("cause", "u1"),
+        ("extent", "<u2"),
+        ("line", "<i8"),
+        ("bytes", "<i8"),
+        ("item", "<i4"),
+        ("hash", "<u8", 2),
+    ]
 )
 SIGNATURE = np.dtype(("<u2", _native.MIN_HASHES))  # for each record that only a duplicate could remove
-# For each record that is removed. A place is a span, numbered through all jobs, and a line of its file.
+# For each record that is removed. A place is an extent, numbered through all jobs, and a line of its file.
 DROPPED = np.dtype([("cause", "u1"), ("place", "<i8", 2), ("match", "<i8", 2), ("item", "<i4")])
 
 

@@ -14,20 +14,20 @@ import numpy as np
 
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.hashing import digest
-from tok.corpus.reader import Block, Item, read_job
+from tok.corpus.reading.reader import Block, PlacedChunk, read_job
 from tok.corpus.records import Records
 from tok.corpus.sources.cleaned import CleanFile, CorpusManifest
 from tok.run.jobs import Runtime
 from tok.stages.clean.grouping.verdicts import Verdicts
 from tok.stages.clean.outputs import output_for
-from tok.stages.clean.plan import Cleaning, CleanJob, SigningPlan
+from tok.stages.clean.preparing import Cleaning, CleanJob, SigningPlan
 from tok.stages.clean.signing import Signed
 from tok.stages.clean.subjects import quoted
 from tok.stages.clean.work_files import Cause, read_rows
-from tok.stages.driver import Plan
-from tok.storage.files import File
-from tok.storage.folder import Folder
-from tok.storage.notes import read_note
+from tok.stages.driver.drive import Plan
+from tok.storage.folders.files import File
+from tok.storage.folders.folder import Folder
+from tok.storage.folders.notes import read_note
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def write_job(settings: Cleaning, job: WriteJob, runtime: Runtime) -> Written:
             file = output.publish(f"{job.stem}-{len(record.files):04}")
         record.files.append(CleanFile(job.split, documents, file))
     if sum(entry.documents for entry in record.files) != np.count_nonzero(causes == Cause.KEPT):
-        raise job.read.spans[0].source.changed()
+        raise job.read.extents[0].source.changed()
     folder.store.flush()
     folder.write_note(job.record, record)
     return record
@@ -110,10 +110,10 @@ def _next_kept(blocks: Iterator[Block[_Kept]]) -> Block[_Kept] | None:
 
 
 def _keep(
-    settings: Cleaning, job: WriteJob, causes: Array, firsts: Int64s, records: Records, item: Item
+    settings: Cleaning, job: WriteJob, causes: Array, firsts: Int64s, records: Records, item: PlacedChunk
 ) -> _Kept:
     if job.blocks[item.number : item.number + 1] != [len(records.lines)]:
-        raise job.read.spans[item.span].source.changed()
+        raise job.read.extents[item.extent].source.changed()
     first, stop = firsts[item.number : item.number + 2].tolist()
     quotes = {
         record: quoted(settings.subject.of(records.parse(np.array([record - first]))).texts.strings()[0])

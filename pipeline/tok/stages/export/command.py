@@ -9,11 +9,11 @@ from tok.base.errors import require_choice
 from tok.base.progress import Callback, Reporter
 from tok.stages.export.parquet import export_parquet
 from tok.stages.export.ranks import export_ranks
-from tok.stages.export.request import Request
+from tok.stages.export.request import ExportRequest
 from tok.stages.export.token_files import TRAINERS, export_tokens
 from tok.storage.places import Location
 
-EXPORTERS: dict[str, Callable[[Request], dict[str, Any]]] = {
+EXPORTERS: dict[str, Callable[[ExportRequest], dict[str, Any]]] = {
     **{name: functools.partial(export_tokens, trainer) for name, trainer in TRAINERS.items()},
     "parquet": export_parquet,
     "tiktoken": export_ranks,
@@ -32,4 +32,4 @@ def export(
 ) -> dict[str, Any]:
     """Write shards, packed rows or a vocabulary as another tool's files. The result is what `--json` prints."""
     require_choice("--to", to, tuple(EXPORTERS))
-    return EXPORTERS[to](Request(source, os.fspath(out), field, eos, force, Reporter(progress)))
+    return EXPORTERS[to](ExportRequest(source, os.fspath(out), field, eos, force, Reporter(progress)))

@@ -8,23 +8,23 @@ import numpy as np
 
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError, import_extra, require
-from tok.stages.export.request import Request, document_blocks, stored_files
-from tok.storage.manifest import committed, peek, read_manifest
+from tok.stages.export.request import ExportRequest, document_blocks, stored_files
+from tok.storage.folders.manifest import committed, peek, read_manifest
 from tok.storage.places import as_place, sibling
-from tok.store.integrity import check_arrays
-from tok.store.packed.reader import Packed
-from tok.store.shards.reader import ShardReader
-from tok.store.token_arrays import MASK
+from tok.tokens.integrity import check_arrays
+from tok.tokens.packed.reader import Packed
+from tok.tokens.shards.reader import ShardReader
+from tok.tokens.token_arrays import MASK
 
 ROW_GROUP_TOKENS = 1 << 22
 ENDINGS = r"(train|validation|test)-\d{5,}-of-\d{5,}\.parquet"
 IGNORED = -100
 OWN_COLUMNS = ("input_ids", "labels", "seq_lengths")
 
-Columns = dict[str, Any]  # pyarrow's arrays
+ArrowColumns = dict[str, Any]  # pyarrow's arrays
 
 
-def export_parquet(request: Request) -> dict[str, Any]:
+def export_parquet(request: ExportRequest) -> dict[str, Any]:
     """A file for each shard or packed file."""
     parquet, arrow = (
         import_extra(name, "parquet", "--to parquet") for name in ("pyarrow.parquet", "pyarrow")
@@ -73,7 +73,7 @@ def export_parquet(request: Request) -> dict[str, Any]:
     }
 
 
-def _open_splits(request: Request) -> dict[str, ShardReader | Packed]:
+def _open_splits(request: ExportRequest) -> dict[str, ShardReader | Packed]:
     def open_one(path: Any) -> ShardReader | Packed:
         reader = Packed(path) if committed(path).kind == "packed" else ShardReader(path, request.field)
         request.check(reader)
@@ -97,7 +97,7 @@ def _lists(values: Array, lengths: Int64s) -> Any:
     )
 
 
-def _with_labels(ids: Array, mask: Array | None, lengths: Int64s) -> Columns:
+def _with_labels(ids: Array, mask: Array | None, lengths: Int64s) -> ArrowColumns:
     ids = ids.astype(np.int32, copy=False)
     columns = {"input_ids": _lists(ids, lengths)}
     if mask is not None:
@@ -105,7 +105,7 @@ def _with_labels(ids: Array, mask: Array | None, lengths: Int64s) -> Columns:
     return columns
 
 
-def _documents(shards: ShardReader, index: int, end: int | None) -> Iterator[Columns]:
+def _documents(shards: ShardReader, index: int, end: int | None) -> Iterator[ArrowColumns]:
     """`end` is None for conversations, which their template has framed."""
     if clash := [name for name in shards.manifest.kept if name in OWN_COLUMNS]:
         raise TokError(
@@ -127,7 +127,7 @@ def _documents(shards: ShardReader, index: int, end: int | None) -> Iterator[Col
         yield columns | _kept_columns(shards, index, np.arange(first, last))
 
 
-def _kept_columns(shards: ShardReader, index: int, documents: Int64s) -> Columns:
+def _kept_columns(shards: ShardReader, index: int, documents: Int64s) -> ArrowColumns:
     columns = {}
     for number, name in enumerate(shards.manifest.kept):
         values = shards.column(index, number, documents)
@@ -138,7 +138,7 @@ def _kept_columns(shards: ShardReader, index: int, documents: Int64s) -> Columns
     return columns
 
 
-def _rows(packed: Packed, index: int) -> Iterator[Columns]:
+def _rows(packed: Packed, index: int) -> Iterator[ArrowColumns]:
     """Of a row that runs on, the last token is left out: it is the next row's first."""
     arrays = {role: packed.array(stored) for role, stored in packed.layout(index).items()}
     seq_len, step = packed.packing.seq_len, max(1, ROW_GROUP_TOKENS // packed.packing.seq_len)

@@ -6,7 +6,7 @@ from typing import Any
 
 from tok.base.errors import require
 from tok.base.sizes import some_of
-from tok.stages.export.request import Request
+from tok.stages.export.request import ExportRequest
 from tok.storage.places import Place, as_place
 from tok.storage.store import DATA_NAME, MANIFEST
 from tok.vocab.finding import load_vocab
@@ -18,7 +18,7 @@ from tok.vocab.vocabulary import definition_of
 SUFFIX = ".tiktoken"
 
 
-def export_ranks(request: Request) -> dict[str, Any]:
+def export_ranks(request: ExportRequest) -> dict[str, Any]:
     """The file holds only the ranks. The result has the rest of what `tiktoken.Encoding` takes."""
     require(
         not request.eos, "--eos has no meaning for --to tiktoken, which writes no documents", "Leave it out."

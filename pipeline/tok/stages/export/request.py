@@ -8,20 +8,20 @@ from pathlib import Path
 from tok.base.arrays import Int64s
 from tok.base.errors import TokError, UsageError, require
 from tok.base.progress import Reporter
+from tok.stages.driver.origin import stale_reasons
 from tok.stages.named_tokens import warn_of_ordinary_pieces
-from tok.stages.origin import stale_reasons
 from tok.storage.file_set import FileSet
+from tok.storage.folders.seal import check_sound
 from tok.storage.guard import Guard, identities_of
 from tok.storage.places import Location, Place, is_url, local_path
-from tok.storage.seal import check_sound
 from tok.storage.store import MANIFEST
-from tok.store.packed.reader import Packed
-from tok.store.shards.reader import ShardReader
+from tok.tokens.packed.reader import Packed
+from tok.tokens.shards.reader import ShardReader
 from tok.vocab.vocabulary import with_roles
 
 
 @dataclass(frozen=True)
-class Request:
+class ExportRequest:
     source: Location | None
     out: str
     field: str | None

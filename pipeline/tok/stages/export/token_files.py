@@ -9,7 +9,7 @@ import numpy as np
 from tok.base.arrays import Array, offsets_of
 from tok.base.errors import TokError
 from tok.base.progress import Advance
-from tok.stages.export.request import Request, document_blocks, stored_files
+from tok.stages.export.request import ExportRequest, document_blocks, stored_files
 from tok.stages.trainer_files import (
     LLMC_HEADER,
     LLMC_KINDS,
@@ -19,8 +19,8 @@ from tok.stages.trainer_files import (
     MEGATRON_WIDE_FROM,
 )
 from tok.storage.file_set import FileSet
-from tok.store.integrity import check_arrays
-from tok.store.shards.reader import ShardReader
+from tok.tokens.integrity import check_arrays
+from tok.tokens.shards.reader import ShardReader
 
 BLOCK_TOKENS = 1 << 22
 LLMC_FILE_TOKENS = 10**8
@@ -57,7 +57,7 @@ class _Trainer(NamedTuple):
     write: Callable[[FileSet, _Stream, Advance], None]
 
 
-def export_tokens(trainer: _Trainer, request: Request) -> dict[str, Any]:
+def export_tokens(trainer: _Trainer, request: ExportRequest) -> dict[str, Any]:
     prefix, reporter = request.prefix(), request.reporter
     shards = ShardReader(request.source or "tok-out/shards", request.field)
     if shards.has_conversations:

@@ -9,8 +9,8 @@ import numpy as np
 
 from tok.base.errors import TokError, import_extra
 from tok.corpus.sources.source import Source
-from tok.stages.importing.id_columns import PACKED, Columns, Lists, Wanted, documents_of
-from tok.stages.importing.pieces import Block, Rules, cut_short, equal_ranges
+from tok.stages.importing.id_columns import PACKED, IdColumns, Lists, Wanted, documents_of
+from tok.stages.importing.pieces import IdBlock, Rules, cut_short, equal_ranges
 
 PARQUET, ARROW_FILE, ARROW_STREAM = b"PAR1", b"ARRO", b"\xff\xff\xff\xff"  # how each begins
 ROWS_AT_ONCE = 1024
@@ -45,7 +45,7 @@ def _list_columns(reader: Any) -> list[str]:
     return [column.name for column in schema if any(is_kind(column.type) for is_kind in kinds)]
 
 
-def first_columns(source: Source, wanted: Wanted) -> Columns:
+def first_columns(source: Source, wanted: Wanted) -> IdColumns:
     with _opened(source) as reader:
         return wanted.among(_list_columns(reader), lambda: source.shown)
 
@@ -55,14 +55,14 @@ class TablePiece:
     """A range of Parquet's row groups, or a whole Arrow file."""
 
     source: Source
-    columns: Columns
+    columns: IdColumns
     size: int
     start: int = 0
     stop: int | None = None  # None for Arrow
     first_row: int = 0
     is_stream = True  # a row group may have any size
 
-    def blocks(self, rules: Rules) -> Iterator[Block]:
+    def blocks(self, rules: Rules) -> Iterator[IdBlock]:
         row = self.first_row
         with _opened(self.source) as reader:
             for batch in self._batches(reader):
@@ -78,7 +78,7 @@ class TablePiece:
             return map(reader.get_batch, range(reader.num_record_batches))
         return reader
 
-    def _documents(self, batch: Any, first_row: int, rules: Rules) -> Block:
+    def _documents(self, batch: Any, first_row: int, rules: Rules) -> IdBlock:
         def place(row: int) -> str:
             return f"{self.source.shown}, row {first_row + row + 1:,}"
 
@@ -101,7 +101,7 @@ class TablePiece:
         return documents_of(lists, self.columns, rules, place)
 
 
-def table_pieces(source: Source, wanted: Wanted, columns: Columns, shard_bytes: int) -> list[TablePiece]:
+def table_pieces(source: Source, wanted: Wanted, columns: IdColumns, shard_bytes: int) -> list[TablePiece]:
     size = source.size or 0
     with _opened(source) as reader:
         wanted.require_same(columns, _list_columns(reader), lambda: source.shown)

@@ -11,18 +11,18 @@ from tok.base.sizes import parse_size
 from tok.corpus.selection.splits import Corpus, guard_of
 from tok.corpus.sources.source import Source
 from tok.run.scheduler import Scheduler
-from tok.stages.driver import Run, Stage, drive
+from tok.stages.driver.drive import Run, Stage, drive
+from tok.stages.driver.origin import origin_of_shards
 from tok.stages.importing.id_columns import Wanted
 from tok.stages.importing.job import ImportPlan, fill_manifest, import_job
-from tok.stages.importing.kinds import KINDS, Request, find_inputs
+from tok.stages.importing.kinds import KINDS, ImportRequest, find_inputs
 from tok.stages.importing.pieces import Rules
-from tok.stages.importing.plan import plan_split
+from tok.stages.importing.preparing import plan_split
 from tok.stages.named_tokens import warn_of_ordinary_pieces
-from tok.stages.origin import origin_of_shards
 from tok.stages.shard.checks import refuse_to_lose_documents, warn_of_contents
-from tok.storage.folder import Folder
-from tok.store.shards.reader import ShardReader
-from tok.store.token_arrays import trained_share
+from tok.storage.folders.folder import Folder
+from tok.tokens.shards.reader import ShardReader
+from tok.tokens.token_arrays import trained_share
 from tok.vocab.finding import VocabLike, VocabOptions, load_vocab
 from tok.vocab.roles import given_roles
 from tok.vocab.vocabulary import Vocab, definition_of
@@ -79,7 +79,7 @@ def import_ids(
     folder = Folder(out, guard_of(corpus))
     loaded = load_vocab(vocab, **options)
     warn_of_ordinary_pieces(loaded, given_roles(options), reporter)
-    request = Request(from_, dtype, wanted, loaded, _rules(loaded), shard_bytes)
+    request = ImportRequest(from_, dtype, wanted, loaded, _rules(loaded), shard_bytes)
     origin = origin_of_shards(corpus, [loaded])
     *others, (main_split, main_sources) = _splits(corpus, split)
     plans = [plan_split(folder.sibling(name), name, files, request, origin, run) for name, files in others]

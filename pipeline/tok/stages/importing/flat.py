@@ -18,7 +18,7 @@ import numpy as np
 from tok.base.arrays import Array
 from tok.base.errors import TokError
 from tok.corpus.sources.source import Source
-from tok.stages.importing.pieces import BLOCK_TOKENS, Block, Rules, cut_short, equal_ranges, read_array
+from tok.stages.importing.pieces import BLOCK_TOKENS, IdBlock, Rules, cut_short, equal_ranges, read_array
 from tok.stages.trainer_files import LLMC_HEADER, LLMC_KINDS
 
 NPY_MAGIC = b"\x93NUMPY"
@@ -166,7 +166,7 @@ class FlatPiece:
     def size(self) -> int:
         return (self.stop - self.start) * np.dtype(self.stream.files[self.file].dtype).itemsize
 
-    def blocks(self, rules: Rules) -> Iterator[Block]:
+    def blocks(self, rules: Rules) -> Iterator[IdBlock]:
         stream, before = self.stream, self.stream.edges[self.file]
         stop = before + self.stop
         first = self._first_document(before + self.start, stop)
@@ -202,7 +202,7 @@ class FlatPiece:
 
 def _documents(
     ids: Array, separators: Array, at_start: bool, ends_stream: bool, start_token: int | None
-) -> Block:
+) -> IdBlock:
     keep = np.ones(len(ids), bool)
     keep[separators] = False
     if start_token is not None:
@@ -213,7 +213,7 @@ def _documents(
     ends = separators - np.flatnonzero(~keep).searchsorted(separators)
     if ends_stream and len(ids) - 1 not in separators[-1:]:
         ends = np.append(ends, len(kept))
-    return Block(kept, np.append(0, ends), np.arange(len(ends)), len(ends))
+    return IdBlock(kept, np.append(0, ends), np.arange(len(ends)), len(ends))
 
 
 def flat_pieces(files: list[FlatFile], run_on: bool, separator: int, shard_bytes: int) -> list[FlatPiece]:

@@ -12,7 +12,7 @@ import numpy as np
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.corpus.fields import listed
-from tok.stages.importing.pieces import Block, Rules
+from tok.stages.importing.pieces import IdBlock, Rules
 
 IDS, LABELS, PADDING, PACKED = "input_ids", "labels", "attention_mask", "seq_lengths"
 MASKS = (LABELS, "completion_mask", "assistant_masks", "assistant_mask", "loss_mask")
@@ -28,7 +28,7 @@ class Lists(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Columns:
+class IdColumns:
     ids: str
     masks: tuple[str, ...]  # a token is trained on where all of them say so
     layout: tuple[str, ...]  # PADDING and PACKED, if they are there
@@ -45,7 +45,7 @@ class Wanted:
     field: str | None
     loss_mask: str | None
 
-    def among(self, lists: Collection[str], where: Callable[[], str]) -> Columns:
+    def among(self, lists: Collection[str], where: Callable[[], str]) -> IdColumns:
         """`lists` names the columns that hold lists."""
         ids = self.field or IDS
         if self.loss_mask is None:
@@ -60,9 +60,9 @@ class Wanted:
                     f"{where()} has no list {name!r}: {found}",
                     f"Name the column with {flag}. For text, use `tok shard`.",
                 )
-        return Columns(ids, masks, tuple(name for name in (PADDING, PACKED) if name in lists))
+        return IdColumns(ids, masks, tuple(name for name in (PADDING, PACKED) if name in lists))
 
-    def require_same(self, columns: Columns, lists: Collection[str], where: Callable[[], str]) -> None:
+    def require_same(self, columns: IdColumns, lists: Collection[str], where: Callable[[], str]) -> None:
         if (found := self.among(lists, where)) != columns:
             raise TokError(
                 f"{where()} has {listed(list(found.names))}, where the first record has {listed(list(columns.names))}",
@@ -71,8 +71,8 @@ class Wanted:
 
 
 def documents_of(
-    lists: Mapping[str, Lists], columns: Columns, rules: Rules, place: Callable[[int], str]
-) -> Block:
+    lists: Mapping[str, Lists], columns: IdColumns, rules: Rules, place: Callable[[int], str]
+) -> IdBlock:
     """`place` names a record by its index in the block. The block's lines are such indices."""
     counts = [name for name in (columns.ids, PACKED) if name in lists]
     lists = {**lists, **{name: _whole_numbers(name, lists[name], place) for name in counts}}
@@ -99,7 +99,7 @@ def documents_of(
     if PACKED in columns.layout:
         _check_packed(lists[PACKED], lengths, place)
         lines, lengths = np.repeat(rows, lists[PACKED].lengths), lists[PACKED].values
-    block = Block(ids, offsets_of(lengths), lines, len(rows), mask)
+    block = IdBlock(ids, offsets_of(lengths), lines, len(rows), mask)
     return block if columns.masks else rules.stripped(block)
 
 

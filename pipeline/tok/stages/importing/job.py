@@ -14,13 +14,13 @@ from tok import _native
 from tok.base.arrays import Array
 from tok.base.hashing import checksum, digest
 from tok.run.jobs import Runtime
-from tok.stages.driver import Plan
-from tok.stages.importing.pieces import Block, Piece, Rules
-from tok.storage.folder import Folder
-from tok.storage.notes import read_note
-from tok.store.shards.manifest import Shard, ShardsManifest
-from tok.store.shards.writer import Encoded, ShardWriter
-from tok.store.token_arrays import MASK, TokenRole
+from tok.stages.driver.drive import Plan
+from tok.stages.importing.pieces import IdBlock, Piece, Rules
+from tok.storage.folders.folder import Folder
+from tok.storage.folders.notes import read_note
+from tok.tokens.shards.manifest import Shard, ShardsManifest
+from tok.tokens.shards.writer import Encoded, ShardWriter
+from tok.tokens.token_arrays import MASK, TokenRole
 from tok.vocab.stored import StoredVocab
 
 
@@ -100,7 +100,7 @@ def _write_shards(settings: Importing, job: ImportJob) -> Iterator[Shard]:
         index += 1
 
 
-def _encoded(block: Block, ids: Array, vocab: StoredVocab) -> Encoded:
+def _encoded(block: IdBlock, ids: Array, vocab: StoredVocab) -> Encoded:
     unknown = _native.count(ids, vocab.ids["unk"]) if "unk" in vocab.ids else 0
     by_token: dict[str, list[Array]] = {} if block.mask is None else {MASK: [block.mask.view(np.uint8)]}
     return Encoded([ids], [block.offsets], [unknown], block.lines, [], by_token)

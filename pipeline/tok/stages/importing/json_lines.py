@@ -15,8 +15,8 @@ from tok.base.arrays import Array
 from tok.base.errors import TokError
 from tok.base.sizes import format_size
 from tok.corpus.sources.source import Source
-from tok.stages.importing.id_columns import IDS, PACKED, Columns, Lists, Wanted, documents_of
-from tok.stages.importing.pieces import Block, Rules, equal_ranges
+from tok.stages.importing.id_columns import IDS, PACKED, IdColumns, Lists, Wanted, documents_of
+from tok.stages.importing.pieces import IdBlock, Rules, equal_ranges
 
 BLOCK_BYTES = 1 << 21
 LONGEST_LINE_BYTES = 64_000_000  # some ten million ids, which take ten times that as Python's numbers
@@ -42,7 +42,7 @@ def _lists_in(line: bytes, wanted: Wanted) -> dict[str, list[Any]]:
     return {name: value for name, value in record.items() if isinstance(value, list)}
 
 
-def _numbers(name: str, values: list[Any], columns: Columns) -> Array:
+def _numbers(name: str, values: list[Any], columns: IdColumns) -> Array:
     try:
         array = np.array(values) if values else np.empty(0, np.int64)
     except ValueError:
@@ -58,7 +58,7 @@ def _fault(place: str, error: _BadLine) -> TokError:
     )
 
 
-def first_columns(source: Source, wanted: Wanted) -> Columns | None:
+def first_columns(source: Source, wanted: Wanted) -> IdColumns | None:
     """None if it has no record."""
     with _decompressed(source) as stream:
         filled = ((number, line) for number, line in enumerate(_lines(stream), 1) if not _is_blank(line))
@@ -95,7 +95,7 @@ class JsonPiece:
 
     source: Source
     wanted: Wanted
-    columns: Columns
+    columns: IdColumns
     start: int
     stop: int
     is_stream: bool
@@ -104,7 +104,7 @@ class JsonPiece:
     def size(self) -> int:
         return self.stop - self.start
 
-    def blocks(self, rules: Rules) -> Iterator[Block]:
+    def blocks(self, rules: Rules) -> Iterator[IdBlock]:
         first = 0
         for lines in self._line_blocks():
             yield self._documents(lines, first, rules)
@@ -126,7 +126,7 @@ class JsonPiece:
             if lines:
                 yield lines
 
-    def _documents(self, lines: list[bytes], first: int, rules: Rules) -> Block:
+    def _documents(self, lines: list[bytes], first: int, rules: Rules) -> IdBlock:
         filled = np.array([index for index, line in enumerate(lines) if not _is_blank(line)], np.int64)
 
         def place(record: int) -> str:
@@ -163,7 +163,7 @@ class JsonPiece:
         )
 
 
-def json_pieces(source: Source, wanted: Wanted, columns: Columns, shard_bytes: int) -> list[JsonPiece]:
+def json_pieces(source: Source, wanted: Wanted, columns: IdColumns, shard_bytes: int) -> list[JsonPiece]:
     size = source.size or 0
     if source.read_plain(16) is None:
         return [JsonPiece(source, wanted, columns, 0, size, is_stream=True)]

@@ -22,7 +22,7 @@ from tok.vocab.vocabulary import Vocab
 
 
 @dataclass(frozen=True)
-class Request:
+class ImportRequest:
     """All that the user said of the files."""
 
     kind: str
@@ -39,9 +39,9 @@ class Cutting(NamedTuple):
     has_mask: bool = False
 
 
-class Kind(NamedTuple):
+class FileKind(NamedTuple):
     suffixes: tuple[str, ...]  # of its files in a folder
-    cut: Callable[[list[Source], Request, Reporter], Cutting]
+    cut: Callable[[list[Source], ImportRequest, Reporter], Cutting]
 
 
 def find_inputs(given: dict[str, Any], kind: str, split: str | None, reporter: Reporter) -> Corpus:
@@ -120,14 +120,14 @@ def _with_index(data: Source) -> Source:
     return msgspec.structs.replace(data, partners=(index,))
 
 
-def _cut_megatron(sources: list[Source], request: Request, reporter: Reporter) -> Cutting:
+def _cut_megatron(sources: list[Source], request: ImportRequest, reporter: Reporter) -> Cutting:
     pieces: list[Piece] = []
     for source in sources:
         pieces += megatron_pieces(source, request.rules, request.shard_bytes)
     return Cutting(pieces, {})
 
 
-def _cut_flat(sources: list[Source], request: Request, reporter: Reporter) -> Cutting:
+def _cut_flat(sources: list[Source], request: ImportRequest, reporter: Reporter) -> Cutting:
     run_on = request.kind == "llmc"
     files = [
         flat.open_llmc(source) if run_on else flat.open_bare(source, request.dtype, request.rules)
@@ -162,7 +162,7 @@ def _separator(files: list[flat.FlatFile], vocab: Vocab, reporter: Reporter) -> 
     return vocab.eos_id
 
 
-def _cut_records(sources: list[Source], request: Request, reporter: Reporter) -> Cutting:
+def _cut_records(sources: list[Source], request: ImportRequest, reporter: Reporter) -> Cutting:
     wanted, columns = request.wanted, None
     pieces: list[Piece] = []
     for source in sources:
@@ -181,9 +181,9 @@ def _cut_records(sources: list[Source], request: Request, reporter: Reporter) ->
 
 
 KINDS = {
-    "megatron": Kind((".bin",), _cut_megatron),
-    "llmc": Kind((".bin",), _cut_flat),
-    "nanogpt": Kind((".bin", ".npy", ".ds"), _cut_flat),
-    "npy": Kind((".bin", ".npy", ".ds"), _cut_flat),
-    "ids": Kind((".parquet", ".pq", ".arrow", ".feather", ".jsonl", ".ndjson", ".json"), _cut_records),
+    "megatron": FileKind((".bin",), _cut_megatron),
+    "llmc": FileKind((".bin",), _cut_flat),
+    "nanogpt": FileKind((".bin", ".npy", ".ds"), _cut_flat),
+    "npy": FileKind((".bin", ".npy", ".ds"), _cut_flat),
+    "ids": FileKind((".parquet", ".pq", ".arrow", ".feather", ".jsonl", ".ndjson", ".json"), _cut_records),
 }

@@ -8,14 +8,14 @@ import numpy as np
 from tok.base.arrays import Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.corpus.sources.source import Source
-from tok.stages.importing.pieces import BLOCK_TOKENS, Block, Rules, cut_short, equal_ranges, read_array
+from tok.stages.importing.pieces import BLOCK_TOKENS, IdBlock, Rules, cut_short, equal_ranges, read_array
 from tok.stages.trainer_files import MEGATRON_CODES, MEGATRON_HEADER, MEGATRON_MAGIC
 
 DOCUMENTS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True)
-class Index:
+class MegatronIndex:
     source: Source
     dtype: str
     sequences: int
@@ -35,7 +35,7 @@ class Index:
         return read_array(self.source, "<i8", at_byte, stop - first + 1)
 
 
-def open_index(data: Source) -> Index:
+def open_index(data: Source) -> MegatronIndex:
     """`data` is the .bin, with the .idx as its partner."""
     (source,) = data.partners
     head = source.read_at(0, MEGATRON_HEADER.size)
@@ -53,7 +53,7 @@ def open_index(data: Source) -> Index:
     expected = MEGATRON_HEADER.size + 12 * sequences + 8 * boundaries
     if not boundaries or source.size not in (expected, expected + sequences):  # a multimodal one has more
         raise cut_short(source, f"it has {source.size:,} bytes, and its header calls for {expected:,}")
-    index = Index(source, dtype, sequences, boundaries - 1)
+    index = MegatronIndex(source, dtype, sequences, boundaries - 1)
     ends = [int(index.first_sequences(document, document)[0]) for document in (0, index.documents)]
     if ends != [0, sequences]:
         raise cut_short(source, "its documents do not cover its sequences")
@@ -67,7 +67,7 @@ def open_index(data: Source) -> Index:
 @dataclass(frozen=True)
 class MegatronPiece:
     source: Source
-    index: Index
+    index: MegatronIndex
     start: int  # documents
     stop: int
     is_stream = False
@@ -76,7 +76,7 @@ class MegatronPiece:
     def size(self) -> int:
         return (self.source.size or 0) * (self.stop - self.start) // max(1, self.index.documents)
 
-    def blocks(self, rules: Rules) -> Iterator[Block]:
+    def blocks(self, rules: Rules) -> Iterator[IdBlock]:
         width = np.dtype(self.index.dtype).itemsize
         for batch in range(self.start, self.stop, DOCUMENTS_AT_ONCE):
             first_byte, offsets = self._locate(batch, min(batch + DOCUMENTS_AT_ONCE, self.stop))
@@ -106,14 +106,14 @@ class MegatronPiece:
             raise damage
         return int(places[0]), offsets_of(lengths)[sequences - low]
 
-    def _read(self, first_document: int, at_byte: int, offsets: Int64s, rules: Rules) -> Block:
+    def _read(self, first_document: int, at_byte: int, offsets: Int64s, rules: Rules) -> IdBlock:
         def place(token: int) -> str:
             return f"{self.source.shown}, document {first_document + offsets.searchsorted(token, 'right'):,}"
 
         ids = read_array(self.source, self.index.dtype, at_byte, int(offsets[-1]))
         rules.check(ids, place)
         count = len(offsets) - 1
-        return rules.stripped(Block(ids, offsets, np.arange(count), count))
+        return rules.stripped(IdBlock(ids, offsets, np.arange(count), count))
 
 
 def megatron_pieces(data: Source, rules: Rules, shard_bytes: int) -> list[MegatronPiece]:

@@ -17,7 +17,7 @@ UNWRITTEN_ZEROS = 4096  # so many in a row are no text
 OTHER_VOCABULARY = "Give --vocab the vocabulary that made the ids."
 
 
-class Block(NamedTuple):
+class IdBlock(NamedTuple):
     """Ids after the last offset belong to a document that a later block ends."""
 
     ids: Array
@@ -45,7 +45,7 @@ class Piece(Protocol):
     def is_stream(self) -> bool:
         """Whether it could not be cut to a shard's size, and so may give several."""
 
-    def blocks(self, rules: "Rules") -> Iterator[Block]: ...
+    def blocks(self, rules: "Rules") -> Iterator[IdBlock]: ...
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Rules:
         if not read_array(source, dtype, at_byte, UNWRITTEN_ZEROS).any():
             raise _unwritten(f"{source.shown} ends in {UNWRITTEN_ZEROS:,} zeros or more")
 
-    def stripped(self, block: Block) -> Block:
+    def stripped(self, block: IdBlock) -> IdBlock:
         """A block of whole documents, each without one start token before it and one end token after it."""
         ids, starts, stops = block.ids, block.offsets[:-1].copy(), block.offsets[1:].copy()
         keep = np.ones(len(ids), bool)

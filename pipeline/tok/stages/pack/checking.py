@@ -9,12 +9,12 @@ import functools
 
 from tok.base.hashing import key_of, permute
 from tok.run.jobs import Runtime
-from tok.stages.driver import Run
+from tok.stages.driver.drive import Run
 from tok.stages.pack.job import finished_file
-from tok.stages.pack.plan import PackPlan, PackSettings
-from tok.storage.notes import read_note
+from tok.stages.pack.preparing import PackPlan, PackSettings
+from tok.storage.folders.notes import read_note
 from tok.storage.stores import store_at
-from tok.store.integrity import check_arrays
+from tok.tokens.integrity import check_arrays
 
 
 def check_sources(plan: PackPlan, run: Run) -> None:

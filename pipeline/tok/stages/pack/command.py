@@ -12,18 +12,18 @@ from tok.base.errors import TokError, require, require_choice, require_integer
 from tok.base.progress import Callback, Reporter
 from tok.base.sizes import parse_size
 from tok.run.scheduler import Scheduler
-from tok.stages.driver import Run, Stage, Target, drive, siblings_of
+from tok.stages.driver.drive import Run, Stage, Target, drive, siblings_of
 from tok.stages.pack.checking import check_sources
 from tok.stages.pack.framing import FrameOptions, frame_pieces, with_frame
 from tok.stages.pack.job import fill_manifest, look_up, pack_job
 from tok.stages.pack.overflow import OVERFLOWS, refuse_overflow
-from tok.stages.pack.plan import plan_folder
+from tok.stages.pack.preparing import plan_folder
 from tok.stages.pack.sources import open_sources, shared_vocab, sibling_sources
-from tok.storage.folder import Folder
+from tok.storage.folders.folder import Folder
 from tok.storage.guard import Guard, identities_of
 from tok.storage.store import MANIFEST
-from tok.store.packed.manifest import PackedManifest, Packing
-from tok.store.token_arrays import trained_share
+from tok.tokens.packed.manifest import PackedManifest, Packing
+from tok.tokens.token_arrays import trained_share
 from tok.vocab.roles import given_roles
 
 PathLike = str | os.PathLike[str]

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from tok.base.errors import UsageError, require, require_choice
-from tok.store.packed.manifest import Packing
-from tok.store.shards.reader import ShardReader
+from tok.tokens.packed.manifest import Packing
+from tok.tokens.shards.reader import ShardReader
 from tok.vocab.stored import StoredVocab
 
 

@@ -16,12 +16,12 @@ from tok.base.arrays import Array, Int64s, offsets_of, ranges_joined
 from tok.base.hashing import key_of, permute
 from tok.run.jobs import Runtime
 from tok.stages.pack.overflow import fit_to_rows
-from tok.stages.pack.plan import PackJob, PackPlan, PackSettings, token_arrays_of
-from tok.storage.notes import read_note
+from tok.stages.pack.preparing import PackJob, PackPlan, PackSettings, token_arrays_of
+from tok.storage.folders.notes import read_note
 from tok.storage.remote.together import together
-from tok.store.packed.layout import Layout
-from tok.store.packed.manifest import PackedFile
-from tok.store.packed.writer import Picked, write_packed
+from tok.tokens.packed.manifest import PackedFile
+from tok.tokens.packed.placement import Placement
+from tok.tokens.packed.writer import Picked, write_packed
 
 RUNS_IN_A_FILE = 256
 SHARDS_AT_ONCE = 8  # of those behind a URL
@@ -64,7 +64,7 @@ def pack_job(settings: PackSettings, job: PackJob, runtime: Runtime) -> JobResul
     packing, vocab = settings.packing, settings.vocab
     picked = fit_to_rows(_pick(settings, job.index), packing)
     key = key_of("pack rows", packing.seed, job.index)
-    layout = Layout(picked.lengths, packing, packing.frame_of(vocab), key, bare=picked.is_conversation)
+    layout = Placement(picked.lengths, packing, packing.frame_of(vocab), key, bare=picked.is_conversation)
     file = write_packed(settings.folder, job.index, picked, layout, packing, vocab, runtime)
     settings.folder.write_note(job.record, Record(**msgspec.structs.asdict(file), checked=True))
     return JobResult(file, reused=False)

@@ -7,10 +7,10 @@ import numpy as np
 
 from tok.base.errors import TokError
 from tok.base.sizes import counted
-from tok.store.packed.manifest import Packing
-from tok.store.packed.writer import Picked
-from tok.store.shards.reader import ShardReader
-from tok.store.token_arrays import MASK
+from tok.tokens.packed.manifest import Packing
+from tok.tokens.packed.writer import Picked
+from tok.tokens.shards.reader import ShardReader
+from tok.tokens.token_arrays import MASK
 
 OVERFLOWS = ("error", "drop", "truncate")
 

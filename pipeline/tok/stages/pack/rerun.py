@@ -4,8 +4,8 @@ import shlex
 
 from tok.base.errors import TokError
 from tok.stages.pack.framing import frame_pieces, spell_frame
-from tok.storage.folder import Folder
-from tok.store.packed.manifest import PackedManifest
+from tok.storage.folders.folder import Folder
+from tok.tokens.packed.manifest import PackedManifest
 
 FLAGS = {
     "seq_len": "--seq-len",

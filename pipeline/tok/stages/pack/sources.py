@@ -7,12 +7,12 @@ import msgspec
 
 from tok.base.errors import TokError, UsageError, require
 from tok.base.progress import Reporter
+from tok.stages.driver.origin import stale_reasons
 from tok.stages.named_tokens import warn_of_ordinary_pieces
-from tok.stages.origin import stale_reasons
-from tok.storage.manifest import peek
+from tok.storage.folders.manifest import peek
+from tok.storage.folders.seal import check_sound
 from tok.storage.places import sibling
-from tok.storage.seal import check_sound
-from tok.store.shards.reader import ShardReader, open_shards
+from tok.tokens.shards.reader import ShardReader, open_shards
 from tok.vocab.stored import StoredVocab
 from tok.vocab.vocabulary import with_roles
 

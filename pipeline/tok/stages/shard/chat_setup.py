@@ -10,21 +10,21 @@ import msgspec
 
 from tok.base.errors import TokError, require, require_choice
 from tok.base.progress import Reporter
+from tok.chat.records.layouts import PAIR, TRAIN_ON, ChatSelection, is_pair, layout_of, record_of
+from tok.chat.rendering.blocks import Chat, parse_record, usual_habits
+from tok.chat.templates.choosing import ChatTemplate, find_template, parse_option, runaway_error
+from tok.chat.templates.limits import Runaway, within_limits
 from tok.corpus.fields import listed
 from tok.corpus.options import as_names
-from tok.corpus.peeking import first_texts
+from tok.corpus.reading.peeking import first_texts
 from tok.corpus.records import BadRecord
 from tok.corpus.selection.splits import Corpus
-from tok.stages.driver import Run
-from tok.stages.origin import manifest_of
-from tok.stages.shard.plan import Request
-from tok.storage.folder import Folder
-from tok.storage.notes import read_note
-from tok.store.shards.manifest import ShardsManifest
-from tok.vocab.chat.blocks import Chat, parse_record, usual_habits
-from tok.vocab.chat.layouts import PAIR, TRAIN_ON, Selection, is_pair, layout_of, record_of
-from tok.vocab.chat.limits import Runaway, within_limits
-from tok.vocab.chat.templates import ChatTemplate, find_template, parse_option, runaway_error
+from tok.stages.driver.drive import Run
+from tok.stages.driver.origin import manifest_of
+from tok.stages.shard.preparing import ShardRequest
+from tok.storage.folders.folder import Folder
+from tok.storage.folders.notes import read_note
+from tok.tokens.shards.manifest import ShardsManifest
 from tok.vocab.vocabulary import Vocab
 
 DATE_NOTE = "date.json"
@@ -41,7 +41,9 @@ class ChatRequest:
     train_on: str | None
 
 
-def with_chat(asked: ChatRequest, request: Request, corpus: Corpus, run: Run) -> tuple[Request, Corpus]:
+def with_chat(
+    asked: ChatRequest, request: ShardRequest, corpus: Corpus, run: Run
+) -> tuple[ShardRequest, Corpus]:
     """Also returns the corpus to read from now on. The folder is claimed, to keep the date."""
     (vocab,), reporter = request.vocabs, run.reporter
     template = _choose_template(vocab, asked, reporter)
@@ -57,7 +59,7 @@ def with_chat(asked: ChatRequest, request: Request, corpus: Corpus, run: Run) ->
     return replace(request, vocabs=[vocab] * len(chat.fields), chat=chat), corpus
 
 
-def _find_selection(corpus: Corpus, asked: ChatRequest, reporter: Reporter) -> tuple[Selection, Corpus]:
+def _find_selection(corpus: Corpus, asked: ChatRequest, reporter: Reporter) -> tuple[ChatSelection, Corpus]:
     names, train_on = as_names(asked.field), asked.train_on
     require_choice("--train-on", train_on, (None, *TRAIN_ON))
     require(
@@ -67,7 +69,7 @@ def _find_selection(corpus: Corpus, asked: ChatRequest, reporter: Reporter) -> t
     )
     if len(names) == 1:
         reporter.note(f"Conversations: the messages in {names[0]!r}")
-        return Selection(train_on or "assistant", column=names[0]), corpus
+        return ChatSelection(train_on or "assistant", column=names[0]), corpus
     texts, corpus = first_texts(corpus)
     keys = _keys_of_first_conversation(texts, corpus.sources[0].shown)
     if is_pair(names or keys):
@@ -77,10 +79,10 @@ def _find_selection(corpus: Corpus, asked: ChatRequest, reporter: Reporter) -> t
             "Leave it out: their loss is on the last answer.",
         )
         reporter.note("Conversations: preference pairs of chosen and rejected")
-        return Selection("last", pairs=True), corpus
+        return ChatSelection("last", pairs=True), corpus
     if layout := layout_of(keys):
         reporter.note(f"Conversations: {layout.name}")
-    return Selection(train_on or "assistant"), corpus
+    return ChatSelection(train_on or "assistant"), corpus
 
 
 def _keys_of_first_conversation(texts: list[str], shown: str) -> list[str]:

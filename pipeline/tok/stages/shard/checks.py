@@ -4,20 +4,20 @@ import msgspec
 
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
-from tok.corpus.planner import nothing_chosen
+from tok.corpus.reading.dividing import nothing_chosen
+from tok.corpus.reading.skips import Skips
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.selection.where import report_matches, require_matches
-from tok.corpus.skips import Skips
-from tok.stages.driver import Target
-from tok.stages.shard.plan import Pass, Request
-from tok.storage.files import read_checked
-from tok.store.shards.manifest import ShardsManifest
-from tok.store.shards.writer import Skipped
+from tok.stages.driver.drive import Target
+from tok.stages.shard.preparing import Pass, ShardRequest
+from tok.storage.folders.files import read_checked
+from tok.tokens.shards.manifest import ShardsManifest
+from tok.tokens.shards.writer import Skipped
 
 SUSPECT_UNKNOWN_RATE = 0.05
 
 
-def check_before_commit(passes: list[Pass], corpus: Corpus, request: Request) -> None:
+def check_before_commit(passes: list[Pass], corpus: Corpus, request: ShardRequest) -> None:
     corpus.check_unchanged()
     if not request.force:
         for plan in passes:

@@ -10,20 +10,20 @@ from tok.base.errors import UsageError, require
 from tok.base.progress import Callback, Reporter
 from tok.base.sizes import parse_size
 from tok.corpus.options import CorpusOptions, as_names
-from tok.corpus.planner import Planner
+from tok.corpus.reading.dividing import Divider
 from tok.corpus.selection.splits import guard_of, open_corpus
 from tok.run.scheduler import Scheduler
-from tok.stages.driver import Run, Stage, Target, drive, siblings_of
+from tok.stages.driver.drive import Run, Stage, Target, drive, siblings_of
+from tok.stages.driver.origin import corpus_arguments, corpus_of_vocab, origin_of_shards, split_of_vocab
 from tok.stages.named_tokens import warn_of_ordinary_pieces, warn_of_spelled_specials
-from tok.stages.origin import corpus_arguments, corpus_of_vocab, origin_of_shards, split_of_vocab
 from tok.stages.shard.checks import check_before_commit, warn_of_contents
 from tok.stages.shard.identity import warn_of_kept_roles
 from tok.stages.shard.job import fill_manifests, shard_job
-from tok.stages.shard.plan import Pass, Request, plan_passes
+from tok.stages.shard.preparing import Pass, ShardRequest, plan_passes
 from tok.stages.shard.reuse import look_up
-from tok.storage.folder import Folder
-from tok.store.shards.manifest import ShardsManifest
-from tok.store.token_arrays import trained_share
+from tok.storage.folders.folder import Folder
+from tok.tokens.shards.manifest import ShardsManifest
+from tok.tokens.token_arrays import trained_share
 from tok.vocab.finding import VocabLike, VocabOptions, load_for_fields
 from tok.vocab.roles import given_roles
 
@@ -97,7 +97,7 @@ def shard(
     if chat:
         from tok.run.processes import start_early
 
-        start_early("tok.vocab.chat.blocks")
+        start_early("tok.chat.rendering.blocks")
     named = _named_corpus(corpus, options, split, vocab)
     opened = open_corpus(named.inputs, named.reading, named.split, reporter, keep=as_names(keep))
     folder = Folder(out, guard_of(opened))
@@ -105,14 +105,14 @@ def shard(
     for loaded in dict.fromkeys(vocabs):
         warn_of_ordinary_pieces(loaded, given_roles(options), reporter)
     origin = origin_of_shards(opened, vocabs, corpus_arguments(named.inputs, named.reading, opened))
-    request = Request(folder, vocabs, named.split, fraction, seed, holdout, force, origin)
+    request = ShardRequest(folder, vocabs, named.split, fraction, seed, holdout, force, origin)
     if chat:
         from tok.stages.shard.chat_setup import ChatRequest, with_chat  # and Jinja with it
 
         asked = ChatRequest(messages_field, chat_template, chat_option, train_on)
         request, opened = with_chat(asked, request, opened, run)
     with run.scheduler.session():
-        passes = plan_passes(Planner(opened, shard_bytes, run.scheduler, reporter), request)
+        passes = plan_passes(Divider(opened, shard_bytes, run.scheduler, reporter), request)
         missing = drive(SHARDING, passes, run, lambda: check_before_commit(passes, opened, request))
 
     main, siblings = passes[-1].target, siblings_of(passes)

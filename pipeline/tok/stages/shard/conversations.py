@@ -2,19 +2,19 @@
 
 from tok import _native
 from tok.base.arrays import Int64s
-from tok.corpus.reader import BadLine, Item, parse_chosen
+from tok.chat.rendering.blocks import RenderedRecords, render_records
+from tok.chat.templates.choosing import runaway_error
+from tok.chat.templates.limits import Runaway, within_limits
+from tok.corpus.reading.reader import BadLine, PlacedChunk, parse_chosen
 from tok.corpus.records import Fault, Parsed, Records
-from tok.stages.shard.plan import Sharding, ShardJob
-from tok.store.shards.writer import Encoded
-from tok.store.token_arrays import MASK
-from tok.vocab.chat.blocks import RenderedRecords, render_records
-from tok.vocab.chat.limits import Runaway, within_limits
-from tok.vocab.chat.masks import encode_conversations
-from tok.vocab.chat.templates import runaway_error
+from tok.stages.shard.masks import encode_conversations
+from tok.stages.shard.preparing import Sharding, ShardJob
+from tok.tokens.shards.writer import Encoded
+from tok.tokens.token_arrays import MASK
 
 
 def tokenize_conversations(
-    settings: Sharding, job: ShardJob, records: Records, item: Item
+    settings: Sharding, job: ShardJob, records: Records, item: PlacedChunk
 ) -> tuple[list[Encoded], Parsed]:
     """The documents for each folder, and what was parsed, with all the bad records."""
     assert settings.chat is not None

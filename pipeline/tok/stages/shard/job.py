@@ -16,10 +16,10 @@ import numpy as np
 from tok import _native
 from tok.base.hashing import below, digest, key_of
 from tok.corpus.conditions import Matches
-from tok.corpus.reader import Block, Item, parse_chosen, read_job
+from tok.corpus.reading.reader import Block, PlacedChunk, parse_chosen, read_job
 from tok.corpus.records import Fault, Parsed, Records
 from tok.run.jobs import Runtime
-from tok.stages.shard.plan import Pass, Sharding, ShardJob
+from tok.stages.shard.preparing import Pass, Sharding, ShardJob
 from tok.stages.shard.reuse import (
     JobResult,
     Outputs,
@@ -28,8 +28,8 @@ from tok.stages.shard.reuse import (
     whole_result,
     write_records,
 )
-from tok.store.shards.manifest import Shard
-from tok.store.shards.writer import Encoded, ShardWriter
+from tok.tokens.shards.manifest import Shard
+from tok.tokens.shards.writer import Encoded, ShardWriter
 from tok.vocab.vocabulary import documents_spelling_special, encode_block
 
 
@@ -87,7 +87,7 @@ class _ShardBlocks:
 
 
 def _tokenize(
-    settings: Sharding, job: ShardJob, finished: Container[int], records: Records, item: Item
+    settings: Sharding, job: ShardJob, finished: Container[int], records: Records, item: PlacedChunk
 ) -> _Tokenized | None:
     if item.shard in finished:
         return None
@@ -133,17 +133,17 @@ def _write_shard(settings: Sharding, job: ShardJob, index: int, blocks: _ShardBl
             stack.enter_context(ShardWriter(folder, dtypes, kept, settings.token_arrays))
             for folder in settings.folders
         ]
-        stretches = itertools.groupby(blocks.of_shard(index), lambda block: block.span)
-        fingerprints = [_write_stretch(writers, job, span, stretch) for span, stretch in stretches]
+        stretches = itertools.groupby(blocks.of_shard(index), lambda block: block.extent)
+        fingerprints = [_write_stretch(writers, job, extent, stretch) for extent, stretch in stretches]
         refuse_if_changed(settings, job, index, fingerprints)
         outputs = [writer.publish(job.key, index, last=blocks.ended) for writer in writers]
     write_records(settings, job, outputs)
     return outputs
 
 
-def _write_stretch(writers: list[ShardWriter], job: ShardJob, span: int, blocks: Iterable[_Block]) -> str:
+def _write_stretch(writers: list[ShardWriter], job: ShardJob, extent: int, blocks: Iterable[_Block]) -> str:
     """Returns its fingerprint. Bad records are listed in the main folder."""
-    source, main_writer = job.read.spans[span].source, writers[0]
+    source, main_writer = job.read.extents[extent].source, writers[0]
     lines, records, digests = 0, 0, []
     for block in blocks:
         assert block.value is not None
@@ -156,7 +156,7 @@ def _write_stretch(writers: list[ShardWriter], job: ShardJob, span: int, blocks:
         digests.append(block.value.digest)
     fingerprint = digest(digests)
     for writer in writers:
-        writer.end_stretch(source.name, span, lines, records, fingerprint)
+        writer.end_stretch(source.name, extent, lines, records, fingerprint)
     return fingerprint
 
 
@@ -179,11 +179,11 @@ def _with_first_lines(jobs: Sequence[ShardJob], shards_by_job: list[list[Shard]]
         for entry in shards:
             stretches = []
             for stretch in entry.stretches:
-                if stretch.span != current:
-                    current, span = stretch.span, job.read.spans[stretch.span]
-                    if span.first_line is not None:
-                        line = span.first_line
-                    elif not span.start:
+                if stretch.extent != current:
+                    current, extent = stretch.extent, job.read.extents[stretch.extent]
+                    if extent.first_line is not None:
+                        line = extent.first_line
+                    elif not extent.start:
                         line = 0
                 stretches.append(msgspec.structs.replace(stretch, first_line=line))
                 line += stretch.lines

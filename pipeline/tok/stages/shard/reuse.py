@@ -9,12 +9,12 @@ import itertools
 import msgspec
 
 from tok.base.hashing import digest
-from tok.corpus.reader import read_job
+from tok.corpus.reading.reader import read_job
 from tok.run.jobs import Runtime
-from tok.stages.shard.plan import Sharding, ShardJob, record_name
-from tok.storage.folder import Folder
-from tok.storage.notes import read_note
-from tok.store.shards.manifest import Shard
+from tok.stages.shard.preparing import Sharding, ShardJob, record_name
+from tok.storage.folders.folder import Folder
+from tok.storage.folders.notes import read_note
+from tok.tokens.shards.manifest import Shard
 
 Outputs = list[Shard]  # one shard in each folder
 
@@ -54,8 +54,8 @@ def refuse_if_changed(settings: Sharding, job: ShardJob, index: int, fingerprint
         return
     stretches = committed[index].stretches if index < len(committed) else None
     if stretches is None or [stretch.fingerprint for stretch in stretches] != fingerprints:
-        changed = (stretch.span for stretch in stretches or () if stretch.fingerprint not in fingerprints)
-        source = job.read.spans[next(changed, 0)].source
+        changed = (stretch.extent for stretch in stretches or () if stretch.fingerprint not in fingerprints)
+        source = job.read.extents[next(changed, 0)].source
         raise folder.refusal(f"{source.shown} has changed since it was sharded, or an older tok misread it")
 
 
@@ -124,6 +124,6 @@ def _fingerprints(settings: Sharding, job: ShardJob, runtime: Runtime) -> list[l
     blocks = read_job(job.read, settings.reading, quiet, lambda records, item: records.digest())
     shards = []
     for _, shard in itertools.groupby(blocks, lambda block: block.shard):
-        stretches = itertools.groupby(shard, lambda block: block.span)
+        stretches = itertools.groupby(shard, lambda block: block.extent)
         shards.append([digest([block.value for block in stretch]) for _, stretch in stretches])
     return shards or [[]]

@@ -12,19 +12,19 @@ from tok.base.errors import require
 from tok.base.progress import Callback, Reporter
 from tok.base.sizes import parse_size
 from tok.corpus.options import CorpusOptions, as_names
-from tok.corpus.planner import Planner
+from tok.corpus.reading.dividing import Divider
+from tok.corpus.reading.skips import Skips
 from tok.corpus.selection.splits import Corpus, guard_of, open_corpus
-from tok.corpus.skips import Skips
 from tok.run.scheduler import Scheduler
 from tok.run.workers import usable_cores
-from tok.stages.origin import Origin, corpus_arguments
+from tok.stages.driver.origin import Origin, corpus_arguments
 from tok.stages.vocab.counting import JOB_BYTES, Counting
-from tok.stages.vocab.output import Output, Provenance
+from tok.stages.vocab.output import Provenance, VocabOutput
 from tok.stages.vocab.report import CurvePoint, enough_fraction
 from tok.stages.vocab.run import VocabRun
 from tok.stages.vocab.sampled import sampled_by
-from tok.storage.folder import Folder
-from tok.vocab.learn.learner import USUAL_WORD_LENGTH, Learner, Options
+from tok.storage.folders.folder import Folder
+from tok.vocab.learn.learner import USUAL_WORD_LENGTH, Learner, LearnerOptions
 from tok.vocab.learn.table import learner_for
 from tok.vocab.roles import given_roles
 from tok.vocab.vocabulary import Vocab, with_report
@@ -68,7 +68,7 @@ def learn_vocab(
     Returns a Vocab, whose `report` has the keys of `tok vocab --json`; with `per_field`, a dict of them.
     """
     started, reporter = time.perf_counter(), Reporter(progress)
-    asked = Options(
+    asked = LearnerOptions(
         size=size,
         reserved=as_names(reserved_tokens),
         names=given_roles({"pad": pad, "unk": unk, "bos": bos, "eos": eos, "mask": mask}),
@@ -85,7 +85,7 @@ def learn_vocab(
     opened = open_corpus(corpus, options, split, reporter)
     if curve:
         _check_curve(opened, per_field)
-    output = None if out is None else Output(Folder(out, guard_of(opened)), per_field, force, reporter)
+    output = None if out is None else VocabOutput(Folder(out, guard_of(opened)), per_field, force, reporter)
     folder = output.folder if output else None
 
     names = opened.reading.names
@@ -94,8 +94,8 @@ def learn_vocab(
         opened.reading, learner, [[field] for field in fields] if per_field else [fields], seed
     )
     scheduler = _scheduler(workers, ray, asked.memory_bytes)
-    planner = Planner(opened, JOB_BYTES, scheduler, reporter, folder, in_turn=ray is None)
-    run = VocabRun(planner, counting, split)
+    divider = Divider(opened, JOB_BYTES, scheduler, reporter, folder, in_turn=ray is None)
+    run = VocabRun(divider, counting, split)
     with scheduler.session():
         skips = Skips(folder.note_path("skipped.jsonl") if folder else None)
         found = run.count(fraction, "counting words", skips)
@@ -108,7 +108,7 @@ def learn_vocab(
         provenance = Provenance(
             _recipe(opened, learner, split, fraction, seed),
             Origin(corpus_arguments(corpus, options, opened), split="all" if opened.unclear else None),
-            sampled_by(found.selection, found.counts.span_records, opened.reading),
+            sampled_by(found.selection, found.counts.extent_records, opened.reading),
         )
         by_field = output.write(by_field, provenance)
     by_field = _with_whole_report(by_field, per_field, points, time.perf_counter() - started, reporter)

@@ -18,14 +18,14 @@ from tok.base.hashing import hashes, key_of
 from tok.base.progress import Advance
 from tok.corpus.conditions import Matches
 from tok.corpus.options import Reading
-from tok.corpus.plan import ReadJob
-from tok.corpus.reader import Item, parse_chosen, read_job
+from tok.corpus.reading.jobs import ReadJob
+from tok.corpus.reading.reader import PlacedChunk, parse_chosen, read_job
+from tok.corpus.reading.skips import Skips
 from tok.corpus.records import Fault, Records
-from tok.corpus.skips import Skips
 from tok.run.jobs import Runtime
 from tok.run.pool import Pool
 from tok.run.scheduler import Scheduler
-from tok.stages.vocab.sample import Draw, Sample, draws_of
+from tok.stages.vocab.sample import DrawnDocument, ScoringSample, draws_of
 from tok.vocab.learn.learner import Counter, Learner
 
 JOB_BYTES = 128_000_000
@@ -60,11 +60,11 @@ class Words(NamedTuple):
 class Counts:
     """Of one job, or of all."""
 
-    own: Sample  # of the chosen documents
-    spare: Sample  # of the others
+    own: ScoringSample  # of the chosen documents
+    spare: ScoringSample  # of the others
     letters: list[collections.Counter[int]]  # by group
     documents: int = 0
-    span_records: list[int] = field(default_factory=list)
+    extent_records: list[int] = field(default_factory=list)
     words: int = 0
     too_long: int = 0
     dropped: int = 0
@@ -77,7 +77,7 @@ class Counts:
         for letters, more in zip(self.letters, job.letters, strict=True):
             letters.update(more)
         self.documents += job.documents
-        self.span_records += job.span_records
+        self.extent_records += job.extent_records
         self.words += job.words
         self.too_long += job.too_long
         self.dropped += job.dropped
@@ -88,8 +88,8 @@ class _Block(NamedTuple):
     words: list[Words]  # by field
     too_long: int
     documents: int
-    own: list[Draw]
-    spare: list[Draw]
+    own: list[DrawnDocument]
+    spare: list[DrawnDocument]
     faults: Sequence[Fault]
     matches: Matches | None
 
@@ -102,7 +102,7 @@ def count_words(
     skips: Skips | None = None,
 ) -> tuple[Counts, list[_native.Tally]]:
     """With a tally for each group."""
-    total = Counts(Sample(), Sample(), [collections.Counter() for _ in settings.groups])
+    total = Counts(ScoringSample(), ScoringSample(), [collections.Counter() for _ in settings.groups])
     tallies = [_native.Tally() for _ in settings.groups]
     for counts, words in _run_jobs(settings, jobs, scheduler, advance):
         total.add(counts)
@@ -124,10 +124,10 @@ def _run_jobs(
         return
     number = 0
     for job in jobs:
-        if job.spans[0].first_record is not None:
-            number = job.spans[0].first_record
+        if job.extents[0].first_record is not None:
+            number = job.extents[0].first_record
         [(counts, words)] = scheduler.run(work, settings, [job.numbered_from(number)], advance)
-        number += sum(counts.span_records)
+        number += sum(counts.extent_records)
         yield counts, words
 
 
@@ -136,10 +136,10 @@ def count_job(
 ) -> tuple[Counts, list[Words]]:
     """With the words of each group."""
     tallies = [_native.Tally() for _ in settings.groups]
-    counts = Counts(Sample(settings.own_share), Sample(settings.spare_share), [])
-    counts.span_records = [0] * len(job.spans)
+    counts = Counts(ScoringSample(settings.own_share), ScoringSample(settings.spare_share), [])
+    counts.extent_records = [0] * len(job.extents)
 
-    def count_block(records: Records, item: Item) -> _Block:
+    def count_block(records: Records, item: PlacedChunk) -> _Block:
         parsed = parse_chosen(records, item.first, job, settings.reading)
         with counters.borrowed() as counter:
             by_field = [counter.count(texts) for texts in parsed.texts]
@@ -164,7 +164,7 @@ def count_job(
         counts.too_long += found.too_long
         counts.documents += found.documents
         counts.matches += found.matches
-        counts.span_records[block.span] += block.records
+        counts.extent_records[block.extent] += block.records
         counts.own.add(found.own)
         counts.spare.add(found.spare)
         counts.skipped += [(*block.place(fault), fault.cause) for fault in found.faults]
@@ -173,12 +173,14 @@ def count_job(
     return counts, [Words(*tally.take_words()) for tally in tallies]
 
 
-def _lots(records: Records, item: Item, seed: int) -> Array:
+def _lots(records: Records, item: PlacedChunk, seed: int) -> Array:
     salt = records.size if item.first is None else 0  # blocks that are not numbered must still differ
     return hashes(key_of("report", seed, salt), (item.first or 0) + np.arange(len(records.lines)))
 
 
-def _draw_spare(spare: Sample, lots: Array, records: Records, item: Item, job: ReadJob) -> list[Draw]:
+def _draw_spare(
+    spare: ScoringSample, lots: Array, records: Records, item: PlacedChunk, job: ReadJob
+) -> list[DrawnDocument]:
     """From the records that were not chosen. A bad one among them is only left out of the report."""
     if job.choice.is_everything:
         return []

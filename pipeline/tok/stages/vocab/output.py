@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from tok.base.progress import Reporter
-from tok.stages.origin import Origin, note_origin, origin_of
+from tok.stages.driver.origin import Origin, note_origin, origin_of
 from tok.stages.vocab.sampled import Sampled, note_sampled
-from tok.storage.folder import Folder
+from tok.storage.folders.folder import Folder
 from tok.vocab.folder import PerFieldManifest, VocabManifest, save_vocab, subfolder_name
 from tok.vocab.vocabulary import Vocab, definition_of, with_origin, with_report
 
@@ -19,7 +19,7 @@ class Provenance:
     sampled: Sampled
 
 
-class Output:
+class VocabOutput:
     """Claims its folder at once, so that a wrong one is refused before any work."""
 
     def __init__(self, folder: Folder, per_field: bool, force: bool, reporter: Reporter) -> None:

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from tok import _native
 from tok.base.errors import TokError
 from tok.base.sizes import counted, format_size
-from tok.corpus.planner import Planner, Selection, nothing_chosen
-from tok.corpus.selection.slices import ENDLESS, Choice
+from tok.corpus.reading.dividing import Divider, SelectedJobs, nothing_chosen
+from tok.corpus.reading.skips import Skips
+from tok.corpus.selection.slices import ENDLESS, RecordChoice
 from tok.corpus.selection.where import report_matches, require_matches
-from tok.corpus.skips import Skips
 from tok.stages.vocab.counting import Counting, Counts, count_words
 from tok.stages.vocab.report import CurvePoint, VocabResult
-from tok.stages.vocab.sample import Sample, enough_share
+from tok.stages.vocab.sample import ScoringSample, enough_share
 from tok.vocab.learn.scoring import SampleWords
 from tok.vocab.vocabulary import Vocab, with_report
 
@@ -27,33 +27,33 @@ FEWEST_CURVE_DOCUMENTS = 20
 class Counted:
     """What one pass over the corpus found."""
 
-    selection: Selection
+    selection: SelectedJobs
     counts: Counts
     tallies: list[_native.Tally]  # by group; each is taken out as it is learned from, to free its memory
 
 
 @dataclass(frozen=True)
 class VocabRun:
-    planner: Planner
+    divider: Divider
     counting: Counting
     split: str
 
     def count(self, fraction: float, step: str, skips: Skips | None = None) -> Counted:
-        selection = self.planner.select(self.split, fraction, self.counting.seed)
+        selection = self.divider.select(self.split, fraction, self.counting.seed)
         jobs = selection.covering_jobs()
         size = 0 if any(job.once for job in jobs) else sum(job.size for job in jobs)
         share = selection.share()
         counting = replace(
             self.counting, own_share=enough_share(size * share), spare_share=enough_share(size * (1 - share))
         )
-        advance = self.planner.reporter.step(step, size or None)
-        return Counted(selection, *count_words(counting, jobs, self.planner.scheduler, advance, skips))
+        advance = self.divider.reporter.step(step, size or None)
+        return Counted(selection, *count_words(counting, jobs, self.divider.scheduler, advance, skips))
 
     def learn_all(self, found: Counted, skips: Skips) -> list[Vocab]:
         """A vocabulary for each group, with its report."""
-        skips.report(self.planner.reporter)
+        skips.report(self.divider.reporter)
         require_matches(found.counts.matches)
-        report_matches(found.counts.matches, self.planner.reporter)
+        report_matches(found.counts.matches, self.divider.reporter)
         self._require_words(found, skips)
         held_out = found.counts.spare
         if not held_out.draws():
@@ -85,9 +85,9 @@ class VocabRun:
     def _require_words(self, found: Counted, skips: Skips) -> None:
         counts = found.counts
         if not counts.documents:
-            records = sum(counts.span_records)
+            records = sum(counts.extent_records)
             raise nothing_chosen(
-                self.planner.corpus, self.split, found.selection.fraction, records, skips.count
+                self.divider.corpus, self.split, found.selection.fraction, records, skips.count
             )
         cause = f"the corpus is empty: its {counted(counts.documents, 'document')} hold no word"
         if not counts.words:
@@ -98,14 +98,14 @@ class VocabRun:
                 "Check the input and --field, or raise --max-word-length.",
             )
 
-    def _learn(self, index: int, found: Counted, held_out: Sample, skips: Skips) -> Vocab:
+    def _learn(self, index: int, found: Counted, held_out: ScoringSample, skips: Skips) -> Vocab:
         learner, group, counts = self.counting.learner, self.counting.groups[index], found.counts
         in_sample = not held_out.draws()
         texts = (counts.own if in_sample else held_out).texts(group)
         sample, tally = SampleWords(texts, learner), found.tallies.pop(0)
         self._warn(group, [*self._unlike_the_rest(found, tally, sample), *learner.doubts(texts)])
 
-        self.planner.reporter.step("learning", None)
+        self.divider.reporter.step("learning", None)
         learned = learner.learn(tally, counts.letters[index])
         dropped = counts.dropped + tally.dropped
         self._warn(group, [*self._words_dropped(dropped, counts.words), *learned.warnings])
@@ -128,7 +128,7 @@ class VocabRun:
     def _warn(self, group: list[int], warnings: list[str]) -> None:
         field = self.counting.reading.names[group[0]]
         for warning in warnings:
-            self.planner.reporter.warn(f"{field}: {warning}" if len(self.counting.groups) > 1 else warning)
+            self.divider.reporter.warn(f"{field}: {warning}" if len(self.counting.groups) > 1 else warning)
 
     def _words_dropped(self, dropped: int, words: int) -> list[str]:
         if not dropped:
@@ -152,11 +152,11 @@ class VocabRun:
             f"to it, against {expected:.0%} for a fair sample; --fraction samples from all over"
         ]
 
-    def _validation_sample(self, selection: Selection) -> Sample:
-        if "validation" not in self.planner.corpus.splits or "validation" in selection.splits:
-            return Sample()
-        nothing = Choice(ranges=())  # so that every document is a spare one
-        jobs = [replace(job, choice=nothing) for job in self.planner.select("validation", 1.0, 0).jobs()]
+    def _validation_sample(self, selection: SelectedJobs) -> ScoringSample:
+        if "validation" not in self.divider.corpus.splits or "validation" in selection.splits:
+            return ScoringSample()
+        nothing = RecordChoice(ranges=())  # so that every document is a spare one
+        jobs = [replace(job, choice=nothing) for job in self.divider.select("validation", 1.0, 0).jobs()]
         counting = replace(self.counting, spare_share=enough_share(sum(job.size for job in jobs)))
-        counts, _ = count_words(counting, jobs, self.planner.scheduler, lambda count: None)
+        counts, _ = count_words(counting, jobs, self.divider.scheduler, lambda count: None)
         return counts.spare

@@ -16,7 +16,7 @@ MOST_CHARACTERS = 4_000_000
 DOCUMENT_CHARACTERS = 250_000
 
 
-class Draw(NamedTuple):
+class DrawnDocument(NamedTuple):
     lot: int
     fields: tuple[str, ...]
 
@@ -25,23 +25,23 @@ class Draw(NamedTuple):
         return sum(map(len, self.fields))
 
 
-class Sample:
+class ScoringSample:
     def __init__(self, share: float = 1.0) -> None:
         self.threshold = min(int(share * 2**64), 2**64 - 1)  # no lot above it can get in
-        self._draws: list[Draw] = []
+        self._draws: list[DrawnDocument] = []
         self._characters = 0
 
     def wants(self, lots: Array) -> Array:
         return np.flatnonzero(lots <= np.uint64(self.threshold))
 
-    def add(self, draws: Iterable[Draw]) -> None:
+    def add(self, draws: Iterable[DrawnDocument]) -> None:
         for draw in draws:
             self._draws.append(draw)
             self._characters += draw.characters
         if len(self._draws) > 2 * MOST_DOCUMENTS or self._characters > 2 * MOST_CHARACTERS:
             self._trim()
 
-    def draws(self) -> list[Draw]:
+    def draws(self) -> list[DrawnDocument]:
         self._trim()
         return self._draws
 
@@ -60,12 +60,12 @@ class Sample:
             self._characters += draw.characters
 
 
-def draws_of(lots: Array, fields: list[Texts]) -> list[Draw]:
+def draws_of(lots: Array, fields: list[Texts]) -> list[DrawnDocument]:
     columns = []
     for texts in fields:
         columns.append([text[:DOCUMENT_CHARACTERS] for text in texts.strings()])
     documents = zip(*columns, strict=True)
-    return [Draw(lot, document) for lot, document in zip(lots.tolist(), documents, strict=True)]
+    return [DrawnDocument(lot, document) for lot, document in zip(lots.tolist(), documents, strict=True)]
 
 
 def enough_share(input_bytes: float) -> float:

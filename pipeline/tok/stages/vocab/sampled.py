@@ -11,11 +11,11 @@ import msgspec
 
 from tok.base.hashing import digest
 from tok.corpus.options import Reading
-from tok.corpus.planner import Selection
-from tok.corpus.selection.slices import Choice
+from tok.corpus.reading.dividing import SelectedJobs
+from tok.corpus.selection.slices import RecordChoice
 from tok.corpus.sources.source import Source
-from tok.storage.folder import Folder
-from tok.storage.notes import read_note
+from tok.storage.folders.folder import Folder
+from tok.storage.folders.notes import read_note
 from tok.storage.places import Place
 
 NOTE = "sampled.json"
@@ -30,7 +30,7 @@ class SampledFile(msgspec.Struct, frozen=True, array_like=True):
 class Sampled(msgspec.Struct, frozen=True):
     checksum: str  # of the vocabulary
     numbering: str
-    choices: dict[str, Choice]  # by split
+    choices: dict[str, RecordChoice]  # by split
     files: list[SampledFile]
 
 
@@ -48,14 +48,14 @@ def numbering_of(reading: Reading) -> str:
     return digest(msgspec.structs.replace(reading.recipe(), fields=()))
 
 
-def sampled_by(selection: Selection, span_records: Iterable[int], reading: Reading) -> Sampled:
-    """`span_records` has a count for each span of the selection's covering jobs."""
-    counts, files = iter(span_records), []
+def sampled_by(selection: SelectedJobs, extent_records: Iterable[int], reading: Reading) -> Sampled:
+    """`extent_records` has a count for each extent of the selection's covering jobs."""
+    counts, files = iter(extent_records), []
     for name, split in selection.splits.items():
         number = 0
-        for span in (span for job in split.jobs for span in job.spans):
-            if span.start == 0 and span.source.size is not None:
-                files.append(SampledFile(key_of_source(span.source), name, number))
+        for extent in (extent for job in split.jobs for extent in job.extents):
+            if extent.start == 0 and extent.source.size is not None:
+                files.append(SampledFile(key_of_source(extent.source), name, number))
             number += next(counts)
     choices = {name: selection.choice_in(name) for name in selection.splits}
     return Sampled("", numbering_of(reading), choices, files)

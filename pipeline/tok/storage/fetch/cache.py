@@ -27,7 +27,7 @@ from tok.base.hashing import checksum
 from tok.base.sizes import format_size, parse_size
 from tok.storage.fetch.download import download
 from tok.storage.fetch.stamps import is_stamped, stamp
-from tok.storage.files import File, matches_checksum
+from tok.storage.folders.files import File, matches_checksum
 from tok.storage.local import write_at
 from tok.storage.mapping import map_descriptor
 from tok.storage.places import Location, Url, as_place

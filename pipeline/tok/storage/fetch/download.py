@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tok.base.arrays import Array
-from tok.storage.files import REPAIR, Damaged, File, matches_checksum
+from tok.storage.folders.files import REPAIR, Damaged, File, matches_checksum
 from tok.storage.places import Url
 from tok.storage.remote.requests import ask, read_range
 from tok.storage.remote.together import always, together

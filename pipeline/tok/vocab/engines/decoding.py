@@ -13,7 +13,7 @@ from tok.vocab.tokenizer_file import TokenizerFile
 from tok.vocab.tokenizer_json import Part, flattened
 
 Decode = Callable[[Sequence[int], bool], str]  # the ids, and whether to skip special tokens
-Stage = Callable[[list[str]], list[str]]
+DecoderStep = Callable[[list[str]], list[str]]
 
 VISIBLE_BYTES = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 OTHER_BYTES = sorted(set(range(256)) - set(VISIBLE_BYTES))
@@ -87,7 +87,7 @@ def _byte_level_bytes(file: TokenizerFile, index: int) -> bytes:
     return bytes(map(BYTE_OF.__getitem__, piece))
 
 
-def _stage_of(part: Part) -> Stage | None:
+def _stage_of(part: Part) -> DecoderStep | None:
     kind = part.get("type")
     if kind == "WordPiece":
         return _wordpiece(part["prefix"], part["cleanup"])
@@ -106,7 +106,7 @@ def _stage_of(part: Part) -> Stage | None:
     return None
 
 
-def _wordpiece(prefix: str, cleanup: bool) -> Stage:
+def _wordpiece(prefix: str, cleanup: bool) -> DecoderStep:
     def cleaned(text: str) -> str:
         for old, new in CLEANUPS.items() if cleanup else ():
             text = text.replace(old, new)

@@ -28,19 +28,19 @@ FAMILIES: Sequence[Callable[[Definition], Assembly | None]] = (
 )
 
 
-class Choice(msgspec.Struct, frozen=True):
+class EngineChoice(msgspec.Struct, frozen=True):
     build: Callable[[], Engine]
     lacking: str | None  # the part of the file that keeps it off the core
 
 
-def choose_engine(vocab: Definition) -> Choice:
+def choose_engine(vocab: Definition) -> EngineChoice:
     lacking = f"the model {vocab.file.spec.model.kind}"
     try:
         for assemble in FAMILIES:
             if assembly := assemble(vocab):
-                return Choice(functools.partial(CoreEngine, vocab, assembly), None)
+                return EngineChoice(functools.partial(CoreEngine, vocab, assembly), None)
     except Lacking as error:
         lacking = str(error)
     except (KeyError, TypeError, AttributeError) as error:
         lacking = f"a way to read its settings ({error})"  # `tokenizers` will say what is wrong with them
-    return Choice(functools.partial(TokenizersEngine, vocab), lacking)
+    return EngineChoice(functools.partial(TokenizersEngine, vocab), lacking)

@@ -5,9 +5,9 @@ from functools import partial
 from tok import _native
 from tok.vocab.definition import Definition
 from tok.vocab.engines.assembly import Assembly, Lacking, MakeStep, lacking, looks_at_normalized
-from tok.vocab.tokenizer_json import PREFIX, Normalizer, bert_normalizer
+from tok.vocab.tokenizer_json import PREFIX, NormalizerSettings, bert_normalizer
 
-UNCHANGED = Normalizer(False, False, False, False)
+UNCHANGED = NormalizerSettings(False, False, False, False)
 
 
 def assemble(vocab: Definition) -> Assembly | None:

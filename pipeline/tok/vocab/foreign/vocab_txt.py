@@ -11,7 +11,7 @@ from tok.base.progress import Reporter
 from tok.vocab.definition import Definition
 from tok.vocab.roles import from_config, given_roles, well_known, with_given
 from tok.vocab.tokenizer_file import TokenizerFile
-from tok.vocab.tokenizer_json import Normalizer, lookup_json, wordpiece_json
+from tok.vocab.tokenizer_json import NormalizerSettings, lookup_json, wordpiece_json
 
 BRACKETED = re.compile(r"\[.+\]|<.+>")
 # The tokenizers of `transformers` that are BERT's under another name.
@@ -41,7 +41,7 @@ def read_vocab_txt(
     def roles_by(named: Mapping[str, Any]) -> dict[str, str]:
         return with_given(well_known(ids) | from_config(named, ids), given_roles(options), ids, str(path))
 
-    def defined(roles: dict[str, str], normalizer: Normalizer | None) -> Definition:
+    def defined(roles: dict[str, str], normalizer: NormalizerSettings | None) -> Definition:
         if normalizer is None:
             return Definition(TokenizerFile(lookup_json(ids, roles.values(), roles), str(path)), roles)
         return Definition(
@@ -83,7 +83,7 @@ def _read_lines(path: Path, pretokenized: bool) -> dict[str, int]:
 
 def _infer_normalizer(
     pieces: list[str], settings: Mapping[str, Any], options: Mapping[str, Any]
-) -> Normalizer:
+) -> NormalizerSettings:
     """A vocabulary learned from lower-cased or stripped text has no pieces that those steps would change."""
     pieces = [piece for piece in pieces if not BRACKETED.fullmatch(piece)]
     few = len(pieces) // 500
@@ -94,6 +94,6 @@ def _infer_normalizer(
         strip = settings.get("strip_accents")
     if strip is None:
         strip = not cased and sum(not unicodedata.is_normalized("NFD", piece) for piece in pieces) <= few
-    return Normalizer(
+    return NormalizerSettings(
         not cased, strip, handle_chinese_chars=settings.get("tokenize_chinese_chars") is not False
     )

@@ -15,7 +15,7 @@ from tok.base.errors import require, require_choice
 from tok.vocab.definition import Definition
 from tok.vocab.engines.decoding import BYTE_OF
 from tok.vocab.engines.patterns import PATTERNS
-from tok.vocab.learn.learner import Learned, Options, check_special_tokens
+from tok.vocab.learn.learner import Learned, LearnerOptions, check_special_tokens
 from tok.vocab.side_files import CONFIG
 from tok.vocab.tokenizer_file import TokenizerFile
 from tok.vocab.tokenizer_json import AddedToken, Part, template_processor
@@ -38,7 +38,7 @@ class BpeLearner:
         "--max-word-length": "it encodes words of any length",
     }
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: LearnerOptions) -> None:
         self.options = options
         self._pattern = "llama3" if options.pattern is None else options.pattern
         require_choice("--pattern", self._pattern, tuple(PATTERNS))

@@ -20,7 +20,7 @@ Counter = _native.Counter | _native.PatternCounter
 
 
 @dataclass(frozen=True)
-class Options:
+class LearnerOptions:
     """All that a user can ask of a learner."""
 
     size: int
@@ -73,9 +73,9 @@ class Learned:
 
 class Learner(Protocol):
     MEANINGLESS: ClassVar[Mapping[str, str]]  # the flags that it refuses, each with the reason
-    options: Options
+    options: LearnerOptions
 
-    def __init__(self, options: Options) -> None: ...
+    def __init__(self, options: LearnerOptions) -> None: ...
 
     def recipe(self) -> dict[str, Any]:
         """What the manifest records."""

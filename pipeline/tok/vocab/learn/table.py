@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from tok.base.errors import UsageError, require_choice
 from tok.vocab.learn.bpe import BpeLearner
-from tok.vocab.learn.learner import Learner, Options
+from tok.vocab.learn.learner import Learner, LearnerOptions
 from tok.vocab.learn.wordpiece import WordPieceLearner
 
 LEARNERS: dict[str, type[Learner]] = {"wordpiece": WordPieceLearner, "bpe": BpeLearner}
 
 
-def learner_for(model: str, options: Options) -> Learner:
+def learner_for(model: str, options: LearnerOptions) -> Learner:
     refuse_meaningless(model, options.flags())
     return LEARNERS[model](options)
 

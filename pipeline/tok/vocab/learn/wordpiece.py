@@ -14,9 +14,9 @@ import numpy as np
 from tok import _native
 from tok._native import Texts
 from tok.base.errors import require
-from tok.vocab.learn.learner import Learned, Options, check_special_tokens
+from tok.vocab.learn.learner import Learned, LearnerOptions, check_special_tokens
 from tok.vocab.roles import WELL_KNOWN, well_known
-from tok.vocab.tokenizer_json import PREFIX, Normalizer, wordpiece_json
+from tok.vocab.tokenizer_json import PREFIX, NormalizerSettings, wordpiece_json
 from tok.vocab.vocabulary import Vocab
 
 SHOWN_CHARACTERS = 10
@@ -26,11 +26,11 @@ HARMLESS_STRIPPING = 0.01  # of the words
 class WordPieceLearner:
     MEANINGLESS: ClassVar[Mapping[str, str]] = {"--pattern": "it splits text into words as BERT does"}
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: LearnerOptions) -> None:
         self.options = options
         lowercase = not options.cased
         strip_accents = lowercase if options.strip_accents is None else options.strip_accents
-        self._normalizer = Normalizer(lowercase, strip_accents)
+        self._normalizer = NormalizerSettings(lowercase, strip_accents)
         self._prefix, self._roles = _prefix_and_roles(options)
         self._special = [*self._prefix, *options.sentinels()]
         check_special_tokens(self._special)
@@ -104,7 +104,7 @@ class WordPieceLearner:
         return [character for character, _ in missing.most_common(SHOWN_CHARACTERS)]
 
 
-def _prefix_and_roles(options: Options) -> tuple[list[str], dict[str, str]]:
+def _prefix_and_roles(options: LearnerOptions) -> tuple[list[str], dict[str, str]]:
     """The pieces before the learned ones, and the roles among them."""
     roles = {role: options.names.get(role, spellings[0]) for role, spellings in WELL_KNOWN.items()}
     if roles["unk"] not in options.reserved:
@@ -153,7 +153,7 @@ def _alphabet(
 
 def _share_changed_by_stripping(sample: Texts, lowercase: bool) -> float:
     """Of the words. Splitting Hangul into its letters loses nothing, and does not count."""
-    accented = Normalizer(lowercase, strip_accents=False)
+    accented = NormalizerSettings(lowercase, strip_accents=False)
     (text, ends, counts, _), _ = _native.Counter(_native.BertSplitter(accented.native())).count(sample)
     starts = ends - np.diff(ends, prepend=0)
     beyond_ascii = np.unique(np.searchsorted(ends, np.flatnonzero(text >= 0x80), "right"))

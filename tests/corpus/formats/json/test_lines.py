@@ -4,8 +4,8 @@ import random
 import pytest
 
 import tok
-from reading import TEXTS, refusal
-from support import jsonl, read, use_blocks_of, write
+from helpers.reading import TEXTS, refusal
+from helpers.support import jsonl, read, use_blocks_of, write
 
 
 def test_choosing_a_field():

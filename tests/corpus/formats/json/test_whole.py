@@ -3,8 +3,8 @@ import json
 import pytest
 
 import tok
-from reading import TEXTS, pipe, refusal
-from support import jsonl, read, use_blocks_of, write
+from helpers.reading import TEXTS, pipe, refusal
+from helpers.support import jsonl, read, use_blocks_of, write
 
 
 def test_json_arrays(vocab):

@@ -5,15 +5,15 @@ from typing import Any
 
 from tok.corpus.formats.columnar.batches import batch_chunks, bytes_in, held_whole, rows_in_a_block
 from tok.corpus.formats.columnar.columns import find_columns, pyarrow_for
-from tok.corpus.formats.interface import Reader, Span
+from tok.corpus.formats.interface import Extent, FormatReader
 from tok.corpus.options import Reading
 from tok.corpus.records import Budget, Chunk
 from tok.corpus.sources.compression import peeked
 from tok.corpus.sources.source import Source
 
 
-def chunks(span: Span, budget: Budget, reading: Reading) -> Iterator[Chunk]:
-    source = span.source
+def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
+    source = extent.source
     if source.is_table:
         yield from _chunks_of(source, _in_blocks(source.stream), budget, reading)
         return
@@ -46,4 +46,4 @@ def _in_blocks(batches: Iterable[Any]) -> Iterator[Any]:
             yield batch.slice(start, rows)
 
 
-READER = Reader(chunks)
+READER = FormatReader(chunks)

@@ -10,7 +10,7 @@ import numpy as np
 from tok._native import Texts
 from tok.base.arrays import Int64s, offsets_of
 from tok.base.hashing import checksum, digest
-from tok.corpus.formats.columnar.columns import Columns, pyarrow_for, take_column
+from tok.corpus.formats.columnar.columns import WantedColumns, pyarrow_for, take_column
 from tok.corpus.formats.json.layout import JsonLayout
 from tok.corpus.formats.json.values import element_records
 from tok.corpus.options import Reading
@@ -29,7 +29,7 @@ from tok.corpus.records import (
     ready,
     too_large,
 )
-from tok.corpus.sources.rows import records_of
+from tok.corpus.sources.memory.records import records_of
 from tok.corpus.sources.source import Source
 
 MOST_ROWS = 8192  # in a batch that tok asks for
@@ -59,7 +59,7 @@ def held_whole(source: Source, stream: BinaryIO, reading: Reading) -> BinaryIO:
 
 
 def batch_chunks(
-    source: Source, batch: Any, wanted: Columns, budget: Budget, reading: Reading
+    source: Source, batch: Any, wanted: WantedColumns, budget: Budget, reading: Reading
 ) -> Iterator[Chunk]:
     if wanted.as_json is not None:
         yield from _decoded_chunks(source, batch, wanted.as_json, budget, reading)
@@ -143,12 +143,12 @@ def _offsets(column: Any) -> Int64s:
 
 def _records(columns: list[Any], size: int, reading: Reading) -> Records:
     width = len(reading.names)
-    spans = [(np.frombuffer(c.buffers()[2] or b"", np.uint8), _offsets(c)) for c in columns[:width]]
+    extents = [(np.frombuffer(c.buffers()[2] or b"", np.uint8), _offsets(c)) for c in columns[:width]]
     has_null = any(column.null_count for column in columns)
 
     def parse(indices: Int64s) -> Parsed:
         kept = [column.to_pylist() for column in columns[width:]]
-        texts = [Texts.from_plain(data, offsets[indices], offsets[indices + 1]) for data, offsets in spans]
+        texts = [Texts.from_plain(data, offsets[indices], offsets[indices + 1]) for data, offsets in extents]
         good = [block for block in texts if block is not None]
         if len(good) == width and not has_null:
             try:
@@ -162,7 +162,7 @@ def _records(columns: list[Any], size: int, reading: Reading) -> Records:
         return parse_each(indices, lambda i: [column[i] for column in values], reading)
 
     def fingerprint() -> str:
-        texts = [(checksum(data[o[0] : o[-1]]), checksum(np.diff(o).view(np.uint8))) for data, o in spans]
+        texts = [(checksum(data[o[0] : o[-1]]), checksum(np.diff(o).view(np.uint8))) for data, o in extents]
         nulls = [column.is_null().to_pylist() for column in columns] if has_null else None
         return digest(texts, nulls, [column.to_pylist() for column in columns[width:]])
 

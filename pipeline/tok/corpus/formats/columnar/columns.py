@@ -22,13 +22,13 @@ from tok.corpus.formats.guess import SAMPLE_RECORDS, guess_field
 from tok.corpus.formats.json.layout import JsonLayout
 from tok.corpus.options import DEFAULT_FIELD, Reading
 from tok.corpus.records import as_json
-from tok.corpus.sources.rows import holds_json, records_of
+from tok.corpus.sources.memory.records import holds_json, records_of
 from tok.corpus.sources.source import Source
 
 TEXT_TYPE = re.compile(r"(large_)?(string|binary)(_view)?")
 
 
-class Columns(NamedTuple):
+class WantedColumns(NamedTuple):
     paths: list[FieldPath]  # of the fields, then of the kept columns; an empty one is the whole row
     finding: Finding | None
     where: list[FieldPath | None]  # of each condition's field
@@ -57,12 +57,12 @@ def pyarrow_for(source: Source, module: str = "pyarrow") -> Any:
 
 def find_columns(
     source: Source, schema: Any, first_rows: Callable[[list[str]], Any], reading: Reading
-) -> Columns:
+) -> WantedColumns:
     """`first_rows` gives a batch with those columns, and is asked only if the field must be guessed."""
     if _wants_json(schema, reading):
         head = records_of(first_rows(schema.names)[:SAMPLE_RECORDS])
         layout = JsonLayout(source.shown, head, reading, is_json=False)
-        return Columns([()], layout.finding, [], [], layout)
+        return WantedColumns([()], layout.finding, [], [], layout)
     record = {field.name: _example(field.type, pyarrow_for(source).types) for field in schema}
     texts = text_paths(record)
     names = list(dict.fromkeys([*record, *map(dotted, texts)]))
@@ -88,7 +88,7 @@ def find_columns(
             )
         paths.append(path)
     finding = Finding(dotted(paths[0])) if paths[0] and not reading.fields else None
-    return Columns(paths, finding, where, all_names(record))
+    return WantedColumns(paths, finding, where, all_names(record))
 
 
 def _wants_json(schema: Any, reading: Reading) -> bool:

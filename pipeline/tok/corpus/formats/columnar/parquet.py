@@ -12,7 +12,7 @@ from tok.corpus.formats.columnar.columns import find_columns, pyarrow_for
 from tok.corpus.formats.columnar.repeats import rows_that_fit
 from tok.corpus.formats.columnar.wide import column_groups, joined_batches
 from tok.corpus.formats.guess import SAMPLE_RECORDS
-from tok.corpus.formats.interface import Reader, Span
+from tok.corpus.formats.interface import Extent, FormatReader
 from tok.corpus.options import Reading
 from tok.corpus.records import BLOCK_BYTES, Budget, Chunk, too_large
 from tok.corpus.selection.slices import ENDLESS
@@ -56,30 +56,30 @@ def row_groups(source: Source, reading: Reading) -> list[tuple[int, int]]:
         return [(group.num_rows, group.total_byte_size) for group in groups]
 
 
-def divide(source: Source, shard_bytes: int, reading: Reading) -> list[Span]:
+def divide(source: Source, shard_bytes: int, reading: Reading) -> list[Extent]:
     size = source.size or 0
     if size * USUAL_COMPRESSION <= shard_bytes or not _is_read_in_place(source):
         return []
     groups = row_groups(source, reading)
     total = max(1, sum(group_bytes for _, group_bytes in groups))
-    spans = []
+    extents = []
     start = first_row = rows = held = 0
     for stop, (group_rows, group_bytes) in enumerate(groups, 1):
         rows += group_rows
         held += group_bytes
         if held >= shard_bytes or stop == len(groups):
-            spans.append(Span(source, size * held // total, "groups", start, stop, first_line=first_row))
+            extents.append(Extent(source, size * held // total, "groups", start, stop, first_line=first_row))
             start, first_row, held = stop, rows, 0
-    return spans
+    return extents
 
 
-def count(span: Span, reading: Reading) -> int:
-    return sum(rows for rows, _ in row_groups(span.source, reading)[span.start : span.stop or None])
+def count(extent: Extent, reading: Reading) -> int:
+    return sum(rows for rows, _ in row_groups(extent.source, reading)[extent.start : extent.stop or None])
 
 
-def chunks(span: Span, budget: Budget, reading: Reading) -> Iterator[Chunk]:
-    source = span.source
-    if span.kind == "groups":
+def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
+    source = extent.source
+    if extent.kind == "groups":
         budget = Budget(ENDLESS)  # they were sized to make one shard
     with _opener(source, reading) as open_file:
         file = open_file()
@@ -97,7 +97,7 @@ def chunks(span: Span, budget: Budget, reading: Reading) -> Iterator[Chunk]:
             return next(batches(filled, names, SAMPLE_RECORDS, replace(reading, head_only=True)))
 
         wanted = find_columns(source, file.schema_arrow, first_rows, reading)
-        for index in range(span.start, span.stop or file.num_row_groups):
+        for index in range(extent.start, extent.stop or file.num_row_groups):
             group = file.metadata.row_group(index)
             rows = rows_in_a_block(group.num_rows, group.total_byte_size)
             for batch in batches(index, None if reading.all_columns else wanted.names(), rows, reading):
@@ -123,4 +123,4 @@ def _batches(file: Any, index: int, columns: list[str] | None, rows: int, readin
     return file.iter_batches(rows, [index], columns, use_threads=False)
 
 
-READER = Reader(chunks, divide, count, compresses=True)
+READER = FormatReader(chunks, divide, count, compresses=True)

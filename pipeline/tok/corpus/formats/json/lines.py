@@ -63,8 +63,8 @@ def jsonl_records(
     data, starts, ends = lines.data, lines.starts, lines.ends
 
     def lookup(indices: Int64s) -> Found:
-        spans = zip(starts[indices].tolist(), ends[indices].tolist(), strict=True)
-        return look_up([_record_or_unreadable(data[start:end], reading) for start, end in spans], reading)
+        extents = zip(starts[indices].tolist(), ends[indices].tolist(), strict=True)
+        return look_up([_record_or_unreadable(data[start:end], reading) for start, end in extents], reading)
 
     def whole(indices: Int64s) -> Bytes:
         """Each line as it is, but for a bare string, which few other tools take for a record."""

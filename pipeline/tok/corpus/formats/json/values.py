@@ -9,11 +9,11 @@ import numpy as np
 
 from tok.base.hashing import checksum
 from tok.corpus.formats.guess import SAMPLE_RECORDS
-from tok.corpus.formats.interface import Reader, Span
+from tok.corpus.formats.interface import Extent, FormatReader
 from tok.corpus.formats.json.layout import JsonLayout, as_object, look_up
 from tok.corpus.options import Reading
 from tok.corpus.records import Budget, Chunk, Records, as_json_lines, parse_each, ready
-from tok.corpus.sources.tables import rows_of
+from tok.corpus.sources.memory.tables import rows_of
 
 
 def value_chunks(
@@ -83,8 +83,8 @@ def flatten(items: Iterable[Any]) -> Iterator[tuple[Any, int, int]]:
         yield leaf, number, 1 + sum(len(part) for part in parts if isinstance(part, str | bytes))
 
 
-def chunks(span: Span, budget: Budget, reading: Reading) -> Iterator[Chunk]:
-    return value_chunks(span.source.shown, flatten(span.source.stream), budget, reading, is_json=False)
+def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
+    return value_chunks(extent.source.shown, flatten(extent.source.stream), budget, reading, is_json=False)
 
 
-READER = Reader(chunks)
+READER = FormatReader(chunks)

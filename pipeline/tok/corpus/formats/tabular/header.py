@@ -27,7 +27,7 @@ NO_HEADER = "Pass --no-header if the table has none; otherwise give --field the 
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableShape:
     """What of a header decides how rows are read. It is part of their digest."""
 
     lines: int  # up to the first line of data
@@ -37,8 +37,8 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Header:
-    layout: Layout
+class TableHeader:
+    layout: TableShape
     names: list[str]
     finding: Finding | None
     where: list[int | None]  # the column of each condition
@@ -50,7 +50,7 @@ class Header:
 
 
 @dataclass(frozen=True)
-class Row:
+class TableLine:
     end: int  # the lines up to its end
     cells: list[str]
 
@@ -73,14 +73,14 @@ class Row:
         return {index for index, cell in enumerate(self.cells) if NUMBER.fullmatch(cell)}
 
 
-Tables = dict[str, list[Row]]  # the first rows that are not empty, under each separator
+Tables = dict[str, list[TableLine]]  # the first rows that are not empty, under each separator
 
 
 def quoting_of(reading: Reading) -> Any:
     return csv.QUOTE_NONE if reading.quoting is False else csv.QUOTE_MINIMAL
 
 
-def find_header(shown: str, head: list[str], usual: str, reading: Reading) -> Header:
+def find_header(shown: str, head: list[str], usual: str, reading: Reading) -> TableHeader:
     delimiters = [reading.delimiter] if reading.delimiter else list(dict.fromkeys([usual, *DELIMITERS]))
     tables = {delimiter: _rows(head, delimiter, reading) for delimiter in delimiters}
     may_have_header = reading.header or reading.every_row
@@ -106,17 +106,17 @@ def find_header(shown: str, head: list[str], usual: str, reading: Reading) -> He
     if len(names) == 1 and not reading.delimiter and usual != "\t":
         delimiter = NO_SEPARATOR
     finding = Finding(field, doubt) if field or doubt else None
-    return Header(
-        Layout(row.end if reading.header else 0, delimiter, len(names), columns), names, finding, where
+    return TableHeader(
+        TableShape(row.end if reading.header else 0, delimiter, len(names), columns), names, finding, where
     )
 
 
-def _rows(head: list[str], delimiter: str, reading: Reading) -> list[Row]:
+def _rows(head: list[str], delimiter: str, reading: Reading) -> list[TableLine]:
     reader = csv.reader(head, delimiter=delimiter, quoting=quoting_of(reading))
-    return [row for cells in reader if (row := Row(reader.line_num, cells)).filled]
+    return [row for cells in reader if (row := TableLine(reader.line_num, cells)).filled]
 
 
-def _by_name(tables: Tables, reading: Reading) -> tuple[str, Row] | None:
+def _by_name(tables: Tables, reading: Reading) -> tuple[str, TableLine] | None:
     """The first row that holds the wanted field, unless it is a title of that one word above a wider row."""
     wanted = reading.names[0].strip().casefold()
     if wanted.isdecimal():
@@ -138,7 +138,7 @@ def _by_name(tables: Tables, reading: Reading) -> tuple[str, Row] | None:
     return found[0]
 
 
-def _follows_titles(row: Row, rows: list[Row], tables: Tables) -> bool:
+def _follows_titles(row: TableLine, rows: list[TableLine], tables: Tables) -> bool:
     """Whether all above the row can be titles. If not, it is data that happens to spell a field's name."""
     width = len(row.cells)
     above = [other for other in rows if other.end < row.end]
@@ -164,10 +164,10 @@ def _follows_titles(row: Row, rows: list[Row], tables: Tables) -> bool:
     return len(rivals) == 1 and (is_phrase or not rivals[0].is_names)
 
 
-def _by_shape(tables: Tables) -> tuple[str, Row]:
+def _by_shape(tables: Tables) -> tuple[str, TableLine]:
     """The separator that gives the most rows of one width, and the first such row that is not a title."""
 
-    def commonest(rows: list[Row]) -> tuple[int, int]:
+    def commonest(rows: list[TableLine]) -> tuple[int, int]:
         width, count = collections.Counter(len(row.cells) for row in rows).most_common(1)[0]
         return (count if width > 1 else 0), width
 
@@ -177,7 +177,7 @@ def _by_shape(tables: Tables) -> tuple[str, Row]:
     return delimiter, next((row for row in of_width if row.is_full(width)), of_width[0])
 
 
-def _doubt(shown: str, row: Row, above: list[Row], below: list[Row], by_name: bool) -> str:
+def _doubt(shown: str, row: TableLine, above: list[TableLine], below: list[TableLine], by_name: bool) -> str:
     """What to say of a header that may be data, or of a title that may be. Raises if it most likely is."""
     looks_like_data = TokError(f"{shown}:{row.end}: this row looks like data, not like a header", NO_HEADER)
     if not by_name and not row.is_names:
@@ -195,7 +195,7 @@ def _doubt(shown: str, row: Row, above: list[Row], below: list[Row], by_name: bo
     return ""
 
 
-def _columns(shown: str, names: list[str], rows: list[Row], reading: Reading) -> list[int]:
+def _columns(shown: str, names: list[str], rows: list[TableLine], reading: Reading) -> list[int]:
     columns = []
     for wanted in (*reading.fields, *reading.keep):
         if (index := match_column(wanted, names)) is None:
@@ -210,7 +210,9 @@ def _columns(shown: str, names: list[str], rows: list[Row], reading: Reading) ->
     return [index, *columns]
 
 
-def _guess_column(shown: str, names: list[str], rows: list[Row], kept: list[int], reading: Reading) -> int:
+def _guess_column(
+    shown: str, names: list[str], rows: list[TableLine], kept: list[int], reading: Reading
+) -> int:
     if len(names) == 1 and not (reading.header and NAME.fullmatch(names[0])):
         return 0  # with no header, there is nothing to choose
     if not rows:

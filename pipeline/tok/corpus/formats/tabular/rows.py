@@ -12,10 +12,10 @@ from tok._native import Texts
 from tok.base.arrays import Int64s
 from tok.base.errors import TokError
 from tok.base.hashing import checksum, digest
-from tok.corpus.formats.interface import Reader, Span, named_format
+from tok.corpus.formats.interface import Extent, FormatReader, named_format
 from tok.corpus.formats.lines import oversized, stream_blocks
 from tok.corpus.formats.opening import require_text
-from tok.corpus.formats.tabular.header import NO_SEPARATOR, Header, find_header, quoting_of
+from tok.corpus.formats.tabular.header import NO_SEPARATOR, TableHeader, find_header, quoting_of
 from tok.corpus.options import Reading
 from tok.corpus.records import (
     BLOCK_BYTES,
@@ -40,11 +40,11 @@ EMPTY = ' \t\r\n,;"'  # all that a row with no text may hold
 BOM = "\ufeff"
 QUOTES = "If quotes are plain text in this file, pass --no-quoting; otherwise mend the row."
 
-Row = list[str] | BadRecord
+Cells = list[str] | BadRecord
 
 
-def chunks(span: Span, budget: Budget, reading: Reading) -> Iterator[Chunk]:
-    source = span.source
+def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
+    source = extent.source
     usual = "," if named_format(source, reading) == "csv" else "\t"
     csv.field_size_limit(2**31 - 1)  # the limit on a document applies instead
     lines = _lines(source, reading)
@@ -56,7 +56,7 @@ def chunks(span: Span, budget: Budget, reading: Reading) -> Iterator[Chunk]:
     if not any(line.strip(EMPTY) for line in head):
         return
     header = find_header(source.shown, head, usual, reading)
-    rows: list[Row] = []
+    rows: list[Cells] = []
     starts: list[int] = []
     base = size = 0
     end = header.layout.lines
@@ -88,8 +88,8 @@ def _lines(source: Source, reading: Reading) -> Iterator[str]:
 
 
 def _rows(
-    source: Source, lines: Iterator[str], header: Header, reading: Reading
-) -> Iterator[tuple[Row, int, int, int]]:
+    source: Source, lines: Iterator[str], header: TableHeader, reading: Reading
+) -> Iterator[tuple[Cells, int, int, int]]:
     """Each row that is not empty, its first line (from 0), the line after its last, and its bytes."""
     taken: list[str] = []
     names = [name.lstrip(" ") for name in header.names] if header.is_spaced else header.names
@@ -117,7 +117,7 @@ def _rows(
         strict=True,
     )
     while True:
-        row: Row
+        row: Cells
         try:
             row = next(reader)
         except StopIteration:
@@ -142,7 +142,7 @@ def _rows(
         size = 0
 
 
-def _may_be_rows(lines: list[str], header: Header, reading: Reading) -> bool:
+def _may_be_rows(lines: list[str], header: TableHeader, reading: Reading) -> bool:
     """Whether the lines of one quoted cell would be whole rows of a TSV file that has no quoting."""
     if reading.quoting or header.layout.delimiter != "\t":
         return False
@@ -150,7 +150,7 @@ def _may_be_rows(lines: list[str], header: Header, reading: Reading) -> bool:
 
 
 def _records(
-    rows: list[Row], starts: list[int], line_count: int, size: int, header: Header, reading: Reading
+    rows: list[Cells], starts: list[int], line_count: int, size: int, header: TableHeader, reading: Reading
 ) -> Records:
     keys = functools.cache(lambda: _keys_of(header))
 
@@ -203,7 +203,7 @@ def _records(
     return Records(lines, line_count, size, parse, fingerprint, header.finding, lookup, whole=whole)
 
 
-def _keys_of(header: Header) -> list[str]:
+def _keys_of(header: TableHeader) -> list[str]:
     """A key for each column. One that has no name, or that of an earlier one, goes by its number."""
     keys: list[str] = []
     for number, name in enumerate(header.names, 1):
@@ -211,7 +211,7 @@ def _keys_of(header: Header) -> list[str]:
     return keys
 
 
-def _texts_of_clean(rows: list[Any], header: Header) -> list[Texts] | None:
+def _texts_of_clean(rows: list[Any], header: TableHeader) -> list[Texts] | None:
     """None unless every row is whole, of the table's width, and UTF-8."""
     if not all(isinstance(row, list) and len(row) == header.layout.width for row in rows):
         return None
@@ -222,8 +222,8 @@ def _texts_of_clean(rows: list[Any], header: Header) -> list[Texts] | None:
     return [Texts.from_strings(row[column] for row in rows) for column in header.layout.columns]
 
 
-def _checksum(row: Row) -> str:
+def _checksum(row: Cells) -> str:
     return "" if isinstance(row, BadRecord) else checksum("\0".join(row).encode(errors="surrogateescape"))
 
 
-READER = Reader(chunks)
+READER = FormatReader(chunks)

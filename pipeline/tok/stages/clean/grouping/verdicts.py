@@ -14,12 +14,12 @@ from tok.corpus.sources.source import Source
 from tok.stages.clean.excluded_inputs import Fate
 from tok.stages.clean.grouping.duplicates import Duplicates
 from tok.stages.clean.grouping.scratch import Table
-from tok.stages.clean.plan import CleanJob, SigningPlan
+from tok.stages.clean.preparing import CleanJob, SigningPlan
 from tok.stages.clean.signing import Signed
 from tok.stages.clean.work_files import DROPPED, FACTS, SIGNATURE, Cause, WorkWriter, are_there, read_rows
-from tok.storage.files import File
-from tok.storage.folder import Folder
-from tok.storage.notes import read_note
+from tok.storage.folders.files import File
+from tok.storage.folders.folder import Folder
+from tok.storage.folders.notes import read_note
 
 EXAMPLES = 5
 SHARES_OF_MEMORY = 16  # each table, each pile and each of their passing copies takes one
@@ -36,7 +36,7 @@ class Group(msgspec.Struct):
     documents: int
     job: int  # of its first document
     record: int  # in that job
-    span: int
+    extent: int
     line: int
 
 
@@ -56,16 +56,16 @@ class PlacedSpan(NamedTuple):
     lines_before: int
 
 
-def placed_spans(jobs: Sequence[CleanJob], signed: Sequence[Signed]) -> list[list[PlacedSpan]]:
+def placed_extents(jobs: Sequence[CleanJob], signed: Sequence[Signed]) -> list[list[PlacedSpan]]:
     """By job. One that starts in mid-file learns its first line only from the jobs before it."""
     placed: list[list[PlacedSpan]] = []
     line = 0
     for job, record in zip(jobs, signed, strict=True):
         placed.append([])
-        for span, lines in zip(job.read.spans, record.lines, strict=True):
-            if span.first_line is not None or not span.start:
-                line = span.first_line or 0
-            placed[-1].append(PlacedSpan(span.source, line))
+        for extent, lines in zip(job.read.extents, record.lines, strict=True):
+            if extent.first_line is not None or not extent.start:
+                line = extent.first_line or 0
+            placed[-1].append(PlacedSpan(extent.source, line))
             line += lines
     return placed
 
@@ -97,9 +97,9 @@ def find_verdicts(
     if similarity is not None:
         duplicates.find_near(blocks((record.signatures for record in signed), SIGNATURE), similarity)
     judge = _Judge(folder, duplicates, memory // SHARES_OF_MEMORY)
-    for job, record, spans in zip(plan.jobs, signed, placed_spans(plan.jobs, signed), strict=True):
-        whole_spans = [span for span, fate in job.fates.items() if fate is Fate.STAYS_WHOLE]
-        judge.add_job(blocks(iter([record.facts]), FACTS), spans, whole_spans)
+    for job, record, extents in zip(plan.jobs, signed, placed_extents(plan.jobs, signed), strict=True):
+        whole_extents = [extent for extent, fate in job.fates.items() if fate is Fate.STAYS_WHOLE]
+        judge.add_job(blocks(iter([record.facts]), FACTS), extents, whole_extents)
     folder.write_note(note, verdicts := judge.verdicts())
     return verdicts
 
@@ -115,26 +115,26 @@ class _Judge:
         self._jobs: list[Verdict] = []
         self._documents, self._bytes = np.zeros((2, len(Cause)), np.int64)
         self._by_item: Counter[int] = Counter()
-        self._candidates = self._spans = 0  # so far
+        self._candidates = self._extents = 0  # so far
 
-    def add_job(self, blocks: Iterator[Array], spans: list[PlacedSpan], whole_spans: list[int]) -> None:
-        lines_before, records = np.array([span.lines_before for span in spans]), 0
+    def add_job(self, blocks: Iterator[Array], extents: list[PlacedSpan], whole_extents: list[int]) -> None:
+        lines_before, records = np.array([extent.lines_before for extent in extents]), 0
         with WorkWriter(self._folder) as causes, WorkWriter(self._folder) as dropped:
             for facts in blocks:
-                own_spans = facts["span"].astype(np.int64)
+                own_extents = facts["extent"].astype(np.int64)
                 places = np.stack(
-                    (self._spans + own_spans, lines_before[own_spans] + facts["line"] + 1), axis=1
+                    (self._extents + own_extents, lines_before[own_extents] + facts["line"] + 1), axis=1
                 )
                 rows = self._judged(facts, places, records)
-                if whole_spans:
-                    stays = np.isin(own_spans, whole_spans)
+                if whole_extents:
+                    stays = np.isin(own_extents, whole_extents)
                     rows["cause"][stays] = facts["cause"][stays]  # even if it is a duplicate
                 causes.append(rows["cause"])
                 dropped.append(rows[rows["cause"] >= Cause.SKIPPED])
                 self._count(rows, facts["bytes"])
                 records += len(facts)
             self._jobs.append(Verdict(causes.publish(), dropped.publish()))
-        self._spans += len(spans)
+        self._extents += len(extents)
 
     def _judged(self, facts: Array, places: Int64s, first_record: int) -> Array:
         rows = np.zeros(len(facts), DROPPED)

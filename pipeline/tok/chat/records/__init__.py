@@ -1,0 +1,1 @@
+"""From a record to the messages of a conversation."""

@@ -1,0 +1,1 @@
+"""From messages to text, with the spans that are trained on."""

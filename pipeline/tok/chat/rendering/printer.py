@@ -1,0 +1,52 @@
+"""One template with its variables, ready to write conversations."""
+
+import re
+from typing import Any
+
+from tok.chat.records.layouts import Conversation
+from tok.chat.records.messages import Message
+from tok.chat.rendering.anchors import REASONING_KEYS, openers_of
+from tok.chat.templates.choosing import ChatTemplate, compiled
+from tok.chat.templates.sandbox import RenderedText
+from tok.corpus.records import BadRecord
+
+Span = tuple[int, int]  # a start and an end, in characters
+
+
+class Printer:
+    def __init__(self, template: ChatTemplate, name: str) -> None:
+        self._program = compiled(template.sources[name], template.date)
+        self._variables = {"tools": None, **template.variables}
+        self.has_marks = self._program.has_marks
+        self.parse_special = template.parse_special
+        self.openers = openers_of(template.special, self._program.constants)
+        longest_first = sorted(template.special, key=len, reverse=True)
+        self.special = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
+
+    def write(self, conversation: Conversation, record_bytes: int = 0, prompt: bool = False) -> RenderedText:
+        """`prompt` adds what asks the model for its answer."""
+        variables: dict[str, Any] = self._variables | (conversation.variables or {})
+        variables["messages"] = [m if len(m) == 2 else _with_aliases(m) for m in conversation.messages]
+        variables["add_generation_prompt"] = prompt
+        if conversation.tools is not None:
+            variables["tools"] = conversation.tools
+        return self._program.run(variables, record_bytes)
+
+    def try_write(
+        self, conversation: Conversation, record_bytes: int = 0, prompt: bool = False
+    ) -> str | None:
+        try:
+            return self.write(conversation, record_bytes, prompt).text
+        except BadRecord:
+            return None
+
+    def special_spans(self, text: str) -> list[Span]:
+        return [match.span() for match in self.special.finditer(text)]
+
+
+def _with_aliases(message: Message) -> Message:
+    """Templates read the reasoning under one of two names, and `transformers` fills in both."""
+    for key in REASONING_KEYS:
+        if key in message:
+            return {"thinking": message[key], **message, "reasoning_content": message[key]}
+    return message

@@ -1,0 +1,1 @@
+"""Choosing a chat template, and running it within limits."""

@@ -1,0 +1,211 @@
+"""Reading a job: its chunks go to the workers, and come back in order as blocks of documents."""
+
+import functools
+import itertools
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from tok.base.arrays import Int64s
+from tok.base.errors import TokError
+from tok.corpus.formats.interface import Extent
+from tok.corpus.formats.lines import count_lines, oversized, read_block
+from tok.corpus.formats.registry import reader_of
+from tok.corpus.options import Reading
+from tok.corpus.reading.jobs import ReadJob
+from tok.corpus.records import BLOCK_BYTES, Budget, Chunk, Fault, Parsed, Records, ready
+from tok.corpus.selection.slices import ENDLESS
+from tok.corpus.selection.where import only_matching
+from tok.corpus.sources.changes import check_unchanged
+from tok.corpus.sources.source import Oversized
+from tok.run.jobs import Runtime
+from tok.run.workers import Workers
+
+T = TypeVar("T")
+MOST_CHUNKS_TOGETHER = 64  # of small files, which a worker gets as one
+MOST_SAMPLED_TOGETHER = 4  # likewise, of whole blocks in which few records are chosen
+
+
+class PlacedChunk(NamedTuple):
+    extent: int  # its index in the job
+    shard: int  # likewise
+    number: int  # likewise
+    chunk: Chunk
+    first: int | None = None  # the number of its first record, if the job numbers them
+    source_first: int = 0  # likewise of its source, if that starts in this job
+
+
+class Block(NamedTuple, Generic[T]):
+    """What a worker made of a chunk."""
+
+    extent: int
+    shard: int
+    line: int  # the lines of its extent before it
+    line_count: int
+    records: int
+    value: T
+    place: Callable[[Fault], tuple[str, int]]  # the file and the line of one of its faults
+
+
+class BadLine(Exception):
+    def __init__(self, fault: Fault) -> None:
+        self.fault = fault
+
+
+def parse_chosen(records: Records, first: int | None, job: ReadJob, reading: Reading) -> Parsed:
+    """The records that the job's choice wants. A bad one stops the run, unless bad ones are skipped."""
+    count = len(records.lines)
+    chosen: Int64s = np.arange(count) if job.choice.is_everything else job.choice.among(first or 0, count)
+    parsed = records.parse(chosen)
+    if records.release and len(chosen) == count:
+        records.release()
+    if not parsed.faults:
+        return parsed
+    if not reading.skip_errors:
+        raise BadLine(records.placed(parsed.faults[0]))
+    return parsed._replace(faults=list(map(records.placed, parsed.faults)))
+
+
+def read_job(
+    job: ReadJob,
+    reading: Reading,
+    runtime: Runtime,
+    work: Callable[[Records, PlacedChunk], T],
+    *,
+    to_end: bool = False,
+    live: bool = False,
+    numbered: bool = False,
+) -> Iterator[Block[T]]:
+    """work(records, item) for each chunk.
+
+    `to_end` reads on past the last record that is chosen. `numbered` numbers the records even if all are chosen.
+    """
+
+    def run(item: PlacedChunk) -> tuple[PlacedChunk, int, int, int, T]:
+        try:
+            records = only_matching(item.chunk.load(), reading)
+            if records.finding:
+                job.findings.add(job.extents[item.extent].source.shown, records.finding)
+            return item, records.line_count, len(records.lines), records.size, work(records, item)
+        except (BadLine, Oversized) as error:
+            raise _InSpan(item.extent, error) from None
+
+    def place(extent: int, line: int, fault: Fault) -> tuple[str, int]:
+        return job.extents[extent].source.files[fault.file].shown, lines_before(
+            extent
+        ) + line + fault.line + 1
+
+    lines_before = functools.cache(lambda extent: _first_line(job.extents[extent]))
+    lines = [0] * len(job.extents)
+    shown = [0] * len(job.extents)
+    unsized = job.once
+    if numbered or not job.choice.is_everything:
+        items = _numbered(job, reading, runtime.workers, to_end, live)
+    else:
+        items = _chunks(job, reading, live)
+    results = runtime.workers.map(run, items, lambda item: item.chunk.urgent, functools.partial(_weight, job))
+    try:
+        with closing(items), closing(results):
+            for item, line_count, records, size, value in results:
+                line = lines[item.extent]
+                locate = functools.partial(place, item.extent, line)
+                yield Block(item.extent, item.shard, line, line_count, records, value, locate)
+                lines[item.extent] += line_count
+                extent = job.extents[item.extent]
+                step = (
+                    size if unsized else min(_stored(extent, size, reading), extent.size - shown[item.extent])
+                )
+                shown[item.extent] += step
+                runtime.advance(step)
+    except _InSpan as found:
+        source, error, line = job.extents[found.extent].source, found.error, lines[found.extent]
+        if isinstance(error, Oversized):
+            raise oversized(source, lines_before(found.extent) + line + error.line + 1, reading) from None
+        check_unchanged([source])
+        raise fault_error(place(found.extent, line, error.fault), error.fault) from None
+    runtime.advance(max(0, job.size - sum(shown)))
+
+
+def fault_error(place: tuple[str, int], fault: Fault) -> TokError:
+    return TokError(f"{place[0]}:{place[1]}: {fault.cause}", fault.advice)
+
+
+class _InSpan(Exception):
+    def __init__(self, extent: int, error: BadLine | Oversized) -> None:
+        self.extent, self.error = extent, error
+
+
+def _weight(job: ReadJob, item: PlacedChunk) -> float:
+    """Its share of what is worth handing to a worker."""
+    size = item.chunk.size
+    weight = 1 if size is None else max(2 * size / BLOCK_BYTES, 1 / MOST_CHUNKS_TOGETHER)
+    return weight * max(job.choice.fraction, 1 / MOST_SAMPLED_TOGETHER)
+
+
+def _stored(extent: Extent, size: int, reading: Reading) -> int:
+    """About how many bytes on disk gave `size` bytes of text."""
+    return size // 3 if extent.source.is_compressed or reader_of(extent.source, reading).compresses else size
+
+
+def _first_line(extent: Extent) -> int:
+    """The lines of the file before the extent. Counting them is left until a message needs them."""
+    if extent.first_line is not None or extent.kind != "bytes":
+        return extent.first_line or 0
+    starts = range(0, extent.start, BLOCK_BYTES)
+    return sum(
+        count_lines(read_block(extent.source, s, min(s + BLOCK_BYTES, extent.start), ENDLESS)) for s in starts
+    )
+
+
+def _numbered(
+    job: ReadJob, reading: Reading, workers: Workers, to_end: bool, live: bool
+) -> Generator[PlacedChunk, None, None]:
+    wanted_until = ENDLESS if to_end else max(stop for _, stop in job.choice.ranges)
+    number = source_first = 0
+    last_extent: Extent | None = None
+    with closing(_loaded(job, reading, workers, live)) as loaded:
+        for item in loaded:
+            extent = job.extents[item.extent]
+            if extent is not last_extent:
+                number = number if extent.first_record is None else extent.first_record
+                if last_extent is None or extent.source is not last_extent.source:
+                    source_first = number
+                last_extent = extent
+            yield item._replace(first=number, source_first=source_first)
+            number += len(item.chunk.load().lines)
+            # A compressed file is read to its end, since its checksum comes last.
+            if number >= wanted_until and extent.source.access.has_ranges and not extent.source.is_compressed:
+                return
+
+
+def _loaded(
+    job: ReadJob, reading: Reading, workers: Workers, live: bool
+) -> Generator[PlacedChunk, None, None]:
+    """A record's number needs the count of all before it. So the workers load the chunks ahead."""
+
+    def load(item: PlacedChunk) -> PlacedChunk:
+        try:
+            return item._replace(chunk=ready(item.chunk.load(), item.chunk.ends_shard, item.chunk.urgent))
+        except Oversized as error:
+            raise _InSpan(item.extent, error) from None
+
+    items = _chunks(job, reading, live)
+    if job.once:
+        yield from map(load, items)  # reading ahead in a pipe could wait for what is not wanted
+    else:
+        yield from workers.map(load, items, weight=functools.partial(_weight, job))
+
+
+def _chunks(job: ReadJob, reading: Reading, live: bool) -> Generator[PlacedChunk, None, None]:
+    shard, numbers = 0, itertools.count()
+    for index, extent in enumerate(job.extents):
+        try:
+            for chunk in reader_of(extent.source, reading).chunks(
+                extent, Budget(job.shard_bytes, live), reading
+            ):
+                yield PlacedChunk(index, shard, next(numbers), chunk)
+                shard += chunk.ends_shard
+        except Oversized as error:
+            raise _InSpan(index, error) from None

@@ -1,0 +1,1 @@
+"""Commands that only look: inspect, verify, compare, bench, cat, encode and decode."""

@@ -1,0 +1,67 @@
+"""`tok bench plan.toml`: how fast each phase of a plan loads. Nothing is written."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from tok.base.errors import require
+from tok.base.progress import Reporter
+from tok.loader.data.sources import open_sources
+from tok.loader.loader import Loader
+from tok.loader.tasks.causal import Causal
+from tok.reports.bench.loaders import Loading, finisher, wait_fraction
+from tok.reports.bench.measure import StageTiming, repeat, summarize
+from tok.reports.loading.data import task_for
+from tok.storage.places import Place
+
+
+class PlanFigures(NamedTuple):
+    stages: list[StageTiming]
+    wait_fraction: float | None  # in the phase that waits most
+
+
+def measure_plan(
+    path: Place,
+    seconds: float,
+    batch_size: int,
+    device: str | None,
+    step_ms: float | None,
+    reporter: Reporter,
+) -> PlanFigures:
+    require(
+        isinstance(task_for(path), Causal),
+        f"{path} is a plan over shards",
+        "`tok bench` measures packed rows.",
+    )
+    with reporter.relaying_warnings():
+        sources = open_sources(path, Causal(), None, 0)
+        loader = Loader(path, batch_size, device=device, rank=0, world_size=1)
+    schedule, first = sources.schedule, sources.rows[0]
+    loading, slot = Loading(first.reader.path, batch_size), 0.4 * seconds / len(schedule.starts)
+    stages, waits = [], []
+    with loader:
+        for phase, (start, stop) in enumerate(
+            zip(schedule.starts, (*schedule.starts[1:], schedule.rows), strict=True)
+        ):
+            reporter.step(f"measuring phase {phase}", None)
+            batches = _over_and_over(loader, min(start, schedule.rows - batch_size), stop)
+            finish = finisher(next(batches))
+            once = functools.partial(loading.timed, batches, slot / 4, finish)
+            stage = summarize(
+                f"phase-{phase}", f"tok.Loader, from the start of phase {phase}", repeat(once, slot)
+            )
+            stages.append(
+                replace(stage, projected_seconds=(stop - start) * first.widths[0] / stage.tokens_per_second)
+            )
+            if step_ms:
+                waits.append(wait_fraction(batches, step_ms / 1000, slot))
+    return PlanFigures(stages, max(waits, default=None))
+
+
+def _over_and_over(loader: Loader, start: int, stop: int) -> Iterator[Any]:
+    state = loader.state_dict() | {"rows": start}
+    while True:
+        loader.load_state_dict(state)
+        for _ in range(max(1, (stop - start) // loader.batch_size)):
+            yield loader.next_batch()

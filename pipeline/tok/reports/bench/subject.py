@@ -1,0 +1,140 @@
+"""What there is to measure: the user's folders, and a sample of their corpus."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tok.base.errors import TokError
+from tok.base.progress import Reporter
+from tok.base.sizes import format_size
+from tok.corpus.formats.interface import named_format
+from tok.corpus.formats.registry import stream_chunks
+from tok.corpus.selection.slices import ENDLESS
+from tok.corpus.selection.splits import Corpus, open_corpus
+from tok.corpus.sources.discovery import Paths
+from tok.reports.inspection import folders_in
+from tok.reports.streams.cat import cat
+from tok.stages.driver.origin import corpus_of, noted_place, origin_of
+from tok.storage.folders.manifest import peek
+from tok.storage.places import Place
+
+ENOUGH_SHARE = 0.25  # of the wanted sample; a smaller corpus is repeated
+MOST_FILES = 500
+
+
+@dataclass(frozen=True)
+class Subject:
+    vocab: Place | None
+    shards: Place | None
+    packed: Place | None
+
+    @property
+    def folders(self) -> list[Place]:
+        return [folder for folder in (self.shards, self.vocab, self.packed) if folder]
+
+
+def find_subject(path: Place) -> Subject:
+    found: dict[str, Place] = {}
+    for folder in folders_in(path):
+        if committed := peek(folder):
+            found.setdefault(committed.kind.replace("vocabs", "vocab"), folder.absolute())
+    if not found:
+        raise TokError(
+            f"{path} holds nothing that is finished", "Run `tok vocab` and `tok shard` to their end first."
+        )
+    if "packed" in found and "shards" not in found:
+        for shards, _ in origin_of(found["packed"]).shards[:1]:
+            place = noted_place(found["packed"], shards)
+            found |= {"shards": place} if place and peek(place) else {}
+    return Subject(found.get("vocab"), found.get("shards"), found.get("packed"))
+
+
+@dataclass(frozen=True)
+class CorpusSample:
+    files: list[Path]
+    options: dict[str, Any]  # to read them with
+    size: int
+    corpus_share: float | None  # how much of the whole corpus this is, if that is known
+    copies: int = 1
+
+    def open(self) -> Corpus:
+        options: Any = self.options
+        return open_corpus(Paths(self.files), options, "all", Reporter())
+
+    def arguments(self) -> list[str]:
+        flags = [*map(str, self.files), "--split", "all"]
+        for name, value in self.options.items():
+            flag = name.replace("_", "-")
+            if isinstance(value, bool):
+                flags.append(f"--{flag}" if value else f"--no-{flag}")
+            elif value is not None:
+                flags += [f"--{flag}={item}" for item in (value if isinstance(value, list) else [value])]
+        return flags
+
+
+def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[str]) -> CorpusSample | None:
+    """The corpus's own first files where they come to a fair size; otherwise a copy as JSON Lines."""
+    origin = corpus_of(subject.shards or subject.vocab)
+    if origin is None:
+        notes.append("The corpus was a pipe or is gone, so reading, learning and sharding are not measured.")
+        return None
+    inputs, options = origin
+    corpus = open_corpus(inputs, options, "all", Reporter())
+    total = sum(file.size or 0 for source in corpus.sources for file in source.files)
+    files, size = [], 0
+    for source in corpus.sources[:MOST_FILES]:
+        if (
+            source.partners
+            or source.is_remote
+            or source.member
+            or size + (source.size or 0) > 2 * wanted_bytes
+        ):
+            break
+        files.append(Path(source.path))
+        size += source.size or 0
+    if size >= wanted_bytes * ENOUGH_SHARE:
+        own = {name: value for name, value in options.items() if not isinstance(value, Paths)}
+        return CorpusSample(files, own, size, size / total)
+
+    data, whole = bytearray(), True
+    with closing(cat(inputs, options, "all", 1.0, 0, None, Reporter())) as blocks:
+        for block in blocks:
+            data += memoryview(block)  # type: ignore[arg-type]
+            if len(data) >= wanted_bytes:
+                whole = False
+                break
+    copies = max(1, wanted_bytes // len(data)) if len(data) < wanted_bytes * ENOUGH_SHARE else 1
+    with (path := scratch / "sample.jsonl").open("wb") as file:
+        for _ in range(copies):
+            file.write(data)
+    if copies > 1:
+        notes.append(
+            f"The corpus is tiny ({format_size(len(data))}), so it was repeated {copies:,} times; that flatters caches."
+        )
+    if not whole:
+        notes.append(f"The sample is the corpus's first {format_size(len(data))}, as JSON Lines.")
+    share = copies if whole else _share_of(corpus, data, total)
+    return CorpusSample([path], {"field": list(corpus.reading.names)}, len(data) * copies, share, copies)
+
+
+def _share_of(corpus: Corpus, lines: bytearray, total: int) -> float | None:
+    """How much of `total` stored bytes these first records take, if the first file is like the others."""
+    first, wanted = corpus.sources[0], lines.count(b"\n")
+    format = named_format(first, corpus.reading)
+    if first.partners or format == "arrow":
+        return None if any(file.is_compressed for file in first.files) else len(lines) / total
+    if format == "parquet":
+        from tok.corpus.formats.columnar.parquet import row_groups
+
+        records, stored = sum(rows for rows, _ in row_groups(first, corpus.reading)), first.size or 0
+    else:
+        with first.open_raw() as raw:
+            records, stored, piped = 0, first.size or 0, msgspec.structs.replace(first, size=None, stream=raw)
+            for chunk in stream_chunks(piped, ENDLESS, corpus.reading, False):
+                if (records := records + len(chunk.load().lines)) >= wanted:
+                    stored = raw.tell()
+                    break
+    return min(1.0, stored * wanted / records / total) if records else None

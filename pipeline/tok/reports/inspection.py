@@ -1,0 +1,286 @@
+"""`tok inspect`: what a folder holds, and where a document or a row came from."""
+
+import contextlib
+import heapq
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from tok.base.errors import TokError, UsageError
+from tok.corpus.sources.cleaned import CorpusManifest
+from tok.reports.showing import shown_document, shown_segments
+from tok.stages.driver.drive import planned_jobs
+from tok.stages.driver.origin import noted_place, origin_of, stale_reasons
+from tok.stages.pack.framing import frame_pieces, spell_frame
+from tok.storage.folders.manifest import (
+    committed,
+    has_manifest,
+    is_tok_folder,
+    peek,
+    read_manifest,
+    tok_folders_in,
+)
+from tok.storage.folders.notes import note_names
+from tok.storage.places import Place, as_place
+from tok.storage.store import Refusal
+from tok.tokens.packed.manifest import PackedManifest
+from tok.tokens.packed.reader import Packed
+from tok.tokens.shards.manifest import ShardsManifest
+from tok.tokens.shards.reader import ShardReader, open_shards
+from tok.tokens.token_arrays import trained_share
+from tok.vocab.folder import PerFieldManifest, VocabManifest, read_vocab
+from tok.vocab.tokenizer_json import bert_normalizer
+from tok.vocab.vocabulary import Vocab, definition_of, piece_bytes, piece_text, vocab_of
+
+ROW_LENGTHS = (128, 512, 1024, 2048, 4096, 8192)
+SHOWN_PIECES = 5
+STAGE_ORDER = {"clean": 0, "vocab": 1, "shards": 2, "packed": 3}
+Report = dict[str, Any]
+
+
+def folders_in(path: Place) -> list[Place]:
+    """The folder itself if tok wrote it, else those just inside it that tok wrote."""
+    path = as_place(path)
+    if is_tok_folder(path):
+        return [path]
+    if not has_manifest(path) and (inside := tok_folders_in(path)):
+        return sorted(
+            inside, key=lambda folder: STAGE_ORDER.get(folder.name.partition("-")[0], len(STAGE_ORDER))
+        )
+    committed(path, "`tok vocab` and `tok shard`")
+    return [path]
+
+
+def inspect(folder: Place) -> Report:
+    found = peek(folder)
+    if found is None:
+        plan, names = planned_jobs(folder), note_names(folder)
+        missing = [
+            {"job": index, "what": job.description}
+            for index, job in enumerate(plan)
+            if job.record not in names
+        ]
+        return {"path": str(folder), "kind": "unfinished", "jobs": len(plan), "missing": missing}
+    describe = {"corpus": _corpus, "vocab": _vocab, "vocabs": _vocabs, "shards": _shards, "packed": _packed}[
+        found.kind
+    ]
+    head: Report = {"path": str(folder), "kind": found.kind, "fingerprint": found.fingerprint}
+    if hub_models := origin_of(folder).hub_models:
+        head["hub_models"] = hub_models
+    return head | describe(folder) | {"stale": stale_reasons(folder)}
+
+
+def _corpus(folder: Place) -> Report:
+    manifest, _ = read_manifest(folder, CorpusManifest)
+    return {
+        "documents": manifest.kept,
+        "removed": manifest.removed.documents,
+        "files": len(manifest.files),
+        "bytes": sum(file.size for file in manifest.all_files()),
+        "inputs": [name for name, _ in manifest.inputs],
+        "recipe": {key: value for key, value in manifest.recipe.items() if value is not None},
+    }
+
+
+def _vocab(folder: Place) -> Report:
+    manifest, _ = read_manifest(folder, VocabManifest)
+    vocab = vocab_of(read_vocab(folder, manifest))
+    spec = definition_of(vocab).file.spec
+    return {
+        "model": spec.model.kind,
+        "size": len(vocab),
+        "engine": vocab.engine,
+        "normalizer": str(bert_normalizer(spec) or ("not BERT's" if spec.normalizer else "none")),
+        "special": vocab.roles,
+        "sentinels": len(vocab.sentinel_ids),
+        "longest_pieces": _longest_pieces(vocab),
+        "recipe": manifest.recipe,
+    }
+
+
+def _longest_pieces(vocab: Vocab) -> list[str]:
+    """As text. They show at a glance what the sample repeated."""
+    pieces = piece_bytes(vocab)
+    ordinary = sorted(set(range(len(vocab))) - set(vocab.special_ids))
+    longest = heapq.nlargest(SHOWN_PIECES, ordinary, key=lambda index: len(pieces[index]))
+    return [piece_text(vocab, index) for index in longest]
+
+
+def _vocabs(folder: Place) -> Report:
+    manifest, _ = read_manifest(folder, PerFieldManifest)
+    return {"fields": {name: _vocab(folder / inner) for name, inner in manifest.folders.items()}}
+
+
+def _shards(folder: Place) -> Report:
+    shards = open_shards(folder)
+    manifest = shards.manifest
+    return {
+        "split": manifest.split,
+        "documents": manifest.documents,
+        "tokens": manifest.tokens,
+        "unknown_rate": sum(sum(shard.unknown) for shard in manifest.shards) / max(1, manifest.tokens),
+        **_trained(manifest),
+        "skipped": sum(shard.skipped for shard in manifest.shards),
+        "shards": len(manifest.shards),
+        "bytes": sum(file.size for file in manifest.all_files()),
+        "inputs": [name for name, _ in manifest.inputs],
+        "siblings": list(manifest.siblings),
+        "kept": {name: shards.labels.get(name) for name in manifest.kept},
+        "recipe": manifest.recipe,
+        "fields": {name: _lengths(shards, index) for index, name in enumerate(manifest.fields)},
+    }
+
+
+def _trained(manifest: ShardsManifest | PackedManifest) -> Report:
+    share = trained_share(manifest)
+    return {} if share is None else {"trained_share": share}
+
+
+def _too_long(manifest: PackedManifest) -> Report:
+    if manifest.recipe.overflow == "error":
+        return {}
+    return {
+        "documents_truncated": sum(file.truncated for file in manifest.files),
+        "documents_dropped": sum(file.dropped for file in manifest.files),
+    }
+
+
+def _lengths(shards: ShardReader, field: int) -> Report:
+    vocab = shards.manifest.vocabs[field]
+    frame = len(shards.framing_ids(field).keys() & {"bos", "eos"})
+    histogram, longest = np.zeros(64, np.int64), 0
+    totals = np.zeros((len(ROW_LENGTHS), 3), np.int64)  # rows, positions used, documents cut
+    for lengths in shards.lengths(field):
+        histogram += np.bincount(np.frexp(lengths)[1], minlength=64)
+        longest = max(longest, int(lengths.max()))
+        for total, row_length in zip(totals, ROW_LENGTHS, strict=True):
+            pieces = -(-lengths // (row_length - frame))
+            total += pieces.sum(), lengths.sum() + frame * pieces.sum(), np.count_nonzero(pieces > 1)
+    used = np.flatnonzero(histogram)
+    return {
+        "vocab_size": vocab.size,
+        "engine": vocab.engine,
+        "longest": longest,
+        "histogram": [
+            {"from": 2**bits // 2, "to": 2**bits - 1, "documents": int(histogram[bits])}
+            for bits in (range(used[0], used[-1] + 1) if len(used) else ())
+        ],
+        "padding": [
+            {
+                "seq_len": length,
+                "unpacked": 1 - positions / max(1, rows * length),
+                "cut": cut / max(1, len(shards)),
+            }
+            for length, (rows, positions, cut) in zip(ROW_LENGTHS, totals.tolist(), strict=True)
+        ],
+    }
+
+
+def _packed(folder: Place) -> Report:
+    packed = Packed(folder)
+    packed.check()
+    manifest = packed.manifest
+    start, end = frame_pieces(manifest.recipe, manifest.vocab)
+    return {
+        "rows": manifest.rows,
+        "tokens": manifest.tokens,
+        "efficiency": manifest.tokens / max(1, manifest.rows * manifest.recipe.seq_len),
+        "documents": sum(file.documents for file in manifest.files),
+        "documents_cut": sum(file.cut for file in manifest.files),
+        **_trained(manifest),
+        **_too_long(manifest),
+        "files": len(manifest.files),
+        "bytes": sum(file.size for file in manifest.all_files()),
+        "vocab_size": manifest.vocab.size,
+        "frame": spell_frame(start, manifest.recipe.frame, end),
+        "siblings": list(manifest.siblings),
+        "recipe": msgspec.to_builtins(manifest.recipe),
+        "sources": _sources(packed),
+    }
+
+
+def _sources(packed: Packed) -> list[Report]:
+    """The shards that were packed, in the order in which the loader's `origin` numbers them."""
+    sources, reports = packed.manifest.sources, []
+    for source in sources:
+        shards = _find_shards(packed, source.fingerprint)
+        share = source.tokens / max(1, sum(other.tokens for other in sources))
+        counts = {"documents": source.documents, "tokens": source.tokens, "share": share}
+        reports.append({"shards": None if shards is None else str(shards.path), **counts})
+    return reports
+
+
+def _of_kind(path: Place, kind: str) -> Place:
+    inner = as_place(path) / kind
+    return inner if is_tok_folder(inner) and not is_tok_folder(path) else as_place(path)
+
+
+def inspect_document(path: Place, number: int) -> Report:
+    folder = _of_kind(path, "shards")
+    shards, fields = open_shards(folder), {}
+    try:
+        for name in shards.fields:
+            one = ShardReader(folder, name)
+            file, line = one.locate(number)
+            fields[name] = {
+                "file": file,
+                "line": line,
+                "tokens": len(one.document(number)),
+                **shown_document(one, number),
+            }
+    except IndexError as error:
+        raise UsageError(f"{folder}: {error}", "Give --doc a lower number.") from None
+    report = {"document": number, **fields[shards.fields[0]]}
+    return report | {"fields": fields} if len(fields) > 1 else report
+
+
+def inspect_row(path: Place, number: int) -> Report:
+    packed = Packed(_of_kind(path, "packed"))
+    try:
+        row = packed.row(number)
+    except IndexError as error:
+        raise UsageError(f"{packed.path}: {error}", "Give --row a lower number.") from None
+    sources = packed.manifest.sources
+    firsts = np.cumsum([0, *(source.documents for source in sources)])
+    segments, at = [], 0
+    texts = shown_segments(packed, number)
+    for length, document, text in zip(row.lengths.tolist(), row.documents.tolist(), texts, strict=True):
+        index = int(firsts.searchsorted(document, "right")) - 1
+        shards, local = _find_shards(packed, sources[index].fingerprint), document - int(firsts[index])
+        file, line = shards.locate(local) if shards else (None, None)
+        segments.append(
+            {
+                "shards": shards and str(shards.path),
+                "document": local,
+                "file": file,
+                "line": line,
+                "tokens": length,
+                **text,
+            }
+        )
+        at += length
+    return {"row": number, "padding": len(row.tokens) - at, "segments": segments}
+
+
+def _find_shards(packed: Packed, fingerprint: str) -> ShardReader | None:
+    """Where they were when they were packed, or beside the rows."""
+    noted = filter(None, (noted_place(packed.path, path) for path, _ in origin_of(packed.path).shards))
+    for folder in itertools.chain(noted, _beside(packed.path)):
+        try:
+            shards = ShardReader(folder, pinned=fingerprint)
+            return (
+                shards
+                if len(shards.fields) == 1
+                else ShardReader(folder, packed.manifest.fields[0], fingerprint)
+            )
+        except TokError:
+            continue
+    return None
+
+
+def _beside(folder: Place) -> Iterator[Place]:
+    with contextlib.suppress(Refusal):  # the right to read a folder in a bucket may end there
+        yield from tok_folders_in(folder.parent)

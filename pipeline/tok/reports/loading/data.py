@@ -1,0 +1,54 @@
+"""A loader's data as a command line names it, and the task with which a command reads it."""
+
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from tok.base.errors import UsageError
+from tok.loader.data.phase import is_plan_file, read_plan
+from tok.loader.tasks.causal import Causal
+from tok.loader.tasks.documents import Documents
+from tok.loader.tasks.task import Task
+from tok.storage.folders.manifest import committed
+from tok.storage.places import as_place, is_url, seen_from
+from tok.tokens.shards.reader import ShardReader
+
+DOCUMENT_LENGTH = 512  # it does not change the order
+
+
+def data_of(words: Sequence[str]) -> Any:
+    """A folder or a plan; several folders, for each row once; or FOLDER=WEIGHT for each, for a mixture."""
+    weighted = [word.rpartition("=") for word in words if _has_weight(word)]
+    if not weighted:
+        return words[0] if len(words) == 1 else list(words)
+    weights = {}
+    for folder, _, weight in weighted:
+        try:
+            weights[folder] = float(weight)
+        except ValueError:
+            weights[folder] = math.nan
+    if len(weights) != len(words) or any(map(math.isnan, weights.values())):
+        raise UsageError(
+            f"{' '.join(words)} is no mixture",
+            "Give each folder once with a weight, as web=0.8 code=0.2.",
+        )
+    return weights
+
+
+def _has_weight(word: str) -> bool:
+    """A URL's query has equals signs of its own."""
+    if is_url(word) and "?" in word:
+        return word.rpartition("&")[2].count("=") > 1
+    return "=" in word and not os.path.exists(word)
+
+
+def task_for(data: Any, field: str | None = None) -> Task:
+    """The plainest for that kind of folder. Every task over packed rows reads them in this one's order."""
+    if is_plan_file(data):
+        first = seen_from(as_place(data).parent, next(iter(read_plan(as_place(data))[0].weights)))
+    else:
+        first = as_place(data if isinstance(data, str | os.PathLike) else next(iter(data)))
+    if committed(first, "`tok pack`").kind != "shards":
+        return Causal()
+    return Documents(DOCUMENT_LENGTH, field=field or ShardReader(first).fields[0])

@@ -1,0 +1,67 @@
+"""Reading a corpus block by block, and giving out what a command renders of each, in order."""
+
+import functools
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from tok.base.arrays import Bytes
+from tok.base.progress import Reporter
+from tok.corpus.conditions import Matches
+from tok.corpus.options import CorpusOptions
+from tok.corpus.reading.dividing import Divider
+from tok.corpus.reading.jobs import ReadJob
+from tok.corpus.reading.reader import PlacedChunk, fault_error, parse_chosen, read_job
+from tok.corpus.reading.skips import Skips
+from tok.corpus.records import Fault, Parsed, Records
+from tok.corpus.selection.slices import ENDLESS
+from tok.corpus.selection.splits import Corpus, open_corpus
+from tok.corpus.selection.where import report_matches, require_fields
+from tok.run.jobs import Runtime
+from tok.run.scheduler import Scheduler
+from tok.run.workers import Workers
+
+Render = Callable[[Parsed], tuple[Bytes, Fault | None]]  # a fault ends the run after those bytes
+
+
+def every_line(inputs: Any, options: CorpusOptions, reporter: Reporter) -> Corpus:
+    corpus = open_corpus(inputs, options, "all", reporter, split_by_name=False)
+    return replace(corpus, reading=msgspec.structs.replace(corpus.reading, keep_blank=True))
+
+
+def stream(
+    corpus: Corpus,
+    render: Render,
+    workers: int | None,
+    reporter: Reporter,
+    split: str = "all",
+    fraction: float = 1.0,
+    seed: int = 0,
+) -> Generator[Bytes, None, None]:
+    jobs = Divider(corpus, ENDLESS, Scheduler(workers), reporter).select(split, fraction, seed).jobs()
+    skips, matches = Skips(None), Matches()
+
+    def work(
+        job: ReadJob, records: Records, item: PlacedChunk
+    ) -> tuple[Bytes, Sequence[Fault], Fault | None, Matches | None]:
+        parsed = parse_chosen(records, item.first, job, corpus.reading)
+        lines, fatal = render(parsed)
+        return lines, parsed.faults, fatal and records.placed(fatal), parsed.matches
+
+    with Workers(workers) as pool:
+        runtime = Runtime(pool, lambda count: None)
+        for job in jobs:
+            for block in read_job(job, corpus.reading, runtime, functools.partial(work, job), live=True):
+                lines, faults, fatal, block_matches = block.value
+                matches += block_matches
+                yield lines
+                if fatal:
+                    raise fault_error(block.place(fatal), fatal)
+                for fault in faults:
+                    skips.add(*block.place(fault), fault.cause)
+    corpus.check_unchanged()
+    skips.report(reporter)
+    require_fields(matches)
+    report_matches(matches, reporter)

@@ -1,0 +1,142 @@
+"""Planning `tok clean`: claim the folder, refuse what would replace other data, and list the first round's jobs."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+
+from tok.base.hashing import digest
+from tok.corpus.options import Reading
+from tok.corpus.reading.dividing import Divider
+from tok.corpus.reading.jobs import ReadJob
+from tok.corpus.selection.splits import Corpus
+from tok.corpus.sources.cleaned import BEGUN_NOTE, CorpusManifest
+from tok.corpus.sources.source import Source
+from tok.stages.clean.excluded_inputs import Fate, excluded_inputs, tell_of
+from tok.stages.clean.exclusion import ExclusionIndex
+from tok.stages.clean.subjects import ComparedText
+from tok.stages.driver.drive import Plan, Target
+from tok.stages.driver.origin import origin_of_shards
+from tok.storage.folders.folder import Folder
+
+KEY_VERSION = 1  # raise it with any change to the work files, the hashes or the folding of words
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    """What the jobs share."""
+
+    folder: Folder
+    reading: Reading
+    subject: ComparedText
+    dedup: str
+    min_chars: int
+    max_chars: int | None
+    excluded: ExclusionIndex | None
+
+    def recipe(self) -> dict[str, Any]:
+        conversations = self.subject.conversations
+        return {
+            "dedup": self.dedup,
+            "min_chars": self.min_chars,
+            "max_chars": self.max_chars,
+            "exclude": self.excluded and self.excluded.recipe(),
+            "conversations": conversations and dataclasses.asdict(conversations),
+            "reading": self.reading.recipe(),
+        }
+
+
+@dataclass(frozen=True)
+class Choosing:
+    """--split, --fraction and --seed."""
+
+    split: str | None
+    fraction: float
+    seed: int
+
+
+@dataclass(frozen=True)
+class CleanJob:
+    read: ReadJob
+    split: str
+    key: str
+    fates: dict[int, Fate]  # of its extents whose files are excluded themselves
+    is_committed = False
+
+    @property
+    def record(self) -> str:
+        return f"job-{self.key}.json"
+
+    @property
+    def size(self) -> int:
+        return self.read.size
+
+    def describe(self) -> str:
+        return self.read.describe()
+
+
+SigningPlan = Plan[CorpusManifest, Cleaning, CleanJob]
+
+
+def plan_signing(
+    divider: Divider,
+    settings: Cleaning,
+    choosing: Choosing,
+    similarity: float | None,
+    excluded: Sequence[Corpus],
+    force: bool,
+) -> SigningPlan:
+    """The held-out splits come first, so that of two duplicates it is theirs that stays."""
+    corpus, folder = divider.corpus, settings.folder
+    specs = {"train": choosing.split} if choosing.split else {name: name for name in reversed(corpus.splits)}
+    recipe = settings.recipe() | {
+        "similarity": similarity,
+        "split": choosing.split and choosing.split.replace(" ", ""),
+        "fraction": choosing.fraction,
+        "seed": choosing.seed if choosing.fraction < 1 else 0,
+        "file_bytes": divider.shard_bytes,
+    }
+    names = [name for spec in specs.values() for name in divider.splits_of(spec)]
+    manifest = CorpusManifest(
+        recipe=msgspec.json.decode(msgspec.json.encode(recipe)),  # as a manifest gives it back
+        inputs=[
+            (file.name, file.size)
+            for name in names
+            for source in corpus.splits[name]
+            for file in source.files
+        ],
+    )
+    old = folder.claim(CorpusManifest, force)
+    if old and not force:
+        _refuse_other_recipe(folder, old, manifest)
+        folder.check_unedited(list(old.all_files()))
+    folder.write_note(BEGUN_NOTE, True)
+
+    base, divider = digest(KEY_VERSION, settings.recipe()), replace(divider, cache=folder)
+    splits_of_excluded = excluded_inputs(corpus, excluded)
+    jobs = []
+    for split, spec in specs.items():
+        chosen = divider.splits_of(spec)
+        fate = Fate.ALL_GOES if "train" in chosen else Fate.STAYS_WHOLE
+        fates = {source: fate for source, own in splits_of_excluded.items() if own in chosen}
+        tell_of(fates, divider.reporter)
+        reads = divider.select(spec, choosing.fraction, choosing.seed).jobs()
+        jobs += [_job(read, split, base, fates) for read in reads]
+    origin = origin_of_shards(corpus, [])
+    return Plan(settings, jobs, Target(folder, "train", manifest, old, origin, lambda folder, manifest: None))
+
+
+def _job(read: ReadJob, split: str, base: str, fates: dict[Source, Fate]) -> CleanJob:
+    by_extent = {
+        index: fates[extent.source] for index, extent in enumerate(read.extents) if extent.source in fates
+    }
+    return CleanJob(read, split, digest(base, read.identity(), *by_extent.items()), by_extent)
+
+
+def _refuse_other_recipe(folder: Folder, old: CorpusManifest, new: CorpusManifest) -> None:
+    for key, value in new.recipe.items():
+        if (before := old.recipe.get(key)) != value:
+            shown = "" if isinstance(before, dict) else f" ({before})"
+            raise folder.refusal(f"it was cleaned with another {key.replace('_', '-')} setting{shown}")

@@ -1,0 +1,1 @@
+"""What all stages share: running their jobs, and committing their folders."""

@@ -1,0 +1,207 @@
+"""Where a folder came from on this machine. That gives `shard` its default corpus, and shows stale stages."""
+
+import glob
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+from tok.base.errors import TokError
+from tok.base.progress import Reporter
+from tok.base.sizes import some_of
+from tok.corpus.options import CorpusOptions, as_names
+from tok.corpus.selection.splits import KEYWORDS, Corpus
+from tok.corpus.sources.discovery import Paths, as_paths
+from tok.corpus.sources.source import current_hint
+from tok.storage.folders.folder import Folder
+from tok.storage.folders.manifest import Manifest, peek, read_manifest
+from tok.storage.folders.notes import read_note
+from tok.storage.places import Location, Place, absolute_path, are_in_one_store, as_place, is_url, local_path
+from tok.tokens.packed.manifest import PackedManifest
+from tok.tokens.shards.manifest import ShardsManifest
+from tok.vocab.folder import PerFieldManifest, VocabManifest
+from tok.vocab.vocabulary import Vocab, definition_of
+
+NOTE = "origin.json"
+M = TypeVar("M", bound=Manifest)
+
+
+class Origin(msgspec.Struct, omit_defaults=True):
+    arguments: dict[str, Any] | None = None  # "input" and the reading options, with absolute paths
+    hints: dict[str, str] = {}  # of the local inputs
+    vocabs: dict[str, str] = {}  # a vocabulary's folder -> the checksum of its tokenizer.json
+    hub_models: list[str] = []  # owner/name@commit, for each vocabulary that came from the hub
+    shards: list[tuple[str, str]] = []  # folder and fingerprint
+    split: str | None = None  # "all", where the files' names gave no clear splits
+    split_of: str | None = None  # the folder beside it that it was made with, as one of its other splits
+
+
+def origin_of(folder: Place) -> Origin:
+    return read_note(folder, NOTE, Origin) or Origin()
+
+
+def note_origin(folder: Folder, origin: Origin) -> None:
+    try:
+        if origin != read_note(folder.path, NOTE, Origin):
+            folder.write_note(NOTE, origin)
+    except UnicodeEncodeError:  # a path that JSON cannot hold costs only the hints
+        folder.write_note(NOTE, Origin())
+
+
+def origin_of_shards(corpus: Corpus, vocabs: list[Vocab], arguments: dict[str, Any] | None = None) -> Origin:
+    files = (file for source in corpus.sources for file in source.files)
+    return Origin(
+        arguments=arguments,
+        hints={file.path: file.hint for file in files if file.hint and not file.is_remote},
+        vocabs={place: vocab.checksum for vocab in vocabs if (place := definition_of(vocab).origin)},
+        hub_models=sorted({definition_of(vocab).hub_model for vocab in vocabs} - {""}),
+    )
+
+
+def corpus_arguments(inputs: Any, options: CorpusOptions, corpus: Corpus) -> dict[str, Any] | None:
+    """What names the same corpus from any folder; None for a pipe, texts, or a URL with a secret in it."""
+    if any(file.size is None for source in corpus.sources for file in source.files):
+        return None
+    if any(url.secret for url in corpus.search.urls):
+        return None
+    fields = as_names(options.get("field"))
+    paired = any("=" in field for field in fields)
+
+    def absolute(argument: Any) -> str:
+        name, equals, path = os.fspath(argument).partition("=") if paired else ("", "", os.fspath(argument))
+        if not is_url(path):
+            path = local_path(path)
+            here = os.getcwd() if os.path.lexists(path) else glob.escape(os.getcwd())
+            path = absolute_path(os.path.join(here, path))
+        return f"{name}{equals}{path}"
+
+    arguments: dict[str, Any] = {
+        **options,
+        "input": inputs,
+        "field": [absolute(f) if paired else f for f in fields],
+    }
+    for key in ("input", "validation", "test"):
+        arguments[key] = [absolute(path) for path in as_paths(arguments.get(key)) or arguments.get(key) or ()]
+    return arguments
+
+
+def _place(vocab: Any) -> Place | None:
+    if isinstance(vocab, Mapping):
+        vocab = next(iter(vocab.values()), None)
+    place = definition_of(vocab).origin if isinstance(vocab, Vocab) else vocab
+    return as_place(place) if place else None
+
+
+def was_learned(vocab: Any) -> bool:
+    """Whether `tok vocab` made it, and so has a corpus of its own, present or not."""
+    place = _place(vocab)
+    if place is None:
+        return False
+    manifest = manifest_of(place, VocabManifest)
+    return "inputs" in manifest.recipe if manifest else manifest_of(place, PerFieldManifest) is not None
+
+
+def recipe_of_vocab(folder: Place, checksum: str) -> dict[str, Any] | None:
+    """None unless `tok vocab` learned this very vocabulary into that folder."""
+    manifest = manifest_of(folder, VocabManifest)
+    if manifest and "inputs" in manifest.recipe and any(file.checksum == checksum for file in manifest.files):
+        return manifest.recipe
+    return None
+
+
+def corpus_of_vocab(vocab: Any) -> tuple[Paths, CorpusOptions] | None:
+    """The whole corpus that a vocabulary was sampled from, if it is still there."""
+    return corpus_of(_place(vocab)) if was_learned(vocab) else None
+
+
+def split_of_vocab(vocab: Any) -> str | None:
+    """What --split that corpus needs, if it is to be read at all."""
+    return origin_of(place).split if (place := _place(vocab)) else None
+
+
+def corpus_of(folder: Place | None) -> tuple[Paths, CorpusOptions] | None:
+    arguments = origin_of(folder).arguments if folder else None
+    if not arguments:
+        return None
+    paired = [field for field in arguments["field"] if "=" in field]
+    for path in (*arguments["input"], *paired, *arguments["validation"], *arguments["test"]):
+        path = path.split("=", 1)[-1] if paired else path
+        if not is_url(path) and not os.path.exists(path) and not glob.glob(path, recursive=True):
+            return None
+    options: Any = arguments | {key: Paths(arguments[key]) for key in ("validation", "test")}
+    return Paths(options.pop("input")), options
+
+
+def noted_place(folder: Place, noted: str) -> Place | None:
+    """A note is followed only within its folder's own store: looking at one folder asks nothing of another."""
+    return place if are_in_one_store(folder, place := as_place(noted)) else None
+
+
+def stale_reasons(folder: Place) -> list[str]:
+    """Why the folder no longer follows from the stage before it."""
+    origin, shown = origin_of(folder), _shown(folder)
+    reasons = [reason] if (reason := _left_behind(folder)) else []
+    changed = [_shown(path) for path, hint in origin.hints.items() if current_hint(path) not in (None, hint)]
+    if changed:
+        reasons.append(
+            f"{shown} may be stale: {some_of(changed, 3)} changed or was touched since it was read"
+        )
+    for path, checksum in origin.vocabs.items():
+        place = noted_place(folder, path)
+        vocab = place and manifest_of(place, VocabManifest)
+        if vocab and not any(file.checksum == checksum for file in vocab.files):
+            reasons.append(
+                f"{shown} is stale: {_shown(path)} now holds another vocabulary; run `tok shard --force`"
+            )
+    for path, fingerprint in origin.shards:
+        place = noted_place(folder, path)
+        now = place and _fingerprint(place)
+        if place and now == fingerprint:
+            reasons += stale_reasons(place)
+        elif now:
+            reasons.append(f"{shown} is stale: {_shown(path)} was rebuilt since; run `tok pack --force`")
+    return reasons
+
+
+def _left_behind(folder: Place) -> str | None:
+    """Says so if it is a split that its main folder no longer lists."""
+    name = origin_of(folder).split_of
+    if name is None:
+        return None
+    place = folder.absolute().with_name(name)
+    main = manifest_of(place, ShardsManifest) or manifest_of(place, PackedManifest)
+    if main is None or _fingerprint(folder) in (None, *main.siblings.values()):
+        return None
+    return f"{_shown(folder)} is left from an earlier run, and {name} may now hold its documents; delete it"
+
+
+def warn_of_left_splits(folder: Folder, made: Iterable[Folder], reporter: Reporter) -> None:
+    """An old validation split beside a new train would score a model on its own training data."""
+    others = {folder.sibling(name).path for name in KEYWORDS} - {sibling.path for sibling in made}
+    for sibling in sorted(others, key=str):
+        if origin_of(sibling).split_of == folder.path.name and (reason := _left_behind(sibling)):
+            reporter.warn(reason)
+
+
+def _shown(path: Location) -> str:
+    if is_url(path):
+        return str(as_place(path))
+    return os.path.abspath(path).removeprefix(os.path.join(os.getcwd(), ""))
+
+
+def _fingerprint(folder: Place) -> str | None:
+    try:
+        found = peek(folder)
+    except TokError:
+        return None
+    return found.fingerprint if found else None
+
+
+def manifest_of(folder: Place, kind: type[M]) -> M | None:
+    """None unless the folder holds a sound one of that kind."""
+    try:
+        manifest, _ = read_manifest(folder, kind)
+    except TokError:
+        return None
+    return manifest

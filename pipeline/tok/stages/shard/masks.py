@@ -1,0 +1,76 @@
+"""From rendered conversations to ids, and to the mask of the tokens that overlap a trained span.
+
+The engines give no offsets, and a vocabulary may drop, add or change characters. So a place is measured in the
+pieces' own letters: those of all tokens before the last special token, and then those of the short stretch from
+that token to the place, which is encoded by itself. How the stretch is cut into pieces does not matter.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from tok._native import Texts
+from tok.base.arrays import Array, Int64s, offsets_of, positions_within
+from tok.chat.rendering.blocks import RenderedBlock
+from tok.vocab.vocabulary import Vocab, definition_of, encode_block
+
+
+class MaskedIds(NamedTuple):
+    ids: Array
+    offsets: Int64s
+    mask: Array  # a byte for each token, 1 where it is trained on
+
+
+class _Pieces(NamedTuple):
+    """By id."""
+
+    letters: Array
+    is_special: Array
+
+
+def encode_conversations(vocab: Vocab, block: RenderedBlock) -> MaskedIds:
+    pieces = _pieces_of(vocab)
+    ids, offsets = _encode(vocab, block, block.offsets[:-1], block.offsets[1:])
+    letters = offsets_of(pieces.letters[ids])  # before each token
+
+    # Each conversation's start is a known place, and so is each special token if all of them were matched.
+    known_bytes, known_tokens = block.offsets[:-1], offsets[:-1]
+    special_tokens = np.flatnonzero(pieces.is_special[ids])
+    if len(special_tokens) == len(block.special):
+        known_bytes = np.sort(np.concatenate((known_bytes, block.special[:, 0])))
+        known_tokens = np.sort(np.concatenate((known_tokens, special_tokens)))
+    edges = block.trained.ravel()
+    known = np.searchsorted(known_bytes, edges, "right") - 1
+    stretch_ids, stretch_offsets = _encode(vocab, block, known_bytes[known], edges)
+    stretch_letters = np.diff(offsets_of(pieces.letters[stretch_ids])[stretch_offsets])
+    starts, ends = (letters[known_tokens[known]] + stretch_letters).reshape(-1, 2).T
+
+    conversation = np.searchsorted(block.offsets, block.trained[:, 0], "right") - 1
+    bounds = np.stack((np.searchsorted(letters, starts, "right") - 1, np.searchsorted(letters, ends)), 1)
+    bounds = bounds.clip(offsets[conversation, None], offsets[conversation + 1, None])
+    runs = np.diff(np.maximum.accumulate(bounds.ravel()), prepend=0, append=len(ids))
+    return MaskedIds(ids, offsets, np.repeat((np.arange(len(runs)) % 2).astype(np.uint8), runs))
+
+
+def _encode(vocab: Vocab, block: RenderedBlock, starts: Int64s, ends: Int64s) -> tuple[Array, Int64s]:
+    """Each of those stretches of the block, with the special tokens that lie in it."""
+    starts, ends = np.ascontiguousarray(starts), np.ascontiguousarray(ends)
+    texts = Texts.from_plain(block.data, starts, ends)
+    assert texts is not None
+    first = np.searchsorted(block.special[:, 0], starts)
+    counts = np.maximum(np.searchsorted(block.special[:, 1], ends, "right") - first, 0)
+    inside = block.special[np.repeat(first, counts) + positions_within(counts)]
+    moved = offsets_of(ends - starts + 1)[:-1] - starts  # a byte ends each text of a block
+    return encode_block(vocab, texts, special_at=inside + np.repeat(moved, counts)[:, None])
+
+
+@functools.lru_cache(maxsize=4)
+def _pieces_of(vocab: Vocab) -> _Pieces:
+    spec = definition_of(vocab).file.spec
+    prefix = spec.model.continuing_subword_prefix
+    pieces = [piece.removeprefix(prefix) for piece in vocab.pieces] if prefix else vocab.pieces
+    letters = np.fromiter(map(len, pieces), np.int32, len(pieces)).clip(1)
+    is_special = np.zeros(len(pieces), bool)
+    is_special[[index for index in vocab.special_ids if index != vocab.unk_id]] = True
+    return _Pieces(letters, is_special)

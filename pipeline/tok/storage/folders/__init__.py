@@ -1,0 +1,1 @@
+"""Folders that tok owns: their manifests, their notes and the commit."""

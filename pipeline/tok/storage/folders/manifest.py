@@ -1,0 +1,161 @@
+"""manifest.json: what a folder holds and how it was made. docs/format.md describes it."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
+
+import msgspec
+
+from tok.base.errors import TokError
+from tok.base.hashing import checksum
+from tok.storage.folders.files import File
+from tok.storage.places import Location, Place
+from tok.storage.store import MANIFEST, MANIFESTS, MARKER
+from tok.storage.stores import store_at
+
+FORMAT_VERSION = 2  # the newest; a folder is written in the oldest that can hold it
+KEYS_SINCE = {"token_arrays": 2}  # such a key is written only where it has a value
+LARGE_BYTES = 1 << 20  # a larger manifest is mapped, not read
+COMMANDS = {
+    "vocab": "tok vocab",
+    "vocabs": "tok vocab",
+    "shards": "tok shard",
+    "packed": "tok pack",
+    "corpus": "tok clean",
+}
+
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    KIND: ClassVar[str]
+    NAME: ClassVar[str] = MANIFEST
+
+    def all_files(self) -> Iterator[File]:
+        raise NotImplementedError
+
+    def list_siblings(self, fingerprints: dict[str, str]) -> None:
+        """Those of the folders that hold its other splits, by split."""
+        raise NotImplementedError
+
+
+class ManifestHeader(msgspec.Struct):
+    tok_format: int
+    kind: str
+
+
+class Committed(NamedTuple):
+    kind: str
+    fingerprint: str
+    data: bytes  # or, for a large one, a map of them
+
+
+M = TypeVar("M", bound=Manifest)
+
+
+def encode_manifest(manifest: Manifest) -> bytes:
+    """JSON with a line for each key and for each entry of a list, which keeps a large one fit for grep."""
+
+    def value_lines(value: Any) -> bytes:
+        if isinstance(value, list) and value:
+            return b"[\n  " + b",\n  ".join(map(msgspec.json.encode, value)) + b"\n ]"
+        return msgspec.json.encode(value)
+
+    own = msgspec.structs.asdict(manifest)
+    own = {key: value for key, value in own.items() if value or key not in KEYS_SINCE}
+    fields = {"tok_format": max(KEYS_SINCE.get(key, 1) for key in own), "kind": manifest.KIND, **own}
+    lines = (b' "%s": %s' % (key.encode(), value_lines(value)) for key, value in fields.items())
+    return b"{\n" + b",\n".join(lines) + b"\n}\n"
+
+
+def encode_successor(manifest: Manifest, old: Manifest | None) -> bytes:
+    """One that equals the old manifest keeps its order of keys, since loaders' states hold its fingerprint."""
+    return encode_manifest(old if old is not None and manifest == old else manifest)
+
+
+def is_tok_folder(folder: Location) -> bool:
+    (marker,) = store_at(folder).entries([MARKER])
+    return marker is not None
+
+
+def has_manifest(folder: Location) -> bool:
+    return any(store_at(folder).entries(MANIFESTS))
+
+
+def tok_folders_in(folder: Place) -> list[Place]:
+    inside = (folder / name for name in store_at(folder).list())
+    return sorted((inner for inner in inside if is_tok_folder(inner)), key=str)
+
+
+def manifest_bytes(folder: Place) -> Any:
+    """Bytes, or a map of them; None if there is no manifest."""
+    store = store_at(folder)
+    for name in MANIFESTS:
+        with contextlib.suppress(FileNotFoundError):
+            data = store.read(name, 0, LARGE_BYTES)
+            return store.map(name).data if len(data) == LARGE_BYTES else data
+    return None
+
+
+def peek(folder: Place) -> Committed | None:
+    """The manifest of any kind of folder, or None if there is none."""
+    data = manifest_bytes(folder)
+    return None if data is None else parse_header(folder, data)
+
+
+def parse_header(folder: Place, data: bytes) -> Committed:
+    header = _decode(folder, data, ManifestHeader)
+    if header.tok_format > FORMAT_VERSION or header.kind not in COMMANDS:
+        raise NewerFormatError(
+            f"{folder} holds {header.kind} in format {header.tok_format}; "
+            f"this tok reads formats up to {FORMAT_VERSION}",
+            "Upgrade tok.",
+        )
+    return Committed(header.kind, checksum(data), data)
+
+
+class NewerFormatError(TokError):
+    pass
+
+
+def committed(folder: Place, command: str = "the command that makes it") -> Committed:
+    found = peek(folder)
+    if found is not None:
+        return found
+    if not store_at(folder).exists():
+        raise TokError(f"{folder}: no such folder", f"Check the path, or run {command} first.")
+    if is_tok_folder(folder):
+        raise TokError(
+            f"{folder} is unfinished: it has no {MANIFEST}",
+            f"Run {command} to its end; `tok inspect` lists the jobs that are missing.",
+        )
+    advice = f"Check the path, or run {command} first."
+    if inside := tok_folders_in(folder):
+        advice = f"Give one of the folders in it: {', '.join(map(str, inside))}"
+    raise TokError(f"{folder} has no {MANIFEST}, and is not an output of tok", advice)
+
+
+def read_manifest(folder: Place, kind: type[M], found: Committed | None = None) -> tuple[M, str]:
+    """The manifest and its fingerprint."""
+    command = f"`{COMMANDS[kind.KIND]}`"
+    found = found or committed(folder, command)
+    if found.kind != kind.KIND:
+        raise TokError(
+            f"{folder} was written by `{COMMANDS[found.kind]}`, but a {kind.KIND} folder is needed here",
+            f"Give the folder that {command} writes.",
+        )
+    return _decode(folder, found.data, kind), found.fingerprint
+
+
+T = TypeVar("T")
+
+
+def _decode(folder: Place, data: bytes, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise TokError(
+            f"{folder / MANIFEST} is damaged, or is not tok's: {error}",
+            "Check the path, or run the command that made the folder again with --force.",
+        ) from error

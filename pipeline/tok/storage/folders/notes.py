@@ -1,0 +1,50 @@
+"""Notes: small JSON files in a folder's .tok/, such as job records. No manifest names them."""
+
+import contextlib
+from typing import Any, TypeVar
+
+import msgspec
+
+from tok.base.errors import TokError
+from tok.storage.folders.manifest import is_tok_folder
+from tok.storage.places import Place
+from tok.storage.store import PRIVATE, Refusal
+from tok.storage.stores import store_at
+
+T = TypeVar("T")
+DAMAGED = "damaged-"
+
+
+def read_note(folder: Place, name: str, kind: type[T]) -> T | None:
+    """A note is only ever a help, so one that is missing or torn is no error."""
+    try:
+        return msgspec.json.decode(store_at(folder).read(f"{PRIVATE}/{name}"), type=kind)
+    except (OSError, ValueError, Refusal):
+        return None
+
+
+def write_note(folder: Place, name: str, value: Any) -> None:
+    store_at(folder).put(f"{PRIVATE}/{name}", msgspec.json.encode(value))
+
+
+def note_names(folder: Place) -> set[str]:
+    return set(store_at(folder).list(PRIVATE))
+
+
+def note_damage(folder: Place, name: str) -> None:
+    """The note names this copy of the file, so it lapses when the file is rebuilt."""
+    (entry,) = store_at(folder).entries([name])
+    if entry is not None and is_tok_folder(folder):
+        with contextlib.suppress(OSError, TokError):  # the folder is read-only
+            write_note(folder, DAMAGED + name, entry.version)
+
+
+def is_noted_as_damaged(folder: Place, name: str) -> bool:
+    version = read_note(folder, DAMAGED + name, int)
+    return version is not None and any(
+        entry and entry.version == version for entry in store_at(folder).entries([name])
+    )
+
+
+def was_ever_damaged(folder: Place) -> bool:
+    return any(name.startswith(DAMAGED) for name in note_names(folder))

@@ -1,5 +1,0 @@
-"""Packed rows: documents framed and laid out in rows of one length."""
-
-from tok.store.packed.reader import Packed  # pickles name it here
-
-__all__ = ["Packed"]

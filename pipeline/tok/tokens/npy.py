@@ -1,0 +1,94 @@
+""".npy files: written as a stream, and mapped after a check of their size and header."""
+
+import math
+from typing import Self
+
+import numpy as np
+import xxhash
+
+from tok.base.arrays import Array
+from tok.base.errors import TokError
+from tok.storage.folders.files import NPY_HEADER_BYTES, REPAIR, File, check_sizes
+from tok.storage.folders.folder import Folder
+from tok.storage.places import Place
+from tok.storage.stores import store_at
+
+Shape = tuple[int, ...]
+GATHER_BYTES = 1 << 18  # small appends wait for this many, to be written together
+
+
+def header(dtype: str, shape: Shape) -> bytes:
+    """Written here, not by numpy, so that the bytes never depend on its version."""
+    text = f"{{'descr': '{dtype}', 'fortran_order': False, 'shape': {tuple(map(int, shape))}, }}"
+    return b"\x93NUMPY\x01\x00" + (NPY_HEADER_BYTES - 10).to_bytes(2, "little") + f"{text:117}\n".encode()
+
+
+class ArrayWriter:
+    """An array whose length is known only at the end."""
+
+    def __init__(self, folder: Folder, dtype: str, row_shape: Shape = ()) -> None:
+        self._draft = folder.store.draft()
+        self._draft.size = NPY_HEADER_BYTES
+        self._dtype, self._row_shape = dtype, row_shape
+        self._hasher = xxhash.xxh3_64()
+        self._gathered = bytearray()
+        self.length = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._draft.__exit__()
+
+    def append(self, values: Array) -> None:
+        values = np.ascontiguousarray(values, self._dtype)
+        self.length += len(values)
+        if values.nbytes < GATHER_BYTES // 8:
+            self._gathered += values.tobytes()
+            if len(self._gathered) >= GATHER_BYTES:
+                self._flush()
+        else:
+            self._flush()
+            self._write(values.data.cast("B"))
+
+    def _flush(self) -> None:
+        if self._gathered:
+            self._write(self._gathered)
+            self._gathered = bytearray()
+
+    def _write(self, data: memoryview | bytearray) -> None:
+        self._hasher.update(data)
+        self._draft.write(data)
+
+    def finish(self) -> str:
+        """The checksum."""
+        self._flush()
+        head = header(self._dtype, (self.length, *self._row_shape))
+        self._hasher.update(head)
+        self._draft.write(head, at=0)
+        return self._hasher.hexdigest()
+
+    def publish(self, name: str) -> File:
+        self._draft.publish(name)
+        return File(name, self._draft.size, self._hasher.hexdigest())
+
+
+def map_array(folder: Place, file: File, dtype: str, shape: Shape) -> Array:
+    """Read-only."""
+    store = store_at(folder)
+    check_sizes(folder, [file])
+    # The header is read, not mapped: a fault on a cold map would read far ahead.
+    _check_header(folder, file, store.read(file.name, 0, NPY_HEADER_BYTES), dtype, shape)
+    return store.map(file.name)[NPY_HEADER_BYTES:].view(dtype).reshape(shape)
+
+
+def as_array(folder: Place, file: File, data: Array, dtype: str, shape: Shape) -> Array:
+    """From all of the file's bytes."""
+    _check_header(folder, file, data[:NPY_HEADER_BYTES].tobytes(), dtype, shape)
+    return data[NPY_HEADER_BYTES:].view(dtype).reshape(shape)
+
+
+def _check_header(folder: Place, file: File, found: bytes, dtype: str, shape: Shape) -> None:
+    expected_size = NPY_HEADER_BYTES + np.dtype(dtype).itemsize * math.prod(shape)
+    if file.size != expected_size or found != header(dtype, shape):
+        raise TokError(f"{folder / file.name} is not the array that its manifest describes", REPAIR)

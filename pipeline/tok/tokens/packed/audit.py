@@ -1,0 +1,79 @@
+"""What `tok verify` checks of packed rows beyond their checksums: all that can be derived from something else."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tok.base.arrays import Array, Int64s, offsets_of
+from tok.tokens.audit import Problem, id_problems, in_manifest, mask_problems, rises_to
+from tok.tokens.packed.manifest import PackedManifest
+from tok.tokens.packed.reader import Packed
+from tok.tokens.token_arrays import MASK
+
+BLOCK_TOKENS = 1 << 22
+
+
+def manifest_problems(manifest: PackedManifest) -> Iterator[Problem]:
+    if "pad" not in manifest.vocab.ids:
+        yield Problem.of_manifest("it names no pad token")
+    for index, entry in enumerate(manifest.files):
+        if (MASK in manifest.token_arrays) != any(file.role == MASK for file in entry.files):
+            yield Problem.of_manifest(f"it is wrong about whether file {index} has a mask")
+    yield from in_manifest("rows", manifest.rows, sum(file.rows for file in manifest.files))
+    yield from in_manifest("tokens", manifest.tokens, sum(file.tokens for file in manifest.files))
+
+
+def array_problems(packed: Packed, index: int) -> Iterator[Problem]:
+    layout, entry, packing = packed.layout(index), packed.manifest.files[index], packed.packing
+    yield from id_problems(packed, layout["tokens"], packed.manifest.vocab.size)
+    firsts, lengths, documents = (packed.array(layout[role]) for role in ("rows", "segments", "documents"))
+    if not rises_to(firsts, len(lengths)):
+        yield Problem(layout["rows"].file.name, "its offsets do not rise from 0 to the number of segments")
+        return
+    used = np.diff(offsets_of(lengths)[firsts])
+    if used.max(initial=0) > packing.width or lengths.min(initial=1) == 0:
+        yield Problem(layout["segments"].file.name, "its segments overflow a row, or are empty")
+        return
+    total = sum(source.documents for source in packed.manifest.sources)
+    if len(documents) and not 0 <= documents.min() <= documents.max() < total:
+        yield Problem(layout["documents"].file.name, "it names a document that the shards do not have")
+    _, pieces = np.unique(documents, return_counts=True)
+    yield from in_manifest(
+        f"tokens in file {index}", entry.tokens, int(np.minimum(used, packing.seq_len).sum())
+    )
+    yield from in_manifest(f"cut documents in file {index}", entry.cut, int(np.count_nonzero(pieces > 1)))
+    if entry.rows:  # a single token makes no row
+        yield from in_manifest(f"documents in file {index}", entry.documents, len(pieces))
+        tokens = packed.array(layout["tokens"])
+        yield from _frame_problems(packed, tokens, firsts, lengths, len(pieces) - entry.conversations)
+        if not _is_padded(tokens, used, packed.manifest.vocab.ids["pad"]):
+            yield Problem.of_manifest("the rows are not padded with the token that it names")
+    if MASK in layout:
+        yield from mask_problems(packed, layout[MASK], entry.trained)
+        if not _is_padded(packed.array(layout[MASK]), used, 0):
+            yield Problem(layout[MASK].file.name, "it has padding trained on")
+
+
+def _frame_problems(
+    packed: Packed, tokens: Array, firsts: Int64s, lengths: Array, documents: int
+) -> Iterator[Problem]:
+    before = offsets_of(lengths)
+    rows = np.repeat(np.arange(len(tokens)), np.diff(firsts))
+    starts = before[:-1] - before[firsts[rows]]
+    least = len(lengths) if packed.packing.frame == "segment" else documents
+    for name, token, places in (
+        ("start", packed.frame.start, starts),
+        ("end", packed.frame.end, starts + lengths - 1),
+    ):
+        if token is not None and np.count_nonzero(tokens[rows, places] == token) < least:
+            yield Problem.of_manifest(f"the rows do not have the {name} token that it names")
+
+
+def _is_padded(tokens: Array, used: Int64s, pad: int) -> bool:
+    width = tokens.shape[-1]
+    short, step = np.flatnonzero(used < width), max(1, BLOCK_TOKENS // width)
+    for at in range(0, len(short), step):
+        rows = short[at : at + step]
+        if (tokens[rows][np.arange(width) >= used[rows, None]] != pad).any():
+            return False
+    return True

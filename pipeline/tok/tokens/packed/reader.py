@@ -1,0 +1,66 @@
+"""Reading packed rows."""
+
+import functools
+import os
+from typing import Any, NamedTuple
+
+from tok.base.arrays import Array, Int64s, offsets_of
+from tok.storage.folders.manifest import Committed, read_manifest
+from tok.storage.places import as_place
+from tok.tokens.npy import Shape
+from tok.tokens.packed.manifest import PackedManifest
+from tok.tokens.reader import FolderReader, Stored, checked_index
+from tok.tokens.token_arrays import MASK, TOKEN_ARRAYS
+from tok.vocab.vocabulary import Vocab
+
+
+class Row(NamedTuple):
+    tokens: Array  # padding included
+    lengths: Array  # of its segments
+    documents: Int64s
+    mask: Array | None = None
+
+
+class Packed(FolderReader):
+    manifest: PackedManifest
+
+    def __init__(
+        self, path: str | os.PathLike[str], pinned: str | None = None, found: Committed | None = None
+    ) -> None:
+        self.manifest, fingerprint = read_manifest(as_place(path), PackedManifest, found)
+        super().__init__(path, fingerprint, pinned)
+        self.packing = self.manifest.recipe
+        self.frame = self.packing.frame_of(self.manifest.vocab)
+        self.starts = offsets_of([file.rows for file in self.manifest.files])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Packed, (self.path, self.fingerprint), self.pickled_state()
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @functools.cached_property
+    def vocab(self) -> Vocab:
+        self.check_pinned()
+        return self.manifest.vocab.load(self.path)
+
+    def layout(self, index: int) -> dict[str, Stored]:
+        file = self.manifest.files[index]
+        kinds: dict[str, tuple[str, Shape]] = {
+            "tokens": (self.manifest.vocab.dtype, (file.rows, self.packing.width)),
+            "rows": ("<i8", (file.rows + 1,)),  # each one's first segment
+            "segments": ("<u4", (file.segments,)),  # their lengths
+            "documents": ("<i8", (file.segments,)),
+        }
+        for role in self.manifest.token_arrays:
+            kinds[role] = TOKEN_ARRAYS[role].dtype, (file.rows, self.packing.width)
+        return self._by_role(file.files, kinds)
+
+    def row(self, index: int) -> Row:
+        position = checked_index(index, len(self), "row")
+        file = int(self.starts.searchsorted(position, "right")) - 1
+        local = position - self.starts[file]
+        arrays = {role: self.array(stored) for role, stored in self.layout(file).items()}
+        segments = slice(arrays["rows"][local], arrays["rows"][local + 1])
+        mask = arrays[MASK][local].view(bool) if MASK in arrays else None
+        return Row(arrays["tokens"][local], arrays["segments"][segments], arrays["documents"][segments], mask)

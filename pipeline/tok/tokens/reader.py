@@ -1,0 +1,157 @@
+"""What the readers of shards and of packed rows share: checks on opening, a pinned manifest, and maps."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from tok.base.arrays import Array, Int64s, offsets_of
+from tok.base.errors import TokError
+from tok.storage.folders.files import NPY_HEADER_BYTES, REPAIR, File, check_sizes
+from tok.storage.folders.manifest import Manifest, peek
+from tok.storage.mapping import MapCache, advise
+from tok.storage.places import Url, absolute
+from tok.storage.remote.together import together
+from tok.storage.store import Refusal
+from tok.storage.stores import store_at
+from tok.tokens.fetching import Fetching
+from tok.tokens.npy import Shape, as_array, map_array
+
+if TYPE_CHECKING:
+    from tok.storage.fetch.cache import Demand
+
+RANGES_AT_ONCE = 8
+HEADERS_CHECKED_AT_ONCE = 512  # the others are checked when first used
+
+
+class Stored(NamedTuple):
+    file: File
+    dtype: str
+    shape: Shape
+
+
+class FolderReader:
+    manifest: Manifest
+    starts: Int64s  # the first document of each shard, or row of each file, with their total last
+    fetching = Fetching()  # for a folder behind a URL
+
+    def __init__(self, path: str | os.PathLike[str], fingerprint: str, pinned: str | None) -> None:
+        self.path = absolute(path)
+        self.is_remote, self.fingerprint = isinstance(self.path, Url), fingerprint
+        if pinned not in (None, fingerprint):
+            raise self._rebuilt()
+        self._maps: MapCache[Array] = MapCache()
+
+    def layout(self, index: int) -> dict[str, Stored]:
+        """The arrays of one shard or packed file, by role."""
+        raise NotImplementedError
+
+    def _by_role(self, files: Iterable[File], kinds: dict[str, tuple[str, Shape]]) -> dict[str, Stored]:
+        """`kinds` has the dtype and the shape for each role."""
+        named = {file.role: file for file in files}
+        if missing := kinds.keys() - named.keys():
+            raise TokError(f"the manifest of {self.path} lacks a file of {min(missing)}", REPAIR)
+        return {role: Stored(named[role], dtype, shape) for role, (dtype, shape) in kinds.items()}
+
+    def arrays(self) -> Iterator[Stored]:
+        for index in range(len(self.starts) - 1):
+            yield from self.layout(index).values()
+
+    def check(self) -> None:
+        """Behind a URL, each file is checked as it arrives instead."""
+        if self.is_remote:
+            return
+        check_sizes(self.path, self.manifest.all_files())
+        for stored in itertools.islice(self.arrays(), HEADERS_CHECKED_AT_ONCE):
+            map_array(self.path, *stored)
+
+    def array(self, stored: Stored) -> Array:
+        name = stored.file.name
+        if (array := self._maps.kept.get(name)) is not None:
+            return array
+        if self.is_remote:
+            return self._fetched_array(stored)
+        try:
+            array = map_array(self.path, *stored)
+        except (TokError, FileNotFoundError):
+            self.check_pinned()
+            raise
+        return self._maps.kept.setdefault(name, array)
+
+    def _fetched_array(self, stored: Stored) -> Array:
+        self.fetching.make_room(self._maps.kept, stored.file.size)
+        data = self.fetch(stored.file)
+        assert data is not None
+        array = self.array_in(stored, data)
+        if self.fetching.kept_bytes:
+            self._maps.kept[stored.file.name] = array
+        return array
+
+    def array_in(self, stored: Stored, data: Array) -> Array:
+        """Return the array in its file's bytes."""
+        return as_array(self.path, stored.file, data, stored.dtype, stored.shape)
+
+    def fetch(self, file: File, demand: "Demand | None" = None) -> Array | None:
+        """Its bytes; None only if the demand does not wait for room."""
+        assert isinstance(self.path, Url)
+        try:
+            return self.fetching.fetch(self.path, file, demand)
+        except Refusal:
+            self.check_pinned()
+            raise
+
+    def excerpt(self, stored: Stored, starts: Int64s, stops: Int64s) -> tuple[Array, Int64s]:
+        """An array that has those ranges of a flat one, and where each begins in it. They are about to be read."""
+        if not self.is_remote:
+            array = self.array(stored)
+            for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
+                advise(array[start:stop])
+            return array, starts
+        joined, places = _joined_ranges(starts, stops)
+        size, store = np.dtype(stored.dtype).itemsize, store_at(self.path)
+
+        def read(bounds: tuple[int, int]) -> bytes:
+            return store.read(stored.file.name, *(NPY_HEADER_BYTES + size * at for at in bounds))
+
+        try:
+            data = b"".join(together(read, joined, RANGES_AT_ONCE))
+        except FileNotFoundError:
+            self.check_pinned()
+            raise
+        if len(data) != size * sum(stop - start for start, stop in joined):
+            raise TokError(f"{self.path / stored.file.name} is shorter than its manifest says", REPAIR)
+        return np.frombuffer(data, stored.dtype), places
+
+    def pickled_state(self) -> dict[str, Any] | None:
+        return {"fetching": self.fetching} if self.is_remote else None
+
+    def check_pinned(self) -> None:
+        found = peek(self.path)
+        if found is None or found.fingerprint != self.fingerprint:
+            raise self._rebuilt()
+
+    def _rebuilt(self) -> TokError:
+        return TokError(f"{self.path} was rebuilt or removed after it was opened", "Open it again.")
+
+    def __deepcopy__(self, memo: Any) -> "FolderReader":
+        return self
+
+
+def _joined_ranges(starts: Int64s, stops: Int64s) -> tuple[list[tuple[int, int]], Int64s]:
+    """Those that are not empty, with neighbours as one; and where each of the given ones begins among them all."""
+    joined: list[tuple[int, int]] = []
+    for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
+        if joined and joined[-1][1] == start:
+            joined[-1] = joined[-1][0], stop
+        elif start < stop:
+            joined.append((start, stop))
+    return joined, offsets_of(stops - starts)[:-1]
+
+
+def checked_index(index: int, size: int, noun: str) -> int:
+    position = index.__index__()
+    if not -size <= position < size:
+        raise IndexError(f"there is no {noun} {index}: the folder has {size:,}, numbered from 0")
+    return position % size

@@ -1,0 +1,211 @@
+"""Reading shards."""
+
+import functools
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tok.base.arrays import Array, Int64s, offsets_of
+from tok.base.errors import UsageError
+from tok.corpus.fields import listed, match_name
+from tok.storage.folders.files import read_checked
+from tok.storage.folders.manifest import read_manifest
+from tok.storage.places import as_place
+from tok.tokens.npy import Shape
+from tok.tokens.reader import FolderReader, Stored, checked_index
+from tok.tokens.shards.columns import all_labels, as_labels
+from tok.tokens.shards.manifest import Shard, ShardsManifest, column_role, field_role
+from tok.tokens.token_arrays import MASK, TOKEN_ARRAYS
+from tok.vocab.roles import framing_tokens
+from tok.vocab.stored import StoredVocab
+from tok.vocab.vocabulary import Vocab
+
+MOST_LAYOUTS = 8192  # that are kept at hand
+
+
+class ShardReader(FolderReader):
+    manifest: ShardsManifest
+
+    def __init__(
+        self, path: str | os.PathLike[str], field: str | None = None, pinned: str | None = None
+    ) -> None:
+        self.manifest, fingerprint = read_manifest(as_place(path), ShardsManifest)
+        super().__init__(path, fingerprint, pinned)
+        self.fields = self.manifest.fields
+        self._field = field
+        self._layouts: dict[int, dict[str, Stored]] = {}
+        self._tokenizer_frames: dict[int, dict[str, str]] = {}
+        self.starts = offsets_of([shard.documents for shard in self.manifest.shards])
+        if field is not None:
+            self.field_index(field)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ShardReader, (self.path, self._field, self.fingerprint), self.pickled_state()
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @property
+    def has_conversations(self) -> bool:
+        """They have a mask, and their template has framed them."""
+        return MASK in self.manifest.token_arrays
+
+    def document(self, index: int, role: str = "tokens") -> Array:
+        shard, local = self._find(index)
+        offsets = self.offsets(shard, self.field)
+        return self.by_token(shard, self.field, role)[offsets[local] : offsets[local + 1]]
+
+    def mask(self, index: int) -> Array:
+        if self.has_conversations:
+            return self.document(index, MASK).view(bool)
+        return np.ones(len(self.document(index)), bool)
+
+    def documents(self) -> Iterator[Array]:
+        for shard in range(len(self.manifest.shards)):
+            tokens, offsets = self.tokens(shard, self.field), self.offsets(shard, self.field)
+            yield from (tokens[offsets[i] : offsets[i + 1]] for i in range(len(offsets) - 1))
+
+    def locate(self, index: int) -> tuple[str, int]:
+        """The input that a document came from, and its line there, from 1."""
+        shard, local = self._find(index)
+        stretches = self.manifest.shards[shard].stretches
+        stretch = stretches[np.searchsorted(np.cumsum([s.documents for s in stretches]), local, "right")]
+        name = stretch.input
+        if self._field is not None and (paired := self.manifest.recipe.get("paired")):
+            names = [name for name, _ in self.manifest.inputs]
+            name = names[names.index(name) + self.field % paired]
+        lines = self.array(self.layout(shard)["lines"])
+        return name, stretch.first_line + int(lines[local]) + 1
+
+    @functools.cached_property
+    def vocab(self) -> Vocab:
+        same = all(vocab == self.manifest.vocabs[0] for vocab in self.manifest.vocabs)
+        return self.vocab_of(0 if same else self.field)
+
+    @property
+    def stored_vocab(self) -> StoredVocab:
+        return self.manifest.vocabs[self.field]
+
+    @property
+    def token_count(self) -> int:
+        return sum(shard.tokens[self.field] for shard in self.manifest.shards)
+
+    def tokenizer_frame(self, field: int) -> dict[str, str]:
+        """The "bos" and "eos" pieces that the vocabulary's own post-processor adds."""
+        if field not in self._tokenizer_frames:
+            source = read_checked(self.path, self.manifest.vocabs[field].file)
+            self._tokenizer_frames[field] = framing_tokens(source)
+        return self._tokenizer_frames[field]
+
+    def framing_ids(self, field: int) -> dict[str, int]:
+        """The ids by role, with "bos" only if documents get a start token. All that frames them asks here."""
+        vocab = self.manifest.vocabs[field]
+        if self.has_conversations:
+            return {role: token for role, token in vocab.ids.items() if role not in ("bos", "eos")}
+        if "bos" not in vocab.ids or vocab.own_start or "bos" in self.tokenizer_frame(field):
+            return vocab.ids
+        return {role: token for role, token in vocab.ids.items() if role != "bos"}
+
+    def vocab_of(self, field: int) -> Vocab:
+        self.check_pinned()
+        return self.manifest.vocabs[field].load(self.path)
+
+    @functools.cached_property
+    def labels(self) -> dict[str, list[str]]:
+        """For each kept column that is not numeric, the label that each number stands for."""
+        labels = {}
+        for index, name in enumerate(self.manifest.kept):
+            columns = [shard.columns[index] for shard in self.manifest.shards]
+            if any(column.labels for column in columns):
+                values = (self.array(self._column_layout(shard, index)) for shard in range(len(columns)))
+                labels[name] = all_labels(zip(values, columns, strict=True))
+        return labels
+
+    @functools.cached_property
+    def field(self) -> int:
+        return self.field_index(self._field)
+
+    def field_index(self, name: str | None) -> int:
+        if name is None and len(self.fields) == 1:
+            return 0
+        index = None if name is None else match_name(name, self.fields)
+        if index is None:
+            wanted = "" if name is None else f", not {name!r}"
+            raise UsageError(
+                f"{self.path} has the fields {listed(self.fields)}{wanted}",
+                "Name one of them with field= or --field.",
+            )
+        return index
+
+    def layout(self, index: int) -> dict[str, Stored]:
+        if (layout := self._layouts.get(index)) is None:
+            if len(self._layouts) >= MOST_LAYOUTS:
+                self._layouts.clear()
+            layout = self._layouts[index] = self._lay_out(self.manifest.shards[index])
+        return layout
+
+    def _lay_out(self, shard: Shard) -> dict[str, Stored]:
+        kinds: dict[str, tuple[str, Shape]] = {}
+        for field, (vocab, tokens) in enumerate(zip(self.manifest.vocabs, shard.tokens, strict=True)):
+            kinds[self.role("tokens", field)] = vocab.dtype, (tokens,)
+            kinds[self.role("offsets", field)] = "<i8", (shard.documents + 1,)
+            for role in self.manifest.token_arrays:
+                kinds[self.role(role, field)] = TOKEN_ARRAYS[role].dtype, (tokens,)
+        kinds["lines"] = "<i8", (shard.documents,)
+        for number, column in enumerate(shard.columns):
+            kinds[column_role(number)] = column.dtype, (shard.documents,)
+        return self._by_role(shard.files, kinds)
+
+    def role(self, role: str, field: int) -> str:
+        return field_role(role, field, len(self.fields))
+
+    def field_arrays(self, index: int, field: int) -> list[Stored]:
+        """All that a copy of one shard's documents is made from."""
+        roles = ("tokens", "offsets", *self.manifest.token_arrays)
+        return [self.layout(index)[self.role(role, field)] for role in roles]
+
+    def by_token(self, index: int, field: int, role: str) -> Array:
+        return self.array(self.layout(index)[self.role(role, field)])
+
+    def tokens(self, index: int, field: int) -> Array:
+        return self.by_token(index, field, "tokens")
+
+    def offsets(self, index: int, field: int) -> Int64s:
+        return self.array(self.layout(index)[self.role("offsets", field)])
+
+    def lengths(self, field: int) -> Iterator[Int64s]:
+        """Of every document, a bounded number at a time."""
+        for index in range(len(self.manifest.shards)):
+            offsets = self.offsets(index, field)
+            yield from (
+                np.diff(offsets[at : at + (1 << 20) + 1]) for at in range(0, len(offsets) - 1, 1 << 20)
+            )
+
+    def column_dtype(self, column: int) -> str:
+        floats = any(shard.columns[column].dtype == "<f8" for shard in self.manifest.shards)
+        return "<f8" if floats and self.manifest.kept[column] not in self.labels else "<i8"
+
+    def column(self, index: int, column: int, documents: Int64s) -> Array:
+        """A kept column's values for some of a shard's documents; labels as indices in `labels`."""
+        values = self.array(self._column_layout(index, column))[documents]
+        labels = self.labels.get(self.manifest.kept[column])
+        if labels is None:
+            return values
+        return as_labels(values, self.manifest.shards[index].columns[column], labels)
+
+    def _column_layout(self, index: int, column: int) -> Stored:
+        return self.layout(index)[column_role(column)]
+
+    def _find(self, index: int) -> tuple[int, int]:
+        position = checked_index(index, len(self), "document")
+        shard = int(self.starts.searchsorted(position, "right")) - 1
+        return shard, position - int(self.starts[shard])
+
+
+def open_shards(path: str | os.PathLike[str], field: str | None = None) -> ShardReader:
+    """With its files checked."""
+    shards = ShardReader(path, field)
+    shards.check()
+    return shards

@@ -1,0 +1,79 @@
+"""tok.open: shards as users see them."""
+
+import os
+from collections.abc import Iterator
+from typing import overload
+
+from tok.base.arrays import Array
+from tok.storage.places import Location, is_url
+from tok.tokens.fetching import Fetching
+from tok.tokens.shards.reader import open_shards
+from tok.vocab.vocabulary import Vocab
+
+
+class Shards:
+    """The documents of a shards folder, as a sequence of read-only arrays of ids. `tok.open` makes one."""
+
+    def __init__(self, path: str | os.PathLike[str], field: str | None = None) -> None:
+        self._reader = open_shards(path, field)
+
+    def _read_through(self, folder: Location | None, size: int | str | None) -> None:
+        from tok.storage.fetch.cache import Cache
+
+        cache, reader = Cache(folder, size), self._reader
+        largest = max((sum(file.size for file in shard.files) for shard in reader.manifest.shards), default=0)
+        cache.require_room(2 * largest, "it must hold the shard that is being read, and the next")
+        reader.fetching = Fetching(cache, cache.limit - largest)
+
+    def __repr__(self) -> str:
+        return f"<tok.Shards of {len(self):,} documents in {self._reader.path}>"
+
+    def __len__(self) -> int:
+        return len(self._reader)
+
+    @overload
+    def __getitem__(self, index: int) -> Array: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Array]: ...
+    def __getitem__(self, index: int | slice) -> Array | list[Array]:
+        if isinstance(index, slice):
+            return list(map(self._reader.document, range(*index.indices(len(self)))))
+        return self._reader.document(index)
+
+    def __iter__(self) -> Iterator[Array]:
+        return self._reader.documents()
+
+    def mask(self, index: int) -> Array:
+        """For each token of a document, whether it is trained on. In plain text, all are."""
+        return self._reader.mask(index)
+
+    def locate(self, index: int) -> tuple[str, int]:
+        """The input that a document came from, and its line there, from 1."""
+        return self._reader.locate(index)
+
+    @property
+    def vocab(self) -> Vocab:
+        return self._reader.vocab
+
+    @property
+    def fields(self) -> list[str]:
+        return self._reader.fields
+
+    @property
+    def labels(self) -> dict[str, list[str]]:
+        """For each kept column that is not numeric, the label that each number stands for."""
+        return self._reader.labels
+
+
+def open(
+    path: str | os.PathLike[str],
+    field: str | None = None,
+    *,
+    cache: Location | None = None,
+    cache_size: int | str | None = None,
+) -> Shards:
+    """The documents in a folder that `tok shard` wrote; `field` picks one of several. The cache is for a URL."""
+    shards = Shards(path, field)
+    if is_url(path):
+        shards._read_through(cache, cache_size)
+    return shards

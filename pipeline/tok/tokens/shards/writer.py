@@ -1,0 +1,133 @@
+"""Writing one shard."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple, Self
+
+import msgspec
+import numpy as np
+
+from tok.base.arrays import Array, Int64s
+from tok.base.hashing import checksum, digest
+from tok.corpus.conditions import Matches
+from tok.storage.folders.folder import Folder
+from tok.tokens.npy import ArrayWriter
+from tok.tokens.shards.columns import to_array
+from tok.tokens.shards.manifest import KeptColumn, Shard, Stretch, column_role, field_role
+from tok.tokens.token_arrays import MASK, TOKEN_ARRAYS
+
+
+class Encoded(NamedTuple):
+    """A block of documents."""
+
+    ids: list[Array]  # by field
+    offsets: list[Int64s]
+    unknown: list[int]
+    lines: Int64s  # from the block's start
+    kept: Sequence[list[Any]]
+    by_token: Mapping[str, list[Array]] = {}  # by role, then by field
+
+
+class Skipped(msgspec.Struct, array_like=True):
+    stretch: int
+    line: int  # from the stretch's start
+    file: str
+    cause: str
+
+
+class ShardWriter:
+    def __init__(
+        self, folder: Folder, dtypes: list[str], kept: int, token_arrays: Sequence[str] = ()
+    ) -> None:
+        self._folder = folder
+        self._stack = ExitStack()
+        self._dtypes = dtypes
+        self._kept: list[list[Any]] = [[] for _ in range(kept)]
+        self._token_roles = token_arrays
+        self._unknown = [0] * len(dtypes)
+        self._trained = [0] * len(dtypes) if MASK in token_arrays else []
+        self._stretches: list[Stretch] = []
+        self._documents_in_stretches = 0
+        self._skipped: list[Skipped] = []
+        self.matches = Matches()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as self._stack:
+            self._tokens = [self._array(dtype) for dtype in self._dtypes]
+            self._offsets = [self._array("<i8") for _ in self._dtypes]
+            self._by_token = {
+                role: [self._array(TOKEN_ARRAYS[role].dtype) for _ in self._dtypes]
+                for role in self._token_roles
+            }
+            self._lines = self._array("<i8")
+            for offsets in self._offsets:
+                offsets.append(np.zeros(1))
+            self._stack = self._stack.pop_all()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stack.close()
+
+    def _array(self, dtype: str) -> ArrayWriter:
+        return self._stack.enter_context(ArrayWriter(self._folder, dtype))
+
+    @property
+    def documents(self) -> int:
+        return self._lines.length
+
+    def add(self, block: Encoded, first_line: int) -> None:
+        for field, tokens in enumerate(self._tokens):
+            self._offsets[field].append(block.offsets[field][1:] + tokens.length)
+            tokens.append(block.ids[field])
+            self._unknown[field] += block.unknown[field]
+            for role, writers in self._by_token.items():
+                writers[field].append(block.by_token[role][field])
+            if self._trained:
+                self._trained[field] += int(np.count_nonzero(block.by_token[MASK][field]))
+        self._lines.append(block.lines + first_line)
+        for column, values in zip(self._kept, block.kept, strict=True):
+            column += values
+
+    def skip(self, line: int, file: str, cause: str) -> None:
+        """List a bad record of the current stretch."""
+        self._skipped.append(Skipped(len(self._stretches), line, file, cause))
+
+    def end_stretch(self, name: str, extent: int, lines: int, records: int, fingerprint: str) -> None:
+        """What was added since the last one came from this input."""
+        documents = self.documents - self._documents_in_stretches
+        self._stretches.append(Stretch(name, extent, 0, lines, records, documents, fingerprint))
+        self._documents_in_stretches = self.documents
+
+    def publish(self, job: str, index: int, last: bool) -> Shard:
+        writers: dict[str, ArrayWriter] = {}
+        for field, (tokens, offsets) in enumerate(zip(self._tokens, self._offsets, strict=True)):
+            writers[field_role("tokens", field, len(self._tokens))] = tokens
+            writers[field_role("offsets", field, len(self._tokens))] = offsets
+            for role, by_field in self._by_token.items():
+                writers[field_role(role, field, len(self._tokens))] = by_field[field]
+        writers["lines"] = self._lines
+        columns: list[KeptColumn] = []
+        for values, column in map(to_array, self._kept):
+            writer = writers[column_role(len(columns))] = self._array(column.dtype)
+            writer.append(values)
+            columns.append(column)
+        skipped = msgspec.json.encode(self._skipped)
+        stem = digest([writer.finish() for writer in writers.values()], checksum(skipped))
+        files = [writer.publish(f"{stem}.{role}.npy") for role, writer in writers.items()]
+        if self._skipped:
+            files.append(self._folder.write(f"{stem}.skipped.json", skipped))
+        self._folder.store.flush()
+        return Shard(
+            job=job,
+            index=index,
+            last=last,
+            documents=self.documents,
+            tokens=tuple(tokens.length for tokens in self._tokens),
+            unknown=tuple(self._unknown),
+            stretches=tuple(self._stretches),
+            files=tuple(files),
+            columns=tuple(columns),
+            skipped=len(self._skipped),
+            trained=tuple(self._trained),
+            matches=self.matches if self.matches.records else None,
+        )

@@ -1,0 +1,84 @@
+"""What release 3094b42 left in users' hands goes on exactly. fixtures/state_1/make.py wrote it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import tok
+from fixtures.state_1 import make
+from helpers.support import ROOT, contents, ids_in, oracle
+
+FIXTURE = ROOT / "tests" / "fixtures" / "state_1"
+EXPECTED = json.loads((FIXTURE / "expected.json").read_text())
+
+
+@pytest.fixture(autouse=True)
+def _copy(_own_folder):
+    shutil.copytree(FIXTURE, ".", dirs_exist_ok=True)
+
+
+def english():
+    return [json.loads(line)["en"] for line in Path("corpus.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("name", make.LOADERS)
+def test_a_state_from_mid_epoch_resumes_with_the_same_batches(name):
+    saved = EXPECTED["loaders"][name]
+    loader = make.make_loader(name)
+    loader.load_state_dict(saved["state"])
+    assert loader.state_dict() == saved["state"]
+    assert make.digest(loader.next_batch() for _ in range(make.BATCHES)) == saved["following"]
+
+
+@pytest.mark.parametrize("force", [False, True])
+@pytest.mark.parametrize(
+    ("vocab", "out", "options"),
+    [
+        ("vocab", "shards", {"field": ["en", "es"], "keep": "label"}),
+        ("bpe", "bpe-shards", {"field": "en"}),
+        ("bpe-with-bos", "bpe-with-bos-shards", {"field": "en"}),
+    ],
+)
+def test_sharding_again_finds_nothing_to_do(vocab, out, options, force):
+    written = Path(out, "manifest.json").stat().st_mtime_ns
+    result = tok.shard("corpus.jsonl", vocab, out=out, force=force, **options)
+    assert result.shards_reused == result.shards == 1
+    assert contents(out) == contents(FIXTURE / out)
+    assert Path(out, "manifest.json").stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize(
+    ("shards", "out", "options"),
+    [
+        ("shards", "packed", {"field": "en"}),
+        ("shards", "concat", {"field": "en", "strategy": "concat"}),
+        ("bpe-shards", "bpe-packed", {}),
+    ],
+)
+def test_packing_again_finds_nothing_to_do(shards, out, options):
+    result = tok.pack(shards, 16, out=out, **options)
+    assert result.files_reused == result.files == 1
+    assert contents(out) == contents(FIXTURE / out)
+
+
+@pytest.mark.parametrize("vocab", ["vocab", "bpe"])
+def test_an_unfinished_run_is_finished_without_repeating_its_jobs(vocab):
+    out = f"{vocab}-unfinished"
+    result = tok.shard("corpus.jsonl", vocab, field="en", shard_size=2000, out=out)
+    assert (result.shards_reused, result.shards) == (2, len(EXPECTED["finished"][vocab]))
+    shards = json.loads(Path(out, "manifest.json").read_text())["shards"]
+    assert [shard["files"] for shard in shards] == EXPECTED["finished"][vocab]
+    assert ids_in(out) == oracle(tok.load_vocab(vocab).source, english())
+
+
+def test_unigram_shards_open_but_are_not_reused_since_text_became_their_end_token():
+    end = tok.load_vocab("unigram").eos_id
+    assert end in ids_in("unigram-shards")[7]
+    with pytest.raises(tok.TokError, match="text that spells a special token") as refusal:
+        tok.shard("corpus.jsonl", "unigram", out="unigram-shards", field="en")
+    assert "--force" in refusal.value.advice
+    again = tok.shard("corpus.jsonl", "unigram", out="unigram-shards", field="en", force=True)
+    assert again.shards_reused == 0
+    assert end not in ids_in("unigram-shards")[7]

@@ -1,0 +1,97 @@
+"""A plan through the real commands, held to what the loader then reads."""
+
+import json
+
+import pytest
+
+import tok
+from helpers.loading import packed_folders, pairs_of
+from helpers.support import numbered_shards, run, run_json, write
+
+PLAN = """
+[[phase]]
+tokens = 800
+weights = { web = 0.8, "[code]" = 0.2 }
+
+[[phase]]
+rows = 60
+ramp = true
+weights = { "[code]" = 1 }
+"""
+
+
+@pytest.fixture
+def plan():
+    packed_folders(**{"web": 200, "code": 13})
+    tok.pack("code-shards", 8, out="[code]")
+    return write("plan.toml", PLAN)
+
+
+def test_inspect_foretells_what_the_loader_reads_and_warns_of_repeats(plan):
+    loader, report = tok.Loader(plan, 4), run_json("inspect", plan)
+    assert len(list(loader)) * 4 == report["rows"] == 160
+    for name, read in loader.stats()["sources"].items():
+        assert read == {key: report["sources"][name][key] for key in read}
+    assert [[source["rows"] for source in phase["sources"].values()] for phase in report["phases"]] == [
+        [80, 20],
+        [24, 36],
+    ]
+    shown = run("inspect", plan)
+    assert shown.stderr.startswith("warning: [code] is read 4.31 times over")
+    assert shown.stdout.splitlines()[3].split() == ["[code]", "104", "160", "1.54", "20.0%", "████"]
+    assert "absent" in run("inspect", write("bad.toml", PLAN.replace("web", "absent")), status=1).stderr
+
+
+def test_decode_prints_each_rank_s_rows_at_a_step(plan):
+    for words, data, step in (([plan], plan, 20), (["web=1", "[code]=3"], {"web": 1, "[code]": 3}, 40)):
+        flags = ["--step", step, "--batch-size", 3, "--world-size", 2, "--seed", 5]
+        printed = map(json.loads, run("decode", *words, *flags, "--jsonl").stdout.splitlines())
+        for rank in range(2):
+            loader = tok.Loader(data, 3, keys=["source", "row", "input_ids"], rank=rank, world_size=2, seed=5)
+            batch = [loader.next_batch() for _ in range(step + 1)][-1]
+            for (source, row), ids in zip(pairs_of([batch]), batch["input_ids"], strict=True):
+                text = loader.vocab.decode(ids)
+                assert next(printed) == {
+                    "rank": rank,
+                    "source": ["web", "[code]"][source],
+                    "row": row,
+                    "text": text,
+                }
+    assert run("decode", *words, *flags).stdout.endswith(
+        f"step 40, rank 1: {['web', '[code]'][source]}, row {row}\n{text}\n"
+    )
+    assert "--batch-size" in run("decode", plan, "--step", 1, status=2).stderr
+    assert "the plan has 20 steps" in run("decode", plan, "--step", 20, "--batch-size", 8, status=2).stderr
+
+
+def test_a_plan_over_shards():
+    documents = numbered_shards([3, 5, 4, 4])
+    plan = write("plan.toml", "[[phase]]\nrows = 8\nweights = { shards = 1 }")
+    assert run_json("inspect", plan)["sources"]["shards"] == {
+        "tokens_held": 16,
+        "rows": 8,
+        "tokens": 32,
+        "passes": 2,
+        "share": 1,
+    }
+    (row,) = tok.Loader(plan, 1, task=tok.Documents(9), keys=["row"]).batch_at(6)["row"]
+    printed = json.loads(run("decode", plan, "--step", 6, "--batch-size", 1, "--jsonl").stdout)
+    assert printed["text"] == tok.open("shards").vocab.decode(documents[row])
+
+
+def test_bench_measures_each_phase(plan):
+    report = run_json("bench", plan, "--seconds", 0.3, "--batch-size", 8, "--step-ms", 1)
+    assert [stage["name"] for stage in report["stages"]] == ["phase-0", "phase-1"]
+    assert 0 < report["wait_fraction"] < 1
+
+
+def test_inspect_gives_each_packed_source_s_share():
+    numbered_shards([6] * 30, "a")
+    numbered_shards([3] * 20, "b")
+    tok.pack(["a", "b"], 8, out="both")
+    sources = run_json("inspect", "both")["sources"]
+    assert [(source["shards"][-2:], source["tokens"], source["share"]) for source in sources] == [
+        ("/a", 180, 0.75),
+        ("/b", 60, 0.25),
+    ]
+    assert "25.0%" in run("inspect", "both").stdout
