@@ -1,4 +1,4 @@
-"""The list of commands."""
+"""The list of commands, and the parser that is built from it."""
 
 import importlib
 import keyword
@@ -12,21 +12,13 @@ from tok_cli.config import FILE, apply_config
 from tok_cli.console import guarded
 from tok_cli.help import Commands, PanelCommand
 
-COMMANDS = (
-    "clean",
-    "vocab",
-    "compare",
-    "shard",
-    "pack",
-    "bench",
-    "cat",
-    "encode",
-    "decode",
-    "inspect",
-    "verify",
-    "import",
-    "export",
-)
+GROUPS = {
+    "From text to training rows": ("clean", "vocab", "shard", "pack"),
+    "Look and measure": ("inspect", "verify", "compare", "bench"),
+    "Print text and ids": ("cat", "encode", "decode"),
+    "Exchange with other tools": ("import", "export"),
+}
+COMMANDS = {name: group for group, names in GROUPS.items() for name in names}
 
 
 def _version(wanted: bool) -> None:
@@ -54,7 +46,7 @@ def root(
 
 
 def make_app(first_argument: list[str]) -> typer.Typer:
-    """Builds only the command that is being run, unless tok.toml is there to be checked against all."""
+    """Return the parser. To start quickly it has only the command being run, unless tok.toml must be checked."""
     app = typer.Typer(
         cls=Commands,
         callback=root,
@@ -67,5 +59,5 @@ def make_app(first_argument: list[str]) -> typer.Typer:
     for name in wanted or COMMANDS:
         in_python = f"{name}_" if keyword.iskeyword(name) else name
         module = importlib.import_module(f"tok_cli.commands.{in_python}")
-        app.command(name, cls=PanelCommand)(getattr(module, in_python))
+        app.command(name, cls=PanelCommand, rich_help_panel=COMMANDS[name])(getattr(module, in_python))
     return app

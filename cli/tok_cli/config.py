@@ -1,4 +1,7 @@
-"""./tok.toml: defaults for any option, at the top level or in a table for each command."""
+"""Reading ./tok.toml, which gives defaults for any option.
+
+A key is a flag's name. At the top level it serves every command that has that flag, and in a table just one.
+"""
 
 import os
 from typing import Any
@@ -46,7 +49,7 @@ def apply_config(context: typer.Context) -> None:
 
 
 def _flags(name: str, command: Any) -> dict[str, tuple[Any, bool]]:
-    """Each key's parameter, and whether the key is its negation."""
+    """Return each key's parameter, and whether the key is its negation, as `no-header` is."""
     flags = {}
     for parameter in command.params:
         if parameter.name == "inputs" and name in TAKE_INPUT:
@@ -83,6 +86,12 @@ def _unknown(key: str, table: str, flags: dict[str, dict[str, Any]]) -> UsageErr
 
 
 def taken_from_config(context: typer.Context) -> list[str]:
-    sources = ((name, context.get_parameter_source(name)) for name in context.default_map or ())
-    names = [name for name, source in sources if source and source.name == "DEFAULT_MAP"]
-    return [f"{name.strip('_').replace('_', '-')} = {context.params[name]}" for name in names]
+    """Return "key = value" for each option that the running command took from the file."""
+    taken = []
+    for parameter in context.command.params:
+        name = str(parameter.name)
+        source = context.get_parameter_source(name)
+        if source and source.name == "DEFAULT_MAP":
+            key = parameter.opts[0].removeprefix("--")
+            taken.append(f"{key} = {context.params[name]}")
+    return taken

@@ -1,4 +1,7 @@
-"""All that reaches the terminal: data on stdout, everything else on stderr."""
+"""All that reaches the terminal: data and reports on standard output, and everything else on standard error.
+
+Colour, progress bars and line wrapping are for a terminal only, so a pipe or a log gets plain, whole lines.
+"""
 
 import os
 import re
@@ -7,7 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import typer
 
@@ -22,19 +25,45 @@ CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """Users' text must not steer the terminal."""
+    """Return text with its control characters escaped, so that users' text cannot steer the terminal."""
     return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def has_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR")
+
+
+def wrapped(line: str, width: int) -> str:
+    """Return a line broken at spaces, and never within a word, a flag or a path. It keeps its indent."""
+    if len(line) <= width:
+        return line
+    import textwrap
+
+    indent = " " * (len(line) - len(line.lstrip(" ")))
+    return textwrap.fill(
+        line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def _fitted(text: str, stream: TextIO) -> str:
+    """Return text that fits a terminal, which would break it in mid-word. A hint stays one line, to be copied."""
+    width = os.get_terminal_size(stream.fileno()).columns if stream.isatty() else 0
+    if not width:
+        return text
+    return "\n".join(line if line.startswith("Next") else wrapped(line, width) for line in text.split("\n"))
+
+
 def tell(text: str, label: str = "", colour: str = "") -> None:
-    if label and sys.stderr.isatty() and not os.environ.get("NO_COLOR"):
-        label = typer.style(label, fg=colour, bold=True)
-    print(label + printable(public(text)), file=sys.stderr, flush=True)
+    """Print a message on standard error, after a label such as "error: "."""
+    message = _fitted(label + printable(public(text)), sys.stderr)
+    if label and has_colour(sys.stderr):
+        message = typer.style(label, fg=colour, bold=True) + message[len(label) :]
+    print(message, file=sys.stderr, flush=True)
 
 
 def show(text: str = "") -> None:
-    """A line of a report."""
-    print(printable(text))
+    """Print a line of a report, on standard output."""
+    print(_fitted(printable(text), sys.stdout))
 
 
 def show_json(value: Any) -> None:
@@ -60,7 +89,8 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: Seque
 
 
 def bar(share: float, width: int = 30) -> str:
-    return "█" * max(int(share > 0), round(share * width))
+    """Return a bar of that share of the width. Any share above 0 is visible."""
+    return "█" * max(1, round(share * width)) if share > 0 else ""
 
 
 def write(blocks: Iterable[Any]) -> None:
@@ -80,7 +110,7 @@ def part_done(jobs_missing: int) -> str:
 
 @contextmanager
 def guarded() -> Iterator[None]:
-    """Turns what a command raises into a message and an exit status."""
+    """Turn what a command raises into a message and an exit status."""
     try:
         yield
         sys.stdout.flush()
@@ -91,7 +121,7 @@ def guarded() -> Iterator[None]:
         tell("\nInterrupted. `tok clean`, `shard`, `pack` and `import` continue from what was finished.")
         raise typer.Exit(130) from None
     except TokError as error:
-        tell(f"{error.cause}\n{error.advice}", "error: ", "red")
+        tell("\n".join(error.args), "error: ", "red")
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
     except (OSError, MemoryError) as error:
         place = f"{error.filename}: " if getattr(error, "filename", None) else ""  # type: ignore[union-attr]
@@ -101,7 +131,7 @@ def guarded() -> Iterator[None]:
 
 
 class Console:
-    """Shows the library's events. With `quiet`, only warnings."""
+    """The `progress` callback of a command: it shows the library's events, and with `quiet` only warnings."""
 
     def __init__(self, quiet: bool, json: bool) -> None:
         self.quiet, self.json = quiet, json
@@ -130,7 +160,10 @@ class Console:
         tell(text, "warning: ", "yellow")
 
     def finish(self, result: Any, summary: Iterable[str]) -> None:
-        self.say("\n".join(summary))
+        """Show a command's summary, and with --json its result. With --quiet the summary is not even made."""
+        self.clear()
+        if not self.quiet:
+            tell("\n".join(summary))
         if self.json:
             show_json(result)
 

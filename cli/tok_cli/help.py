@@ -1,7 +1,7 @@
-"""What the parser prints: its errors, and a command's --help, with its options in panels.
+"""What the parser prints: its errors, and --help, with commands and options in sections.
 
-typer draws panels only through rich, which is slow to import and takes `[torch]` for markup. These are plain
-sections, by each option's `rich_help_panel`.
+typer draws sections only through rich, which is slow to import and takes `[torch]` for markup. These are plain
+text, by each command's or option's `rich_help_panel`.
 """
 
 from collections.abc import Iterator
@@ -10,18 +10,18 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
+from tok.base.options import READING, RUNNING, SELECTING, TOKENS, VOCABULARY
 from tok.base.secrets import public
+from tok_cli.console import wrapped
 
-READING = "Reading the corpus"
-SELECTING = "Choosing documents"
-VOCABULARY = "Vocabulary"
-TOKENS = "Special tokens"
-RUNNING = "Running"
 ORDER = ("Arguments", "Options", SELECTING, READING, VOCABULARY, TOKENS)  # then any others, and RUNNING
+WIDEST_NAME = 30  # the help of a longer one starts on the next line
+
+Sections = dict[str, list[tuple[str, str]]]  # the names and their help, by title
 
 
 class Commands(TyperGroup):
-    """The parser quotes any argument that it cannot use, and that may be a URL with a secret."""
+    """The `tok` command. The parser quotes any argument that it cannot use, which may be a URL with a secret."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         with _hiding_secrets():
@@ -30,6 +30,15 @@ class Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         with _hiding_secrets():
             return super().invoke(ctx)
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: Sections = {}
+        commands: dict[str, Any] = dict(self.commands)
+        for name, command in commands.items():
+            summary = command.help.partition("\n")[0]
+            sections.setdefault(command.rich_help_panel, []).append((name, summary))
+        rows = (parameter.get_help_record(ctx) for parameter in self.get_params(ctx))
+        _write_sections(formatter, sections | {"Options": [row for row in rows if row]})
 
 
 @contextmanager
@@ -43,16 +52,15 @@ def _hiding_secrets() -> Iterator[None]:
 
 
 class PanelCommand(TyperCommand):
+    """One of tok's commands, whose options are listed in sections."""
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        panels: dict[str, list[tuple[str, str]]] = {title: [] for title in ORDER}
+        sections: Sections = {title: [] for title in ORDER}
         for parameter in self.get_params(ctx):
             if (row := parameter.get_help_record(ctx)) is not None:
-                panels.setdefault(_title(parameter), []).append(row)
-        panels[RUNNING] = panels.pop(RUNNING, [])
-        for title, rows in panels.items():
-            if rows:
-                with formatter.section(title):
-                    formatter.write_dl(rows)
+                sections.setdefault(_title(parameter), []).append(row)
+        sections[RUNNING] = sections.pop(RUNNING, [])
+        _write_sections(formatter, {title: rows for title, rows in sections.items() if rows})
 
 
 def _title(parameter: Any) -> str:
@@ -61,3 +69,15 @@ def _title(parameter: Any) -> str:
     if parameter.name == "help":
         return RUNNING
     return parameter.rich_help_panel or "Options"
+
+
+def _write_sections(formatter: Any, sections: Sections) -> None:
+    """Write each section in two columns. The parser's own columns would break words at their hyphens."""
+    for title, rows in sections.items():
+        formatter.write(f"\n{title}:\n")
+        width = min(WIDEST_NAME, max(len(name) for name, _ in rows))
+        margin = " " * (width + 4)
+        for name, text in rows:
+            start = f"  {name:{width}}  " if len(name) <= width else f"  {name}\n{margin}"
+            lines = wrapped(text, formatter.width - len(margin)).splitlines()
+            formatter.write((start + f"\n{margin}".join(lines)).rstrip() + "\n")

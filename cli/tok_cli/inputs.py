@@ -23,10 +23,10 @@ def as_inputs(arguments: Sequence[str]) -> Paths:
 
 
 def as_vocab(arguments: list[str]) -> str | dict[str, str]:
-    if len(arguments) == 1 and (
-        "=" not in arguments[0] or os.path.exists(arguments[0]) or is_url(arguments[0])
-    ):
-        return arguments[0]
+    """Return the one vocabulary that --vocab names, or a dict of them by field."""
+    first, *others = arguments
+    if not others and ("=" not in first or os.path.exists(first) or is_url(first)):
+        return first
     require(
         all("=" in a for a in arguments),
         "--vocab is given twice",
@@ -35,12 +35,28 @@ def as_vocab(arguments: list[str]) -> str | dict[str, str]:
     return {name: path for name, _, path in (argument.partition("=") for argument in arguments)}
 
 
-def names_its_files(reading: dict[str, Any]) -> bool:
-    return any("=" in field for field in reading.get("field", ()))
+def as_tokens(arguments: list[str]) -> list[str]:
+    """Return the tokens of --reserved, which may be separated by spaces or commas."""
+    tokens = []
+    for argument in arguments:
+        tokens += argument.replace(",", " ").split() or [argument]  # a blank one goes on, to be refused
+    return tokens
 
 
-def given_or_piped(arguments: list[str] | None, reading: dict[str, Any]) -> Paths:
-    if arguments or names_its_files(reading):
+def require_one_vocab(keywords: dict[str, Any], command: str) -> None:
+    require(
+        not isinstance(keywords.get("vocab"), dict),
+        f"`tok {command}` takes one vocabulary",
+        "Give --vocab once, with no FIELD=.",
+    )
+
+
+def names_its_files(keywords: dict[str, Any]) -> bool:
+    return any("=" in field for field in keywords.get("field", ()))
+
+
+def given_or_piped(arguments: list[str] | None, keywords: dict[str, Any]) -> Paths:
+    if arguments or names_its_files(keywords):
         return as_inputs(arguments or [])
     if sys.stdin is None or sys.stdin.isatty():
         raise UsageError(
@@ -50,11 +66,11 @@ def given_or_piped(arguments: list[str] | None, reading: dict[str, Any]) -> Path
 
 
 def given_or_default(
-    arguments: list[str] | None, reading: dict[str, Any], context: typer.Context, console: Console
+    arguments: list[str] | None, keywords: dict[str, Any], context: typer.Context, console: Console
 ) -> Paths:
     configured = context.meta.get("input")
-    if arguments or names_its_files(reading) or not configured:
-        return given_or_piped(arguments, reading)
+    if arguments or names_its_files(keywords) or not configured:
+        return given_or_piped(arguments, keywords)
     console.say(f"From {FILE}: input = {', '.join(configured)}")
     if "-" not in configured:
         refuse_unread_pipe(console, f"the input in {FILE}")
@@ -62,7 +78,7 @@ def given_or_default(
 
 
 def refuse_unread_pipe(console: Console, default: str) -> None:
-    """A default never waits on standard input, but must not pass over data there, now or at the commit."""
+    """Stop if data is waiting on standard input, now or at the commit, since a default input would ignore it."""
 
     def check() -> None:
         if _has_waiting_data():

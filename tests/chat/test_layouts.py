@@ -73,7 +73,7 @@ def test_the_answers_in_a_prompt_are_not_trained_on():
 
 def test_field_names_the_column():
     record = {"data": {"dialogue": PLAIN}, "other": 1}
-    with pytest.raises(tok.TokError, match=r"its fields are 'data', 'other'\n.*--field"):
+    with pytest.raises(tok.TokError, match=r"its fields are 'data', 'other'\n.*`field`"):
         shard_chats([record])
     shard_chats([record], field="data.dialogue")
     assert stored() == [expected(CHATML, PLAIN)]

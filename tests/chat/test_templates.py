@@ -32,7 +32,7 @@ def test_the_template_is_the_vocabularys_own():
         return stored()
 
     write("model/tokenizer.json", tokenizer_json("bytes"))
-    with pytest.raises(tok.UsageError, match=r"has no chat template\n.*--chat-template"):
+    with pytest.raises(tok.UsageError, match=r"has no chat template\n.*chat_template="):
         shard()
     config = {"bos_token": {"content": "<s>"}, "eos_token": "</s>"}
     write("model/tokenizer_config.json", json.dumps(config | {"chat_template": unmarked(LLAMA)}))
@@ -112,7 +112,7 @@ def test_the_date_is_fixed_when_the_folder_is_claimed(monkeypatch):
 
 
 def test_parts_must_be_given_the_date():
-    with pytest.raises(tok.UsageError, match="--chat-option date="):
+    with pytest.raises(tok.UsageError, match="chat_option='date="):
         shard_chats([MESSAGES], DATED, part="0/1")
     with pytest.raises(tok.UsageError, match="YYYY-MM-DD"):
         shard_chats([MESSAGES], DATED, chat_option="date=1/5/2031")

@@ -21,9 +21,9 @@ def test_the_four_commands_as_typed():
     done = [run("vocab", "--fraction", "0.01"), run("shard")]
     before_pack = run_json("bench", "--seconds", 1, "--step-ms", 5, "--batch-size", 8, "--device", "cpu")
     done.append(run("pack"))
-    assert [(d.stdout, "warning" in d.stderr, d.stderr.splitlines()[-1].split()[:3]) for d in done] == [
-        ("", False, ["Next:", "tok", following]) for following in ("shard", "pack", "bench,")
-    ]
+    for command, following in zip(done, ("shard", "pack", "bench"), strict=True):
+        assert (command.stdout, "warning" in command.stderr) == ("", False)
+        assert f"Next: tok {following}" in command.stderr.splitlines()
     assert "too small to fill" in done[0].stderr
     stages = {stage["name"]: stage for stage in before_pack["stages"]}
     assert {
@@ -54,7 +54,7 @@ def test_the_four_commands_as_typed():
     assert {path: path.stat().st_mtime_ns for path in Path("tok-out").glob("*/**/*")} == outputs
     assert "Nothing to do" in run("shard").stderr
 
-    assert "padding if not packed" in run("inspect").stdout
+    assert "padding if not packed" in run("inspect", "tok-out/shards").stdout
     assert run("verify").stdout.count(": ok") == 5
     replaced = run("vocab", "--size", 300).stderr
     assert "made with the vocabulary that this replaces" in replaced

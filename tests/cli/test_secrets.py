@@ -84,7 +84,7 @@ def usual_arguments(built):
 
 
 # Their values are the user's own text, such as a piece or a template's variable, which is stored as it was given.
-TAKES_TEXT = {"text", "reserved", "chat_option", "pad", "unk", "bos", "eos", "mask"}
+TAKES_TEXT = {"text", "reserved_tokens", "chat_option", "pad", "unk", "bos", "eos", "mask"}
 
 
 @pytest.mark.parametrize("name", COMMANDS)

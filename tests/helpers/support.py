@@ -71,13 +71,13 @@ def stories(count=None, split="train"):
     return [json.loads(line)["text"] for line in lines]
 
 
-def read(*inputs, split="all", fraction=1.0, seed=0, workers=2, progress=None, **options):
+def read(*inputs, split="all", workers=2, **options):
     """The documents that tok reads: strings, or tuples for several fields."""
-    from tok.base.progress import Reporter
     from tok.corpus.sources.discovery import Paths
+    from tok.reports.options import CatOptions
     from tok.reports.streams.cat import cat
 
-    blocks = cat(Paths(inputs), options, split, fraction, seed, workers, Reporter(progress))
+    blocks = cat(CatOptions(Paths(inputs), split=split, workers=workers, **options))
     rows = [tuple(json.loads(line).values()) for line in b"".join(blocks).splitlines()]
     return [row[0] if len(row) == 1 else row for row in rows]
 

@@ -78,7 +78,7 @@ def test_unigram_shards_open_but_are_not_reused_since_text_became_their_end_toke
     assert end in ids_in("unigram-shards")[7]
     with pytest.raises(tok.TokError, match="text that spells a special token") as refusal:
         tok.shard("corpus.jsonl", "unigram", out="unigram-shards", field="en")
-    assert "--force" in refusal.value.advice
+    assert "force=True" in refusal.value.advice
     again = tok.shard("corpus.jsonl", "unigram", out="unigram-shards", field="en", force=True)
     assert again.shards_reused == 0
     assert end not in ids_in("unigram-shards")[7]

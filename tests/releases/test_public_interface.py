@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import typing
 from pathlib import Path
 
 import typer
@@ -22,12 +21,9 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 def arguments(name, function):
     for place, parameter in enumerate(inspect.signature(function).parameters.values()):
-        if parameter.kind is parameter.VAR_KEYWORD:
-            yield from (f"{name}({key}=)" for key in typing.get_args(parameter.annotation)[0].__annotations__)
-        else:
-            position = f"{place}: " * (parameter.kind is not parameter.KEYWORD_ONLY)
-            default = f"={parameter.default!r}" * (parameter.default is not parameter.empty)
-            yield f"{name}({position}{parameter.name}{default})"
+        position = f"{place}: " * (parameter.kind is not parameter.KEYWORD_ONLY)
+        default = f"={parameter.default!r}" * (parameter.default is not parameter.empty)
+        yield f"{name}({position}{parameter.name}{default})"
 
 
 def interface():

@@ -167,7 +167,7 @@ def test_the_seal_shows_any_other_edit_and_force_mends_it():
         "shards", lambda text: text.replace('"eos":"[SEP]"', '"eos":"[MASK]"').replace('"eos":3', '"eos":4')
     )
     for stage in (lambda: tok.pack("shards", out="packed"), lambda: numbered_shards([3, 4])):
-        with pytest.raises(tok.TokError, match=r"(?s)manifest.json is damaged.*--force"):
+        with pytest.raises(tok.TokError, match=r"(?s)manifest.json is damaged.*force=True"):
             stage()
     done = run("verify", "shards", status=1)
     assert "manifest.json: it has changed since tok wrote it" in done.stdout

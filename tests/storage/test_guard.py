@@ -73,7 +73,7 @@ def test_a_forgotten_value_does_not_cost_the_first_file_of_a_glob(files):
 
 
 def test_another_file_needs_force_and_an_earlier_list_does_not(files):
-    assert "--force" in refused(tok.clean, "data/a.jsonl", out="clean", removed="mine.jsonl")
+    assert "force=True" in refused(tok.clean, "data/a.jsonl", out="clean", removed="mine.jsonl")
     tok.clean("data/a.jsonl", out="clean", removed="mine.jsonl", force=True)
     assert Path("mine.jsonl").read_text().count('"exact"') == len(TEXTS)
     tok.clean("data", out="other", removed="mine.jsonl")
@@ -157,7 +157,7 @@ def test_an_export_replaces_its_own_files_until_they_are_changed(built, to):
 
 def test_an_export_replaces_the_very_file_that_was_named_and_forced(built):
     write("x.bin", "raw data")
-    assert "pass --force" in refused(tok.export, built / "shards-validation", to="nanogpt", out="x.bin")
+    assert "pass `force=True" in refused(tok.export, built / "shards-validation", to="nanogpt", out="x.bin")
     assert tok.export(built / "shards-validation", to="nanogpt", out="x.bin", force=True)["tokens"] * 2 == (
         os.path.getsize("x.bin")
     )

@@ -47,7 +47,7 @@ def test_a_vocabulary_with_no_end_token_asks_for_one():
     tokenizer.save("unigram.json")
     tok.shard(TEXTS, "unigram.json", out="shards")
     assert tok.open("shards").vocab.unk_id == 0
-    with pytest.raises(tok.UsageError, match="--eos"):
+    with pytest.raises(tok.UsageError, match="`eos`"):
         tok.pack("shards", out="packed")
     tok.pack("shards", 16, out="packed", eos="<stop>")
     assert tok.Loader("packed", 1).vocab.eos_id == 1
@@ -104,7 +104,7 @@ def test_saving_and_a_folder_that_was_edited(vocab):
 def test_what_is_not_a_vocabulary(vocab):
     for source, message in (
         (write("a.json", "{}"), "not a tokenizer.json"),
-        (write("a.txt", "a\nb"), "--unk"),
+        (write("a.txt", "a\nb"), "`unk`"),
         ("no/such/vocab", "no such vocabulary"),
     ):
         with pytest.raises(tok.TokError, match=message):

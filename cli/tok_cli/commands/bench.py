@@ -5,10 +5,10 @@ import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Option
 
-from tok_cli import options as o
+from tok.reports.options import BenchOptions
 from tok_cli.console import Console, bar, show, show_json, show_table
+from tok_cli.flags import Keywords, command
 
 if TYPE_CHECKING:
     from tok.reports.bench.report import BenchResult
@@ -32,22 +32,14 @@ LABELS = {
 }
 
 
-@o.command(console=o.reporting)
+@command(BenchOptions)
 def bench(
+    keywords: Keywords,
     console: Console,
     folder: Annotated[
         str,
         typer.Argument(metavar="[DIR]", help="tok-out, one shards or packed folder, a plan.toml, or a URL."),
     ] = "tok-out",
-    seconds: Annotated[float, Option(metavar="S", help="About how long to take.")] = 20,
-    batch_size: Annotated[int, Option(metavar="N", help="Rows in a batch.")] = 32,
-    device: Annotated[
-        str | None, Option(metavar="NAME", help="Also load to this device.  [default: a GPU, if any]")
-    ] = None,
-    step_ms: Annotated[
-        float | None, Option(metavar="MS", help="Simulate a training step, and report the wait.")
-    ] = None,
-    workers: o.Workers = None,
 ) -> None:
     """Measure each stage on your own data. Your outputs are left alone.
 
@@ -56,20 +48,10 @@ def bench(
       tok bench tok-out/packed --step-ms 50 --batch-size 64
       tok bench plan.toml
     """
-    from tok.base.progress import Reporter
     from tok.reports.bench import report
     from tok.storage.places import as_place
 
-    result = report.bench(
-        as_place(folder),
-        [sys.executable, "-m", "tok_cli"],
-        seconds=seconds,
-        batch_size=batch_size,
-        device=device,
-        step_ms=step_ms,
-        workers=workers,
-        reporter=Reporter(console),
-    )
+    result = report.bench(as_place(folder), [sys.executable, "-m", "tok_cli"], BenchOptions(**keywords))
     console.clear()
     (show_json if console.json else _draw)(result)
 

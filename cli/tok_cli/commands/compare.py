@@ -1,18 +1,16 @@
 """`tok compare`: its options, its table, and one text in each vocabulary's pieces."""
 
 import itertools
-import os
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
-from typer import Option
 
 import tok
-from tok_cli import options as o
-from tok_cli.console import Console, printable, show, show_json, show_table
-from tok_cli.reading import reading_flags
+from tok.reports.options import CompareOptions
+from tok_cli.console import Console, has_colour, printable, show, show_json, show_table
+from tok_cli.flags import Keywords, command
 
 if TYPE_CHECKING:
     from tok.reports.compare.report import Fit, Splitting
@@ -40,9 +38,9 @@ COLUMNS = [
 ]
 
 
-@o.command(reading=reading_flags, console=o.reporting)
+@command(CompareOptions)
 def compare(
-    reading: dict[str, Any],
+    keywords: Keywords,
     console: Console,
     vocabs: Annotated[
         list[str],
@@ -50,17 +48,6 @@ def compare(
             metavar="VOCAB...", help="Folders, tokenizer.json files or hub models.", show_default=False
         ),
     ],
-    on: Annotated[
-        list[str] | None,
-        Option(metavar="INPUT", help="A corpus: a file, folder, glob, URL or -. Repeat it for several."),
-    ] = None,
-    text: Annotated[
-        str | None, Option("--text", metavar="TEXT", help="Show how each splits this, instead.")
-    ] = None,
-    split: o.Split = "all",
-    fraction: o.Fraction = 1.0,
-    seed: o.Seed = 0,
-    workers: o.Workers = None,
 ) -> None:
     """Compare vocabularies on your own text.
 
@@ -70,21 +57,13 @@ def compare(
     """
     from tok_cli.inputs import as_inputs
 
-    result = tok.compare(
-        vocabs,
-        {corpus: as_inputs([corpus]) for corpus in on} if on else None,
-        text=text,
-        split=split,
-        fraction=fraction,
-        seed=seed,
-        workers=workers,
-        progress=console,
-        **reading,
-    )
+    if "on" in keywords:
+        keywords["on"] = {corpus: as_inputs([corpus]) for corpus in keywords["on"]}
+    result = tok.compare(vocabs, **keywords)
     console.clear()
     if console.json:
         show_json(result)
-    elif text is None:
+    elif "text" not in keywords:
         _show_fits(result.results)
     else:
         _show_splittings(result.results)
@@ -122,7 +101,7 @@ def _cell(column: ReportColumn, fit: "Fit", rivals: "list[Fit]") -> str:
 def _show_splittings(splittings: "list[Splitting]") -> None:
     from tok.base.sizes import counted
 
-    coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    coloured = has_colour(sys.stdout)
     for splitting in splittings:
         loss = "" if splitting.lossless else ", which decode to other text"
         show(f"{splitting.vocab}: {counted(splitting.tokens, 'token')}{loss}")

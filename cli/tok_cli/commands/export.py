@@ -4,41 +4,26 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
-from typer import Option
 
 import tok
 from tok.base.sizes import counted, some_of
-from tok_cli import options as o
+from tok.stages.export.options import SOURCE, ExportOptions
 from tok_cli.console import Console
+from tok_cli.flags import Keywords, command
 
 
-@o.command(console=o.reporting)
+@command(ExportOptions)
 def export(
+    keywords: Keywords,
     console: Console,
-    to: Annotated[str, Option(metavar="megatron|llmc|nanogpt|parquet|tiktoken", help="Whose files.")],
-    out: Annotated[
-        str,
-        Option(
-            "--out",
-            "-o",
-            metavar="PREFIX",
-            help="The files' path, without a suffix; for parquet, their folder.",
-        ),
-    ],
-    shards: Annotated[
+    source: Annotated[
         str | None,
         typer.Argument(
-            metavar="[SOURCE]",
-            help="Shards; for parquet, also packed rows; for tiktoken, a vocabulary.  "
-            "[default: tok-out/shards, tok-out/vocab]",
-            show_default=False,
+            metavar="[SOURCE]", help=f"{SOURCE.help}  [default: {SOURCE.unset}]", show_default=False
         ),
     ] = None,
-    field: o.Field = None,
-    eos: o.Eos = None,
-    force: o.Force = False,
 ) -> None:
-    """Write shards as another trainer's files, shards or rows as Parquet, or a vocabulary as tiktoken's.
+    """Write shards, rows or a vocabulary as another tool's files.
 
     \b
       tok export --to megatron -o data/corpus
@@ -46,8 +31,8 @@ def export(
       tok export tok-out/packed --to parquet -o rows/
       tok export tok-out/vocab --to tiktoken -o mine.tiktoken
     """
-    to = to.lower()
-    result = tok.export(shards, to=to, out=out, field=field, eos=eos, force=force, progress=console)
+    result = tok.export(source, **keywords)
+    to, out = keywords["to"].lower(), keywords["out"]
     summary = {"parquet": _of_parquet, "tiktoken": _of_ranks}.get(to, _of_tokens)
     console.finish(result, summary(result, to, out))
 

@@ -1,28 +1,27 @@
 """`tok inspect`."""
 
 import json
-import textwrap
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
-from typer import Option
 
-from tok_cli import options as o
-from tok_cli import training
-from tok_cli.chat import marked
-from tok_cli.console import Console, bar, show, show_json, show_table
+from tok.base.sizes import counted, format_size, some_of
+from tok.reports.options import InspectOptions
+from tok_cli import loading
+from tok_cli.console import Console, bar, command_line, show, show_json, show_table
+from tok_cli.flags import Keywords, command
+from tok_cli.marking import marked
 
 SHARES = ("unknown_rate", "efficiency", "trained_share")
+SHOWN_APART = ("path", "kind", "stale", "fields", "sources", "histogram", "padding", "recipe")
 
 
-@o.command(console=o.reporting)
+@command(InspectOptions)
 def inspect(
+    keywords: Keywords,
     console: Console,
     location: Annotated[str, typer.Argument(metavar="[DIR]", help="A folder, a plan or a URL.")] = "tok-out",
-    doc: Annotated[
-        int | None, Option(metavar="N", min=0, help="Show this document of a shards folder.")
-    ] = None,
-    row: Annotated[int | None, Option(metavar="N", min=0, help="Show this row of a packed folder.")] = None,
 ) -> None:
     """Show what a folder holds, where a row came from, or what a plan will read.
 
@@ -32,15 +31,19 @@ def inspect(
       tok inspect plan.toml
     """
     from tok.base.errors import require
+    from tok.base.progress import Reporter
     from tok.loader.data.phase import is_plan_file
     from tok.reports import inspection
+    from tok.reports.loading.forecast import inspect_plan
     from tok.storage.places import as_place
 
     folder = as_place(location)
-    require(doc is None or row is None, "--doc and --row do not combine", "Give one of them.")
+    options = InspectOptions(**keywords)
+    doc, row = options.doc, options.row
+    draw: Callable[[dict[str, Any]], None]
     if is_plan_file(folder):
         require(doc is None and row is None, "a plan has no --doc or --row", "Give those one of its folders.")
-        report, draw = training.forecast(folder, console), training.draw_plan
+        report, draw = inspect_plan(folder, Reporter(console)), loading.draw_plan
     elif doc is not None:
         report, draw = inspection.inspect_document(folder, doc), _document
     elif row is not None:
@@ -50,8 +53,11 @@ def inspect(
         reports = [inspection.inspect(one) for one in folders]
         for reason in dict.fromkeys(reason for one in reports for reason in one.get("stale", ())):
             console.warn(reason)
-        report, draw = reports[0] if folders == [folder] else {"folders": reports}, _folders
-    (show_json if console.json else draw)(report)
+        report, draw = (reports[0], _folder) if folders == [folder] else ({"folders": reports}, _overview)
+    if console.json:
+        show_json(report)
+    else:
+        draw(report)
 
 
 def _document(report: dict[str, Any]) -> None:
@@ -64,8 +70,6 @@ def _document(report: dict[str, Any]) -> None:
 
 
 def _row(report: dict[str, Any]) -> None:
-    from tok.base.sizes import counted
-
     segments, padding = counted(len(report["segments"]), "segment"), counted(report["padding"], "token")
     show(f"row {report['row']}: {segments}, {padding} of padding")
     for segment in report["segments"]:
@@ -74,27 +78,50 @@ def _row(report: dict[str, Any]) -> None:
         print(marked(segment))
 
 
-def _folders(report: dict[str, Any]) -> None:
-    for index, folder in enumerate(report.get("folders", [report])):
-        if index:
-            show()
-        show(f"{folder['path']}: {folder['kind']}")
-        if folder["kind"] == "unfinished":
-            _unfinished(folder)
+def _overview(report: dict[str, Any]) -> None:
+    """Show a line or two for each folder, so that all of tok-out fits one screen."""
+    folders = report["folders"]
+    other_splits = {f"{folder['path']}-{split}" for folder in folders for split in folder.get("siblings", ())}
+    for folder in folders:
+        if folder["path"] in other_splits:
+            show(f"  {folder['path']}: {_headline(folder)}")
             continue
-        _facts(
-            {
-                key: value
-                for key, value in folder.items()
-                if key not in ("path", "kind", "stale", "fields", "sources")
-            }
-        )
-        training.draw_origins(folder.get("sources", []))
-        for name, field in folder.get("fields", {}).items():
-            show(f"\n  field {name}")
-            _facts({key: value for key, value in field.items() if key not in ("histogram", "padding")})
-            if field.get("histogram"):
-                _lengths(field)
+        show(f"{folder['path']}: {_headline(folder)}")
+        if "command" in folder:
+            show(f"  recipe: {folder['command']}")
+    last = [folder["path"] for folder in folders if folder["path"] not in other_splits][-1]
+    show(f"\nFor all about one folder: {command_line('tok', 'inspect', last)}")
+
+
+def _headline(folder: dict[str, Any]) -> str:
+    match folder["kind"]:
+        case "corpus":
+            return f"{counted(folder['documents'], 'document')} kept, {sum(folder['removed'].values()):,} removed"
+        case "vocab":
+            return f"{folder['model']}, {counted(folder['size'], 'piece')}"
+        case "vocabs":
+            return f"a vocabulary for each of {some_of(list(folder['fields']))}"
+        case "shards":
+            counts = f"{counted(folder['documents'], 'document')}, {counted(folder['tokens'], 'token')}"
+            return f"{counts}, {format_size(folder['bytes'])}"
+        case "packed":
+            rows = f"{counted(folder['rows'], 'row')} of {folder['recipe']['seq_len']:,}"
+            return f"{rows}, {folder['efficiency']:.2%} full, {format_size(folder['bytes'])}"
+    return f"unfinished, with {counted(len(folder['missing']), 'job')} missing"
+
+
+def _folder(folder: dict[str, Any]) -> None:
+    show(f"{folder['path']}: {folder['kind']}")
+    if folder["kind"] == "unfinished":
+        _unfinished(folder)
+        return
+    _facts(folder)
+    loading.draw_origins(folder.get("sources", []))
+    for name, field in folder.get("fields", {}).items():
+        show(f"\n  field {name}")
+        _facts(field)
+        if field.get("histogram"):
+            _lengths(field)
 
 
 def _unfinished(folder: dict[str, Any]) -> None:
@@ -108,16 +135,12 @@ def _unfinished(folder: dict[str, Any]) -> None:
 
 def _facts(facts: dict[str, Any]) -> None:
     for key, value in facts.items():
-        if key == "recipe" and value:
-            label = f"  {key:14} "
-            show(textwrap.fill(_plain(value), 79, initial_indent=label, subsequent_indent=" " * len(label)))
-        elif value not in ([], {}):
-            show(f"  {key.replace('_', ' '):14} {_fact(key, value)}")
+        if key not in SHOWN_APART and value not in ([], {}):
+            label = "recipe" if key == "command" else key.replace("_", " ")
+            show(f"  {label:14} {_fact(key, value)}")
 
 
 def _fact(key: str, value: Any) -> str:
-    from tok.base.sizes import format_size
-
     if key in SHARES:
         return f"{value:.2%}"
     if key == "longest_pieces":
@@ -126,8 +149,6 @@ def _fact(key: str, value: Any) -> str:
 
 
 def _plain(value: Any) -> str:
-    from tok.base.sizes import some_of
-
     if isinstance(value, dict):
         return ", ".join(f"{key}={_inner(item)}" for key, item in value.items() if item not in ([], {}))
     if isinstance(value, list):

@@ -1,49 +1,22 @@
 """`tok shard`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING
 
 import typer
-from typer import Option
 
 import tok
-from tok_cli import options as o
-from tok_cli.chat import chat_flags
-from tok_cli.console import Console, command_line, part_done
-from tok_cli.help import SELECTING
-from tok_cli.reading import reading_flags
+from tok.stages.shard.options import ShardOptions
+from tok_cli import hints
+from tok_cli.console import Console, part_done
+from tok_cli.flags import Inputs, Keywords, command
 
 if TYPE_CHECKING:
     from tok.stages.shard.command import ShardResult
 
 
-@o.command(vocabulary=o.vocabulary, reading=reading_flags, conversations=chat_flags, console=o.reporting)
-def shard(
-    context: typer.Context,
-    vocabulary: dict[str, Any],
-    reading: dict[str, Any],
-    conversations: dict[str, Any],
-    console: Console,
-    inputs: o.Inputs = None,
-    out: o.Out = "tok-out/shards",
-    split: o.SplitOrAll = None,
-    fraction: o.Fraction = 1.0,
-    seed: o.Seed = 0,
-    holdout: Annotated[
-        float,
-        Option(
-            metavar="F", help="Make a validation split of this share of train.", rich_help_panel=SELECTING
-        ),
-    ] = 0.0,
-    shard_size: o.ShardSize = "256MB",
-    keep: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Also store this column, such as a label.")
-    ] = None,
-    workers: o.Workers = None,
-    part: o.Part = None,
-    ray: o.Ray = None,
-    force: o.Force = False,
-) -> None:
+@command(ShardOptions)
+def shard(context: typer.Context, keywords: Keywords, console: Console, inputs: Inputs = None) -> None:
     """Tokenize a corpus into shards.
 
     \b
@@ -55,40 +28,22 @@ def shard(
     from tok.stages.driver.origin import corpus_of_vocab, was_learned
     from tok_cli.inputs import given_or_default, given_or_piped, names_its_files, refuse_unread_pipe
 
-    vocab = vocabulary.pop("vocab")
-    if conversations["chat"]:
-        corpus = given_or_default(inputs, reading, context, console)
-    elif not inputs and not names_its_files(reading) and corpus_of_vocab(vocab):
+    vocab = keywords.get("vocab", ShardOptions.vocab)
+    if keywords.get("chat"):
+        corpus = given_or_default(inputs, keywords, context, console)
+    elif not inputs and not names_its_files(keywords) and corpus_of_vocab(vocab):
         console.say("Taking the corpus that the vocabulary was sampled from.")
         refuse_unread_pipe(console, "the corpus that the vocabulary was sampled from")
         corpus = None
     elif was_learned(vocab):
-        corpus = given_or_piped(inputs, reading)
+        corpus = given_or_piped(inputs, keywords)
     else:
-        corpus = given_or_default(inputs, reading, context, console)
-    result = tok.shard(
-        corpus,
-        vocab,
-        out=out,
-        split=split,
-        fraction=fraction,
-        seed=seed,
-        holdout=holdout,
-        shard_size=shard_size,
-        keep=keep or (),
-        workers=workers,
-        part=part,
-        ray=ray,
-        force=force,
-        progress=console,
-        **reading,
-        **conversations,
-        **vocabulary,
-    )
-    console.finish(result, _summary(result, bool(keep)))
+        corpus = given_or_default(inputs, keywords, context, console)
+    result = tok.shard(corpus, **keywords)
+    console.finish(result, _summary(result, keywords.get("out", ShardOptions.out)))
 
 
-def _summary(result: "ShardResult", has_columns: bool) -> Iterator[str]:
+def _summary(result: "ShardResult", out: str) -> Iterator[str]:
     from tok.base.sizes import counted
 
     parts = [result, *result.splits.values()]
@@ -109,20 +64,11 @@ def _summary(result: "ShardResult", has_columns: bool) -> Iterator[str]:
         yield "Nothing to do: the shards are up to date."
     else:
         yield f"Sharded in {result.seconds:.1f} s{_rates(parts, result.seconds)}; engine: {result.engine}"
-    if len(result.fields) > 1 and result.trained_share is not None:
-        yield f"Next, in Python: tok.Loader({result.out!r}, 8, task=tok.Preference())"
-    elif len(result.fields) > 1:
-        source, target, *_ = result.fields
-        task = f"Translation({source!r}, {target!r}, 128, 128)"
-        yield f"Next, in Python: tok.Loader({result.out!r}, 32, task=tok.{task})"
-    elif has_columns:
-        yield f"Next, in Python: tok.Loader({result.out!r}, 32, task=tok.Documents(128))"
-    else:
-        yield f"Next: {command_line('tok', 'pack', None if result.out == 'tok-out/shards' else result.out)}"
+    yield hints.after_shards(out)
 
 
 def _rates(parts: list["ShardResult"], seconds: float) -> str:
-    """Nothing, where reused shards would flatter them."""
+    """Return the speeds as text, or nothing where reused shards would flatter them."""
     from tok.base.sizes import format_size
 
     if any(part.shards_reused for part in parts):

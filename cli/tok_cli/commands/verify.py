@@ -4,15 +4,16 @@ from typing import Annotated
 
 import typer
 
-from tok_cli import options as o
+from tok.run.options import WorkerOptions
 from tok_cli.console import Console, show, show_json
+from tok_cli.flags import Keywords, command
 
 
-@o.command(console=o.reporting)
+@command(WorkerOptions)
 def verify(
+    keywords: Keywords,
     console: Console,
     folder: Annotated[str, typer.Argument(metavar="[DIR]", help="A folder or a URL.")] = "tok-out",
-    workers: o.Workers = None,
 ) -> None:
     """Check every checksum, offset and id, and the manifest.
 
@@ -25,6 +26,7 @@ def verify(
     from tok.reports import inspection, verification
     from tok.storage.places import as_place
 
+    workers = WorkerOptions(**keywords).workers
     reports = [
         verification.verify(one, workers, Reporter(console))
         for one in inspection.folders_in(as_place(folder))

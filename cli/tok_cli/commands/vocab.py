@@ -1,190 +1,53 @@
 """`tok vocab`: its options, and the summary of what was learned."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING
 
 import typer
-from typer import Option
 
 import tok
-from tok_cli import options as o
-from tok_cli.console import Console, bar, command_line
-from tok_cli.help import RUNNING, SELECTING, TOKENS, VOCABULARY
-from tok_cli.reading import reading_flags
+from tok.stages.vocab.options import LearnOptions
+from tok.vocab.options import USUAL_VOCAB
+from tok_cli import hints
+from tok_cli.console import Console, bar
+from tok_cli.flags import Inputs, Keywords, command
 
 if TYPE_CHECKING:
     from tok.stages.vocab.report import VocabResult
 
 
-USUAL_OUT = "tok-out/vocab"
-WORDPIECE = "WordPiece only"
-
-
-@o.command(reading=reading_flags, console=o.reporting)
-def vocab(
-    context: typer.Context,
-    reading: dict[str, Any],
-    console: Console,
-    inputs: o.Inputs = None,
-    out: o.Out = USUAL_OUT,
-    model: Annotated[
-        str,
-        Option(
-            metavar="wordpiece|bpe",
-            help="bpe is lossless, for models that write.",
-            rich_help_panel=VOCABULARY,
-        ),
-    ] = "wordpiece",
-    size: Annotated[
-        int, Option(metavar="N", help="Pieces, special tokens included.", rich_help_panel=VOCABULARY)
-    ] = 30_000,
-    pattern: Annotated[
-        str | None,
-        Option(
-            metavar="llama3|gpt2|qwen|o200k",
-            help="How bpe splits text into words.  [default: llama3]",
-            rich_help_panel=VOCABULARY,
-        ),
-    ] = None,
-    min_count: Annotated[
-        int,
-        Option(metavar="N", help="Learn no piece from a word seen less often.", rich_help_panel=VOCABULARY),
-    ] = 1,
-    per_field: Annotated[
-        bool,
-        Option(
-            "--per-field", help="A vocabulary for each field, in a subfolder.", rich_help_panel=VOCABULARY
-        ),
-    ] = False,
-    split: o.Split = "train",
-    fraction: o.Fraction = 1.0,
-    seed: o.Seed = 0,
-    curve: Annotated[
-        bool,
-        Option(
-            "--curve", help="Also learn from growing fractions, and compare them.", rich_help_panel=SELECTING
-        ),
-    ] = False,
-    reserved: Annotated[
-        list[str] | None,
-        Option(
-            metavar="TOKENS",
-            help="More special tokens; repeat it, or separate them by spaces or commas.",
-            rich_help_panel=TOKENS,
-        ),
-    ] = None,
-    pad: o.Pad = None,
-    unk: o.Unk = None,
-    bos: o.Bos = None,
-    eos: o.Eos = None,
-    mask: o.Mask = None,
-    extra_ids: Annotated[
-        int, Option(metavar="N", help="Sentinels, for span corruption.", rich_help_panel=TOKENS)
-    ] = 0,
-    cased: Annotated[
-        bool | None,
-        Option(
-            "--cased/--uncased",
-            help="Keep or fold letter case.  [default: uncased]",
-            show_default=False,
-            rich_help_panel=WORDPIECE,
-        ),
-    ] = None,
-    strip_accents: Annotated[
-        bool | None,
-        Option(
-            "--strip-accents/--keep-accents",
-            help="[default: stripped unless cased]",
-            show_default=False,
-            rich_help_panel=WORDPIECE,
-        ),
-    ] = None,
-    max_word_length: Annotated[
-        int | None,
-        Option(metavar="N", help="Longer words are unknown.  [default: 100]", rich_help_panel=WORDPIECE),
-    ] = None,
-    max_alphabet: Annotated[
-        int | None, Option(metavar="N", help="Keep only the commonest characters.", rich_help_panel=WORDPIECE)
-    ] = None,
-    memory: Annotated[
-        str,
-        Option(metavar="SIZE", help="Drop the rarest words to stay within this.", rich_help_panel=RUNNING),
-    ] = "2GB",
-    workers: o.Workers = None,
-    ray: o.Ray = None,
-    force: o.Force = False,
-) -> None:
+@command(LearnOptions, out=USUAL_VOCAB)
+def vocab(context: typer.Context, keywords: Keywords, console: Console, inputs: Inputs = None) -> None:
     """Learn a WordPiece or BPE vocabulary.
 
     \b
       tok vocab corpus/ --fraction 0.01 --size 30000
       tok vocab corpus/ --model bpe --size 65536 --fraction 0.01
-      tok vocab data.jsonl --split 'train[:1%]' --cased
+      tok vocab data.jsonl --split 'train[:1%]' --cased --reserved '<a> <b>'
     """
-    from tok.vocab.learn.table import refuse_meaningless
+    from tok.vocab.learn.table import LEARNERS, refuse_meaningless
     from tok_cli.inputs import given_or_default
 
-    # The library cannot tell these from its defaults.
-    if cased is False:
+    # In Python these may be passed at their defaults, whatever the model. A flag is only typed to have an effect.
+    model = keywords.get("model", LearnOptions.model).lower()
+    if model in LEARNERS and keywords.get("cased") is False:
         refuse_meaningless(model, ["--uncased"])
-    if max_word_length is not None:
+    if model in LEARNERS and "max_word_length" in keywords:
         refuse_meaningless(model, ["--max-word-length"])
 
-    learned: Any = tok.learn_vocab(
-        given_or_default(inputs, reading, context, console),
-        size,
-        model=model,
-        pattern=pattern,
-        out=out,
-        split=split,
-        fraction=fraction,
-        seed=seed,
-        reserved_tokens=_tokens(reserved or []),
-        pad=pad,
-        unk=unk,
-        bos=bos,
-        eos=eos,
-        mask=mask,
-        extra_ids=extra_ids,
-        strip_accents=strip_accents,
-        min_count=min_count,
-        max_alphabet=max_alphabet,
-        memory=memory,
-        per_field=per_field,
-        curve=curve,
-        workers=workers,
-        ray=ray,
-        force=force,
-        progress=console,
-        **o.given({"cased": cased, "max_word_length": max_word_length}),
-        **reading,
-    )
-    result = (next(iter(learned.values())) if per_field else learned).report
-    lines: list[str] = []
-    for report in result.fields.values() if per_field else [result]:
-        lines += _summary(report, result.seconds)
-    console.finish(result, [*lines, *_curve(result), f"Next: {_next_command(out)}"])
+    learned = tok.learn_vocab(given_or_default(inputs, keywords, context, console), **keywords)
+    result = (next(iter(learned.values())) if isinstance(learned, dict) else learned).report
+    console.finish(result, _summary(result, keywords["out"]))
 
 
-def _tokens(arguments: list[str]) -> list[str]:
-    tokens = []
-    for argument in arguments:
-        tokens += argument.replace(",", " ").split() or [argument]  # a blank one goes on, to be refused
-    return tokens
+def _summary(result: "VocabResult", out: str) -> Iterator[str]:
+    for report in result.fields.values() or [result]:
+        yield from _learned(report, result.seconds)
+    yield from _curve(result)
+    yield hints.after_vocab(out)
 
 
-def _next_command(out: str) -> str:
-    from tok.stages.driver.origin import corpus_of_vocab
-
-    words = ["tok", "shard"]
-    if corpus_of_vocab(out) is None:
-        words.append("INPUT")
-    if out != USUAL_OUT:
-        words += ["--vocab", out]
-    return command_line(*words)
-
-
-def _summary(result: "VocabResult", seconds: float) -> Iterator[str]:
+def _learned(result: "VocabResult", seconds: float) -> Iterator[str]:
     from tok.base.sizes import counted
 
     score = result.held_out

@@ -7,7 +7,10 @@ from tok.base.secrets import public
 
 
 class TokError(Exception):
-    """A failure that the user can act on: `cause` says what is wrong and where, `advice` what to do."""
+    """A failure that the user can act on: `cause` says what is wrong and where, `advice` what to do.
+
+    `args` keeps both as they were written, with flags, after a public function has turned those into keywords.
+    """
 
     def __init__(self, cause: str, advice: str) -> None:
         self.cause = public(cause)

@@ -22,6 +22,14 @@ def parse_size(name: str, size: int | str) -> int:
     raise UsageError(f"{name} cannot be {size!r}", "Give a number of bytes above 0, such as 64MB or 2GiB.")
 
 
+def exact_size(count: int) -> str:
+    """Return the shortest text from which `parse_size` gives this number of bytes."""
+    for unit, size in (("GB", 10**9), ("GiB", 2**30), ("MB", 10**6), ("MiB", 2**20), ("kB", 10**3)):
+        if count % size == 0:
+            return f"{count // size}{unit}"
+    return str(count)
+
+
 def format_size(count: float) -> str:
     for unit in ("B", "kB", "MB", "GB"):
         if count < 999.5:

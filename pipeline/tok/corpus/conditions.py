@@ -67,6 +67,13 @@ class Condition(msgspec.Struct, frozen=True, array_like=True):
     sign: str  # one of COMPARISONS, or "in"
     literals: tuple[Literal, ...]
 
+    def __str__(self) -> str:
+        """Return it as --where takes it."""
+        values = (
+            _quoted(literal.text) if literal.number is None else literal.text for literal in self.literals
+        )
+        return f"{_quoted(self.field)} {self.sign} {','.join(values)}"
+
     def test(self, value: object) -> Outcome:
         if value is None or (isinstance(value, float) and math.isnan(value)):  # NaN is pandas' null
             return LACKING
@@ -116,6 +123,13 @@ class Condition(msgspec.Struct, frozen=True, array_like=True):
             f"--where: {self.field!r} is {repr(value)[:80]}, which cannot be compared with {wanted}",
             f"{mend}; or pass --on-error skip to leave such records out.",
         )
+
+
+def _quoted(text: str) -> str:
+    """Return text in quotes, unless it is a plain word."""
+    if re.fullmatch(r"[^\W\d][\w.]*", text):
+        return text
+    return f"'{text}'" if '"' in text else f'"{text}"'
 
 
 def parse_conditions(texts: Sequence[str]) -> tuple[Condition, ...]:

@@ -1,162 +1,140 @@
-"""How a corpus is to be read.
+"""How a corpus is to be read, and which of its documents are chosen.
 
-`CorpusOptions` declares each option: its keyword, its help and its check. The flags and the keys of tok.toml are
-made from that. `Reading` holds the checked values, which travel to the jobs and stand in a folder's recipe.
+`CorpusOptions` is what the user says. `Reading` is what the readers need, in the form that travels to the jobs
+and stands in a folder's recipe.
 """
 
 import codecs
-import typing
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Literal, TypedDict
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from tok.base.errors import UsageError, require, require_choice
+from tok.base.options import READING, SELECTING, Option, Options, as_names, number
 from tok.base.sizes import parse_size
 from tok.corpus.conditions import Condition, parse_conditions
 from tok.corpus.format_table import BY_ALIAS, FORMATS
 
 DEFAULT_FIELD = "text"
+SPLIT_NAMES = ("train", "validation", "test", "all")
+SPLIT_HELP = "A split or a slice of one, such as 'train[:1%]'."
+FRACTION = number(lambda value: 0 < value <= 1, "Give a share above 0 and up to 1, such as 0.01 or 1%.")
+
+Split = Annotated[str, Option(SPLIT_HELP, "SPEC", SELECTING, words=SPLIT_NAMES)]
+SplitOrAll = Annotated[
+    str | None, Option(SPLIT_HELP, "SPEC", SELECTING, unset="every split", words=SPLIT_NAMES)
+]
+Seed = Annotated[int, Option("The seed of every random choice.", "S")]
 
 
-class Option(msgspec.Struct, frozen=True):
-    help: str
-    metavar: str | None = None  # None for a switch
-    kind: Literal["value", "values", "switch", "inputs"] = "value"  # inputs are no part of a Reading
-    check: Callable[[Any], Any] = lambda value: value  # from what was given to what a Reading holds
-    held_as: str | None = None  # in a Reading, if not under its keyword
-    in_recipe: bool = True  # False for what can only turn a failure into a success
-
-
-def as_names(value: str | int | Sequence[str] | None) -> tuple[str, ...]:
-    if value is None:
-        return ()
-    return (str(value),) if isinstance(value, str | int) else tuple(map(str, value))
-
-
-def _fields(field: str | Sequence[str] | None) -> tuple[str, ...]:
-    names = [argument.partition("=")[0] for argument in as_names(field)]
-    return tuple(dict.fromkeys(names))
-
-
-def _format(format: str | None) -> str | None:
-    name = format and BY_ALIAS.get(format.lower(), format.lower())
-    require_choice("--format", name, (None, *FORMATS))
+def _format(flag: str, format: str) -> str:
+    name = BY_ALIAS.get(format.lower(), format)
+    require_choice(flag, name, tuple(FORMATS))
     return name
 
 
-def _docs(docs: str) -> str:
-    require_choice("--docs", docs, ("line", "paragraph", "file"))
-    return docs
-
-
-def _codec(encoding: str) -> str:
+def _codec(flag: str, encoding: str) -> str:
     try:
         "".encode(encoding)  # also refuses codecs that are not for text
     except LookupError:
         raise UsageError(
-            f"--encoding: no text codec is named {encoding!r}",
-            "Name one such as utf-16, cp1252 or shift_jis.",
+            f"{flag}: no text codec is named {encoding!r}", "Name one such as utf-16, cp1252 or shift_jis."
         ) from None
     return codecs.lookup(encoding).name.removesuffix("-sig")
 
 
-def _delimiter(delimiter: str | None) -> str | None:
+def _delimiter(flag: str, delimiter: str) -> str:
     if delimiter in ("\\t", "tab"):
         return "\t"
     require(
-        delimiter is None or (len(delimiter) == 1 and delimiter not in '"\r\n'),
-        f"--delimiter cannot be {delimiter!r}",
+        len(delimiter) == 1 and delimiter not in '"\r\n',
+        f"{flag} cannot be {delimiter!r}",
         "Give one character, or 'tab'.",
     )
     return delimiter
 
 
-def _skips(on_error: str) -> bool:
-    require_choice("--on-error", on_error, ("stop", "skip"))
-    return on_error == "skip"
+class TakesCorpus(Options):
+    """Name it last among a class's bases, so that `corpus` is the first argument."""
+
+    corpus: Annotated[
+        Any, Option("A path, a glob, a URL, a table, or an iterable of texts or records.", flags=())
+    ] = None
 
 
-class CorpusOptions(TypedDict, total=False):
-    """The keyword arguments of every function that reads a corpus. Each is a flag of the same name."""
+class SampleOptions(Options):
+    _: KW_ONLY
+    fraction: Annotated[
+        float,
+        Option("Keep each document with this probability, such as 0.01 or 1%.", "F", SELECTING, FRACTION),
+    ] = 1.0
+    seed: Seed = 0
 
+
+class HeldOutOptions(Options):
+    _: KW_ONLY
+    validation: Annotated[Any, Option("The inputs of the validation split.", "INPUT", SELECTING)] = None
+    test: Annotated[Any, Option("The inputs of the test split.", "INPUT", SELECTING)] = None
+
+
+class CorpusOptions(HeldOutOptions):
+    _: KW_ONLY
     field: Annotated[
         str | Sequence[str] | None,
-        Option(
-            "The field or column to read; repeat for several. NAME=FILE pairs files by line.",
-            "NAME",
-            kind="values",
-            check=_fields,
-            held_as="fields",
-        ),
-    ]
+        Option("The field or column to read. NAME=FILE pairs files by line.", "NAME", READING),
+    ] = None
     format: Annotated[
-        str | None, Option(f"{', '.join(FORMATS)}.  [default: by suffix]", "NAME", check=_format)
-    ]
+        str | None,
+        Option(
+            f"One of {', '.join(FORMATS)}.", "NAME", READING, _format, unset="by suffix", words=tuple(FORMATS)
+        ),
+    ] = None
     docs: Annotated[
-        Literal["line", "paragraph", "file"],
-        Option("A document of plain text.  [default: line]", "line|paragraph|file", check=_docs),
-    ]
+        Literal["line", "paragraph", "file"], Option("What a document is, in plain text.", section=READING)
+    ] = "line"
     records: Annotated[
-        str | None, Option("The array that holds the records, in a JSON file that wraps them.", "NAME")
-    ]
+        str | None,
+        Option("The array that holds the records, in a JSON file that wraps them.", "NAME", READING),
+    ] = None
     where: Annotated[
         str | Sequence[str] | None,
         Option(
-            "Keep only the records that match, such as 'score >= 3' or 'meta.lang in en,de'; repeat for several.",
+            "Keep only the records that match, such as 'score >= 3' or 'meta.lang in en,de'.",
             "CONDITION",
-            kind="values",
-            check=lambda where: parse_conditions(as_names(where)),
+            READING,
         ),
-    ]
-    encoding: Annotated[str, Option("The files' encoding.  [default: utf-8]", "CODEC", check=_codec)]
+    ] = None
+    encoding: Annotated[str, Option("The files' encoding.", "CODEC", READING, _codec)] = "utf-8"
     delimiter: Annotated[
-        str | None, Option("A table's separator.  [default: its header's]", "CHAR", check=_delimiter)
-    ]
-    header: Annotated[bool, Option("Whether a table has one.", kind="switch")]
-    quoting: Annotated[bool | None, Option("Whether quotes in a table enclose cells.", kind="switch")]
-    on_error: Annotated[
-        Literal["stop", "skip"],
-        Option(
-            "At a bad record.  [default: stop]",
-            "stop|skip",
-            check=_skips,
-            held_as="skip_errors",
-            in_recipe=False,
-        ),
-    ]
+        str | None, Option("A table's separator.", "CHAR", READING, _delimiter, unset="its header's")
+    ] = None
+    header: Annotated[bool, Option("Whether a table has a header.", section=READING)] = True
+    quoting: Annotated[bool | None, Option("Whether quotes in a table enclose cells.", section=READING)] = (
+        None
+    )
+    on_error: Annotated[Literal["stop", "skip"], Option("What to do at a bad record.", section=READING)] = (
+        "stop"
+    )
     max_document_size: Annotated[
-        int | str,
-        Option(
-            "The limit on one document.  [default: 256MB]",
-            "SIZE",
-            check=lambda size: parse_size("--max-document-size", size),
-            held_as="max_document_bytes",
-            in_recipe=False,
-        ),
-    ]
-    validation: Annotated[Any, Option("The validation split.", "INPUT", kind="inputs")]
-    test: Annotated[Any, Option("The test split.", "INPUT", kind="inputs")]
-
-
-OPTIONS: dict[str, Option] = {
-    keyword: typing.get_args(hint)[1] for keyword, hint in CorpusOptions.__annotations__.items()
-}
+        int | str, Option("The limit on one document.", "SIZE", READING, parse_size)
+    ] = "256MB"
 
 
 class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Defaults are left out of a recipe, so a new option changes no job's key until it is used."""
+    """What the readers go by. Defaults are left out of a recipe, so a new option changes none until it is used."""
 
     fields: tuple[str, ...] = ()  # none: `text`, or the only text field
     keep: tuple[str, ...] = ()
     format: str | None = None
-    docs: str = "line"
-    encoding: str = msgspec.field(default_factory=lambda: "utf-8")  # so that every recipe names it
+    docs: str = CorpusOptions.docs
+    encoding: str = msgspec.field(default_factory=lambda: CorpusOptions.encoding)  # so every recipe names it
     delimiter: str | None = None
-    header: bool = True
+    header: bool = CorpusOptions.header
     quoting: bool | None = None  # None: as spreadsheets quote, but refuse what may be a stray quote
     skip_errors: bool = False
-    max_document_bytes: int = 256_000_000
+    max_document_bytes: int = parse_size("--max-document-size", CorpusOptions.max_document_size)
     keep_blank: bool = False  # a blank line of plain text is a document
     records: str | None = None
     where: tuple[Condition, ...] = ()
@@ -172,17 +150,24 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.fields or (DEFAULT_FIELD,)
 
     def recipe(self) -> "Reading":
-        """With only what decides the documents."""
-        others = [option.held_as or keyword for keyword, option in OPTIONS.items() if not option.in_recipe]
-        others.append("table_bytes")
-        return msgspec.structs.replace(self, **{name: getattr(Reading(), name) for name in others})
+        """Return it without the settings that cannot change a document: they only decide whether a run stops."""
+        usual = Reading()
+        return msgspec.structs.replace(
+            self, skip_errors=False, max_document_bytes=usual.max_document_bytes, table_bytes=None
+        )
 
 
-def reading_of(options: CorpusOptions, keep: tuple[str, ...] = ()) -> Reading:
-    values = {}
-    for keyword, value in options.items():
-        if (option := OPTIONS.get(keyword)) is None:
-            raise TypeError(f"unexpected keyword argument {keyword!r}")
-        if option.kind != "inputs":
-            values[option.held_as or keyword] = option.check(value)
-    return Reading(keep=tuple(dict.fromkeys(keep)), **values)
+def reading_of(options: CorpusOptions, keep: Sequence[str] = ()) -> Reading:
+    """Return the readers' settings. An option with a field of its own name in `Reading` needs no line here."""
+    values = {
+        name: getattr(options, name) for name in Reading.__struct_fields__ if name in CorpusOptions.declared
+    }
+    names = [argument.partition("=")[0] for argument in as_names(options.field)]
+    values["where"] = parse_conditions(as_names(options.where))
+    return Reading(
+        fields=tuple(dict.fromkeys(names)),
+        keep=tuple(dict.fromkeys(keep)),
+        skip_errors=options.on_error == "skip",
+        max_document_bytes=int(options.max_document_size),
+        **values,
+    )

@@ -3,18 +3,26 @@
 import contextlib
 import heapq
 import itertools
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from tok.base.errors import TokError, UsageError
+from tok.base.options import Options, flags_for
 from tok.corpus.sources.cleaned import CorpusManifest
 from tok.reports.showing import shown_document, shown_segments
+from tok.stages.clean.options import CleanOptions
 from tok.stages.driver.drive import planned_jobs
 from tok.stages.driver.origin import noted_place, origin_of, stale_reasons
+from tok.stages.driver.recipes import recipe_keywords
+from tok.stages.importing.options import ImportOptions
 from tok.stages.pack.framing import frame_pieces, spell_frame
+from tok.stages.pack.options import PackOptions
+from tok.stages.shard.options import ShardOptions
+from tok.stages.vocab.options import LearnOptions
 from tok.storage.folders.manifest import (
     committed,
     has_manifest,
@@ -38,6 +46,13 @@ from tok.vocab.vocabulary import Vocab, definition_of, piece_bytes, piece_text, 
 ROW_LENGTHS = (128, 512, 1024, 2048, 4096, 8192)
 SHOWN_PIECES = 5
 STAGE_ORDER = {"clean": 0, "vocab": 1, "shards": 2, "packed": 3}
+COMMANDS: dict[str, tuple[str, type[Options]]] = {
+    "corpus": ("clean", CleanOptions),
+    "vocab": ("vocab", LearnOptions),
+    "shards": ("shard", ShardOptions),
+    "imported": ("import", ImportOptions),
+    "packed": ("pack", PackOptions),
+}
 Report = dict[str, Any]
 
 
@@ -70,7 +85,19 @@ def inspect(folder: Place) -> Report:
     head: Report = {"path": str(folder), "kind": found.kind, "fingerprint": found.fingerprint}
     if hub_models := origin_of(folder).hub_models:
         head["hub_models"] = hub_models
-    return head | describe(folder) | {"stale": stale_reasons(folder)}
+    report = head | describe(folder)
+    if report.get("recipe"):
+        report["command"] = _command(found.kind, report["recipe"])
+    return report | {"stale": stale_reasons(folder)}
+
+
+def _command(kind: str, recipe: Mapping[str, Any]) -> str:
+    """Return the command that makes a folder with this recipe, less its inputs, its vocabulary and its output."""
+    name, options = COMMANDS["imported" if "import" in recipe else kind]
+    keywords = recipe_keywords(recipe)
+    if keywords.get("split") == "train":  # it goes without saying, and would leave the other splits out
+        del keywords["split"]
+    return shlex.join(["tok", name, *flags_for(options, keywords)])
 
 
 def _corpus(folder: Place) -> Report:
@@ -111,7 +138,9 @@ def _longest_pieces(vocab: Vocab) -> list[str]:
 
 def _vocabs(folder: Place) -> Report:
     manifest, _ = read_manifest(folder, PerFieldManifest)
-    return {"fields": {name: _vocab(folder / inner) for name, inner in manifest.folders.items()}}
+    fields = {name: _vocab(folder / inner) for name, inner in manifest.folders.items()}
+    recipe = next(iter(fields.values()))["recipe"]
+    return {"fields": fields, "command": _command("vocab", recipe | {"per_field": True})}
 
 
 def _shards(folder: Place) -> Report:

@@ -4,11 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
 
 import msgspec
 
 from tok.base.errors import TokError, UsageError, require
+from tok.base.keywords import takes
 from tok.base.progress import Reporter
 from tok.corpus.fields import listed, match_name
 from tok.storage.folders.manifest import Committed, committed, is_tok_folder, peek, read_manifest
@@ -17,6 +17,7 @@ from tok.vocab.definition import Definition
 from tok.vocab.folder import PerFieldManifest, VocabManifest, read_vocab
 from tok.vocab.foreign.locating import locate
 from tok.vocab.foreign.reading import read_foreign
+from tok.vocab.options import LoadVocabOptions, VocabLike, VocabOptions
 from tok.vocab.roles import given_roles
 from tok.vocab.side_files import MAIN_FILES
 from tok.vocab.stored import StoredVocab
@@ -24,39 +25,26 @@ from tok.vocab.tokenizer_file import TokenizerFile
 from tok.vocab.tokenizer_json import bert_normalizer, lookup_json
 from tok.vocab.vocabulary import Vocab, definition_of, lacking_part, vocab_of
 
-VocabLike = str | os.PathLike[str] | Vocab
-
-
-class VocabOptions(TypedDict, total=False):
-    """The keyword arguments of every function that loads a vocabulary. Each is a flag of the same name."""
-
-    pad: str | None
-    unk: str | None
-    bos: str | None
-    eos: str | None
-    mask: str | None
-    cased: bool | None
-    strip_accents: bool | None
-    pretokenized: bool
-    parse_special: bool
-
 
 class _WithVocabs(msgspec.Struct):
     fields: list[str]
     vocabs: list[StoredVocab]
 
 
-def load_vocab(source: VocabLike, *, field: str | None = None, **options: Unpack[VocabOptions]) -> Vocab:
-    """From a folder that tok or `transformers` wrote, a tokenizer.json, a vocab.txt or a hub model's name."""
-    if unknown := sorted(set(options) - set(VocabOptions.__annotations__)):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    return _load(source, field, options, Reporter())
+@takes(LoadVocabOptions)
+def load_vocab(options: LoadVocabOptions) -> Vocab:
+    """Load a vocabulary from a folder that tok or `transformers` wrote, a file, or a model on the hub.
+
+    vocab = tok.load_vocab("google-bert/bert-base-uncased")
+    print(vocab.encode("Hello, world"))
+    """
+    return _load(options.source, options.field, options, Reporter())
 
 
 def load_for_fields(
     given: VocabLike | Mapping[str, VocabLike],
     fields: Sequence[str],
-    options: Mapping[str, Any],
+    options: VocabOptions,
     reporter: Reporter,
 ) -> list[Vocab]:
     """A vocabulary for each field; equal ones are one object."""
@@ -89,7 +77,7 @@ def vocab_fields(folder: Place) -> list[str]:
     return msgspec.json.decode(found.data, type=_WithVocabs).fields
 
 
-def _load(source: VocabLike, field: str | None, options: Mapping[str, Any], reporter: Reporter) -> Vocab:
+def _load(source: VocabLike, field: str | None, options: VocabOptions, reporter: Reporter) -> Vocab:
     if isinstance(source, Vocab):
         adjusted = _adjusted(definition_of(source), options)
         return source if adjusted == definition_of(source) else vocab_of(adjusted)
@@ -138,13 +126,13 @@ def _field_index(folder: Place, places: Mapping[str, str], field: str | None) ->
     return index or 0
 
 
-def _adjusted(vocab: Definition, options: Mapping[str, Any]) -> Definition:
+def _adjusted(vocab: Definition, options: VocabOptions) -> Definition:
     adjusted = vocab.with_roles(given_roles(options))
-    if options.get("pretokenized") and vocab.file.spec.model.kind != "WordLevel":
+    if options.pretokenized and vocab.file.spec.model.kind != "WordLevel":
         adjusted = _as_lookup(adjusted)
     else:
         _refuse_what_the_file_settles(vocab, options)
-    return replace(adjusted, parse_special=vocab.parse_special or options.get("parse_special", False))
+    return replace(adjusted, parse_special=vocab.parse_special or options.parse_special)
 
 
 def _as_lookup(vocab: Definition) -> Definition:
@@ -155,7 +143,7 @@ def _as_lookup(vocab: Definition) -> Definition:
     return Definition(TokenizerFile(source, vocab.shown), roles, hub_model=vocab.hub_model)
 
 
-def _refuse_what_the_file_settles(vocab: Definition, options: Mapping[str, Any]) -> None:
+def _refuse_what_the_file_settles(vocab: Definition, options: VocabOptions) -> None:
     normalizer = bert_normalizer(vocab.file.spec)
     settled = {
         "unk": vocab.roles.get("unk"),
@@ -164,7 +152,7 @@ def _refuse_what_the_file_settles(vocab: Definition, options: Mapping[str, Any])
     }
     for name, value in settled.items():
         require(
-            options.get(name) in (None, value),
+            getattr(options, name) in (None, value),
             f"--{name.replace('_', '-')} is settled otherwise by {vocab.shown}",
             "Leave the flag out, or give --vocab a bare vocab.txt.",
         )

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from tok.base.errors import UsageError
+from tok.base.options import Options
 from tok.vocab.tokenizer_file import TokenizerFile, framing_of
 
 # The first spelling of each is the one that a learned vocabulary gets.
@@ -26,8 +27,9 @@ CONFIG_KEYS = {
 }
 
 
-def given_roles(options: Mapping[str, Any]) -> dict[str, str]:
-    return {role: options[role] for role in ROLES if options.get(role) is not None}
+def given_roles(options: Options) -> dict[str, str]:
+    """Return the pieces that options such as --eos name, by role."""
+    return {role: piece for role in ROLES if (piece := getattr(options, role, None)) is not None}
 
 
 def well_known(pieces: Container[str]) -> dict[str, str]:

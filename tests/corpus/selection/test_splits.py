@@ -3,13 +3,14 @@ import pytest
 import tok
 from helpers.support import write
 from tok.base.progress import Reporter
+from tok.corpus.options import CorpusOptions
 from tok.corpus.selection.splits import open_corpus
 
 
 def splits_of(*names, split=None, **options):
     for name in names:
         write(f"train_data/{name}", "text\n")
-    corpus = open_corpus("train_data", options, split, Reporter())
+    corpus = open_corpus("train_data", CorpusOptions(**options), split, Reporter())
     return {split: [source.name for source in sources] for split, sources in corpus.splits.items()}
 
 

@@ -6,6 +6,7 @@ import tok
 from helpers.reading import read_aloud, refusal
 from helpers.support import jsonl, read, write
 from tok.base.progress import Reporter
+from tok.corpus.options import CorpusOptions
 from tok.corpus.selection.splits import open_corpus
 from tok.corpus.sources.discovery import Paths
 
@@ -16,7 +17,7 @@ def test_folders_globs_and_what_is_left_out():
     os.symlink("..", "c/a/loop")
     tok.learn_vocab("c", 40, out="c/out/vocab")
     notes = []
-    open_corpus(Paths(["c"]), {}, None, Reporter(notes.append))
+    open_corpus(Paths(["c"]), CorpusOptions(), None, Reporter(notes.append))
     assert all(name in notes[0].text for name in ("README.md", ".DS_Store", "c/out/vocab"))
     assert read("c") == ["c/a/z.txt", "c/b.txt"]
     assert read("c/b.txt", "c/a/*.txt") == ["c/b.txt", "c/a/z.txt"]

@@ -68,5 +68,5 @@ def test_a_table_in_memory_is_excluded_by_its_rows():
 
 def test_advice_names_no_flag_that_would_not_apply():
     write("exam.txt", QUESTIONS[0].encode("utf-16"))
-    with pytest.raises(tok.TokError, match=r"do not apply to --exclude.*tok cat FILE.*--encoding"):
+    with pytest.raises(tok.TokError, match=r"do not apply to `exclude`.*tok cat FILE.*--encoding"):
         tok.clean(QUESTIONS, out="clean", exclude="exam.txt")

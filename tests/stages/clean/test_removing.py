@@ -208,7 +208,7 @@ def test_the_command_line():
         in run("clean", "a.jsonl", "--min-chars", 999, "--force", status=1).stderr
     )
     assert contents("tok-out/clean") == before
-    assert "exact=6" in run("inspect").stdout and ": ok" in run("verify").stdout
+    assert "exact=6" in run("inspect", "tok-out/clean").stdout and ": ok" in run("verify").stdout
     for flags in (
         ["--similarity", 0.9],
         ["--ngram", 5],

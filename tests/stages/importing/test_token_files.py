@@ -106,10 +106,10 @@ STREAM = [5, 6, 7, END] * 10
     ("make", "kind", "message"),
     [
         (lambda: flat("x.bin", [*STREAM, 75]), "nanogpt", "x.bin, at byte 80: 75 is not an id"),
-        (lambda: flat("x.bin", STREAM, "<u4"), "nanogpt", "(?s)x.bin, at byte 2.*--dtype uint32"),
-        (lambda: flat("x.bin", STREAM, "<i8"), "nanogpt", "--dtype int64"),
+        (lambda: flat("x.bin", STREAM, "<u4"), "nanogpt", "(?s)x.bin, at byte 2.*dtype='uint32'"),
+        (lambda: flat("x.bin", STREAM, "<i8"), "nanogpt", "dtype='int64'"),
         (lambda: write("x.bin", b"\5\0\3"), "nanogpt", "3 bytes, which is no whole number of uint16"),
-        (lambda: llmc("x.bin", STREAM), "nanogpt", "--from llmc"),
+        (lambda: llmc("x.bin", STREAM), "nanogpt", "from_='llmc'"),
         (lambda: flat("x.bin", STREAM * 20), "llmc", "does not begin as llm.c's"),
         (
             lambda: os.truncate(llmc("x.bin", STREAM), 1030),
@@ -160,10 +160,10 @@ def test_parts_reruns_and_changes(tick, monkeypatch):
     assert again(part="0/2").jobs_missing == 0
     assert contents("in") == contents("whole")
     assert again().shards_reused == 4
-    with pytest.raises(tok.TokError, match="--force"):
+    with pytest.raises(tok.TokError, match="force=True"):
         again(shard_size=100)
     flat("x.bin", [50, *stream[1:]])
-    with pytest.raises(tok.TokError, match=r"(?s)x\.bin has changed.*--force"):
+    with pytest.raises(tok.TokError, match=r"(?s)x\.bin has changed.*force=True"):
         again()
     assert again(force=True).shards_reused == 3
     assert ids_in("in")[0] == [50, 6]

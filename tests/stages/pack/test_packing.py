@@ -95,7 +95,7 @@ def test_reruns_and_refusals():
     numbered_shards([5] * 50)
     tok.pack("shards", 16, out="packed")
     assert tok.pack("shards", 16, out="packed").files_reused == 1
-    with pytest.raises(tok.TokError, match="--force"):
+    with pytest.raises(tok.TokError, match="force=True"):
         tok.pack("shards", 32, out="packed")
     tok.pack("shards", 32, out="packed", force=True)
     tok.pack("shards", 32, out="fresh")

@@ -47,7 +47,7 @@ def test_an_unfinished_folder_goes_on_as_it_began(shard, monkeypatch):
 
 def test_an_engine_whose_ids_may_differ_is_named_and_needs_force(shard):
     shard("tokenizers 1")
-    with pytest.raises(tok.TokError, match=r"(?s)another engine \(tokenizers 1\).*--force"):
+    with pytest.raises(tok.TokError, match=r"(?s)another engine \(tokenizers 1\).*force=True"):
         shard("native")
     assert shard("native", force=True).shards_reused == 0
 

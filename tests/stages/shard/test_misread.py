@@ -58,7 +58,7 @@ def test_an_untouched_file_is_not_taken_on_trust_from_an_older_reader(vocab, mon
         older.setattr("tok.corpus.sources.compression.decompressed", first_stream_only)
         assert [tok.shard(path, vocab, out=path.stem).documents for path in (good, bad)] == [2, 1]
     assert tok.shard(good, vocab, out="good").shards_reused == 1
-    with pytest.raises(tok.TokError, match=r"(?s)bad\.xz .* an older tok misread it.*--force"):
+    with pytest.raises(tok.TokError, match=r"(?s)bad\.xz .* an older tok misread it.*force=True"):
         tok.shard(bad, vocab, out="bad")
     tok.shard(bad, vocab, out="bad", force=True)
     assert ids_in("bad") == ids_in("good")

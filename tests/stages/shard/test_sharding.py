@@ -84,7 +84,7 @@ def test_a_change_at_the_same_size_and_time_is_noticed(corpus, vocab, tick, monk
     status = path.stat()
     path.write_bytes(path.read_bytes().replace(b"the", b"ten", 1))
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-    with pytest.raises(tok.TokError, match=r"(?s)a\.jsonl has changed.*--force"):
+    with pytest.raises(tok.TokError, match=r"(?s)a\.jsonl has changed.*force=True"):
         tok.shard(corpus, vocab, out="shards", shard_size=8000)
     assert contents("shards") == before
     assert tok.shard(corpus, vocab, out="shards", shard_size=8000, force=True).shards_reused == 6
@@ -101,7 +101,7 @@ def test_another_recipe_needs_force(corpus, vocab, change):
     opened, pickled = tok.open("shards"), pickle.dumps(tok.open("shards"))
     assert len(pickled) < 500
     assert len(pickle.loads(pickled)) == 600
-    with pytest.raises(tok.TokError, match="--force"):
+    with pytest.raises(tok.TokError, match="force=True"):
         tok.shard(**arguments | change)
     tok.shard(**arguments | change, force=True)
     tok.shard(**arguments | change | {"out": "fresh"})
@@ -114,7 +114,7 @@ def test_another_recipe_needs_force(corpus, vocab, change):
 def test_a_pipe_is_always_read_again(vocab):
     assert [tok.shard(iter(TEXTS), vocab, out="shards").shards_reused for _ in range(2)] == [0, 0]
     before = contents("shards")
-    with pytest.raises(tok.TokError, match="--force"):
+    with pytest.raises(tok.TokError, match="force=True"):
         tok.shard(iter(TEXTS[1:]), vocab, out="shards")
     assert contents("shards") == before
 

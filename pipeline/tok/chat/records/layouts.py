@@ -13,7 +13,6 @@ from tok.corpus.records import BadRecord, kind_of
 
 ChatRecord = dict[str, Any]
 PAIR = ("chosen", "rejected")
-TRAIN_ON = ("assistant", "last", "all")
 
 
 class Conversation(NamedTuple):

@@ -15,7 +15,7 @@ from tok.corpus.options import Reading
 from tok.corpus.reading.jobs import ReadJob, divide_into_jobs
 from tok.corpus.reading.reader import read_job
 from tok.corpus.records import Budget
-from tok.corpus.selection.slices import ENDLESS, RecordChoice, Term, check_fraction, parse_terms
+from tok.corpus.selection.slices import ENDLESS, RecordChoice, Term, parse_terms
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.source import Oversized
 from tok.run.jobs import Runtime
@@ -88,7 +88,6 @@ class Divider:
         return list(dict.fromkeys(term.split for term in parse_terms(spec, list(self.corpus.splits))))
 
     def select(self, spec: str, fraction: float, seed: int) -> SelectedJobs:
-        check_fraction("--fraction", fraction)
         terms = parse_terms(spec, list(self.corpus.splits))
         require(
             self.scheduler.part is None or (fraction == 1 and all(term.is_whole for term in terms)),

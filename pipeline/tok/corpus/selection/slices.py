@@ -110,9 +110,3 @@ class RecordChoice(msgspec.Struct, frozen=True):
         if self.fraction < 1:
             numbers = numbers[below(hashes(key_of("fraction", self.seed), numbers), self.fraction)]
         return numbers - first
-
-
-def check_fraction(name: str, fraction: float) -> None:
-    require(
-        0 < fraction <= 1, f"{name} cannot be {fraction}", "Give a share above 0 and up to 1, such as 0.01."
-    )

@@ -9,11 +9,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from tok.base.errors import TokError, UsageError, require
+from tok.base.options import as_names
 from tok.base.progress import Reporter
 from tok.base.sizes import counted, format_size, some_of
 from tok.corpus.findings import Findings
 from tok.corpus.format_table import BY_ALIAS
-from tok.corpus.options import CorpusOptions, Reading, as_names, reading_of
+from tok.corpus.options import CorpusOptions, Reading, reading_of
 from tok.corpus.sources.changes import check_unchanged
 from tok.corpus.sources.discovery import Paths, Search, as_paths, find_sources, named
 from tok.corpus.sources.memory.tables import splits_of
@@ -73,11 +74,11 @@ def open_corpus(
 ) -> Corpus:
     reading = reading_of(options, keep)
     search = Search()
-    given = {"train": inputs, "validation": options.get("validation"), "test": options.get("test")}
+    given = {"train": inputs, "validation": options.validation, "test": options.test}
     given = {name: value for name, value in given.items() if value is not None and as_paths(value) != ()}
-    if pairs := [field for field in as_names(options.get("field")) if "=" in field]:
+    if pairs := [field for field in as_names(options.field) if "=" in field]:
         require(
-            "train" not in given and len(pairs) == len(as_names(options.get("field"))),
+            "train" not in given and len(pairs) == len(as_names(options.field)),
             "--field NAME=FILE does not combine with other inputs or with bare field names",
             "Give every field its file: --field en=train.en --field pt=train.pt",
         )
@@ -107,7 +108,7 @@ def open_corpus(
             "strings in a list are read as texts, but these name files; give Paths to read the files"
         )
     reporter.note("Input: " + "; ".join(f"{name} {_describe(sources)}" for name, sources in splits.items()))
-    if not {"docs", "format"} & options.keys():
+    if not {"docs", "format"} & options.given:
         _warn_of_lines([source for sources in splits.values() for source in sources], reporter)
     return Corpus(splits, reading, Findings(reporter), search, unclear)
 

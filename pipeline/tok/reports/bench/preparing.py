@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tok.base.errors import TokError
+from tok.base.options import flags_for
 from tok.base.progress import Event, Reporter
 from tok.corpus.reading.dividing import Divider
 from tok.corpus.reading.jobs import divide_into_jobs
@@ -32,6 +33,7 @@ from tok.reports.bench.subject import CorpusSample, Subject
 from tok.run.jobs import Runtime
 from tok.run.scheduler import Scheduler
 from tok.run.workers import Workers
+from tok.stages.driver.recipes import recipe_keywords
 from tok.stages.shard.command import shard
 from tok.stages.vocab.counting import JOB_BYTES, Counting
 from tok.stages.vocab.run import VocabRun
@@ -40,7 +42,8 @@ from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.reader import ShardReader
 from tok.vocab.engines.library import TokenizersEngine
 from tok.vocab.folder import VocabManifest
-from tok.vocab.learn.learner import Learner, LearnerOptions
+from tok.vocab.learn.learner import Learner
+from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.learn.table import learner_for
 from tok.vocab.vocabulary import definition_of
 
@@ -107,16 +110,13 @@ class Preparing:
             recipe = read_manifest(self.subject.vocab or self.scratch, VocabManifest)[0].recipe
         except TokError:
             recipe = {}
-        size, fraction = recipe.get("size", 30_000), recipe.get("fraction", 1)
-        flags = [*sample.arguments(), f"--size={size}", f"--fraction={fraction}"]
-        if recipe.get("model") == "bpe":
-            flags += ["--model=bpe", f"--pattern={recipe['pattern']}"]
-            learner = learner_for("bpe", LearnerOptions(size, pattern=recipe["pattern"]))
-        else:
-            cased = not recipe.get("normalizer", {}).get("lowercase", True)
-            flags += ["--cased"] if cased else []
-            learner = learner_for("wordpiece", LearnerOptions(size, cased=cased))
-        counting = self._counting_seconds(sample, learner, fraction)
+        learned_with = recipe_keywords(recipe)
+        keywords: dict[str, Any] = {
+            key: learned_with[key] for key in ("size", "model", "pattern", "cased") if key in learned_with
+        }
+        fraction = recipe.get("fraction", 1)
+        flags = [*sample.arguments(), *flags_for(LearnerOptions, keywords), f"--fraction={fraction}"]
+        counting = self._counting_seconds(sample, learner_for(LearnerOptions(**keywords)), fraction)
         return self.command("vocab", flags, seconds, sample.size, tokens, sample.corpus_share, counting)
 
     def _counting_seconds(self, sample: CorpusSample, learner: Learner, fraction: float) -> float:

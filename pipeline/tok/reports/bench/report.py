@@ -11,7 +11,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tok.base.errors import require, require_integer
 from tok.base.progress import Reporter
 from tok.base.sizes import format_duration
 from tok.loader.data.phase import is_plan_file
@@ -21,6 +20,7 @@ from tok.reports.bench.measure import StageTiming, Timing, repeat, summarize
 from tok.reports.bench.planned import measure_plan
 from tok.reports.bench.preparing import Preparing
 from tok.reports.bench.subject import Subject, find_subject, take_sample
+from tok.reports.options import BenchOptions
 from tok.run.workers import usable_cores
 from tok.stages.driver.origin import stale_reasons
 from tok.storage.places import Place
@@ -52,39 +52,28 @@ class BenchResult:
     versions: dict[str, str] = field(default_factory=dict)
 
 
-def bench(
-    path: Place,
-    program: Sequence[str],
-    *,
-    seconds: float,
-    batch_size: int,
-    device: str | None,
-    step_ms: float | None,
-    workers: int | None,
-    reporter: Reporter,
-) -> BenchResult:
-    """`program` is the `tok` command. All that is written goes to a scratch folder on the same disk."""
-    require(seconds > 0, f"--seconds cannot be {seconds}", "Give a time above 0.")
-    require(step_ms is None or step_ms > 0, f"--step-ms cannot be {step_ms}", "Give a time above 0.")
-    require_integer("--batch-size", batch_size, 1)
+def bench(path: Place, program: Sequence[str], options: BenchOptions) -> BenchResult:
+    """Measure each stage. `program` is the `tok` command, and it writes to a scratch folder on the same disk."""
+    reporter = Reporter(options.progress)
+    seconds, device = options.seconds, options.device
     if is_plan_file(path):
-        return _bench_plan(path, seconds, batch_size, device, step_ms, reporter)
+        return _bench_plan(path, options, reporter)
     subject = find_subject(path)
     if device is not None:
         Loader([[0, 0]], 1, seq_len=1, device=device, rank=0, world_size=1)  # a wrong one fails now, not last
     for reason in dict.fromkeys(reason for folder in subject.folders for reason in stale_reasons(folder)):
         reporter.warn(reason)
     result = BenchResult(
-        step_ms=step_ms, warnings=reporter.warnings, machine=_machine(), versions=_versions()
+        step_ms=options.step_ms, warnings=reporter.warnings, machine=_machine(), versions=_versions()
     )
     beside = subject.folders[0].parent
     with tempfile.TemporaryDirectory(
         prefix=".tok-bench-", dir=beside if isinstance(beside, Path) and os.access(beside, os.W_OK) else None
     ) as name:
-        preparing = Preparing(subject, program, Path(name), workers or usable_cores())
+        preparing = Preparing(subject, program, Path(name), options.workers or usable_cores())
         packed, share = _prepare(preparing, seconds, result, reporter)
         if packed is not None:
-            result.batch_size = min(batch_size, len(Packed(packed)))
+            result.batch_size = min(options.batch_size, len(Packed(packed)))
             loading = Loading(packed, result.batch_size, Path(name, "cache"))
             (_load if isinstance(packed, Path) else _load_remote)(loading, seconds, device, result, reporter)
             _project_epochs(result.stages, Packed(packed).manifest.tokens / share if share else None)
@@ -92,16 +81,12 @@ def bench(
     return result
 
 
-def _bench_plan(
-    path: Place,
-    seconds: float,
-    batch_size: int,
-    device: str | None,
-    step_ms: float | None,
-    reporter: Reporter,
-) -> BenchResult:
+def _bench_plan(path: Place, options: BenchOptions, reporter: Reporter) -> BenchResult:
+    batch_size, step_ms = options.batch_size, options.step_ms
     result = BenchResult(batch_size=batch_size, step_ms=step_ms, machine=_machine(), versions=_versions())
-    result.stages, result.wait_fraction = measure_plan(path, seconds, batch_size, device, step_ms, reporter)
+    result.stages, result.wait_fraction = measure_plan(
+        path, options.seconds, batch_size, options.device, step_ms, reporter
+    )
     result.warnings, result.bottleneck = reporter.warnings, _bottleneck(result, Subject(None, None, None))
     return result
 

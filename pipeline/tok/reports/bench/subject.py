@@ -8,14 +8,17 @@ from typing import Any
 import msgspec
 
 from tok.base.errors import TokError
+from tok.base.options import flags_for
 from tok.base.progress import Reporter
 from tok.base.sizes import format_size
 from tok.corpus.formats.interface import named_format
 from tok.corpus.formats.registry import stream_chunks
+from tok.corpus.options import CorpusOptions
 from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.selection.splits import Corpus, open_corpus
 from tok.corpus.sources.discovery import Paths
 from tok.reports.inspection import folders_in
+from tok.reports.options import CatOptions
 from tok.reports.streams.cat import cat
 from tok.stages.driver.origin import corpus_of, noted_place, origin_of
 from tok.storage.folders.manifest import peek
@@ -61,18 +64,11 @@ class CorpusSample:
     copies: int = 1
 
     def open(self) -> Corpus:
-        options: Any = self.options
-        return open_corpus(Paths(self.files), options, "all", Reporter())
+        return open_corpus(Paths(self.files), CorpusOptions(**self.options), "all", Reporter())
 
     def arguments(self) -> list[str]:
-        flags = [*map(str, self.files), "--split", "all"]
-        for name, value in self.options.items():
-            flag = name.replace("_", "-")
-            if isinstance(value, bool):
-                flags.append(f"--{flag}" if value else f"--no-{flag}")
-            elif value is not None:
-                flags += [f"--{flag}={item}" for item in (value if isinstance(value, list) else [value])]
-        return flags
+        checked = CorpusOptions(**self.options).keywords(CorpusOptions)
+        return [*map(str, self.files), "--split", "all", *flags_for(CorpusOptions, checked)]
 
 
 def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[str]) -> CorpusSample | None:
@@ -82,7 +78,7 @@ def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[
         notes.append("The corpus was a pipe or is gone, so reading, learning and sharding are not measured.")
         return None
     inputs, options = origin
-    corpus = open_corpus(inputs, options, "all", Reporter())
+    corpus = open_corpus(inputs, CorpusOptions(**options), "all", Reporter())
     total = sum(file.size or 0 for source in corpus.sources for file in source.files)
     files, size = [], 0
     for source in corpus.sources[:MOST_FILES]:
@@ -100,7 +96,7 @@ def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[
         return CorpusSample(files, own, size, size / total)
 
     data, whole = bytearray(), True
-    with closing(cat(inputs, options, "all", 1.0, 0, None, Reporter())) as blocks:
+    with closing(cat(CatOptions(inputs, split="all", **options))) as blocks:
         for block in blocks:
             data += memoryview(block)  # type: ignore[arg-type]
             if len(data) >= wanted_bytes:

@@ -1,71 +1,59 @@
 """`tok compare`: load the vocabularies, and measure them on each corpus or show how they split one text."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from tok.base.errors import UsageError, require
-from tok.base.progress import Callback, Reporter
-from tok.corpus.options import CorpusOptions, as_names
+from tok.base.keywords import takes
+from tok.base.options import as_names
+from tok.base.progress import Reporter
 from tok.corpus.reading.dividing import Divider, nothing_chosen
-from tok.corpus.selection.slices import ENDLESS, check_fraction
+from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.selection.splits import Corpus, open_corpus
 from tok.reports.compare.fitting import single_bytes
 from tok.reports.compare.held_out import Overlap, overlap_of, unused_seed
 from tok.reports.compare.reading import Pass, Totals
 from tok.reports.compare.report import Comparison, Fit, Splitting
+from tok.reports.options import CompareOptions
 from tok.run.scheduler import Scheduler
 from tok.storage.places import shown
-from tok.vocab.finding import VocabLike, load_for_fields, load_vocab
+from tok.vocab.finding import load_for_fields, load_vocab
+from tok.vocab.options import VocabLike, VocabOptions
 from tok.vocab.vocabulary import Vocab, definition_of, piece_text
 
 
-@dataclass(frozen=True)
-class Sampling:
-    split: str
-    fraction: float
-    seed: int
-
-
-def compare(
-    vocabs: VocabLike | Sequence[VocabLike] | Mapping[str, VocabLike],
-    on: Any = None,
-    *,
-    text: str | None = None,
-    split: str = "all",
-    fraction: float = 1.0,
-    seed: int = 0,
-    workers: int | None = None,
-    progress: Callback | None = None,
-    **options: Unpack[CorpusOptions],
-) -> Comparison[Any]:
+@takes(CompareOptions)
+def compare(options: CompareOptions) -> Comparison[Any]:
     """Measure each vocabulary on each corpus, or with `text` show how each splits it.
 
-    `on` is a path, a list of corpora, or a dict of corpora by name; a dict names the vocabularies too. The result
-    has the keys of `tok compare --json`.
+    `on` is a path, a list of corpora, or a dict of corpora by name. The result has the keys of `tok compare --json`.
+
+        comparison = tok.compare(["tok-out/vocab", "openai-community/gpt2"], "corpus/", fraction=0.01)
+        print([fit.bytes_per_token for fit in comparison.results])
     """
-    reporter = Reporter(progress)
-    named = _named_vocabs(vocabs)
-    if text is not None:
-        require(on is None, "--text does not combine with --on", "Give one of them.")
-        field = next(iter(as_names(options.get("field"))), None)
-        splittings = [_split(name, load_vocab(vocab, field=field), text) for name, vocab in named]
+    reporter = Reporter(options.progress)
+    named = _named_vocabs(options.vocabs)
+    if options.text is not None:
+        require(options.on is None, "--text does not combine with --on", "Give one of them.")
+        field = next(iter(as_names(options.field)), None)
+        splittings = [_split(name, load_vocab(vocab, field=field), options.text) for name, vocab in named]
         return Comparison(splittings, reporter.warnings)
 
-    check_fraction("--fraction", fraction)
     corpora = [
-        (name, open_corpus(inputs, options, split, reporter)) for name, inputs in _named_corpora(on, options)
+        (name, open_corpus(inputs, options, options.split, reporter))
+        for name, inputs in _named_corpora(options)
     ]
     fields = corpora[0][1].reading.names
-    loaded = [load_for_fields(vocab, fields, {}, reporter) for _, vocab in named]
+    loaded = [load_for_fields(vocab, fields, VocabOptions(), reporter) for _, vocab in named]
     by_field = [list(same_field) for same_field in zip(*loaded, strict=True)]
     fits = []
     for name, corpus in corpora:
-        reader = Pass(name, corpus.reading, by_field, workers, reporter)
-        fits += _fits(reader, corpus, [name for name, _ in named], Sampling(split, fraction, seed))
+        reader = Pass(name, corpus.reading, by_field, options.workers, reporter)
+        fits += _fits(reader, corpus, [name for name, _ in named], options)
     return Comparison(fits, reporter.warnings)
 
 
@@ -89,11 +77,12 @@ def _name_of(vocab: VocabLike, number: int) -> str:
     return os.fspath(vocab)
 
 
-def _named_corpora(on: Any, options: CorpusOptions) -> list[tuple[str, Any]]:
+def _named_corpora(options: CompareOptions) -> list[tuple[str, Any]]:
+    on = options.on
     if isinstance(on, Mapping):
         named = list(on.items())
     elif on is None:
-        paired = any("=" in field for field in as_names(options.get("field")))
+        paired = any("=" in field for field in as_names(options.field))
         named = [("the paired files", None)] if paired else []
     else:
         named = []
@@ -114,20 +103,20 @@ def _split(name: str, vocab: Vocab, text: str) -> Splitting:
     return Splitting(name, len(vocab), len(ids), ids, pieces, vocab.decode(ids) == text)
 
 
-def _fits(reader: Pass, corpus: Corpus, names: list[str], sampling: Sampling) -> list[Fit]:
+def _fits(reader: Pass, corpus: Corpus, names: list[str], options: CompareOptions) -> list[Fit]:
     divider = Divider(corpus, ENDLESS, Scheduler(reader.workers), reader.reporter, in_turn=True)
-    sources = [source for name in divider.splits_of(sampling.split) for source in corpus.splits[name]]
+    sources = [source for name in divider.splits_of(options.split) for source in corpus.splits[name]]
     # One vocabulary's fields were learned in one run, from one sample.
     overlaps = [overlap_of(vocab, sources, corpus.reading) for vocab in reader.vocabs[0]]
-    selection = divider.select(sampling.split, sampling.fraction, unused_seed(sampling.seed, overlaps))
+    selection = divider.select(options.split, options.fraction, unused_seed(options.seed, overlaps))
     totals = reader.read(selection, overlaps)
     if not totals.documents and any(overlap.avoidable for overlap in overlaps):
         nothing_left = Overlap({}, True, "none of those chosen lie outside the samples")
         overlaps = [nothing_left if overlap.avoidable else overlap for overlap in overlaps]
-        totals = reader.read(replace(selection, seed=sampling.seed), overlaps)
+        totals = reader.read(replace(selection, seed=options.seed), overlaps)
     corpus.check_unchanged()
     if not totals.documents:
-        raise nothing_chosen(corpus, sampling.split, sampling.fraction, totals.records, totals.skipped)
+        raise nothing_chosen(corpus, options.split, options.fraction, totals.records, totals.skipped)
     for name, overlap in zip(names, overlaps, strict=True):
         _tell_of(overlap, name, reader.name, reader.reporter)
     return [

@@ -1,7 +1,7 @@
 """`tok encode` and `tok decode`: a line of ids for each document, and back."""
 
 import re
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import msgspec
@@ -12,36 +12,33 @@ from tok.base.errors import require
 from tok.base.progress import Reporter
 from tok.corpus.options import CorpusOptions
 from tok.corpus.records import Fault, Parsed
+from tok.reports.options import DecodeOptions, EncodeOptions
 from tok.reports.streams.stream import every_line, stream
 from tok.stages.named_tokens import warn_of_spelled_specials
 from tok.vocab.engines.decoding import is_byte_level
-from tok.vocab.finding import VocabLike, load_for_fields
+from tok.vocab.finding import load_for_fields, load_vocab
+from tok.vocab.options import VocabOptions
 from tok.vocab.vocabulary import Vocab, definition_of, documents_spelling_special, encode_block, piece_text
 
 SIGNS = {code: repr(chr(code))[1:-1] for code in (*range(0x20), *range(0x7F, 0xA0))} | {ord(" "): "␣"}
 IDS = re.compile(r"[0-9\s]*", re.ASCII)
 
 
-def encode(
-    inputs: Any,
-    options: CorpusOptions,
-    vocab: VocabLike | Mapping[str, VocabLike],
-    vocab_options: Mapping[str, Any],
-    pieces: bool,
-    workers: int | None,
-    reporter: Reporter,
-) -> Generator[Bytes, None, None]:
-    corpus = every_line(inputs, options, reporter)
+def encode(options: EncodeOptions) -> Generator[Bytes, None, None]:
+    reporter = Reporter(options.progress)
+    corpus = every_line(options.corpus, options, reporter)
     require(len(corpus.reading.names) == 1, "`tok encode` reads one field", "Run it once for each.")
-    (loaded,) = load_for_fields(vocab, corpus.reading.names, vocab_options, reporter)
-    table = _native.Texts.from_strings(_shown_pieces(loaded) if pieces else map(str, range(len(loaded))))
+    (loaded,) = load_for_fields(options.vocab, corpus.reading.names, options, reporter)
+    table = _native.Texts.from_strings(
+        _shown_pieces(loaded) if options.pieces else map(str, range(len(loaded)))
+    )
     spelling_special: list[int] = []  # documents, for each block
 
     def render(parsed: Parsed) -> tuple[Bytes, None]:
         spelling_special.append(len(documents_spelling_special(loaded, parsed.texts[0])))
         return _native.spell(table, *encode_block(loaded, parsed.texts[0])), None
 
-    yield from stream(corpus, render, workers, reporter)
+    yield from stream(corpus, render, options.workers, reporter)
     warn_of_spelled_specials(sum(spelling_special), reporter)
 
 
@@ -53,9 +50,10 @@ def _shown_pieces(vocab: Vocab) -> Iterator[str]:
     return (text.translate(SIGNS) for text in texts)
 
 
-def decode(
-    inputs: Any, vocab: Vocab, jsonl: bool, skip_special: bool, reporter: Reporter
-) -> Generator[Bytes, None, None]:
+def decode(inputs: Any, options: DecodeOptions) -> Generator[Bytes, None, None]:
+    reporter = Reporter(options.progress)
+    vocab = load_vocab(options.vocab, field=options.field, **options.keywords(VocabOptions))
+
     def render(parsed: Parsed) -> tuple[Bytes, Fault | None]:
         out = bytearray()
         for index, line in zip(parsed.indices.tolist(), parsed.texts[0].strings(), strict=True):
@@ -73,11 +71,13 @@ def decode(
                 return out, Fault(
                     index, cause, "Give lines of ids with spaces between, and the --vocab that made them."
                 )
-            text = vocab.decode(ids, skip_special=skip_special)
-            out += (msgspec.json.encode({"text": text}) if jsonl else _on_one_line(text).encode()) + b"\n"
+            text = vocab.decode(ids, skip_special=options.skip_special)
+            out += (
+                msgspec.json.encode({"text": text}) if options.jsonl else _on_one_line(text).encode()
+            ) + b"\n"
         return out, None
 
-    return stream(every_line(inputs, {"format": "text"}, reporter), render, 1, reporter)
+    return stream(every_line(inputs, CorpusOptions(format="text"), reporter), render, 1, reporter)
 
 
 def _on_one_line(text: str) -> str:

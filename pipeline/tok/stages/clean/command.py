@@ -8,16 +8,15 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 import msgspec
 
-from tok.base.errors import TokError, require, require_choice, require_integer
-from tok.base.progress import Callback, Reporter
-from tok.base.sizes import format_size, parse_size
+from tok.base.errors import TokError, require
+from tok.base.keywords import takes
+from tok.base.options import as_names
 from tok.corpus.conditions import Matches
 from tok.corpus.formats.interface import named_format
-from tok.corpus.options import CorpusOptions, as_names
 from tok.corpus.reading.dividing import Divider, nothing_chosen
 from tok.corpus.selection.splits import Corpus, guard_of, open_corpus
 from tok.corpus.selection.where import report_matches, require_fields
@@ -26,7 +25,8 @@ from tok.run.scheduler import Scheduler
 from tok.run.workers import usable_cores
 from tok.stages.clean.exclusion import open_excluded, read_exclusion
 from tok.stages.clean.grouping.verdicts import Verdicts, find_verdicts, placed_extents
-from tok.stages.clean.preparing import Choosing, Cleaning, SigningPlan, plan_signing
+from tok.stages.clean.options import USUAL_NGRAM, CleanOptions
+from tok.stages.clean.preparing import Cleaning, SigningPlan, plan_signing
 from tok.stages.clean.removed_file import removed_file
 from tok.stages.clean.report import Account, CleanResult
 from tok.stages.clean.signing import Signed, sign_job, signed_already
@@ -37,75 +37,51 @@ from tok.stages.clean.writing import WriteJob, WritingPlan, Written, plan_writin
 from tok.stages.driver.drive import Round, Run, Stage, drive, run_jobs
 from tok.storage.file_set import FileSet
 from tok.storage.folders.folder import Folder
-from tok.storage.places import Location
 
 SIGNING = Round("comparing", sign_job, signed_already)
 OWN_BYTES = 150_000_000  # of --memory, for Python, its libraries and the blocks that are being read
 TABLE_JOB_BYTES = 100_000_000  # for each job that reads and writes Parquet
-LEAST_MEMORY = 200_000_000
-USUAL_SIMILARITY, USUAL_NGRAM = 0.8, 13
 
 
-def clean(
-    corpus: Any = None,
-    *,
-    out: Location = "tok-out/clean",
-    dedup: str = "exact",
-    similarity: float | None = None,
-    exclude: Location | Sequence[Location] = (),
-    exclude_field: str | Sequence[str] = (),
-    ngram: int | None = None,
-    min_chars: int = 0,
-    max_chars: int | None = None,
-    removed: Location | None = None,
-    split: str | None = None,
-    fraction: float = 1.0,
-    seed: int = 0,
-    file_size: int | str = "256MB",
-    memory: int | str = "2GB",
-    workers: int | None = None,
-    part: str | tuple[int, int] | None = None,
-    ray: str | None = None,
-    force: bool = False,
-    progress: Callback | None = None,
-    **options: Unpack[CorpusOptions],
-) -> CleanResult:
-    """Filter and deduplicate a corpus, and drop what overlaps `exclude`; see docs/cleaning.md."""
-    started, reporter = time.perf_counter(), Reporter(progress)
-    is_one = isinstance(exclude, str | os.PathLike) or is_any_table(exclude)
-    excluded: list[Any] = [exclude] if is_one else list(exclude)  # type: ignore[arg-type]
-    similarity = _checked_similarity(dedup, similarity)
-    _check_filters(excluded, exclude_field, ngram, min_chars, max_chars)
-    room, file_bytes = _room(memory), parse_size("--file-size", file_size)
-    run = Run(Scheduler.of(workers, part, ray), reporter, force)
-    opened, benchmarks = open_corpus(corpus, options, split, reporter), open_excluded(excluded, reporter)
+@takes(CleanOptions)
+def clean(options: CleanOptions) -> CleanResult:
+    """Filter and deduplicate a corpus, and drop what overlaps `exclude`.
+
+    result = tok.clean("crawl/", dedup="near", exclude="benchmarks/")
+    print(result.kept, result.removed)
+    """
+    started, run = time.perf_counter(), Run.of(options)
+    reporter = run.reporter
+    excluded = _excluded_corpora(options)
+    opened = open_corpus(options.corpus, options, options.split, reporter)
+    benchmarks = open_excluded(excluded, reporter)
     guard = guard_of(opened, *benchmarks)
-    folder = Folder(out, guard)
+    folder = Folder(options.out, guard)
     guard.check_outside_input(folder.path, f"the output, {folder.shown},")
-    listing = None if removed is None else removed_file(removed, guard, folder, force)
+    listing = None if options.removed is None else removed_file(options.removed, guard, folder, run.force)
 
+    room = int(options.memory) - OWN_BYTES  # for the signatures, and for what is excluded
     exclusion = None
     if benchmarks:
-        exclusion = read_exclusion(benchmarks, as_names(exclude_field), ngram or USUAL_NGRAM, room, reporter)
+        ngram = options.ngram or USUAL_NGRAM
+        exclusion = read_exclusion(benchmarks, as_names(options.exclude_field), ngram, room, reporter)
         room -= exclusion.bytes
     with spooled(opened, run.scheduler) as opened, run.scheduler.session():
         at_once, opened = _sharing_room(opened, room, run.scheduler)
         subject, opened = find_subject(opened, reporter)
         index = exclusion.index if exclusion else None
-        settings = Cleaning(folder, opened.reading, subject, dedup, min_chars, max_chars, index)
-        divider, choosing = (
-            Divider(opened, file_bytes, run.scheduler, reporter),
-            Choosing(split, fraction, seed),
+        settings = Cleaning(
+            folder, opened.reading, subject, options.dedup, options.min_chars, options.max_chars, index
         )
-        plan = plan_signing(divider, settings, choosing, similarity, benchmarks, force)
-        plan = replace(plan, at_once=at_once)
+        divider = Divider(opened, int(options.file_size), run.scheduler, reporter)
+        plan = replace(plan_signing(divider, settings, options, benchmarks), at_once=at_once)
         (by_number,), missing = run_jobs(SIGNING, [plan], run)
         result = CleanResult(folder.shown, jobs_missing=missing)
         if not missing:
             signed = [by_number[number] for number in range(len(plan.jobs))]
             _check_signed(plan, signed, opened, run)
-            verdicts = find_verdicts(plan, signed, similarity, room, reporter)
-            _require_documents(verdicts, opened, choosing)
+            verdicts = find_verdicts(plan, signed, options.near_similarity, room, reporter)
+            _require_documents(verdicts, opened, options)
             items = exclusion.items if exclusion else ()
             account = Account(folder, signed, placed_extents(plan.jobs, signed), verdicts, items)
             result = _write(plan, account, opened, listing, run)
@@ -141,45 +117,15 @@ def _write(
     return result
 
 
-def _checked_similarity(dedup: str, similarity: float | None) -> float | None:
-    require_choice("--dedup", dedup, ("none", "exact", "near"))
-    if dedup != "near":
-        require(similarity is None, "--similarity is for near duplicates", "Pass --dedup near too.")
-        return None
-    similarity = USUAL_SIMILARITY if similarity is None else similarity
+def _excluded_corpora(options: CleanOptions) -> list[Any]:
+    given: Any = options.exclude
+    corpora = [given] if isinstance(given, str | os.PathLike) or is_any_table(given) else list(given)
     require(
-        0.3 <= similarity <= 1,
-        f"--similarity cannot be {similarity}",
-        "Give a share from 0.3 to 1, such as 0.8.",
-    )
-    return float(similarity)
-
-
-def _check_filters(
-    excluded: list[Location],
-    fields: str | Sequence[str],
-    ngram: int | None,
-    min_chars: int,
-    max_chars: int | None,
-) -> None:
-    require(
-        excluded or not (fields or ngram is not None),
+        corpora or not (options.exclude_field or options.ngram),
         "--exclude-field and --ngram are for --exclude",
         "Name the corpus to exclude too.",
     )
-    require_integer("--ngram", USUAL_NGRAM if ngram is None else ngram, 1)
-    require_integer("--min-chars", min_chars, 0)
-    if max_chars is not None:
-        require_integer("--max-chars", max_chars, min_chars)
-
-
-def _room(memory: int | str) -> int:
-    """What is left for the signatures and for what is excluded."""
-    size = parse_size("--memory", memory)
-    require(
-        size >= LEAST_MEMORY, f"--memory cannot be {memory}", f"Give {format_size(LEAST_MEMORY)} or more."
-    )
-    return size - OWN_BYTES
+    return corpora
 
 
 def _sharing_room(corpus: Corpus, room: int, scheduler: Scheduler) -> tuple[int | None, Corpus]:
@@ -200,7 +146,7 @@ def _check_signed(plan: SigningPlan, signed: list[Signed], corpus: Corpus, run: 
         raise plan.target.folder.refusal("it was cleaned from other input, or its input has changed since")
 
 
-def _require_documents(verdicts: Verdicts, corpus: Corpus, choosing: Choosing) -> None:
+def _require_documents(verdicts: Verdicts, corpus: Corpus, options: CleanOptions) -> None:
     counts = verdicts.documents
     if counts[Cause.KEPT]:
         return
@@ -209,5 +155,5 @@ def _require_documents(verdicts: Verdicts, corpus: Corpus, choosing: Choosing) -
             f"no document is kept; removed: {', '.join(causes)}", "Check the conditions and the limits."
         )
     raise nothing_chosen(
-        corpus, choosing.split or "train", choosing.fraction, sum(counts), counts[Cause.SKIPPED]
+        corpus, options.split or "train", options.fraction, sum(counts), counts[Cause.SKIPPED]
     )

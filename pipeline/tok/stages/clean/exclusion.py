@@ -19,7 +19,7 @@ from tok.base.sizes import counted, format_size
 from tok.corpus.fields import AmbiguousField, all_names, find_path, listed
 from tok.corpus.formats.json.decoding import load
 from tok.corpus.formats.opening import NoFields
-from tok.corpus.options import OPTIONS, Reading
+from tok.corpus.options import CorpusOptions, Reading
 from tok.corpus.reading.jobs import ReadJob, divide_into_jobs
 from tok.corpus.reading.reader import BadLine, PlacedChunk, parse_chosen, read_job
 from tok.corpus.records import BadRecord, Fault, Records
@@ -33,7 +33,7 @@ from tok.stages.clean.subjects import quoted
 
 FEWEST_WORDS = 8  # a shorter item is a common phrase as often as not
 RUN_BYTES, ITEM_BYTES = 56, 300  # of memory for each, while the index is built
-READING_FLAG = re.compile(f"--(?:no-)?(?:{'|'.join(OPTIONS).replace('_', '-')})\\b")
+READING_FLAG = re.compile(f"--(?:no-)?(?:{'|'.join(CorpusOptions.declared).replace('_', '-')})\\b")
 
 
 class ExcludedItem(NamedTuple):
@@ -81,7 +81,9 @@ class _Texts(NamedTuple):
 def open_excluded(inputs: Sequence[Any], reporter: Reporter) -> list[Corpus]:
     quiet = Reporter()
     with _advising_without_flags():
-        corpora = [open_corpus(Paths([given]), {}, None, quiet, split_by_name=False) for given in inputs]
+        corpora = [
+            open_corpus(Paths([given]), CorpusOptions(), None, quiet, split_by_name=False) for given in inputs
+        ]
     for warning in quiet.warnings:
         reporter.warn(warning)
     return corpora
@@ -98,7 +100,7 @@ def _advising_without_flags() -> Iterator[None]:
         raise TokError(
             error.cause,
             "The reading flags do not apply to --exclude, so write its texts out with "
-            f"`tok cat FILE > items.jsonl`, and exclude that. For `tok cat`: {error.advice}",
+            f'`tok cat FILE > items.jsonl`, and exclude that. For `tok cat`: "{error.advice}"',
         ) from None
 
 

@@ -16,6 +16,7 @@ from tok.corpus.sources.cleaned import BEGUN_NOTE, CorpusManifest
 from tok.corpus.sources.source import Source
 from tok.stages.clean.excluded_inputs import Fate, excluded_inputs, tell_of
 from tok.stages.clean.exclusion import ExclusionIndex
+from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.subjects import ComparedText
 from tok.stages.driver.drive import Plan, Target
 from tok.stages.driver.origin import origin_of_shards
@@ -49,15 +50,6 @@ class Cleaning:
 
 
 @dataclass(frozen=True)
-class Choosing:
-    """--split, --fraction and --seed."""
-
-    split: str | None
-    fraction: float
-    seed: int
-
-
-@dataclass(frozen=True)
 class CleanJob:
     read: ReadJob
     split: str
@@ -81,21 +73,16 @@ SigningPlan = Plan[CorpusManifest, Cleaning, CleanJob]
 
 
 def plan_signing(
-    divider: Divider,
-    settings: Cleaning,
-    choosing: Choosing,
-    similarity: float | None,
-    excluded: Sequence[Corpus],
-    force: bool,
+    divider: Divider, settings: Cleaning, options: CleanOptions, excluded: Sequence[Corpus]
 ) -> SigningPlan:
     """The held-out splits come first, so that of two duplicates it is theirs that stays."""
     corpus, folder = divider.corpus, settings.folder
-    specs = {"train": choosing.split} if choosing.split else {name: name for name in reversed(corpus.splits)}
+    specs = {"train": options.split} if options.split else {name: name for name in reversed(corpus.splits)}
     recipe = settings.recipe() | {
-        "similarity": similarity,
-        "split": choosing.split and choosing.split.replace(" ", ""),
-        "fraction": choosing.fraction,
-        "seed": choosing.seed if choosing.fraction < 1 else 0,
+        "similarity": options.near_similarity,
+        "split": options.split and options.split.replace(" ", ""),
+        "fraction": options.fraction,
+        "seed": options.seed if options.fraction < 1 else 0,
         "file_bytes": divider.shard_bytes,
     }
     names = [name for spec in specs.values() for name in divider.splits_of(spec)]
@@ -108,8 +95,8 @@ def plan_signing(
             for file in source.files
         ],
     )
-    old = folder.claim(CorpusManifest, force)
-    if old and not force:
+    old = folder.claim(CorpusManifest, options.force)
+    if old and not options.force:
         _refuse_other_recipe(folder, old, manifest)
         folder.check_unedited(list(old.all_files()))
     folder.write_note(BEGUN_NOTE, True)
@@ -122,7 +109,7 @@ def plan_signing(
         fate = Fate.ALL_GOES if "train" in chosen else Fate.STAYS_WHOLE
         fates = {source: fate for source, own in splits_of_excluded.items() if own in chosen}
         tell_of(fates, divider.reporter)
-        reads = divider.select(spec, choosing.fraction, choosing.seed).jobs()
+        reads = divider.select(spec, options.fraction, options.seed).jobs()
         jobs += [_job(read, split, base, fates) for read in reads]
     origin = origin_of_shards(corpus, [])
     return Plan(settings, jobs, Target(folder, "train", manifest, old, origin, lambda folder, manifest: None))

@@ -17,6 +17,7 @@ from tok.base.progress import Reporter
 from tok.run.jobs import Runtime
 from tok.run.scheduler import Scheduler
 from tok.stages.driver.origin import Origin, note_origin, warn_of_left_splits
+from tok.stages.options import StageOptions
 from tok.storage.folders.folder import Folder
 from tok.storage.folders.manifest import Manifest, encode_successor
 from tok.storage.folders.notes import note_names, read_note
@@ -100,6 +101,11 @@ class Run(msgspec.Struct, frozen=True):
     scheduler: Scheduler
     reporter: Reporter
     force: bool
+
+    @staticmethod
+    def of(options: StageOptions) -> "Run":
+        scheduler = Scheduler.of(options.workers, options.part, options.ray)
+        return Run(scheduler, Reporter(options.progress), options.force)
 
 
 class PlannedJob(NamedTuple):

@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 import msgspec
 
 from tok.base.errors import TokError
+from tok.base.options import as_names
 from tok.base.progress import Reporter
 from tok.base.sizes import some_of
-from tok.corpus.options import CorpusOptions, as_names
+from tok.corpus.options import CorpusOptions
 from tok.corpus.selection.splits import KEYWORDS, Corpus
 from tok.corpus.sources.discovery import Paths, as_paths
 from tok.corpus.sources.source import current_hint
@@ -65,7 +66,7 @@ def corpus_arguments(inputs: Any, options: CorpusOptions, corpus: Corpus) -> dic
         return None
     if any(url.secret for url in corpus.search.urls):
         return None
-    fields = as_names(options.get("field"))
+    fields = as_names(options.field)
     paired = any("=" in field for field in fields)
 
     def absolute(argument: Any) -> str:
@@ -77,7 +78,7 @@ def corpus_arguments(inputs: Any, options: CorpusOptions, corpus: Corpus) -> dic
         return f"{name}{equals}{path}"
 
     arguments: dict[str, Any] = {
-        **options,
+        **options.keywords(CorpusOptions),
         "input": inputs,
         "field": [absolute(f) if paired else f for f in fields],
     }
@@ -110,7 +111,7 @@ def recipe_of_vocab(folder: Place, checksum: str) -> dict[str, Any] | None:
     return None
 
 
-def corpus_of_vocab(vocab: Any) -> tuple[Paths, CorpusOptions] | None:
+def corpus_of_vocab(vocab: Any) -> tuple[Paths, dict[str, Any]] | None:
     """The whole corpus that a vocabulary was sampled from, if it is still there."""
     return corpus_of(_place(vocab)) if was_learned(vocab) else None
 
@@ -120,7 +121,8 @@ def split_of_vocab(vocab: Any) -> str | None:
     return origin_of(place).split if (place := _place(vocab)) else None
 
 
-def corpus_of(folder: Place | None) -> tuple[Paths, CorpusOptions] | None:
+def corpus_of(folder: Place | None) -> tuple[Paths, dict[str, Any]] | None:
+    """Return the inputs that a folder was made from and the keywords to read them with, if they are still there."""
     arguments = origin_of(folder).arguments if folder else None
     if not arguments:
         return None
@@ -129,7 +131,7 @@ def corpus_of(folder: Place | None) -> tuple[Paths, CorpusOptions] | None:
         path = path.split("=", 1)[-1] if paired else path
         if not is_url(path) and not os.path.exists(path) and not glob.glob(path, recursive=True):
             return None
-    options: Any = arguments | {key: Paths(arguments[key]) for key in ("validation", "test")}
+    options = arguments | {key: Paths(arguments[key]) for key in ("validation", "test")}
     return Paths(options.pop("input")), options
 
 

@@ -1,17 +1,19 @@
-"""`tok export`. To add a kind of file, write a module with a function like theirs, and add a line here."""
+"""`tok export`: one of tok's folders goes in, and the files of another tool come out.
+
+To add a kind of file, write a module with a function like those below, and name it here and in options.py.
+"""
 
 import functools
-import os
 from collections.abc import Callable
 from typing import Any
 
-from tok.base.errors import require_choice
-from tok.base.progress import Callback, Reporter
+from tok.base.keywords import takes
+from tok.base.progress import Reporter
+from tok.stages.export.options import ExportOptions
 from tok.stages.export.parquet import export_parquet
 from tok.stages.export.ranks import export_ranks
 from tok.stages.export.request import ExportRequest
 from tok.stages.export.token_files import TRAINERS, export_tokens
-from tok.storage.places import Location
 
 EXPORTERS: dict[str, Callable[[ExportRequest], dict[str, Any]]] = {
     **{name: functools.partial(export_tokens, trainer) for name, trainer in TRAINERS.items()},
@@ -20,16 +22,11 @@ EXPORTERS: dict[str, Callable[[ExportRequest], dict[str, Any]]] = {
 }
 
 
-def export(
-    source: Location | None = None,
-    *,
-    to: str,
-    out: Location,
-    field: str | None = None,
-    eos: str | None = None,
-    force: bool = False,
-    progress: Callback | None = None,
-) -> dict[str, Any]:
-    """Write shards, packed rows or a vocabulary as another tool's files. The result is what `--json` prints."""
-    require_choice("--to", to, tuple(EXPORTERS))
-    return EXPORTERS[to](ExportRequest(source, os.fspath(out), field, eos, force, Reporter(progress)))
+@takes(ExportOptions)
+def export(options: ExportOptions) -> dict[str, Any]:
+    """Write shards, packed rows or a vocabulary as another tool's files, and return what `--json` prints.
+
+    result = tok.export(USUAL_SHARDS, to="megatron", out="data/corpus")
+    print(result["files"])
+    """
+    return EXPORTERS[options.to](ExportRequest(options, Reporter(options.progress)))

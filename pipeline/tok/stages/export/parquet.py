@@ -9,6 +9,7 @@ import numpy as np
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError, import_extra, require
 from tok.stages.export.request import ExportRequest, document_blocks, stored_files
+from tok.stages.options import USUAL_SHARDS
 from tok.storage.folders.manifest import committed, peek, read_manifest
 from tok.storage.places import as_place, sibling
 from tok.tokens.integrity import check_arrays
@@ -32,7 +33,11 @@ def export_parquet(request: ExportRequest) -> dict[str, Any]:
     folder, splits = request.local_out(), _open_splits(request)
     main = splits["train"]
     end = None if isinstance(main, Packed) or main.has_conversations else request.end_token(main)
-    require(end is not None or not request.eos, f"{main.path} has its end tokens already", "Leave --eos out.")
+    require(
+        end is not None or not request.options.eos,
+        f"{main.path} has its end tokens already",
+        "Leave --eos out.",
+    )
     inputs = [file for reader in splits.values() for file in stored_files(reader)]
     files = request.files(folder, ENDINGS, inputs, is_folder=True)
     sizes = (file.size for reader in splits.values() for file in reader.manifest.all_files())
@@ -75,11 +80,13 @@ def export_parquet(request: ExportRequest) -> dict[str, Any]:
 
 def _open_splits(request: ExportRequest) -> dict[str, ShardReader | Packed]:
     def open_one(path: Any) -> ShardReader | Packed:
-        reader = Packed(path) if committed(path).kind == "packed" else ShardReader(path, request.field)
+        reader = (
+            Packed(path) if committed(path).kind == "packed" else ShardReader(path, request.options.field)
+        )
         request.check(reader)
         return reader
 
-    main = open_one(as_place(request.source or "tok-out/shards"))
+    main = open_one(as_place(request.options.source or USUAL_SHARDS))
     splits = {"train": main}
     for name, fingerprint in main.manifest.siblings.items():
         path = sibling(main.path, name)

@@ -11,6 +11,7 @@ from tok.storage.places import Place, as_place
 from tok.storage.store import DATA_NAME, MANIFEST
 from tok.vocab.finding import load_vocab
 from tok.vocab.foreign.locating import MERGES, MODEL_CONFIG
+from tok.vocab.options import USUAL_VOCAB
 from tok.vocab.ranks import ranked
 from tok.vocab.side_files import MAIN_FILES, SIDE_FILES
 from tok.vocab.vocabulary import definition_of
@@ -21,10 +22,12 @@ SUFFIX = ".tiktoken"
 def export_ranks(request: ExportRequest) -> dict[str, Any]:
     """The file holds only the ranks. The result has the rest of what `tiktoken.Encoding` takes."""
     require(
-        not request.eos, "--eos has no meaning for --to tiktoken, which writes no documents", "Leave it out."
+        not request.options.eos,
+        "--eos has no meaning for --to tiktoken, which writes no documents",
+        "Leave it out.",
     )
     path, reporter = request.prefix(), request.reporter
-    definition = definition_of(load_vocab(request.source or "tok-out/vocab", field=request.field))
+    definition = definition_of(load_vocab(request.options.source or USUAL_VOCAB, field=request.options.field))
     file = definition.file
     vocab = ranked(file)
     files = request.files(path if path.suffix else path.with_suffix(SUFFIX), "", _files_of(definition.origin))

@@ -9,11 +9,12 @@ from tok.base.arrays import Int64s
 from tok.base.errors import TokError, UsageError, require
 from tok.base.progress import Reporter
 from tok.stages.driver.origin import stale_reasons
+from tok.stages.export.options import ExportOptions
 from tok.stages.named_tokens import warn_of_ordinary_pieces
 from tok.storage.file_set import FileSet
 from tok.storage.folders.seal import check_sound
 from tok.storage.guard import Guard, identities_of
-from tok.storage.places import Location, Place, is_url, local_path
+from tok.storage.places import Place, is_url, local_path
 from tok.storage.store import MANIFEST
 from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.reader import ShardReader
@@ -22,12 +23,12 @@ from tok.vocab.vocabulary import with_roles
 
 @dataclass(frozen=True)
 class ExportRequest:
-    source: Location | None
-    out: str
-    field: str | None
-    eos: str | None
-    force: bool
+    options: ExportOptions
     reporter: Reporter
+
+    @property
+    def out(self) -> str:
+        return os.fspath(self.options.out)
 
     def local_out(self) -> Path:
         require(
@@ -49,8 +50,10 @@ class ExportRequest:
     def files(self, prefix: Path, endings: str, inputs: Iterable[Place], is_folder: bool = False) -> FileSet:
         """Return the files that are to be written, unless that would replace any that it may not."""
         guard = Guard(identities_of(inputs))
-        files = FileSet(prefix, endings, guard, named=self.local_out(), force=self.force, is_folder=is_folder)
-        if (taken := files.existing()) and not self.force:
+        files = FileSet(
+            prefix, endings, guard, named=self.local_out(), force=self.options.force, is_folder=is_folder
+        )
+        if (taken := files.existing()) and not self.options.force:
             raise TokError(
                 f"{taken[0]} exists already", "Pass --force to replace it, or give -o another name."
             )
@@ -66,9 +69,9 @@ class ExportRequest:
 
     def end_token(self, shards: ShardReader) -> int:
         eos_id = shards.stored_vocab.ids.get("eos")
-        if self.eos:
-            vocab = with_roles(shards.vocab_of(shards.field), {"eos": self.eos})
-            warn_of_ordinary_pieces(vocab, {"eos": self.eos}, self.reporter)
+        if self.options.eos:
+            vocab = with_roles(shards.vocab_of(shards.field), {"eos": self.options.eos})
+            warn_of_ordinary_pieces(vocab, {"eos": self.options.eos}, self.reporter)
             eos_id = vocab.eos_id
         if eos_id is None:
             raise UsageError(

@@ -10,6 +10,7 @@ from tok.base.arrays import Array, offsets_of
 from tok.base.errors import TokError
 from tok.base.progress import Advance
 from tok.stages.export.request import ExportRequest, document_blocks, stored_files
+from tok.stages.options import USUAL_SHARDS
 from tok.stages.trainer_files import (
     LLMC_HEADER,
     LLMC_KINDS,
@@ -59,7 +60,7 @@ class _Trainer(NamedTuple):
 
 def export_tokens(trainer: _Trainer, request: ExportRequest) -> dict[str, Any]:
     prefix, reporter = request.prefix(), request.reporter
-    shards = ShardReader(request.source or "tok-out/shards", request.field)
+    shards = ShardReader(request.options.source or USUAL_SHARDS, request.options.field)
     if shards.has_conversations:
         raise TokError(
             f"{shards.path} holds conversations, and these files have no place for their loss mask",

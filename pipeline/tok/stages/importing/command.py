@@ -1,21 +1,17 @@
 """`tok import`: files of ids and their vocabulary go in, and a folder of shards for each split comes out."""
 
-import os
 import time
 from dataclasses import dataclass, field, replace
-from typing import Any, Unpack
 
 from tok.base.errors import TokError, require, require_choice
-from tok.base.progress import Callback, Reporter
-from tok.base.sizes import parse_size
+from tok.base.keywords import takes
 from tok.corpus.selection.splits import Corpus, guard_of
 from tok.corpus.sources.source import Source
-from tok.run.scheduler import Scheduler
 from tok.stages.driver.drive import Run, Stage, drive
 from tok.stages.driver.origin import origin_of_shards
-from tok.stages.importing.id_columns import Wanted
 from tok.stages.importing.job import ImportPlan, fill_manifest, import_job
-from tok.stages.importing.kinds import KINDS, ImportRequest, find_inputs
+from tok.stages.importing.kinds import ImportRequest, find_inputs
+from tok.stages.importing.options import ImportOptions
 from tok.stages.importing.pieces import Rules
 from tok.stages.importing.preparing import plan_split
 from tok.stages.named_tokens import warn_of_ordinary_pieces
@@ -23,11 +19,11 @@ from tok.stages.shard.checks import refuse_to_lose_documents, warn_of_contents
 from tok.storage.folders.folder import Folder
 from tok.tokens.shards.reader import ShardReader
 from tok.tokens.token_arrays import trained_share
-from tok.vocab.finding import VocabLike, VocabOptions, load_vocab
+from tok.vocab.finding import load_vocab
+from tok.vocab.options import VocabOptions
 from tok.vocab.roles import given_roles
 from tok.vocab.vocabulary import Vocab, definition_of
 
-DTYPES = ("uint8", "uint16", "uint32", "int16", "int32", "int64")
 SAMPLE_TOKENS = 40
 # The driver looks a job up only once it has a record, and a job whose record holds does no work.
 IMPORTING = Stage("importing", import_job, import_job, fill_manifest)
@@ -48,43 +44,25 @@ class ImportResult:
     warnings: list[str] = field(default_factory=list)
 
 
-def import_ids(
-    inputs: Any,
-    vocab: VocabLike = "tok-out/vocab",
-    *,
-    from_: str,
-    out: str | os.PathLike[str] = "tok-out/shards",
-    dtype: str | None = None,
-    field: str | None = None,
-    loss_mask: str | None = None,
-    split: str | None = None,
-    validation: Any = None,
-    test: Any = None,
-    shard_size: int | str = "256MB",
-    workers: int | None = None,
-    part: str | tuple[int, int] | None = None,
-    ray: str | None = None,
-    force: bool = False,
-    progress: Callback | None = None,
-    **options: Unpack[VocabOptions],
-) -> ImportResult:
-    """Make shards from ids that another tool wrote. `from_` is megatron, llmc, nanogpt, npy or ids."""
-    started, reporter = time.perf_counter(), Reporter(progress)
-    wanted = Wanted(field, loss_mask)
-    _check_arguments(from_, dtype, wanted)
-    run = Run(Scheduler.of(workers, part, ray), reporter, force)
-    shard_bytes = parse_size("--shard-size", shard_size)
+@takes(ImportOptions)
+def import_ids(options: ImportOptions) -> ImportResult:
+    """Make shards from ids that another tool wrote.
 
-    corpus = find_inputs({"train": inputs, "validation": validation, "test": test}, from_, split, reporter)
-    folder = Folder(out, guard_of(corpus))
-    loaded = load_vocab(vocab, **options)
+    result = tok.import_ids("data/corpus", "openai-community/gpt2", from_="megatron")
+    print(result.sample)
+    """
+    started, run = time.perf_counter(), Run.of(options)
+    reporter = run.reporter
+    corpus = find_inputs(options, reporter)
+    folder = Folder(options.out, guard_of(corpus))
+    loaded = load_vocab(options.vocab, **options.keywords(VocabOptions))
     warn_of_ordinary_pieces(loaded, given_roles(options), reporter)
-    request = ImportRequest(from_, dtype, wanted, loaded, _rules(loaded), shard_bytes)
+    request = ImportRequest(options, loaded, _rules(loaded))
     origin = origin_of_shards(corpus, [loaded])
-    *others, (main_split, main_sources) = _splits(corpus, split)
+    *others, (main_split, main_sources) = _splits(corpus, options.split)
     plans = [plan_split(folder.sibling(name), name, files, request, origin, run) for name, files in others]
     main = plan_split(folder, main_split, main_sources, request, origin, run)
-    missing = drive(IMPORTING, [*plans, main], run, lambda: _check([*plans, main], corpus, force))
+    missing = drive(IMPORTING, [*plans, main], run, lambda: _check([*plans, main], corpus, run.force))
 
     if not missing:
         for plan in (*plans, main):
@@ -95,21 +73,6 @@ def import_ids(
         seconds=time.perf_counter() - started,
         splits={plan.target.split: _result(plan, missing) for plan in plans},
         warnings=reporter.warnings,
-    )
-
-
-def _check_arguments(kind: str, dtype: str | None, wanted: Wanted) -> None:
-    require_choice("--from", kind, tuple(KINDS))
-    require_choice("--dtype", dtype, (None, *DTYPES))
-    require(
-        dtype is None or kind in ("nanogpt", "npy"),
-        f"--dtype does not apply to --from {kind}, whose files name their type",
-        "Leave it out.",
-    )
-    require(
-        kind == "ids" or wanted == Wanted(None, None),
-        f"--field and --loss-mask do not apply to --from {kind}, whose files have no columns",
-        "Leave them out.",
     )
 
 

@@ -10,12 +10,14 @@ import msgspec
 from tok.base.errors import TokError, UsageError
 from tok.base.progress import Reporter
 from tok.base.sizes import some_of
+from tok.corpus.options import CorpusOptions
 from tok.corpus.selection.splits import Corpus, open_corpus
 from tok.corpus.sources.discovery import Paths, Search, as_paths, find_sources
 from tok.corpus.sources.source import Source
 from tok.stages.importing import arrow_tables, flat, json_lines
 from tok.stages.importing.id_columns import Wanted
 from tok.stages.importing.megatron import megatron_pieces
+from tok.stages.importing.options import ImportOptions
 from tok.stages.importing.pieces import BLOCK_TOKENS, Piece, Rules
 from tok.storage.places import Location, Url, exact_url, local_path
 from tok.vocab.vocabulary import Vocab
@@ -23,14 +25,15 @@ from tok.vocab.vocabulary import Vocab
 
 @dataclass(frozen=True)
 class ImportRequest:
-    """All that the user said of the files."""
+    """The user's options, with the vocabulary that they name and what follows from it."""
 
-    kind: str
-    dtype: str | None
-    wanted: Wanted
+    options: ImportOptions
     vocab: Vocab
     rules: Rules
-    shard_bytes: int
+
+    @property
+    def shard_bytes(self) -> int:
+        return int(self.options.shard_size)
 
 
 class Cutting(NamedTuple):
@@ -44,8 +47,10 @@ class FileKind(NamedTuple):
     cut: Callable[[list[Source], ImportRequest, Reporter], Cutting]
 
 
-def find_inputs(given: dict[str, Any], kind: str, split: str | None, reporter: Reporter) -> Corpus:
-    """`given` has the paths that were named for each split. Those of train are sorted into splits by name."""
+def find_inputs(options: ImportOptions, reporter: Reporter) -> Corpus:
+    """Return the files of ids in each split. Those that were not given a split are sorted into one by name."""
+    kind = options.from_
+    given = {"train": options.inputs, "validation": options.validation, "test": options.test}
     search = Search()
     paths = {
         name: Paths(file for argument in _arguments(value) for file in _files(argument, kind, search))
@@ -55,8 +60,8 @@ def find_inputs(given: dict[str, Any], kind: str, split: str | None, reporter: R
         reporter.note(f"Left out, as not ids: {some_of(search.left_out)}")
     if not paths.get("train"):
         raise UsageError("no input was given", "Name a file, a folder or a glob.")
-    others: Any = {name: found for name, found in paths.items() if name != "train"}
-    corpus = open_corpus(paths["train"], others, split, reporter)
+    held_out = CorpusOptions(validation=paths["validation"], test=paths["test"])
+    corpus = open_corpus(paths["train"], held_out, options.split, reporter)
     if kind != "megatron":
         return corpus
     return replace(
@@ -128,9 +133,9 @@ def _cut_megatron(sources: list[Source], request: ImportRequest, reporter: Repor
 
 
 def _cut_flat(sources: list[Source], request: ImportRequest, reporter: Reporter) -> Cutting:
-    run_on = request.kind == "llmc"
+    run_on = request.options.from_ == "llmc"
     files = [
-        flat.open_llmc(source) if run_on else flat.open_bare(source, request.dtype, request.rules)
+        flat.open_llmc(source) if run_on else flat.open_bare(source, request.options.dtype, request.rules)
         for source in sources
     ]
     for file in files:
@@ -163,7 +168,7 @@ def _separator(files: list[flat.FlatFile], vocab: Vocab, reporter: Reporter) -> 
 
 
 def _cut_records(sources: list[Source], request: ImportRequest, reporter: Reporter) -> Cutting:
-    wanted, columns = request.wanted, None
+    wanted, columns = Wanted(request.options.field, request.options.loss_mask), None
     pieces: list[Piece] = []
     for source in sources:
         is_table = arrow_tables.is_table(source)

@@ -21,13 +21,13 @@ def plan_split(
     folder: Folder, split: str, sources: list[Source], request: ImportRequest, origin: Origin, run: Run
 ) -> ImportPlan:
     cutting, vocabs, rules = (
-        KINDS[request.kind].cut(sources, request, run.reporter),
+        KINDS[request.options.from_].cut(sources, request, run.reporter),
         [request.vocab],
         request.rules,
     )
     recipe = {
         "split": split,
-        "import": {"from": request.kind, "start": rules.start, "end": rules.end, **cutting.recipe},
+        "import": {"from": request.options.from_, "start": rules.start, "end": rules.end, **cutting.recipe},
         "shard_bytes": request.shard_bytes,
     }
     manifest = ShardsManifest(
@@ -50,7 +50,7 @@ def plan_split(
 
     base = digest(KEY_VERSION, recipe, vocab.file, vocab.ids.get("unk"))
     # Only in llm.c's files does a piece depend on any file but its own.
-    shared = _marks(sources) if request.kind == "llmc" else None
+    shared = _marks(sources) if request.options.from_ == "llmc" else None
     jobs = []
     for piece in cutting.pieces:
         identity, hint = shared or _marks([piece.source])

@@ -3,31 +3,27 @@
 import itertools
 import os
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
 
-from tok.base.errors import TokError, require, require_choice, require_integer
-from tok.base.progress import Callback, Reporter
-from tok.base.sizes import parse_size
-from tok.run.scheduler import Scheduler
+from tok.base.errors import TokError
+from tok.base.keywords import takes
 from tok.stages.driver.drive import Run, Stage, Target, drive, siblings_of
 from tok.stages.pack.checking import check_sources
-from tok.stages.pack.framing import FrameOptions, frame_pieces, with_frame
+from tok.stages.pack.framing import frame_pieces, packing_of
 from tok.stages.pack.job import fill_manifest, look_up, pack_job
-from tok.stages.pack.overflow import OVERFLOWS, refuse_overflow
+from tok.stages.pack.options import PackOptions
+from tok.stages.pack.overflow import refuse_overflow
 from tok.stages.pack.preparing import plan_folder
 from tok.stages.pack.sources import open_sources, shared_vocab, sibling_sources
 from tok.storage.folders.folder import Folder
 from tok.storage.guard import Guard, identities_of
 from tok.storage.store import MANIFEST
-from tok.tokens.packed.manifest import PackedManifest, Packing
+from tok.tokens.packed.manifest import PackedManifest
 from tok.tokens.token_arrays import trained_share
 from tok.vocab.roles import given_roles
 
-PathLike = str | os.PathLike[str]
-LONGEST_ROW = 1 << 24
 PACKING = Stage("packing", pack_job, look_up, fill_manifest)
 
 
@@ -56,53 +52,32 @@ class PackResult:
     documents_dropped: int = 0
 
 
-def pack(
-    shards: PathLike | Sequence[PathLike] = "tok-out/shards",
-    seq_len: int = 512,
-    *,
-    out: PathLike = "tok-out/packed",
-    strategy: str = "best-fit",
-    frame: str | None = None,
-    file_size: int | str = "64MB",
-    seed: int = 0,
-    field: str | None = None,
-    bos: str | None = None,
-    eos: str | None = None,
-    pad: str | None = None,
-    no_bos: bool = False,
-    no_eos: bool = False,
-    overflow: str = "error",
-    workers: int | None = None,
-    part: str | tuple[int, int] | None = None,
-    ray: str | None = None,
-    force: bool = False,
-    progress: Callback | None = None,
-) -> PackResult:
-    """Mix the documents of one or several shards folders, and pack them into rows of `seq_len` tokens."""
-    started, reporter = time.perf_counter(), Reporter(progress)
-    given = given_roles({"bos": bos, "eos": eos, "pad": pad})
-    framing = FrameOptions(frame, given, no_bos, no_eos)
-    _check_arguments(seq_len, strategy, framing)
-    require_choice("--overflow", overflow, OVERFLOWS)
-    run = Run(Scheduler.of(workers, part, ray), reporter, force)
-    unframed = Packing(int(seq_len), strategy, "none", parse_size("--file-size", file_size), int(seed))
+@takes(PackOptions)
+def pack(options: PackOptions) -> PackResult:
+    """Mix the documents of one or several shards folders, and pack them into rows of `seq_len` tokens.
 
-    sources = open_sources([shards] if isinstance(shards, str | os.PathLike) else shards, field, reporter)
-    folder = Folder(out, Guard(identities_of(source.path / MANIFEST for source in sources)))
-    vocab = shared_vocab(sources, given, reporter)
-    packing = with_frame(unframed, framing, sources, vocab)
-    siblings = sibling_sources(sources, field, reporter)
-    if overflow == "error":
+    result = tok.pack("tok-out/shards", 1024)
+    print(result.rows, result.efficiency)
+    """
+    started, run = time.perf_counter(), Run.of(options)
+    reporter = run.reporter
+    paths = [options.shards] if isinstance(options.shards, str | os.PathLike) else options.shards
+    sources = open_sources(paths, options.field, reporter)
+    folder = Folder(options.out, Guard(identities_of(source.path / MANIFEST for source in sources)))
+    vocab = shared_vocab(sources, given_roles(options), reporter)
+    packing = packing_of(options, sources, vocab)
+    siblings = sibling_sources(sources, options.field, reporter)
+    if options.overflow == "error":
         refuse_overflow(itertools.chain(sources, *siblings.values()), packing.seq_len)
     elif any(source.has_conversations for source in sources):
-        packing = msgspec.structs.replace(packing, overflow=overflow)
+        packing = msgspec.structs.replace(packing, overflow=options.overflow)
     else:
         reporter.warn("--overflow does nothing here: it is for conversations, and plain text is cut to fit")
     plans = [
-        plan_folder(folder.sibling(split), split, group, packing, vocab, force)
+        plan_folder(folder.sibling(split), split, group, packing, vocab, run.force)
         for split, group in siblings.items()
     ]
-    main = plan_folder(folder, "train", sources, packing, vocab, force)
+    main = plan_folder(folder, "train", sources, packing, vocab, run.force)
     plans.append(main)
     with run.scheduler.session():
         for plan in plans:
@@ -115,15 +90,6 @@ def pack(
         splits={target.split: _result(target, missing) for target in siblings_of(plans)},
         warnings=reporter.warnings,
     )
-
-
-def _check_arguments(seq_len: int, strategy: str, framing: FrameOptions) -> None:
-    require_integer("--seq-len", seq_len, 1)
-    require(
-        seq_len <= LONGEST_ROW, f"--seq-len cannot be {seq_len:,}", f"The longest row is {LONGEST_ROW:,}."
-    )
-    require_choice("--strategy", strategy, ("best-fit", "concat"))
-    framing.check(strategy)
 
 
 def _check_rows(manifest: PackedManifest) -> None:

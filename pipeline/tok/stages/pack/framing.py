@@ -4,52 +4,33 @@ The default is what the model was trained with. An encoder sees each segment bet
 sees an end token only where a document ends, and a start token only if its own tokenizer adds one.
 """
 
-from dataclasses import dataclass, replace
-
 import msgspec
 
-from tok.base.errors import UsageError, require, require_choice
+from tok.base.errors import UsageError, require
+from tok.stages.pack.options import PackOptions
 from tok.tokens.packed.manifest import Packing
 from tok.tokens.shards.reader import ShardReader
 from tok.vocab.stored import StoredVocab
 
 
-@dataclass(frozen=True)
-class FrameOptions:
-    frame: str | None
-    given: dict[str, str]  # the pieces that were named, by role
-    no_bos: bool
-    no_eos: bool
-
-    def check(self, strategy: str) -> None:
-        require_choice("--frame", self.frame, (None, "segment", "document", "none"))
-        require(
-            (strategy, self.frame) != ("concat", "segment"),
-            "--frame segment does not combine with --strategy concat, whose documents run on across rows",
-            "Use --strategy best-fit.",
-        )
-        require(not (self.no_bos and "bos" in self.given), "--bos and --no-bos do not combine", "Give one.")
-        require(not (self.no_eos and "eos" in self.given), "--eos and --no-eos do not combine", "Give one.")
-
-
-def with_frame(
-    packing: Packing, options: FrameOptions, sources: list[ShardReader], vocab: StoredVocab
-) -> Packing:
-    """`vocab` is the sources', with the pieces that were named. Only plain text gets the frame."""
+def packing_of(options: PackOptions, sources: list[ShardReader], vocab: StoredVocab) -> Packing:
+    """Return the recipe of the rows, with their frame. `vocab` is the sources', with the pieces that were named."""
+    packing = Packing(options.seq_len, options.strategy, "none", int(options.file_size), int(options.seed))
+    frame: str | None = options.frame
     source = min(sources, key=lambda source: source.has_conversations)
     if any(other.has_conversations for other in sources):
         require(
-            packing.strategy == "best-fit" and options.frame != "segment",
+            packing.strategy == "best-fit" and frame != "segment",
             "--strategy concat and --frame segment are for plain text: a conversation is never split or framed",
             "Leave them out.",
         )
-        options = replace(options, frame="none" if source.has_conversations else options.frame or "document")
-    has_start = "bos" in options.given or "bos" in source.framing_ids(source.field)
+        frame = "none" if source.has_conversations else frame or "document"
+    has_start = options.bos is not None or "bos" in source.framing_ids(source.field)
     start, end = has_start and not options.no_bos, not options.no_eos
-    if options.frame == "none" or not (start or end):
+    if frame == "none" or not (start or end):
         framed = msgspec.structs.replace(packing, frame="none")
     else:
-        frame = options.frame or _default_frame(packing.strategy, source, vocab)
+        frame = frame or _default_frame(packing.strategy, source, vocab)
         framed = msgspec.structs.replace(
             packing, frame=frame, no_bos="bos" in vocab.ids and not start, no_eos=not end
         )

@@ -12,8 +12,6 @@ from tok.tokens.packed.writer import Picked
 from tok.tokens.shards.reader import ShardReader
 from tok.tokens.token_arrays import MASK
 
-OVERFLOWS = ("error", "drop", "truncate")
-
 
 def refuse_overflow(sources: Iterable[ShardReader], seq_len: int) -> None:
     count, total, longest, where = 0, 0, 0, ""

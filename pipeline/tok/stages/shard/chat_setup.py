@@ -1,26 +1,25 @@
 """`tok shard --chat`, before any job runs: the layout, the template and the date are settled, and told."""
 
 import datetime
-import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
 
 import msgspec
 
-from tok.base.errors import TokError, require, require_choice
+from tok.base.errors import TokError, require
+from tok.base.options import as_names
 from tok.base.progress import Reporter
-from tok.chat.records.layouts import PAIR, TRAIN_ON, ChatSelection, is_pair, layout_of, record_of
+from tok.chat.records.layouts import PAIR, ChatSelection, is_pair, layout_of, record_of
 from tok.chat.rendering.blocks import Chat, parse_record, usual_habits
 from tok.chat.templates.choosing import ChatTemplate, find_template, parse_option, runaway_error
 from tok.chat.templates.limits import Runaway, within_limits
 from tok.corpus.fields import listed
-from tok.corpus.options import as_names
 from tok.corpus.reading.peeking import first_texts
 from tok.corpus.records import BadRecord
 from tok.corpus.selection.splits import Corpus
 from tok.stages.driver.drive import Run
 from tok.stages.driver.origin import manifest_of
+from tok.stages.shard.options import ShardOptions
 from tok.stages.shard.preparing import ShardRequest
 from tok.storage.folders.folder import Folder
 from tok.storage.folders.notes import read_note
@@ -31,21 +30,9 @@ DATE_NOTE = "date.json"
 today = datetime.date.today
 
 
-@dataclass(frozen=True)
-class ChatRequest:
-    """--field, --chat-template, --chat-option and --train-on, as they were given."""
-
-    field: str | Sequence[str] | None
-    template: str | os.PathLike[str] | None
-    option: Mapping[str, Any] | str | Sequence[str] | None
-    train_on: str | None
-
-
-def with_chat(
-    asked: ChatRequest, request: ShardRequest, corpus: Corpus, run: Run
-) -> tuple[ShardRequest, Corpus]:
+def with_chat(request: ShardRequest, corpus: Corpus, run: Run) -> tuple[ShardRequest, Corpus]:
     """Also returns the corpus to read from now on. The folder is claimed, to keep the date."""
-    (vocab,), reporter = request.vocabs, run.reporter
+    (vocab,), asked, reporter = request.vocabs, request.options, run.reporter
     template = _choose_template(vocab, asked, reporter)
     _warn_of_missing_tokens(template, reporter)
     template = _with_date(template, request.folder, run)
@@ -59,9 +46,8 @@ def with_chat(
     return replace(request, vocabs=[vocab] * len(chat.fields), chat=chat), corpus
 
 
-def _find_selection(corpus: Corpus, asked: ChatRequest, reporter: Reporter) -> tuple[ChatSelection, Corpus]:
+def _find_selection(corpus: Corpus, asked: ShardOptions, reporter: Reporter) -> tuple[ChatSelection, Corpus]:
     names, train_on = as_names(asked.field), asked.train_on
-    require_choice("--train-on", train_on, (None, *TRAIN_ON))
     require(
         (len(names) <= 1 or set(names) == set(PAIR)) and not any("=" in name for name in names),
         "with --chat, --field names the one column that holds the messages",
@@ -105,10 +91,10 @@ def _keys_of_first_conversation(texts: list[str], shown: str) -> list[str]:
     return []
 
 
-def _choose_template(vocab: Vocab, asked: ChatRequest, reporter: Reporter) -> ChatTemplate:
-    option = asked.option
+def _choose_template(vocab: Vocab, asked: ShardOptions, reporter: Reporter) -> ChatTemplate:
+    option = asked.chat_option
     options = dict(option) if isinstance(option, Mapping) else dict(map(parse_option, as_names(option)))
-    template = find_template(vocab, asked.template, msgspec.json.decode(msgspec.json.encode(options)))
+    template = find_template(vocab, asked.chat_template, msgspec.json.decode(msgspec.json.encode(options)))
     for name in options:
         if name != "date" and not template.reads(name):
             reporter.warn(f"--chat-option {name} does nothing: the chat template has no such variable")

@@ -19,7 +19,7 @@ SUSPECT_UNKNOWN_RATE = 0.05
 
 def check_before_commit(passes: list[Pass], corpus: Corpus, request: ShardRequest) -> None:
     corpus.check_unchanged()
-    if not request.force:
+    if not request.options.force:
         for plan in passes:
             for target in plan.targets:
                 refuse_to_lose_documents(target)
@@ -28,7 +28,7 @@ def check_before_commit(passes: list[Pass], corpus: Corpus, request: ShardReques
     if not manifest.documents:
         records = sum(stretch.records for entry in manifest.shards for stretch in entry.stretches)
         skipped = sum(entry.skipped for entry in manifest.shards)
-        raise nothing_chosen(corpus, request.split or "train", request.fraction, records, skipped)
+        raise nothing_chosen(corpus, request.split or "train", request.options.fraction, records, skipped)
     if not manifest.tokens:
         raise TokError("the corpus is empty: its documents hold no text", "Check the input and --field.")
 

@@ -1,37 +1,31 @@
 """`tok shard`: a corpus and a vocabulary go in, and a folder of shards for each split comes out."""
 
-import os
 import time
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple
 
-from tok.base.errors import UsageError, require
-from tok.base.progress import Callback, Reporter
-from tok.base.sizes import parse_size
-from tok.corpus.options import CorpusOptions, as_names
+from tok.base.errors import UsageError
+from tok.base.keywords import takes
+from tok.base.options import as_names
+from tok.corpus.options import CorpusOptions
 from tok.corpus.reading.dividing import Divider
 from tok.corpus.selection.splits import guard_of, open_corpus
-from tok.run.scheduler import Scheduler
 from tok.stages.driver.drive import Run, Stage, Target, drive, siblings_of
 from tok.stages.driver.origin import corpus_arguments, corpus_of_vocab, origin_of_shards, split_of_vocab
 from tok.stages.named_tokens import warn_of_ordinary_pieces, warn_of_spelled_specials
 from tok.stages.shard.checks import check_before_commit, warn_of_contents
 from tok.stages.shard.identity import warn_of_kept_roles
 from tok.stages.shard.job import fill_manifests, shard_job
+from tok.stages.shard.options import ShardOptions
 from tok.stages.shard.preparing import Pass, ShardRequest, plan_passes
 from tok.stages.shard.reuse import look_up
 from tok.storage.folders.folder import Folder
 from tok.tokens.shards.manifest import ShardsManifest
 from tok.tokens.token_arrays import trained_share
-from tok.vocab.finding import VocabLike, VocabOptions, load_for_fields
+from tok.vocab.finding import load_for_fields
 from tok.vocab.roles import given_roles
 
 SHARDING = Stage("sharding", shard_job, look_up, fill_manifests)
-
-
-class ShardOptions(CorpusOptions, VocabOptions, total=False):
-    pass
 
 
 @dataclass(frozen=True)
@@ -54,65 +48,33 @@ class ShardResult:
     unmatched: int = 0  # records that `where` left out
 
 
-def shard(
-    corpus: Any = None,
-    vocab: VocabLike | Mapping[str, VocabLike] = "tok-out/vocab",
-    *,
-    out: str | os.PathLike[str] = "tok-out/shards",
-    split: str | None = None,
-    fraction: float = 1.0,
-    seed: int = 0,
-    holdout: float = 0.0,
-    shard_size: int | str = "256MB",
-    keep: str | Sequence[str] = (),
-    chat: bool = False,
-    chat_template: str | os.PathLike[str] | None = None,
-    chat_option: Mapping[str, Any] | str | Sequence[str] | None = None,
-    train_on: str | None = None,
-    workers: int | None = None,
-    part: str | tuple[int, int] | None = None,
-    ray: str | None = None,
-    force: bool = False,
-    progress: Callback | None = None,
-    **options: Unpack[ShardOptions],
-) -> ShardResult:
-    """Tokenize a corpus into shards. With no corpus, the one that the vocabulary was sampled from.
+@takes(ShardOptions)
+def shard(options: ShardOptions) -> ShardResult:
+    """Tokenize a corpus into shards. With no corpus, take the one that the vocabulary was sampled from.
 
-    With `chat`, each record is a conversation, which the chat template renders; see docs/chat.md.
+    result = tok.shard("corpus/", "tok-out/vocab", holdout=0.01)
+    print(result.documents, result.tokens)
     """
-    started, reporter = time.perf_counter(), Reporter(progress)
-    require(
-        0 <= holdout < 1, f"--holdout cannot be {holdout}", "Give a share from 0 to below 1, such as 0.01."
-    )
-    require(
-        chat or not (chat_template or chat_option or train_on),
-        "--chat-template, --chat-option and --train-on are for conversations",
-        "Pass --chat too.",
-    )
-    messages_field = options.pop("field", None) if chat else None  # a conversation takes its whole record
-    run = Run(Scheduler.of(workers, part, ray), reporter, force)
-    shard_bytes = parse_size("--shard-size", shard_size)
-
-    require(corpus is not None or not chat, "no input was given", "Name the file of conversations.")
-    if chat:
+    started, run = time.perf_counter(), Run.of(options)
+    reporter = run.reporter
+    if options.chat:
         from tok.run.processes import start_early
 
         start_early("tok.chat.rendering.blocks")
-    named = _named_corpus(corpus, options, split, vocab)
-    opened = open_corpus(named.inputs, named.reading, named.split, reporter, keep=as_names(keep))
-    folder = Folder(out, guard_of(opened))
-    vocabs = load_for_fields(vocab, opened.reading.names, options, reporter)
+    named = _named_corpus(options)
+    opened = open_corpus(named.inputs, named.reading, named.split, reporter, keep=as_names(options.keep))
+    folder = Folder(options.out, guard_of(opened))
+    vocabs = load_for_fields(options.vocab, opened.reading.names, options, reporter)
     for loaded in dict.fromkeys(vocabs):
         warn_of_ordinary_pieces(loaded, given_roles(options), reporter)
     origin = origin_of_shards(opened, vocabs, corpus_arguments(named.inputs, named.reading, opened))
-    request = ShardRequest(folder, vocabs, named.split, fraction, seed, holdout, force, origin)
-    if chat:
-        from tok.stages.shard.chat_setup import ChatRequest, with_chat  # and Jinja with it
+    request = ShardRequest(options, folder, vocabs, named.split, options.holdout, origin)
+    if options.chat:
+        from tok.stages.shard.chat_setup import with_chat  # and Jinja with it
 
-        asked = ChatRequest(messages_field, chat_template, chat_option, train_on)
-        request, opened = with_chat(asked, request, opened, run)
+        request, opened = with_chat(request, opened, run)
     with run.scheduler.session():
-        passes = plan_passes(Divider(opened, shard_bytes, run.scheduler, reporter), request)
+        passes = plan_passes(Divider(opened, int(options.shard_size), run.scheduler, reporter), request)
         missing = drive(SHARDING, passes, run, lambda: check_before_commit(passes, opened, request))
 
     main, siblings = passes[-1].target, siblings_of(passes)
@@ -131,21 +93,24 @@ def shard(
 
 class _NamedCorpus(NamedTuple):
     inputs: Any
-    reading: Any  # CorpusOptions
+    reading: CorpusOptions
     split: str | None
 
 
-def _named_corpus(corpus: Any, options: ShardOptions, split: str | None, vocab: Any) -> _NamedCorpus:
-    """The one that was given, or else the one that the vocabulary was sampled from."""
-    reading: Any = {key: value for key, value in options.items() if key not in VocabOptions.__annotations__}
-    if corpus is not None or any("=" in name for name in as_names(options.get("field"))):
-        return _NamedCorpus(corpus, reading, split)
-    if (sampled := corpus_of_vocab(vocab)) is None:
+def _named_corpus(options: ShardOptions) -> _NamedCorpus:
+    """Return the corpus that was given, or else the one that the vocabulary was sampled from."""
+    reading = options.keywords(CorpusOptions)
+    if options.chat:
+        reading.pop("field", None)  # a conversation takes its whole record
+    if options.corpus is not None or any("=" in name for name in as_names(options.field)):
+        return _NamedCorpus(options.corpus, CorpusOptions(**reading), options.split)
+    if (sampled := corpus_of_vocab(options.vocab)) is None:
         raise UsageError(
             "no input was given, and the vocabulary names no corpus that is still there", "Name one."
         )
     inputs, sampled_reading = sampled
-    return _NamedCorpus(inputs, sampled_reading | reading, split or split_of_vocab(vocab))
+    split = options.split or split_of_vocab(options.vocab)
+    return _NamedCorpus(inputs, CorpusOptions(**sampled_reading | reading), split)
 
 
 def _result(target: Target[ShardsManifest], passes: list[Pass], missing: int) -> ShardResult:

@@ -22,6 +22,7 @@ from tok.corpus.sources.not_data import NOT_DATA
 from tok.stages.driver.drive import Plan, Target
 from tok.stages.driver.origin import Origin
 from tok.stages.shard.identity import adopt, all_identities, other_vocabulary
+from tok.stages.shard.options import ShardOptions
 from tok.storage.folders.folder import Folder
 from tok.storage.folders.notes import note_names
 from tok.tokens.shards.manifest import Shard, ShardsManifest
@@ -37,15 +38,13 @@ KEY_VERSION = 1  # changing it would orphan all finished work
 
 @dataclass(frozen=True)
 class ShardRequest:
-    """What the user asked for, besides the corpus."""
+    """The user's options, with what has been opened and settled from them."""
 
+    options: ShardOptions
     folder: Folder
     vocabs: list[Vocab]  # by field
     split: str | None
-    fraction: float
-    seed: int
-    holdout: float
-    force: bool
+    holdout: float  # of this split
     origin: Origin
     chat: "Chat | None" = None
 
@@ -111,17 +110,23 @@ def plan_passes(divider: Divider, request: ShardRequest) -> list[Pass]:
 
 def plan_pass(divider: Divider, request: ShardRequest, spec: str) -> Pass:
     reading, blank = divider.corpus.reading, _blank_manifest(divider, request, spec)
-    claim = functools.partial(claim_shards, vocabs=request.vocabs, origin=request.origin, force=request.force)
+    claim = functools.partial(
+        claim_shards, vocabs=request.vocabs, origin=request.origin, force=request.options.force
+    )
     targets = [claim(request.folder, blank)]
     if request.holdout:
         held_out = msgspec.structs.replace(blank, split="validation")
         targets.append(claim(request.folder.sibling("validation"), held_out))
-    reads = replace(divider, cache=request.folder).select(spec, request.fraction, request.seed).jobs()
+    reads = (
+        replace(divider, cache=request.folder)
+        .select(spec, request.options.fraction, request.options.seed)
+        .jobs()
+    )
 
     main, *side_targets = targets
     job_keys = functools.partial(_job_keys, blank.recipe, reads)
     if main.old and not other_vocabulary(main.old.vocabs, request.vocabs):
-        stored = adopt(main.old.vocabs, request.vocabs, request.force)
+        stored = adopt(main.old.vocabs, request.vocabs, request.options.force)
     else:
         stored = _identity_with_most_records(request, job_keys)
     for target in targets:
@@ -132,7 +137,9 @@ def plan_pass(divider: Divider, request: ShardRequest, spec: str) -> Pass:
         for read, key in zip(reads, job_keys(stored), strict=True)
     ]
     folders = [target.folder for target in targets]
-    settings = Sharding(reading, request.vocabs, folders, request.holdout, request.force, request.chat)
+    settings = Sharding(
+        reading, request.vocabs, folders, request.holdout, request.options.force, request.chat
+    )
     return Pass(settings, jobs, main, side_targets)
 
 
@@ -140,8 +147,8 @@ def _blank_manifest(divider: Divider, request: ShardRequest, spec: str) -> Shard
     corpus, first_source = divider.corpus, divider.corpus.sources[0]
     recipe = {
         "split": spec.replace(" ", ""),
-        "fraction": request.fraction,
-        "seed": request.seed if request.fraction < 1 else 0,
+        "fraction": request.options.fraction,
+        "seed": request.options.seed if request.options.fraction < 1 else 0,
         "holdout": request.holdout,
         "shard_bytes": divider.shard_bytes,
         "paired": len(first_source.files) if first_source.partners else 0,

@@ -1,6 +1,5 @@
 """A vocabulary from its main file and the side files that stand beside it."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +9,13 @@ from tok.vocab.foreign.amending import with_side_files
 from tok.vocab.foreign.locating import MERGES, MODEL_CONFIG
 from tok.vocab.foreign.merges_txt import read_with_merges
 from tok.vocab.foreign.vocab_txt import read_vocab_txt
+from tok.vocab.options import VocabOptions
 from tok.vocab.roles import from_config, infer_roles, roles_as_released
 from tok.vocab.side_files import CONFIG, MAIN_FILES, SIDE_FILES, object_in, settings_of
 from tok.vocab.tokenizer_file import TokenizerFile
 
 
-def read_foreign(path: Path, options: Mapping[str, Any], reporter: Reporter) -> Definition:
+def read_foreign(path: Path, options: VocabOptions, reporter: Reporter) -> Definition:
     if path.name == MERGES:
         path = path.with_name("vocab.json")
     place = str(path.parent)
@@ -35,7 +35,7 @@ def read_foreign(path: Path, options: Mapping[str, Any], reporter: Reporter) -> 
     else:
         read, released = read_vocab_txt(path, _with_model_config(settings, path), config, options, reporter)
         file, roles = read.file, read.roles
-        if not options.get("pretokenized"):
+        if not options.pretokenized:
             file = with_side_files(file, side_files, settings, settled=True)
             named = from_config(settings, file)  # now with the tokens that were added
             roles = roles | {role: named[role] for role in ("pad", "eos", "mask") if role in named}

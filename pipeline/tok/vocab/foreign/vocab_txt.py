@@ -9,6 +9,7 @@ from typing import Any
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
 from tok.vocab.definition import Definition
+from tok.vocab.options import VocabOptions
 from tok.vocab.roles import from_config, given_roles, well_known, with_given
 from tok.vocab.tokenizer_file import TokenizerFile
 from tok.vocab.tokenizer_json import NormalizerSettings, lookup_json, wordpiece_json
@@ -25,11 +26,11 @@ def read_vocab_txt(
     path: Path,
     settings: Mapping[str, Any],
     config: Mapping[str, Any],
-    options: Mapping[str, Any],
+    options: VocabOptions,
     reporter: Reporter,
 ) -> tuple[Definition, Definition | None]:
     """Also returns what tok 0.1 made of it, which read only `config`."""
-    pretokenized = options.get("pretokenized", False)
+    pretokenized = options.pretokenized
     kind = settings.get("tokenizer_class")
     if kind and not pretokenized and not re.fullmatch(BERT_CLASS, str(kind)):
         raise TokError(
@@ -82,12 +83,12 @@ def _read_lines(path: Path, pretokenized: bool) -> dict[str, int]:
 
 
 def _infer_normalizer(
-    pieces: list[str], settings: Mapping[str, Any], options: Mapping[str, Any]
+    pieces: list[str], settings: Mapping[str, Any], options: VocabOptions
 ) -> NormalizerSettings:
     """A vocabulary learned from lower-cased or stripped text has no pieces that those steps would change."""
     pieces = [piece for piece in pieces if not BRACKETED.fullmatch(piece)]
     few = len(pieces) // 500
-    cased, strip = options.get("cased"), options.get("strip_accents")
+    cased, strip = options.cased, options.strip_accents
     if cased is None:
         cased = not settings.get("do_lower_case", sum(piece != piece.lower() for piece in pieces) <= few)
     if strip is None:

@@ -11,11 +11,13 @@ import msgspec
 
 from tok import _native
 from tok._native import Texts
-from tok.base.errors import require, require_choice
+from tok.base.errors import require
 from tok.vocab.definition import Definition
 from tok.vocab.engines.decoding import BYTE_OF
 from tok.vocab.engines.patterns import PATTERNS
-from tok.vocab.learn.learner import Learned, LearnerOptions, check_special_tokens
+from tok.vocab.learn.learner import Learned, check_special_tokens, sentinels
+from tok.vocab.learn.options import LearnerOptions
+from tok.vocab.roles import given_roles
 from tok.vocab.side_files import CONFIG
 from tok.vocab.tokenizer_file import TokenizerFile
 from tok.vocab.tokenizer_json import AddedToken, Part, template_processor
@@ -41,12 +43,11 @@ class BpeLearner:
     def __init__(self, options: LearnerOptions) -> None:
         self.options = options
         self._pattern = "llama3" if options.pattern is None else options.pattern
-        require_choice("--pattern", self._pattern, tuple(PATTERNS))
-        end = options.names.get("eos", END_OF_TEXT)
-        self._roles = {"eos": end, "pad": end} | options.names
+        end = given_roles(options).get("eos", END_OF_TEXT)
+        self._roles = {"eos": end, "pad": end} | given_roles(options)
         named = list(dict.fromkeys(self._roles.values()))  # one token may have several roles
         reserved = [piece for piece in options.reserved if piece not in named]
-        self._special = [*named, *reserved, *options.sentinels()]
+        self._special = [*named, *reserved, *sentinels(options.extra_ids)]
         self._check()
 
     def _check(self) -> None:
@@ -76,7 +77,7 @@ class BpeLearner:
             "size": options.size,
             "pattern": self._pattern,
             "reserved": options.reserved,
-            "names": options.names,
+            "names": given_roles(options),
             "extra_ids": options.extra_ids,
             "min_count": options.min_count,
             "memory_bytes": options.memory_bytes,

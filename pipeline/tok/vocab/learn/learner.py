@@ -5,61 +5,16 @@ The pass over the corpus, the held-out report and the folder are the same for al
 
 import collections
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
 from tok import _native
 from tok._native import Texts
-from tok.base.errors import UsageError, require, require_integer
+from tok.base.errors import UsageError, require
+from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.vocabulary import SENTINEL, Vocab
 
-USUAL_WORD_LENGTH = 100
-LEARNER_SHARE = 0.75  # of --memory; the rest holds the counted words
-
 Counter = _native.Counter | _native.PatternCounter
-
-
-@dataclass(frozen=True)
-class LearnerOptions:
-    """All that a user can ask of a learner."""
-
-    size: int
-    reserved: tuple[str, ...] = ()
-    names: dict[str, str] = field(default_factory=dict)  # of the special tokens, by role, where given
-    extra_ids: int = 0
-    min_count: int = 1
-    memory_bytes: int = 2_000_000_000
-    pattern: str | None = None
-    cased: bool = False
-    strip_accents: bool | None = None
-    max_word_length: int = USUAL_WORD_LENGTH
-    max_alphabet: int | None = None
-
-    def __post_init__(self) -> None:
-        require_integer("--size", self.size, 1)
-        require_integer("--extra-ids", self.extra_ids, 0)
-        require_integer("--min-count", self.min_count, 1)
-        require_integer("--max-word-length", self.max_word_length, 1)
-        if self.max_alphabet is not None:
-            require_integer("--max-alphabet", self.max_alphabet, 1)
-
-    @property
-    def learner_bytes(self) -> int:
-        return int(self.memory_bytes * LEARNER_SHARE)
-
-    def sentinels(self) -> list[str]:
-        return [SENTINEL.format(index) for index in reversed(range(self.extra_ids))]
-
-    def flags(self) -> list[str]:
-        """Those that it stands for, among the ones that only some learners take."""
-        given = {
-            "--pattern": self.pattern is not None,
-            "--unk": "unk" in self.names,
-            "--strip-accents": bool(self.strip_accents),
-            "--max-word-length": self.max_word_length != USUAL_WORD_LENGTH,
-            "--max-alphabet": self.max_alphabet is not None,
-        }
-        return [flag for flag, is_given in given.items() if is_given]
 
 
 @dataclass(frozen=True)
@@ -93,6 +48,11 @@ class Learner(Protocol):
 
     def unknown_characters(self, vocab: Vocab, sample: _native.Tally) -> list[str]:
         """The commonest first."""
+
+
+def sentinels(count: int) -> list[str]:
+    """Return the sentinels in the order of their ids, which counts down as in T5."""
+    return [SENTINEL.format(index) for index in reversed(range(count))]
 
 
 def check_special_tokens(special: Sequence[str]) -> None:

@@ -14,8 +14,9 @@ import numpy as np
 from tok import _native
 from tok._native import Texts
 from tok.base.errors import require
-from tok.vocab.learn.learner import Learned, LearnerOptions, check_special_tokens
-from tok.vocab.roles import WELL_KNOWN, well_known
+from tok.vocab.learn.learner import Learned, check_special_tokens, sentinels
+from tok.vocab.learn.options import LearnerOptions
+from tok.vocab.roles import WELL_KNOWN, given_roles, well_known
 from tok.vocab.tokenizer_json import PREFIX, NormalizerSettings, wordpiece_json
 from tok.vocab.vocabulary import Vocab
 
@@ -32,7 +33,7 @@ class WordPieceLearner:
         strip_accents = lowercase if options.strip_accents is None else options.strip_accents
         self._normalizer = NormalizerSettings(lowercase, strip_accents)
         self._prefix, self._roles = _prefix_and_roles(options)
-        self._special = [*self._prefix, *options.sentinels()]
+        self._special = [*self._prefix, *sentinels(options.extra_ids)]
         check_special_tokens(self._special)
         require(
             options.size > len(self._special),
@@ -46,7 +47,7 @@ class WordPieceLearner:
             "size": options.size,
             "normalizer": asdict(self._normalizer),
             "reserved": options.reserved,
-            "names": options.names,
+            "names": given_roles(options),
             "extra_ids": options.extra_ids,
             "min_count": options.min_count,
             "max_word_length": options.max_word_length,
@@ -74,7 +75,7 @@ class WordPieceLearner:
         longer = tally.learn_wordpiece(codes, wanted, options.min_count, options.learner_bytes)
         learned += [piece for piece in longer if piece not in special]
 
-        pieces = [*self._prefix, *learned[:room], *options.sentinels()]
+        pieces = [*self._prefix, *learned[:room], *sentinels(options.extra_ids)]
         ids = {piece: index for index, piece in enumerate(pieces)}
         source = wordpiece_json(ids, special, self._roles, self._normalizer, options.max_word_length)
         coverage = sum(counts[character] for character in alphabet) / max(1, counts.total())
@@ -106,17 +107,17 @@ class WordPieceLearner:
 
 def _prefix_and_roles(options: LearnerOptions) -> tuple[list[str], dict[str, str]]:
     """The pieces before the learned ones, and the roles among them."""
-    roles = {role: options.names.get(role, spellings[0]) for role, spellings in WELL_KNOWN.items()}
+    roles = {role: given_roles(options).get(role, spellings[0]) for role, spellings in WELL_KNOWN.items()}
     if roles["unk"] not in options.reserved:
         named = list(dict.fromkeys(roles.values()))  # one token may have several roles
         return [*named, *(piece for piece in options.reserved if piece not in named)], roles
-    for role, piece in options.names.items():
+    for role, piece in given_roles(options).items():
         require(
             piece in options.reserved,
             f"--{role} {piece} is not among the reserved tokens, which hold the unknown token and so are all",
             "Add it to them.",
         )
-    return list(options.reserved), well_known(options.reserved) | options.names
+    return list(options.reserved), well_known(options.reserved) | given_roles(options)
 
 
 def _letter(key: int) -> tuple[str, bool]:

@@ -1,0 +1,109 @@
+"""The "Next:" line that ends a command's summary.
+
+A hint is a command or a line of Python that runs as it is printed, so each is chosen from the folder that was just
+written: its fields, its vocabulary, its lengths and its size.
+"""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from tok.stages.options import USUAL_PACKED, USUAL_SHARDS
+from tok.vocab.options import USUAL_VOCAB
+from tok_cli.console import command_line
+
+if TYPE_CHECKING:
+    from tok.tokens.shards.reader import ShardReader
+
+BATCH_SIZE = 32
+LENGTH = 128  # of a row, for the tasks that read shards
+LANGUAGE = re.compile(
+    r"(.*[._])?([a-z]{2}|[a-z]{3}_[A-Z][a-z]{3})(-[A-Za-z]+)?"
+)  # en, translation.pt-BR, eng_Latn
+SIDES = ({"source", "target"}, {"src", "tgt"}, {"src", "trg"})
+
+
+def after_clean(out: str) -> str:
+    from tok.corpus.sources.cleaned import CorpusManifest
+    from tok.storage.folders.manifest import read_manifest
+    from tok.storage.places import as_place
+
+    manifest, _ = read_manifest(as_place(out), CorpusManifest)
+    if manifest.recipe["conversations"]:
+        return f"To tokenize these conversations, give `tok shard --chat` the folder {out} and a model's --vocab."
+    fields = [f"--field={name}" for name in manifest.recipe["reading"].get("fields", ())]
+    has_train = any(file.split == "train" for file in manifest.files)
+    return _next("vocab", out, *fields, None if has_train else "--split=all")
+
+
+def after_vocab(out: str) -> str:
+    from tok.stages.driver.origin import corpus_of_vocab
+
+    if corpus_of_vocab(out) is None:
+        return f"To tokenize a corpus, give it to `tok shard`, with --vocab {out}."
+    return _next("shard") if out == USUAL_VOCAB else _next("shard", "--vocab", out)
+
+
+def after_shards(out: str) -> str:
+    from tok.tokens.shards.reader import open_shards
+
+    shards = open_shards(out)
+    manifest = shards.manifest
+    first, *others = manifest.fields
+    if others and shards.has_conversations:
+        return _loader(out, len(shards), "Preference()")
+    if len(others) == 1 and _is_translation(manifest.fields, manifest.recipe):
+        length = _row_length(max(_longest(shards, 0), _longest(shards, 1)) + 2, LENGTH)
+        return _loader(out, len(shards), f"Translation({first!r}, {others[0]!r}, {length}, {length})")
+    if manifest.kept:
+        field = f", field={first!r}" if others else ""
+        return _loader(out, len(shards), f"Documents({LENGTH}{field})")
+    return _next("pack", None if out == USUAL_SHARDS else out, *_packing_flags(shards))
+
+
+def _is_translation(fields: list[str], recipe: dict[str, Any]) -> bool:
+    are_languages = all(LANGUAGE.fullmatch(name) for name in fields)
+    return bool(recipe.get("paired")) or are_languages or {name.lower() for name in fields} in SIDES
+
+
+def _packing_flags(shards: "ShardReader") -> list[str]:
+    """Return the flags without which `tok pack` would stop."""
+    from tok.stages.pack.options import PackOptions
+
+    flags = [f"--field={shards.fields[0]}"] if len(shards.fields) > 1 else []
+    vocab = shards.manifest.vocabs[0]
+    if shards.has_conversations:
+        length = _row_length(_longest(shards, 0), PackOptions.seq_len)
+        if length != PackOptions.seq_len:
+            flags.append(f"--seq-len={length}")
+    elif "eos" not in vocab.ids:
+        flags.append("--no-eos")
+    if "pad" not in vocab.ids:  # padding is known by its position, so any piece will do
+        flags.append(f"--pad={shards.vocab_of(0).pieces[0]}")
+    return flags
+
+
+def _longest(shards: "ShardReader", field: int) -> int:
+    return max(int(lengths.max()) for lengths in shards.lengths(field))
+
+
+def _row_length(tokens: int, least: int) -> int:
+    """Return the first power of two that holds so many tokens."""
+    return max(least, 1 << (tokens - 1).bit_length())
+
+
+def after_pack(out: str, rows: int) -> str:
+    from tok.tokens.packed.reader import Packed
+
+    manifest = Packed(out).manifest
+    is_for_encoder = manifest.recipe.frame == "segment" and "mask" in manifest.vocab.ids
+    measure = _next("bench", None if out == USUAL_PACKED else out)
+    return f"{measure}\n{_loader(out, rows, 'Masked()' if is_for_encoder else None)}"
+
+
+def _next(*words: str | None) -> str:
+    return f"Next: {command_line('tok', *words)}"
+
+
+def _loader(folder: str, rows: int, task: str | None) -> str:
+    argument = f", task=tok.{task}" if task else ""
+    return f"Next, in Python: tok.Loader({folder!r}, batch_size={min(BATCH_SIZE, rows)}{argument})"

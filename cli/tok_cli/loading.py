@@ -1,0 +1,80 @@
+"""What `tok inspect` and `tok decode` show of a training run: its plan, its sources, and one step's rows."""
+
+import dataclasses
+from typing import Any
+
+from tok.reports.options import DecodeOptions
+from tok_cli.console import bar, printable, show, show_table, write
+
+
+def show_step(data: list[str], options: DecodeOptions) -> None:
+    import msgspec
+
+    from tok.base.errors import require
+    from tok.base.progress import Reporter
+    from tok.reports.loading.replay import OrderSettings, rows_of_step
+
+    require(
+        options.batch_size,
+        "--step needs the size of a step",
+        "Give --batch-size, and --world-size if it was not 1.",
+    )
+    assert options.step is not None
+    order = OrderSettings(
+        **{field.name: getattr(options, field.name) for field in dataclasses.fields(OrderSettings)}
+    )
+    rows = rows_of_step(
+        data, options.step, order, options.field, options.skip_special, Reporter(options.progress)
+    )
+    for index, row in enumerate(rows):
+        if options.jsonl:
+            write([msgspec.json.encode(row) + b"\n"])
+            continue
+        if index:
+            show()
+        show(f"step {options.step}, rank {row.rank}: {row.source}, row {row.row}")
+        print(printable(row.text))
+
+
+def draw_plan(report: dict[str, Any]) -> None:
+    from tok.base.sizes import counted
+
+    for index, phase in enumerate(report["phases"]):
+        _draw_drawn(f"phase {index}, a ramp" if phase["ramp"] else f"phase {index}", phase)
+        show()
+    _draw_drawn(f"{report['path']}, {counted(len(report['phases']), 'phase')}", report)
+
+
+def _draw_drawn(title: str, drawn: dict[str, Any]) -> None:
+    show(f"{title}: {drawn['tokens']:,} tokens in {drawn['rows']:,} rows")
+    lines = [
+        [
+            name,
+            f"{one['tokens_held']:,}",
+            f"{one['tokens']:,}",
+            f"{one['passes']:,.2f}",
+            f"{one['share']:.1%}",
+            bar(one["share"], 20),
+        ]
+        for name, one in drawn["sources"].items()
+        if one["rows"]
+    ]
+    show_table(["source", "tokens it has", "tokens drawn", "passes", "share", ""], lines, left=(0, 5))
+
+
+def draw_origins(sources: list[dict[str, Any]]) -> None:
+    """Show each source's share of a folder that was packed from several."""
+    if len(sources) < 2:
+        return
+    lines = [
+        [
+            str(origin),
+            one["shards"] or "(not found)",
+            f"{one['tokens']:,}",
+            f"{one['share']:.1%}",
+            bar(one["share"], 20),
+        ]
+        for origin, one in enumerate(sources)
+    ]
+    show()
+    show_table(["origin", "shards", "tokens", "share", ""], lines, left=(1, 4))

@@ -1,0 +1,189 @@
+"""Declaring an option once: its type, its default, its help and its check.
+
+A command's options are the fields of one frozen `Options` class. The Python function's keywords and its help
+are made from that class by `takes`, and the command line makes its flags and the keys of tok.toml from it too.
+"""
+
+import dataclasses
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from types import UnionType
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, dataclass_transform
+
+from tok.base.errors import UsageError, require, require_choice, require_integer
+from tok.base.progress import Callback
+from tok.base.sizes import exact_size
+
+Check = Callable[[str, Any], Any]  # takes the flag and what was given, and returns the value to keep
+Group = TypeVar("Group", bound="Options")
+
+# The sections of a command's --help.
+SELECTING = "Choosing documents"
+READING = "Reading the corpus"
+VOCABULARY = "Vocabulary"
+TOKENS = "Special tokens"
+RUNNING = "Running"
+
+
+@dataclass(frozen=True)
+class Option:
+    """What an option needs besides its type and its default. It stands in the field's `Annotated`."""
+
+    help: str
+    metavar: str | None = None  # a Literal's choices are shown by themselves
+    section: str | None = None
+    check: Check | None = None  # not called for None
+    unset: str | None = None  # what happens without it, where the default value does not say
+    flags: tuple[str, ...] | None = None  # where they are not its keyword's; () if it has none
+    words: tuple[str, ...] = ()  # values that messages may suggest, besides a Literal's choices
+
+
+@dataclass(frozen=True)
+class Declared:
+    """One option of an `Options` class, with all that follows from its declaration."""
+
+    keyword: str
+    default: Any  # dataclasses.MISSING if it is required
+    types: tuple[Any, ...]  # the members of its union
+    option: Option
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        literals = [member for member in self.types if typing.get_origin(member) is Literal]
+        return typing.get_args(literals[0]) if literals else ()
+
+    @property
+    def is_switch(self) -> bool:
+        return bool in self.types
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """Its spellings on the command line. A switch that can be turned off is "--on/--off"."""
+        if self.option.flags is not None:
+            return self.option.flags
+        name = self.keyword.rstrip("_").replace("_", "-")
+        return (f"--{name}/--no-{name}",) if self.is_switch and self.default is not False else (f"--{name}",)
+
+    def is_default(self, value: Any) -> bool:
+        """Return whether a checked value is the one that the option has when it is not given."""
+        if self.default is dataclasses.MISSING:
+            return False
+        return bool(
+            value == self.checked(self.default) or (self.default is None and str(value) == self.option.unset)
+        )
+
+    def checked(self, value: Any) -> Any:
+        """Return the value to keep for what was given, or raise a UsageError that names the flag."""
+        if value is None and self.default is None:
+            return None
+        if self.choices:
+            value = value.lower() if isinstance(value, str) else value
+            require_choice(self.flags[0], value, self.choices)
+        return self.option.check(self.flags[0], value) if self.option.check else value
+
+
+@dataclass_transform(frozen_default=True)
+class Options:
+    """The checked options of one call. Each subclass is a frozen dataclass, and may combine several groups."""
+
+    declared: ClassVar[dict[str, Declared]]  # by keyword
+    given: frozenset[str]  # the keywords that the caller set, even to their defaults
+
+    def __init_subclass__(cls) -> None:
+        fields = dataclasses.fields(dataclass(frozen=True, eq=False, repr=False)(cls))  # type: ignore[arg-type]
+        positional = [_declared(field) for field in fields if not field.kw_only]
+        by_section = sorted((_declared(field) for field in fields if field.kw_only), key=_place_in_help)
+        cls.declared = {option.keyword: option for option in (*positional, *by_section)}
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        options = super().__new__(cls)
+        positional = getattr(cls, "__match_args__", ())[: len(arguments)]
+        vars(options)["given"] = frozenset([*positional, *keywords])
+        return options
+
+    def __post_init__(self) -> None:
+        """Check each given value. A subclass extends this to check how its options combine."""
+        for keyword, option in self.declared.items():
+            if keyword in self.given or option.option.check:
+                vars(self)[keyword] = option.checked(getattr(self, keyword))
+
+    def keywords(self, group: type["Options"]) -> dict[str, Any]:
+        """Return the values that the caller gave for the options of one group."""
+        return {keyword: getattr(self, keyword) for keyword in group.declared if keyword in self.given}
+
+    def only(self, group: type[Group]) -> Group:
+        """Return one group's options without the others, as a job in another process needs them."""
+        return group(**self.keywords(group))
+
+
+def _declared(field: dataclasses.Field[Any]) -> Declared:
+    hint, option = typing.get_args(field.type)
+    is_union = typing.get_origin(hint) in (typing.Union, UnionType)
+    return Declared(field.name, field.default, typing.get_args(hint) if is_union else (hint,), option)
+
+
+def _place_in_help(declaration: Declared) -> tuple[bool, bool]:
+    section = declaration.option.section
+    return section == RUNNING, section is not None
+
+
+def flags_for(options: type[Options], keywords: Mapping[str, Any]) -> list[str]:
+    """Return the words of a command line that sets these options. Defaults and unknown keywords are left out."""
+    words: list[str] = []
+    for keyword, value in keywords.items():
+        option = options.declared.get(keyword)
+        if option is None or value is None or option.is_default(value):
+            continue
+        turn_on, _, turn_off = option.flags[0].partition("/")
+        if option.is_switch:
+            words.append(turn_on if value else turn_off)
+            continue
+        if option.option.metavar == "SIZE":
+            value = exact_size(value)
+        for item in map(str, value if isinstance(value, list | tuple) else [value]):
+            words += [f"{turn_on}={item}"] if item.startswith("-") else [turn_on, item]
+    return words
+
+
+class ProgressOptions(Options):
+    _: KW_ONLY
+    progress: Annotated[
+        Callback | None,
+        Option(
+            "A function that receives each event: progress, a note or a warning.", section=RUNNING, flags=()
+        ),
+    ] = None
+
+
+def as_names(value: str | int | Sequence[str] | None) -> tuple[str, ...]:
+    """Return the values of an option that may be given once or several times."""
+    if value is None:
+        return ()
+    return (str(value),) if isinstance(value, str | int) else tuple(map(str, value))
+
+
+def at_least(least: int) -> Check:
+    """Return the check of a whole number."""
+
+    def check(flag: str, value: Any) -> int:
+        require_integer(flag, value, least)
+        return int(value)
+
+    return check
+
+
+def number(allows: Callable[[float], bool], advice: str) -> Check:
+    """Return the check of a number, which may also be given as text: "0.01", or "1%"."""
+
+    def check(flag: str, value: Any) -> float:
+        text = str(value).strip()
+        try:
+            # Moving the point within the text makes 0.7% exactly the float that 0.007 is.
+            parsed = float(f"{text[:-1].rstrip()}e-2" if text.endswith("%") else value)
+        except (TypeError, ValueError):
+            raise UsageError(f"{flag} cannot be {value!r}", advice) from None
+        require(allows(parsed), f"{flag} cannot be {value}", advice)
+        return parsed
+
+    return check

@@ -1,0 +1,77 @@
+"""The options of the commands that only look."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY
+from typing import Annotated, Any
+
+from tok.base.errors import require
+from tok.base.options import Option, ProgressOptions, at_least, number
+from tok.corpus.options import CorpusOptions, SampleOptions, Split, TakesCorpus
+from tok.run.options import WorkerOptions
+from tok.vocab.options import USUAL_VOCAB, OneField, OneVocab, VocabByField, VocabLike, VocabOptions
+
+STEP = "A training step: give these as tok.Loader had them"
+TIME = number(lambda value: value > 0, "Give a time above 0.")
+
+
+class CompareOptions(WorkerOptions, CorpusOptions, SampleOptions):
+    vocabs: Annotated[
+        VocabLike | Sequence[VocabLike] | Mapping[str, VocabLike],
+        Option("The vocabularies, as a list or as a dict by name.", flags=()),
+    ]
+    on: Annotated[Any, Option("A corpus to measure them on.", "INPUT")] = None
+    _: KW_ONLY
+    text: Annotated[str | None, Option("Show how each splits this text, instead.", "TEXT")] = None
+    split: Split = "all"
+
+
+class CatOptions(WorkerOptions, CorpusOptions, SampleOptions, TakesCorpus):
+    _: KW_ONLY
+    split: Split = "train"
+    keep: Annotated[Sequence[str], Option("Also print this column, such as a label.", "NAME")] = ()
+
+
+class EncodeOptions(WorkerOptions, VocabOptions, CorpusOptions, TakesCorpus):
+    _: KW_ONLY
+    vocab: VocabByField = USUAL_VOCAB
+    pieces: Annotated[bool, Option("Print the pieces instead of their ids.")] = False
+
+
+class DecodeOptions(VocabOptions, ProgressOptions):
+    _: KW_ONLY
+    vocab: OneVocab = USUAL_VOCAB
+    field: OneField = None
+    jsonl: Annotated[bool, Option("Print JSON Lines, which keep the text's newlines.")] = False
+    skip_special: Annotated[bool, Option("Leave special tokens out.")] = False
+    step: Annotated[
+        int | None, Option("Print the rows of this step, counted from 0.", "N", STEP, at_least(0))
+    ] = None
+    batch_size: Annotated[int | None, Option("Rows for each rank.", "B", STEP, at_least(1))] = None
+    world_size: Annotated[int, Option("How many ranks there were.", "W", STEP, at_least(1))] = 1
+    seed: Annotated[int, Option("The loader's seed.", "S", STEP)] = 0
+    shuffle: Annotated[bool, Option("Whether it shuffled.", section=STEP)] = True
+    shuffle_buffer: Annotated[int, Option("Its window, in rows.", "N", STEP, at_least(1))] = 32_768
+    drop_last: Annotated[bool, Option("Whether it dropped an epoch's short last step.", section=STEP)] = True
+    lanes: Annotated[int, Option("How many lanes it had.", "N", STEP, at_least(1))] = 1
+
+
+class InspectOptions(ProgressOptions):
+    _: KW_ONLY
+    doc: Annotated[int | None, Option("Show this document of a shards folder.", "N", check=at_least(0))] = (
+        None
+    )
+    row: Annotated[int | None, Option("Show this row of a packed folder.", "N", check=at_least(0))] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.doc is None or self.row is None, "--doc and --row do not combine", "Give one of them.")
+
+
+class BenchOptions(WorkerOptions):
+    _: KW_ONLY
+    seconds: Annotated[float, Option("About how long to take.", "S", check=TIME)] = 20
+    batch_size: Annotated[int, Option("Rows in a batch.", "N", check=at_least(1))] = 32
+    device: Annotated[str | None, Option("Also load to this device.", "NAME", unset="a GPU, if any")] = None
+    step_ms: Annotated[
+        float | None, Option("Simulate a training step, and report the wait.", "MS", check=TIME)
+    ] = None

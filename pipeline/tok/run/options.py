@@ -1,0 +1,22 @@
+"""The options that say how a command's jobs are run."""
+
+from dataclasses import KW_ONLY
+from typing import Annotated
+
+from tok.base.options import RUNNING, Option, ProgressOptions, at_least
+
+
+class WorkerOptions(ProgressOptions):
+    _: KW_ONLY
+    workers: Annotated[
+        int | None,
+        Option("How many threads to use.", "N", RUNNING, at_least(1), unset="the cores that tok may use"),
+    ] = None
+
+
+class ClusterOptions(WorkerOptions):
+    _: KW_ONLY
+    ray: Annotated[
+        str | None,
+        Option("Run the jobs on a Ray cluster, or on 'local'.", "ADDRESS", RUNNING, words=("local",)),
+    ] = None

@@ -1,0 +1,76 @@
+"""The options of `tok clean` and `tok.clean`."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Annotated, Literal
+
+from tok.base.errors import require, require_integer
+from tok.base.options import RUNNING, Option, at_least, number
+from tok.base.sizes import format_size, parse_size
+from tok.corpus.options import CorpusOptions, SampleOptions, SplitOrAll, TakesCorpus
+from tok.stages.options import Out, StageOptions
+from tok.storage.places import Location
+
+REMOVING = "What to remove"
+LEAST_MEMORY = 200_000_000
+USUAL_SIMILARITY = 0.8
+USUAL_NGRAM = 13
+SIMILARITY = number(lambda value: 0.3 <= value <= 1, "Give a share from 0.3 to 1, such as 0.8.")
+
+
+def _memory(flag: str, memory: int | str) -> int:
+    size = parse_size(flag, memory)
+    require(size >= LEAST_MEMORY, f"{flag} cannot be {memory}", f"Give {format_size(LEAST_MEMORY)} or more.")
+    return size
+
+
+class CleanOptions(StageOptions, CorpusOptions, SampleOptions, TakesCorpus):
+    _: KW_ONLY
+    out: Out = "tok-out/clean"
+    dedup: Annotated[
+        Literal["none", "exact", "near"], Option("Which duplicates to remove.", section=REMOVING)
+    ] = "exact"
+    similarity: Annotated[
+        float | None,
+        Option(
+            "How alike near duplicates are, at least.", "F", REMOVING, SIMILARITY, unset=str(USUAL_SIMILARITY)
+        ),
+    ] = None
+    exclude: Annotated[
+        Location | Sequence[Location],
+        Option("Remove what overlaps this corpus, such as a benchmark.", "CORPUS", REMOVING),
+    ] = ()
+    exclude_field: Annotated[
+        str | Sequence[str],
+        Option("The field to read from an excluded corpus.", "NAME", REMOVING, unset="every text field"),
+    ] = ()
+    ngram: Annotated[
+        int | None,
+        Option("Words in a row that make an overlap.", "N", REMOVING, at_least(1), unset=str(USUAL_NGRAM)),
+    ] = None
+    min_chars: Annotated[int, Option("Remove documents that are shorter.", "N", REMOVING, at_least(0))] = 0
+    max_chars: Annotated[int | None, Option("Remove documents that are longer.", "N", REMOVING)] = None
+    removed: Annotated[
+        Location | None,
+        Option("List each removed record, with its cause, in this file of JSON Lines.", "FILE"),
+    ] = None
+    split: SplitOrAll = None
+    file_size: Annotated[int | str, Option("Bytes of input for each file.", "SIZE", check=parse_size)] = (
+        "256MB"
+    )
+    memory: Annotated[int | str, Option("The most memory to use.", "SIZE", RUNNING, _memory)] = "2GB"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(
+            self.similarity is None or self.dedup == "near",
+            "--similarity is for near duplicates",
+            "Pass --dedup near too.",
+        )
+        if self.max_chars is not None:
+            require_integer("--max-chars", self.max_chars, self.min_chars)
+
+    @property
+    def near_similarity(self) -> float | None:
+        """How alike near duplicates must be; None unless they are removed."""
+        return float(self.similarity or USUAL_SIMILARITY) if self.dedup == "near" else None

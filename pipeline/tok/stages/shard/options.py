@@ -1,0 +1,59 @@
+"""The options of `tok shard` and `tok.shard`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, Literal
+
+from tok.base.errors import require
+from tok.base.options import SELECTING, Option, number
+from tok.corpus.options import CorpusOptions, SampleOptions, SplitOrAll, TakesCorpus
+from tok.stages.options import ShardWritingOptions
+from tok.vocab.options import USUAL_VOCAB, VocabByField, VocabOptions
+
+CHAT = "Conversations"
+HOLDOUT = number(lambda value: 0 <= value < 1, "Give a share from 0 to below 1, such as 0.01 or 1%.")
+
+
+class ShardOptions(ShardWritingOptions, VocabOptions, CorpusOptions, SampleOptions, TakesCorpus):
+    vocab: VocabByField = USUAL_VOCAB
+    _: KW_ONLY
+    split: SplitOrAll = None
+    holdout: Annotated[
+        float, Option("Make a validation split of this share of train.", "F", SELECTING, HOLDOUT)
+    ] = 0.0
+    keep: Annotated[str | Sequence[str], Option("Also store this column, such as a label.", "NAME")] = ()
+    chat: Annotated[
+        bool, Option("Read conversations or preference pairs, with a loss mask.", section=CHAT)
+    ] = False
+    chat_template: Annotated[
+        str | os.PathLike[str] | None,
+        Option(
+            "The template that writes them.",
+            "FILE|chatml",
+            CHAT,
+            unset="the vocabulary's own",
+            words=("chatml",),
+        ),
+    ] = None
+    chat_option: Annotated[
+        Mapping[str, Any] | str | Sequence[str] | None,
+        Option(
+            "A variable of the template, such as enable_thinking=false or date=2025-06-01.", "KEY=VALUE", CHAT
+        ),
+    ] = None
+    train_on: Annotated[
+        Literal["assistant", "last", "all"] | None,
+        Option("What the loss covers.", section=CHAT, unset="assistant"),
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(
+            self.chat or not (self.chat_template or self.chat_option or self.train_on),
+            "--chat-template, --chat-option and --train-on are for conversations",
+            "Pass --chat too.",
+        )
+        require(
+            self.corpus is not None or not self.chat, "no input was given", "Name the file of conversations."
+        )

@@ -1,0 +1,69 @@
+"""The options that decide which vocabulary is learned from a sample."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, replace
+from typing import Annotated, Literal
+
+from tok.base.options import RUNNING, TOKENS, VOCABULARY, Option, as_names, at_least
+from tok.base.sizes import parse_size
+from tok.vocab.options import ACCENTS, CASE_FLAGS, RoleOptions
+
+WORDPIECE = "WordPiece only"
+LEARNER_SHARE = 0.75  # of --memory; the rest holds the counted words
+
+
+class LearnerOptions(RoleOptions):
+    size: Annotated[
+        int, Option("How many pieces, special tokens included.", "N", VOCABULARY, at_least(1))
+    ] = 30_000
+    _: KW_ONLY
+    model: Annotated[
+        Literal["wordpiece", "bpe"], Option("bpe is lossless, for models that write.", section=VOCABULARY)
+    ] = "wordpiece"
+    pattern: Annotated[
+        Literal["llama3", "gpt2", "qwen", "o200k"] | None,
+        Option("How bpe splits text into words.", section=VOCABULARY, unset="llama3"),
+    ] = None
+    min_count: Annotated[
+        int, Option("Learn no piece from a word seen less often.", "N", VOCABULARY, at_least(1))
+    ] = 1
+    reserved_tokens: Annotated[
+        Sequence[str], Option("More special tokens.", "TOKENS", TOKENS, flags=("--reserved",))
+    ] = ()
+    extra_ids: Annotated[
+        int, Option("How many sentinels, for span corruption.", "N", TOKENS, at_least(0))
+    ] = 0
+    cased: Annotated[
+        bool, Option("Whether to keep letter case.", section=WORDPIECE, unset="uncased", flags=CASE_FLAGS)
+    ] = False
+    strip_accents: Annotated[bool | None, replace(ACCENTS, section=WORDPIECE)] = None
+    max_word_length: Annotated[int, Option("Longer words are unknown.", "N", WORDPIECE, at_least(1))] = 100
+    max_alphabet: Annotated[
+        int | None, Option("Keep only this many of the commonest characters.", "N", WORDPIECE, at_least(1))
+    ] = None
+    memory: Annotated[
+        int | str, Option("Drop the rarest words to stay within this.", "SIZE", RUNNING, parse_size)
+    ] = "2GB"
+
+    @property
+    def reserved(self) -> tuple[str, ...]:
+        return as_names(self.reserved_tokens)
+
+    @property
+    def memory_bytes(self) -> int:
+        return int(self.memory)
+
+    @property
+    def learner_bytes(self) -> int:
+        return int(self.memory_bytes * LEARNER_SHARE)
+
+    def special_flags(self) -> list[str]:
+        """Return the flags in use that only some learners take."""
+        in_use = {
+            "--pattern": self.pattern is not None,
+            "--unk": self.unk is not None,
+            "--strip-accents": bool(self.strip_accents),
+            "--max-word-length": self.max_word_length != LearnerOptions.max_word_length,
+            "--max-alphabet": self.max_alphabet is not None,
+        }
+        return [flag for flag, is_used in in_use.items() if is_used]

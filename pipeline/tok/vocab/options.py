@@ -1,0 +1,68 @@
+"""The options that say which vocabulary to load, and how to read it."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import KW_ONLY
+from typing import TYPE_CHECKING, Annotated, TypeAlias, Union
+
+from tok.base.options import TOKENS, VOCABULARY, Option, Options
+
+if TYPE_CHECKING:
+    from tok.vocab.vocabulary import Vocab
+
+USUAL_VOCAB = "tok-out/vocab"
+KINDS_OF_VOCAB = "A folder, tokenizer.json, vocab.txt or hub model[@revision]"
+
+VocabLike: TypeAlias = Union[str, os.PathLike[str], "Vocab"]
+OneVocab = Annotated[VocabLike, Option(f"{KINDS_OF_VOCAB}.", "V", VOCABULARY)]
+VocabByField = Annotated[
+    VocabLike | Mapping[str, VocabLike],
+    Option(f"{KINDS_OF_VOCAB}; or one for each field.", "[FIELD=]V", VOCABULARY),
+]
+OneField = Annotated[str | None, Option("Which of several fields to use.", "NAME")]
+Pad = Annotated[str | None, Option("The pad token.", "TOKEN", TOKENS)]
+Bos = Annotated[str | None, Option("The start token.", "TOKEN", TOKENS)]
+Eos = Annotated[str | None, Option("The end token.", "TOKEN", TOKENS)]
+
+CASE_FLAGS = ("--cased/--uncased",)
+ACCENTS = Option(
+    "Whether to strip accents.",
+    unset="stripped unless cased",
+    flags=("--strip-accents/--keep-accents",),
+    section=VOCABULARY,
+)
+
+
+class RoleOptions(Options):
+    _: KW_ONLY
+    pad: Pad = None
+    unk: Annotated[str | None, Option("The unknown token.", "TOKEN", TOKENS)] = None
+    bos: Bos = None
+    eos: Eos = None
+    mask: Annotated[str | None, Option("The mask token.", "TOKEN", TOKENS)] = None
+
+
+class VocabOptions(RoleOptions):
+    _: KW_ONLY
+    cased: Annotated[
+        bool | None,
+        Option(
+            "Whether a bare vocab.txt keeps letter case.",
+            section=VOCABULARY,
+            unset="inferred",
+            flags=CASE_FLAGS,
+        ),
+    ] = None
+    strip_accents: Annotated[bool | None, ACCENTS] = None
+    pretokenized: Annotated[
+        bool, Option("Only split at white space, and look pieces up.", section=VOCABULARY)
+    ] = False
+    parse_special: Annotated[bool, Option("Read [SEP] and the like in text as tokens.", section=TOKENS)] = (
+        False
+    )
+
+
+class LoadVocabOptions(VocabOptions):
+    source: Annotated[VocabLike, Option(f"{KINDS_OF_VOCAB}.", flags=("--vocab",))]
+    _: KW_ONLY
+    field: OneField = None
