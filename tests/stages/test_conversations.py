@@ -94,7 +94,7 @@ def test_overflow():
     shard_chats(CONVERSATIONS)
     long = [number for number, (ids, _) in enumerate(EXPECTED) if len(ids) > length]
     with pytest.raises(
-        tok.TokError, match=f"{len(long)} of 200 conversations are longer.*\nGive --seq-len {LONGEST},"
+        tok.TokError, match=f"{len(long)} of 200 conversations are longer.*\nGive `seq_len={LONGEST}`,"
     ):
         tok.pack("shards", length, out="packed")
 

@@ -91,12 +91,12 @@ def test_shards_hold_the_matches_and_the_recipe_holds_the_conditions(vocab):
     assert tok.shard(path, out="whole", progress=events.append, **respelled).shards_reused == result.shards
     assert any(event.text.startswith(REPORT) for event in events)
     for where, message in (
-        ("score > 3", "--force"),
+        ("score > 3", "force=True"),
         ("score > 99", "kept none of 300"),
         ("x > 1", "no record has"),
     ):
         with pytest.raises(tok.TokError, match=message):
-            tok.shard(path, vocab, out="whole" if message == "--force" else "other", where=where)
+            tok.shard(path, vocab, out="whole" if message == "force=True" else "other", where=where)
 
 
 def test_a_change_to_a_tested_column_is_a_change_of_input(vocab):
