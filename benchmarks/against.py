@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.chat import MODEL, conversations
+from benchmarks.commits import LOAD, command
 from benchmarks.harness import (
     HERE,
     OUT,
@@ -26,7 +27,6 @@ from benchmarks.harness import (
     tokenizer,
 )
 from benchmarks.reading import write_inputs
-from benchmarks.release import LOAD, command
 
 ROUNDS = 16  # an even number, so that each goes first as often
 

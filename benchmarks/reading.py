@@ -1,4 +1,7 @@
-"""Each way of storing a corpus against the first release, the memory of one huge document, and a small sample."""
+"""Measure the memory that one huge document takes, and the time to draw a small sample of a large file.
+
+`write_inputs` stores one corpus in each format, for against.py.
+"""
 
 import csv
 import json
@@ -9,10 +12,8 @@ import pyarrow.parquet as pq
 from xopen import xopen
 
 from benchmarks.harness import UNCASED, WORK, Results, corpus, race, run, tok_command, tokenizer
-from benchmarks.release import VERSIONS, against_release, command
 
 FOLDER = WORK / "reading"
-ROUNDS = 15
 HUGE_BYTES = 200_000_000
 SAMPLED_COPIES = 2  # of code-large
 
@@ -38,20 +39,8 @@ def write_inputs(texts: list[str]) -> dict[str, Path]:
     return {name.removeprefix("a."): FOLDER / name for name in names} | {"small files": FOLDER / "small"}
 
 
-def measure_speed(results: Results, texts: list[str]) -> None:
-    tokens = set()
-    for name, path in write_inputs(texts).items():
-        commands = {
-            version: command(version, "shard", path, "--vocab", tokenizer(UNCASED), "--json")
-            for version in VERSIONS
-        }
-        tokens |= {json.loads(run(shard).output)["tokens"] for shard in commands.values()}
-        assert len(tokens) == 1, (name, tokens)
-        ratio = against_release(commands, ROUNDS)
-        results.target(f"sharding {name}, against release 0.1.0", ratio, 0.97, 1, "×")
-
-
 def measure_memory(results: Results, texts: list[str]) -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
     text = " ".join(texts)
     text = (text * (HUGE_BYTES // len(text) + 1))[:HUGE_BYTES]
     for what, name, content, flags in (
@@ -60,7 +49,7 @@ def measure_memory(results: Results, texts: list[str]) -> None:
         ("`--docs file`", "huge.txt", text, ["--docs", "file"]),
     ):
         (FOLDER / name).write_text(content)
-        done = run(command("now", "shard", FOLDER / name, "--vocab", tokenizer(UNCASED), *flags))
+        done = run(tok_command("shard", FOLDER / name, "--vocab", tokenizer(UNCASED), *flags))
         (FOLDER / name).unlink()
         results.target(
             f"memory for each byte of one huge document, {what}",
@@ -85,6 +74,5 @@ def measure_sampling(results: Results) -> None:
 def measure(results: Results) -> None:
     with corpus("english").open() as file:
         texts = [" ".join(json.loads(line)["text"].split()) for line in file]
-    measure_speed(results, texts)
     measure_memory(results, texts)
     measure_sampling(results)

@@ -26,7 +26,6 @@ SUITES = (
     "limits",
     "store",
     "scale",
-    "release",
     "stopwatch",
 )
 RESULTS, DOCS = HERE / "results.json", HERE.parent / "docs"
