@@ -162,3 +162,4 @@ def test_the_hint_packs_a_vocabulary_that_has_no_special_tokens():
     _, batch = follow_hints("shard", "data.txt", "--vocab", "tokenizer.json")
     assert tok.open("tok-out/shards").vocab.eos_id is None
     assert len(batch["input_ids"]) == 1
+    assert "pack" in [stage["name"] for stage in run_json("bench", "--seconds=0.1")["stages"]]

@@ -1,4 +1,4 @@
-"""`tok bench`."""
+"""`tok bench`, and the table that it draws."""
 
 import math
 import sys
@@ -48,12 +48,15 @@ def bench(
       tok bench tok-out/packed --step-ms 50 --batch-size 64
       tok bench plan.toml
     """
-    from tok.reports.bench import report
+    from tok.reports.bench.command import bench as measure
     from tok.storage.places import as_place
 
-    result = report.bench(as_place(folder), [sys.executable, "-m", "tok_cli"], BenchOptions(**keywords))
+    result = measure(as_place(folder), [sys.executable, "-m", "tok_cli"], BenchOptions(**keywords))
     console.clear()
-    (show_json if console.json else _draw)(result)
+    if console.json:
+        show_json(result)
+    else:
+        _draw(result)
 
 
 def _draw(result: "BenchResult") -> None:
@@ -66,7 +69,7 @@ def _draw(result: "BenchResult") -> None:
         (
             [
                 LABELS.get(stage.name, stage.name),
-                f"{stage.megabytes_per_second:,.{int(stage.megabytes_per_second < 10)}f}",
+                format(stage.megabytes_per_second, ",.1f" if stage.megabytes_per_second < 10 else ",.0f"),
                 f"{stage.tokens_per_second / 1e6:,.1f}",
                 bar(math.sqrt(stage.tokens_per_second) / top, 8),
                 "" if stage.spread is None else f"{stage.spread:.0%}",

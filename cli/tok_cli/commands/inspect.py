@@ -1,4 +1,4 @@
-"""`tok inspect`."""
+"""`tok inspect`, and how it lays out an overview, a folder, a document or a row."""
 
 import json
 from collections.abc import Callable
@@ -33,7 +33,8 @@ def inspect(
     from tok.base.errors import require
     from tok.base.progress import Reporter
     from tok.loader.data.phase import is_plan_file
-    from tok.reports import inspection
+    from tok.reports.inspection import folders as inspection
+    from tok.reports.inspection import tracing
     from tok.reports.loading.forecast import inspect_plan
     from tok.storage.places import as_place
 
@@ -45,9 +46,9 @@ def inspect(
         require(doc is None and row is None, "a plan has no --doc or --row", "Give those one of its folders.")
         report, draw = inspect_plan(folder, Reporter(console)), loading.draw_plan
     elif doc is not None:
-        report, draw = inspection.inspect_document(folder, doc), _document
+        report, draw = tracing.inspect_document(folder, doc), _document
     elif row is not None:
-        report, draw = inspection.inspect_row(folder, row), _row
+        report, draw = tracing.inspect_row(folder, row), _row
     else:
         folders = inspection.folders_in(folder)
         reports = [inspection.inspect(one) for one in folders]

@@ -23,14 +23,12 @@ def verify(
     from tok.base.errors import TokError
     from tok.base.progress import Reporter
     from tok.base.sizes import counted, format_size, some_of
-    from tok.reports import inspection, verification
+    from tok.reports import verification
+    from tok.reports.inspection.folders import folders_in
     from tok.storage.places import as_place
 
     workers = WorkerOptions(**keywords).workers
-    reports = [
-        verification.verify(one, workers, Reporter(console))
-        for one in inspection.folders_in(as_place(folder))
-    ]
+    reports = [verification.verify(one, workers, Reporter(console)) for one in folders_in(as_place(folder))]
     damaged = [entry for report in reports for entry in report["damaged"]]
     console.clear()
     if console.json:

@@ -1,4 +1,7 @@
-"""Stored ids as text, with the places of what is trained on. For `tok inspect` and `tok decode`."""
+"""Turning stored ids back into text, for `tok inspect` and `tok decode`.
+
+Where there is a loss mask, its edges are converted from tokens to characters, so that the trained spans can be marked.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,7 +16,7 @@ from tok.tokens.shards.reader import ShardReader, open_shards
 from tok.vocab.stretches import text_ends
 from tok.vocab.vocabulary import Vocab, definition_of
 
-Shown = dict[str, Any]  # "text" and, with a mask, "trained": the start and end of each stretch, in characters
+Shown = dict[str, Any]  # "text" and, with a mask, "trained": the start and end of each span, in characters
 
 
 def shown_text(vocab: Vocab, ids: Array, mask: Array | None, skip_special: bool = False) -> Shown:
@@ -42,7 +45,7 @@ def shown_segments(packed: Packed, number: int, skip_special: bool = False) -> I
 
 
 def shown_folder(folder: Place, field: str | None, skip_special: bool) -> Iterator[Shown]:
-    """Each document of a shards folder, or each segment of packed rows."""
+    """Yield each document of a shards folder, or each segment of packed rows."""
     if committed(folder).kind == "packed":
         packed = Packed(folder)
         packed.check()

@@ -1,4 +1,8 @@
-"""`tok verify`: every checksum of a folder, all that its manifest states and that can be derived, and its seal."""
+"""`tok verify`: a folder goes in, and a list of its damaged files comes out.
+
+It checks each file against its checksum, then all that the manifest states and that can be derived from the
+files, and last the manifest against its seal.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
@@ -30,7 +34,7 @@ R = TypeVar("R", bound=FolderReader)
 
 
 def verify(folder: Place, workers: int | None, reporter: Reporter) -> dict[str, Any]:
-    """Damaged files are noted in the folder, so that the command that made it rebuilds only those."""
+    """Return the report of one folder. Damage is also noted there, so that a rerun rebuilds only those files."""
     found = committed(folder)
     manifest, fingerprint = read_manifest(folder, KINDS[found.kind], found)
     files = list(dict.fromkeys(manifest.all_files()))
@@ -68,7 +72,7 @@ def _wrong_bytes(folder: Place, files: list[File], pool: Workers, reporter: Repo
 
 
 def _wrong_values(folder: Place, manifest: Manifest, damaged: set[str], pool: Workers) -> list[Problem]:
-    """The arrays are held only to a manifest that agrees with itself."""
+    """Return what is wrong with the contents. Arrays are checked only if the manifest agrees with itself."""
     if isinstance(manifest, VocabManifest) and not damaged:
         return list(role_problems(read_vocab(folder, manifest).file, manifest.size, manifest.roles))
     if not isinstance(manifest, ShardsManifest | PackedManifest):

@@ -1,4 +1,7 @@
-"""Clocks, memory and the page cache. benchmarks/ uses these too."""
+"""The instruments of `tok bench` and of benchmarks/: a stopwatch, a gauge of memory, and the page cache.
+
+A `Timing` is one run. Several runs of one stage are summed up as a `StageTiming`, by their median.
+"""
 
 import ctypes
 import mmap
@@ -58,15 +61,18 @@ def summarize(name: str, what: str, runs: Sequence[Timing]) -> StageTiming:
 
 
 def repeat(once: Callable[[], Timing], seconds: float) -> list[Timing]:
-    """Once, and again for as long as another run should fit."""
+    """Run something once, and then again for as long as another run should fit into `seconds`."""
     started, runs = time.perf_counter(), [once()]
-    while len(runs) < MOST_REPEATS and (time.perf_counter() - started) * (1 + 1 / len(runs)) < seconds:
+    while len(runs) < MOST_REPEATS:
+        elapsed = time.perf_counter() - started
+        if elapsed + elapsed / len(runs) >= seconds:
+            break
         runs.append(once())
     return runs
 
 
 class PeakMemory:
-    """Watches a process's anonymous memory. Mapped files, which the kernel can drop at will, do not count."""
+    """A gauge of one process's anonymous memory. Mapped files do not count, since the kernel can drop them."""
 
     def __init__(self, process: int | str = "self") -> None:
         self.bytes: int | None = None
@@ -94,7 +100,7 @@ class PeakMemory:
 
 
 def run_process(command: Sequence[str | Path], folder: Path, keep_output: bool = True) -> Timing:
-    """A stopwatch on a whole process."""
+    """Run a command to its end, and return its time, its peak memory and what it printed."""
     with tempfile.TemporaryFile() as errors:
         started = time.perf_counter()
         output = subprocess.PIPE if keep_output else subprocess.DEVNULL
@@ -135,6 +141,7 @@ def evict(paths: Iterable[Path]) -> bool:
 
 
 def read_plainly(paths: Iterable[Path]) -> Timing:
+    """Time reading these files and doing nothing else, which no stage can beat."""
     buffer, size, started = bytearray(1 << 20), 0, time.perf_counter()
     for path in paths:
         with path.open("rb", buffering=0) as file:

@@ -1,4 +1,7 @@
-"""Reading, learning, sharding and packing. The last three run as the real commands, under a stopwatch."""
+"""Measuring the stages that prepare data: reading, learning, sharding and packing.
+
+The last three run as the real commands, in a scratch folder. Each time is then projected to the whole corpus.
+"""
 
 import json
 import shutil
@@ -8,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from tok.base.errors import TokError
@@ -34,6 +38,7 @@ from tok.run.jobs import Runtime
 from tok.run.scheduler import Scheduler
 from tok.run.workers import Workers
 from tok.stages.driver.recipes import recipe_keywords
+from tok.stages.pack.options import PackOptions
 from tok.stages.shard.command import shard
 from tok.stages.vocab.counting import JOB_BYTES, Counting
 from tok.stages.vocab.run import VocabRun
@@ -53,6 +58,8 @@ FEWEST_BLOCKS = 16  # that show a rate
 
 @dataclass(frozen=True)
 class Preparing:
+    """The measurements of one run of `tok bench`. Each method times one stage for about `seconds`."""
+
     subject: Subject
     program: Sequence[str]  # the `tok` command
     scratch: Path
@@ -68,7 +75,7 @@ class Preparing:
         share: float | None,
         growing: float | None = None,
     ) -> StageTiming:
-        """The output stays in the scratch folder, under the command's name.
+        """Time a command on a sample that is `share` of the corpus. Its output stays in the scratch folder.
 
         `growing` is the part of its time that grows with the corpus; by default, all but start-up.
         """
@@ -86,7 +93,7 @@ class Preparing:
         stage = summarize(name, f"`tok {name}`, whole process", runs)
         median = next(run for run in runs if run.seconds == stage.seconds)
         growing = growing or json.loads(median.output)["seconds"]
-        return replace(stage, projected_seconds=share and stage.seconds - growing + growing / share)
+        return _projected(stage, share, growing)
 
     def shard(self, sample: CorpusSample, seconds: float) -> StageTiming:
         vocab = str(self.subject.shards or self.subject.vocab)
@@ -94,7 +101,7 @@ class Preparing:
         return self.command("shard", flags, seconds, sample.size, 0, sample.corpus_share, steady)
 
     def _steady_seconds(self, sample: CorpusSample, vocab: str) -> float | None:
-        """Twice the time of the sample's second half, by when the word caches are warm."""
+        """Return twice the time that sharding the sample's second half takes, when the word caches are warm."""
         blocks: list[float] = []
 
         def note(event: Event) -> None:
@@ -120,7 +127,7 @@ class Preparing:
         return self.command("vocab", flags, seconds, sample.size, tokens, sample.corpus_share, counting)
 
     def _counting_seconds(self, sample: CorpusSample, learner: Learner, fraction: float) -> float:
-        """The pass over the corpus. The learner's time follows the distinct words, which grow far more slowly."""
+        """Time the pass over the corpus alone. The rest depends on the distinct words, which grow far more slowly."""
         started = time.perf_counter()
         corpus = sample.open()
         divider = Divider(corpus, JOB_BYTES, Scheduler(self.workers), Reporter(), in_turn=True)
@@ -132,11 +139,9 @@ class Preparing:
         flags = [str(shards.path), f"--field={shards.fields[0]}"]
         if self.subject.packed:
             packed = Packed(self.subject.packed)
-            flags += [
-                f"--{name.replace('_', '-')}={getattr(packed.packing, name)}"
-                for name in ("seq_len", "strategy", "frame")
-            ]
-            flags.append(f"--eos={packed.manifest.vocabs[0].roles['eos']}")
+            recipe, roles = recipe_keywords(msgspec.to_builtins(packed.packing)), packed.manifest.vocab.roles
+            recipe |= {"pad": roles["pad"], "eos": None if packed.packing.no_eos else roles.get("eos")}
+            flags += flags_for(PackOptions, recipe)
         tokens = sum(shard.tokens[0] for shard in shards.manifest.shards)
         return self.command(
             "pack", flags, seconds, tokens * np.dtype(shards.manifest.vocabs[0].dtype).itemsize, tokens, share
@@ -153,7 +158,7 @@ class Preparing:
         stage = summarize(
             "disk", "a plain read, " + ("cold" if all(cold) else "warm: the cache cannot be evicted"), runs
         )
-        return replace(stage, projected_seconds=sample.corpus_share and stage.seconds / sample.corpus_share)
+        return _projected(stage, sample.corpus_share, stage.seconds)
 
     def _parsed(self, sample: CorpusSample) -> Iterator[Parsed]:
         corpus = sample.open()
@@ -176,12 +181,12 @@ class Preparing:
             return Timing(time.perf_counter() - started, tokens, sample.size, memory.bytes)
 
         stage = summarize("read", "reading and parsing, warm", repeat(once, seconds))
-        return replace(stage, projected_seconds=sample.corpus_share and stage.seconds / sample.corpus_share)
+        return _projected(stage, sample.corpus_share, stage.seconds)
 
     def tokenizers(
         self, sample: CorpusSample, shards: ShardReader, seconds: float
     ) -> tuple[StageTiming, bool]:
-        """On the sample's first documents, and whether every id equals the shards'."""
+        """Time `tokenizers` on the sample's first documents, and say whether every id equals the shards'."""
         import tokenizers
 
         vocab, documents = shards.vocab_of(0), ShardReader(shards.path, shards.fields[0]).documents()
@@ -208,5 +213,12 @@ class Preparing:
         tokens = sum(len(ids) for ids, _ in results)
         size = sample.size * tokens // shards.manifest.tokens  # as stored, like the other stages'
         stage = summarize("tokenizers", what, [Timing(elapsed, tokens, size)])
-        whole = sample.corpus_share and shards.manifest.tokens / sample.corpus_share
-        return replace(stage, projected_seconds=whole and whole / (stage.tokens_per_second or 1)), equal
+        measured_share = tokens / shards.manifest.tokens * (sample.corpus_share or 0)
+        return _projected(stage, measured_share, stage.seconds), equal
+
+
+def _projected(stage: StageTiming, share: float | None, growing_seconds: float) -> StageTiming:
+    """Add the time for the whole corpus, if the share of it that was measured is known."""
+    if not share:
+        return stage
+    return replace(stage, projected_seconds=stage.seconds - growing_seconds + growing_seconds / share)

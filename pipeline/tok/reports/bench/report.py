@@ -1,41 +1,22 @@
-"""Shares the time out among the stages, and says what the figures mean."""
+"""What `tok bench` reports: each stage's figures, the machine that gave them, and which stage is the bottleneck."""
 
-import functools
 import importlib.metadata
 import importlib.util
 import os
 import platform
-import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tok.base.progress import Reporter
 from tok.base.sizes import format_duration
-from tok.loader.data.phase import is_plan_file
-from tok.loader.loader import Loader
-from tok.reports.bench.loaders import Loading
-from tok.reports.bench.measure import StageTiming, Timing, repeat, summarize
-from tok.reports.bench.planned import measure_plan
-from tok.reports.bench.preparing import Preparing
-from tok.reports.bench.subject import Subject, find_subject, take_sample
-from tok.reports.options import BenchOptions
+from tok.reports.bench.measure import StageTiming
 from tok.run.workers import usable_cores
-from tok.stages.driver.origin import stale_reasons
-from tok.storage.places import Place
-from tok.tokens.packed.reader import Packed
-from tok.tokens.shards.reader import ShardReader
-from tok.vocab.finding import load_vocab, vocab_fields
-
-SAMPLE_BYTES_PER_SECOND = 5_000_000  # of --seconds, for each pair of cores
-SLOW_ENGINE = 25  # how much smaller the sample is when `tokenizers` makes the ids
-TORCH_FROM_SECONDS = 10  # importing torch alone takes several
-ORDER = ("disk", "read", "vocab", "shard", "tokenizers", "pack")
 
 
 @dataclass
 class BenchResult:
+    """The keys of `tok bench --json`."""
+
     stages: list[StageTiming] = field(default_factory=list)
     bottleneck: str = ""
     engine: str | None = None  # that makes the ids
@@ -48,185 +29,12 @@ class BenchResult:
     wait_fraction: float | None = None
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    machine: dict[str, Any] = field(default_factory=dict)
-    versions: dict[str, str] = field(default_factory=dict)
+    machine: dict[str, Any] = field(default_factory=lambda: _machine())
+    versions: dict[str, str] = field(default_factory=lambda: _versions())
 
 
-def bench(path: Place, program: Sequence[str], options: BenchOptions) -> BenchResult:
-    """Measure each stage. `program` is the `tok` command, and it writes to a scratch folder on the same disk."""
-    reporter = Reporter(options.progress)
-    seconds, device = options.seconds, options.device
-    if is_plan_file(path):
-        return _bench_plan(path, options, reporter)
-    subject = find_subject(path)
-    if device is not None:
-        Loader([[0, 0]], 1, seq_len=1, device=device, rank=0, world_size=1)  # a wrong one fails now, not last
-    for reason in dict.fromkeys(reason for folder in subject.folders for reason in stale_reasons(folder)):
-        reporter.warn(reason)
-    result = BenchResult(
-        step_ms=options.step_ms, warnings=reporter.warnings, machine=_machine(), versions=_versions()
-    )
-    beside = subject.folders[0].parent
-    with tempfile.TemporaryDirectory(
-        prefix=".tok-bench-", dir=beside if isinstance(beside, Path) and os.access(beside, os.W_OK) else None
-    ) as name:
-        preparing = Preparing(subject, program, Path(name), options.workers or usable_cores())
-        packed, share = _prepare(preparing, seconds, result, reporter)
-        if packed is not None:
-            result.batch_size = min(options.batch_size, len(Packed(packed)))
-            loading = Loading(packed, result.batch_size, Path(name, "cache"))
-            (_load if isinstance(packed, Path) else _load_remote)(loading, seconds, device, result, reporter)
-            _project_epochs(result.stages, Packed(packed).manifest.tokens / share if share else None)
-    result.bottleneck = _bottleneck(result, subject)
-    return result
-
-
-def _bench_plan(path: Place, options: BenchOptions, reporter: Reporter) -> BenchResult:
-    batch_size, step_ms = options.batch_size, options.step_ms
-    result = BenchResult(batch_size=batch_size, step_ms=step_ms, machine=_machine(), versions=_versions())
-    result.stages, result.wait_fraction = measure_plan(
-        path, options.seconds, batch_size, options.device, step_ms, reporter
-    )
-    result.warnings, result.bottleneck = reporter.warnings, _bottleneck(result, Subject(None, None, None))
-    return result
-
-
-def _prepare(
-    preparing: Preparing, seconds: float, result: BenchResult, reporter: Reporter
-) -> tuple[Place | None, float]:
-    """Returns the larger of the user's packed folder and the sample's, and its share of the corpus."""
-    subject, stages = preparing.subject, result.stages
-    shards, share = ShardReader(subject.shards) if subject.shards else None, 1.0
-    wanted = seconds * SAMPLE_BYTES_PER_SECOND * min(8, max(1, preparing.workers // 2))
-    if vocab := subject.shards or subject.vocab:
-        result.engine = _engine_of(vocab)
-    slow = result.engine == "tokenizers"
-    reporter.step("sampling", None)
-    if sample := take_sample(
-        subject, int(wanted / (SLOW_ENGINE if slow else 1)), preparing.scratch, result.notes
-    ):
-        result.sample_bytes, result.sample_copies = sample.size, sample.copies
-        reporter.step("measuring shard", None)
-        stages.append(preparing.shard(sample, 0.18 * seconds))
-        shards, share = ShardReader(preparing.scratch / "shard"), sample.corpus_share or 0.0
-        reporter.step("measuring read and vocab", None)
-        stages.append(preparing.disk(sample, shards.manifest.tokens, 0.02 * seconds))
-        stages.append(preparing.read(sample, shards.manifest.tokens, 0.03 * seconds))
-        stages.append(preparing.vocab(sample, shards.manifest.tokens, 0.15 * seconds))
-        reporter.step("measuring tokenizers", None)
-        baseline, result.ids_equal = preparing.tokenizers(sample, shards, 0.04 * seconds)
-        stages.append(baseline)
-        if not result.ids_equal:
-            reporter.warn(
-                "the ids differ from those of `tokenizers`; tok follows 0.23, and 1.0 differs on a few characters"
-            )
-    candidates = [subject.packed] if subject.packed else []
-    if shards is None or (sample is None and shards.manifest.tokens > 2 * wanted):
-        result.notes.append("Packing is not measured: there are no shards of a size that fits the time.")
-    elif "eos" not in shards.manifest.vocabs[0].ids and not subject.packed:
-        result.notes.append(
-            "Packing is not measured: the vocabulary has no end token. Run `tok pack --eos` first."
-        )
-    else:
-        reporter.step("measuring pack", None)
-        stages.append(preparing.pack(shards, 0.12 * seconds, share or None))
-        candidates.append(preparing.scratch / "pack")
-    stages.sort(key=lambda stage: ORDER.index(stage.name))
-    if subject.packed and not isinstance(subject.packed, Path):
-        return subject.packed, 1.0
-    largest = max(candidates, key=lambda folder: Packed(folder).manifest.tokens, default=None)
-    return largest, 1.0 if largest == subject.packed else share
-
-
-def _engine_of(folder: Place) -> str:
-    """That of the first field's vocabulary."""
-    return load_vocab(folder, field=next(iter(vocab_fields(folder)), None)).engine
-
-
-def _load(
-    loading: Loading, seconds: float, device: str | None, result: BenchResult, reporter: Reporter
-) -> None:
-    slot = 0.04 * seconds
-
-    def measure(name: str, what: str, once: Callable[[], Timing]) -> None:
-        reporter.step(f"measuring {name}", None)
-        result.stages.append(summarize(name, what, repeat(once, slot)))
-
-    def cold(once: Callable[[], Timing]) -> Timing:
-        loading.evict()
-        return once()
-
-    result.cache_evicted = loading.evict()
-    if result.cache_evicted:
-        measure(
-            "load-cold", "tok.Loader, shuffled, cold", lambda: cold(lambda: loading.one_epoch(slot, True))
-        )
-        measure(
-            "load-cold-unshuffled",
-            "tok.Loader, in order, cold",
-            lambda: cold(lambda: loading.one_epoch(slot, False)),
-        )
-        measure(
-            "load-cold-rows",
-            "a row-by-row shuffle, cold",
-            lambda: cold(lambda: loading.timed(loading.row_by_row(), slot)),
-        )
-    else:
-        result.notes.append("The page cache cannot be evicted here, so there are no cold figures.")
-    loading.warm(slot / 2)
-    brief = slot / 4
-    measure("load", "tok.Loader, shuffled, warm", functools.partial(loading.warm, brief))
-    measure(
-        "load-unshuffled", "tok.Loader, in order, warm", functools.partial(loading.warm, brief, shuffle=False)
-    )
-    measure("load-rows", "a row-by-row shuffle, warm", lambda: loading.timed(loading.row_by_row(), brief))
-    if importlib.util.find_spec("torch") and (device or seconds >= TORCH_FROM_SECONDS):
-        reporter.step("importing torch", None)
-        import torch
-
-        measure(
-            "torch",
-            "torch's DataLoader, shuffled, warm",
-            lambda: loading.timed(loading.torch_loader(), brief),
-        )
-        if device := device or ("cuda" if torch.cuda.is_available() else None):
-            measure(
-                "device", f"tok.Loader, to {device}", functools.partial(loading.warm, brief, device=device)
-            )
-    elif importlib.util.find_spec("torch"):
-        result.notes.append(
-            f"torch's DataLoader and the GPU are measured from --seconds {TORCH_FROM_SECONDS}."
-        )
-    if result.step_ms:
-        reporter.step("simulating training", None)
-        result.wait_fraction = loading.waiting(result.step_ms / 1000, 0.1 * seconds, device)
-
-
-def _load_remote(
-    loading: Loading, seconds: float, device: str | None, result: BenchResult, reporter: Reporter
-) -> None:
-    """Through a cache of its own, which is deleted afterwards."""
-    reporter.step("measuring load-cold", None)
-    result.cache_evicted = loading.evict()
-    cold = loading.one_epoch(0.3 * seconds, True)
-    result.stages.append(summarize("load-cold", "tok.Loader, from the store, empty cache", [cold]))
-    reporter.step("measuring load", None)
-    batches = cold.tokens // (loading.batch_size * Packed(loading.folder).packing.seq_len)
-    warm = repeat(functools.partial(loading.first_batches, batches), 0.05 * seconds)
-    result.stages.append(summarize("load", "tok.Loader, the same rows from the cache", warm))
-    if result.step_ms:
-        reporter.step("simulating training", None)
-        loading.evict()
-        result.wait_fraction = loading.waiting(result.step_ms / 1000, 0.2 * seconds, device)
-
-
-def _project_epochs(stages: list[StageTiming], tokens: float | None) -> None:
-    for index, stage in enumerate(stages):
-        if tokens and stage.name not in ORDER:
-            stages[index] = replace(stage, projected_seconds=tokens / stage.tokens_per_second)
-
-
-def _bottleneck(result: BenchResult, subject: Subject) -> str:
+def bottleneck_of(result: BenchResult, has_vocab: bool) -> str:
+    """Return a sentence that names the slowest stage, and what would speed it up."""
     stages = {stage.name: stage for stage in result.stages}
     if result.wait_fraction is not None and result.wait_fraction > 0.05:
         return (
@@ -236,7 +44,7 @@ def _bottleneck(result: BenchResult, subject: Subject) -> str:
     costs = {
         name: stages[name].projected_seconds or stages[name].seconds
         for name in ("disk", "vocab", "shard", "pack")
-        if name in stages and (name != "vocab" or subject.vocab)
+        if name in stages and (name != "vocab" or has_vocab)
     }
     if not costs:
         return "Only loading could be measured, and it is no bottleneck for a model that takes fewer tokens a second."
@@ -273,5 +81,6 @@ def _versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
     for name in ("tok-pipeline", "numpy", "tokenizers", "msgspec", "torch"):
         found = next(iter(importlib.metadata.distributions(name=name)), None)
-        versions |= {name.removesuffix("-pipeline"): found.version} if found else {}
+        if found:
+            versions[name.removesuffix("-pipeline")] = found.version
     return versions

@@ -17,7 +17,7 @@ from tok.corpus.options import CorpusOptions
 from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.selection.splits import Corpus, open_corpus
 from tok.corpus.sources.discovery import Paths
-from tok.reports.inspection import folders_in
+from tok.reports.inspection.folders import folders_in
 from tok.reports.options import CatOptions
 from tok.reports.streams.cat import cat
 from tok.stages.driver.origin import corpus_of, noted_place, origin_of
@@ -30,6 +30,8 @@ MOST_FILES = 500
 
 @dataclass(frozen=True)
 class Subject:
+    """The user's finished folders, one of each kind."""
+
     vocab: Place | None
     shards: Place | None
     packed: Place | None
@@ -49,14 +51,16 @@ def find_subject(path: Place) -> Subject:
             f"{path} holds nothing that is finished", "Run `tok vocab` and `tok shard` to their end first."
         )
     if "packed" in found and "shards" not in found:
-        for shards, _ in origin_of(found["packed"]).shards[:1]:
-            place = noted_place(found["packed"], shards)
-            found |= {"shards": place} if place and peek(place) else {}
+        noted = [noted_place(found["packed"], shards) for shards, _ in origin_of(found["packed"]).shards]
+        if noted and noted[0] and peek(noted[0]):
+            found["shards"] = noted[0]
     return Subject(found.get("vocab"), found.get("shards"), found.get("packed"))
 
 
 @dataclass(frozen=True)
 class CorpusSample:
+    """The files that the stages are measured on."""
+
     files: list[Path]
     options: dict[str, Any]  # to read them with
     size: int
@@ -67,12 +71,13 @@ class CorpusSample:
         return open_corpus(Paths(self.files), CorpusOptions(**self.options), "all", Reporter())
 
     def arguments(self) -> list[str]:
+        """Return the words with which a command reads the sample."""
         checked = CorpusOptions(**self.options).keywords(CorpusOptions)
         return [*map(str, self.files), "--split", "all", *flags_for(CorpusOptions, checked)]
 
 
 def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[str]) -> CorpusSample | None:
-    """The corpus's own first files where they come to a fair size; otherwise a copy as JSON Lines."""
+    """Return the corpus's own first files if they come to a fair size, and otherwise a copy of its start."""
     origin = corpus_of(subject.shards or subject.vocab)
     if origin is None:
         notes.append("The corpus was a pipe or is gone, so reading, learning and sharding are not measured.")
@@ -82,12 +87,8 @@ def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[
     total = sum(file.size or 0 for source in corpus.sources for file in source.files)
     files, size = [], 0
     for source in corpus.sources[:MOST_FILES]:
-        if (
-            source.partners
-            or source.is_remote
-            or source.member
-            or size + (source.size or 0) > 2 * wanted_bytes
-        ):
+        is_plain_file = not (source.partners or source.is_remote or source.member)
+        if not is_plain_file or size + (source.size or 0) > 2 * wanted_bytes:
             break
         files.append(Path(source.path))
         size += source.size or 0
@@ -117,7 +118,7 @@ def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[
 
 
 def _share_of(corpus: Corpus, lines: bytearray, total: int) -> float | None:
-    """How much of `total` stored bytes these first records take, if the first file is like the others."""
+    """Estimate what share of `total` stored bytes these first records take, if the first file is typical."""
     first, wanted = corpus.sources[0], lines.count(b"\n")
     format = named_format(first, corpus.reading)
     if first.partners or format == "arrow":
@@ -128,9 +129,13 @@ def _share_of(corpus: Corpus, lines: bytearray, total: int) -> float | None:
         records, stored = sum(rows for rows, _ in row_groups(first, corpus.reading)), first.size or 0
     else:
         with first.open_raw() as raw:
-            records, stored, piped = 0, first.size or 0, msgspec.structs.replace(first, size=None, stream=raw)
+            records, stored = 0, first.size or 0
+            piped = msgspec.structs.replace(
+                first, size=None, stream=raw
+            )  # so that `raw` tells how far it read
             for chunk in stream_chunks(piped, ENDLESS, corpus.reading, False):
-                if (records := records + len(chunk.load().lines)) >= wanted:
+                records += len(chunk.load().lines)
+                if records >= wanted:
                     stored = raw.tell()
                     break
     return min(1.0, stored * wanted / records / total) if records else None

@@ -1,1 +1,1 @@
-"""The commands that print as they read: a corpus in, blocks of lines out, in constant memory."""
+"""The commands that print as they read, in constant memory: `tok cat`, `tok encode` and `tok decode`."""

@@ -43,7 +43,7 @@ def encode(options: EncodeOptions) -> Generator[Bytes, None, None]:
 
 
 def _shown_pieces(vocab: Vocab) -> Iterator[str]:
-    """Spaces stand between pieces, so a byte-level piece shows its own as a sign."""
+    """Return each piece as it is printed. Spaces separate pieces, so a space within one is shown as a sign."""
     if not is_byte_level(definition_of(vocab).file):
         return map(_on_one_line, vocab.pieces)
     texts = (piece_text(vocab, index) for index in range(len(vocab)))
@@ -58,15 +58,9 @@ def decode(inputs: Any, options: DecodeOptions) -> Generator[Bytes, None, None]:
         out = bytearray()
         for index, line in zip(parsed.indices.tolist(), parsed.texts[0].strings(), strict=True):
             words = line.split()
-            ids = (
-                list(map(int, words))
-                if IDS.fullmatch(line) and max(map(len, words), default=0) < 20
-                else None
-            )
+            ids = list(map(int, words)) if IDS.fullmatch(line) and _are_short(words) else None
             if ids is None or max(ids, default=0) >= len(vocab):
-                bad = next(
-                    (w for w in words if not (IDS.fullmatch(w) and len(w) < 20 and int(w) < len(vocab))), line
-                )
+                bad = next((word for word in words if not _is_id(word, len(vocab))), line)
                 cause = f"{bad[:40]!r} is not an id: the vocabulary has 0 to {len(vocab) - 1:,}"
                 return out, Fault(
                     index, cause, "Give lines of ids with spaces between, and the --vocab that made them."
@@ -78,6 +72,15 @@ def decode(inputs: Any, options: DecodeOptions) -> Generator[Bytes, None, None]:
         return out, None
 
     return stream(every_line(inputs, CorpusOptions(format="text"), reporter), render, 1, reporter)
+
+
+def _are_short(words: list[str]) -> bool:
+    """Return whether these could be ids by their lengths. `int` refuses a number of thousands of digits."""
+    return max(map(len, words), default=0) < 20
+
+
+def _is_id(word: str, vocab_size: int) -> bool:
+    return bool(IDS.fullmatch(word)) and _are_short([word]) and int(word) < vocab_size
 
 
 def _on_one_line(text: str) -> str:

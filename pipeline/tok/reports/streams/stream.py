@@ -1,4 +1,8 @@
-"""Reading a corpus block by block, and giving out what a command renders of each, in order."""
+"""Reading a corpus block by block, for the commands that print it.
+
+Each command gives a function that turns a block's documents into bytes. The workers run it, and the bytes come
+out in the corpus's order.
+"""
 
 import functools
 from collections.abc import Callable, Generator, Sequence
@@ -27,6 +31,7 @@ Render = Callable[[Parsed], tuple[Bytes, Fault | None]]  # a fault ends the run 
 
 
 def every_line(inputs: Any, options: CorpusOptions, reporter: Reporter) -> Corpus:
+    """Open a corpus so that blank lines are documents too, and each line of output matches a line of input."""
     corpus = open_corpus(inputs, options, "all", reporter, split_by_name=False)
     return replace(corpus, reading=msgspec.structs.replace(corpus.reading, keep_blank=True))
 

@@ -1,22 +1,22 @@
-"""`tok inspect`: what a folder holds, and where a document or a row came from."""
+"""Describing one of tok's folders, of any kind, as the dict that `tok inspect --json` prints.
 
-import contextlib
+Nearly all of it comes from the manifest. Only the lengths of a shards folder's documents are read from its arrays.
+"""
+
 import heapq
-import itertools
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from tok.base.errors import TokError, UsageError
 from tok.base.options import Options, flags_for
 from tok.corpus.sources.cleaned import CorpusManifest
-from tok.reports.showing import shown_document, shown_segments
+from tok.reports.inspection.tracing import find_shards
 from tok.stages.clean.options import CleanOptions
 from tok.stages.driver.drive import planned_jobs
-from tok.stages.driver.origin import noted_place, origin_of, stale_reasons
+from tok.stages.driver.origin import origin_of, stale_reasons
 from tok.stages.driver.recipes import recipe_keywords
 from tok.stages.importing.options import ImportOptions
 from tok.stages.pack.framing import frame_pieces, spell_frame
@@ -33,7 +33,6 @@ from tok.storage.folders.manifest import (
 )
 from tok.storage.folders.notes import note_names
 from tok.storage.places import Place, as_place
-from tok.storage.store import Refusal
 from tok.tokens.packed.manifest import PackedManifest
 from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.manifest import ShardsManifest
@@ -57,7 +56,7 @@ Report = dict[str, Any]
 
 
 def folders_in(path: Place) -> list[Place]:
-    """The folder itself if tok wrote it, else those just inside it that tok wrote."""
+    """Return the folder itself if tok wrote it, and otherwise tok's folders within it, in the stages' order."""
     path = as_place(path)
     if is_tok_folder(path):
         return [path]
@@ -79,13 +78,11 @@ def inspect(folder: Place) -> Report:
             if job.record not in names
         ]
         return {"path": str(folder), "kind": "unfinished", "jobs": len(plan), "missing": missing}
-    describe = {"corpus": _corpus, "vocab": _vocab, "vocabs": _vocabs, "shards": _shards, "packed": _packed}[
-        found.kind
-    ]
+    by_kind = {"corpus": _corpus, "vocab": _vocab, "vocabs": _vocabs, "shards": _shards, "packed": _packed}
     head: Report = {"path": str(folder), "kind": found.kind, "fingerprint": found.fingerprint}
     if hub_models := origin_of(folder).hub_models:
         head["hub_models"] = hub_models
-    report = head | describe(folder)
+    report = head | by_kind[found.kind](folder)
     if report.get("recipe"):
         report["command"] = _command(found.kind, report["recipe"])
     return report | {"stale": stale_reasons(folder)}
@@ -129,7 +126,7 @@ def _vocab(folder: Place) -> Report:
 
 
 def _longest_pieces(vocab: Vocab) -> list[str]:
-    """As text. They show at a glance what the sample repeated."""
+    """Return the longest pieces as text. They show at a glance what the sample repeated."""
     pieces = piece_bytes(vocab)
     ordinary = sorted(set(range(len(vocab))) - set(vocab.special_ids))
     longest = heapq.nlargest(SHOWN_PIECES, ordinary, key=lambda index: len(pieces[index]))
@@ -178,16 +175,17 @@ def _too_long(manifest: PackedManifest) -> Report:
 
 
 def _lengths(shards: ShardReader, field: int) -> Report:
+    """Return a histogram of one field's lengths, and what each row length would cost without packing."""
     vocab = shards.manifest.vocabs[field]
     frame = len(shards.framing_ids(field).keys() & {"bos", "eos"})
     histogram, longest = np.zeros(64, np.int64), 0
     totals = np.zeros((len(ROW_LENGTHS), 3), np.int64)  # rows, positions used, documents cut
     for lengths in shards.lengths(field):
-        histogram += np.bincount(np.frexp(lengths)[1], minlength=64)
+        histogram += np.bincount(np.frexp(lengths)[1], minlength=64)  # by the number of bits
         longest = max(longest, int(lengths.max()))
         for total, row_length in zip(totals, ROW_LENGTHS, strict=True):
-            pieces = -(-lengths // (row_length - frame))
-            total += pieces.sum(), lengths.sum() + frame * pieces.sum(), np.count_nonzero(pieces > 1)
+            rows = -(-lengths // (row_length - frame))  # of each document
+            total += rows.sum(), lengths.sum() + frame * rows.sum(), np.count_nonzero(rows > 1)
     used = np.flatnonzero(histogram)
     return {
         "vocab_size": vocab.size,
@@ -200,10 +198,10 @@ def _lengths(shards: ShardReader, field: int) -> Report:
         "padding": [
             {
                 "seq_len": length,
-                "unpacked": 1 - positions / max(1, rows * length),
+                "unpacked": 1 - positions / max(1, row_count * length),
                 "cut": cut / max(1, len(shards)),
             }
-            for length, (rows, positions, cut) in zip(ROW_LENGTHS, totals.tolist(), strict=True)
+            for length, (row_count, positions, cut) in zip(ROW_LENGTHS, totals.tolist(), strict=True)
         ],
     }
 
@@ -232,84 +230,11 @@ def _packed(folder: Place) -> Report:
 
 
 def _sources(packed: Packed) -> list[Report]:
-    """The shards that were packed, in the order in which the loader's `origin` numbers them."""
+    """Describe the shards that were packed, in the order in which the loader's `origin` numbers them."""
     sources, reports = packed.manifest.sources, []
     for source in sources:
-        shards = _find_shards(packed, source.fingerprint)
+        shards = find_shards(packed, source.fingerprint)
         share = source.tokens / max(1, sum(other.tokens for other in sources))
         counts = {"documents": source.documents, "tokens": source.tokens, "share": share}
         reports.append({"shards": None if shards is None else str(shards.path), **counts})
     return reports
-
-
-def _of_kind(path: Place, kind: str) -> Place:
-    inner = as_place(path) / kind
-    return inner if is_tok_folder(inner) and not is_tok_folder(path) else as_place(path)
-
-
-def inspect_document(path: Place, number: int) -> Report:
-    folder = _of_kind(path, "shards")
-    shards, fields = open_shards(folder), {}
-    try:
-        for name in shards.fields:
-            one = ShardReader(folder, name)
-            file, line = one.locate(number)
-            fields[name] = {
-                "file": file,
-                "line": line,
-                "tokens": len(one.document(number)),
-                **shown_document(one, number),
-            }
-    except IndexError as error:
-        raise UsageError(f"{folder}: {error}", "Give --doc a lower number.") from None
-    report = {"document": number, **fields[shards.fields[0]]}
-    return report | {"fields": fields} if len(fields) > 1 else report
-
-
-def inspect_row(path: Place, number: int) -> Report:
-    packed = Packed(_of_kind(path, "packed"))
-    try:
-        row = packed.row(number)
-    except IndexError as error:
-        raise UsageError(f"{packed.path}: {error}", "Give --row a lower number.") from None
-    sources = packed.manifest.sources
-    firsts = np.cumsum([0, *(source.documents for source in sources)])
-    segments, at = [], 0
-    texts = shown_segments(packed, number)
-    for length, document, text in zip(row.lengths.tolist(), row.documents.tolist(), texts, strict=True):
-        index = int(firsts.searchsorted(document, "right")) - 1
-        shards, local = _find_shards(packed, sources[index].fingerprint), document - int(firsts[index])
-        file, line = shards.locate(local) if shards else (None, None)
-        segments.append(
-            {
-                "shards": shards and str(shards.path),
-                "document": local,
-                "file": file,
-                "line": line,
-                "tokens": length,
-                **text,
-            }
-        )
-        at += length
-    return {"row": number, "padding": len(row.tokens) - at, "segments": segments}
-
-
-def _find_shards(packed: Packed, fingerprint: str) -> ShardReader | None:
-    """Where they were when they were packed, or beside the rows."""
-    noted = filter(None, (noted_place(packed.path, path) for path, _ in origin_of(packed.path).shards))
-    for folder in itertools.chain(noted, _beside(packed.path)):
-        try:
-            shards = ShardReader(folder, pinned=fingerprint)
-            return (
-                shards
-                if len(shards.fields) == 1
-                else ShardReader(folder, packed.manifest.fields[0], fingerprint)
-            )
-        except TokError:
-            continue
-    return None
-
-
-def _beside(folder: Place) -> Iterator[Place]:
-    with contextlib.suppress(Refusal):  # the right to read a folder in a bucket may end there
-        yield from tok_folders_in(folder.parent)

@@ -1,0 +1,94 @@
+"""`tok inspect --doc` and `--row`: the text of one document or row, and the file and line that it came from.
+
+Packed rows know their shards only by fingerprint, so those are looked for where they were, and beside the rows.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tok.base.errors import TokError, UsageError
+from tok.reports.showing import shown_document, shown_segments
+from tok.stages.driver.origin import noted_place, origin_of
+from tok.storage.folders.manifest import (
+    is_tok_folder,
+    tok_folders_in,
+)
+from tok.storage.places import Place, as_place
+from tok.storage.store import Refusal
+from tok.tokens.packed.reader import Packed
+from tok.tokens.shards.reader import ShardReader, open_shards
+
+
+def _of_kind(path: Place, kind: str) -> Place:
+    """Return the folder itself or, for one such as tok-out, the folder of that kind within it."""
+    inner = as_place(path) / kind
+    return inner if is_tok_folder(inner) and not is_tok_folder(path) else as_place(path)
+
+
+def inspect_document(path: Place, number: int) -> dict[str, Any]:
+    folder = _of_kind(path, "shards")
+    shards, fields = open_shards(folder), {}
+    try:
+        for name in shards.fields:
+            one = ShardReader(folder, name)
+            file, line = one.locate(number)
+            fields[name] = {
+                "file": file,
+                "line": line,
+                "tokens": len(one.document(number)),
+                **shown_document(one, number),
+            }
+    except IndexError as error:
+        raise UsageError(f"{folder}: {error}", "Give --doc a lower number.") from None
+    report = {"document": number, **fields[shards.fields[0]]}
+    return report | {"fields": fields} if len(fields) > 1 else report
+
+
+def inspect_row(path: Place, number: int) -> dict[str, Any]:
+    packed = Packed(_of_kind(path, "packed"))
+    try:
+        row = packed.row(number)
+    except IndexError as error:
+        raise UsageError(f"{packed.path}: {error}", "Give --row a lower number.") from None
+    sources = packed.manifest.sources
+    firsts = np.cumsum([0, *(source.documents for source in sources)])
+    segments = []
+    texts = shown_segments(packed, number)
+    for length, document, text in zip(row.lengths.tolist(), row.documents.tolist(), texts, strict=True):
+        index = int(firsts.searchsorted(document, "right")) - 1
+        shards, local = find_shards(packed, sources[index].fingerprint), document - int(firsts[index])
+        file, line = shards.locate(local) if shards else (None, None)
+        segments.append(
+            {
+                "shards": shards and str(shards.path),
+                "document": local,
+                "file": file,
+                "line": line,
+                "tokens": length,
+                **text,
+            }
+        )
+    return {"row": number, "padding": len(row.tokens) - int(row.lengths.sum()), "segments": segments}
+
+
+def find_shards(packed: Packed, fingerprint: str) -> ShardReader | None:
+    """Return the shards with this fingerprint, or None if they are not to be found."""
+    noted = filter(None, (noted_place(packed.path, path) for path, _ in origin_of(packed.path).shards))
+    for folder in itertools.chain(noted, _beside(packed.path)):
+        try:
+            shards = ShardReader(folder, pinned=fingerprint)
+            if len(shards.fields) > 1:
+                return ShardReader(folder, packed.manifest.fields[0], fingerprint)
+            return shards
+        except TokError:
+            continue
+    return None
+
+
+def _beside(folder: Place) -> Iterator[Place]:
+    with contextlib.suppress(Refusal):  # the right to read a folder in a bucket may end there
+        yield from tok_folders_in(folder.parent)
