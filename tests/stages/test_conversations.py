@@ -102,7 +102,7 @@ def test_overflow():
     assert segments() == {n: [conversation] for n, conversation in enumerate(EXPECTED) if n not in long}
     assert (result.documents_dropped, result.documents_truncated, result.documents_empty) == (len(long), 0, 0)
 
-    with pytest.raises(tok.TokError, match="--overflow drop, not truncate"):
+    with pytest.raises(tok.TokError, match="overflow=.drop"):
         tok.pack("shards", length, out="packed", overflow="truncate")
     result = tok.pack("shards", length, out="packed", overflow="truncate", force=True)
     cut = {n: [(ids[:length], mask[:length])] for n, (ids, mask) in enumerate(EXPECTED) if any(mask[:length])}

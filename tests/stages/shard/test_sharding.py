@@ -212,7 +212,7 @@ def test_skipped_records_are_not_reused_by_a_run_that_must_stop(vocab):
 
 
 def test_parts_in_any_order_twice_and_with_another_count(corpus, vocab):
-    from tok.reports.inspection import inspect
+    from tok.reports.inspection.folders import inspect
 
     for stage, source, options in (
         (tok.shard, corpus, {"vocab": vocab, "shard_size": 8000, "holdout": 0.1}),
