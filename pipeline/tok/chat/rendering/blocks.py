@@ -21,8 +21,8 @@ from tok.chat.rendering.habits import Habits
 from tok.chat.rendering.printer import Span
 from tok.chat.rendering.renderer import Renderer
 from tok.chat.rendering.spans import Rendered
-from tok.chat.templates.choosing import DEFAULT, ChatTemplate
 from tok.chat.templates.limits import Runaway
+from tok.chat.templates.template import DEFAULT, ChatTemplate
 from tok.corpus.records import MEND, BadRecord, Fault
 
 

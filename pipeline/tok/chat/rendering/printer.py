@@ -6,8 +6,8 @@ from typing import Any
 from tok.chat.records.layouts import Conversation
 from tok.chat.records.messages import Message
 from tok.chat.rendering.anchors import REASONING_KEYS, openers_of
-from tok.chat.templates.choosing import ChatTemplate, compiled
 from tok.chat.templates.sandbox import RenderedText
+from tok.chat.templates.template import ChatTemplate, compiled
 from tok.corpus.records import BadRecord
 
 Span = tuple[int, int]  # a start and an end, in characters

@@ -10,8 +10,8 @@ from tok.chat.rendering.habits import Habits, habits_of
 from tok.chat.rendering.printer import Printer
 from tok.chat.rendering.shortcut import Wrapping, made_up
 from tok.chat.rendering.spans import ADD_MARKS, AnchoredText, Rendered
-from tok.chat.templates.choosing import DEFAULT, WITH_TOOLS, ChatTemplate
 from tok.chat.templates.sandbox import RenderedText
+from tok.chat.templates.template import DEFAULT, WITH_TOOLS, ChatTemplate
 from tok.corpus.records import BadRecord
 
 MOST_FRAMES = 1024

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tok.base.errors import TokError
 from tok.base.sizes import format_size
 from tok.run.processes import ProcessDied, in_a_process
 
@@ -30,6 +31,11 @@ class Runaway(Exception):
     def __init__(self, reason: str, record: int | None = None) -> None:
         super().__init__(reason, record)
         self.reason, self.record = reason, record
+
+    def as_error(self, template_shown: str) -> TokError:
+        return TokError(
+            f"{template_shown} {self.reason}", "Mend the template, or give --chat-template another."
+        )
 
 
 class OutOfTime(BaseException):
@@ -60,6 +66,14 @@ def within_limits(input_bytes: int, work: Callable[..., R], *arguments: Any) -> 
         if error.status == -signal.SIGVTALRM:
             raise runaway(OutOfTime()) from None
         raise
+
+
+def probe_within_limits(template_shown: str, work: Callable[..., R], *arguments: Any) -> R:
+    """Return work(*arguments), which runs a template on no record of the corpus. A Runaway becomes a TokError."""
+    try:
+        return within_limits(0, work, *arguments)
+    except Runaway as error:
+        raise error.as_error(template_shown) from None
 
 
 def _limited(input_bytes: int, work: Callable[..., R], *arguments: Any) -> R:

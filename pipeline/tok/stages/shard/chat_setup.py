@@ -11,14 +11,15 @@ from tok.base.options import as_names
 from tok.base.progress import Reporter
 from tok.chat.records.layouts import PAIR, ChatSelection, is_pair, layout_of, record_of
 from tok.chat.rendering.blocks import Chat, parse_record, usual_habits
-from tok.chat.templates.choosing import ChatTemplate, find_template, parse_option, runaway_error
-from tok.chat.templates.limits import Runaway, within_limits
+from tok.chat.templates.limits import probe_within_limits
+from tok.chat.templates.template import ChatTemplate
 from tok.corpus.fields import listed
 from tok.corpus.reading.peeking import first_texts
 from tok.corpus.records import BadRecord
 from tok.corpus.selection.splits import Corpus
 from tok.stages.driver.drive import Run
 from tok.stages.driver.origin import manifest_of
+from tok.stages.shard.encoding.template_choice import find_template, parse_option
 from tok.stages.shard.options import ShardOptions
 from tok.stages.shard.preparing import ShardRequest
 from tok.storage.folders.folder import Folder
@@ -130,10 +131,8 @@ def _with_date(template: ChatTemplate, folder: Folder, run: Run) -> ChatTemplate
 
 
 def _warn_of_end_token(chat: Chat, vocab: Vocab, reporter: Reporter) -> None:
-    try:
-        habits, eos = within_limits(0, usual_habits, chat), vocab.roles.get("eos")
-    except Runaway as error:
-        raise runaway_error(chat.template.shown, error) from None
+    habits = probe_within_limits(chat.template.shown, usual_habits, chat)
+    eos = vocab.roles.get("eos")
     if not habits.header and not habits.closings:
         return  # the template refused the made-up conversation
     if not habits.end_tokens:

@@ -3,7 +3,6 @@
 from tok import _native
 from tok.base.arrays import Int64s
 from tok.chat.rendering.blocks import RenderedRecords, render_records
-from tok.chat.templates.choosing import runaway_error
 from tok.chat.templates.limits import Runaway, within_limits
 from tok.corpus.reading.reader import BadLine, PlacedChunk, parse_chosen
 from tok.corpus.records import Fault, Parsed, Records
@@ -30,7 +29,7 @@ def tokenize_conversations(
                 texts.nbytes, render_records, chat, texts.strings(), settings.holdout
             )
         except Runaway as runaway:  # never skipped, since every record might take as long
-            error = runaway_error(chat.template.shown, runaway)
+            error = runaway.as_error(chat.template.shown)
             if runaway.record is None:
                 raise error from None
             fault = Fault(int(parsed.indices[runaway.record]), error.cause, error.advice)

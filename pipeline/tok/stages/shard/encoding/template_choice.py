@@ -1,23 +1,24 @@
-"""Choosing the chat template: the vocabulary's own, a file, or ChatML. And the variables that it is given."""
+"""Choosing the chat template: the vocabulary's own, one from a file, or ChatML.
+
+A vocabulary and the user's options go in, and a `ChatTemplate` comes out. It carries the variables and the
+special tokens as plain values, so the code that renders it needs no vocabulary.
+"""
 
 import datetime
-import functools
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import msgspec
 
-from tok.base.errors import TokError, UsageError
-from tok.chat.templates.limits import Runaway, within_limits
-from tok.chat.templates.sandbox import Program
+from tok.base.errors import UsageError
+from tok.chat.templates.limits import probe_within_limits
+from tok.chat.templates.template import DEFAULT, WITH_TOOLS, ChatTemplate, names_read_by
+from tok.vocab.roles import content_of
 from tok.vocab.side_files import CHAT_TEMPLATE, CONFIG, object_in, settings_of
 from tok.vocab.vocabulary import Vocab, definition_of, side_files
 
-DEFAULT, WITH_TOOLS = "default", "tool_use"  # the names that `transformers` gives a model's templates
 CHATML_MARKERS = ("<|im_start|>", "<|im_end|>")
 CHATML = (
     "{% for message in messages %}"
@@ -29,34 +30,10 @@ OWN_VARIABLES = ("messages", "add_generation_prompt")
 GIVE_ONE = "Give one with --chat-template FILE, or --chat-template chatml."
 
 
-@dataclass(frozen=True)
-class ChatTemplate:
-    """All that rendering needs, and small enough to send to another process."""
-
-    sources: dict[str, str]  # by name
-    shown: str = field(compare=False)  # what messages call it
-    names_read: frozenset[str]  # the variables and functions that it uses
-    special: tuple[str, ...]  # the spellings of the vocabulary's special tokens
-    variables: dict[str, Any] = field(default_factory=dict)
-    date: str | None = None  # today's, to a template that asks
-    parse_special: bool = False
-
-    def reads(self, name: str) -> bool:
-        return name in self.names_read
-
-    @property
-    def prints_date(self) -> bool:
-        return self.reads("strftime_now")
-
-
-@functools.lru_cache(maxsize=16)
-def compiled(source: str, date: str | None = None) -> Program:
-    return Program(source, date)
-
-
 def find_template(
     vocab: Vocab, given: str | os.PathLike[str] | None, options: Mapping[str, Any]
 ) -> ChatTemplate:
+    """Return the template that --chat-template names, or else the vocabulary's own, with its variables."""
     definition = definition_of(vocab)
     special = tuple(token.content for token in definition.file.specials)
     if given == "chatml":
@@ -68,10 +45,7 @@ def find_template(
         sources, shown = _own_templates(vocab), _own_file(vocab)
         if DEFAULT not in sources:
             raise UsageError(f"{definition.shown} has no chat template", GIVE_ONE)
-    try:
-        names_read = within_limits(0, _names_read, sources, shown)
-    except Runaway as error:
-        raise runaway_error(shown, error) from None
+    names_read = probe_within_limits(shown, names_read_by, sources, shown)
     for name in OWN_VARIABLES:
         if name in options:
             raise UsageError(f"--chat-option cannot set {name}", "tok sets it for each conversation.")
@@ -82,21 +56,9 @@ def find_template(
     return ChatTemplate(sources, shown, names_read, special, variables, date, vocab.parse_special)
 
 
-def _names_read(sources: dict[str, str], shown: str) -> frozenset[str]:
-    try:
-        return frozenset(name for source in sources.values() for name in compiled(source).reads)
-    except jinja2.TemplateSyntaxError as error:
-        raise TokError(f"{shown}:{error.lineno}: {error.message}", "Mend the template.") from None
-    except (RecursionError, SyntaxError):  # Python's own, for blocks within too many others
-        raise TokError(f"{shown} is nested too deeply", "Mend the template.") from None
-
-
-def runaway_error(shown: str, error: Runaway) -> TokError:
-    return TokError(f"{shown} {error.reason}", "Mend the template, or give --chat-template another.")
-
-
 def _require_chatml_markers(special: tuple[str, ...], shown: str) -> None:
-    if missing := [marker for marker in CHATML_MARKERS if marker not in special]:
+    missing = [marker for marker in CHATML_MARKERS if marker not in special]
+    if missing:
         flags = " ".join(f"--reserved '{marker}'" for marker in CHATML_MARKERS)
         raise UsageError(
             f"--chat-template chatml needs the special token {missing[0]}, which {shown} lacks",
@@ -131,6 +93,7 @@ def _own_templates(vocab: Vocab) -> dict[str, str]:
 
 
 def _from_config(config: Mapping[str, Any]) -> dict[str, str]:
+    """Return the templates of a tokenizer_config.json by name. It holds one, or a list or object of named ones."""
     found = config.get("chat_template")
     if isinstance(found, list):
         named = {entry.get("name"): entry.get("template") for entry in found if isinstance(entry, dict)}
@@ -140,11 +103,14 @@ def _from_config(config: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _token_variables(vocab: Vocab) -> dict[str, Any]:
-    """`bos_token` and its like. The settings name some that have no role, since no document gets them."""
+    """Return `bos_token` and the other variables that name a token.
+
+    The settings name some that have no role in tok, because no document is framed with them.
+    """
     variables = {}
     for key, value in settings_of(side_files(vocab), definition_of(vocab).shown).items():
-        piece = value.get("content") if isinstance(value, dict) else value
-        if key.endswith("_token") and isinstance(piece, str):
+        piece = content_of(value)
+        if key.endswith("_token") and piece is not None:
             variables[key] = piece
     return variables | {f"{role}_token": piece for role, piece in vocab.roles.items()}
 
@@ -157,14 +123,15 @@ def _checked_date(value: object) -> str:
 
 
 def parse_option(text: str) -> tuple[str, Any]:
-    """KEY=VALUE, whose value is JSON if it can be, and otherwise text."""
+    """Return the key and the value of KEY=VALUE. The value is read as JSON if it can be, and else as text."""
     key, equals, value = text.partition("=")
     if not equals or not key.strip().isidentifier():
         raise UsageError(
             f"--chat-option cannot be {text!r}", "Give KEY=VALUE, such as enable_thinking=false."
         )
     word = value.strip().lower()
-    try:  # as text, "False" would be true to a template
-        return key.strip(), msgspec.json.decode(word if word in ("true", "false") else value)
+    is_boolean = word in ("true", "false")  # in any letter case: as text, "False" would be true to a template
+    try:
+        return key.strip(), msgspec.json.decode(word if is_boolean else value)
     except msgspec.DecodeError:
         return key.strip(), value

@@ -1,0 +1,1 @@
+"""How a block of records becomes ids: one interface, with plain text and conversations behind it."""
