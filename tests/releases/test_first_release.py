@@ -32,21 +32,29 @@ def test_a_state_from_mid_epoch_resumes_with_the_same_batches(name):
     assert make.digest(loader.next_batch() for _ in range(make.BATCHES)) == saved["following"]
 
 
-@pytest.mark.parametrize("force", [False, True])
 @pytest.mark.parametrize(
     ("vocab", "out", "options"),
     [
         ("vocab", "shards", {"field": ["en", "es"], "keep": "label"}),
         ("bpe", "bpe-shards", {"field": "en"}),
-        ("bpe-with-bos", "bpe-with-bos-shards", {"field": "en"}),
     ],
 )
-def test_sharding_again_finds_nothing_to_do(vocab, out, options, force):
+def test_sharding_again_finds_nothing_to_do(vocab, out, options):
     written = Path(out, "manifest.json").stat().st_mtime_ns
-    result = tok.shard("corpus.jsonl", vocab, out=out, force=force, **options)
+    result = tok.shard("corpus.jsonl", vocab, out=out, **options)
     assert result.shards_reused == result.shards == 1
     assert contents(out) == contents(FIXTURE / out)
     assert Path(out, "manifest.json").stat().st_mtime_ns == written
+
+
+def test_shards_with_other_roles_need_force_but_mix_with_new_ones():
+    with pytest.raises(tok.TokError, match=r"(?s)other special tokens.*force=True"):
+        tok.shard("corpus.jsonl", "bpe-with-bos", out="bpe-with-bos-shards", field="en")
+    assert contents("bpe-with-bos-shards") == contents(FIXTURE / "bpe-with-bos-shards")
+    tok.shard("corpus.jsonl", "bpe-with-bos", out="new", field="en")
+    assert tok.pack(["bpe-with-bos-shards", "new"], 16, out="both").warnings == []
+    mixed = tok.Dataset({"bpe-with-bos-shards": 1, "new": 1}, tok.Documents(16))
+    assert len(mixed) == 2 * len(english())
 
 
 @pytest.mark.parametrize(
@@ -64,10 +72,10 @@ def test_packing_again_finds_nothing_to_do(shards, out, options):
 
 
 @pytest.mark.parametrize("vocab", ["vocab", "bpe"])
-def test_an_unfinished_run_is_finished_without_repeating_its_jobs(vocab):
+def test_an_unfinished_run_can_be_finished(vocab):
     out = f"{vocab}-unfinished"
     result = tok.shard("corpus.jsonl", vocab, field="en", shard_size=2000, out=out)
-    assert (result.shards_reused, result.shards) == (2, len(EXPECTED["finished"][vocab]))
+    assert result.shards == len(EXPECTED["finished"][vocab])
     shards = json.loads(Path(out, "manifest.json").read_text())["shards"]
     assert [shard["files"] for shard in shards] == EXPECTED["finished"][vocab]
     assert ids_in(out) == oracle(tok.load_vocab(vocab).source, english())

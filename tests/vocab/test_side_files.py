@@ -50,16 +50,19 @@ def test_a_config_that_lists_its_tokens_supersedes_those_files():
     assert (vocab.roles, len(vocab), vocab.encode("  <tool>")) == ({"eos": "<|end|>"}, 301, [300])
 
 
-def test_a_role_that_is_read_differently_tokenizes_nothing_again():
-    """tok 0.1 read only the config, so its folder is the one that the config alone gives."""
+def test_a_rerun_stops_only_for_side_files_that_change_roles_or_ids():
     model_folder(tokenizer_config={"eos_token": "<|start|>"})
     write("a.jsonl", jsonl(TEXTS))
     tok.shard("a.jsonl", "model", out="shards")
     before = contents("shards")
-    write("model/special_tokens_map.json", json.dumps({"eos_token": "<|end|>", "pad_token": "<|fill|>"}))
-    again = tok.shard("a.jsonl", "model", out="shards")
-    assert (again.shards_reused, contents("shards")) == (1, before)
-    assert any("<|end|>" in warning for warning in again.warnings)
+    write("model/chat_template.jinja", "{{ messages }}")
+    assert (tok.shard("a.jsonl", "model", out="shards").shards_reused, contents("shards")) == (1, before)
+    assert tok.shard("a.jsonl", "model", out="shards", force=True).shards_reused == 1
+    tok.load_vocab("shards").save("saved")
+    assert Path("saved/chat_template.jinja").read_text() == "{{ messages }}"
+    write("model/special_tokens_map.json", json.dumps({"eos_token": "<|end|>"}))
+    with pytest.raises(tok.TokError, match="other special tokens"):
+        tok.shard("a.jsonl", "model", out="shards")
     write("model/added_tokens.json", json.dumps({"<tool>": 300}))
     with pytest.raises(tok.TokError, match="another vocabulary"):
         tok.shard("a.jsonl", "model", out="shards")

@@ -19,8 +19,6 @@ class Definition:
     side_files: Mapping[str, bytes] = field(default_factory=dict)  # by name, such as the chat template
     origin: str = field(default="", compare=False)  # the folder or file that it was loaded from
     hub_model: str = field(default="", compare=False)  # owner/name@commit, if it came from the hub
-    # What tok 0.1 made of the same files, if that has the same ids. Its folders are then reused.
-    released: "Definition | None" = field(default=None, compare=False)
 
     @property
     def shown(self) -> str:
@@ -40,13 +38,7 @@ class Definition:
             self,
             roles=with_given(self.roles, given, self.file, self.shown),
             own_start=self.own_start or ("bos" in given and "bos" not in self.file.framing),
-            released=self._released_with(given),
         )
-
-    def _released_with(self, given: Mapping[str, str]) -> "Definition | None":
-        if self.released is None or not all(piece in self.released.file for piece in given.values()):
-            return None
-        return replace(self.released, roles={**self.released.roles, **given})
 
     @property
     def hidden_ids(self) -> list[int]:

@@ -63,32 +63,20 @@ def from_config(config: Mapping[str, Any], pieces: Container[str]) -> dict[str, 
 
 def infer_roles(file: TokenizerFile, settings: Mapping[str, Any]) -> dict[str, str]:
     """As `AutoTokenizer` has them, but with a start token only if the file's post-processor adds one."""
-    named = {role: piece for role, piece in _well_known_in(file).items() if not _is_disowned(role, settings)}
-    roles = named | file.framing | from_config(settings, file)
-    roles["bos"] = file.framing.get("bos", "")
-    return _checked(roles, file)
-
-
-def roles_as_released(file: TokenizerFile, config: Mapping[str, Any]) -> dict[str, str]:
-    """What tok 0.1 inferred. Its folders have these in their job keys."""
-    return _checked(_well_known_in(file) | file.framing | from_config(config, file), file)
-
-
-def _well_known_in(file: TokenizerFile) -> dict[str, str]:
     # In a BPE or Unigram vocabulary, "<s>" may be a piece of ordinary text.
-    return well_known(file if file.spec.model.is_wordpiece else file.added)
+    spelled = well_known(file if file.spec.model.is_wordpiece else file.added)
+    roles = {role: piece for role, piece in spelled.items() if not _is_disowned(role, settings)}
+    roles |= file.framing | from_config(settings, file)
+    roles["bos"] = file.framing.get("bos", "")
+    if roles["bos"] == roles.get("eos"):  # GPT-2's one token stands between documents once
+        del roles["bos"]
+    roles["unk"] = file.unknown_piece or ""  # only what the model emits is unknown
+    return {role: piece for role, piece in roles.items() if piece and piece in file}
 
 
 def _is_disowned(role: str, settings: Mapping[str, Any]) -> bool:
     values = [settings[key] for key in CONFIG_KEYS[role] if key in settings]
     return bool(values) and not any(values)
-
-
-def _checked(roles: dict[str, str], file: TokenizerFile) -> dict[str, str]:
-    if roles.get("bos") == roles.get("eos"):  # GPT-2's one token stands between documents once
-        roles.pop("bos", None)
-    roles["unk"] = file.unknown_piece or ""  # only what the model emits is unknown
-    return {role: piece for role, piece in roles.items() if piece and piece in file}
 
 
 class _PostProcessor(msgspec.Struct):

@@ -267,12 +267,9 @@ def _shared(
     roles: tuple[tuple[str, str], ...],
     parse_special: bool,
     shown: str,
-    own_start: bool = False,
-    side_files: tuple[tuple[str, bytes], ...] = (),
+    own_start: bool,
+    side_files: tuple[tuple[str, bytes], ...],
 ) -> Vocab:
-    """A process that gets the same vocabulary with every job builds it, and warms its caches, once.
-
-    Pickles name this function, and the first release's give it four arguments.
-    """
+    """A process that gets the same vocabulary with every job builds it, and warms its caches, once."""
     file = TokenizerFile(source, shown)
     return vocab_of(Definition(file, dict(roles), parse_special, own_start, dict(side_files)))

@@ -6,7 +6,6 @@ from tok.stages.driver.drive import Run
 from tok.stages.driver.origin import Origin
 from tok.stages.importing.job import Importing, ImportJob, ImportPlan
 from tok.stages.importing.kinds import KINDS, ImportRequest
-from tok.stages.shard.identity import adopt, other_vocabulary
 from tok.stages.shard.preparing import claim_shards
 from tok.storage.folders.folder import Folder
 from tok.tokens.shards.manifest import ShardsManifest
@@ -44,8 +43,6 @@ def plan_split(
         token_arrays=[MASK] if cutting.has_mask else [],
     )
     target = claim_shards(folder, manifest, vocabs, origin, run.force)
-    if target.old and not other_vocabulary(target.old.vocabs, vocabs):
-        manifest.vocabs = adopt(target.old.vocabs, vocabs, run.force)
     (vocab,) = manifest.vocabs
 
     base = digest(KEY_VERSION, recipe, vocab.file, vocab.ids.get("unk"))

@@ -38,10 +38,8 @@ def shared_vocab(sources: list[ShardReader], given: dict[str, str], reporter: Re
                 f"{source.path} and {first.path} were made with different vocabularies",
                 "Shard both with the same --vocab, or pack them apart.",
             )
-        if not source.stored_vocab.same_ids(vocab):
-            reporter.warn(
-                f"{source.path} is not tokenized as {first.path} is: {source.stored_vocab.why_not(vocab)}"
-            )
+        if reason := source.stored_vocab.why_ids_differ(vocab):
+            reporter.warn(f"{source.path} is not tokenized as {first.path} is: {reason}")
         for role in sorted({"bos", "eos"} - given.keys()):
             own, used = (one.framing_ids(one.field).get(role) for one in (source, first))
             if own != used and not source.has_conversations:

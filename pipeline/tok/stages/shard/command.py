@@ -14,7 +14,6 @@ from tok.stages.driver.drive import Run, Stage, Target, drive, siblings_of
 from tok.stages.driver.origin import corpus_arguments, corpus_of_vocab, origin_of_shards, split_of_vocab
 from tok.stages.named_tokens import warn_of_ordinary_pieces, warn_of_spelled_specials
 from tok.stages.shard.checks import check_before_commit, warn_of_contents
-from tok.stages.shard.identity import warn_of_kept_roles
 from tok.stages.shard.job import fill_manifests, shard_job
 from tok.stages.shard.options import ShardOptions
 from tok.stages.shard.preparing import Pass, ShardRequest, plan_passes
@@ -82,7 +81,6 @@ def shard(options: ShardOptions) -> ShardResult:
     if not missing:
         for target in (*siblings, main):
             warn_of_contents(target, reporter)
-        warn_of_kept_roles(folder.shown, main.manifest.vocabs, request.vocabs, reporter)
     return replace(
         _result(main, passes, missing),
         seconds=time.perf_counter() - started,

@@ -6,7 +6,6 @@ A job's key is a digest of all that decides its shards, so finished work is foun
 import collections
 import functools
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -21,10 +20,8 @@ from tok.corpus.sources.discovery import ARCHIVES
 from tok.corpus.sources.not_data import NOT_DATA
 from tok.stages.driver.drive import Plan, Target
 from tok.stages.driver.origin import Origin
-from tok.stages.shard.identity import adopt, all_identities, other_vocabulary
 from tok.stages.shard.options import ShardOptions
 from tok.storage.folders.folder import Folder
-from tok.storage.folders.notes import note_names
 from tok.tokens.shards.manifest import Shard, ShardsManifest
 from tok.tokens.token_arrays import MASK, TokenRole
 from tok.vocab.stored import StoredVocab
@@ -124,17 +121,14 @@ def plan_pass(divider: Divider, request: ShardRequest, spec: str) -> Pass:
     )
 
     main, *side_targets = targets
-    job_keys = functools.partial(_job_keys, blank.recipe, reads)
-    if main.old and not other_vocabulary(main.old.vocabs, request.vocabs):
-        stored = adopt(main.old.vocabs, request.vocabs, request.options.force)
-    else:
-        stored = _identity_with_most_records(request, job_keys)
+    # The folders share their jobs, whose keys hold the vocabularies' entries, so they share those too.
+    stored = next((target.manifest.vocabs for target in targets if target.old), blank.vocabs)
     for target in targets:
         target.manifest.vocabs = stored
     committed = [_shards_by_job(target.old) for target in targets]
     jobs = [
         ShardJob(read, key, [by_job.get(key, []) for by_job in committed])
-        for read, key in zip(reads, job_keys(stored), strict=True)
+        for read, key in zip(reads, _job_keys(blank.recipe, reads, stored), strict=True)
     ]
     folders = [target.folder for target in targets]
     settings = Sharding(
@@ -179,14 +173,28 @@ def claim_shards(
     if old and not force:
         if ("import" in old.recipe) != ("import" in manifest.recipe):
             raise folder.refusal(f"it was made by `tok {'import' if 'import' in old.recipe else 'shard'}`")
-        if reason := other_vocabulary(old.vocabs, vocabs) or _other_corpus(old, manifest):
+        if reason := _other_vocabulary(old, manifest) or _other_corpus(old, manifest):
             raise folder.refusal(reason)
+        # Equal vocabularies may differ in engine or side files, and saved states hold the manifest's checksum.
+        manifest.vocabs = old.vocabs
     return Target(folder, manifest.split, manifest, old, origin, functools.partial(_copy_vocabs, vocabs))
 
 
 def _copy_vocabs(vocabs: list[Vocab], folder: Folder, manifest: ShardsManifest) -> None:
     for stored, vocab in zip(manifest.vocabs, vocabs, strict=True):
         stored.store(folder, vocab)
+
+
+def _other_vocabulary(old: ShardsManifest, new: ShardsManifest) -> str | None:
+    """Return how the old manifest's vocabularies differ in their ids or roles, or None if they do not."""
+    if len(old.vocabs) != len(new.vocabs):
+        return "it was made with other fields"
+    for before, now in zip(old.vocabs, new.vocabs, strict=True):
+        if reason := before.why_ids_differ(now):
+            return reason
+        if (before.roles, before.own_start) != (now.roles, now.own_start):
+            return "it was made with other special tokens as the vocabulary's roles"
+    return None
 
 
 def _other_corpus(old: ShardsManifest, new: ShardsManifest) -> str | None:
@@ -214,17 +222,6 @@ def _other_chat(old: dict[str, Any] | None, new: dict[str, Any] | None) -> str |
     if key == "template":
         return "it was made with another chat template"
     return f"it was made with another {key.replace('_', '-')} setting ({old.get(key)})"
-
-
-def _identity_with_most_records(
-    request: ShardRequest, job_keys: Callable[[list[StoredVocab]], list[str]]
-) -> list[StoredVocab]:
-    """An unfinished run goes on in the form in which it began."""
-    records = note_names(request.folder.path)
-    return max(
-        all_identities(request.vocabs),
-        key=lambda stored: sum(record_name(key, 0) in records for key in job_keys(stored)),
-    )
 
 
 def _job_keys(recipe: dict[str, Any], reads: list[ReadJob], stored: list[StoredVocab]) -> list[str]:

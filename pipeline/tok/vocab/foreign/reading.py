@@ -10,37 +10,31 @@ from tok.vocab.foreign.locating import MERGES, MODEL_CONFIG
 from tok.vocab.foreign.merges_txt import read_with_merges
 from tok.vocab.foreign.vocab_txt import read_vocab_txt
 from tok.vocab.options import VocabOptions
-from tok.vocab.roles import from_config, infer_roles, roles_as_released
-from tok.vocab.side_files import CONFIG, MAIN_FILES, SIDE_FILES, object_in, settings_of
+from tok.vocab.roles import from_config, infer_roles
+from tok.vocab.side_files import MAIN_FILES, SIDE_FILES, object_in, settings_of
 from tok.vocab.tokenizer_file import TokenizerFile
 
 
 def read_foreign(path: Path, options: VocabOptions, reporter: Reporter) -> Definition:
     if path.name == MERGES:
         path = path.with_name("vocab.json")
-    place = str(path.parent)
     side_files = _beside(path, SIDE_FILES)
-    settings, config = settings_of(side_files, place), object_in(side_files, CONFIG, place)
+    settings = settings_of(side_files, str(path.parent))
 
-    if path.name == "vocab.json" and path.with_name(MERGES).is_file():
-        file = read_with_merges(path, _with_model_config(settings, path), reporter)
-        file = with_side_files(file, side_files, settings)
-        return Definition(file, infer_roles(file, settings), side_files=side_files)
-
-    released: Definition | None
-    if path.suffix.lower() == ".json":
-        bare = TokenizerFile(path.read_bytes(), str(path))
-        file = with_side_files(bare, side_files, settings)
-        roles, released = infer_roles(file, settings), Definition(bare, roles_as_released(bare, config))
-    else:
-        read, released = read_vocab_txt(path, _with_model_config(settings, path), config, options, reporter)
-        file, roles = read.file, read.roles
+    if path.suffix.lower() != ".json":
+        file, roles = read_vocab_txt(path, _with_model_config(settings, path), options, reporter)
         if not options.pretokenized:
             file = with_side_files(file, side_files, settings, settled=True)
             named = from_config(settings, file)  # now with the tokens that were added
-            roles = roles | {role: named[role] for role in ("pad", "eos", "mask") if role in named}
-    same_ids = released is not None and _give_same_ids(released.file, file)
-    return Definition(file, roles, side_files=side_files, released=released if same_ids else None)
+            roles |= {role: named[role] for role in ("pad", "eos", "mask") if role in named}
+        return Definition(file, roles, side_files=side_files)
+
+    if path.name == "vocab.json" and path.with_name(MERGES).is_file():
+        file = read_with_merges(path, _with_model_config(settings, path), reporter)
+    else:
+        file = TokenizerFile(path.read_bytes(), str(path))
+    file = with_side_files(file, side_files, settings)
+    return Definition(file, infer_roles(file, settings), side_files=side_files)
 
 
 def _beside(path: Path, names: tuple[str, ...]) -> dict[str, bytes]:
@@ -54,13 +48,3 @@ def _with_model_config(settings: dict[str, Any], path: Path) -> dict[str, Any]:
     """Without a tokenizer.json, the kind of tokenizer may be named only in the model's own config."""
     model = object_in(_beside(path, (MODEL_CONFIG,)), MODEL_CONFIG, str(path.parent))
     return {key: model[key] for key in ("tokenizer_class", "model_type") if model.get(key)} | settings
-
-
-def _give_same_ids(one: TokenizerFile, other: TokenizerFile) -> bool:
-    """For two readings of the same pieces, where special tokens stay text."""
-
-    def deciding(file: TokenizerFile) -> tuple[Any, ...]:
-        ordinary = [token for token in file.added.values() if not token.special]
-        return file.spec.normalizer, file.spec.pre_tokenizer, file.unknown_piece, ordinary
-
-    return deciding(one) == deciding(other)

@@ -8,7 +8,6 @@ from typing import Any
 
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
-from tok.vocab.definition import Definition
 from tok.vocab.options import VocabOptions
 from tok.vocab.roles import from_config, given_roles, well_known, with_given
 from tok.vocab.tokenizer_file import TokenizerFile
@@ -23,13 +22,9 @@ BERT_CLASS = (
 
 
 def read_vocab_txt(
-    path: Path,
-    settings: Mapping[str, Any],
-    config: Mapping[str, Any],
-    options: VocabOptions,
-    reporter: Reporter,
-) -> tuple[Definition, Definition | None]:
-    """Also returns what tok 0.1 made of it, which read only `config`."""
+    path: Path, settings: Mapping[str, Any], options: VocabOptions, reporter: Reporter
+) -> tuple[TokenizerFile, dict[str, str]]:
+    """Return the tokenizer.json that a vocab.txt stands for, and its special tokens by role."""
     pretokenized = options.pretokenized
     kind = settings.get("tokenizer_class")
     if kind and not pretokenized and not re.fullmatch(BERT_CLASS, str(kind)):
@@ -38,34 +33,21 @@ def read_vocab_txt(
             "Split the text with that tokenizer, put spaces between the pieces, and use --pretokenized.",
         )
     ids = _read_lines(path, pretokenized)
-
-    def roles_by(named: Mapping[str, Any]) -> dict[str, str]:
-        return with_given(well_known(ids) | from_config(named, ids), given_roles(options), ids, str(path))
-
-    def defined(roles: dict[str, str], normalizer: NormalizerSettings | None) -> Definition:
-        if normalizer is None:
-            return Definition(TokenizerFile(lookup_json(ids, roles.values(), roles), str(path)), roles)
-        return Definition(
-            TokenizerFile(wordpiece_json(ids, roles.values(), roles, normalizer), str(path)), roles
-        )
-
-    roles, released_roles = roles_by(settings), roles_by(config)
+    roles = with_given(well_known(ids) | from_config(settings, ids), given_roles(options), ids, str(path))
     if "unk" not in roles:
         raise TokError(
             f"{path} has no line that is an unknown token, such as [UNK] or <unk>",
             "A vocab.txt holds one piece on each line and nothing else. Name its unknown token with --unk.",
         )
-    normalizer = None if pretokenized else _infer_normalizer(list(ids), settings, options)
     named = ", ".join(f"{role} {piece}" for role, piece in roles.items())
-    reporter.note(
-        f"Vocabulary: {path}, taken as {normalizer}; {named}"
-        if normalizer
-        else f"Vocabulary: {path}; {named}"
-    )
-    vocab = defined(roles, normalizer)
-    if "unk" not in released_roles or (normalizer and not normalizer.handle_chinese_chars):
-        return vocab, None
-    return vocab, vocab if released_roles == roles else defined(released_roles, normalizer)
+    if pretokenized:
+        reporter.note(f"Vocabulary: {path}; {named}")
+        source = lookup_json(ids, roles.values(), roles)
+    else:
+        normalizer = _infer_normalizer(list(ids), settings, options)
+        reporter.note(f"Vocabulary: {path}, taken as {normalizer}; {named}")
+        source = wordpiece_json(ids, roles.values(), roles, normalizer)
+    return TokenizerFile(source, str(path)), roles
 
 
 def _read_lines(path: Path, pretokenized: bool) -> dict[str, int]:

@@ -1,5 +1,6 @@
-"""The engine is no part of a folder's identity, unless its ids may differ."""
+"""Which engine made a folder matters only where its ids may differ."""
 
+import shutil
 from pathlib import Path
 
 import msgspec
@@ -24,25 +25,23 @@ def shard(vocab, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("force", [False, True])
 @pytest.mark.parametrize("engines", [("native", "tokenizers 0"), ("tokenizers 0", "native")])
-def test_a_finished_folder_stays_as_it_is(shard, engines, force):
+def test_a_finished_folder_stays_as_it_is(shard, engines):
     before, now = engines
     shard(before, holdout=0.1)
     kept = contents("shards"), contents("shards-validation")
     assert before.encode() in kept[0]["manifest.json"]
-    result = shard(now, holdout=0.1, force=force)
+    result = shard(now, holdout=0.1)
     assert result.shards_reused == result.shards
     assert (contents("shards"), contents("shards-validation")) == kept
 
 
-def test_an_unfinished_folder_goes_on_as_it_began(shard, monkeypatch):
-    monkeypatch.setattr("tok.corpus.formats.linewise.BLOCK_BYTES", 1000)
-    shard("tokenizers 0", out="whole")
-    half = shard("tokenizers 0", part="0/2")
-    assert half.jobs_missing
-    assert shard("native").shards_reused == half.shards
-    assert contents("shards") == contents("whole")
+def test_a_held_out_split_stays_as_it_is_when_the_main_folder_is_made_again(shard):
+    shard("tokenizers 0", holdout=0.1)
+    kept = contents("shards"), contents("shards-validation")
+    shutil.rmtree("shards")
+    shard("native", holdout=0.1)
+    assert (contents("shards"), contents("shards-validation")) == kept
 
 
 def test_an_engine_whose_ids_may_differ_is_named_and_needs_force(shard):
