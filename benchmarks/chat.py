@@ -13,7 +13,7 @@ import numpy as np
 import tok
 from benchmarks.harness import OUT, WORK, Results, corpus, interleaved, peer, run, tok_command, tokenizer
 from tok.reports.bench.measure import run_process
-from tok.tokens.packed import Packed
+from tok.tokens.packed.reader import Packed
 
 MODEL, CONVERSATIONS, SEQ_LEN = "HuggingFaceTB/SmolLM3-3B", 100_000, 4096
 

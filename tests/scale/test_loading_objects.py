@@ -20,7 +20,7 @@ import pytest
 import tok
 from helpers.support import contents, ids_in, run, run_json
 from tok.base.sizes import parse_size
-from tok.tokens.packed import Packed
+from tok.tokens.packed.reader import Packed
 
 pytestmark = pytest.mark.scale
 WINDOW = {"shuffle_buffer": 64, "keys": ["input_ids", "row"]}

@@ -26,7 +26,7 @@ from helpers.conversations import (
 from helpers.support import TOK, contents, ids_in, jsonl, run, run_json, stories, write
 from tok.base.progress import Reporter
 from tok.reports.verification import verify
-from tok.tokens.packed import Packed
+from tok.tokens.packed.reader import Packed
 
 CONVERSATIONS = random_conversations(200, seed=3)
 EXPECTED = [expected(CHATML, messages) for messages in CONVERSATIONS]
@@ -102,7 +102,7 @@ def test_overflow():
     assert segments() == {n: [conversation] for n, conversation in enumerate(EXPECTED) if n not in long}
     assert (result.documents_dropped, result.documents_truncated, result.documents_empty) == (len(long), 0, 0)
 
-    with pytest.raises(tok.TokError, match="overflow=.drop"):
+    with pytest.raises(tok.TokError, match=r"overflow=.drop"):
         tok.pack("shards", length, out="packed", overflow="truncate")
     result = tok.pack("shards", length, out="packed", overflow="truncate", force=True)
     cut = {n: [(ids[:length], mask[:length])] for n, (ids, mask) in enumerate(EXPECTED) if any(mask[:length])}

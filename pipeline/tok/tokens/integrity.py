@@ -1,4 +1,7 @@
-"""Holding stored arrays to their checksums, for a stage that is about to copy from them."""
+"""Comparing stored arrays with their checksums, for a stage that is about to copy from them.
+
+Without this, damage in one folder would be copied into another, and would get a correct checksum there.
+"""
 
 from collections.abc import Iterable
 
@@ -12,7 +15,10 @@ from tok.tokens.reader import FolderReader, Stored
 
 
 def check_arrays(reader: FolderReader, arrays: Iterable[Stored]) -> None:
-    """It reads them through the reader's own maps, so the copying that follows finds them in memory."""
+    """Raise if any of the arrays is damaged.
+
+    They are read through the reader's own maps, so the copying that follows finds them in memory.
+    """
     for stored in arrays:
         if not _is_sound(reader, stored):
             note_damage(reader.path, stored.file.name)

@@ -1,4 +1,8 @@
-""".npy files: written as a stream, and mapped after a check of their size and header."""
+"""Writing and reading .npy files.
+
+An array is written as a stream, and its header comes last, into the 128 bytes that were left for it. It is read by
+mapping the file, after a check that the size and the header are those that the manifest implies.
+"""
 
 import math
 from typing import Self
@@ -18,13 +22,13 @@ GATHER_BYTES = 1 << 18  # small appends wait for this many, to be written togeth
 
 
 def header(dtype: str, shape: Shape) -> bytes:
-    """Written here, not by numpy, so that the bytes never depend on its version."""
+    """Return a file's header. It is not left to numpy, so that the bytes never depend on numpy's version."""
     text = f"{{'descr': '{dtype}', 'fortran_order': False, 'shape': {tuple(map(int, shape))}, }}"
     return b"\x93NUMPY\x01\x00" + (NPY_HEADER_BYTES - 10).to_bytes(2, "little") + f"{text:117}\n".encode()
 
 
 class ArrayWriter:
-    """An array whose length is known only at the end."""
+    """An .npy file that is being written, and whose length is known only at the end."""
 
     def __init__(self, folder: Folder, dtype: str, row_shape: Shape = ()) -> None:
         self._draft = folder.store.draft()
@@ -61,7 +65,7 @@ class ArrayWriter:
         self._draft.write(data)
 
     def finish(self) -> str:
-        """The checksum."""
+        """Write the header, and return the file's checksum."""
         self._flush()
         head = header(self._dtype, (self.length, *self._row_shape))
         self._hasher.update(head)
@@ -74,7 +78,7 @@ class ArrayWriter:
 
 
 def map_array(folder: Place, file: File, dtype: str, shape: Shape) -> Array:
-    """Read-only."""
+    """Return the array of a local file, as a read-only map."""
     store = store_at(folder)
     check_sizes(folder, [file])
     # The header is read, not mapped: a fault on a cold map would read far ahead.
@@ -83,7 +87,7 @@ def map_array(folder: Place, file: File, dtype: str, shape: Shape) -> Array:
 
 
 def as_array(folder: Place, file: File, data: Array, dtype: str, shape: Shape) -> Array:
-    """From all of the file's bytes."""
+    """Return the array within `data`, which is all the bytes of its file."""
     _check_header(folder, file, data[:NPY_HEADER_BYTES].tobytes(), dtype, shape)
     return data[NPY_HEADER_BYTES:].view(dtype).reshape(shape)
 

@@ -1,8 +1,12 @@
-"""What the readers of shards and of packed rows share: checks on opening, a pinned manifest, and maps."""
+"""What the readers of shards and of packed rows share.
+
+A reader takes a folder, on a disk or behind a URL, and hands out its arrays, each mapped or downloaded when first
+used. It is pinned to the manifest that it opened, so a folder that is rebuilt meanwhile gives an error, not other data.
+"""
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -27,12 +31,16 @@ HEADERS_CHECKED_AT_ONCE = 512  # the others are checked when first used
 
 
 class Stored(NamedTuple):
+    """An array's file, with the type and the shape that the manifest implies for it."""
+
     file: File
     dtype: str
     shape: Shape
 
 
 class FolderReader:
+    """An open folder of shards or of packed rows."""
+
     manifest: Manifest
     starts: Int64s  # the first document of each shard, or row of each file, with their total last
     fetching = Fetching()  # for a folder behind a URL
@@ -44,27 +52,38 @@ class FolderReader:
             raise self._rebuilt()
         self._maps: MapCache[Array] = MapCache()
 
-    def layout(self, index: int) -> dict[str, Stored]:
-        """The arrays of one shard or packed file, by role."""
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def arrays_of(self, index: int) -> dict[str, Stored]:
+        """Return the arrays of one shard or packed file, by role."""
         raise NotImplementedError
 
+    def layout(self, index: int) -> dict[str, Stored]:
+        return self.arrays_of(index)
+
+    def _find(self, index: int, noun: str) -> tuple[int, int]:
+        """Return the shard or packed file that holds a document or a row, and its number there."""
+        position = checked_index(index, len(self), noun)
+        holder = int(self.starts.searchsorted(position, "right")) - 1
+        return holder, position - int(self.starts[holder])
+
     def _by_role(self, files: Iterable[File], kinds: dict[str, tuple[str, Shape]]) -> dict[str, Stored]:
-        """`kinds` has the dtype and the shape for each role."""
+        """Return an array for each role in `kinds`, which gives its type and its shape."""
         named = {file.role: file for file in files}
         if missing := kinds.keys() - named.keys():
             raise TokError(f"the manifest of {self.path} lacks a file of {min(missing)}", REPAIR)
         return {role: Stored(named[role], dtype, shape) for role, (dtype, shape) in kinds.items()}
 
-    def arrays(self) -> Iterator[Stored]:
-        for index in range(len(self.starts) - 1):
-            yield from self.layout(index).values()
-
     def check(self) -> None:
-        """Behind a URL, each file is checked as it arrives instead."""
+        """Raise if a file has the wrong size or header. Behind a URL, each is checked as it arrives instead."""
         if self.is_remote:
             return
         check_sizes(self.path, self.manifest.all_files())
-        for stored in itertools.islice(self.arrays(), HEADERS_CHECKED_AT_ONCE):
+        arrays = (
+            stored for index in range(len(self.starts) - 1) for stored in self.arrays_of(index).values()
+        )
+        for stored in itertools.islice(arrays, HEADERS_CHECKED_AT_ONCE):
             map_array(self.path, *stored)
 
     def array(self, stored: Stored) -> Array:
@@ -90,11 +109,11 @@ class FolderReader:
         return array
 
     def array_in(self, stored: Stored, data: Array) -> Array:
-        """Return the array in its file's bytes."""
+        """Return the array within `data`, which is all the bytes of its file."""
         return as_array(self.path, stored.file, data, stored.dtype, stored.shape)
 
     def fetch(self, file: File, demand: "Demand | None" = None) -> Array | None:
-        """Its bytes; None only if the demand does not wait for room."""
+        """Return the file's bytes, or None if the cache is full and the demand does not wait for room."""
         assert isinstance(self.path, Url)
         try:
             return self.fetching.fetch(self.path, file, demand)
@@ -103,7 +122,10 @@ class FolderReader:
             raise
 
     def excerpt(self, stored: Stored, starts: Int64s, stops: Int64s) -> tuple[Array, Int64s]:
-        """An array that has those ranges of a flat one, and where each begins in it. They are about to be read."""
+        """Return an array that holds those ranges of a flat one, and where each range begins in it.
+
+        On a disk that is the whole array, with the ranges read ahead. Behind a URL only the ranges are downloaded.
+        """
         if not self.is_remote:
             array = self.array(stored)
             for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
@@ -124,10 +146,8 @@ class FolderReader:
             raise TokError(f"{self.path / stored.file.name} is shorter than its manifest says", REPAIR)
         return np.frombuffer(data, stored.dtype), places
 
-    def pickled_state(self) -> dict[str, Any] | None:
-        return {"fetching": self.fetching} if self.is_remote else None
-
     def check_pinned(self) -> None:
+        """Raise if the folder no longer has the manifest that was opened."""
         found = peek(self.path)
         if found is None or found.fingerprint != self.fingerprint:
             raise self._rebuilt()
@@ -140,7 +160,10 @@ class FolderReader:
 
 
 def _joined_ranges(starts: Int64s, stops: Int64s) -> tuple[list[tuple[int, int]], Int64s]:
-    """Those that are not empty, with neighbours as one; and where each of the given ones begins among them all."""
+    """Return the ranges to download, and where each given range begins once those lie end to end.
+
+    Empty ranges are left out, and ranges that touch become one.
+    """
     joined: list[tuple[int, int]] = []
     for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
         if joined and joined[-1][1] == start:
@@ -151,6 +174,7 @@ def _joined_ranges(starts: Int64s, stops: Int64s) -> tuple[list[tuple[int, int]]
 
 
 def checked_index(index: int, size: int, noun: str) -> int:
+    """Return an index that may count from the end as one that counts from the start, or raise IndexError."""
     position = index.__index__()
     if not -size <= position < size:
         raise IndexError(f"there is no {noun} {index}: the folder has {size:,}, numbered from 0")

@@ -1,16 +1,21 @@
-"""Arrays that hold a value for each token, beside the ids. Shards and packed rows keep them under these roles."""
+"""The arrays that hold a value for each token, beside the ids. The loss mask is the only one so far.
+
+A manifest lists those that its folder has, by role. Shards and packed rows keep them in the shape of their ids.
+"""
 
 from typing import Final, Literal, NamedTuple, Protocol
 
 
 class TokenArray(NamedTuple):
+    """One kind of such array: its type, and what packing fills in where no document gives a value."""
+
     dtype: str
-    elsewhere: int  # for the tokens of a document that has no such array, and of its frame
+    elsewhere: int  # for the tokens of a document that has no such array, and for any frame that packing adds
     padding: int
 
 
 TokenRole = Literal["mask"]
-MASK: Final = "mask"  # 1 where the token is trained on. Conversations have it.
+MASK: Final = "mask"  # 1 where the token is trained on
 TOKEN_ARRAYS: dict[str, TokenArray] = {MASK: TokenArray("|u1", elsewhere=1, padding=0)}
 
 
@@ -22,5 +27,5 @@ class _Counts(Protocol):
 
 
 def trained_share(manifest: _Counts) -> float | None:
-    """Of the tokens; None where there is no mask."""
+    """Return the share of the tokens that are trained on, or None where there is no mask."""
     return None if manifest.trained is None else manifest.trained / max(1, manifest.tokens)

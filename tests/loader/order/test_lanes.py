@@ -7,7 +7,7 @@ import pytest
 
 import tok
 from helpers.support import ROOT, run
-from tok.tokens.packed import Packed
+from tok.tokens.packed.reader import Packed
 
 KEYS = {"keys": ["source", "row"], "shuffle_buffer": 100}
 

@@ -1,5 +1,1 @@
-"""Packed rows: documents framed and laid out in rows of one length."""
-
-from tok.tokens.packed.reader import Packed  # pickles name it here
-
-__all__ = ["Packed"]
+"""Packed rows: documents that are framed and placed in rows of one length."""

@@ -1,4 +1,8 @@
-"""What `tok verify` checks of packed rows beyond their checksums: all that can be derived from something else."""
+"""What `tok verify` checks of packed rows besides their checksums.
+
+Whatever can be derived from something else is derived again, and compared with what is stored. That includes the
+frame and the padding that the manifest names.
+"""
 
 from collections.abc import Iterator
 
@@ -10,7 +14,7 @@ from tok.tokens.packed.manifest import PackedManifest
 from tok.tokens.packed.reader import Packed
 from tok.tokens.token_arrays import MASK
 
-BLOCK_TOKENS = 1 << 22
+TOKENS_AT_ONCE = 1 << 22  # of the rows whose padding is checked
 
 
 def manifest_problems(manifest: PackedManifest) -> Iterator[Problem]:
@@ -24,39 +28,41 @@ def manifest_problems(manifest: PackedManifest) -> Iterator[Problem]:
 
 
 def array_problems(packed: Packed, index: int) -> Iterator[Problem]:
-    layout, entry, packing = packed.layout(index), packed.manifest.files[index], packed.packing
-    yield from id_problems(packed, layout["tokens"], packed.manifest.vocab.size)
-    firsts, lengths, documents = (packed.array(layout[role]) for role in ("rows", "segments", "documents"))
+    stored, entry, packing = packed.arrays_of(index), packed.manifest.files[index], packed.packing
+    yield from id_problems(packed, stored["tokens"], packed.manifest.vocab.size)
+    firsts, lengths, documents = (packed.array(stored[role]) for role in ("rows", "segments", "documents"))
     if not rises_to(firsts, len(lengths)):
-        yield Problem(layout["rows"].file.name, "its offsets do not rise from 0 to the number of segments")
+        yield Problem(stored["rows"].file.name, "its offsets do not rise from 0 to the number of segments")
         return
     used = np.diff(offsets_of(lengths)[firsts])
     if used.max(initial=0) > packing.width or lengths.min(initial=1) == 0:
-        yield Problem(layout["segments"].file.name, "its segments overflow a row, or are empty")
+        yield Problem(stored["segments"].file.name, "its segments overflow a row, or are empty")
         return
     total = sum(source.documents for source in packed.manifest.sources)
     if len(documents) and not 0 <= documents.min() <= documents.max() < total:
-        yield Problem(layout["documents"].file.name, "it names a document that the shards do not have")
-    _, pieces = np.unique(documents, return_counts=True)
+        yield Problem(stored["documents"].file.name, "it names a document that the shards do not have")
+    _, segment_counts = np.unique(documents, return_counts=True)
+    read_by_model = int(np.minimum(used, packing.seq_len).sum())
+    yield from in_manifest(f"tokens in file {index}", entry.tokens, read_by_model)
     yield from in_manifest(
-        f"tokens in file {index}", entry.tokens, int(np.minimum(used, packing.seq_len).sum())
+        f"cut documents in file {index}", entry.cut, int(np.count_nonzero(segment_counts > 1))
     )
-    yield from in_manifest(f"cut documents in file {index}", entry.cut, int(np.count_nonzero(pieces > 1)))
     if entry.rows:  # a single token makes no row
-        yield from in_manifest(f"documents in file {index}", entry.documents, len(pieces))
-        tokens = packed.array(layout["tokens"])
-        yield from _frame_problems(packed, tokens, firsts, lengths, len(pieces) - entry.conversations)
+        yield from in_manifest(f"documents in file {index}", entry.documents, len(segment_counts))
+        tokens = packed.array(stored["tokens"])
+        yield from _frame_problems(packed, tokens, firsts, lengths, len(segment_counts) - entry.framed)
         if not _is_padded(tokens, used, packed.manifest.vocab.ids["pad"]):
             yield Problem.of_manifest("the rows are not padded with the token that it names")
-    if MASK in layout:
-        yield from mask_problems(packed, layout[MASK], entry.trained)
-        if not _is_padded(packed.array(layout[MASK]), used, 0):
-            yield Problem(layout[MASK].file.name, "it has padding trained on")
+    if MASK in stored:
+        yield from mask_problems(packed, stored[MASK], entry.trained)
+        if not _is_padded(packed.array(stored[MASK]), used, 0):
+            yield Problem(stored[MASK].file.name, "it has padding trained on")
 
 
 def _frame_problems(
     packed: Packed, tokens: Array, firsts: Int64s, lengths: Array, documents: int
 ) -> Iterator[Problem]:
+    """Yield a problem if too few segments start or end with the frame, which packing gave to `documents` many."""
     before = offsets_of(lengths)
     rows = np.repeat(np.arange(len(tokens)), np.diff(firsts))
     starts = before[:-1] - before[firsts[rows]]
@@ -70,8 +76,9 @@ def _frame_problems(
 
 
 def _is_padded(tokens: Array, used: Int64s, pad: int) -> bool:
+    """Return whether each row holds nothing but `pad` after its used positions."""
     width = tokens.shape[-1]
-    short, step = np.flatnonzero(used < width), max(1, BLOCK_TOKENS // width)
+    short, step = np.flatnonzero(used < width), max(1, TOKENS_AT_ONCE // width)
     for at in range(0, len(short), step):
         rows = short[at : at + step]
         if (tokens[rows][np.arange(width) >= used[rows, None]] != pad).any():

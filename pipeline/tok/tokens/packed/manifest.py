@@ -1,4 +1,7 @@
-"""The manifest of a packed folder. docs/format.md describes it."""
+"""The manifest of a packed folder, which docs/format.md describes.
+
+It lists each file of rows with its counts, the recipe of the rows, and the shards folders that they were made from.
+"""
 
 from collections.abc import Iterator
 from typing import Annotated, NamedTuple
@@ -12,19 +15,23 @@ from tok.vocab.stored import StoredVocab
 
 
 class PackedFile(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
+    """The manifest's entry for one file of rows, which is a set of arrays."""
+
     rows: Count
     segments: Count
     tokens: Count  # in the seq_len positions that a model reads; not padding
     documents: Count
     cut: Count  # documents that lie in several rows
     files: tuple[File, ...]  # found by role
-    conversations: Count = 0  # among the documents; they have no frame
+    framed: Count = msgspec.field(default=0, name="conversations")  # documents that came with their own frame
     trained: Count = 0  # tokens, where there is a mask
-    truncated: Count = 0  # conversations that lost their end
-    dropped: Count = 0  # conversations that were left out, as too long
+    truncated: Count = 0  # documents that may not be cut, and lost their end
+    dropped: Count = 0  # likewise, and were left out as too long
 
 
 class PackedSource(msgspec.Struct, frozen=True):
+    """One of the shards folders that the rows were made from."""
+
     fingerprint: str
     documents: Count
     tokens: Count
@@ -42,6 +49,8 @@ class Frame(NamedTuple):
 
 
 class Packing(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The recipe of packed rows: the options of `tok pack` that decide them."""
+
     seq_len: Annotated[int, msgspec.Meta(ge=1)]
     strategy: str
     frame: str  # "segment", "document" or "none"
@@ -49,21 +58,24 @@ class Packing(msgspec.Struct, frozen=True, omit_defaults=True):
     seed: int
     no_bos: bool = False  # the vocabulary has a start token, and the frame leaves it out
     no_eos: bool = False
-    overflow: str = "error"  # for a conversation that is longer than a row; or "drop" or "truncate"
+    overflow: str = "error"  # or "drop" or "truncate"; for a long document that may not be cut
 
     def frame_of(self, vocab: StoredVocab) -> Frame:
         if self.frame == "none":
             return Frame(None, None)
-        return Frame(
-            None if self.no_bos else vocab.ids.get("bos"), None if self.no_eos else vocab.ids.get("eos")
-        )
+        start = None if self.no_bos else vocab.ids.get("bos")
+        end = None if self.no_eos else vocab.ids.get("eos")
+        return Frame(start, end)
 
     @property
     def width(self) -> int:
-        return self.seq_len + (self.strategy == "concat")
+        """The tokens in a stored row. With `concat`, a row also holds the first token of the next."""
+        return self.seq_len + 1 if self.strategy == "concat" else self.seq_len
 
 
 class PackedManifest(Manifest):
+    """What a packed folder holds, and how it was made."""
+
     KIND = "packed"
     rows: Count
     tokens: Count
@@ -73,11 +85,11 @@ class PackedManifest(Manifest):
     sources: list[PackedSource]  # documents are numbered through these, in order
     siblings: dict[Name, str]
     files: list[PackedFile]
-    token_arrays: list[TokenRole] = []  # noqa: RUF012 - laid out as the tokens are
+    token_arrays: list[TokenRole] = []  # noqa: RUF012 - each in the shape of the tokens
 
     @property
     def trained(self) -> int | None:
-        """The tokens that the loss falls on; None where there is no mask."""
+        """The number of tokens that are trained on, or None where there is no mask."""
         return sum(file.trained for file in self.files) if MASK in self.token_arrays else None
 
     @property

@@ -1,4 +1,8 @@
-"""Reading packed rows."""
+"""Reading a packed folder, by row or by whole arrays.
+
+The manifest gives each file's count of rows, so a row is found by one search among the files. Only the files that
+are used get mapped.
+"""
 
 import functools
 import os
@@ -9,19 +13,23 @@ from tok.storage.folders.manifest import Committed, read_manifest
 from tok.storage.places import as_place
 from tok.tokens.npy import Shape
 from tok.tokens.packed.manifest import PackedManifest
-from tok.tokens.reader import FolderReader, Stored, checked_index
+from tok.tokens.reader import FolderReader, Stored
 from tok.tokens.token_arrays import MASK, TOKEN_ARRAYS
 from tok.vocab.vocabulary import Vocab
 
 
-class Row(NamedTuple):
+class PackedRow(NamedTuple):
+    """One row as it is stored."""
+
     tokens: Array  # padding included
     lengths: Array  # of its segments
-    documents: Int64s
+    documents: Int64s  # the number of each segment's document
     mask: Array | None = None
 
 
 class Packed(FolderReader):
+    """An open packed folder."""
+
     manifest: PackedManifest
 
     def __init__(
@@ -31,20 +39,19 @@ class Packed(FolderReader):
         super().__init__(path, fingerprint, pinned)
         self.packing = self.manifest.recipe
         self.frame = self.packing.frame_of(self.manifest.vocab)
+        self.has_mask = MASK in self.manifest.token_arrays
+        self.framed = any(file.framed for file in self.manifest.files)  # some documents brought their frame
         self.starts = offsets_of([file.rows for file in self.manifest.files])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Packed, (self.path, self.fingerprint), self.pickled_state()
-
-    def __len__(self) -> int:
-        return int(self.starts[-1])
+        return Packed, (self.path, self.fingerprint), {"fetching": self.fetching}
 
     @functools.cached_property
     def vocab(self) -> Vocab:
         self.check_pinned()
         return self.manifest.vocab.load(self.path)
 
-    def layout(self, index: int) -> dict[str, Stored]:
+    def arrays_of(self, index: int) -> dict[str, Stored]:
         file = self.manifest.files[index]
         kinds: dict[str, tuple[str, Shape]] = {
             "tokens": (self.manifest.vocab.dtype, (file.rows, self.packing.width)),
@@ -56,11 +63,11 @@ class Packed(FolderReader):
             kinds[role] = TOKEN_ARRAYS[role].dtype, (file.rows, self.packing.width)
         return self._by_role(file.files, kinds)
 
-    def row(self, index: int) -> Row:
-        position = checked_index(index, len(self), "row")
-        file = int(self.starts.searchsorted(position, "right")) - 1
-        local = position - self.starts[file]
-        arrays = {role: self.array(stored) for role, stored in self.layout(file).items()}
+    def row(self, index: int) -> PackedRow:
+        file, local = self._find(index, "row")
+        arrays = {role: self.array(stored) for role, stored in self.arrays_of(file).items()}
         segments = slice(arrays["rows"][local], arrays["rows"][local + 1])
-        mask = arrays[MASK][local].view(bool) if MASK in arrays else None
-        return Row(arrays["tokens"][local], arrays["segments"][segments], arrays["documents"][segments], mask)
+        mask = arrays[MASK][local].view(bool) if self.has_mask else None
+        return PackedRow(
+            arrays["tokens"][local], arrays["segments"][segments], arrays["documents"][segments], mask
+        )

@@ -1,5 +1,1 @@
-"""Shards: documents as bare ids."""
-
-from tok.tokens.shards.reader import ShardReader  # pickles name it here
-
-__all__ = ["ShardReader"]
+"""Shards: the ids of whole documents, back to back."""

@@ -1,23 +1,24 @@
-"""What `tok verify` checks of shards beyond their checksums: all that can be derived from something else."""
+"""What `tok verify` checks of shards besides their checksums.
+
+Whatever can be derived from something else is derived again, and compared with what is stored.
+"""
 
 from collections.abc import Iterator
 
 from tok import _native
 from tok.tokens.audit import Problem, id_problems, in_manifest, mask_problems, rises_to
-from tok.tokens.shards.manifest import ShardsManifest, column_role
+from tok.tokens.shards.manifest import ShardsManifest
 from tok.tokens.shards.reader import ShardReader
 from tok.tokens.token_arrays import MASK
 
 
 def manifest_problems(manifest: ShardsManifest) -> Iterator[Problem]:
-    fields = len(manifest.fields)
+    fields, has_mask = len(manifest.fields), MASK in manifest.token_arrays
     for number, shard in enumerate(manifest.shards):
         if not len(shard.tokens) == len(shard.unknown) == len(manifest.vocabs) == fields:
             yield Problem.of_manifest(f"shard {number} does not have its {fields} fields")
-        yield from in_manifest(
-            f"masks in shard {number}", len(shard.trained), fields if MASK in manifest.token_arrays else 0
-        )
-        if (MASK in manifest.token_arrays) != any(file.role.endswith(MASK) for file in shard.files):
+        yield from in_manifest(f"masks in shard {number}", len(shard.trained), fields if has_mask else 0)
+        if has_mask != any(file.role.endswith(MASK) for file in shard.files):
             yield Problem.of_manifest(f"it is wrong about whether shard {number} has a mask")
         yield from in_manifest(f"kept columns in shard {number}", len(manifest.kept), len(shard.columns))
         in_stretches = sum(stretch.documents for stretch in shard.stretches)
@@ -29,17 +30,17 @@ def manifest_problems(manifest: ShardsManifest) -> Iterator[Problem]:
 
 
 def array_problems(shards: ShardReader, index: int) -> Iterator[Problem]:
-    layout, entry = shards.layout(index), shards.manifest.shards[index]
+    entry = shards.manifest.shards[index]
     for field, vocab in enumerate(shards.manifest.vocabs):
-        tokens, offsets = layout[shards.role("tokens", field)], layout[shards.role("offsets", field)]
+        tokens, offsets = shards.stored(index, field, "tokens"), shards.stored(index, field, "offsets")
         yield from id_problems(shards, tokens, vocab.size)
         if not rises_to(shards.array(offsets), entry.tokens[field]):
             yield Problem(offsets.file.name, "its offsets do not rise from 0 to the number of tokens")
         unknown = _native.count(shards.array(tokens), vocab.ids["unk"]) if "unk" in vocab.ids else 0
         yield from in_manifest(f"unknown tokens in shard {index}", entry.unknown[field], unknown)
-        if shards.has_conversations:
-            yield from mask_problems(shards, layout[shards.role(MASK, field)], entry.trained[field])
+        if shards.has_mask:
+            yield from mask_problems(shards, shards.stored(index, field, MASK), entry.trained[field])
     for number, column in enumerate(entry.columns):
-        values = shards.array(layout[column_role(number)])
+        values = shards.stored_column(index, number)
         if column.labels and values.max(initial=0) >= len(column.labels):
             yield Problem.of_manifest(f"shard {index} has more labels than it lists")

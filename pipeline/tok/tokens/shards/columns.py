@@ -1,4 +1,8 @@
-"""Kept columns. One is numeric if all its values are numbers or spell them, and otherwise holds labels."""
+"""The columns that `tok shard --keep` stores beside the documents.
+
+A column is numeric if all its values are numbers or spell them, and otherwise it holds labels. Each shard decides
+that for itself and numbers its own labels, so a reader merges the shards' lists.
+"""
 
 import bisect
 import re
@@ -17,6 +21,7 @@ TRUTHS = {"true": 1, "false": 0}
 
 
 def _meaning(value: Any) -> Any:
+    """Return the number that a value is or spells, or else its text without surrounding space."""
     if not isinstance(value, str):
         return int(value) if isinstance(value, bool) else value
     text = value.strip()
@@ -29,9 +34,15 @@ def _label(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
+def _is_storable_number(meaning: Any) -> bool:
+    return isinstance(meaning, float) or (isinstance(meaning, int) and abs(meaning) < 2**63)
+
+
 def to_array(values: list[Any]) -> tuple[Array, KeptColumn]:
+    """Return one shard's values of a column as they are stored, and the manifest's entry for them."""
     meanings = {value: _meaning(value) for value in set(values)}
-    if all(isinstance(m, float) or (isinstance(m, int) and abs(m) < 2**63) for m in meanings.values()):
+    if all(map(_is_storable_number, meanings.values())):
+        # The values count too, because a set keeps only one of 1 and 1.0.
         floats = any(isinstance(m, float) for m in meanings.values()) or any(type(v) is float for v in values)
         dtype = "<f8" if floats else "<i8"
         return np.array([meanings[value] for value in values], dtype), KeptColumn(dtype, None)
@@ -41,7 +52,7 @@ def to_array(values: list[Any]) -> tuple[Array, KeptColumn]:
 
 
 def all_labels(shards: Iterable[tuple[Array, KeptColumn]]) -> list[str]:
-    """Sorted. In a column of labels, a shard that happened to hold only numbers has labels too."""
+    """Return the labels of all shards, sorted. Where a shard happens to hold only numbers, those are labels too."""
     labels: set[str] = set()
     for values, column in shards:
         labels.update(column.labels or map(_label, np.unique(values).tolist()))
@@ -49,6 +60,7 @@ def all_labels(shards: Iterable[tuple[Array, KeptColumn]]) -> list[str]:
 
 
 def as_labels(values: Array, column: KeptColumn, labels: list[str]) -> Array:
+    """Return one shard's stored values as indices in `labels`, which is the list of the whole folder."""
     distinct, inverse = np.unique(values, return_inverse=True)
     names = (column.labels[v] if column.labels else _label(v) for v in distinct.tolist())
     return np.array([bisect.bisect_left(labels, name) for name in names], np.int64)[inverse]

@@ -1,4 +1,8 @@
-"""The manifest of a shards folder. docs/format.md describes it."""
+"""The manifest of a shards folder, which docs/format.md describes.
+
+It lists each shard with its files, its counts and the stretches of the sources that it holds. The order of the
+documents is the order of this list.
+"""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -13,7 +17,7 @@ from tok.vocab.stored import StoredVocab
 
 
 def field_role(role: str, field: int, fields: int) -> str:
-    """The role of an array that each field has, such as "tokens"."""
+    """Return the role of one field's array: "tokens" if it is the only field, and else such as "0.tokens"."""
     return f"{field}.{role}" if fields > 1 else role
 
 
@@ -22,11 +26,11 @@ def column_role(column: int) -> str:
 
 
 class Stretch(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    """The part of one input that lies in one shard."""
+    """The part of one source that lies in one shard."""
 
     input: str
     extent: int  # its index in the job
-    first_line: int  # the lines of the input before it
+    first_line: int  # the lines of the source before it
     lines: int
     records: int
     documents: int
@@ -41,9 +45,11 @@ class KeptColumn(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 
 class Shard(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
+    """The manifest's entry for one shard."""
+
     job: str
     index: int  # in its job
-    last: bool
+    last: bool  # of its job
     documents: Count
     tokens: tuple[Count, ...]  # by field
     unknown: tuple[Count, ...]
@@ -60,6 +66,8 @@ class Shard(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
 
 
 class ShardsManifest(Manifest):
+    """What a shards folder holds, and how it was made."""
+
     KIND = "shards"
     split: str
     documents: Count
@@ -75,7 +83,7 @@ class ShardsManifest(Manifest):
 
     @property
     def trained(self) -> int | None:
-        """The tokens that the loss falls on; None where there is no mask."""
+        """The number of tokens that are trained on, or None where there is no mask."""
         return sum(sum(shard.trained) for shard in self.shards) if MASK in self.token_arrays else None
 
     @property

@@ -1,4 +1,8 @@
-"""Reading shards."""
+"""Reading a shards folder, by document or by whole arrays.
+
+The manifest gives each shard's count of documents, so a document is found by one search among the shards and one
+look at that shard's offsets. Only the files that are used get mapped.
+"""
 
 import functools
 import os
@@ -14,7 +18,7 @@ from tok.storage.folders.files import read_checked
 from tok.storage.folders.manifest import read_manifest
 from tok.storage.places import as_place
 from tok.tokens.npy import Shape
-from tok.tokens.reader import FolderReader, Stored, checked_index
+from tok.tokens.reader import FolderReader, Stored
 from tok.tokens.shards.columns import all_labels, as_labels
 from tok.tokens.shards.manifest import Shard, ShardsManifest, column_role, field_role
 from tok.tokens.token_arrays import MASK, TOKEN_ARRAYS
@@ -22,10 +26,13 @@ from tok.vocab.roles import framing_tokens
 from tok.vocab.stored import StoredVocab
 from tok.vocab.vocabulary import Vocab
 
-MOST_LAYOUTS = 8192  # that are kept at hand
+MOST_DESCRIBED_SHARDS = 8192  # for which the result of `arrays_of` is cached
+LENGTHS_AT_ONCE = 1 << 20
 
 
 class ShardReader(FolderReader):
+    """An open shards folder. The methods that take no field read the one that it was opened with."""
+
     manifest: ShardsManifest
 
     def __init__(
@@ -34,18 +41,17 @@ class ShardReader(FolderReader):
         self.manifest, fingerprint = read_manifest(as_place(path), ShardsManifest)
         super().__init__(path, fingerprint, pinned)
         self.fields = self.manifest.fields
+        self.has_mask = MASK in self.manifest.token_arrays
+        self.framed, self.may_cut = self.has_mask, not self.has_mask
         self._field = field
-        self._layouts: dict[int, dict[str, Stored]] = {}
+        self._described: dict[int, dict[str, Stored]] = {}
         self._tokenizer_frames: dict[int, dict[str, str]] = {}
         self.starts = offsets_of([shard.documents for shard in self.manifest.shards])
         if field is not None:
             self.field_index(field)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ShardReader, (self.path, self._field, self.fingerprint), self.pickled_state()
-
-    def __len__(self) -> int:
-        return int(self.starts[-1])
+        return ShardReader, (self.path, self._field, self.fingerprint), {"fetching": self.fetching}
 
     @property
     def has_conversations(self) -> bool:
@@ -53,12 +59,12 @@ class ShardReader(FolderReader):
         return MASK in self.manifest.token_arrays
 
     def document(self, index: int, role: str = "tokens") -> Array:
-        shard, local = self._find(index)
+        shard, local = self._find(index, "document")
         offsets = self.offsets(shard, self.field)
         return self.by_token(shard, self.field, role)[offsets[local] : offsets[local + 1]]
 
     def mask(self, index: int) -> Array:
-        if self.has_conversations:
+        if self.has_mask:
             return self.document(index, MASK).view(bool)
         return np.ones(len(self.document(index)), bool)
 
@@ -68,15 +74,16 @@ class ShardReader(FolderReader):
             yield from (tokens[offsets[i] : offsets[i + 1]] for i in range(len(offsets) - 1))
 
     def locate(self, index: int) -> tuple[str, int]:
-        """The input that a document came from, and its line there, from 1."""
-        shard, local = self._find(index)
+        """Return the name of the file that a document came from, and its line there, counted from 1."""
+        shard, local = self._find(index, "document")
         stretches = self.manifest.shards[shard].stretches
         stretch = stretches[np.searchsorted(np.cumsum([s.documents for s in stretches]), local, "right")]
         name = stretch.input
+        # A stretch names the first of several paired files. The manifest lists the others right after it.
         if self._field is not None and (paired := self.manifest.recipe.get("paired")):
             names = [name for name, _ in self.manifest.inputs]
             name = names[names.index(name) + self.field % paired]
-        lines = self.array(self.layout(shard)["lines"])
+        lines = self.array(self.arrays_of(shard)["lines"])
         return name, stretch.first_line + int(lines[local]) + 1
 
     @functools.cached_property
@@ -93,16 +100,19 @@ class ShardReader(FolderReader):
         return sum(shard.tokens[self.field] for shard in self.manifest.shards)
 
     def tokenizer_frame(self, field: int) -> dict[str, str]:
-        """The "bos" and "eos" pieces that the vocabulary's own post-processor adds."""
+        """Return the "bos" and "eos" pieces that the vocabulary's own post-processor adds."""
         if field not in self._tokenizer_frames:
             source = read_checked(self.path, self.manifest.vocabs[field].file)
             self._tokenizer_frames[field] = framing_tokens(source)
         return self._tokenizer_frames[field]
 
     def framing_ids(self, field: int) -> dict[str, int]:
-        """The ids by role, with "bos" only if documents get a start token. All that frames them asks here."""
+        """Return the special ids by role, with "bos" and "eos" only if they are to be put around a document.
+
+        All code that frames documents asks here.
+        """
         vocab = self.manifest.vocabs[field]
-        if self.has_conversations:
+        if self.framed:
             return {role: token for role, token in vocab.ids.items() if role not in ("bos", "eos")}
         if "bos" not in vocab.ids or vocab.own_start or "bos" in self.tokenizer_frame(field):
             return vocab.ids
@@ -119,7 +129,7 @@ class ShardReader(FolderReader):
         for index, name in enumerate(self.manifest.kept):
             columns = [shard.columns[index] for shard in self.manifest.shards]
             if any(column.labels for column in columns):
-                values = (self.array(self._column_layout(shard, index)) for shard in range(len(columns)))
+                values = (self.stored_column(shard, index) for shard in range(len(columns)))
                 labels[name] = all_labels(zip(values, columns, strict=True))
         return labels
 
@@ -128,6 +138,7 @@ class ShardReader(FolderReader):
         return self.field_index(self._field)
 
     def field_index(self, name: str | None) -> int:
+        """Return the number of the named field. The name may be None if there is only one."""
         if name is None and len(self.fields) == 1:
             return 0
         index = None if name is None else match_name(name, self.fields)
@@ -139,20 +150,21 @@ class ShardReader(FolderReader):
             )
         return index
 
-    def layout(self, index: int) -> dict[str, Stored]:
-        if (layout := self._layouts.get(index)) is None:
-            if len(self._layouts) >= MOST_LAYOUTS:
-                self._layouts.clear()
-            layout = self._layouts[index] = self._lay_out(self.manifest.shards[index])
-        return layout
+    def arrays_of(self, index: int) -> dict[str, Stored]:
+        if (arrays := self._described.get(index)) is None:
+            if len(self._described) >= MOST_DESCRIBED_SHARDS:
+                self._described.clear()
+            arrays = self._described[index] = self._describe(self.manifest.shards[index])
+        return arrays
 
-    def _lay_out(self, shard: Shard) -> dict[str, Stored]:
+    def _describe(self, shard: Shard) -> dict[str, Stored]:
         kinds: dict[str, tuple[str, Shape]] = {}
+        fields = len(self.fields)
         for field, (vocab, tokens) in enumerate(zip(self.manifest.vocabs, shard.tokens, strict=True)):
-            kinds[self.role("tokens", field)] = vocab.dtype, (tokens,)
-            kinds[self.role("offsets", field)] = "<i8", (shard.documents + 1,)
+            kinds[field_role("tokens", field, fields)] = vocab.dtype, (tokens,)
+            kinds[field_role("offsets", field, fields)] = "<i8", (shard.documents + 1,)
             for role in self.manifest.token_arrays:
-                kinds[self.role(role, field)] = TOKEN_ARRAYS[role].dtype, (tokens,)
+                kinds[field_role(role, field, fields)] = TOKEN_ARRAYS[role].dtype, (tokens,)
         kinds["lines"] = "<i8", (shard.documents,)
         for number, column in enumerate(shard.columns):
             kinds[column_role(number)] = column.dtype, (shard.documents,)
@@ -161,51 +173,51 @@ class ShardReader(FolderReader):
     def role(self, role: str, field: int) -> str:
         return field_role(role, field, len(self.fields))
 
+    def stored(self, index: int, field: int, role: str) -> Stored:
+        return self.arrays_of(index)[field_role(role, field, len(self.fields))]
+
     def field_arrays(self, index: int, field: int) -> list[Stored]:
-        """All that a copy of one shard's documents is made from."""
-        roles = ("tokens", "offsets", *self.manifest.token_arrays)
-        return [self.layout(index)[self.role(role, field)] for role in roles]
+        """Return all the arrays that a copy of one shard's documents is made from, with the ids first."""
+        return [
+            self.stored(index, field, role) for role in ("tokens", "offsets", *self.manifest.token_arrays)
+        ]
 
     def by_token(self, index: int, field: int, role: str) -> Array:
-        return self.array(self.layout(index)[self.role(role, field)])
+        """Return one shard's ids, or another of its arrays that has a value for each token."""
+        return self.array(self.stored(index, field, role))
 
     def tokens(self, index: int, field: int) -> Array:
         return self.by_token(index, field, "tokens")
 
     def offsets(self, index: int, field: int) -> Int64s:
-        return self.array(self.layout(index)[self.role("offsets", field)])
+        return self.array(self.stored(index, field, "offsets"))
 
     def lengths(self, field: int) -> Iterator[Int64s]:
-        """Of every document, a bounded number at a time."""
+        """Yield the lengths of all documents in order, a bounded number at a time."""
         for index in range(len(self.manifest.shards)):
             offsets = self.offsets(index, field)
-            yield from (
-                np.diff(offsets[at : at + (1 << 20) + 1]) for at in range(0, len(offsets) - 1, 1 << 20)
-            )
+            for first in range(0, len(offsets) - 1, LENGTHS_AT_ONCE):
+                yield np.diff(offsets[first : first + LENGTHS_AT_ONCE + 1])
 
     def column_dtype(self, column: int) -> str:
         floats = any(shard.columns[column].dtype == "<f8" for shard in self.manifest.shards)
         return "<f8" if floats and self.manifest.kept[column] not in self.labels else "<i8"
 
     def column(self, index: int, column: int, documents: Int64s) -> Array:
-        """A kept column's values for some of a shard's documents; labels as indices in `labels`."""
-        values = self.array(self._column_layout(index, column))[documents]
+        """Return a kept column's values for some of a shard's documents. A label is its index in `labels`."""
+        values = self.stored_column(index, column)[documents]
         labels = self.labels.get(self.manifest.kept[column])
         if labels is None:
             return values
         return as_labels(values, self.manifest.shards[index].columns[column], labels)
 
-    def _column_layout(self, index: int, column: int) -> Stored:
-        return self.layout(index)[column_role(column)]
-
-    def _find(self, index: int) -> tuple[int, int]:
-        position = checked_index(index, len(self), "document")
-        shard = int(self.starts.searchsorted(position, "right")) - 1
-        return shard, position - int(self.starts[shard])
+    def stored_column(self, index: int, column: int) -> Array:
+        """Return a kept column as one shard stores it. A label is its index in that shard's own list."""
+        return self.array(self.arrays_of(index)[column_role(column)])
 
 
 def open_shards(path: str | os.PathLike[str], field: str | None = None) -> ShardReader:
-    """With its files checked."""
+    """Return a reader of the folder, after checking the sizes and the headers of its files."""
     shards = ShardReader(path, field)
     shards.check()
     return shards

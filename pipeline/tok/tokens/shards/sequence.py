@@ -1,4 +1,7 @@
-"""tok.open: shards as users see them."""
+"""`tok.open` and `tok.Shards`: a shards folder as users see it.
+
+A path or a URL goes in, and a sequence of documents comes out. It is the small public face of `ShardReader`.
+"""
 
 import os
 from collections.abc import Iterator
@@ -12,12 +15,17 @@ from tok.vocab.vocabulary import Vocab
 
 
 class Shards:
-    """The documents of a shards folder, as a sequence of read-only arrays of ids. `tok.open` makes one."""
+    """The documents of a shards folder, as a sequence of read-only arrays of ids. `tok.open` makes one.
+
+    shards = tok.open("tok-out/shards")
+    print(len(shards), shards.vocab.decode(shards[0]), shards.locate(0))
+    """
 
     def __init__(self, path: str | os.PathLike[str], field: str | None = None) -> None:
         self._reader = open_shards(path, field)
 
     def _read_through(self, folder: Location | None, size: int | str | None) -> None:
+        """Download the files from now on into the cache in that folder, of that size."""
         from tok.storage.fetch.cache import Cache
 
         cache, reader = Cache(folder, size), self._reader
@@ -44,11 +52,11 @@ class Shards:
         return self._reader.documents()
 
     def mask(self, index: int) -> Array:
-        """For each token of a document, whether it is trained on. In plain text, all are."""
+        """Return, for each token of a document, whether it is trained on. In plain text, all are."""
         return self._reader.mask(index)
 
     def locate(self, index: int) -> tuple[str, int]:
-        """The input that a document came from, and its line there, from 1."""
+        """Return the name of the file that a document came from, and its line there, counted from 1."""
         return self._reader.locate(index)
 
     @property
@@ -72,7 +80,13 @@ def open(
     cache: Location | None = None,
     cache_size: int | str | None = None,
 ) -> Shards:
-    """The documents in a folder that `tok shard` wrote; `field` picks one of several. The cache is for a URL."""
+    """Return the documents of a folder that `tok shard` wrote.
+
+    `field` picks one of several fields. `cache` and `cache_size` are for a folder behind a URL.
+
+    shards = tok.open("tok-out/shards")
+    print(shards.vocab.decode(shards[0]))
+    """
     shards = Shards(path, field)
     if is_url(path):
         shards._read_through(cache, cache_size)

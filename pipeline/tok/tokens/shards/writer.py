@@ -1,4 +1,8 @@
-"""Writing one shard."""
+"""Writing one shard.
+
+Blocks of encoded documents go in, in order, and the manifest's entry for the shard comes out. The arrays are
+streamed into drafts, which get their names, from a hash of all their content, only once the shard is complete.
+"""
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -18,17 +22,19 @@ from tok.tokens.token_arrays import MASK, TOKEN_ARRAYS
 
 
 class Encoded(NamedTuple):
-    """A block of documents."""
+    """A block of documents as ids, with everything else that a shard stores of them."""
 
     ids: list[Array]  # by field
-    offsets: list[Int64s]
-    unknown: list[int]
+    offsets: list[Int64s]  # by field: where each document starts, with the total last
+    unknown: list[int]  # by field: the count of unknown tokens
     lines: Int64s  # from the block's start
-    kept: Sequence[list[Any]]
+    kept: Sequence[list[Any]]  # the values of each kept column
     by_token: Mapping[str, list[Array]] = {}  # by role, then by field
 
 
 class Skipped(msgspec.Struct, array_like=True):
+    """A bad record that was left out, as a shard's skipped.json lists it."""
+
     stretch: int
     line: int  # from the stretch's start
     file: str
@@ -36,11 +42,13 @@ class Skipped(msgspec.Struct, array_like=True):
 
 
 class ShardWriter:
+    """One shard that is being written. Leaving its `with` block before `publish` discards the drafts."""
+
     def __init__(
         self, folder: Folder, dtypes: list[str], kept: int, token_arrays: Sequence[str] = ()
     ) -> None:
+        """Take the type of each field's ids, the number of kept columns, and the roles of the token arrays."""
         self._folder = folder
-        self._stack = ExitStack()
         self._dtypes = dtypes
         self._kept: list[list[Any]] = [[] for _ in range(kept)]
         self._token_roles = token_arrays
@@ -53,15 +61,8 @@ class ShardWriter:
 
     def __enter__(self) -> Self:
         with ExitStack() as self._stack:
-            self._tokens = [self._array(dtype) for dtype in self._dtypes]
-            self._offsets = [self._array("<i8") for _ in self._dtypes]
-            self._by_token = {
-                role: [self._array(TOKEN_ARRAYS[role].dtype) for _ in self._dtypes]
-                for role in self._token_roles
-            }
+            self._fields = [self._arrays_of_field(dtype) for dtype in self._dtypes]
             self._lines = self._array("<i8")
-            for offsets in self._offsets:
-                offsets.append(np.zeros(1))
             self._stack = self._stack.pop_all()
         return self
 
@@ -71,17 +72,23 @@ class ShardWriter:
     def _array(self, dtype: str) -> ArrayWriter:
         return self._stack.enter_context(ArrayWriter(self._folder, dtype))
 
+    def _arrays_of_field(self, dtype: str) -> dict[str, ArrayWriter]:
+        arrays = {"tokens": self._array(dtype), "offsets": self._array("<i8")}
+        arrays["offsets"].append(np.zeros(1))
+        return arrays | {role: self._array(TOKEN_ARRAYS[role].dtype) for role in self._token_roles}
+
     @property
     def documents(self) -> int:
         return self._lines.length
 
     def add(self, block: Encoded, first_line: int) -> None:
-        for field, tokens in enumerate(self._tokens):
-            self._offsets[field].append(block.offsets[field][1:] + tokens.length)
-            tokens.append(block.ids[field])
+        """Append a block's documents. `first_line` is the block's own, counted from the start of the stretch."""
+        for field, arrays in enumerate(self._fields):
+            arrays["offsets"].append(block.offsets[field][1:] + arrays["tokens"].length)
+            arrays["tokens"].append(block.ids[field])
             self._unknown[field] += block.unknown[field]
-            for role, writers in self._by_token.items():
-                writers[field].append(block.by_token[role][field])
+            for role in self._token_roles:
+                arrays[role].append(block.by_token[role][field])
             if self._trained:
                 self._trained[field] += int(np.count_nonzero(block.by_token[MASK][field]))
         self._lines.append(block.lines + first_line)
@@ -93,18 +100,16 @@ class ShardWriter:
         self._skipped.append(Skipped(len(self._stretches), line, file, cause))
 
     def end_stretch(self, name: str, extent: int, lines: int, records: int, fingerprint: str) -> None:
-        """What was added since the last one came from this input."""
+        """Note that all documents since the end of the last stretch came from the source of that name."""
         documents = self.documents - self._documents_in_stretches
         self._stretches.append(Stretch(name, extent, 0, lines, records, documents, fingerprint))
         self._documents_in_stretches = self.documents
 
     def publish(self, job: str, index: int, last: bool) -> Shard:
+        """Finish the files and give them their names, and return the manifest's entry for the shard."""
         writers: dict[str, ArrayWriter] = {}
-        for field, (tokens, offsets) in enumerate(zip(self._tokens, self._offsets, strict=True)):
-            writers[field_role("tokens", field, len(self._tokens))] = tokens
-            writers[field_role("offsets", field, len(self._tokens))] = offsets
-            for role, by_field in self._by_token.items():
-                writers[field_role(role, field, len(self._tokens))] = by_field[field]
+        for field, arrays in enumerate(self._fields):
+            writers |= {field_role(role, field, len(self._fields)): writer for role, writer in arrays.items()}
         writers["lines"] = self._lines
         columns: list[KeptColumn] = []
         for values, column in map(to_array, self._kept):
@@ -122,7 +127,7 @@ class ShardWriter:
             index=index,
             last=last,
             documents=self.documents,
-            tokens=tuple(tokens.length for tokens in self._tokens),
+            tokens=tuple(arrays["tokens"].length for arrays in self._fields),
             unknown=tuple(self._unknown),
             stretches=tuple(self._stretches),
             files=tuple(files),
