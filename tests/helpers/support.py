@@ -122,7 +122,7 @@ def use_blocks_of(monkeypatch, size):
 
 
 def wordpiece(pieces, normalizer=None, max_word_length=100):
-    from tok.vocab.tokenizer_json import NormalizerSettings, wordpiece_json
+    from tok.vocab.files.tokenizer_json import NormalizerSettings, wordpiece_json
     from tok.vocab.vocabulary import Vocab
 
     special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]

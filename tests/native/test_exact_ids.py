@@ -10,7 +10,7 @@ import pytest
 
 import tok
 from helpers.support import ids_in, jsonl, oracle, use_blocks_of, wordpiece, write
-from tok.vocab.tokenizer_json import NormalizerSettings
+from tok.vocab.files.tokenizer_json import NormalizerSettings
 from twins import kernels as twins
 
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]

@@ -8,7 +8,7 @@ import pytest
 
 from tok import _native
 from tok.corpus.records import texts_of
-from tok.vocab.tokenizer_json import NormalizerSettings
+from tok.vocab.files.tokenizer_json import NormalizerSettings
 from twins import kernels as twins
 
 

@@ -13,8 +13,8 @@ from tok.storage.folders.manifest import committed
 from tok.storage.places import Place
 from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.reader import ShardReader, open_shards
-from tok.vocab.stretches import text_ends
 from tok.vocab.vocabulary import Vocab, definition_of
+from tok.vocab.windowed_decoding import text_ends
 
 Shown = dict[str, Any]  # "text" and, with a mask, "trained": the start and end of each span, in characters
 

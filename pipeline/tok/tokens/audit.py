@@ -11,8 +11,8 @@ from tok.storage.places import Place
 from tok.storage.store import MANIFEST
 from tok.tokens.reader import FolderReader, Stored
 from tok.vocab.definition import Definition
+from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.stored import StoredVocab
-from tok.vocab.tokenizer_file import TokenizerFile
 
 
 class Problem(NamedTuple):

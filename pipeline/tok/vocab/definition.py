@@ -6,8 +6,8 @@ This is the value behind a `Vocab`. It never changes; `dataclasses.replace` make
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.roles import ROLES, with_given
-from tok.vocab.tokenizer_file import TokenizerFile
 
 
 @dataclass(frozen=True)

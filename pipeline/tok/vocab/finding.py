@@ -14,15 +14,15 @@ from tok.corpus.fields import listed, match_name
 from tok.storage.folders.manifest import Committed, committed, is_tok_folder, peek, read_manifest
 from tok.storage.places import Place, Url, as_place
 from tok.vocab.definition import Definition
+from tok.vocab.files.side_files import MAIN_FILES
+from tok.vocab.files.tokenizer_file import TokenizerFile
+from tok.vocab.files.tokenizer_json import bert_normalizer, lookup_json
 from tok.vocab.folder import PerFieldManifest, VocabManifest, read_vocab
 from tok.vocab.foreign.locating import locate
 from tok.vocab.foreign.reading import read_foreign
 from tok.vocab.options import LoadVocabOptions, VocabLike, VocabOptions
 from tok.vocab.roles import given_roles
-from tok.vocab.side_files import MAIN_FILES
 from tok.vocab.stored import StoredVocab
-from tok.vocab.tokenizer_file import TokenizerFile
-from tok.vocab.tokenizer_json import bert_normalizer, lookup_json
 from tok.vocab.vocabulary import Vocab, definition_of, lacking_part, vocab_of
 
 

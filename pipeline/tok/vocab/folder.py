@@ -12,9 +12,9 @@ from tok.storage.folders.folder import Folder
 from tok.storage.folders.manifest import Manifest
 from tok.storage.places import Place
 from tok.vocab.definition import Definition
+from tok.vocab.files.side_files import CHAT_TEMPLATE, CONFIG, settings_of
+from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.roles import CONFIG_KEYS, ROLES, from_config
-from tok.vocab.side_files import CHAT_TEMPLATE, CONFIG, settings_of
-from tok.vocab.tokenizer_file import TokenizerFile
 
 OWN_START = "add_bos_token"
 RELEARN = "Delete that file, and run `tok vocab` again. To use a file that you edited, give --vocab that file itself."

@@ -7,7 +7,7 @@ import msgspec
 
 from tok.base.errors import UsageError
 from tok.base.options import Options
-from tok.vocab.tokenizer_file import TokenizerFile, framing_of
+from tok.vocab.files.tokenizer_file import TokenizerFile, framing_of
 
 # The first spelling of each is the one that a learned vocabulary gets.
 WELL_KNOWN = {

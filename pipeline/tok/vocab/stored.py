@@ -12,8 +12,8 @@ from tok.storage.folders.folder import Folder
 from tok.storage.places import Place
 from tok.vocab.definition import Definition
 from tok.vocab.engines.library import tokenizers_major
+from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.roles import ROLES
-from tok.vocab.tokenizer_file import TokenizerFile
 from tok.vocab.vocabulary import Vocab, definition_of, vocab_of
 
 EXACT_ENGINES = {"native", "tokenizers 0"}  # they give the same ids

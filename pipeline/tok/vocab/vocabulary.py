@@ -24,8 +24,8 @@ from tok.vocab.definition import Definition
 from tok.vocab.engines.core import added_tokens
 from tok.vocab.engines.decoding import piece_bytes_of
 from tok.vocab.engines.table import Engine, EngineChoice, choose_engine
+from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.folder import save_vocab
-from tok.vocab.tokenizer_file import TokenizerFile
 
 SENTINEL = "<extra_id_{}>"
 
@@ -202,11 +202,6 @@ def vocab_of(definition: Definition, report: Any = None) -> Vocab:
 
 def definition_of(vocab: Vocab) -> Definition:
     return vocab._definition
-
-
-def side_files(vocab: Vocab) -> Mapping[str, bytes]:
-    """What stood beside its tokenizer.json, by name."""
-    return vocab._definition.side_files
 
 
 def with_roles(vocab: Vocab, given: Mapping[str, str]) -> Vocab:

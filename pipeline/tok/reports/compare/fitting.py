@@ -6,9 +6,9 @@ import numpy as np
 
 from tok._native import Texts
 from tok.base.arrays import Array, Int64s
-from tok.vocab.stretches import decodes_to
-from tok.vocab.tokenizer_json import PREFIX
+from tok.vocab.files.tokenizer_json import PREFIX
 from tok.vocab.vocabulary import Vocab, definition_of, encode_block, piece_bytes
+from tok.vocab.windowed_decoding import decodes_to
 
 AT_ONCE = 1 << 20  # ids or characters; a very long document is gone through in parts, to bound its copies
 

@@ -38,8 +38,8 @@ from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.manifest import ShardsManifest
 from tok.tokens.shards.reader import ShardReader, open_shards
 from tok.tokens.token_arrays import trained_share
+from tok.vocab.files.tokenizer_json import bert_normalizer
 from tok.vocab.folder import PerFieldManifest, VocabManifest, read_vocab
-from tok.vocab.tokenizer_json import bert_normalizer
 from tok.vocab.vocabulary import Vocab, definition_of, piece_bytes, piece_text, vocab_of
 
 ROW_LENGTHS = (128, 512, 1024, 2048, 4096, 8192)

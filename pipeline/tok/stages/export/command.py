@@ -11,8 +11,8 @@ from tok.base.keywords import takes
 from tok.base.progress import Reporter
 from tok.stages.export.options import ExportOptions
 from tok.stages.export.parquet import export_parquet
-from tok.stages.export.ranks import export_ranks
 from tok.stages.export.request import ExportRequest
+from tok.stages.export.tiktoken_file import export_ranks
 from tok.stages.export.token_files import TRAINERS, export_tokens
 
 EXPORTERS: dict[str, Callable[[ExportRequest], dict[str, Any]]] = {

@@ -1,61 +1,116 @@
-"""`tok export --to tiktoken`: a vocabulary as a file of ranks, with a line for each piece in base64 and its id."""
+"""A vocabulary in tiktoken's terms: a rank for each piece, one pattern, and special tokens.
 
-import base64
-from pathlib import Path
-from typing import Any
+tiktoken has no list of merges. It joins any two neighbours that spell a piece, the lowest rank first, and takes a word
+that is a piece whole. Under that rule each piece arises from one pair alone. So the ids stay the same if the file's
+merges hold those pairs, in the order of their pieces' ids.
+"""
 
-from tok.base.errors import require
-from tok.base.sizes import some_of
-from tok.stages.export.request import ExportRequest
-from tok.storage.places import Place, as_place
-from tok.storage.store import DATA_NAME, MANIFEST
-from tok.vocab.finding import load_vocab
-from tok.vocab.foreign.locating import MERGES, MODEL_CONFIG
-from tok.vocab.options import USUAL_VOCAB
-from tok.vocab.ranks import ranked
-from tok.vocab.side_files import MAIN_FILES, SIDE_FILES
-from tok.vocab.vocabulary import definition_of
+import itertools
+from dataclasses import dataclass
 
-SUFFIX = ".tiktoken"
+import msgspec
+
+from tok import _native
+from tok.base.errors import TokError
+from tok.vocab.engines.assembly import Lacking
+from tok.vocab.engines.byte_level import split_of
+from tok.vocab.engines.decoding import BYTE_OF, is_byte_level
+from tok.vocab.engines.patterns import PATTERNS, Family, Pattern
+from tok.vocab.files.tokenizer_file import TokenizerFile
+from tok.vocab.files.tokenizer_json import flattened
 
 
-def export_ranks(request: ExportRequest) -> dict[str, Any]:
-    """The file holds only the ranks. The result has the rest of what `tiktoken.Encoding` takes."""
-    require(
-        not request.options.eos,
-        "--eos has no meaning for --to tiktoken, which writes no documents",
-        "Leave it out.",
+@dataclass(frozen=True)
+class Ranked:
+    ranks: dict[bytes, int]  # in order; each is the piece's id
+    pattern: str
+    special_tokens: dict[str, int]
+
+
+class _Differs(Exception):
+    """Why tiktoken would give other ids."""
+
+
+def ranked(file: TokenizerFile) -> Ranked:
+    try:
+        _check_model(file)
+        pattern = _pattern(file)
+        special_tokens = _special_tokens(file)
+        pieces = [piece for piece in file.pieces if _is_ordinary(piece, file)]
+        spelled = [bytes(map(BYTE_OF.__getitem__, piece)) for piece in pieces]
+        _check_merges(file, pieces, spelled)
+    except _Differs as reason:
+        raise TokError(
+            f"{file.shown} cannot be written for tiktoken: {reason}",
+            "Use its tokenizer.json, or learn one with `tok vocab --model bpe`.",
+        ) from None
+    return Ranked(dict(zip(spelled, map(file.id_of, pieces), strict=True)), pattern.regex, special_tokens)
+
+
+def _check_model(file: TokenizerFile) -> None:
+    model = file.spec.model
+    if model.kind != "BPE":
+        raise _Differs(f"it is {model.kind}, and tiktoken runs only byte-level BPE")
+    if not is_byte_level(file) or model.continuing_subword_prefix or model.end_of_word_suffix:
+        raise _Differs("its pieces are not plain bytes, and tiktoken runs only byte-level BPE")
+    if normalizers := flattened(file.spec.normalizer):
+        raise _Differs(f"it normalizes text ({normalizers[0].get('type')}), and tiktoken does not")
+    if missing := sum(not _is_ordinary(letter, file) for letter in BYTE_OF):
+        raise _Differs(f"it has no piece for {missing} of the 256 bytes, and tiktoken needs all")
+
+
+def _is_ordinary(piece: str, file: TokenizerFile) -> bool:
+    """Whether the model could give it for some text."""
+    special = piece in file.added and file.added[piece].special
+    return (
+        not special
+        and file.model_pieces.find(piece) is not None
+        and BYTE_OF.keys() >= set(piece)
+        and bool(piece)
     )
-    path, reporter = request.prefix(), request.reporter
-    definition = definition_of(load_vocab(request.options.source or USUAL_VOCAB, field=request.options.field))
-    file = definition.file
-    vocab = ranked(file)
-    files = request.files(path if path.suffix else path.with_suffix(SUFFIX), "", _files_of(definition.origin))
-    if plain := [token.content for token in file.added.values() if not token.special]:
-        reporter.warn(
-            f"this vocabulary finds {some_of(plain, 3)} in any text; tiktoken does only if allowed_special has them"
-        )
-    with files:
-        with files.create("") as ranks:
-            ranks.writelines(
-                b"%s %d\n" % (base64.b64encode(piece), rank) for piece, rank in vocab.ranks.items()
-            )
-        reporter.before_commit()
-        written = files.commit()
-    return {
-        "files": list(map(str, written)),
-        "ranks": len(vocab.ranks),
-        "vocab_size": file.size,
-        "pat_str": vocab.pattern,
-        "special_tokens": vocab.special_tokens,
-    }
 
 
-def _files_of(origin: str) -> list[Place]:
-    """Return the local files that a vocabulary may have been read from."""
-    place = as_place(origin)
-    if not isinstance(place, Path):
-        return []
-    folder = place if place.is_dir() else place.parent
-    usual = [folder / name for name in (MANIFEST, *MAIN_FILES, MERGES, MODEL_CONFIG, *SIDE_FILES)]
-    return [place, *usual, *(path for path in folder.glob("*.json") if DATA_NAME.fullmatch(path.name))]
+def _pattern(file: TokenizerFile) -> Pattern:
+    splits: list[object] = []
+    for part in flattened(file.spec.pre_tokenizer):
+        if part.get("type") != "ByteLevel":
+            try:
+                splits.append(split_of(part))
+            except Lacking as part_name:
+                raise _Differs(f"tok cannot tell that tiktoken splits text like {part_name}") from None
+        elif part["add_prefix_space"]:
+            raise _Differs("it puts a space before each text, and tiktoken does not")
+        elif part.get("use_regex", True):
+            splits.append(PATTERNS["gpt2"])
+    match splits:
+        case [Pattern() as pattern] if pattern.family != Family.DEEPSEEK:  # which does not match all text
+            return pattern
+    raise _Differs("it does not split text by one pattern alone, as tiktoken does")
+
+
+def _special_tokens(file: TokenizerFile) -> dict[str, int]:
+    """Added tokens that are not special can only become special ones, which are matched exactly and in any order."""
+    plain = [token for token in file.added.values() if not token.special]
+    for token in plain:
+        if token.lstrip or token.rstrip or token.single_word:
+            raise _Differs(f"its added token {token.content!r} depends on what stands beside it")
+    for shorter, longer in itertools.pairwise(sorted(token.content for token in plain)):
+        if longer.startswith(shorter):
+            raise _Differs(f"its added token {longer!r} begins with another, and tiktoken may take either")
+    return {content: token.id for content, token in file.added.items()}
+
+
+def _check_merges(file: TokenizerFile, pieces: list[str], spelled: list[bytes]) -> None:
+    listed = msgspec.json.decode(file.spec.model.merges, type=list[str | tuple[str, str]])
+    pairs = (tuple(merge.split(" ")) if isinstance(merge, str) else merge for merge in listed)
+    place_of = {pair: place for place, pair in enumerate(pairs)}
+    last_place = -1
+    for piece, data, cut in zip(pieces, spelled, _native.first_parts(spelled).tolist(), strict=True):
+        shown = data.decode(errors="backslashreplace")
+        if cut:
+            place = place_of.get((piece[:cut], piece[cut:]), -1)
+            if place <= last_place:
+                raise _Differs(f"its merges do not follow the order of its ids, as at the piece {shown!r}")
+            last_place = place
+        elif len(data) > 1 and not file.spec.model.ignore_merges:
+            raise _Differs(f"no merge reaches its piece {shown!r}, which tiktoken would use")

@@ -10,7 +10,7 @@ import msgspec
 
 from tok import _native
 from tok.vocab.definition import Definition
-from tok.vocab.tokenizer_json import Part
+from tok.vocab.files.tokenizer_json import Part
 
 MakeStep = Callable[[], _native.Step]
 MOST_BPE_IDS = 2**21 - 1

@@ -11,7 +11,7 @@ from tok import _native
 from tok.vocab.definition import Definition
 from tok.vocab.engines.assembly import Assembly, MakeStep, bpe_model, lacking, normalizer_step
 from tok.vocab.engines.patterns import DEEPSEEK_CJK, NUMBERS, PATTERNS, Family, Pattern, digits_of, recognise
-from tok.vocab.tokenizer_json import Part, flattened
+from tok.vocab.files.tokenizer_json import Part, flattened
 
 NUMBER, NUMERIC, CJK = 16, 512, 2048  # as in the core's unicode/classes.h
 

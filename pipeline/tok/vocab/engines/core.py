@@ -16,7 +16,7 @@ from tok.vocab.definition import Definition
 from tok.vocab.engines.assembly import Assembly
 from tok.vocab.engines.decoding import Decode, decoder_of
 from tok.vocab.engines.library import TokenizersEngine
-from tok.vocab.tokenizer_json import AddedToken
+from tok.vocab.files.tokenizer_json import AddedToken
 
 
 def added_tokens(tokens: Iterable[AddedToken], parse_special: bool) -> AddedTokens:

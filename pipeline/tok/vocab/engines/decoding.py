@@ -9,8 +9,8 @@ import itertools
 import re
 from collections.abc import Callable, Sequence
 
-from tok.vocab.tokenizer_file import TokenizerFile
-from tok.vocab.tokenizer_json import Part, flattened
+from tok.vocab.files.tokenizer_file import TokenizerFile
+from tok.vocab.files.tokenizer_json import Part, flattened
 
 Decode = Callable[[Sequence[int], bool], str]  # the ids, and whether to skip special tokens
 DecoderStep = Callable[[list[str]], list[str]]

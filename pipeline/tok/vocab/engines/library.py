@@ -14,7 +14,7 @@ from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.vocab.definition import Definition
 from tok.vocab.engines.stand_ins import StandIns
-from tok.vocab.tokenizer_json import amended
+from tok.vocab.files.tokenizer_json import amended
 
 
 def tokenizers_major() -> int:

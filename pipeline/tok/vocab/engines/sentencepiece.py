@@ -20,7 +20,7 @@ from tok.vocab.engines.assembly import (
     looks_at_normalized,
     normalizer_step,
 )
-from tok.vocab.tokenizer_json import Part, flattened
+from tok.vocab.files.tokenizer_json import Part, flattened
 
 METASPACE = "▁"
 MARKS_SPACES = {"type": "Replace", "pattern": {"String": " "}, "content": METASPACE}

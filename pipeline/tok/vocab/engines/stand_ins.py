@@ -11,8 +11,8 @@ import numpy as np
 
 from tok._native import Texts
 from tok.base.arrays import Int64s
-from tok.vocab.tokenizer_file import TokenizerFile
-from tok.vocab.tokenizer_json import amended
+from tok.vocab.files.tokenizer_file import TokenizerFile
+from tok.vocab.files.tokenizer_json import amended
 
 
 class StandIns:

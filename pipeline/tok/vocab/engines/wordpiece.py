@@ -5,7 +5,7 @@ from functools import partial
 from tok import _native
 from tok.vocab.definition import Definition
 from tok.vocab.engines.assembly import Assembly, Lacking, MakeStep, lacking, looks_at_normalized
-from tok.vocab.tokenizer_json import PREFIX, NormalizerSettings, bert_normalizer
+from tok.vocab.files.tokenizer_json import PREFIX, NormalizerSettings, bert_normalizer
 
 UNCHANGED = NormalizerSettings(False, False, False, False)
 

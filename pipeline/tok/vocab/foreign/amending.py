@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 
 from tok.base.errors import TokError
+from tok.vocab.files.side_files import ADDED_TOKENS, LISTED_TOKENS, object_in
+from tok.vocab.files.tokenizer_file import TokenizerFile
+from tok.vocab.files.tokenizer_json import AddedToken, Part, amended
 from tok.vocab.roles import content_of
-from tok.vocab.side_files import ADDED_TOKENS, LISTED_TOKENS, object_in
-from tok.vocab.tokenizer_file import TokenizerFile
-from tok.vocab.tokenizer_json import AddedToken, Part, amended
 
 GENERIC_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")  # they run a tokenizer.json as it is
 BERT_SETTINGS = {

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tok.base.errors import TokError
-from tok.vocab.side_files import MAIN_FILES
+from tok.vocab.files.side_files import MAIN_FILES
 
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@[\w./-]+)?")
 LOG_IN = "log in with `hf auth login` or set HF_TOKEN"

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from tok.base.errors import TokError
+from tok.vocab.files.side_files import MAIN_FILES, SIDE_FILES
 from tok.vocab.foreign.hub import CHECK_NAME, HUB_NAME, fetch, pinned_name
-from tok.vocab.side_files import MAIN_FILES, SIDE_FILES
 
 MERGES = "merges.txt"
 MODEL_CONFIG = "config.json"

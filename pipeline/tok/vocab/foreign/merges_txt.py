@@ -10,10 +10,10 @@ import msgspec
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
 from tok.vocab.engines.patterns import PATTERNS
+from tok.vocab.files.tokenizer_file import TokenizerFile
+from tok.vocab.files.tokenizer_json import AddedToken, template_processor
 from tok.vocab.foreign.locating import MERGES
 from tok.vocab.roles import from_config, well_known
-from tok.vocab.tokenizer_file import TokenizerFile
-from tok.vocab.tokenizer_json import AddedToken, template_processor
 
 # By the name of the tokenizer's class, or by the model's type, in lower case and without "_" or "-".
 FAMILIES = {

@@ -8,10 +8,10 @@ from typing import Any
 
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
+from tok.vocab.files.tokenizer_file import TokenizerFile
+from tok.vocab.files.tokenizer_json import NormalizerSettings, lookup_json, wordpiece_json
 from tok.vocab.options import VocabOptions
 from tok.vocab.roles import from_config, given_roles, well_known, with_given
-from tok.vocab.tokenizer_file import TokenizerFile
-from tok.vocab.tokenizer_json import NormalizerSettings, lookup_json, wordpiece_json
 
 BRACKETED = re.compile(r"\[.+\]|<.+>")
 # The tokenizers of `transformers` that are BERT's under another name.

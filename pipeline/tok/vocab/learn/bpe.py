@@ -15,12 +15,12 @@ from tok.base.errors import require
 from tok.vocab.definition import Definition
 from tok.vocab.engines.decoding import BYTE_OF
 from tok.vocab.engines.patterns import PATTERNS
+from tok.vocab.files.side_files import CONFIG
+from tok.vocab.files.tokenizer_file import TokenizerFile
+from tok.vocab.files.tokenizer_json import AddedToken, Part, template_processor
 from tok.vocab.learn.learner import Learned, check_special_tokens, sentinels
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.roles import given_roles
-from tok.vocab.side_files import CONFIG
-from tok.vocab.tokenizer_file import TokenizerFile
-from tok.vocab.tokenizer_json import AddedToken, Part, template_processor
 from tok.vocab.vocabulary import Vocab, vocab_of
 
 END_OF_TEXT = "<|endoftext|>"

@@ -14,10 +14,10 @@ import numpy as np
 from tok import _native
 from tok._native import Texts
 from tok.base.errors import require
+from tok.vocab.files.tokenizer_json import PREFIX, NormalizerSettings, wordpiece_json
 from tok.vocab.learn.learner import Learned, check_special_tokens, sentinels
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.roles import WELL_KNOWN, given_roles, well_known
-from tok.vocab.tokenizer_json import PREFIX, NormalizerSettings, wordpiece_json
 from tok.vocab.vocabulary import Vocab
 
 SHOWN_CHARACTERS = 10

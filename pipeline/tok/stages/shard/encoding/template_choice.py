@@ -15,9 +15,9 @@ import msgspec
 from tok.base.errors import UsageError
 from tok.chat.templates.limits import probe_within_limits
 from tok.chat.templates.template import DEFAULT, WITH_TOOLS, ChatTemplate, names_read_by
+from tok.vocab.files.side_files import CHAT_TEMPLATE, CONFIG, object_in, settings_of
 from tok.vocab.roles import content_of
-from tok.vocab.side_files import CHAT_TEMPLATE, CONFIG, object_in, settings_of
-from tok.vocab.vocabulary import Vocab, definition_of, side_files
+from tok.vocab.vocabulary import Vocab, definition_of
 
 CHATML_MARKERS = ("<|im_start|>", "<|im_end|>")
 CHATML = (
@@ -81,12 +81,12 @@ def _from_file(path: Path) -> dict[str, str]:
 
 
 def _own_file(vocab: Vocab) -> str:
-    file = CHAT_TEMPLATE if CHAT_TEMPLATE in side_files(vocab) else CONFIG
+    file = CHAT_TEMPLATE if CHAT_TEMPLATE in definition_of(vocab).side_files else CONFIG
     return f"the chat template in the {file} of {definition_of(vocab).shown}"
 
 
 def _own_templates(vocab: Vocab) -> dict[str, str]:
-    files = side_files(vocab)
+    files = definition_of(vocab).side_files
     if CHAT_TEMPLATE in files:
         return {DEFAULT: files[CHAT_TEMPLATE].decode("utf-8-sig", "replace")}
     return _from_config(settings_of(files, definition_of(vocab).shown))
@@ -108,7 +108,7 @@ def _token_variables(vocab: Vocab) -> dict[str, Any]:
     The settings name some that have no role in tok, because no document is framed with them.
     """
     variables = {}
-    for key, value in settings_of(side_files(vocab), definition_of(vocab).shown).items():
+    for key, value in settings_of(definition_of(vocab).side_files, definition_of(vocab).shown).items():
         piece = content_of(value)
         if key.endswith("_token") and piece is not None:
             variables[key] = piece

@@ -7,7 +7,7 @@ from helpers.conversations import chat_vocab
 from helpers.support import stories, wordpiece
 from tok.reports.compare import fitting
 from tok.reports.showing import shown_text
-from tok.vocab import stretches
+from tok.vocab import windowed_decoding
 
 VOCABS = {
     "bytes": lambda: chat_vocab("bytes"),
@@ -23,7 +23,7 @@ def random_text(generator):
 
 @pytest.mark.parametrize("family", VOCABS)
 @pytest.mark.parametrize("skip_special", [False, True])
-def test_trained_stretches_lie_where_decoding_from_the_start_puts_them(family, skip_special):
+def test_trained_spans_lie_where_decoding_from_the_start_puts_them(family, skip_special):
     vocab, generator = VOCABS[family](), random.Random(0)
     for _ in range(40):
         ids = vocab.encode(random_text(generator))
@@ -48,7 +48,7 @@ def test_the_ids_that_are_decoded_grow_only_as_the_turns_do(monkeypatch):
 
 @pytest.mark.parametrize("family", VOCABS)
 def test_a_long_text_is_compared_in_windows_as_it_would_be_whole(family, monkeypatch):
-    monkeypatch.setattr(stretches, "WINDOW_IDS", 7)
+    monkeypatch.setattr(windowed_decoding, "WINDOW_IDS", 7)
     monkeypatch.setattr(fitting, "AT_ONCE", 7)
     vocab, generator = VOCABS[family](), random.Random(1)
     for _ in range(40):
@@ -56,5 +56,5 @@ def test_a_long_text_is_compared_in_windows_as_it_would_be_whole(family, monkeyp
         ids = np.array(vocab.encode(text))
         decoded, at = vocab.decode(ids), generator.randrange(50)
         for other in (text, decoded, decoded + "x", decoded[:-1], f"{decoded[:at]}~{decoded[at + 1 :]}"):
-            assert stretches.decodes_to(vocab, ids, other) == (decoded == other)
+            assert windowed_decoding.decodes_to(vocab, ids, other) == (decoded == other)
         assert fitting._count_words(text) == len(text.split())

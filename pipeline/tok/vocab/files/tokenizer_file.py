@@ -12,7 +12,7 @@ import msgspec
 from tok import _native
 from tok.base.errors import TokError
 from tok.base.hashing import checksum
-from tok.vocab.tokenizer_json import AddedToken, TokenizerJson
+from tok.vocab.files.tokenizer_json import AddedToken, TokenizerJson
 
 
 class TokenizerFile:
