@@ -1,1 +1,1 @@
-"""Conversations: from a record, through a chat template, to ids and a loss mask."""
+"""Conversations: from a record, through a chat template, to text with the spans that are trained on."""

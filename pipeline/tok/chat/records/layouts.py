@@ -13,9 +13,12 @@ from tok.corpus.records import BadRecord, kind_of
 
 ChatRecord = dict[str, Any]
 PAIR = ("chosen", "rejected")
+NOTHING_TO_TRAIN_ON = "the conversation has nothing to train on"
 
 
 class Conversation(NamedTuple):
+    """The messages that a template renders as one document, with all else that the record gives the template."""
+
     messages: list[Message]
     trained: tuple[bool, ...]  # by message
     tools: list[Any] | None = None
@@ -23,11 +26,14 @@ class Conversation(NamedTuple):
 
 
 class Turns(NamedTuple):
+    """The messages that a layout reads from a record."""
+
     messages: list[Message]
     prompt: int = 0  # this many come before the answer, and are not trained on
 
 
 def _messages(value: Any, name: str, first: int = 1) -> list[Message]:
+    """Return the messages in the value of the field `name`. Errors number them from `first`."""
     value = from_json_text(value, f"the field {name!r}")
     if not isinstance(value, list):
         raise BadRecord(f"the field {name!r} is {kind_of(value)}, not a list of messages")
@@ -35,7 +41,7 @@ def _messages(value: Any, name: str, first: int = 1) -> list[Message]:
 
 
 def _said_by(role: str, record: ChatRecord, name: str, first: int = 1) -> list[Message]:
-    """A field that holds what one side says, as text, as a message or as several."""
+    """Return the messages in a field that holds what one side says: as text, as a message or as several."""
     value = record[name]
     if isinstance(value, str):
         return [{"role": role, "content": value}]
@@ -43,12 +49,14 @@ def _said_by(role: str, record: ChatRecord, name: str, first: int = 1) -> list[M
 
 
 def _text(record: ChatRecord, name: str) -> str:
-    if not isinstance(value := record.get(name, ""), str):
+    value = record.get(name, "")
+    if not isinstance(value, str):
         raise BadRecord(f"the field {name!r} is {kind_of(value)}, not a string")
     return value
 
 
 def _instruction(record: ChatRecord) -> list[Message]:
+    """Return the messages of Alpaca's record that come before its answer: the history, and then the question."""
     history = from_json_text(record.get("history") or [], "the field 'history'")
     if not isinstance(history, list) or any(not isinstance(turn, list) or len(turn) != 2 for turn in history):
         raise BadRecord("the field 'history' is not a list of pairs of a question and its answer")
@@ -66,26 +74,28 @@ def _completed(record: ChatRecord) -> Turns:
     return Turns(prompt + _said_by("assistant", record, "completion", len(prompt) + 1), len(prompt))
 
 
+def _instructed(record: ChatRecord) -> Turns:
+    return Turns(_instruction(record) + _said_by("assistant", record, "output"))
+
+
+def _listed_in(name: str) -> Callable[[ChatRecord], Turns]:
+    return lambda record: Turns(_messages(record[name], name))
+
+
 @dataclass(frozen=True)
 class ChatLayout:
+    """One way to save a conversation in a record."""
+
     name: str
     keys: tuple[str, ...]  # a record with all of these has this layout
     read: Callable[[ChatRecord], Turns]
 
 
 LAYOUTS = (
-    ChatLayout("messages", ("messages",), lambda record: Turns(_messages(record["messages"], "messages"))),
-    ChatLayout(
-        "ShareGPT's conversations",
-        ("conversations",),
-        lambda record: Turns(_messages(record["conversations"], "conversations")),
-    ),
+    ChatLayout("messages", ("messages",), _listed_in("messages")),
+    ChatLayout("ShareGPT's conversations", ("conversations",), _listed_in("conversations")),
     ChatLayout("prompt and completion", ("prompt", "completion"), _completed),
-    ChatLayout(
-        "Alpaca's instruction, input and output",
-        ("instruction", "output"),
-        lambda record: Turns(_instruction(record) + _said_by("assistant", record, "output")),
-    ),
+    ChatLayout("Alpaca's instruction, input and output", ("instruction", "output"), _instructed),
 )
 
 
@@ -94,6 +104,7 @@ def is_pair(keys: Collection[str]) -> bool:
 
 
 def layout_of(keys: Collection[str]) -> ChatLayout | None:
+    """Return the first layout that a record with those keys has, if any."""
     for layout in LAYOUTS:
         if all(map(keys.__contains__, layout.keys)):
             return layout
@@ -102,13 +113,14 @@ def layout_of(keys: Collection[str]) -> ChatLayout | None:
 
 @dataclass(frozen=True)
 class ChatSelection:
-    """What to take from each record."""
+    """Where each record's conversations are, and which of their messages are trained on."""
 
     train_on: str = "assistant"
     column: str | None = None  # that holds the messages, where the user named one
     pairs: bool = False
 
     def conversations(self, value: Any) -> list[Conversation]:
+        """Return the conversation of a parsed record, or the two of a pair. Raise BadRecord if it has none."""
         record = record_of(value)
         tools, variables = _tools(record), _variables(record)
         conversations = []
@@ -129,6 +141,7 @@ class ChatSelection:
         return [layout.read(record)]
 
     def _trained(self, turns: Turns) -> tuple[bool, ...]:
+        """Return, for each message, whether it is trained on."""
         messages = turns.messages
         if self.train_on == "all":
             wanted = [True] * len(messages)
@@ -136,23 +149,19 @@ class ChatSelection:
             wanted = [message["role"] == "assistant" for message in messages]
             first = turns.prompt
             if self.train_on == "last" and any(wanted):
-                first = max(first, len(wanted) - 1 - wanted[::-1].index(True))
+                last_answer = len(wanted) - 1 - wanted[::-1].index(True)
+                first = max(first, last_answer)
             wanted[:first] = [False] * first
-        trained = tuple(
-            [w and message.get("weight", 1) == 1 for w, message in zip(wanted, messages, strict=True)]
-        )
+        if not any(wanted):
+            raise BadRecord(f"{NOTHING_TO_TRAIN_ON}: no answer by the assistant")
+        trained = [want and m.get("weight", 1) == 1 for want, m in zip(wanted, messages, strict=True)]
         if not any(trained):
-            reason = (
-                "every message that would be has the weight 0"
-                if any(wanted)
-                else "no answer by the assistant"
-            )
-            raise BadRecord(f"the conversation has nothing to train on: {reason}")
-        return trained
+            raise BadRecord(f"{NOTHING_TO_TRAIN_ON}: every message that would be has the weight 0")
+        return tuple(trained)
 
 
 def record_of(value: Any) -> ChatRecord:
-    """A bare list is taken for the messages."""
+    """Return a parsed record as an object without nulls. A bare list is taken for its messages."""
     if isinstance(value, dict):
         return without_nulls(value)
     if isinstance(value, list):
@@ -161,6 +170,7 @@ def record_of(value: Any) -> ChatRecord:
 
 
 def _column(record: ChatRecord, name: str) -> Any:
+    """Return the value of the field that the user named, which may be a path into nested values."""
     if name in record:
         return record[name]
     if (path := find_path(name, record)) is None:
@@ -172,7 +182,7 @@ def _column(record: ChatRecord, name: str) -> Any:
 
 
 def _answered(record: ChatRecord, name: str) -> Turns:
-    """One side of a pair. It may repeat the prompt, or be only the answer."""
+    """Return the whole conversation of one side of a pair. Its field may repeat the prompt, or be only the answer."""
     if name not in record:
         raise BadRecord(f"the record has no field {name!r}, and the others are preference pairs")
     messages = _said_by("assistant", record, name)
@@ -197,6 +207,7 @@ def _prompt_of_pair(record: ChatRecord, name: str) -> list[Message]:
 
 
 def _with_system(turns: Turns, record: ChatRecord) -> Turns:
+    """Return the turns after the record's `system` field, unless they begin with a system message already."""
     if not record.get("system") or turns.messages[0]["role"] == "system":
         return turns
     return Turns([{"role": "system", "content": _text(record, "system")}, *turns.messages], turns.prompt + 1)

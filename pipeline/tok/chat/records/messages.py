@@ -27,7 +27,10 @@ def without_nulls(value: dict[str, Any]) -> dict[str, Any]:
 
 
 def from_json_text(value: Any, subject: str) -> Any:
-    """Tables, and the API that many records were saved from, hold nested values as JSON text."""
+    """Return the value, parsed as JSON if it is text. `subject` names it in an error.
+
+    Tables, and the API that many records were saved from, hold nested values as JSON text.
+    """
     if not isinstance(value, str):
         return value
     try:
@@ -37,11 +40,11 @@ def from_json_text(value: Any, subject: str) -> Any:
 
 
 def message_of(value: Any, number: int) -> Message:
-    """`number` counts from 1, for errors."""
+    """Return a record's message in the form that templates read. `number` counts from 1, and is for errors."""
     if type(value) is not dict:
         raise BadRecord(f"message {number} is {kind_of(value)}, not an object with a role and content")
     if len(value) == 2 and value.get("role") in ROLES and type(value.get("content")) is str:
-        return value
+        return value  # as most are
     message = without_nulls(value)
     if "role" not in message and "from" in message:
         message = _from_sharegpt(message, number)
@@ -86,10 +89,12 @@ def _text_of_part(part: Any, number: int) -> str:
     if not isinstance(part, dict):
         raise BadRecord(f"a part of message {number} is {kind_of(part)}, not text")
     part = without_nulls(part)
-    kind = part.get("type", "text" if "text" in part else next(iter(part), "text"))
+    implied_kind = "text" if "text" in part else next(iter(part), "text")  # its first key, such as "image"
+    kind = part.get("type", implied_kind)
     if kind not in ("text", "input_text", "output_text"):
         raise BadRecord(f"message {number} has a part of type {kind!r}, and tok reads only text")
-    if not isinstance(text := part.get("text"), str):
+    text = part.get("text")
+    if not isinstance(text, str):
         raise BadRecord(f"a text part of message {number} has no text")
     return text
 
@@ -101,6 +106,7 @@ def _calls_of(message: Message, number: int) -> list[dict[str, Any]]:
 
 
 def _call_of(value: Any, subject: str) -> dict[str, Any]:
+    """Return a tool call with its name and its arguments under the key "function", as OpenAI nests them."""
     call = from_json_text(value, subject)
     if not isinstance(call, dict):
         raise BadRecord(f"{subject} is {kind_of(call)}, not an object")

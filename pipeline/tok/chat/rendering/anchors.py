@@ -20,24 +20,31 @@ DIGITS = 7  # of an anchor's own number
 
 
 class AnchorKind(enum.Enum):
+    """What an anchor stands beside."""
+
     START = enum.auto()  # of a message's content; for the assistant, of what follows its reasoning
     END = enum.auto()
     INLINE_REASONING = enum.auto()  # at its start
     REASONING = enum.auto()  # likewise, where it has a key of its own
     CALL = enum.auto()  # before a tool's name
     SPELLED = enum.auto()  # after a character of the record with which a special token could begin
-    MARK_START = enum.auto()  # of a {% generation %} block
+    MARK_START = enum.auto()  # of the text within {% generation %} tags
     MARK_END = enum.auto()
 
 
 class Anchor(NamedTuple):
+    """One number that was written into a conversation, and the place that it stands for."""
+
     kind: AnchorKind
     message: int  # -1 if it stands for none
     number: int
 
 
 class Manner(NamedTuple):
-    """What gets anchors. Templates look into some contents, and an anchor there changes what they write."""
+    """A choice of what gets anchors.
+
+    Templates look into some contents, and an anchor there changes what they write. So several manners are tried.
+    """
 
     roles: tuple[str, ...] | None  # None: all
     empty: bool  # answers that are blank
@@ -58,12 +65,14 @@ IGNORING_SPELLED = Manner(("assistant",), empty=False, spelled=False)
 
 
 class Placed(NamedTuple):
+    """An anchor, with its position in the text from which all anchors have been taken out."""
+
     position: int
     anchor: Anchor
 
 
 def openers_of(special: Iterable[str], constants: Iterable[str]) -> re.Pattern[str]:
-    """Matches the first character of any special token, but not of the tags that a template looks for.
+    """Return a pattern for the first character of any special token, but not of the tags that a template looks for.
 
     Whole spellings would not do: a template that cuts "/think" out of a message could close one up.
     """
@@ -99,7 +108,7 @@ class Anchored:
         )
 
     def read(self, rendered: str) -> tuple[str, list[Placed]] | None:
-        """The text without its anchors, and where each stood. None if the template cut one in two."""
+        """Return the text without its anchors, and where each stood; or None if the template cut one in two."""
         first, *rest = rendered.split(self._prefix)
         parts, placed, position = [first], [], len(first)
         for part in rest:
@@ -112,11 +121,13 @@ class Anchored:
         return "".join(parts), placed
 
     def _new(self, kind: AnchorKind, message: int = -1) -> str:
+        """Make an anchor, and return its digits."""
         number = len(self.anchors)
         self.anchors.append(Anchor(kind, message, number))
         return f"{self._prefix}{number:0{DIGITS}}"
 
     def _flagged(self, value: Any) -> Any:
+        """Return a copy of a JSON value, with an anchor after each character that could begin a special token."""
         if isinstance(value, str):
             if not self._manner.spelled:
                 return value
@@ -139,14 +150,16 @@ class Anchored:
         return message
 
     def _content(self, message: Message, index: int) -> str:
+        """Return the content with anchors around its words, and at the start of any reasoning before them."""
         reasoning, answer = "", message["content"]
         if message["role"] == "assistant" and THINK_END in answer:
             thoughts, _, answer = answer.rpartition(THINK_END)
             before, tag, thoughts = thoughts.rpartition(THINK_START)
-            start, end = map(self._flagged if self._manner.think_tags else str, (tag, THINK_END))
+            tags = [tag, THINK_END]
+            opening, closing = self._flagged(tags) if self._manner.think_tags else tags
             before = self._opened(self._flagged(before), AnchorKind.INLINE_REASONING, index)
             thoughts = self._opened(self._flagged(thoughts), AnchorKind.INLINE_REASONING, index)
-            reasoning = before + start + thoughts + end
+            reasoning = before + opening + thoughts + closing
         answer = self._flagged(answer)
         may_be_blank = self._manner.empty and message["role"] == "assistant" and "tool_calls" not in message
         if not answer.strip() and not may_be_blank:
@@ -156,7 +169,8 @@ class Anchored:
         return str(reasoning + answer[:start] + core + answer[max(start, end) :])
 
     def _opened(self, text: str, kind: AnchorKind, index: int) -> str:
-        """With an anchor before its first word."""
-        if not (rest := text.lstrip()):
+        """Return the text with an anchor before its first word, if it has one."""
+        rest = text.lstrip()
+        if not rest:
             return text
         return text[: len(text) - len(rest)] + self._new(kind, index) + rest

@@ -1,7 +1,7 @@
-"""Rendering a block of records. This is the part that holds the GIL, and runs a stranger's code,
-so it runs in another process.
+"""Rendering a block of records.
 
-JSON goes in, and a few flat arrays come out. It needs the template, but not the vocabulary.
+JSON goes in, and the conversations' text comes out, with its spans in a few flat arrays. This step holds the GIL and
+runs a stranger's code, so it runs in another process. It needs the template, but not the vocabulary.
 """
 
 import functools
@@ -15,7 +15,7 @@ import numpy as np
 
 from tok._native import Texts
 from tok.base.arrays import Int64s, offsets_of
-from tok.base.hashing import below, digest, key_of
+from tok.base.hashing import digest
 from tok.chat.records.layouts import PAIR, ChatSelection, Conversation
 from tok.chat.rendering.habits import Habits
 from tok.chat.rendering.printer import Span
@@ -24,6 +24,7 @@ from tok.chat.rendering.spans import Rendered
 from tok.chat.templates.limits import Runaway
 from tok.chat.templates.template import DEFAULT, ChatTemplate
 from tok.corpus.records import MEND, BadRecord, Fault
+from tok.corpus.selection.holdout import divide_for_holdout
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,14 @@ class Chat:
     selection: ChatSelection
 
     def __hash__(self) -> int:
-        return hash(self.selection)
+        return hash(self.selection)  # the template holds dicts, which have no hash
 
     @property
     def fields(self) -> tuple[str, ...]:
         return PAIR if self.selection.pairs else ("messages",)
 
     def recipe(self) -> dict[str, Any]:
+        """Return what a manifest stores of this. Variables that the template never reads decide nothing."""
         template, selection = self.template, self.selection
         return {
             "template": digest(template.sources),
@@ -58,22 +60,25 @@ class RenderedBlock(NamedTuple):
 
     data: bytes
     offsets: Int64s  # of each conversation, with their total last
-    special: Int64s  # [n, 2]
-    trained: Int64s  # [n, 2]
+    special: Int64s  # [n, 2]: the start and the end of each special token that is to be a token
+    trained: Int64s  # [n, 2]: likewise of each trained span
 
 
 class RenderedRecords(NamedTuple):
+    """Those records of a block that go to one folder, rendered."""
+
     indices: Int64s  # among the block's records
     fields: list[RenderedBlock]
 
 
 @functools.lru_cache(maxsize=4)
 def renderer_of(chat: Chat) -> Renderer:
-    """A process that gets the same template with every block compiles it, and finds its frames, once."""
+    """Return the renderer. A process gets the template with every block, but compiles and studies it only once."""
     return Renderer(chat.template, chat.selection.train_on == "all")
 
 
 def usual_habits(chat: Chat) -> Habits:
+    """Return the habits of the default template, for a record that has no variables of its own."""
     return renderer_of(chat).habits(DEFAULT, "null")
 
 
@@ -87,14 +92,14 @@ def parse_record(record: str) -> Any:
 def render_records(
     chat: Chat, records: Sequence[str], holdout: float = 0.0
 ) -> tuple[list[RenderedRecords], list[Fault]]:
-    """The good records and, with a `holdout`, those held out apart from them. Then the bad ones."""
+    """Return the rendered records for each folder, of which a `holdout` makes two, and the faults of the bad ones."""
     renderer = renderer_of(chat)
-    rows: dict[int, list[Rendered]] = {}
+    good: dict[int, list[Rendered]] = {}  # by record, then by field
     faults, prompts = [], []
     for index, record in enumerate(records):
         try:
             conversations = chat.selection.conversations(parse_record(record))
-            rows[index] = [renderer.render(conversation, len(record)) for conversation in conversations]
+            good[index] = [renderer.render(conversation, len(record)) for conversation in conversations]
             if holdout:
                 prompts.append(_prompt(conversations[0]))
         except BadRecord as bad:
@@ -103,19 +108,19 @@ def render_records(
             raise Runaway(error.reason, index) from None
         except RecursionError:
             faults.append(Fault(index, "the record is nested too deeply", MEND))
-    parts = [np.fromiter(rows, np.int64)]
+    indices = np.fromiter(good, np.int64)
+    by_folder = [indices]
     if holdout:
-        held = below(Texts.from_strings(prompts).hashes(key_of("holdout")), holdout)
-        parts = [parts[0][~held], parts[0][held]]
+        by_folder = [indices[chosen] for chosen in divide_for_holdout(Texts.from_strings(prompts), holdout)]
 
-    def blocks(indices: list[int]) -> list[RenderedBlock]:
-        return [_block([rows[index][field] for index in indices]) for field in range(len(chat.fields))]
+    def blocks(chosen: list[int]) -> list[RenderedBlock]:
+        return [_block([good[index][field] for index in chosen]) for field in range(len(chat.fields))]
 
-    return [RenderedRecords(part, blocks(part.tolist())) for part in parts], faults
+    return [RenderedRecords(chosen, blocks(chosen.tolist())) for chosen in by_folder], faults
 
 
 def _prompt(conversation: Conversation) -> str:
-    """It decides what is held out: two answers to one prompt stay together, whatever the template."""
+    """Return the text that decides what is held out, so that two answers to one prompt stay together."""
     messages = conversation.messages[:-1] or conversation.messages
     return "\n".join(message.get("content", "") for message in messages)
 
@@ -134,6 +139,7 @@ def _block(conversations: list[Rendered]) -> RenderedBlock:
 
 
 def _in_block(spans: list[list[Span]], offsets: Int64s) -> Int64s:
+    """Return each conversation's spans as one array, counted from the start of the block."""
     flat = itertools.chain.from_iterable(itertools.chain.from_iterable(spans))
     shifts = np.repeat(offsets[:-1], list(map(len, spans)))
     return np.fromiter(flat, np.int64).reshape(-1, 2) + shifts[:, None]

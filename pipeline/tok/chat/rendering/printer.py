@@ -1,4 +1,8 @@
-"""One template with its variables, ready to write conversations."""
+"""Writing a conversation through one template.
+
+Messages go in, and the template's text comes out. The variables are those that `transformers` passes, so the text
+is that of its `apply_chat_template`.
+"""
 
 import re
 from typing import Any
@@ -14,6 +18,8 @@ Span = tuple[int, int]  # a start and an end, in characters
 
 
 class Printer:
+    """One compiled template with its variables, ready to write conversations."""
+
     def __init__(self, template: ChatTemplate, name: str) -> None:
         self._program = compiled(template.sources[name], template.date)
         self._variables = {"tools": None, **template.variables}
@@ -24,8 +30,9 @@ class Printer:
         self.special = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
 
     def write(self, conversation: Conversation, record_bytes: int = 0, prompt: bool = False) -> RenderedText:
-        """`prompt` adds what asks the model for its answer."""
+        """Return the conversation's text. `prompt` adds the generation prompt, which asks the model for its answer."""
         variables: dict[str, Any] = self._variables | (conversation.variables or {})
+        # A message with two keys has only a role and its content.
         variables["messages"] = [m if len(m) == 2 else _with_aliases(m) for m in conversation.messages]
         variables["add_generation_prompt"] = prompt
         if conversation.tools is not None:
@@ -35,6 +42,7 @@ class Printer:
     def try_write(
         self, conversation: Conversation, record_bytes: int = 0, prompt: bool = False
     ) -> str | None:
+        """Return the conversation's text, or None if the template refuses it."""
         try:
             return self.write(conversation, record_bytes, prompt).text
         except BadRecord:
@@ -45,7 +53,7 @@ class Printer:
 
 
 def _with_aliases(message: Message) -> Message:
-    """Templates read the reasoning under one of two names, and `transformers` fills in both."""
+    """Return the message with its reasoning under both of the names that templates read, as `transformers` does."""
     for key in REASONING_KEYS:
         if key in message:
             return {"thinking": message[key], **message, "reasoning_content": message[key]}

@@ -1,5 +1,10 @@
-"""From a conversation to its text, its special tokens and its trained spans."""
+"""From a conversation to its text, its special tokens and its trained spans.
 
+The text is always the template's own. The spans come from a cached wrapping where the text fits one, which
+shortcut.py explains, and otherwise from anchors.
+"""
+
+import contextlib
 import functools
 import json
 from typing import Any
@@ -14,26 +19,28 @@ from tok.chat.templates.sandbox import RenderedText
 from tok.chat.templates.template import DEFAULT, WITH_TOOLS, ChatTemplate
 from tok.corpus.records import BadRecord
 
-MOST_FRAMES = 1024
-MOST_FRAMED_MESSAGES = 200  # a longer conversation's roles are unlikely to come again
+MOST_CACHED = 1024  # habits, and wrappings
+MOST_WRAPPED_MESSAGES = 200  # a longer conversation's roles are unlikely to come again
 
 
 class Renderer:
+    """A model's compiled templates, with what has been learned of them so far."""
+
     def __init__(self, template: ChatTemplate, everything: bool = False) -> None:
-        """With `everything`, the template's own text is trained on too."""
+        """Compile the templates. With `everything`, their own text is trained on too."""
         self._printers = {name: Printer(template, name) for name in template.sources}
         self._eos = template.variables.get("eos_token")
         self._everything = everything
         # By a template's name, and the record's own variables as JSON.
-        self.habits = functools.lru_cache(MOST_FRAMES)(self._find_habits)
-        self._frame = functools.lru_cache(MOST_FRAMES)(self._find_frame)
+        self.habits = functools.lru_cache(MOST_CACHED)(self._find_habits)
+        self._wrapping = functools.lru_cache(MOST_CACHED)(self._find_wrapping)
 
     def render(self, conversation: Conversation, record_bytes: int = 0) -> Rendered:
         name = WITH_TOOLS if conversation.tools and WITH_TOOLS in self._printers else DEFAULT
         printer = self._printers[name]
         variables = json.dumps(conversation.variables) if conversation.variables else "null"
         conversation, written = _write(printer, conversation, record_bytes)
-        text, rendered = written.text, self._by_frame(conversation, variables, written)
+        text, rendered = written.text, self._by_wrapping(conversation, variables, written)
         if rendered is None:
             located = AnchoredText(printer, self.habits(name, variables), conversation, text, record_bytes)
             rendered = located.rendered(self._everything)
@@ -41,15 +48,17 @@ class Renderer:
             raise BadRecord("the chat template writes nothing to train on", ADD_MARKS)
         return rendered._replace(special=printer.special_spans(text)) if printer.parse_special else rendered
 
-    def _by_frame(self, conversation: Conversation, variables: str, written: RenderedText) -> Rendered | None:
+    def _by_wrapping(
+        self, conversation: Conversation, variables: str, written: RenderedText
+    ) -> Rendered | None:
+        """Return the text with the spans of its wrapping, or None where that short cut does not apply."""
         messages = conversation.messages
-        if conversation.tools or len(messages) > MOST_FRAMED_MESSAGES:
+        if conversation.tools or len(messages) > MOST_WRAPPED_MESSAGES:
             return None
         roles = tuple([message["role"] for message in messages if "tool_calls" not in message])
-        if (
-            len(roles) < len(messages)
-            or (frame := self._frame(roles, conversation.trained, variables)) is None
-        ):
+        has_calls = len(roles) < len(messages)
+        wrapping = None if has_calls else self._wrapping(roles, conversation.trained, variables)
+        if wrapping is None:
             return None
         # The generation prompt may supply the start of an answer, which is then not trained on.
         extra = self.habits(DEFAULT, variables).extra.strip()[:1]
@@ -57,12 +66,12 @@ class Renderer:
             answers = (message["content"] for message in messages if message["role"] == "assistant")
             if any(answer.lstrip().startswith(extra) for answer in answers):
                 return None
-        return frame.fit(written, messages)
+        return wrapping.fit(written, messages)
 
     def _find_habits(self, name: str, variables: str) -> Habits:
         return habits_of(self._printers[name], self._eos, json.loads(variables))
 
-    def _find_frame(
+    def _find_wrapping(
         self, roles: tuple[str, ...], trained: tuple[bool, ...], variables: str
     ) -> Wrapping | None:
         printer = self._printers[DEFAULT]
@@ -78,14 +87,18 @@ class Renderer:
 def _write(
     printer: Printer, conversation: Conversation, record_bytes: int
 ) -> tuple[Conversation, RenderedText]:
-    """The text, and the conversation as the template took it: some take arguments only as JSON text."""
+    """Return the conversation as the template took it, and its text.
+
+    Some templates take a tool call's arguments only as JSON text. If that fails too, the first error is raised.
+    """
     try:
         return conversation, printer.write(conversation, record_bytes)
     except BadRecord:
         other = conversation._replace(messages=list(map(_with_text_arguments, conversation.messages)))
-        if other == conversation or printer.try_write(other, record_bytes) is None:
-            raise
-        return other, printer.write(other, record_bytes)
+        if other != conversation:
+            with contextlib.suppress(BadRecord):
+                return other, printer.write(other, record_bytes)
+        raise
 
 
 def _with_text_arguments(message: Message) -> Message:

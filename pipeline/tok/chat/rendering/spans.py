@@ -16,9 +16,12 @@ from tok.corpus.records import BadRecord
 
 OTHER_TEMPLATE = "Give --chat-template one that writes it, or pass --on-error skip to leave such records out."
 ADD_MARKS = "Give --chat-template a copy with {% generation %} marks around what the assistant writes."
+PARTS_IN_WORDS = {AnchorKind.CALL: "a tool call", AnchorKind.INLINE_REASONING: "the reasoning"}
 
 
 class Rendered(NamedTuple):
+    """One conversation's text, with the spans that decide its ids and its mask."""
+
     text: str
     special: list[Span]  # the special tokens that are to be tokens
     trained: list[Span]  # in order, and apart
@@ -46,7 +49,7 @@ class AnchoredText:
         self._leads: dict[tuple[str, str], str] = {}
 
     def rendered(self, everything: bool) -> Rendered:
-        """With `everything`, all the text is trained on but the messages that are not."""
+        """Return the text with its spans. With `everything`, all of it is trained on but the messages that are not."""
         self._require_trained_messages()
         if not everything:
             return Rendered(self._text, self._special, self._spans(self._trained))
@@ -56,6 +59,7 @@ class AnchoredText:
         return Rendered(self._text, self._special, spans)
 
     def _anchor(self, conversation: Conversation) -> tuple[Anchored, list[Placed]]:
+        """Return the conversation anchored in the first manner that leaves its text unchanged, and the anchors."""
         printer = self._printer
         for manner in (*MANNERS, IGNORING_SPELLED):
             anchored = Anchored(conversation, self._text, manner, printer.openers)
@@ -74,23 +78,24 @@ class AnchoredText:
         )
 
     def _require_trained_messages(self) -> None:
-        """Templates drop what they do not know. Only reasoning may go, and the last answer's not if it is content."""
+        """Raise if the text lacks a part of a trained message, since templates drop what they do not know.
+
+        Only reasoning may go, but not that which lies within the content of the last message.
+        """
         for anchor in self._anchored.anchors:
             if anchor.message < 0 or anchor.number in self._first or not self._trained[anchor.message]:
                 continue
             is_last = anchor.message == len(self._messages) - 1
-            if anchor.kind is AnchorKind.REASONING or (
-                anchor.kind is AnchorKind.INLINE_REASONING and not is_last
-            ):
+            is_earlier_reasoning = anchor.kind is AnchorKind.INLINE_REASONING and not is_last
+            if anchor.kind is AnchorKind.REASONING or is_earlier_reasoning:
                 continue
-            parts = {AnchorKind.CALL: "a tool call", AnchorKind.INLINE_REASONING: "the reasoning"}
+            part = PARTS_IN_WORDS.get(anchor.kind, "the content")
             raise BadRecord(
-                f"the chat template leaves out {parts.get(anchor.kind, 'the content')} of message {anchor.message + 1}",
-                OTHER_TEMPLATE,
+                f"the chat template leaves out {part} of message {anchor.message + 1}", OTHER_TEMPLATE
             )
 
     def _spans(self, wanted: tuple[bool, ...]) -> list[Span]:
-        """Of those messages."""
+        """Return the spans of the wanted messages in order, with those that touch or overlap joined."""
         answers = {index for index, message in enumerate(self._messages) if message["role"] == "assistant"}
         chosen = {index for index, want in enumerate(wanted) if want}
         spans = [self._content(index) for index in chosen - answers]
@@ -107,16 +112,16 @@ class AnchoredText:
         return apart
 
     def _content(self, index: int) -> Span:
+        """Return the span of a message that is not the assistant's. It is empty if the template drops it."""
         if own := self._of_message[index]:
             return own[0].position, own[-1].position
-        if self._messages[index].get("content", "").strip() and self._lacks_anchors(index):
+        has_anchors = any(anchor.message == index for anchor in self._anchored.anchors)
+        if self._messages[index].get("content", "").strip() and not has_anchors:
             raise self._lost(index)
         return 0, 0
 
-    def _lacks_anchors(self, index: int) -> bool:
-        return all(anchor.message != index for anchor in self._anchored.anchors)
-
     def _marked(self, chosen: set[int], answers: set[int]) -> list[Span]:
+        """Return the spans that the template's `{% generation %}` marks give the chosen answers."""
         if not chosen:
             return []
         placed = [p for p in self._placed if p.anchor.kind is not AnchorKind.SPELLED]
@@ -133,6 +138,7 @@ class AnchoredText:
         return spans
 
     def _turn(self, index: int) -> Span:
+        """Return the span of an answer, in a template that has no marks."""
         own = self._of_message[index]
         start, end = self._start(index, own[0]), self._end(index, own[-1])
         others = (p.position for p in self._first.values() if p.anchor.message != index)
@@ -141,6 +147,7 @@ class AnchoredText:
         return start, end
 
     def _start(self, index: int, first: Placed) -> int:
+        """Return where an answer starts, which is where the generation prompt for it would end."""
         text, habits = self._text, self._habits
         earlier = [
             p for p in self._first.values() if p.anchor.message < index and p.position <= first.position
@@ -159,13 +166,13 @@ class AnchoredText:
         return first.position
 
     def _lead(self, index: int, since: Placed | None) -> str | None:
-        """What follows that anchor when the template asks for message `index`."""
+        """Return what follows the anchor `since` when the template asks for message `index`.
+
+        After the end of another speaker's message, that is rendered only once for each role and trailing space.
+        """
         previous = self._messages[index - 1]
-        if (
-            since is None
-            or since.anchor[:2] != (AnchorKind.END, index - 1)
-            or previous["role"] == "assistant"
-        ):
+        ends_previous = since is not None and since.anchor[:2] == (AnchorKind.END, index - 1)
+        if not ends_previous or previous["role"] == "assistant":
             return self._tail(index, since, prompt=True)
         content = previous["content"]
         key = previous["role"], content[len(content.rstrip()) :]
@@ -174,28 +181,31 @@ class AnchoredText:
         return self._leads.get(key)
 
     def _tail(self, count: int, since: Placed | None, prompt: bool) -> str | None:
-        """What follows that anchor in a rendering of the first `count` messages."""
+        """Return what follows the anchor `since` in a rendering of the first `count` messages, if that can be told."""
         whole = self._anchored.conversation
         some = whole._replace(messages=whole.messages[:count])
         written = self._printer.try_write(some, self._record_bytes, prompt)
         if written is None or (read := self._anchored.read(written)) is None:
             return None
+        text, placed = read
         if since is None:
-            return read[0]
-        return next((read[0][p.position :] for p in read[1] if p.anchor == since.anchor), None)
+            return text
+        return next((text[p.position :] for p in placed if p.anchor == since.anchor), None)
 
     def _end(self, index: int, last: Placed) -> int:
+        """Return where an answer ends, which is after the token that ends its turn."""
         text, position = self._text, last.position
         later = (p for p in self._first.values() if p.anchor.message > index and p.position >= position)
         following = next(later, None)
         limit = following.position if following else len(text)
         special = [(start, end) for start, end in self._special if position <= start < limit]
+        next_message = following.anchor.message if following else len(self._messages)
         if last.anchor.kind is AnchorKind.END:
             after = limit - len(text[position:limit].lstrip())
             for closing in self._habits.closings:
                 if text.startswith(closing, after):
                     return after + len(closing)
-        elif (following.anchor.message if following else len(self._messages)) == index + 1:
+        elif next_message == index + 1:
             for start, end in special:
                 if text[start:end] in self._habits.end_tokens:
                     return end
@@ -210,7 +220,7 @@ class AnchoredText:
 
 
 def _owners(placed: list[Placed], start: int, end: int, answers: set[int]) -> set[int]:
-    """The answers whose words lie between two marks or, if none do, the answer next to the marks."""
+    """Return the answers whose words lie between two marks or, if none do, the answer next to the marks."""
     if inside := {p.anchor.message for p in placed[start:end]} & answers:
         return inside
     for side in (reversed(placed[:start]), placed[end:]):

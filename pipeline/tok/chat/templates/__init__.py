@@ -1,1 +1,1 @@
-"""Choosing a chat template, and running it within limits."""
+"""Chat templates, and running them in a sandbox and within limits."""

@@ -39,7 +39,7 @@ class Runaway(Exception):
 
 
 class OutOfTime(BaseException):
-    """It passes through Jinja's own handlers, which catch any `Exception`."""
+    """The running template has used up its time. This is no `Exception`, which Jinja's own handlers would catch."""
 
 
 class Clock:
@@ -49,17 +49,19 @@ class Clock:
 
 
 def seconds_for(record_bytes: int) -> float:
+    """Return the processor time that a template may take for a record of that size."""
     return LEAST_SECONDS + SECONDS_PER_BYTE * record_bytes
 
 
 def runaway(error: BaseException) -> Runaway:
+    """Return the Runaway for a MemoryError or an OutOfTime."""
     if isinstance(error, MemoryError):
         return Runaway(f"takes more than its limit of {format_size(LEAST_MEMORY)} of memory")
     return Runaway(f"runs for longer than its limit of {LEAST_SECONDS} s")
 
 
 def within_limits(input_bytes: int, work: Callable[..., R], *arguments: Any) -> R:
-    """Return work(*arguments) from a process. Raises Runaway."""
+    """Return work(*arguments), run in another process. Raise Runaway if it passes a limit for that much input."""
     try:
         return in_a_process(_limited, input_bytes, work, *arguments)
     except ProcessDied as error:
@@ -78,7 +80,8 @@ def probe_within_limits(template_shown: str, work: Callable[..., R], *arguments:
 
 def _limited(input_bytes: int, work: Callable[..., R], *arguments: Any) -> R:
     def tick(*_: object) -> None:
-        # Within one call of C, no handler runs. The second timer then runs out, and ends the process.
+        # No Python handler runs during one long call into C. So each tick also winds up a second timer, which has
+        # no handler, and ends the process if the ticks stop.
         signal.setitimer(signal.ITIMER_VIRTUAL, 2 * seconds_for(input_bytes))
         Clock.seconds_left -= TICK_SECONDS
         if Clock.seconds_left < 0:
@@ -99,7 +102,10 @@ def _limited(input_bytes: int, work: Callable[..., R], *arguments: Any) -> R:
 
 
 def _limit_memory(more_bytes: int) -> None:
-    """Only Linux says what a process holds, and enforces the limit. One that is lower already stays."""
+    """Let this process grow by no more than `more_bytes`, unless its limit is lower already.
+
+    Only Linux says what a process holds and enforces the limit, so elsewhere this does nothing.
+    """
     with contextlib.suppress(FileNotFoundError):
         held = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         soft, hard = resource.getrlimit(resource.RLIMIT_AS)

@@ -24,7 +24,7 @@ from tok.base.sizes import format_size
 from tok.chat.templates.limits import Clock, OutOfTime, runaway, seconds_for
 from tok.corpus.records import BadRecord
 
-# The variables that a `{% generation %}` block writes before and after its body.
+# The variables that a `{% generation %}` tag writes before and after its body.
 MARK_START, MARK_END = "tok_mark_start", "tok_mark_end"
 LEAST_OUTPUT = 4_000_000  # characters that a template may write
 MOST_GROWTH = 32  # and more for each byte of the record
@@ -39,6 +39,8 @@ _PLAIN_ATTRIBUTES: dict[type, frozenset[str]] = {
 
 
 class _Generation(ext.Extension):
+    """The `{% generation %}` tag of `transformers`, with which a template marks what the assistant writes."""
+
     tags = {"generation"}  # noqa: RUF012
 
     def parse(self, parser: Parser) -> nodes.Node:
@@ -49,7 +51,11 @@ class _Generation(ext.Extension):
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
-    """Answers at once for a message's keys and for methods that change nothing, which halves a rendering."""
+    """Jinja's immutable sandbox, with a limit on the size of what `*` and `**` make.
+
+    It skips the safety checks for a message's keys and for methods that change nothing, which halves the time of a
+    rendering.
+    """
 
     intercepted_binops = frozenset(["*", "**"])
 
@@ -77,6 +83,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
 
 def _size_of_result(operator: str, left: Any, right: Any) -> int:
+    """Return about how many bits or items `*` or `**` would make, or 0 for operands that cannot grow."""
     if isinstance(left, int) and isinstance(right, int):
         return left.bit_length() * right if operator == "**" else left.bit_length() + right.bit_length()
     repeated, times = (right, left) if isinstance(left, int) else (left, right)
@@ -84,7 +91,7 @@ def _size_of_result(operator: str, left: Any, right: Any) -> int:
 
 
 class _Namespace(Namespace):
-    """Python would take names such as `__html__` for methods of the object."""
+    """Jinja's namespace, without names such as `__html__`, which Python would take for methods of the object."""
 
     def __init__(self, /, *args: Any, **kwargs: Any) -> None:
         super().__init__()
@@ -98,7 +105,7 @@ class _Namespace(Namespace):
 
 
 def _new_dict(*args: Any, **kwargs: Any) -> dict[Any, Any]:
-    """In place of the class, through which `dict.update(message, ...)` would change a message."""
+    """Return a dict. Templates get this and not the class, whose `dict.update(message, ...)` would change a message."""
     return dict(*args, **kwargs)
 
 
@@ -116,25 +123,30 @@ def _tojson(
     separators: Any = None,
     sort_keys: bool = False,
 ) -> str:
-    """Jinja's own would escape HTML, and sort the keys."""
+    """Return JSON as `transformers` writes it. Jinja's own filter would escape HTML, and sort the keys."""
     return json.dumps(
         value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
     )
 
 
 def _clock(date: str | None) -> Callable[[str], str]:
+    """Return the template's `strftime_now`, for which it is always the midnight that begins that date."""
     midnight = datetime.datetime.fromisoformat(date or "2000-01-01")
     cached = functools.lru_cache(16)(midnight.strftime)
-    return lambda format: cached(format)  # which has no attributes for a template to reach
+    return lambda format: cached(
+        format
+    )  # unlike the cache, a lambda has no attributes for a template to reach
 
 
 class RenderedText(NamedTuple):
+    """What a template wrote for one conversation."""
+
     text: str
-    marks: list[int]  # how much had been written as each `{% generation %}` block began and ended
+    marks: list[int]  # the position in the text of each `{% generation %}` and `{% endgeneration %}`
 
 
 class _Mark:
-    """Is written as nothing, and tells when."""
+    """A value that a template writes as no text, and that calls back when it is written."""
 
     def __init__(self, on_write: Callable[[], None]) -> None:
         self._on_write = on_write
@@ -175,7 +187,7 @@ class Program:
         }
 
     def run(self, variables: Mapping[str, Any], record_bytes: int) -> RenderedText:
-        """Return the text. The limits are wider for a longer record."""
+        """Return what the template writes with those variables. The limits are wider for a longer record."""
         parts, size, limit = [], 0, LEAST_OUTPUT + MOST_GROWTH * record_bytes
         marks: list[int] = []
         mark = _Mark(lambda: marks.append(size))
@@ -186,14 +198,14 @@ class Program:
         try:
             for part in self._template.root_render_func(context):
                 parts.append(part)
-                if (size := size + len(part)) > limit:
+                size += len(part)
+                if size > limit:
                     break
         except (MemoryError, OutOfTime) as error:
             raise runaway(error) from None
         except Exception as error:  # the template's own, or any that its expressions cause
-            cause = (
-                str(error) if isinstance(error, jinja2.TemplateError) else f"{type(error).__name__}: {error}"
-            )
+            kind = "" if isinstance(error, jinja2.TemplateError) else f"{type(error).__name__}: "
+            cause = f"{kind}{error}"
             raise BadRecord(f"the chat template refuses this conversation: {cause[:500]}") from None
         finally:
             Clock.seconds_left = math.inf
