@@ -1,4 +1,8 @@
-"""What the audits of shards and of packed rows share."""
+"""The checks that `tok verify` makes of both shards and packed rows.
+
+Each check compares something that a manifest states with what the files hold, and yields a `Problem` where they
+differ. So it finds a wrong manifest even when every checksum is right.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -16,6 +20,8 @@ from tok.vocab.stored import StoredVocab
 
 
 class Problem(NamedTuple):
+    """One thing that is wrong with a folder."""
+
     name: str  # of the file that is wrong
     text: str
 
@@ -25,16 +31,19 @@ class Problem(NamedTuple):
 
 
 def in_manifest(what: str, stated: int, actual: int) -> Iterator[Problem]:
+    """Yield a problem if the manifest states another count of `what` than the actual one."""
     if stated != actual:
         yield Problem.of_manifest(f"it says {stated:,} {what}, and there are {actual:,}")
 
 
 def rises_to(offsets: Array, total: int) -> bool:
+    """Return whether the offsets start at 0, never fall, and end at `total`."""
     return bool(offsets[0] == 0 and offsets[-1] == total and (offsets[1:] >= offsets[:-1]).all())
 
 
 def id_problems(reader: FolderReader, tokens: Stored, size: int) -> Iterator[Problem]:
-    if (largest := int(reader.array(tokens).max(initial=0))) >= size:
+    largest = int(reader.array(tokens).max(initial=0))
+    if largest >= size:
         yield Problem(
             tokens.file.name, f"it holds the id {largest:,}, and the vocabulary has {size:,} pieces"
         )
