@@ -37,7 +37,7 @@ def test_a_line_of_a_gigabyte_of_ids(vocab):
     os.truncate(write("a.jsonl", start), 1000 * MEGABYTE)
     for name in ("a.jsonl.gz", "a.jsonl"):
         said = capped("import", name, "--from=ids", "--vocab", vocab)
-        assert f"{name}:2: the line is longer than the limit of 64 MB" in said
+        assert f"{name}:2: a document is larger than the limit of 64 MB" in said
 
 
 @pytest.mark.parametrize(("name", "start"), [("a.parquet.gz", b"PAR1"), ("a.arrow.gz", b"ARROW1")])

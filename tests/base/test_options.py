@@ -13,7 +13,7 @@ from helpers.support import ROOT, contents, jsonl, run, stories, write
 from tok.base.keywords import with_keywords
 from tok.stages.export.command import EXPORTERS
 from tok.stages.export.options import ExportOptions
-from tok.stages.importing.kinds import KINDS
+from tok.stages.importing.kinds.registry import KINDS
 from tok.stages.importing.options import ImportOptions
 from tok.stages.shard.options import ShardOptions
 from tok.stages.vocab.options import LearnOptions

@@ -143,6 +143,7 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
     every_row: bool = False  # in a table, titles and any header are records too, with fewer cells if need be
     all_columns: bool = False  # `Records.whole` will be asked for, so a table's other columns are read too
     table_bytes: int | None = None  # of memory, for the columns of Parquet that one job reads together
+    batch_rows: int | None = None  # read Parquet and Arrow so many rows at a time, whatever their size
     head_only: bool = False  # only the first chunk will be asked for
 
     @property

@@ -82,15 +82,18 @@ def test_files_that_differ_in_their_field_are_both_named():
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("keep", [(), ("b",)])
 def test_whole_records(kind, keep):
-    from tok.corpus.formats.registry import stream_chunks
+    from tok.corpus.formats.interface import Extent
+    from tok.corpus.formats.registry import reader_of
     from tok.corpus.options import Reading
+    from tok.corpus.records import Budget
     from tok.corpus.sources.discovery import Search, find_sources, named
 
     records = [{"a": "x y", "b": "k"}, {"a": "é", "b": "l"}]
     if kind != "csv":
         records = [record | {"turns": [{"say": "s"}, {"call": "c"}]} for record in records]
     ((source,),) = named([find_sources(save(kind, records), Search())])
-    (chunk,) = stream_chunks(source, 1 << 20, Reading(keep=keep, whole_records=True), False)
+    reading = Reading(keep=keep, whole_records=True)
+    (chunk,) = reader_of(source, reading).chunks(Extent(source, 0), Budget(1 << 20), reading)
     parsed = chunk.load().parse(pa.array([0, 1]).to_numpy())
     assert list(map(json.loads, parsed.texts[0].strings())) == records
     assert list(parsed.kept) == ([["k", "l"]] if keep else [])

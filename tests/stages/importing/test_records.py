@@ -1,16 +1,20 @@
 """`tok import --from ids`."""
 
 import gzip
+import re
+import struct
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from msgspec.structs import replace
 
 import tok
-from helpers.support import ids_in, jsonl, wordpiece, write
+from helpers.support import ids_in, jsonl, use_blocks_of, wordpiece, write
 from tok.base.progress import Reporter
 from tok.reports.verification import verify
+from tok.stages.importing.kinds import records as record_files
 
 VOCAB = wordpiece([f"w{n}" for n in range(70)])
 START, END = 2, 3
@@ -38,7 +42,7 @@ def imported(inputs, **options):
 
 @pytest.mark.parametrize("name", KINDS)
 def test_the_frame_and_the_padding_are_stripped(name, monkeypatch):
-    monkeypatch.setattr("tok.stages.importing.json_lines.BLOCK_BYTES", 300)
+    use_blocks_of(monkeypatch, 300)
     documents = [[5 + n] * (n % 4) for n in range(14)]
     records = [
         {"input_ids": [START, *ids, END, 0, 0], "attention_mask": [1] * (len(ids) + 2) + [0, 0], "labels": 1}
@@ -105,7 +109,7 @@ def test_json_lines_as_people_save_them():
 )
 def test_a_bad_record_is_named(name, bad, message):
     save(name, [{"input_ids": [5], "labels": [5]}] * 7 + [bad])
-    with pytest.raises(tok.TokError, match=rf"{name}(:|, row )8\b.*{message}"):
+    with pytest.raises(tok.TokError, match=rf"{name}:8\b.*{message}"):
         imported(name, shard_size=100)
 
 
@@ -118,6 +122,79 @@ def test_a_wrong_or_cut_file(name):
     save(name, [{"input_ids": [5] * 20}] * 5)
     with pytest.raises(tok.TokError, match=f"{name}( is cut short|:5: invalid JSON)"):
         imported(write(name, Path(name).read_bytes()[:-20]))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("size", [7, 1000])
+def test_lines_end_and_are_numbered_as_for_any_command(ending, size):
+    lines = ['{"input_ids": [5, 6], "score": NaN}', "", "\ufeff\ufeff[7]", "[8]"]
+    imported(write("x.jsonl", ending.join(lines)), shard_size=size)
+    assert ids_in("in") == [[5, 6], [7], [8]]
+    assert tok.open("in").locate(2) == ("x.jsonl", 4)
+    with pytest.raises(tok.TokError, match=r"x\.jsonl:5: invalid JSON: .* at column 4"):
+        imported(write("x.jsonl", ending.join([*lines, "[9 9]"])), shard_size=size)
+
+
+@pytest.mark.parametrize("name", ["x.parquet", "x.arrow", "x.feather"])
+def test_a_table_is_known_by_its_content_and_may_be_compressed_from_outside(name):
+    data = Path(save(name, [{"input_ids": [5, 6]}, {"input_ids": [7]}])).read_bytes()
+    for path in (
+        write(f"{name}.gz", gzip.compress(data)),
+        write("a.gz", gzip.compress(data)),
+        write("b", data),
+    ):
+        imported(path)
+        assert ids_in("in") == [[5, 6], [7]]
+
+
+def test_a_table_with_no_rows_needs_no_columns_but_an_empty_file_is_no_table():
+    write("c/.keep", "")
+    for name in ("c/a.parquet", "c/c.parquet"):
+        pq.write_table(pa.table({}), name)
+    save("c/b.parquet", [{"input_ids": [5]}])
+    assert imported("c").documents == 1
+    write("c/d.parquet", b"")
+    with pytest.raises(tok.TokError, match=r"d\.parquet is cut short"):
+        imported("c")
+
+
+def test_a_later_file_must_have_the_columns_of_the_first():
+    files = [
+        save("a.jsonl", [{"input_ids": [5]}]),
+        Path(save("b.parquet", [{"input_ids": [5], "labels": [5]}])),
+    ]
+    with pytest.raises(tok.TokError, match=r"b\.parquet has 'input_ids', 'labels', where the first record"):
+        imported(files)
+
+
+def test_damaged_offsets_in_an_arrow_file():
+    data = Path(save("x.arrow", [{"input_ids": [5] * 7}] * 3)).read_bytes()
+    write("x.arrow", data.replace(struct.pack("<4i", 0, 7, 14, 21), struct.pack("<4i", 0, 15, 14, 21)))
+    with pytest.raises(tok.TokError, match=r"x\.arrow is cut short or damaged"):
+        imported("x.arrow")
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        ("x.jsonl", "[5]\n[6]\n".encode("utf-16"), "x.jsonl: the file has NUL bytes, as UTF-16"),
+        ("x.jsonl", b'[5]\n{"input_ids": [5], "by": "Ren\xe9"}', "x.jsonl:2: the text is not valid UTF-8"),
+        ("x.json", b'{\n "input_ids": [5]\n}', "x.json holds JSON that is spread over several lines"),
+        ("x.npy", b"\x93NUMPY\1\0", "x.npy: the file is a NumPy array"),
+        ("x.jsonl.gz", gzip.compress(b"[5]\n" * 99, mtime=0)[:-9], "x.jsonl.gz is cut short"),
+        (
+            "x.jsonl",
+            b"[5]\n" * 30 + b"[" + b"5," * 99 + b"5]",
+            "x.jsonl:31: a document is larger than the limit",
+        ),
+    ],
+    ids=["utf-16", "cp1252", "pretty-printed", "numpy", "cut", "too long"],
+)
+def test_a_file_is_refused_as_by_any_command_with_advice_that_suits_import(name, data, message, monkeypatch):
+    monkeypatch.setattr(record_files, "JSON_LINES", replace(record_files.JSON_LINES, max_document_bytes=100))
+    with pytest.raises(tok.TokError, match=message) as caught:
+        imported(write(name, data), shard_size=50)
+    assert not re.search("encoding|format|max.document|reads text", caught.value.advice)
 
 
 @pytest.mark.slow

@@ -40,8 +40,8 @@ def llmc(name, ids, magic=20240520, version=1, dtype="<u2"):
 @pytest.fixture
 def small_blocks(monkeypatch):
     for module in ("flat", "megatron"):
-        monkeypatch.setattr(f"tok.stages.importing.{module}.BLOCK_TOKENS", 17)
-    monkeypatch.setattr("tok.stages.importing.megatron.DOCUMENTS_AT_ONCE", 5)
+        monkeypatch.setattr(f"tok.stages.importing.kinds.{module}.BLOCK_TOKENS", 17)
+    monkeypatch.setattr("tok.stages.importing.kinds.megatron.DOCUMENTS_AT_ONCE", 5)
     monkeypatch.setattr(token_files, "LLMC_FILE_TOKENS", 50)
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 

@@ -4,6 +4,7 @@ import codecs
 import re
 import select
 from collections.abc import Iterator
+from contextlib import closing, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ import numpy as np
 from tok import _native
 from tok.base.arrays import Bytes, Int64s, offsets_of
 from tok.base.hashing import checksum
+from tok.corpus.formats.interface import Extent
 from tok.corpus.options import Reading
 from tok.corpus.records import BLOCK_BYTES, Budget, too_large
+from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.sources.compression import UncopiedStream
 from tok.corpus.sources.ranges import ReadAhead
 from tok.corpus.sources.source import Oversized, Source
@@ -140,6 +143,26 @@ def read_block(source: Source | ReadAhead, start: int, stop: int, limit: int) ->
             data += more
     block = memoryview(data)[first:last]
     return block if start else without_bom(block)
+
+
+def range_blocks(source: Source, start: int, stop: int, limit: int) -> Iterator[memoryview]:
+    """Yield those same lines in blocks. A remote file's blocks are cut from large requests."""
+    ahead = ReadAhead(source, max(start - 1, 0), stop + SLACK_BYTES) if source.is_remote else None
+    with closing(ahead) if ahead else nullcontext():
+        for first in range(start, stop, BLOCK_BYTES):
+            yield read_block(ahead or source, first, min(first + BLOCK_BYTES, stop), limit)
+
+
+def lines_before(extent: Extent) -> int:
+    """Return the number of lines, or rows, of the file before the extent. It may have to read all of them."""
+    if extent.first_line is not None or extent.kind != "bytes":
+        return extent.first_line or 0
+    return sum(map(count_lines, range_blocks(extent.source, 0, extent.start, ENDLESS)))
+
+
+def place_in(extent: Extent, line: int) -> str:
+    """Return `file:line` for a message, given a line or row that is counted from 0 at the extent's start."""
+    return f"{extent.source.shown}:{lines_before(extent) + line + 1}"
 
 
 def stream_blocks(

@@ -1,22 +1,34 @@
-"""Plain text, JSON Lines and JSON: read in blocks of whole lines, the first of which says which it is."""
+"""The reader of plain text, JSON Lines and JSON.
+
+All three are read in blocks of whole lines, and the first block says which of them a file is. A plain file is divided
+into ranges of bytes. A compressed file, a pipe, or one whose records are not lines is read as a stream.
+"""
 
 import codecs
 import functools
 import itertools
 from collections.abc import Callable, Iterator
-from contextlib import closing
 
 from tok.corpus.findings import Finding
 from tok.corpus.formats.interface import Extent, FormatReader, named_format
 from tok.corpus.formats.json.lines import jsonl_records, layout_of_lines
 from tok.corpus.formats.json.whole import whole_chunks
-from tok.corpus.formats.lines import NOT_BLANK, SLACK_BYTES, read_block, stream_blocks
+from tok.corpus.formats.lines import (
+    NOT_BLANK,
+    Lines,
+    lines_before,
+    lines_of,
+    oversized,
+    range_blocks,
+    read_block,
+    stream_blocks,
+)
 from tok.corpus.formats.opening import OPENS_STRING, is_read_whole, line_format
 from tok.corpus.formats.text import text_records
 from tok.corpus.options import Reading
 from tok.corpus.records import BLOCK_BYTES, Budget, Chunk, Records
-from tok.corpus.sources.ranges import ReadAhead
-from tok.corpus.sources.source import Source
+from tok.corpus.selection.slices import ENDLESS
+from tok.corpus.sources.source import Oversized, Source
 
 ToRecords = Callable[[memoryview], Records]
 QUOTED_LINES = Finding(
@@ -28,22 +40,13 @@ QUOTED_LINES = Finding(
 def to_records(
     source: Source, format: str, head: memoryview, reading: Reading, paired: bool = False
 ) -> ToRecords:
+    """Return the function that makes records of each block of a file, given its format and its first block."""
     if format == "text":
         return functools.partial(text_records, reading=reading)
     layout = layout_of_lines(source.shown, head, reading)
     inferred = named_format(source, reading) is None and OPENS_STRING.match(head)
     finding = QUOTED_LINES if inferred else layout.finding
     return lambda data: jsonl_records(data, layout, finding, reading, paired)
-
-
-def head_of(source: Source, reading: Reading) -> memoryview:
-    """A plain file's first lines that are not blank."""
-    step = 1 << 16
-    for start in range(0, source.size or 0, step):
-        data = read_block(source, start, min(start + step, source.size or 0), reading.max_document_bytes)
-        if NOT_BLANK.search(data):
-            return data
-    return memoryview(b"")
 
 
 def divide(source: Source, shard_bytes: int, reading: Reading) -> list[Extent]:
@@ -56,7 +59,7 @@ def divide(source: Source, shard_bytes: int, reading: Reading) -> list[Extent]:
 
 
 def _has_byte_ranges(source: Source, reading: Reading) -> bool:
-    """Whether any range of its bytes can be read alone."""
+    """Tell whether any range of the file's bytes can be read alone."""
     if reading.encoding != "utf-8" or reading.docs != "line" or not source.access.has_ranges:
         return False
     named = named_format(source, reading)
@@ -66,37 +69,52 @@ def _has_byte_ranges(source: Source, reading: Reading) -> bool:
     return head is not None and not is_read_whole(named, head.removeprefix(codecs.BOM_UTF8), reading)
 
 
+def read_lines(extent: Extent, reading: Reading) -> Iterator[tuple[int, Lines]]:
+    """Yield an extent's lines unparsed, a block at a time, each after the number of the extent's lines before it."""
+    source, count = extent.source, 0
+    if extent.kind == "bytes":
+        blocks = range_blocks(source, extent.start, extent.stop, reading.max_document_bytes)
+    else:
+        blocks = (block.data for block in stream_blocks(source, reading, Budget(ENDLESS)))
+    try:
+        for data in filter(len, blocks):
+            lines = lines_of(data, reading, keep_blank=False)
+            yield count, lines
+            count += lines.total
+    except Oversized as error:
+        raise oversized(source, lines_before(extent) + count + error.line + 1, reading) from None
+
+
 def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
-    if extent.kind == "bytes" and extent.source.is_remote:
-        return _fetched_chunks(extent.source, extent.start, extent.stop, reading)
     if extent.kind == "bytes":
         return _range_chunks(extent.source, extent.start, extent.stop, reading)
     return _stream_chunks(extent.source, budget, reading)
 
 
 def _range_chunks(source: Source, start: int, stop: int, reading: Reading) -> Iterator[Chunk]:
-    """The workers read these themselves."""
-    convert = _to_records_by_head(source, reading)
+    """Yield the chunks of a range of bytes. Those of a local file are read by the workers that load them."""
+    head, limit = _head_of(source, reading), reading.max_document_bytes
+    convert = to_records(source, line_format(source, head, reading) if head else "text", head, reading)
 
     def load(first: int) -> Records:
-        return convert(read_block(source, first, min(first + BLOCK_BYTES, stop), reading.max_document_bytes))
+        return convert(read_block(source, first, min(first + BLOCK_BYTES, stop), limit))
 
-    for first in range(start, stop, BLOCK_BYTES):
-        yield Chunk(functools.partial(load, first))
-
-
-def _fetched_chunks(source: Source, start: int, stop: int, reading: Reading) -> Iterator[Chunk]:
-    """The same blocks, cut from large requests."""
-    convert = _to_records_by_head(source, reading)
-    with closing(ReadAhead(source, max(start - 1, 0), stop + SLACK_BYTES)) as ahead:
-        for first in range(start, stop, BLOCK_BYTES):
-            block = read_block(ahead, first, min(first + BLOCK_BYTES, stop), reading.max_document_bytes)
+    if source.is_remote:
+        for block in range_blocks(source, start, stop, limit):
             yield Chunk(functools.partial(convert, block), size=len(block))
+    else:
+        for first in range(start, stop, BLOCK_BYTES):
+            yield Chunk(functools.partial(load, first))
 
 
-def _to_records_by_head(source: Source, reading: Reading) -> ToRecords:
-    head = head_of(source, reading)
-    return to_records(source, line_format(source, head, reading) if head else "text", head, reading)
+def _head_of(source: Source, reading: Reading) -> memoryview:
+    """Return a plain file's first lines that are not all blank."""
+    step = 1 << 16
+    for start in range(0, source.size or 0, step):
+        data = read_block(source, start, min(start + step, source.size or 0), reading.max_document_bytes)
+        if NOT_BLANK.search(data):
+            return data
+    return memoryview(b"")
 
 
 def _stream_chunks(source: Source, budget: Budget, reading: Reading) -> Iterator[Chunk]:
@@ -104,7 +122,7 @@ def _stream_chunks(source: Source, budget: Budget, reading: Reading) -> Iterator
     unit = reading.docs if is_text else "line"
     blocks = stream_blocks(source, reading, budget, unit)
     convert: ToRecords | None = None
-    blank = functools.partial(text_records, reading=reading)
+    blank = functools.partial(text_records, reading=reading)  # for blank blocks before the first record
     for block in blocks:
         if convert is None and NOT_BLANK.search(block.data):
             format = line_format(source, block.data, reading)
@@ -112,9 +130,8 @@ def _stream_chunks(source: Source, budget: Budget, reading: Reading) -> Iterator
                 yield from whole_chunks(source, itertools.chain([block], blocks), budget.shard_bytes, reading)
                 return
             convert = to_records(source, format, block.data, reading)
-        yield Chunk(
-            functools.partial(convert or blank, block.data), block.ends_shard, block.urgent, len(block.data)
-        )
+        load = functools.partial(convert or blank, block.data)
+        yield Chunk(load, block.ends_shard, block.urgent, len(block.data))
 
 
 READER = FormatReader(chunks, divide)

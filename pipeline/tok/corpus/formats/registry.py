@@ -1,15 +1,16 @@
-"""Finding the reader of a source."""
+"""Finding the reader of a source, and dividing the source with it.
+
+A format's module is imported only when a source needs it, so a run pays for none that it does not read.
+"""
 
 import functools
 import importlib
-from collections.abc import Iterator
 
 from tok.corpus.format_table import FORMATS
 from tok.corpus.formats import paired
 from tok.corpus.formats.interface import Extent, FormatReader, named_format
 from tok.corpus.formats.json import values
 from tok.corpus.options import Reading
-from tok.corpus.records import Budget, Chunk
 from tok.corpus.sources.source import Source
 
 
@@ -20,7 +21,7 @@ def reader_of(source: Source, reading: Reading) -> FormatReader:
         return values.READER
     if source.partners:
         return paired.READER
-    return _reader(named_format(source, reading) or "text")  # whose reader also tells JSON by its opening
+    return _reader(named_format(source, reading) or "text")  # that reader also recognises JSON
 
 
 @functools.cache
@@ -29,6 +30,9 @@ def _reader(format: str) -> FormatReader:
     return reader
 
 
-def stream_chunks(source: Source, shard_bytes: int, reading: Reading, live: bool) -> Iterator[Chunk]:
-    """A source from start to end."""
-    return reader_of(source, reading).chunks(Extent(source, 0), Budget(shard_bytes, live), reading)
+def extents_of(source: Source, shard_bytes: int, reading: Reading) -> list[Extent]:
+    """Return the source's extents: about one for each shard if its format allows that, or else a single one."""
+    if extents := reader_of(source, reading).divide(source, shard_bytes, reading):
+        return extents
+    size = sum(file.size or 0 for file in source.files) if source.partners else source.size or 0
+    return [Extent(source, size)]

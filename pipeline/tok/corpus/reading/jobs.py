@@ -7,7 +7,7 @@ import msgspec
 from tok.base.hashing import digest
 from tok.corpus.findings import Findings
 from tok.corpus.formats.interface import Extent, FormatReader
-from tok.corpus.formats.registry import reader_of
+from tok.corpus.formats.registry import extents_of, reader_of
 from tok.corpus.options import Reading
 from tok.corpus.selection.slices import RecordChoice
 from tok.corpus.sources.source import USUAL_COMPRESSION, Source
@@ -62,9 +62,8 @@ def divide_into_jobs(sources: list[Source], shard_bytes: int, reading: Reading) 
     runs: list[list[Extent]] = []
     room = -1  # what the last job can still take
     for source in sources:
-        reader = reader_of(source, reading)
-        weight = _weight(source, reader)
-        extents = reader.divide(source, shard_bytes, reading) or [_whole(source)]
+        weight = _weight(source, reader_of(source, reading))
+        extents = extents_of(source, shard_bytes, reading)
         if (
             len(extents) == 1
             and weight is not None
@@ -87,9 +86,3 @@ def _weight(source: Source, reader: FormatReader) -> int | None:
             return None
         weight += file.size * (USUAL_COMPRESSION if reader.compresses or file.is_compressed else 1)
     return weight
-
-
-def _whole(source: Source) -> Extent:
-    return Extent(
-        source, sum(file.size or 0 for file in source.files) if source.partners else source.size or 0
-    )

@@ -11,7 +11,7 @@ import numpy as np
 from tok.base.arrays import Int64s
 from tok.base.errors import TokError
 from tok.corpus.formats.interface import Extent
-from tok.corpus.formats.lines import count_lines, oversized, read_block
+from tok.corpus.formats.lines import lines_before, oversized
 from tok.corpus.formats.registry import reader_of
 from tok.corpus.options import Reading
 from tok.corpus.reading.jobs import ReadJob
@@ -93,11 +93,9 @@ def read_job(
             raise _InSpan(item.extent, error) from None
 
     def place(extent: int, line: int, fault: Fault) -> tuple[str, int]:
-        return job.extents[extent].source.files[fault.file].shown, lines_before(
-            extent
-        ) + line + fault.line + 1
+        return job.extents[extent].source.files[fault.file].shown, first_line(extent) + line + fault.line + 1
 
-    lines_before = functools.cache(lambda extent: _first_line(job.extents[extent]))
+    first_line = functools.cache(lambda extent: lines_before(job.extents[extent]))
     lines = [0] * len(job.extents)
     shown = [0] * len(job.extents)
     unsized = job.once
@@ -122,7 +120,7 @@ def read_job(
     except _InSpan as found:
         source, error, line = job.extents[found.extent].source, found.error, lines[found.extent]
         if isinstance(error, Oversized):
-            raise oversized(source, lines_before(found.extent) + line + error.line + 1, reading) from None
+            raise oversized(source, first_line(found.extent) + line + error.line + 1, reading) from None
         check_unchanged([source])
         raise fault_error(place(found.extent, line, error.fault), error.fault) from None
     runtime.advance(max(0, job.size - sum(shown)))
@@ -147,16 +145,6 @@ def _weight(job: ReadJob, item: PlacedChunk) -> float:
 def _stored(extent: Extent, size: int, reading: Reading) -> int:
     """About how many bytes on disk gave `size` bytes of text."""
     return size // 3 if extent.source.is_compressed or reader_of(extent.source, reading).compresses else size
-
-
-def _first_line(extent: Extent) -> int:
-    """The lines of the file before the extent. Counting them is left until a message needs them."""
-    if extent.first_line is not None or extent.kind != "bytes":
-        return extent.first_line or 0
-    starts = range(0, extent.start, BLOCK_BYTES)
-    return sum(
-        count_lines(read_block(extent.source, s, min(s + BLOCK_BYTES, extent.start), ENDLESS)) for s in starts
-    )
 
 
 def _numbered(

@@ -11,9 +11,10 @@ from tok.base.errors import TokError
 from tok.base.options import flags_for
 from tok.base.progress import Reporter
 from tok.base.sizes import format_size
-from tok.corpus.formats.interface import named_format
-from tok.corpus.formats.registry import stream_chunks
+from tok.corpus.formats.interface import Extent, named_format
+from tok.corpus.formats.registry import reader_of
 from tok.corpus.options import CorpusOptions
+from tok.corpus.records import Budget
 from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.selection.splits import Corpus, open_corpus
 from tok.corpus.sources.discovery import Paths
@@ -123,17 +124,16 @@ def _share_of(corpus: Corpus, lines: bytearray, total: int) -> float | None:
     format = named_format(first, corpus.reading)
     if first.partners or format == "arrow":
         return None if any(file.is_compressed for file in first.files) else len(lines) / total
-    if format == "parquet":
-        from tok.corpus.formats.columnar.parquet import row_groups
-
-        records, stored = sum(rows for rows, _ in row_groups(first, corpus.reading)), first.size or 0
+    reader = reader_of(first, corpus.reading)
+    if reader.count:
+        records, stored = reader.count(Extent(first, 0), corpus.reading), first.size or 0
     else:
         with first.open_raw() as raw:
             records, stored = 0, first.size or 0
             piped = msgspec.structs.replace(
                 first, size=None, stream=raw
             )  # so that `raw` tells how far it read
-            for chunk in stream_chunks(piped, ENDLESS, corpus.reading, False):
+            for chunk in reader.chunks(Extent(piped, 0), Budget(ENDLESS), corpus.reading):
                 records += len(chunk.load().lines)
                 if records >= wanted:
                     stored = raw.tell()

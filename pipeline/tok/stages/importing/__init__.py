@@ -1,1 +1,1 @@
-"""`tok import`: from ids that other tools wrote to shards. Each kind of file has a module that cuts it into pieces."""
+"""`tok import` makes shards from ids that other tools wrote. kinds/ has a module for each kind of file."""

@@ -9,10 +9,11 @@ from tok.corpus.selection.splits import Corpus, guard_of
 from tok.corpus.sources.source import Source
 from tok.stages.driver.drive import Run, Stage, drive
 from tok.stages.driver.origin import origin_of_shards
+from tok.stages.importing.id_blocks import Rules
+from tok.stages.importing.inputs import find_inputs
 from tok.stages.importing.job import ImportPlan, fill_manifest, import_job
-from tok.stages.importing.kinds import ImportRequest, find_inputs
+from tok.stages.importing.kinds.extents import ImportRequest
 from tok.stages.importing.options import ImportOptions
-from tok.stages.importing.pieces import Rules
 from tok.stages.importing.preparing import plan_split
 from tok.stages.named_tokens import warn_of_ordinary_pieces
 from tok.stages.shard.checks import refuse_to_lose_documents, warn_of_contents

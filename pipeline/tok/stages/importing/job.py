@@ -1,4 +1,4 @@
-"""One job of `tok import`: a piece's documents go into a shard, or into several if it is a stream.
+"""One job of `tok import`: an extent's documents go into a shard, or into several if it is a stream.
 
 Copying ids costs no more than proving them unchanged. So a job whose record does not have its inputs' present
 hints is simply done again, which gives the same files.
@@ -15,7 +15,8 @@ from tok.base.arrays import Array
 from tok.base.hashing import checksum, digest
 from tok.run.jobs import Runtime
 from tok.stages.driver.drive import Plan
-from tok.stages.importing.pieces import IdBlock, Piece, Rules
+from tok.stages.importing.id_blocks import IdBlock, Rules
+from tok.stages.importing.kinds.extents import IdExtent
 from tok.storage.folders.folder import Folder
 from tok.storage.folders.notes import read_note
 from tok.tokens.shards.manifest import Shard, ShardsManifest
@@ -37,7 +38,7 @@ class Importing:
 
 @dataclass(frozen=True)
 class ImportJob:
-    piece: Piece
+    extent: IdExtent
     key: str
     hint: str  # empty if only the content can tell whether the inputs have changed
     is_committed = False
@@ -48,10 +49,10 @@ class ImportJob:
 
     @property
     def size(self) -> int:
-        return self.piece.size
+        return self.extent.size
 
     def describe(self) -> str:
-        return f"{self.piece.source.name}, from {self.piece.start:,}"
+        return f"{self.extent.source.name}, from {self.extent.start:,}"
 
 
 class Record(msgspec.Struct):
@@ -82,20 +83,20 @@ def import_job(settings: Importing, job: ImportJob, runtime: Runtime) -> JobResu
 
 
 def _write_shards(settings: Importing, job: ImportJob) -> Iterator[Shard]:
-    blocks = job.piece.blocks(settings.rules)
+    blocks = job.extent.blocks(settings.rules)
     block, index = next(blocks, None), 0
     while block is not None:
         with ShardWriter(settings.folder, [settings.vocab.dtype], 0, settings.token_arrays) as writer:
             lines = written = 0
             digests: list[str] = []
-            while block is not None and not (job.piece.is_stream and written >= settings.shard_bytes):
+            while block is not None and not (job.extent.is_stream and written >= settings.shard_bytes):
                 ids = block.ids.astype(settings.vocab.dtype, copy=False)
                 writer.add(_encoded(block, ids, settings.vocab), lines)
                 lines, written = lines + block.line_count, written + ids.nbytes
                 arrays = (ids, block.offsets) if block.mask is None else (ids, block.offsets, block.mask)
                 digests += map(checksum, arrays)
                 block = next(blocks, None)
-            writer.end_stretch(job.piece.source.name, 0, lines, writer.documents, digest(digests))
+            writer.end_stretch(job.extent.source.name, 0, lines, writer.documents, digest(digests))
             yield writer.publish(job.key, index, last=block is None)
         index += 1
 
@@ -109,7 +110,7 @@ def _encoded(block: IdBlock, ids: Array, vocab: StoredVocab) -> Encoded:
 def fill_manifest(plan: ImportPlan, jobs: Sequence[ImportJob], results: Sequence[JobResult]) -> None:
     manifest, line = plan.target.manifest, 0
     for job, result in zip(jobs, results, strict=True):
-        line = line if job.piece.start else 0
+        line = line if job.extent.start else 0
         for shard in result.shards:
             (stretch,) = shard.stretches
             placed = msgspec.structs.replace(stretch, first_line=line)

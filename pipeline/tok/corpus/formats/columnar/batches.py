@@ -2,7 +2,8 @@
 
 import functools
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing, nullcontext
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from tok._native import Texts
 from tok.base.arrays import Int64s, offsets_of
 from tok.base.hashing import checksum, digest
-from tok.corpus.formats.columnar.columns import WantedColumns, pyarrow_for, take_column
+from tok.corpus.formats.columnar.columns import WantedColumns, find_columns, pyarrow_for, take_column
+from tok.corpus.formats.interface import Batches, Extent
 from tok.corpus.formats.json.layout import JsonLayout
 from tok.corpus.formats.json.values import element_records
 from tok.corpus.options import Reading
@@ -29,6 +31,7 @@ from tok.corpus.records import (
     ready,
     too_large,
 )
+from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.sources.memory.records import records_of
 from tok.corpus.sources.source import Source
 
@@ -58,7 +61,20 @@ def held_whole(source: Source, stream: BinaryIO, reading: Reading) -> BinaryIO:
     return whole
 
 
-def batch_chunks(
+def table_chunks(
+    read_batches: Callable[..., Batches], extent: Extent, budget: Budget, reading: Reading
+) -> Iterator[Chunk]:
+    """Yield an extent's chunks, given the function that reads its format's batches."""
+    source = extent.source
+    if extent.kind == "groups":
+        budget = Budget(ENDLESS)  # the row groups were chosen to make one shard
+    batches = read_batches(extent, reading, functools.partial(find_columns, source, reading=reading))
+    with closing(batches), nullcontext() if source.is_table else source.naming_errors():
+        for batch, wanted in batches:
+            yield from _batch_chunks(source, batch, wanted, budget, reading)
+
+
+def _batch_chunks(
     source: Source, batch: Any, wanted: WantedColumns, budget: Budget, reading: Reading
 ) -> Iterator[Chunk]:
     if wanted.as_json is not None:

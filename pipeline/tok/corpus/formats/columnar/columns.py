@@ -35,8 +35,9 @@ class WantedColumns(NamedTuple):
     all_names: list[str]
     as_json: JsonLayout | None = None  # where a wanted value lies in JSON text, rows are read as records
 
+    @property
     def names(self) -> list[str] | None:
-        """Those to read; None for all."""
+        """Return the names of the columns to read, or None if all are needed."""
         names = [str(path[0]) for path in (*self.paths, *self.where) if path]
         return list(dict.fromkeys(names)) if all(self.paths) else None
 

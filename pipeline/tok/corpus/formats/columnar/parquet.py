@@ -1,4 +1,8 @@
-"""Parquet. Its index gives the number of rows, and lets a large file be divided by row groups."""
+"""The reader of Parquet.
+
+A file's index, at its end, gives the number of rows, and lets a large file be divided by row groups. Only the wanted
+columns are read, in batches of about a block's size.
+"""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -7,15 +11,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tok.corpus.formats.columnar.batches import batch_chunks, held_whole, rows_in_a_block
-from tok.corpus.formats.columnar.columns import find_columns, pyarrow_for
+from tok.corpus.formats.columnar.batches import held_whole, rows_in_a_block, table_chunks
+from tok.corpus.formats.columnar.columns import pyarrow_for
 from tok.corpus.formats.columnar.repeats import rows_that_fit
 from tok.corpus.formats.columnar.wide import column_groups, joined_batches
 from tok.corpus.formats.guess import SAMPLE_RECORDS
-from tok.corpus.formats.interface import Extent, FormatReader
+from tok.corpus.formats.interface import Batches, ChooseColumns, Extent, FormatReader
 from tok.corpus.options import Reading
-from tok.corpus.records import BLOCK_BYTES, Budget, Chunk, too_large
-from tok.corpus.selection.slices import ENDLESS
+from tok.corpus.records import BLOCK_BYTES, too_large
 from tok.corpus.sources.source import USUAL_COMPRESSION, Source
 
 
@@ -44,12 +47,12 @@ def _opener(source: Source, reading: Reading) -> Iterator[Callable[..., Any]]:
 def _is_read_in_place(source: Source) -> bool:
     if source.size is None or not source.access.has_ranges:
         return False
-    # x.parquet.gzip may name its inner codec.
+    # A name like x.parquet.gzip may tell of the codec inside the file.
     return not source.is_compressed or source.read_at(0, 4) == b"PAR1"
 
 
-def row_groups(source: Source, reading: Reading) -> list[tuple[int, int]]:
-    """The rows and the uncompressed bytes of each."""
+def _row_groups(source: Source, reading: Reading) -> list[tuple[int, int]]:
+    """Return the number of rows, and of uncompressed bytes, in each row group."""
     with _opener(source, reading) as open_file:
         metadata = open_file().metadata
         groups = map(metadata.row_group, range(metadata.num_row_groups))
@@ -60,7 +63,7 @@ def divide(source: Source, shard_bytes: int, reading: Reading) -> list[Extent]:
     size = source.size or 0
     if size * USUAL_COMPRESSION <= shard_bytes or not _is_read_in_place(source):
         return []
-    groups = row_groups(source, reading)
+    groups = _row_groups(source, reading)
     total = max(1, sum(group_bytes for _, group_bytes in groups))
     extents = []
     start = first_row = rows = held = 0
@@ -74,40 +77,51 @@ def divide(source: Source, shard_bytes: int, reading: Reading) -> list[Extent]:
 
 
 def count(extent: Extent, reading: Reading) -> int:
-    return sum(rows for rows, _ in row_groups(extent.source, reading)[extent.start : extent.stop or None])
+    groups = _row_groups(extent.source, reading)[extent.start : extent.stop or None]
+    return sum(rows for rows, _ in groups)
 
 
-def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
+def read_batches(extent: Extent, reading: Reading, choose: ChooseColumns) -> Batches:
     source = extent.source
-    if extent.kind == "groups":
-        budget = Budget(ENDLESS)  # they were sized to make one shard
     with _opener(source, reading) as open_file:
         file = open_file()
         if not file.metadata.num_rows:
             return  # writers often give an empty file's columns no type, or leave them out
 
+        reopen = functools.partial(open_file, metadata=file.metadata)
+
         def batches(index: int, columns: list[str] | None, rows: int, reading: Reading) -> Any:
             group = file.metadata.row_group(index)
             _check_sizes(source, group, columns, reading)
-            rows = rows_that_fit(rows, index, group, functools.partial(open_file, metadata=file.metadata))
-            return _batches(file, index, columns, rows, reading)
+            return _batches(file, index, columns, rows_that_fit(rows, index, group, reopen), reading)
 
         def first_rows(names: list[str]) -> Any:
             filled = next(i for i in range(file.num_row_groups) if file.metadata.row_group(i).num_rows)
             return next(batches(filled, names, SAMPLE_RECORDS, replace(reading, head_only=True)))
 
-        wanted = find_columns(source, file.schema_arrow, first_rows, reading)
-        for index in range(extent.start, extent.stop or file.num_row_groups):
+        wanted = choose(file.schema_arrow, first_rows)
+        columns = None if reading.all_columns or wanted.names is None else list(wanted.names)
+        indices = range(extent.start, extent.stop or file.num_row_groups)
+        if (
+            reading.batch_rows
+        ):  # such batches run on through row groups, which is twice as fast for small ones
+            for batch in file.iter_batches(reading.batch_rows, list(indices), columns, use_threads=False):
+                yield batch, wanted
+            return
+        for index in indices:
             group = file.metadata.row_group(index)
-            rows = rows_in_a_block(group.num_rows, group.total_byte_size)
-            for batch in batches(index, None if reading.all_columns else wanted.names(), rows, reading):
-                yield from batch_chunks(source, batch, wanted, budget, reading)
+            for batch in batches(
+                index, columns, rows_in_a_block(group.num_rows, group.total_byte_size), reading
+            ):
+                yield batch, wanted
 
 
 def _check_sizes(source: Source, group: Any, columns: list[str] | None, reading: Reading) -> None:
     """Refuse values that the index shows to be too large, before they are decompressed."""
     most_bytes = (group.num_rows + 1) * reading.max_document_bytes + BLOCK_BYTES
-    for leaf in map(group.column, range(group.num_columns)) if group.total_byte_size > most_bytes else ():
+    if group.total_byte_size <= most_bytes:
+        return
+    for leaf in map(group.column, range(group.num_columns)):
         is_read = columns is None or leaf.path_in_schema.partition(".")[0] in columns
         if is_read and leaf.total_uncompressed_size > most_bytes:
             raise too_large(source.shown, reading)
@@ -123,4 +137,6 @@ def _batches(file: Any, index: int, columns: list[str] | None, rows: int, readin
     return file.iter_batches(rows, [index], columns, use_threads=False)
 
 
-READER = FormatReader(chunks, divide, count, compresses=True)
+READER = FormatReader(
+    functools.partial(table_chunks, read_batches), divide, count, read_batches, compresses=True
+)

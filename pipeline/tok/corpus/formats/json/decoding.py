@@ -1,6 +1,11 @@
-"""The careful JSON parser: the standard library's, which accepts NaN and says where a fault is."""
+"""Parsing one line of JSON into a Python value.
+
+msgspec is quick, but refuses NaN and does not say where a fault is. So the standard library's parser has the last
+word on any line that msgspec refuses.
+"""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -9,15 +14,21 @@ from tok.corpus.options import Reading
 from tok.corpus.records import BadRecord, decoded
 
 LONG_BYTES = 1 << 16
+TOO_DEEP = "the JSON is nested deeper than the limit of about 1,000 levels"
 
 
 def load(line: bytes, reading: Reading) -> Any:
+    """Return a line's value, as the standard library parses it."""
     try:
         return DECODER.decode(decoded(line, reading))
     except json.JSONDecodeError as error:
-        raise BadRecord(f"invalid JSON: {error.msg.removesuffix(' at')} at column {error.colno}") from None
+        raise BadRecord(describe_syntax_error(error)) from None
     except RecursionError:
-        raise BadRecord("the JSON is nested deeper than the limit of about 1,000 levels") from None
+        raise BadRecord(TOO_DEEP) from None
+
+
+def describe_syntax_error(error: json.JSONDecodeError) -> str:
+    return f"invalid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
 
 
 def _integer(digits: str) -> int | float:
@@ -27,20 +38,23 @@ def _integer(digits: str) -> int | float:
 DECODER = json.JSONDecoder(parse_int=_integer)
 
 
-def abridged(line: memoryview, reading: Reading) -> Any:
-    """A record, with a stand-in for each very long string, which is then never copied."""
+def load_quickly(
+    line: memoryview, reading: Reading, decode: Callable[[memoryview], Any] = msgspec.json.decode
+) -> Any:
+    """Return a line's value by `decode`, or by the standard library if that refuses it."""
     try:
-        return _abridged(line)
+        return decode(line)
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
         return load(bytes(line), reading)
 
 
-def _abridged(value: memoryview) -> Any:
+def abridged(value: memoryview) -> Any:
+    """Decode JSON with a stand-in for each very long string, which is then never copied."""
     if len(value) <= LONG_BYTES:
         return msgspec.json.decode(value)
     if value[0] == ord('"'):
         return "long text " * (LONG_BYTES // 10)
     if value[0] == ord("["):
-        return [_abridged(memoryview(item)) for item in msgspec.json.decode(value, type=list[msgspec.Raw])]
+        return [abridged(memoryview(item)) for item in msgspec.json.decode(value, type=list[msgspec.Raw])]
     members = msgspec.json.decode(value, type=dict[str, msgspec.Raw])
-    return {key: _abridged(memoryview(item)) for key, item in members.items()}
+    return {key: abridged(memoryview(item)) for key, item in members.items()}

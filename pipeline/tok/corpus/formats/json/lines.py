@@ -12,7 +12,7 @@ import numpy as np
 from tok.base.arrays import Bytes, Int64s
 from tok.corpus.findings import Finding
 from tok.corpus.formats.guess import SAMPLE_RECORDS
-from tok.corpus.formats.json.decoding import abridged, load
+from tok.corpus.formats.json.decoding import abridged, load, load_quickly
 from tok.corpus.formats.json.layout import JsonLayout, as_object, look_up
 from tok.corpus.formats.lines import FILLED_LINE, joined_lines, lines_of
 from tok.corpus.formats.text import records_of_lines
@@ -42,7 +42,7 @@ def layout_of_lines(shown: str, data: memoryview, reading: Reading) -> JsonLayou
         if len(head) == SAMPLE_RECORDS or (head and line.end() - first > HEAD_BYTES):
             break
         try:
-            record = abridged(data[line.start() : line.end()], reading)
+            record = load_quickly(data[line.start() : line.end()], reading, abridged)
         except BadRecord:
             continue
         if isinstance(record, dict) and record.keys() >= wanted:  # exact names cannot be bettered
@@ -94,6 +94,6 @@ def _object_line(line: bytes, reading: Reading) -> bytes:
 
 def _record_or_unreadable(line: memoryview, reading: Reading) -> Any:
     try:
-        return abridged(line, reading)
+        return load_quickly(line, reading, abridged)
     except BadRecord:
         return UNREADABLE

@@ -1,9 +1,12 @@
-"""What every kind of imported file gives: pieces, which become jobs, and which yield blocks of bare documents."""
+"""Blocks of imported ids, and the rules that the vocabulary sets for them.
 
-import itertools
-from collections.abc import Callable, Iterator
+Every kind of file is read as `IdBlock`s. `Rules` refuses ids that cannot be this vocabulary's, and strips the frame
+from each document, since shards are bare.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,62 +15,41 @@ from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.corpus.sources.source import Source
 
-BLOCK_TOKENS = 1 << 20
-UNWRITTEN_ZEROS = 4096  # so many in a row are no text
+UNWRITTEN_ZEROS = 4096  # no text has this many zeros in a row
 OTHER_VOCABULARY = "Give --vocab the vocabulary that made the ids."
 
 
 class IdBlock(NamedTuple):
-    """Ids after the last offset belong to a document that a later block ends."""
+    """Some documents' ids, back to back. Any after the last offset belong to a document that a later block ends."""
 
     ids: Array
     offsets: Int64s  # 0, and then where each document ends
-    lines: Int64s  # each one's line, row or number, from the block's first
+    lines: Int64s  # each document's line, row or number, counted from the block's first
     line_count: int
     mask: Array | None = None
 
 
-class Piece(Protocol):
-    """A part of one input file. It pickles."""
-
-    @property
-    def source(self) -> Source: ...
-
-    @property
-    def start(self) -> int:
-        """Where it begins, in a unit of its own; 0 for a file's first piece."""
-
-    @property
-    def size(self) -> int:
-        """Its bytes as stored."""
-
-    @property
-    def is_stream(self) -> bool:
-        """Whether it could not be cut to a shard's size, and so may give several."""
-
-    def blocks(self, rules: "Rules") -> Iterator[IdBlock]: ...
-
-
 @dataclass(frozen=True)
 class Rules:
-    """What the vocabulary says of the ids."""
+    """What a vocabulary requires of the ids that are imported with it."""
 
-    size: int
+    size: int  # its number of pieces
     start: int | None  # the tokens that frame a document, and are stripped
     end: int | None
-    zero_may_repeat: bool  # as the pad, end or unknown token
-    zero_may_fill: bool  # a file's end, as the pad or end token
+    zero_may_repeat: bool  # id 0 is the pad, end or unknown token
+    zero_may_fill: bool  # id 0 is the pad or end token, so a file may end in any number of them
 
     def check(self, ids: Array, place: Callable[[int], str], advice: str = OTHER_VOCABULARY) -> None:
-        """`place` names where the id with that index lies."""
+        """Refuse ids outside the vocabulary, and long runs of zeros. `place` names an id's place by its index."""
         if len(ids) and not 0 <= ids.min() <= ids.max() < self.size:
             index = int(np.flatnonzero((ids < 0) | (ids >= self.size))[0])
             raise TokError(
                 f"{place(index)}: {ids[index]} is not an id, as the vocabulary has 0 to {self.size - 1:,}",
                 advice,
             )
-        if not self.zero_may_repeat and (index := _first_run_of_zeros(ids)) >= 0:
-            raise _unwritten(f"{place(index)}: {UNWRITTEN_ZEROS:,} ids or more in a row are 0")
+        zeros = None if self.zero_may_repeat else _first_run_of_zeros(ids)
+        if zeros is not None:
+            raise _unwritten(f"{place(zeros)}: {UNWRITTEN_ZEROS:,} ids or more in a row are 0")
 
     def check_width(self, source: Source, dtype: DTypeLike) -> None:
         """Refuse a type that cannot hold every id. The ids have then wrapped around, or are another vocabulary's."""
@@ -82,7 +64,7 @@ class Rules:
             )
 
     def check_end(self, source: Source, dtype: str, tokens: int) -> None:
-        """Refuse a file of so many ids that was made at its full size, and was not filled."""
+        """Refuse a file of `tokens` ids that was created at its full size and never filled, and so ends in zeros."""
         if self.zero_may_fill or tokens < UNWRITTEN_ZEROS:
             return
         at_byte = (source.size or 0) - UNWRITTEN_ZEROS * np.dtype(dtype).itemsize
@@ -90,7 +72,7 @@ class Rules:
             raise _unwritten(f"{source.shown} ends in {UNWRITTEN_ZEROS:,} zeros or more")
 
     def stripped(self, block: IdBlock) -> IdBlock:
-        """A block of whole documents, each without one start token before it and one end token after it."""
+        """Return a block of whole documents without the one start token and the one end token around each."""
         ids, starts, stops = block.ids, block.offsets[:-1].copy(), block.offsets[1:].copy()
         keep = np.ones(len(ids), bool)
         if self.end is not None:
@@ -106,13 +88,13 @@ class Rules:
         return block._replace(ids=ids[keep], offsets=offsets_of(stops - starts))
 
 
-def _first_run_of_zeros(ids: Array) -> int:
-    """Return where UNWRITTEN_ZEROS of them begin, or -1."""
+def _first_run_of_zeros(ids: Array) -> int | None:
+    """Return the index at which UNWRITTEN_ZEROS zeros in a row begin, if there are that many."""
     if len(ids) - np.count_nonzero(ids) < UNWRITTEN_ZEROS:
-        return -1
+        return None
     others = np.concatenate(([-1], np.flatnonzero(ids), [len(ids)]))
     gaps = np.flatnonzero(np.diff(others) > UNWRITTEN_ZEROS)
-    return int(others[gaps[0]]) + 1 if len(gaps) else -1
+    return int(others[gaps[0]]) + 1 if len(gaps) else None
 
 
 def _unwritten(finding: str) -> TokError:
@@ -120,12 +102,6 @@ def _unwritten(finding: str) -> TokError:
         f"{finding}, and id 0 is neither the pad nor the end token: that part was probably never written",
         "Make the file again, or cut the zeros off. If they are padding, name that piece with --pad.",
     )
-
-
-def equal_ranges(count: int, size_bytes: int, shard_bytes: int) -> list[tuple[int, int]]:
-    """range(count), which takes those bytes, in as many parts as it fills shards."""
-    parts = max(1, min(count, -(-size_bytes // shard_bytes)))
-    return list(itertools.pairwise(count * part // parts for part in range(parts + 1)))
 
 
 def read_array(source: Source, dtype: str, at_byte: int, count: int) -> Array:

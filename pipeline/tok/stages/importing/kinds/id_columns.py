@@ -1,6 +1,7 @@
-"""Records with a list of ids: which of their columns count, and from those columns to documents.
+"""From records with lists of ids to documents, whatever the format of their file.
 
-A record with a loss mask is a conversation, and is kept whole. Any other is stripped of its frame.
+The columns of ids, loss masks, padding and packing go in, and a block of documents comes out. A record with a loss
+mask is a conversation, and is kept whole. Any other is stripped of its frame.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -12,16 +13,16 @@ import numpy as np
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.corpus.fields import listed
-from tok.stages.importing.pieces import IdBlock, Rules
+from tok.stages.importing.id_blocks import IdBlock, Rules
 
 IDS, LABELS, PADDING, PACKED = "input_ids", "labels", "attention_mask", "seq_lengths"
 MASKS = (LABELS, "completion_mask", "assistant_masks", "assistant_mask", "loss_mask")
 NO_MASK = "none"
-IGNORED = -100  # among labels
+IGNORED = -100  # the label of a token that is not trained on
 
 
 class Lists(NamedTuple):
-    """A column of a block of records."""
+    """One column of a block of records: all its lists back to back, and the length of each."""
 
     values: Array
     lengths: Int64s
@@ -29,24 +30,32 @@ class Lists(NamedTuple):
 
 @dataclass(frozen=True)
 class IdColumns:
+    """The names of the columns that are read from each record."""
+
     ids: str
     masks: tuple[str, ...]  # a token is trained on where all of them say so
-    layout: tuple[str, ...]  # PADDING and PACKED, if they are there
+    structure: tuple[str, ...]  # PADDING and PACKED, if they are there
 
     @property
     def names(self) -> tuple[str, ...]:
-        return (self.ids, *self.masks, *self.layout)
+        return (self.ids, *self.masks, *self.structure)
+
+    def accepts(self, name: str, values: Array) -> bool:
+        """Tell whether that column may have values of this type. Only a mask may hold booleans."""
+        kind = values.dtype.kind
+        return kind in "iuf" or (kind == "b" and name not in (self.ids, PACKED))
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """--field and --loss-mask."""
+class ColumnChoice:
+    """What --field and --loss-mask ask for."""
 
     field: str | None
     loss_mask: str | None
+    expected: IdColumns | None = None  # the columns of the split's first record, once that has been read
 
     def among(self, lists: Collection[str], where: Callable[[], str]) -> IdColumns:
-        """`lists` names the columns that hold lists."""
+        """Return the columns to read, given the names of those that hold lists. `where` names the record."""
         ids = self.field or IDS
         if self.loss_mask is None:
             masks = tuple(name for name in MASKS if name in lists and name != ids)
@@ -60,25 +69,31 @@ class Wanted:
                     f"{where()} has no list {name!r}: {found}",
                     f"Name the column with {flag}. For text, use `tok shard`.",
                 )
-        return IdColumns(ids, masks, tuple(name for name in (PADDING, PACKED) if name in lists))
-
-    def require_same(self, columns: IdColumns, lists: Collection[str], where: Callable[[], str]) -> None:
-        if (found := self.among(lists, where)) != columns:
+        columns = IdColumns(ids, masks, tuple(name for name in (PADDING, PACKED) if name in lists))
+        if self.expected and columns != self.expected:
             raise TokError(
-                f"{where()} has {listed(list(found.names))}, where the first record has {listed(list(columns.names))}",
+                f"{where()} has {listed(columns.names)}, where the first record has {listed(self.expected.names)}",
                 "Import them into folders of their own; `tok pack` mixes those.",
             )
+        return columns
 
 
 def documents_of(
     lists: Mapping[str, Lists], columns: IdColumns, rules: Rules, place: Callable[[int], str]
 ) -> IdBlock:
-    """`place` names a record by its index in the block. The block's lines are such indices."""
+    """Return the documents of a block of records, with each record's index for its line.
+
+    `place` names a record by that index.
+    """
     counts = [name for name in (columns.ids, PACKED) if name in lists]
     lists = {**lists, **{name: _whole_numbers(name, lists[name], place) for name in counts}}
     ids, lengths = lists[columns.ids]
     rows = np.arange(len(lengths))
-    owners = np.repeat(rows, lengths)
+    owners = np.repeat(rows, lengths)  # each token's record
+
+    def place_of_token(token: int) -> str:
+        return place(int(owners[token]))
+
     for name in columns.names:
         if name != PACKED and len(differing := np.flatnonzero(lists[name].lengths != lengths)):
             row = int(differing[0])
@@ -88,15 +103,16 @@ def documents_of(
             )
     mask = None
     for name in columns.masks:
-        trained = _trained(name, lists[name].values, ids, lambda token: place(int(owners[token])))
+        trained = _trained(name, lists[name].values, ids, place_of_token)
         mask = trained if mask is None else mask & trained
-    if PADDING in columns.layout:
+    if PADDING in columns.structure:
         real = lists[PADDING].values != 0
-        ids, owners, mask = ids[real], owners[real], None if mask is None else mask[real]
+        ids, owners = ids[real], owners[real]
+        mask = None if mask is None else mask[real]
         lengths = np.bincount(owners, minlength=len(rows))
-    rules.check(ids, lambda token: place(int(owners[token])))
+    rules.check(ids, place_of_token)
     lines = rows
-    if PACKED in columns.layout:
+    if PACKED in columns.structure:
         _check_packed(lists[PACKED], lengths, place)
         lines, lengths = np.repeat(rows, lists[PACKED].lengths), lists[PACKED].values
     block = IdBlock(ids, offsets_of(lengths), lines, len(rows), mask)
@@ -104,11 +120,12 @@ def documents_of(
 
 
 def _whole_numbers(name: str, column: Lists, place: Callable[[int], str]) -> Lists:
-    """pandas and others write 464 as 464.0."""
+    """Return the column as integers, since pandas and others write 464 as 464.0."""
     values = column.values
     if values.dtype.kind != "f":
         return column
-    if len(wrong := np.flatnonzero((values != np.floor(values)) | ~(np.abs(values) < np.float64(2**53)))):
+    is_whole = (values == np.floor(values)) & (np.abs(values) < np.float64(2**53))
+    if len(wrong := np.flatnonzero(~is_whole)):
         row = int(offsets_of(column.lengths).searchsorted(wrong[0], "right")) - 1
         raise TokError(
             f"{place(row)}: {name!r} holds {values[wrong[0]]}, which is no whole number", "Mend the record."
@@ -117,22 +134,22 @@ def _whole_numbers(name: str, column: Lists, place: Callable[[int], str]) -> Lis
 
 
 def _trained(name: str, values: Array, ids: Array, place: Callable[[int], str]) -> Array:
-    """From labels, which repeat the ids where they are not IGNORED, or from 0s and 1s."""
-    is_labels = LABELS.removesuffix("s") in name.lower()
-    trained: Array = values != (IGNORED if is_labels else 0)
-    if len(wrong := np.flatnonzero(trained & (values != (ids if is_labels else 1)))):
+    """Return whether each token is trained on. Labels hold IGNORED or the token's id, and a mask holds 0 or 1."""
+    is_labels = "label" in name.lower()
+    if_ignored, if_trained = (IGNORED, ids) if is_labels else (0, 1)
+    trained: Array = values != if_ignored
+    if len(wrong := np.flatnonzero(trained & (values != if_trained))):
         token = int(wrong[0])
-        expected = (
-            f"neither {IGNORED} nor the id in its place, {ids[token]}" if is_labels else "neither 0 nor 1"
-        )
+        expected = f"{IGNORED} nor the id in its place, {ids[token]}" if is_labels else "0 nor 1"
         raise TokError(
-            f"{place(token)}: {name!r} holds {values[token]}, which is {expected}",
+            f"{place(token)}: {name!r} holds {values[token]}, which is neither {expected}",
             f"tok takes labels that are not shifted. If {name!r} is no loss mask, pass --loss-mask {NO_MASK}.",
         )
     return trained
 
 
 def _check_packed(packed: Lists, lengths: Int64s, place: Callable[[int], str]) -> None:
+    """Refuse a record whose documents' lengths are negative, or do not add up to its own."""
     edges = offsets_of(packed.lengths)
     totals = np.diff(offsets_of(packed.values)[edges])
     negatives = np.diff(offsets_of(packed.values < 0)[edges])
