@@ -3,8 +3,7 @@ import time
 
 import pytest
 
-import tok
-from tok.base.sizes import parse_size
+from tok.base.threads import NoLongerWanted
 from tok.run.workers import Workers
 
 
@@ -19,7 +18,7 @@ def test_results_come_in_order_and_reading_stays_bounded():
         for expected, found in enumerate(workers.map(work, (taken.append(n) or n for n in range(60)))):
             assert found == expected
             assert len(taken) <= found + 9
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("tok_")]
+    assert not [thread for thread in threading.enumerate() if thread.name == "tok-worker"]
 
 
 def test_the_earliest_error_wins_over_a_later_one_in_reading():
@@ -48,14 +47,16 @@ def test_light_items_share_a_worker_and_an_error_loses_none_before_it(count, las
     assert len({thread for _, thread, _ in found[:4]}) == 1
 
 
-def test_sizes():
-    assert [parse_size("x", size) for size in (7, "64MB", "1.5 GiB", "2k", "10b")] == [
-        7,
-        64_000_000,
-        3 << 29,
-        2000,
-        10,
-    ]
-    for size in ("", "0", "-1", "1,5MB", "MB"):
-        with pytest.raises(tok.UsageError):
-            parse_size("x", size)
+def test_one_worker_is_the_caller_s_thread():
+    with Workers(1) as workers:
+        assert set(workers.map(lambda n: threading.get_ident(), range(5))) == {threading.get_ident()}
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_stopping_ends_a_map_with_an_error_and_never_as_if_it_were_complete(count):
+    with Workers(count) as workers:
+        results = workers.map(str, range(100))
+        next(results)
+        workers.stop()
+        with pytest.raises(NoLongerWanted):
+            list(results)

@@ -1,17 +1,20 @@
-"""The threads of one process, and the one ordered, bounded map over them."""
+"""The one ordered, bounded map of the stages: items go in, and their results come out in the same order.
+
+The items are read on the caller's thread, and only a few ahead of the results that it has taken, so memory does not
+grow with their number.
+"""
 
 import functools
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Self, TypeVar
 
 from tok.base.errors import require_integer
+from tok.base.threads import Call, NoLongerWanted, ThreadPool
 
 A = TypeVar("A")
 B = TypeVar("B")
-_Outcome = tuple[list[A], Exception | None]  # some values, and the error that came after them
+_Values = tuple[list[A], Exception | None]  # some values, and the error that came after them
 
 
 @functools.cache
@@ -22,33 +25,30 @@ def usable_cores() -> int:
 
 
 @functools.cache
-def _keep_freed_blocks() -> None:
-    """Once glibc has seen a block this large freed, it keeps smaller ones instead of faulting them in anew."""
+def _keep_freed_memory() -> None:
+    """Free one large allocation. From then on glibc keeps smaller ones, instead of faulting them in anew."""
     bytes(24 << 20)
 
 
 class Workers:
-    """A pool that several maps may share. With one worker, all work runs on the caller's thread."""
+    """The threads of a run, which several maps may share. With one worker, all work runs on the caller's thread."""
 
     def __init__(self, count: int | None) -> None:
         self.count = usable_cores() if count is None else count
         require_integer("--workers", self.count, 1)
-        _keep_freed_blocks()
-        self._pool = ThreadPoolExecutor(self.count, "tok") if self.count > 1 else None
-        self._maps: set[object] = set()
-        self._stopped = threading.Event()
+        _keep_freed_memory()
+        self._pool = ThreadPool(self.count, "tok-worker")
+        self._open_maps: set[object] = set()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self.stop()
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
+        self._pool.close(wait=True)
 
     def stop(self) -> None:
-        """End every map, on any thread, at its next item."""
-        self._stopped.set()
+        """Make every map, on any thread, raise NoLongerWanted at its next item."""
+        self._pool.close(wait=False)
 
     def map(
         self,
@@ -57,40 +57,42 @@ class Workers:
         drain_after: Callable[[A], bool] = lambda item: False,
         weight: Callable[[A], float] = lambda item: 1,
     ) -> Generator[B, None, None]:
-        """Results and errors in the order of `items`, which is read on the caller's thread.
+        """Yield `work(item)` for each item in order, and raise an error of either in its place in that order.
 
         After an item for which `drain_after` holds, no more is read until its result has been yielded. Light
         items go to a worker together, until their weights come to 1.
         """
-        pending: deque[Future[_Outcome[B]]] = deque()
-        name = object()
-        self._maps.add(name)
+        pending: deque[Call[_Values[B]]] = deque()
+        this_map = object()
+        self._open_maps.add(this_map)
         try:
             for group, error in _grouped(items, lambda item: 1 if drain_after(item) else weight(item)):
-                if self._stopped.is_set():
-                    raise CancelledError
-                if self._pool is None:
-                    yield from _unpacked(_outcome(work, group))
+                if self._pool.closed:
+                    raise NoLongerWanted
+                if self.count == 1:
+                    yield from _unpacked(_results(work, group))
                 else:
-                    pending.append(self._pool.submit(_outcome, work, group))
-                    ahead = 0 if error or drain_after(group[-1]) else 2 + 2 * self.count // len(self._maps)
-                    yield from _finish(pending, ahead)
+                    pending.append(self._pool.submit(_results, work, group))
+                    ahead = 2 + 2 * self.count // len(self._open_maps)
+                    yield from _finish(pending, 0 if error or drain_after(group[-1]) else ahead)
                 if error:
                     raise error
             yield from _finish(pending, 0)
         finally:
-            self._maps.discard(name)
-            for future in pending:
-                future.cancel()
+            self._open_maps.discard(this_map)
+            for call in pending:
+                call.is_cancelled = True
 
 
-def _grouped(items: Iterable[A], weight: Callable[[A], float]) -> Iterator[_Outcome[A]]:
+def _grouped(items: Iterable[A], weight: Callable[[A], float]) -> Iterator[_Values[A]]:
+    """Yield the items in groups that weigh 1 or more. An error in reading them comes with the last group."""
     group: list[A] = []
     total = 0.0
     try:
         for item in items:
             group.append(item)
-            if (total := total + weight(item)) >= 1:
+            total += weight(item)
+            if total >= 1:
                 yield group, None
                 group, total = [], 0.0
     except Exception as error:
@@ -100,7 +102,8 @@ def _grouped(items: Iterable[A], weight: Callable[[A], float]) -> Iterator[_Outc
             yield group, None
 
 
-def _outcome(work: Callable[[A], B], group: list[A]) -> _Outcome[B]:
+def _results(work: Callable[[A], B], group: list[A]) -> _Values[B]:
+    """Return the results up to the first error, and that error."""
     results = []
     try:
         for item in group:
@@ -110,13 +113,14 @@ def _outcome(work: Callable[[A], B], group: list[A]) -> _Outcome[B]:
     return results, None
 
 
-def _unpacked(outcome: _Outcome[B]) -> Iterator[B]:
-    results, error = outcome
+def _unpacked(values: _Values[B]) -> Iterator[B]:
+    results, error = values
     yield from results
     if error:
         raise error
 
 
-def _finish(pending: deque[Future[_Outcome[B]]], leave: int) -> Iterator[B]:
+def _finish(pending: deque[Call[_Values[B]]], leave: int) -> Iterator[B]:
+    """Yield the results of the oldest calls, until only `leave` calls are pending."""
     while len(pending) > leave:
         yield from _unpacked(pending.popleft().result())

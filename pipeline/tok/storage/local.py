@@ -9,13 +9,13 @@ import fcntl
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
 from tok.base.arrays import Array, Bytes
 from tok.base.errors import TokError
 from tok.base.hashing import checksum
+from tok.base.threads import Call, ThreadPool
 from tok.storage.mapping import map_file
 from tok.storage.store import MARKER, PRIVATE, Entry
 
@@ -126,35 +126,36 @@ class LocalDraft:
         self._path = folder / PRIVATE / draft_name()
         self._descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
         self._synced = self.size = 0
-        self._syncer = ThreadPoolExecutor(1, "tok-sync")  # its thread starts at the first use
-        self._sync: Future[None] | None = None
+        self._syncer = ThreadPool(1, "tok-sync")  # its thread starts at the first use
+        self._sync: Call[None] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._syncer.shutdown()
+        self._syncer.close(wait=True)
         os.close(self._descriptor)
         self._path.unlink(missing_ok=True)
 
     def write(self, data: Bytes, at: int | None = None) -> None:
         try:
             self.size = max(self.size, write_at(self._descriptor, data, self.size if at is None else at))
+            # Syncing while the work goes on leaves the last sync almost nothing to wait for. Only starting the
+            # write-back does not: a virtual disk holds the data until it is told to flush.
+            if self.size - self._synced >= SYNC_BYTES and (self._sync is None or self._sync.is_done()):
+                self._await_sync()
+                self._synced, self._sync = self.size, self._syncer.submit(os.fsync, self._descriptor)
         except OSError as error:
             raise self._unwritable(error) from error
-        # Syncing while the work goes on leaves the last sync almost nothing to wait for. Only starting the
-        # write-back does not: a virtual disk holds the data until it is told to flush.
-        if self.size - self._synced >= SYNC_BYTES and (self._sync is None or self._sync.done()):
-            self._await_sync()
-            self._synced, self._sync = self.size, self._syncer.submit(os.fsync, self._descriptor)
 
     def _await_sync(self) -> None:
-        if self._sync is not None and isinstance(error := self._sync.exception(), OSError):
-            raise self._unwritable(error) from error
+        """Raise the error of the last sync, if it had one. The system reports such an error only once."""
+        if self._sync is not None:
+            self._sync.result()
 
     def publish(self, name: str) -> None:
-        self._await_sync()
         try:
+            self._await_sync()
             os.fsync(self._descriptor)
             os.replace(self._path, self._folder / name)
         except OSError as error:

@@ -1,9 +1,13 @@
-"""Reading by ranges where each range has a cost of its own, as a request to a server does."""
+"""Reading a source where each range has a cost of its own, as a request to a server does.
+
+Small reads go in, and few large ones go out to `Source.read_at`, which checks their length. `open_by_ranges` gives a
+file that can seek, and `ReadAhead` serves a job that reads one extent from start to end.
+"""
 
 import io
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO
 
+from tok.base.threads import Call, ThreadPool
 from tok.corpus.sources.source import Source
 
 LARGE_BYTES = 16 << 20
@@ -11,11 +15,14 @@ AFTER_SEEK_BYTES = 1 << 18
 
 
 def open_by_ranges(source: Source, buffer_bytes: int) -> BinaryIO:
+    """Return the source's stored bytes as a file that reads at most `buffer_bytes` ahead."""
+    # fsspec's files fetch a whole buffer after each seek: 59 MB against 1.8 MB, to read the heads of 7 members of a zip
+    # file. And fsspec is only an extra, while this also serves the members of a local tar file.
     return io.BufferedReader(_Ranges(source), max(1, min(buffer_bytes, source.size or 0)))
 
 
 class _Ranges(io.RawIOBase):
-    """Ranges start small after a seek, which may be for a header alone, and grow while reading goes on."""
+    """A file whose requests start small after a seek, which may be for a header alone, and grow as reading goes on."""
 
     def __init__(self, source: Source) -> None:
         self._source, self._size = source, source.size or 0
@@ -47,17 +54,21 @@ class _Ranges(io.RawIOBase):
 
 
 class ReadAhead:
-    """Serves small reads that move forward through [start, stop) from large ones, each fetched while the last is used."""
+    """A reader for small reads that move forward through [start, stop). It fetches one large range ahead of them.
+
+    fsspec's BackgroundBlockCache is as fast (21 ms against 20 ms of CPU for 50 MB, in the same 3 requests), but it has
+    a pool of its own, and closing it waits for a request that may have stalled.
+    """
 
     def __init__(self, source: Source, start: int, stop: int) -> None:
         self.size = source.size
         self._source, self._stop = source, min(stop, source.size or 0)
         self._start, self._data = start, b""
-        self._fetcher = ThreadPoolExecutor(1, "tok-fetch")
+        self._fetcher = ThreadPool(1, "tok-fetch", is_awaited=False)
         self._coming = self._fetch(start)
 
     def close(self) -> None:
-        self._fetcher.shutdown(wait=False, cancel_futures=True)
+        self._fetcher.close(wait=False)
 
     def read_at(self, offset: int, count: int) -> bytes:
         end = min(offset + count, self.size or 0)
@@ -67,10 +78,10 @@ class ReadAhead:
             self._start += passed
             self._coming = self._fetch(self._start + len(self._data))
         if offset < self._start or end > self._start + len(self._data):
-            return self._source.read_at(offset, count)  # around a line that is longer than a block
+            return self._source.read_at(offset, count)  # around a line that is longer than a chunk
         return self._data[offset - self._start : end - self._start]
 
-    def _fetch(self, offset: int) -> Future[bytes] | None:
+    def _fetch(self, offset: int) -> Call[bytes] | None:
         if offset >= self._stop:
             return None
         return self._fetcher.submit(self._source.read_at, offset, min(LARGE_BYTES, self._stop - offset))

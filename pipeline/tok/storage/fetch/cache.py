@@ -25,13 +25,14 @@ from tok.base.arrays import Array
 from tok.base.errors import TokError, require
 from tok.base.hashing import checksum
 from tok.base.sizes import format_size, parse_size
+from tok.base.threads import NoLongerWanted
 from tok.storage.fetch.download import download
 from tok.storage.fetch.stamps import is_stamped, stamp
 from tok.storage.folders.files import File, matches_checksum
 from tok.storage.local import write_at
 from tok.storage.mapping import map_descriptor
 from tok.storage.places import Location, Url, as_place
-from tok.storage.remote.together import NoLongerWanted, always
+from tok.storage.remote.together import always
 
 OWN_NAME = re.compile(r"[0-9a-f]{16}-(?P<size>\d+)(\.draft)?")
 DRAFT = ".draft"

@@ -1,17 +1,18 @@
-"""Many requests at once. Their threads never hold up an exit or a Ctrl-C, and no pool is left for a fork to break."""
+"""Many requests at once: a function and its items go in, and the results come out in order.
 
-import threading
+Each use has a pool of its own that is never waited for, so a server that stalls holds up neither an exit nor a Ctrl-C.
+"""
+
 from collections.abc import Callable, Sequence
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from tok.base.threads import NoLongerWanted, ThreadPool
 
 A = TypeVar("A")
 B = TypeVar("B")
-LOOK_SECONDS = 0.1
-
-
-class NoLongerWanted(Exception):
-    pass
+REQUESTS_AT_ONCE = 16
+POLL_SECONDS = 0.1  # between two looks at whether the results are still wanted
 
 
 def always() -> bool:
@@ -19,36 +20,29 @@ def always() -> bool:
 
 
 def together(
-    work: Callable[[A], B], items: Sequence[A], threads: int, wanted: Callable[[], bool] = always
+    work: Callable[[A], B],
+    items: Sequence[A],
+    threads: int = REQUESTS_AT_ONCE,
+    wanted: Callable[[], bool] = always,
 ) -> list[B]:
-    """The results in order. The first error, or `wanted` turning false, ends the wait and starts no more work."""
-    waiting = list(enumerate(items))[::-1]
-    outcomes: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
+    """Return `work(item)` for each item. The first error, or `wanted` turning false, ends the wait and the work."""
+    finished: SimpleQueue[int] = SimpleQueue()
 
-    def run() -> None:
-        while True:
-            try:
-                index, item = waiting.pop()
-            except IndexError:
-                return
-            try:
-                outcomes.put((index, work(item), None))
-            except BaseException as error:
-                outcomes.put((index, None, error))
+    def run(index: int) -> B:
+        try:
+            return work(items[index])
+        finally:
+            finished.put(index)
 
     results: dict[int, B] = {}
-    try:
-        for _ in range(min(threads, len(items))):
-            threading.Thread(target=run, name="tok-request", daemon=True).start()
+    with ThreadPool(threads, "tok-request", is_awaited=False) as pool:
+        calls = [pool.submit(run, index) for index in range(len(items))]
         while len(results) < len(items):
-            if not wanted():
+            if pool.closed or not wanted():
                 raise NoLongerWanted
             try:
-                index, results[index], error = outcomes.get(timeout=LOOK_SECONDS)
+                index = finished.get(timeout=POLL_SECONDS)
             except Empty:
                 continue
-            if error is not None:
-                raise error
-    finally:
-        waiting.clear()
+            results[index] = calls[index].result()
     return [results[index] for index in range(len(items))]
