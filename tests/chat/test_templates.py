@@ -107,7 +107,7 @@ def test_the_date_is_fixed_when_the_folder_is_claimed(monkeypatch):
     assert shard_chats([MESSAGES], DATED, force=False).shards_reused == 1
     shard_chats([MESSAGES], DATED, out="other", chat_option="date=2031-05-01")
     assert contents("other") == contents("shards")
-    with pytest.raises(tok.TokError, match=r"another date setting \(2031-05-01\)"):
+    with pytest.raises(tok.TokError, match=r"made with .*2031-05-01.*, not .*2031-05-03"):
         shard_chats([MESSAGES], DATED, force=False, chat_option="date=2031-05-03")
 
 

@@ -91,7 +91,7 @@ def test_parts_share_nothing_but_the_store_and_a_kill_loses_no_job(s3, proxy, ur
     with subprocess.Popen([*TOK, *map(str, flags), "-o", f"{url}/shards", "--part", "0/2"]) as process:
 
         def kill_at_the_fourth_record(method, path):
-            if method == "PUT" and "job-" in path and next(records) == 4:
+            if method == "PUT" and "done-" in path and next(records) == 4:
                 process.kill()
                 return "refuse"
             return None

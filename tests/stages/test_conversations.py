@@ -73,7 +73,7 @@ def test_a_rerun_reuses_the_shards_unless_a_setting_differs():
     assert shard_chats(CONVERSATIONS, force=False).shards_reused == 1
     with pytest.raises(tok.TokError, match="another chat template"):
         shard_chats(CONVERSATIONS, QWEN, force=False)
-    with pytest.raises(tok.TokError, match=r"another train-on setting \(assistant\)"):
+    with pytest.raises(tok.TokError, match=r"made with `train_on='assistant'`, not `train_on='last'`"):
         shard_chats(CONVERSATIONS, train_on="last", force=False)
     assert shard_chats(CONVERSATIONS, train_on="last").shards_reused == 0
 

@@ -84,7 +84,7 @@ def commands(vocab):
 def interrupt(command, records, how):
     """Once it has finished that many jobs."""
     with subprocess.Popen([*TOK, *command], stderr=subprocess.PIPE, stdin=subprocess.DEVNULL) as process:
-        while process.poll() is None and len(list(Path("out/.tok").glob("job-*"))) < records:
+        while process.poll() is None and len(list(Path("out/.tok").glob("done-*"))) < records:
             time.sleep(0.001)
         process.send_signal(how)
         assert b"Traceback" not in process.communicate()[1]

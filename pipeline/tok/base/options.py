@@ -73,6 +73,20 @@ class Declared:
             value == self.checked(self.default) or (self.default is None and str(value) == self.option.unset)
         )
 
+    def words_for(self, value: Any) -> list[str]:
+        """Return the words of a command line that give the option this value; none if only leaving it out does."""
+        if value is None:
+            return []
+        turn_on, _, turn_off = self.flags[0].partition("/")
+        if self.is_switch:
+            return [turn_on] if value else turn_off.split()
+        if self.option.metavar == "SIZE":
+            value = exact_size(value)
+        words = []
+        for item in map(str, value if isinstance(value, list | tuple) else [value]):
+            words += [f"{turn_on}={item}"] if item.startswith("-") else [turn_on, item]
+        return words
+
     def checked(self, value: Any) -> Any:
         """Return the value to keep for what was given, or raise a UsageError that names the flag."""
         if value is None and self.default is None:
@@ -133,16 +147,8 @@ def flags_for(options: type[Options], keywords: Mapping[str, Any]) -> list[str]:
     words: list[str] = []
     for keyword, value in keywords.items():
         option = options.declared.get(keyword)
-        if option is None or value is None or option.is_default(value):
-            continue
-        turn_on, _, turn_off = option.flags[0].partition("/")
-        if option.is_switch:
-            words.append(turn_on if value else turn_off)
-            continue
-        if option.option.metavar == "SIZE":
-            value = exact_size(value)
-        for item in map(str, value if isinstance(value, list | tuple) else [value]):
-            words += [f"{turn_on}={item}"] if item.startswith("-") else [turn_on, item]
+        if option is not None and not option.is_default(value):
+            words += option.words_for(value)
     return words
 
 

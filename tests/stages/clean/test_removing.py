@@ -202,7 +202,7 @@ def test_the_command_line():
     assert (report["documents"], report["kept"], report["removed"]["length"]) == (58, 50, 2)
     before = contents("tok-out/clean")
     assert "up to date" in run("clean", "a.jsonl", "--min-chars", 10).stderr
-    assert "another min-chars setting (10)" in run("clean", "a.jsonl", status=1).stderr
+    assert "made with --min-chars 10, not --min-chars 0" in run("clean", "a.jsonl", status=1).stderr
     assert (
         "no document is kept; removed: length 58"
         in run("clean", "a.jsonl", "--min-chars", 999, "--force", status=1).stderr

@@ -128,7 +128,7 @@ def test_a_stopped_run_is_not_read_and_goes_on_where_it_was(step, monkeypatch):
         tok.clean("corpus", out="clean", progress=stop, **options)
     with pytest.raises(tok.TokError, match="clean is unfinished"):
         read("clean")
-    finished = {path: path.stat().st_mtime_ns for path in Path("clean/.tok").glob("job-*")}
+    finished = {path: path.stat().st_mtime_ns for path in Path("clean/.tok").glob("done-*")}
     tok.clean("corpus", out="clean", **options)
     assert contents("clean") == contents("reference")
     assert finished and all(path.stat().st_mtime_ns == time for path, time in finished.items())

@@ -85,14 +85,12 @@ def test_the_command_shows_the_frame_and_warns_of_an_ordinary_piece():
         tok.pack("shards", out="x", eos="</s>", no_eos=True)
 
 
-def test_rows_of_the_earlier_default_are_explained_and_can_be_kept():
+def test_rows_with_another_frame_are_explained_and_can_be_kept():
     for name in ("shards", "packed"):
         shutil.copytree(RELEASED / f"bpe-with-bos-{name}", name)
     command = ["pack", "shards", "--seq-len", 16, "-o", "packed"]
     refusal = run(*command, status=1).stderr
-    assert (
-        "`<|im_start|> segment <|endoftext|>`, not `document <|endoftext|>` (by default, tok 0.1" in refusal
-    )
+    assert "made with --frame segment --bos '<|im_start|>', not --frame document --no-bos" in refusal
     assert "Pass --frame segment --bos '<|im_start|>' to keep it, --force to" in refusal
     assert tok.pack("shards", 16, out="packed", frame="segment", bos="<|im_start|>").files_reused == 1
     assert contents("packed") == contents(RELEASED / "bpe-with-bos-packed")

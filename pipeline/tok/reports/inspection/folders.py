@@ -15,7 +15,7 @@ from tok.base.options import Options, flags_for
 from tok.corpus.sources.cleaned import CorpusManifest
 from tok.reports.inspection.tracing import find_shards
 from tok.stages.clean.options import CleanOptions
-from tok.stages.driver.drive import planned_jobs
+from tok.stages.driver.drive import listed_jobs
 from tok.stages.driver.origin import origin_of, stale_reasons
 from tok.stages.driver.recipes import recipe_keywords
 from tok.stages.importing.options import ImportOptions
@@ -71,13 +71,13 @@ def folders_in(path: Place) -> list[Place]:
 def inspect(folder: Place) -> Report:
     found = peek(folder)
     if found is None:
-        plan, names = planned_jobs(folder), note_names(folder)
+        jobs, names = listed_jobs(folder), note_names(folder)
         missing = [
             {"job": index, "what": job.description}
-            for index, job in enumerate(plan)
+            for index, job in enumerate(jobs)
             if job.record not in names
         ]
-        return {"path": str(folder), "kind": "unfinished", "jobs": len(plan), "missing": missing}
+        return {"path": str(folder), "kind": "unfinished", "jobs": len(jobs), "missing": missing}
     by_kind = {"corpus": _corpus, "vocab": _vocab, "vocabs": _vocabs, "shards": _shards, "packed": _packed}
     head: Report = {"path": str(folder), "kind": found.kind, "fingerprint": found.fingerprint}
     if hub_models := origin_of(folder).hub_models:

@@ -6,7 +6,6 @@ groups the duplicates. The second round writes.
 
 import os
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -26,19 +25,18 @@ from tok.run.workers import usable_cores
 from tok.stages.clean.exclusion import open_excluded, read_exclusion
 from tok.stages.clean.grouping.verdicts import Verdicts, find_verdicts, placed_extents
 from tok.stages.clean.options import USUAL_NGRAM, CleanOptions
-from tok.stages.clean.preparing import Cleaning, SigningPlan, plan_signing
+from tok.stages.clean.preparing import Cleaning, SigningJobs, prepare_signing
 from tok.stages.clean.removed_file import removed_file
 from tok.stages.clean.report import Account, CleanResult
-from tok.stages.clean.signing import Signed, sign_job, signed_already
+from tok.stages.clean.signing import SIGNING, Signed
 from tok.stages.clean.spooling import spooled
 from tok.stages.clean.subjects import find_subject
 from tok.stages.clean.work_files import REMOVALS, Cause, delete_others
-from tok.stages.clean.writing import WriteJob, WritingPlan, Written, plan_writing, write_job
-from tok.stages.driver.drive import Round, Run, Stage, drive, run_jobs
+from tok.stages.clean.writing import WRITING, prepare_writing
+from tok.stages.driver.drive import Run, drive, run_round
 from tok.storage.file_set import FileSet
 from tok.storage.folders.folder import Folder
 
-SIGNING = Round("comparing", sign_job, signed_already)
 OWN_BYTES = 150_000_000  # of --memory, for Python, its libraries and the blocks that are being read
 TABLE_JOB_BYTES = 100_000_000  # for each job that reads and writes Parquet
 
@@ -74,17 +72,17 @@ def clean(options: CleanOptions) -> CleanResult:
             folder, opened.reading, subject, options.dedup, options.min_chars, options.max_chars, index
         )
         divider = Divider(opened, int(options.file_size), run.scheduler, reporter)
-        plan = replace(plan_signing(divider, settings, options, benchmarks), at_once=at_once)
-        (by_number,), missing = run_jobs(SIGNING, [plan], run)
+        signing = replace(prepare_signing(divider, settings, options, benchmarks), at_once=at_once)
+        (finished,), missing = run_round(SIGNING, [signing], run)
         result = CleanResult(folder.shown, jobs_missing=missing)
         if not missing:
-            signed = [by_number[number] for number in range(len(plan.jobs))]
-            _check_signed(plan, signed, opened, run)
-            verdicts = find_verdicts(plan, signed, options.near_similarity, room, reporter)
+            signed = [output.result for _, (output,) in finished]
+            _check_signed(signing, signed, opened, run)
+            verdicts = find_verdicts(signing, signed, options.near_similarity, room, reporter)
             _require_documents(verdicts, opened, options)
             items = exclusion.items if exclusion else ()
-            account = Account(folder, signed, placed_extents(plan.jobs, signed), verdicts, items)
-            result = _write(plan, account, opened, listing, run)
+            account = Account(folder, signed, placed_extents(signing.jobs, signed), verdicts, items)
+            result = _write(signing, account, opened, listing, run)
     return replace(
         result,
         items_too_short=exclusion.too_short if exclusion else 0,
@@ -94,24 +92,19 @@ def clean(options: CleanOptions) -> CleanResult:
 
 
 def _write(
-    plan: SigningPlan, account: Account, corpus: Corpus, listing: FileSet | None, run: Run
+    signing: SigningJobs, account: Account, corpus: Corpus, listing: FileSet | None, run: Run
 ) -> CleanResult:
-    manifest, writing = plan.target.manifest, plan_writing(plan, account.signed, account.verdicts)
-
-    def fill(plan: WritingPlan, jobs: Sequence[WriteJob], written: Sequence[Written]) -> None:
-        account.fill(manifest, written)
-
-    # The driver looks a job up only once it has a record, and a job whose record holds does no work.
-    stage = Stage("writing", write_job, write_job, fill)
-    if missing := drive(stage, [writing], run, corpus.check_unchanged):
+    """Run the second round, commit, and return the result."""
+    manifest, writing = signing.target.manifest, prepare_writing(signing, account.signed, account.verdicts)
+    if missing := drive(WRITING, [writing], run, account.fill, corpus.check_unchanged):
         return CleanResult(account.folder.shown, jobs_missing=missing, grouped=True)
     if listing is not None:
         account.list_removed(listing)
     account.warn_of_skips(run.reporter)
     signed_files = [file for job in account.signed for file in (job.facts, job.signatures)]
     delete_others(account.folder, [*signed_files, *account.verdicts.files()])
-    result = replace(account.result(manifest), unchanged=manifest == plan.target.old)
-    for split in dict.fromkeys(job.split for job in plan.jobs):
+    result = replace(account.result(manifest), unchanged=manifest == signing.target.old)
+    for split in dict.fromkeys(job.split for job in signing.jobs):
         if split not in result.splits:
             run.reporter.warn(f"no document of the {split} split is kept")
     return result
@@ -137,13 +130,14 @@ def _sharing_room(corpus: Corpus, room: int, scheduler: Scheduler) -> tuple[int 
     return at_once, replace(corpus, reading=reading)
 
 
-def _check_signed(plan: SigningPlan, signed: list[Signed], corpus: Corpus, run: Run) -> None:
+def _check_signed(signing: SigningJobs, signed: list[Signed], corpus: Corpus, run: Run) -> None:
     corpus.check_unchanged()
-    require_fields(matches := sum((job.matches for job in signed), Matches()))
+    matches = sum((job.matches for job in signed), Matches())
+    require_fields(matches)
     report_matches(matches, run.reporter)
-    old, now = plan.target.old, {fingerprint for job in signed for fingerprint in job.fingerprints}
+    old, now = signing.target.old, {fingerprint for job in signed for fingerprint in job.fingerprints}
     if old and not run.force and not now.issuperset(old.fingerprints):
-        raise plan.target.folder.refusal("it was cleaned from other input, or its input has changed since")
+        raise signing.target.folder.refusal("it was cleaned from other input, or its input has changed since")
 
 
 def _require_documents(verdicts: Verdicts, corpus: Corpus, options: CleanOptions) -> None:

@@ -1,11 +1,12 @@
-"""Planning `tok clean`: claim the folder, refuse what would replace other data, and list the first round's jobs."""
+"""Preparing `tok clean`: claim the folder, refuse what would replace other data, and list the first round's jobs.
+
+A job's key leaves out what only the grouping needs, so a run with another --similarity reuses the signatures.
+"""
 
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
-
-import msgspec
 
 from tok.base.hashing import digest
 from tok.corpus.options import Reading
@@ -18,8 +19,9 @@ from tok.stages.clean.excluded_inputs import Fate, excluded_inputs, tell_of
 from tok.stages.clean.exclusion import ExclusionIndex
 from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.subjects import ComparedText
-from tok.stages.driver.drive import Plan, Target
+from tok.stages.driver.jobs import CorpusJob, JobList, Target
 from tok.stages.driver.origin import origin_of_shards
+from tok.stages.driver.recipes import as_stored, recipe_refusal
 from tok.storage.folders.folder import Folder
 
 KEY_VERSION = 1  # raise it with any change to the work files, the hashes or the folding of words
@@ -27,7 +29,7 @@ KEY_VERSION = 1  # raise it with any change to the work files, the hashes or the
 
 @dataclass(frozen=True)
 class Cleaning:
-    """What the jobs share."""
+    """The settings that the jobs of `tok clean` share."""
 
     folder: Folder
     reading: Reading
@@ -49,33 +51,19 @@ class Cleaning:
         }
 
 
-@dataclass(frozen=True)
-class CleanJob:
-    read: ReadJob
+@dataclass(frozen=True, kw_only=True)
+class CleanJob(CorpusJob):
     split: str
-    key: str
     fates: dict[int, Fate]  # of its extents whose files are excluded themselves
-    is_committed = False
-
-    @property
-    def record(self) -> str:
-        return f"job-{self.key}.json"
-
-    @property
-    def size(self) -> int:
-        return self.read.size
-
-    def describe(self) -> str:
-        return self.read.describe()
 
 
-SigningPlan = Plan[CorpusManifest, Cleaning, CleanJob]
+SigningJobs = JobList[CorpusManifest, Cleaning, CleanJob]
 
 
-def plan_signing(
+def prepare_signing(
     divider: Divider, settings: Cleaning, options: CleanOptions, excluded: Sequence[Corpus]
-) -> SigningPlan:
-    """The held-out splits come first, so that of two duplicates it is theirs that stays."""
+) -> SigningJobs:
+    """Return the first round's jobs. Those of held-out splits come first, so of two duplicates theirs stays."""
     corpus, folder = divider.corpus, settings.folder
     specs = {"train": options.split} if options.split else {name: name for name in reversed(corpus.splits)}
     recipe = settings.recipe() | {
@@ -86,18 +74,12 @@ def plan_signing(
         "file_bytes": divider.shard_bytes,
     }
     names = [name for spec in specs.values() for name in divider.splits_of(spec)]
-    manifest = CorpusManifest(
-        recipe=msgspec.json.decode(msgspec.json.encode(recipe)),  # as a manifest gives it back
-        inputs=[
-            (file.name, file.size)
-            for name in names
-            for source in corpus.splits[name]
-            for file in source.files
-        ],
-    )
+    files = [file for name in names for source in corpus.splits[name] for file in source.files]
+    manifest = CorpusManifest(recipe=as_stored(recipe), inputs=[(file.name, file.size) for file in files])
     old = folder.claim(CorpusManifest, options.force)
     if old and not options.force:
-        _refuse_other_recipe(folder, old, manifest)
+        if refusal := recipe_refusal(folder, CleanOptions, old.recipe, manifest.recipe):
+            raise refusal
         folder.check_unedited(list(old.all_files()))
     folder.write_note(BEGUN_NOTE, True)
 
@@ -111,19 +93,13 @@ def plan_signing(
         tell_of(fates, divider.reporter)
         reads = divider.select(spec, options.fraction, options.seed).jobs()
         jobs += [_job(read, split, base, fates) for read in reads]
-    origin = origin_of_shards(corpus, [])
-    return Plan(settings, jobs, Target(folder, "train", manifest, old, origin, lambda folder, manifest: None))
+    target = Target(folder, "train", manifest, old, origin_of_shards(corpus, []))
+    return JobList(settings, jobs, [target], settings.reading.skip_errors)
 
 
 def _job(read: ReadJob, split: str, base: str, fates: dict[Source, Fate]) -> CleanJob:
     by_extent = {
         index: fates[extent.source] for index, extent in enumerate(read.extents) if extent.source in fates
     }
-    return CleanJob(read, split, digest(base, read.identity(), *by_extent.items()), by_extent)
-
-
-def _refuse_other_recipe(folder: Folder, old: CorpusManifest, new: CorpusManifest) -> None:
-    for key, value in new.recipe.items():
-        if (before := old.recipe.get(key)) != value:
-            shown = "" if isinstance(before, dict) else f" ({before})"
-            raise folder.refusal(f"it was cleaned with another {key.replace('_', '-')} setting{shown}")
+    key = digest(base, read.identity(), *by_extent.items())
+    return CleanJob.of(read, key, split=split, fates=by_extent)

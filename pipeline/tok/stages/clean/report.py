@@ -11,10 +11,11 @@ from tok.base.progress import Reporter
 from tok.corpus.reading.skips import Skips
 from tok.corpus.sources.cleaned import CorpusManifest, Example, Removals
 from tok.stages.clean.exclusion import ExcludedItem
-from tok.stages.clean.grouping.verdicts import PlacedSpan, Verdicts
+from tok.stages.clean.grouping.verdicts import PlacedExtent, Verdicts
 from tok.stages.clean.signing import Signed
 from tok.stages.clean.work_files import DROPPED, REMOVALS, Cause, read_rows
-from tok.stages.clean.writing import Written
+from tok.stages.clean.writing import KeptRecords, WriteJob, WritingJobs
+from tok.stages.driver.drive import Finished
 from tok.storage.file_set import FileSet
 from tok.storage.folders.folder import Folder
 
@@ -46,22 +47,23 @@ class CleanResult:
 class Account:
     folder: Folder
     signed: Sequence[Signed]
-    extents_by_job: list[list[PlacedSpan]]
+    extents_by_job: list[list[PlacedExtent]]
     verdicts: Verdicts
     items: Sequence[ExcludedItem]
 
     @property
-    def _extents(self) -> list[PlacedSpan]:
+    def _extents(self) -> list[PlacedExtent]:
         return [extent for extents in self.extents_by_job for extent in extents]
 
-    def fill(self, manifest: CorpusManifest, written: Sequence[Written]) -> None:
-        verdicts, extents = self.verdicts, self._extents
-        manifest.files = sorted(
-            (entry for job in written for entry in job.files), key=lambda entry: entry.file.name
-        )
-        manifest.fingerprints = [fingerprint for job in self.signed for fingerprint in job.fingerprints]
-        if len(written) < len(self.signed):
+    def fill(self, writing: WritingJobs, finished: Finished[WriteJob, KeptRecords]) -> None:
+        """Enter the second round's files in the manifest, with the counts and examples of what was removed."""
+        if len(finished) < len(self.signed):
             return  # other parts have yet to write
+        manifest, verdicts, extents = writing.target.manifest, self.verdicts, self._extents
+        written = [output.result for _, (output,) in finished]
+        files = [entry for job in written for entry in job.files]
+        manifest.files = sorted(files, key=lambda entry: entry.file.name)
+        manifest.fingerprints = [fingerprint for job in self.signed for fingerprint in job.fingerprints]
         manifest.removed = Removals(_by_cause(verdicts.documents), _by_cause(verdicts.bytes))
         manifest.groups = [
             Example(
@@ -119,7 +121,7 @@ class Account:
             files.commit()
 
     def _entry(
-        self, extents: list[PlacedSpan], cause: int, place: list[int], match: list[int], item: int
+        self, extents: list[PlacedExtent], cause: int, place: list[int], match: list[int], item: int
     ) -> dict[str, Any]:
         entry = {
             "file": _text_of(extents[place[0]].source.shown),

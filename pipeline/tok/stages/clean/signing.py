@@ -1,6 +1,11 @@
-"""The first round's job: judge each record by itself, and note what it takes to compare it with the others."""
+"""A job of the first round of `tok clean`: records go in, and two work files come out.
+
+Each record is judged by itself, and what it takes to compare it with the others is noted: a hash of its text, and
+for near duplicates a MinHash signature. So the grouping never reads the corpus.
+"""
 
 import functools
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,12 +22,14 @@ from tok.run.jobs import Runtime
 from tok.stages.clean.excluded_inputs import Fate
 from tok.stages.clean.preparing import Cleaning, CleanJob
 from tok.stages.clean.subjects import Subjects
-from tok.stages.clean.work_files import FACTS, Cause, WorkWriter, are_there
+from tok.stages.clean.work_files import FACTS, Cause, WorkWriter, holds_work_file
+from tok.stages.driver.jobs import JobRecord, Round
 from tok.storage.folders.files import File
-from tok.storage.folders.notes import read_note
 
 
 class BadRecordAt(msgspec.Struct, array_like=True):
+    """A bad record that was skipped, and where it lies."""
+
     extent: int
     line: int  # from the extent's start
     file: int  # which of the paired files
@@ -30,9 +37,8 @@ class BadRecordAt(msgspec.Struct, array_like=True):
 
 
 class Signed(msgspec.Struct):
-    """A job's record."""
+    """What one job of the first round found."""
 
-    hint: str
     facts: File
     signatures: File
     candidates: int  # the records that only a duplicate could remove
@@ -50,32 +56,19 @@ class _Judged(NamedTuple):
     parsed: Parsed
 
 
-def signed_already(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Signed | None:
-    record = read_note(settings.folder.path, job.record, Signed)
-    if record is None or not are_there(settings.folder, [record.facts, record.signatures]):
-        return None
-    if record.bad and not settings.reading.skip_errors:
-        return None
-    if job.read.hint and record.hint == job.read.hint:
-        return record
-    return record if record.fingerprints == _fingerprints(settings, job, runtime) else None
-
-
-def _fingerprints(settings: Cleaning, job: CleanJob, runtime: Runtime) -> list[str]:
-    """By reading the input without parsing it."""
-    quiet = Runtime(runtime.workers, lambda count: None)
+def _read_fingerprints(settings: Cleaning, job: CleanJob, runtime: Runtime) -> list[list[str]]:
+    """Return the fingerprint of each extent, for the job's one output. The input is read but not parsed."""
     digests: list[list[str]] = [[] for _ in job.read.extents]
-    for block in read_job(job.read, settings.reading, quiet, lambda records, item: records.digest()):
+    for block in read_job(job.read, settings.reading, runtime, lambda records, item: records.digest()):
         digests[block.extent].append(block.value)
-    return list(map(digest, digests))
+    return [list(map(digest, digests))]
 
 
-def sign_job(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Signed:
-    if record := signed_already(settings, job, runtime):
-        runtime.advance(job.size)
-        return record
+def _sign_job(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Iterator[JobRecord[Signed]]:
     digests: list[list[str]] = [[] for _ in job.read.extents]
-    lines, blocks, bad, matches, candidates = [0] * len(digests), [], [], Matches(), 0
+    lines = [0] * len(digests)
+    blocks, bad = [], []
+    matches, candidates = Matches(), 0
     with WorkWriter(settings.folder) as facts, WorkWriter(settings.folder) as signatures:
         for block in read_job(job.read, settings.reading, runtime, functools.partial(_judge, settings, job)):
             judged = block.value
@@ -85,17 +78,17 @@ def sign_job(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Signed:
             blocks.append(block.records)
             digests[block.extent].append(judged.digest)
             lines[block.extent] += block.line_count
-            bad += [
-                BadRecordAt(block.extent, block.line + f.line, f.file, f.cause) for f in judged.parsed.faults
-            ]
+            for fault in judged.parsed.faults:
+                bad.append(BadRecordAt(block.extent, block.line + fault.line, fault.file, fault.cause))
             matches += judged.parsed.matches
             candidates += int(np.count_nonzero(judged.facts["cause"] == Cause.KEPT))
         files = facts.publish(), signatures.publish()
-    record = Signed(
-        job.read.hint, *files, candidates, blocks, lines, list(map(digest, digests)), matches, bad
-    )
-    settings.folder.write_note(job.record, record)
-    return record
+    fingerprints = list(map(digest, digests))
+    signed = Signed(*files, candidates, blocks, lines, fingerprints, matches, bad)
+    yield JobRecord(signed, [list(files)], fingerprints, has_skips=bool(bad))
+
+
+SIGNING = Round("comparing", Signed, _sign_job, _read_fingerprints, holds=holds_work_file)
 
 
 def _judge(settings: Cleaning, job: CleanJob, records: Records, item: PlacedChunk) -> _Judged:
@@ -108,9 +101,10 @@ def _judge(settings: Cleaning, job: CleanJob, records: Records, item: PlacedChun
         records = records._replace(parse=records.parse_any or records.parse, parse_any=None)
 
     def parse(indices: Int64s) -> Parsed:
-        """A conversation that makes no sense is as bad as a record that cannot be read."""
+        """Parse records, counting a conversation that makes no sense as a bad record."""
         parsed = records.parse(indices)
-        found.append(subjects := settings.subject.of(parsed))
+        subjects = settings.subject.of(parsed)
+        found.append(subjects)
         faults = sorted([*parsed.faults, *subjects.faults])
         if records.parse_any is not None:
             unmatched = np.setdiff1d(indices, [*parsed.indices, *(fault.record for fault in faults)])
@@ -124,11 +118,12 @@ def _judge(settings: Cleaning, job: CleanJob, records: Records, item: PlacedChun
 
 
 def _judge_texts(settings: Cleaning, subjects: Subjects, facts: Array, fate: Fate | None) -> Array:
-    """Fills in their facts, and returns the signatures of those that are kept so far."""
+    """Fill in the facts of these records, and return the signatures of those that are kept so far."""
     indices, texts = subjects.indices, subjects.texts
     causes = np.full(len(indices), Cause.KEPT, np.uint8)
     if settings.excluded is not None:
-        facts["item"][indices] = items = settings.excluded.find(texts)
+        items = settings.excluded.find(texts)
+        facts["item"][indices] = items
         causes[(items >= 0) | (fate is Fate.ALL_GOES)] = Cause.EXCLUDED
     if settings.min_chars or settings.max_chars is not None:
         characters = subjects.characters()
@@ -140,4 +135,5 @@ def _judge_texts(settings: Cleaning, subjects: Subjects, facts: Array, fate: Fat
             facts["hash"][indices, half] = texts.hashes(key_of("exact duplicates", half))
     if settings.dedup != "near":
         return np.empty(0, np.uint16)
-    return _native.min_hashes(texts.take(np.flatnonzero(causes == Cause.KEPT)) if causes.any() else texts)
+    kept = texts.take(np.flatnonzero(causes == Cause.KEPT)) if causes.any() else texts
+    return _native.min_hashes(kept)

@@ -71,9 +71,8 @@ class WorkWriter:
         return File(checksum + SUFFIX, self._draft.size, checksum)
 
 
-def are_there(folder: Folder, files: list[File]) -> bool:
-    entries = folder.store.entries(f"{PRIVATE}/{file.name}" for file in files)
-    return all(entry and entry.size == file.size for file, entry in zip(files, entries, strict=True))
+def holds_work_file(folder: Folder, file: File) -> bool:
+    return folder.has(f"{PRIVATE}/{file.name}", file.size)
 
 
 def read_rows(folder: Folder, file: File, dtype: np.dtype[Any], most_rows: int) -> Iterator[Array]:

@@ -1,10 +1,11 @@
-"""The second round's job: read the same input again, and write the records that are kept, whole.
+"""A job of the second round of `tok clean`: it reads its input again, and writes the records that are kept, whole.
 
-Copying costs no more than proving the input unchanged. So a job whose record does not have its inputs' present hints
-is simply done again, which gives the same files.
+The verdicts give a cause for each record, in order, so nothing is parsed or judged again. Copying costs no more
+than proving the input unchanged, so a job whose hint has changed is simply done again.
 """
 
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -20,28 +21,27 @@ from tok.corpus.sources.cleaned import CleanFile, CorpusManifest
 from tok.run.jobs import Runtime
 from tok.stages.clean.grouping.verdicts import Verdicts
 from tok.stages.clean.outputs import output_for
-from tok.stages.clean.preparing import Cleaning, CleanJob, SigningPlan
+from tok.stages.clean.preparing import Cleaning, SigningJobs
 from tok.stages.clean.signing import Signed
 from tok.stages.clean.subjects import quoted
 from tok.stages.clean.work_files import Cause, read_rows
-from tok.stages.driver.drive import Plan
+from tok.stages.driver.jobs import CorpusJob, JobList, JobRecord, Round
 from tok.storage.folders.files import File
-from tok.storage.folders.folder import Folder
-from tok.storage.folders.notes import read_note
+from tok.storage.folders.folder import Folder, staged
 
 
-@dataclass(frozen=True)
-class WriteJob(CleanJob):
+@dataclass(frozen=True, kw_only=True)
+class WriteJob(CorpusJob):
+    split: str
     stem: str  # of its files' names
     blocks: list[int]  # as in Signed
     causes: File
     to_quote: list[int]  # the records that the report shows
 
 
-class Written(msgspec.Struct):
-    """A job's record."""
+class KeptRecords(msgspec.Struct):
+    """The files that one job wrote, and the start of each text that the report shows, by its record."""
 
-    hint: str
     files: list[CleanFile]
     quotes: dict[int, str]
 
@@ -52,37 +52,40 @@ class _Kept(NamedTuple):
     quotes: dict[int, str]
 
 
-WritingPlan = Plan[CorpusManifest, Cleaning, WriteJob]
+WritingJobs = JobList[CorpusManifest, Cleaning, WriteJob]
 
 
-def plan_writing(plan: SigningPlan, signed: Sequence[Signed], verdicts: Verdicts) -> WritingPlan:
-    reading = msgspec.structs.replace(plan.settings.reading, where=(), all_columns=True)
-    jobs, first_of_split = [], {job.split: index for index, job in reversed(list(enumerate(plan.jobs)))}
-    for index, (job, record, verdict) in enumerate(zip(plan.jobs, signed, verdicts.jobs, strict=True)):
-        name = (
-            "part" if list(first_of_split) == ["train"] else job.split
-        )  # as the input, it then names no split
-        stem = f"{name}-{index - first_of_split[job.split]:06}"
+def prepare_writing(signing: SigningJobs, signed: Sequence[Signed], verdicts: Verdicts) -> WritingJobs:
+    """Return the second round's jobs, one for each of the first round's."""
+    splits = [job.split for job in signing.jobs]
+    is_all_train = set(splits) == {"train"}  # the files then name no split, as the input named none
+    numbers = {split: itertools.count() for split in splits}
+    jobs = []
+    for index, (job, found, verdict) in enumerate(zip(signing.jobs, signed, verdicts.jobs, strict=True)):
+        stem = f"{'part' if is_all_train else job.split}-{next(numbers[job.split]):06}"
         to_quote = [group.record for group in verdicts.groups if group.job == index]
-        key = digest(job.key, stem, record.fingerprints, verdict.causes, to_quote)
+        key = digest(job.key, stem, found.fingerprints, verdict.causes, to_quote)
         jobs.append(
-            WriteJob(job.read, job.split, key, job.fates, stem, record.blocks, verdict.causes, to_quote)
+            WriteJob.of(
+                job.read,
+                key,
+                split=job.split,
+                stem=stem,
+                blocks=found.blocks,
+                causes=verdict.causes,
+                to_quote=to_quote,
+            )
         )
-    return Plan(
-        replace(plan.settings, reading=reading, excluded=None), jobs, plan.target, at_once=plan.at_once
-    )
+    reading = msgspec.structs.replace(signing.settings.reading, where=(), all_columns=True)
+    settings = replace(signing.settings, reading=reading, excluded=None)
+    return JobList(settings, jobs, signing.targets, at_once=signing.at_once)
 
 
-def write_job(settings: Cleaning, job: WriteJob, runtime: Runtime) -> Written:
+def _write_job(settings: Cleaning, job: WriteJob, runtime: Runtime) -> Iterator[JobRecord[KeptRecords]]:
     folder = settings.folder
-    record = read_note(folder.path, job.record, Written)
-    is_current = record and job.read.hint and record.hint == job.read.hint
-    if record and is_current and all(_is_written(folder, entry.file) for entry in record.files):
-        runtime.advance(job.size)
-        return record
     causes = np.concatenate([np.empty(0, np.uint8), *read_rows(folder, job.causes, np.dtype("u1"), 1 << 24)])
     keep = functools.partial(_keep, settings, job, causes, offsets_of(job.blocks))
-    record = Written(job.read.hint, [], {})
+    written = KeptRecords([], {})
     blocks = read_job(job.read, settings.reading, runtime, keep)
     block = _next_kept(blocks)
     while block is not None:
@@ -90,19 +93,22 @@ def write_job(settings: Cleaning, job: WriteJob, runtime: Runtime) -> Written:
             documents, shard = 0, block.shard
             while block is not None and block.shard == shard and output.takes(block.value.records):
                 output.add(block.value.records)
-                record.quotes |= block.value.quotes
-                documents, block = documents + block.value.documents, _next_kept(blocks)
-            file = output.publish(f"{job.stem}-{len(record.files):04}")
-        record.files.append(CleanFile(job.split, documents, file))
-    if sum(entry.documents for entry in record.files) != np.count_nonzero(causes == Cause.KEPT):
+                written.quotes |= block.value.quotes
+                documents += block.value.documents
+                block = _next_kept(blocks)
+            file = output.publish(f"{job.stem}-{len(written.files):04}")
+        written.files.append(CleanFile(job.split, documents, file))
+    if sum(entry.documents for entry in written.files) != np.count_nonzero(causes == Cause.KEPT):
         raise job.read.extents[0].source.changed()
     folder.store.flush()
-    folder.write_note(job.record, record)
-    return record
+    yield JobRecord(written, [[entry.file for entry in written.files]])
 
 
 def _is_written(folder: Folder, file: File) -> bool:
-    return folder.holds(file) or folder.holds_staged(file)
+    return folder.holds(file) or folder.has(staged(file.name), file.size)
+
+
+WRITING = Round("writing", KeptRecords, _write_job, is_cheap=True, holds=_is_written)
 
 
 def _next_kept(blocks: Iterator[Block[_Kept]]) -> Block[_Kept] | None:
@@ -112,6 +118,7 @@ def _next_kept(blocks: Iterator[Block[_Kept]]) -> Block[_Kept] | None:
 def _keep(
     settings: Cleaning, job: WriteJob, causes: Array, firsts: Int64s, records: Records, item: PlacedChunk
 ) -> _Kept:
+    """Return the kept records of one chunk. `firsts` has the number of each chunk's first record in the job."""
     if job.blocks[item.number : item.number + 1] != [len(records.lines)]:
         raise job.read.extents[item.extent].source.changed()
     first, stop = firsts[item.number : item.number + 2].tolist()
@@ -124,7 +131,5 @@ def _keep(
     if records.whole is not None:
         return _Kept(len(kept), records.whole(kept), quotes)
     rows = zip(*(texts.strings() for texts in records.parse(kept).texts), strict=True)
-    lines = msgspec.json.Encoder().encode_lines(
-        [dict(zip(settings.reading.names, row, strict=True)) for row in rows]
-    )
-    return _Kept(len(kept), lines, quotes)
+    objects = [dict(zip(settings.reading.names, row, strict=True)) for row in rows]
+    return _Kept(len(kept), msgspec.json.Encoder().encode_lines(objects), quotes)

@@ -1,16 +1,20 @@
-"""A folder's recipe in the user's terms: the options that would make it.
+"""A folder's recipe in the user's terms, and the refusal of a run whose recipe is another.
 
 A manifest stores its recipe in the form that the jobs use, nested and in bytes. This turns that back into the
-keywords of the command's `Options` class.
+keywords of the command's `Options` class, so that a difference can be named by its flag.
 """
 
 import json
+import shlex
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
+from tok.base.errors import TokError
+from tok.base.options import Options
 from tok.corpus.conditions import Condition
+from tok.storage.folders.folder import Folder
 
 GROUPS = ("reading", "import", "names")  # parts of a recipe whose keys are options in their own right
 KEYWORDS = {
@@ -22,6 +26,46 @@ KEYWORDS = {
     "shard_bytes": "shard_size",
 }
 NOT_STORED = "..."  # stands for a path of which the recipe holds only a hash
+# How a refusal names a difference that no flag's value shows.
+UNFLAGGED = {
+    "template": "another chat template",
+    "exclude": "other texts to exclude",
+    "paired": "another number of paired files",
+    "conversations": "another layout of records",
+    "start": "another start token",
+    "end": "another end token",
+}
+
+
+def as_stored(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a recipe as a manifest gives it back, in JSON's own types, so that it can be compared with one."""
+    return msgspec.json.decode(msgspec.json.encode(recipe), type=dict[str, Any])
+
+
+def recipe_refusal(
+    folder: Folder, options: type[Options], old: Mapping[str, Any], new: Mapping[str, Any]
+) -> TokError | None:
+    """Return the error for a run whose recipe is not the folder's, or None if they are the same."""
+    if old == new:
+        return None
+    before, now = recipe_keywords(old), recipe_keywords(new)
+    differing = _differing_keys(before, now)
+    flagged = [options.declared[keyword] for keyword in differing if keyword in options.declared]
+    old_flags, new_flags = (
+        shlex.join(word for option in flagged for word in option.words_for(keywords.get(option.keyword)))
+        for keywords in (before, now)
+    )
+    if old_flags == new_flags:
+        key, *_ = differing or _differing_keys(old, new)
+        return folder.refusal(f"it was made with {UNFLAGGED.get(key, f'another {key} setting')}")
+    if not old_flags:
+        return folder.refusal(f"it was made without {new_flags}")
+    instead = f", not {new_flags}" if new_flags else ""
+    return folder.refusal(f"it was made with {old_flags}{instead}", keep=old_flags)
+
+
+def _differing_keys(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    return [key for key in {**old, **new} if key not in old or key not in new or old[key] != new[key]]
 
 
 def recipe_keywords(recipe: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""`tok import`: files of ids and their vocabulary go in, and a folder of shards for each split comes out."""
+"""`tok import`: files of ids and their vocabulary go in, and a folder of shards for each split comes out.
+
+Shards are bare, so the start and end tokens that the other tool put around each document are stripped.
+"""
 
 import time
 from dataclasses import dataclass, field, replace
@@ -7,16 +10,17 @@ from tok.base.errors import TokError, require, require_choice
 from tok.base.keywords import takes
 from tok.corpus.selection.splits import Corpus, guard_of
 from tok.corpus.sources.source import Source
-from tok.stages.driver.drive import Run, Stage, drive
+from tok.stages.driver.drive import Run, drive
 from tok.stages.driver.origin import origin_of_shards
 from tok.stages.importing.id_blocks import Rules
 from tok.stages.importing.inputs import find_inputs
-from tok.stages.importing.job import ImportPlan, fill_manifest, import_job
+from tok.stages.importing.job import IMPORTING, ImportJobs, fill_manifest
 from tok.stages.importing.kinds.extents import ImportRequest
 from tok.stages.importing.options import ImportOptions
-from tok.stages.importing.preparing import plan_split
+from tok.stages.importing.preparing import prepare_split
 from tok.stages.named_tokens import warn_of_ordinary_pieces
 from tok.stages.shard.checks import refuse_to_lose_documents, warn_of_contents
+from tok.stages.shard.targets import ShardsTarget
 from tok.storage.folders.folder import Folder
 from tok.tokens.shards.reader import ShardReader
 from tok.tokens.token_arrays import trained_share
@@ -26,12 +30,12 @@ from tok.vocab.roles import given_roles
 from tok.vocab.vocabulary import Vocab, definition_of
 
 SAMPLE_TOKENS = 40
-# The driver looks a job up only once it has a record, and a job whose record holds does no work.
-IMPORTING = Stage("importing", import_job, import_job, fill_manifest)
 
 
 @dataclass(frozen=True)
 class ImportResult:
+    """What `tok.import_ids` wrote to one folder. `splits` has the same for the other splits' folders."""
+
     out: str
     documents: int
     tokens: int  # without the start and end tokens that were stripped
@@ -61,24 +65,27 @@ def import_ids(options: ImportOptions) -> ImportResult:
     request = ImportRequest(options, loaded, _rules(loaded))
     origin = origin_of_shards(corpus, [loaded])
     *others, (main_split, main_sources) = _splits(corpus, options.split)
-    plans = [plan_split(folder.sibling(name), name, files, request, origin, run) for name, files in others]
-    main = plan_split(folder, main_split, main_sources, request, origin, run)
-    missing = drive(IMPORTING, [*plans, main], run, lambda: _check([*plans, main], corpus, run.force))
+    job_lists = [
+        prepare_split(folder.sibling(name), name, files, request, origin, run) for name, files in others
+    ]
+    job_lists.append(prepare_split(folder, main_split, main_sources, request, origin, run))
+    missing = drive(IMPORTING, job_lists, run, fill_manifest, lambda: _check(job_lists, corpus, run.force))
 
+    *siblings, main = (job_list.target for job_list in job_lists)
     if not missing:
-        for plan in (*plans, main):
-            warn_of_contents(plan.target, reporter)
+        for target in (*siblings, main):
+            warn_of_contents(target, reporter)
     return replace(
         _result(main, missing),
         sample="" if missing else _sample(folder, loaded),
         seconds=time.perf_counter() - started,
-        splits={plan.target.split: _result(plan, missing) for plan in plans},
+        splits={target.split: _result(target, missing) for target in siblings},
         warnings=reporter.warnings,
     )
 
 
 def _rules(vocab: Vocab) -> Rules:
-    """A start token is stripped only where packing would add it again."""
+    """Return what the vocabulary says of the ids. A start token is stripped only if packing would add it again."""
     definition = definition_of(vocab)
     has_start = definition.own_start or "bos" in definition.file.framing
     return Rules(
@@ -91,7 +98,7 @@ def _rules(vocab: Vocab) -> Rules:
 
 
 def _splits(corpus: Corpus, split: str | None) -> list[tuple[str, list[Source]]]:
-    """That of the main folder is last."""
+    """Return each split's name and sources, with the main folder's last."""
     require_choice("--split", split, (None, "all", *corpus.splits))
     if split == "all":
         return [(split, corpus.sources)]
@@ -105,12 +112,12 @@ def _splits(corpus: Corpus, split: str | None) -> list[tuple[str, list[Source]]]
     return sorted(corpus.splits.items(), key=lambda item: item[0] == "train")
 
 
-def _check(plans: list[ImportPlan], corpus: Corpus, force: bool) -> None:
+def _check(job_lists: list[ImportJobs], corpus: Corpus, force: bool) -> None:
     corpus.check_unchanged()
     if not force:
-        for plan in plans:
-            refuse_to_lose_documents(plan.target)
-    if not plans[-1].target.manifest.tokens:
+        for job_list in job_lists:
+            refuse_to_lose_documents(job_list.target)
+    if not job_lists[-1].target.manifest.tokens:
         raise TokError("the input holds no ids, or only start and end tokens", "Check the input, and --from.")
 
 
@@ -120,8 +127,8 @@ def _sample(folder: Folder, vocab: Vocab) -> str:
     return f"{text} ..." if len(ids) > SAMPLE_TOKENS else text
 
 
-def _result(plan: ImportPlan, missing: int) -> ImportResult:
-    target, manifest = plan.target, plan.target.manifest
+def _result(target: ShardsTarget, missing: int) -> ImportResult:
+    manifest = target.manifest
     return ImportResult(
         out=target.folder.shown,
         documents=manifest.documents,

@@ -1,24 +1,24 @@
 """One job of `tok import`: an extent's documents go into a shard, or into several if it is a stream.
 
-Copying ids costs no more than proving them unchanged. So a job whose record does not have its inputs' present
-hints is simply done again, which gives the same files.
+Copying ids costs no more than proving them unchanged. So a job whose hint has changed is simply done again, which
+gives the same files.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 
 from tok import _native
 from tok.base.arrays import Array
 from tok.base.hashing import checksum, digest
 from tok.run.jobs import Runtime
-from tok.stages.driver.drive import Plan
+from tok.stages.driver.drive import Finished
+from tok.stages.driver.jobs import Job, JobList, JobRecord, Round
 from tok.stages.importing.id_blocks import IdBlock, Rules
 from tok.stages.importing.kinds.extents import IdExtent
+from tok.stages.shard.targets import list_shards
 from tok.storage.folders.folder import Folder
-from tok.storage.folders.notes import read_note
 from tok.tokens.shards.manifest import Shard, ShardsManifest
 from tok.tokens.shards.writer import Encoded, ShardWriter
 from tok.tokens.token_arrays import MASK, TokenRole
@@ -27,7 +27,7 @@ from tok.vocab.stored import StoredVocab
 
 @dataclass(frozen=True)
 class Importing:
-    """What the jobs of one folder share."""
+    """The settings that the jobs of one folder share."""
 
     folder: Folder
     vocab: StoredVocab
@@ -36,50 +36,25 @@ class Importing:
     shard_bytes: int
 
 
-@dataclass(frozen=True)
-class ImportJob:
+@dataclass(frozen=True, kw_only=True)
+class ImportJob(Job):
     extent: IdExtent
-    key: str
-    hint: str  # empty if only the content can tell whether the inputs have changed
-    is_committed = False
-
-    @property
-    def record(self) -> str:
-        return f"job-{self.key}-0.json"
-
-    @property
-    def size(self) -> int:
-        return self.extent.size
-
-    def describe(self) -> str:
-        return f"{self.extent.source.name}, from {self.extent.start:,}"
 
 
-class Record(msgspec.Struct):
-    hint: str
-    shards: list[Shard]
+ImportJobs = JobList[ShardsManifest, Importing, ImportJob]
 
 
-@dataclass(frozen=True)
-class JobResult:
-    shards: list[Shard]
-    reused: bool
+def job_record_of(shards: list[Shard]) -> JobRecord[list[Shard]]:
+    """Return the job record of a job's shards, which together are its one output."""
+    return JobRecord(shards, [[file for shard in shards for file in shard.files]])
 
 
-ImportPlan = Plan[ShardsManifest, Importing, ImportJob]
+def _import_job(settings: Importing, job: ImportJob, runtime: Runtime) -> Iterator[JobRecord[list[Shard]]]:
+    yield job_record_of(list(_write_shards(settings, job)))
+    runtime.advance(job.extent.size)
 
 
-def import_job(settings: Importing, job: ImportJob, runtime: Runtime) -> JobResult:
-    record = read_note(settings.folder.path, job.record, Record)
-    files = [file for shard in record.shards for file in shard.files] if record else []
-    was_whole = all(map(settings.folder.holds, files))
-    if record and was_whole and job.hint and record.hint == job.hint:
-        runtime.advance(job.size)
-        return JobResult(record.shards, reused=True)
-    shards = list(_write_shards(settings, job))
-    settings.folder.write_note(job.record, Record(job.hint, shards))
-    runtime.advance(job.size)
-    return JobResult(shards, reused=bool(record and was_whole and record.shards == shards))
+IMPORTING = Round("importing", list[Shard], _import_job, is_cheap=True)
 
 
 def _write_shards(settings: Importing, job: ImportJob) -> Iterator[Shard]:
@@ -107,19 +82,12 @@ def _encoded(block: IdBlock, ids: Array, vocab: StoredVocab) -> Encoded:
     return Encoded([ids], [block.offsets], [unknown], block.lines, [], by_token)
 
 
-def fill_manifest(plan: ImportPlan, jobs: Sequence[ImportJob], results: Sequence[JobResult]) -> None:
-    manifest, line = plan.target.manifest, 0
-    for job, result in zip(jobs, results, strict=True):
-        line = line if job.extent.start else 0
-        for shard in result.shards:
-            (stretch,) = shard.stretches
-            placed = msgspec.structs.replace(stretch, first_line=line)
-            manifest.shards.append(msgspec.structs.replace(shard, stretches=(placed,)))
-            line += stretch.lines
-    manifest.documents = sum(shard.documents for shard in manifest.shards)
-    manifest.tokens = sum(sum(shard.tokens) for shard in manifest.shards)
-    reused = [shard.files for result in results if result.reused for shard in result.shards]
-    if old := plan.target.old:  # a run that was refused has left records of what is new to the folder
-        committed = {shard.files for shard in old.shards}
+def fill_manifest(job_list: ImportJobs, finished: Finished[ImportJob, list[Shard]]) -> None:
+    target = job_list.target
+    by_job = (([None if job.extent.start else 0], output.result) for job, (output,) in finished)
+    list_shards(target.manifest, by_job)
+    reused = [shard.files for _, (output,) in finished if output.reused for shard in output.result]
+    if target.old:  # a run that was refused has left job records of shards that are new to the folder
+        committed = {shard.files for shard in target.old.shards}
         reused = [files for files in reused if files in committed]
-    plan.target.reused = len(reused)
+    target.reused = len(reused)

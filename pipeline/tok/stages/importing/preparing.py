@@ -1,14 +1,18 @@
-"""Planning `tok import`: claim a split's folder, refuse what would replace other data, and list the jobs."""
+"""Preparing `tok import`: divide a split's files, claim its folder, and list the jobs.
+
+What was found out about the files, such as their type of ids, goes into the recipe and so into each job's key.
+"""
 
 from tok.base.hashing import digest
 from tok.corpus.reading.jobs import READERS_REVISION
 from tok.corpus.sources.source import Source
 from tok.stages.driver.drive import Run
+from tok.stages.driver.jobs import JobList
 from tok.stages.driver.origin import Origin
-from tok.stages.importing.job import Importing, ImportJob, ImportPlan
+from tok.stages.importing.job import Importing, ImportJob, ImportJobs, job_record_of
 from tok.stages.importing.kinds.extents import ImportRequest
 from tok.stages.importing.kinds.registry import KINDS
-from tok.stages.shard.preparing import claim_shards
+from tok.stages.shard.targets import claim_shards, committed_shards
 from tok.storage.folders.folder import Folder
 from tok.tokens.shards.manifest import ShardsManifest
 from tok.tokens.token_arrays import MASK
@@ -18,14 +22,12 @@ KEY_VERSION = 1
 CHECKS_REVISION = 2  # raise it with each new check of the ids, so that finished jobs are held to it too
 
 
-def plan_split(
+def prepare_split(
     folder: Folder, split: str, sources: list[Source], request: ImportRequest, origin: Origin, run: Run
-) -> ImportPlan:
-    division, vocabs, rules = (
-        KINDS[request.options.from_].divide(sources, request, run.reporter),
-        [request.vocab],
-        request.rules,
-    )
+) -> ImportJobs:
+    """Claim the folder for one split's shards, and return its jobs."""
+    division = KINDS[request.options.from_].divide(sources, request, run.reporter)
+    rules = request.rules
     recipe = {
         "split": split,
         "import": {"from": request.options.from_, "start": rules.start, "end": rules.end, **division.recipe},
@@ -44,23 +46,34 @@ def plan_split(
         shards=[],
         token_arrays=[MASK] if division.has_mask else [],
     )
-    target = claim_shards(folder, manifest, vocabs, origin, run.force)
+    target = claim_shards(folder, manifest, [request.vocab], origin, request.options)
     (vocab,) = manifest.vocabs
 
     base = digest(KEY_VERSION, recipe, vocab.file, vocab.ids.get("unk"))
     # Only in llm.c's files does an extent depend on any file but its own.
     shared = _marks(sources) if request.options.from_ == "llmc" else None
-    jobs = []
+    jobs, by_job = [], committed_shards(target)
     for extent in division.extents:
         identity, hint = shared or _marks([extent.source])
-        jobs.append(ImportJob(extent, digest(base, identity, extent.source.name, extent.start), hint))
-    return ImportPlan(
-        Importing(folder, vocab, rules, manifest.token_arrays, request.shard_bytes), jobs, target
-    )
+        key = digest(base, identity, extent.source.name, extent.start)
+        description = f"{extent.source.name}, from {extent.start:,}"
+        committed = [job_record_of(by_job[key])] if key in by_job else []
+        jobs.append(
+            ImportJob(
+                key=key,
+                hint=hint,
+                size=extent.size,
+                description=description,
+                committed=committed,
+                extent=extent,
+            )
+        )
+    settings = Importing(folder, vocab, rules, manifest.token_arrays, request.shard_bytes)
+    return JobList(settings, jobs, [target])
 
 
 def _marks(sources: list[Source]) -> tuple[str, str]:
-    """A digest of the files' names and sizes, and one of their hints, if those can be trusted."""
+    """Return a digest of the files' names and sizes, and one of their hints, or "" if those cannot be trusted."""
     files = [file for source in sources for file in source.files]
     is_settled = all(file.settled and file.hint for file in files)
     hint = digest(CHECKS_REVISION, READERS_REVISION, [file.hint for file in files]) if is_settled else ""

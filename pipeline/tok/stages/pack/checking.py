@@ -1,6 +1,6 @@
-"""Holding the shards to their checksums before `tok pack` copies from them.
+"""Checking the shards against their checksums before `tok pack` copies from them.
 
-A packing job takes a little of many shards, and a checksum covers a whole file, so this is a pass of its own.
+A packing job takes a little of many shards, and a checksum covers a whole file, so this is a step of its own.
 The parts of a job array share it: each goes through the shards in an order of its own, and passes over those
 that another has noted.
 """
@@ -9,17 +9,21 @@ import functools
 
 from tok.base.hashing import key_of, permute
 from tok.run.jobs import Runtime
+from tok.run.workers import Workers
 from tok.stages.driver.drive import Run
-from tok.stages.pack.job import finished_file
-from tok.stages.pack.preparing import PackPlan, PackSettings
+from tok.stages.driver.ledger import Ledger
+from tok.stages.pack.job import PACKING
+from tok.stages.pack.preparing import PackJobs, PackSettings
 from tok.storage.folders.notes import read_note
 from tok.storage.stores import store_at
 from tok.tokens.integrity import check_arrays
 
 
-def check_sources(plan: PackPlan, run: Run) -> None:
-    settings, part = plan.settings, run.scheduler.part
-    if all(finished_file(settings, job) for job in run.scheduler.share(plan.jobs)):
+def check_sources(job_list: PackJobs, run: Run) -> None:
+    """Raise if a shard is damaged. Nothing is read if this process has no file left to write."""
+    settings, part = job_list.settings, run.scheduler.part
+    ledger, idle = Ledger.of(PACKING, job_list), Runtime(Workers(1), lambda count: None)
+    if all(ledger.look_up(job, idle) for job in run.scheduler.share(job_list.jobs)):
         return
     order = list(range(len(settings.shards)))
     if part:

@@ -1,4 +1,7 @@
-"""`tok pack`: shards folders go in, and a folder of packed rows for each split comes out."""
+"""`tok pack`: shards folders go in, and a folder of packed rows for each split comes out.
+
+The frame and the vocabulary are settled once, from the main folders, and every split is packed with them.
+"""
 
 import itertools
 import os
@@ -9,13 +12,14 @@ import msgspec
 
 from tok.base.errors import TokError
 from tok.base.keywords import takes
-from tok.stages.driver.drive import Run, Stage, Target, drive, siblings_of
+from tok.stages.driver.drive import Run, drive, siblings_of
+from tok.stages.driver.jobs import Target
 from tok.stages.pack.checking import check_sources
 from tok.stages.pack.framing import frame_pieces, packing_of
-from tok.stages.pack.job import fill_manifest, look_up, pack_job
+from tok.stages.pack.job import PACKING, fill_manifest
 from tok.stages.pack.options import PackOptions
 from tok.stages.pack.overflow import refuse_overflow
-from tok.stages.pack.preparing import plan_folder
+from tok.stages.pack.preparing import prepare_folder
 from tok.stages.pack.sources import open_sources, shared_vocab, sibling_sources
 from tok.storage.folders.folder import Folder
 from tok.storage.guard import Guard, identities_of
@@ -24,11 +28,11 @@ from tok.tokens.packed.manifest import PackedManifest
 from tok.tokens.token_arrays import trained_share
 from tok.vocab.roles import given_roles
 
-PACKING = Stage("packing", pack_job, look_up, fill_manifest)
-
 
 @dataclass(frozen=True)
 class PackResult:
+    """What `tok.pack` wrote to one folder. `splits` has the same for the other splits' folders."""
+
     out: str
     rows: int
     efficiency: float  # the share of positions that are not padding
@@ -73,21 +77,21 @@ def pack(options: PackOptions) -> PackResult:
         packing = msgspec.structs.replace(packing, overflow=options.overflow)
     else:
         reporter.warn("--overflow does nothing here: it is for conversations, and plain text is cut to fit")
-    plans = [
-        plan_folder(folder.sibling(split), split, group, packing, vocab, run.force)
+    job_lists = [
+        prepare_folder(folder.sibling(split), split, group, packing, vocab, run.force)
         for split, group in siblings.items()
     ]
-    main = plan_folder(folder, "train", sources, packing, vocab, run.force)
-    plans.append(main)
+    main = prepare_folder(folder, "train", sources, packing, vocab, run.force)
+    job_lists.append(main)
     with run.scheduler.session():
-        for plan in plans:
-            check_sources(plan, run)
-        missing = drive(PACKING, plans, run, lambda: _check_rows(main.target.manifest))
+        for job_list in job_lists:
+            check_sources(job_list, run)
+        missing = drive(PACKING, job_lists, run, fill_manifest, lambda: _check_rows(main.target.manifest))
 
     return replace(
         _result(main.target, missing),
         seconds=time.perf_counter() - started,
-        splits={target.split: _result(target, missing) for target in siblings_of(plans)},
+        splits={target.split: _result(target, missing) for target in siblings_of(job_lists)},
         warnings=reporter.warnings,
     )
 
@@ -103,6 +107,7 @@ def _result(target: Target[PackedManifest], missing: int) -> PackResult:
     manifest, packing = target.manifest, target.manifest.recipe
     documents = sum(file.documents for file in manifest.files)
     dropped = sum(file.dropped for file in manifest.files)
+    empty = sum(source.documents for source in manifest.sources) - documents - dropped
     start, end = frame_pieces(packing, manifest.vocab)
     return PackResult(
         out=target.folder.shown,
@@ -111,9 +116,7 @@ def _result(target: Target[PackedManifest], missing: int) -> PackResult:
         tokens=manifest.tokens,
         documents=documents,
         documents_cut=sum(file.cut for file in manifest.files),
-        documents_empty=0
-        if missing
-        else sum(source.documents for source in manifest.sources) - documents - dropped,
+        documents_empty=0 if missing else empty,
         seq_len=packing.seq_len,
         strategy=packing.strategy,
         frame=packing.frame,

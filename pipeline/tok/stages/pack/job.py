@@ -6,18 +6,18 @@ every file samples the whole corpus, and no job needs to know of another.
 
 import bisect
 import collections
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from tok.base.arrays import Array, Int64s, offsets_of, ranges_joined
 from tok.base.hashing import key_of, permute
 from tok.run.jobs import Runtime
+from tok.stages.driver.drive import Finished
+from tok.stages.driver.jobs import JobRecord, Round
 from tok.stages.pack.overflow import fit_to_rows
-from tok.stages.pack.preparing import PackJob, PackPlan, PackSettings, token_arrays_of
-from tok.storage.folders.notes import read_note
+from tok.stages.pack.preparing import PackJob, PackJobs, PackSettings, token_arrays_of
 from tok.storage.remote.together import together
 from tok.tokens.packed.manifest import PackedFile
 from tok.tokens.packed.placement import Placement
@@ -27,89 +27,61 @@ RUNS_IN_A_FILE = 256
 SHARDS_AT_ONCE = 8  # of those behind a URL
 
 
-class JobResult(NamedTuple):
-    file: PackedFile
-    reused: bool
-
-
 class _Excerpt(NamedTuple):
+    """The documents that a file takes from one shard."""
+
     arrays: dict[str, Array]  # by role
     starts: Int64s  # of each document, in those
     lengths: Int64s
     numbers: Int64s
 
 
-class Record(PackedFile, frozen=True, gc=False):
-    checked: bool = False  # its shards were held to their checksums
-
-
-def finished_file(settings: PackSettings, job: PackJob) -> PackedFile | None:
-    file = None if settings.only_checked else job.committed
-    if file is None:
-        record = read_note(settings.folder.path, job.record, Record)
-        if record and (record.checked or not settings.only_checked):
-            file = msgspec.convert(msgspec.to_builtins(record), PackedFile)
-    return file if file and all(map(settings.folder.holds, file.files)) else None
-
-
-def look_up(settings: PackSettings, job: PackJob, runtime: Runtime) -> JobResult | None:
-    file = finished_file(settings, job)
-    return None if file is None else JobResult(file, reused=True)
-
-
-def pack_job(settings: PackSettings, job: PackJob, runtime: Runtime) -> JobResult:
-    if result := look_up(settings, job, runtime):
-        runtime.advance(job.size)
-        return result
+def pack_job(settings: PackSettings, job: PackJob, runtime: Runtime) -> Iterator[JobRecord[PackedFile]]:
     packing, vocab = settings.packing, settings.vocab
     picked = fit_to_rows(_pick(settings, job.index), packing)
     key = key_of("pack rows", packing.seed, job.index)
-    layout = Placement(picked.lengths, packing, packing.frame_of(vocab), key, bare=picked.is_conversation)
-    file = write_packed(settings.folder, job.index, picked, layout, packing, vocab, runtime)
-    settings.folder.write_note(job.record, Record(**msgspec.structs.asdict(file), checked=True))
-    return JobResult(file, reused=False)
+    placement = Placement(picked.lengths, packing, packing.frame_of(vocab), key, bare=picked.is_conversation)
+    file = write_packed(settings.folder, job.index, picked, placement, packing, vocab, runtime)
+    yield JobRecord(file, [list(file.files)])
 
 
-def fill_manifest(plan: PackPlan, jobs: Sequence[PackJob], results: Sequence[JobResult]) -> None:
-    manifest = plan.target.manifest
-    manifest.files = [result.file for result in results]
+PACKING = Round("packing", PackedFile, pack_job)
+
+
+def fill_manifest(job_list: PackJobs, finished: Finished[PackJob, PackedFile]) -> None:
+    manifest = job_list.target.manifest
+    outputs = [output for _, (output,) in finished]
+    manifest.files = [output.result for output in outputs]
     manifest.rows = sum(file.rows for file in manifest.files)
     manifest.tokens = sum(file.tokens for file in manifest.files)
-    plan.target.reused = sum(result.reused for result in results)
+    job_list.target.reused = sum(output.reused for output in outputs)
 
 
 def _pick(settings: PackSettings, index: int) -> Picked:
-    """The file's documents that are not empty, shuffled."""
+    """Return the file's documents that are not empty, shuffled."""
     by_shard = list(_token_ranges(settings, index).items())
     if any(source.is_remote for source in settings.sources):
         excerpts = together(lambda one: _excerpt(settings, *one), by_shard, SHARDS_AT_ONCE)
     else:
         excerpts = [_excerpt(settings, *one) for one in by_shard]
     edges = offsets_of(np.array([len(excerpt.starts) for excerpt in excerpts], np.int64))
-    table = np.empty(
-        (edges[-1], 4), np.int64
-    )  # a row for each document, so that a shuffle misses the cache once
+    # With a document's four numbers side by side, the shuffle misses the cache once for each, not four times.
+    table = np.empty((edges[-1], 4), np.int64)
     for number, excerpt in enumerate(excerpts):
-        columns = table[edges[number] : edges[number + 1]].T
-        columns[0], columns[1], columns[2], columns[3] = (
-            number,
-            excerpt.starts,
-            excerpt.lengths,
-            excerpt.numbers,
-        )
+        source_of, starts, lengths, numbers = table[edges[number] : edges[number + 1]].T
+        source_of[:] = number
+        starts[:], lengths[:], numbers[:] = excerpt.starts, excerpt.lengths, excerpt.numbers
     if not all(excerpt.lengths.all() for excerpt in excerpts):
         table = table[table[:, 2] > 0]
     order = permute(key_of("pack documents", settings.packing.seed, index), len(table))
     source_of, starts, lengths, numbers = table.take(order, axis=0).T
-    lengths = np.ascontiguousarray(lengths)  # the layout goes over them many times
-    roles_of_file = token_arrays_of(settings.sources)
-    return Picked(
-        [excerpt.arrays for excerpt in excerpts], source_of, starts, lengths, numbers, roles_of_file
-    )
+    lengths = np.ascontiguousarray(lengths)  # placing the documents goes over them many times
+    arrays = [excerpt.arrays for excerpt in excerpts]
+    return Picked(arrays, source_of, starts, lengths, numbers, token_arrays_of(settings.sources))
 
 
 def _excerpt(settings: PackSettings, number: int, ranges: list[tuple[int, int]]) -> _Excerpt:
-    """The documents of one shard that begin in those ranges of its tokens."""
+    """Return the documents of one shard that begin in those ranges of its tokens."""
     source, shard = settings.shards[number]
     offsets, arrays = source.offsets(shard, source.field), {}
     firsts, lasts = offsets[:-1].searchsorted(ranges).T
@@ -125,7 +97,7 @@ def _excerpt(settings: PackSettings, number: int, ranges: list[tuple[int, int]])
 
 
 def _token_ranges(settings: PackSettings, index: int) -> dict[int, list[tuple[int, int]]]:
-    """The file's runs, by the number of each shard that they touch, counted from that shard's start."""
+    """Return the file's runs of tokens by the shard that they touch, counted from that shard's start."""
     edges, runs = settings.token_starts.tolist(), settings.files * RUNS_IN_A_FILE
     turns = index * RUNS_IN_A_FILE + np.arange(RUNS_IN_A_FILE)
     ranges = collections.defaultdict(list)

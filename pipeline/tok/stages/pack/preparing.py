@@ -1,6 +1,11 @@
-"""Planning `tok pack`: claim a folder, refuse what would replace other rows, and list a job for each file."""
+"""Preparing `tok pack`: claim a folder, refuse what would replace other rows, and list a job for each file.
+
+A job's key holds the fingerprints of the shards' manifests, so an equal key proves that the input is unchanged.
+"""
 
 import functools
+from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -8,12 +13,13 @@ import numpy as np
 from tok.base.arrays import Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.base.hashing import digest
-from tok.stages.driver.drive import Plan, Target
+from tok.stages.driver.jobs import Job, JobList, JobRecord, Target
 from tok.stages.driver.origin import Origin, origin_of
-from tok.stages.pack.rerun import refusal_of
+from tok.stages.driver.recipes import recipe_refusal
+from tok.stages.pack.framing import frame_pieces
+from tok.stages.pack.options import PackOptions
 from tok.storage.folders.folder import Folder
-from tok.storage.folders.notes import was_ever_damaged
-from tok.tokens.packed.manifest import PackedFile, PackedManifest, PackedSource, Packing
+from tok.tokens.packed.manifest import PackedManifest, PackedSource, Packing
 from tok.tokens.shards.reader import ShardReader
 from tok.tokens.token_arrays import TokenRole
 from tok.vocab.stored import StoredVocab
@@ -29,10 +35,10 @@ class PackSettings(msgspec.Struct, frozen=True, dict=True):
     sources: list[ShardReader]
     packing: Packing
     vocab: StoredVocab
-    only_checked: bool  # reuse only files that are known to come from checked shards
 
     @functools.cached_property
     def shards(self) -> list[tuple[ShardReader, int]]:
+        """Every shard, as its folder and its index there."""
         return [(source, index) for source in self.sources for index in range(len(source.manifest.shards))]
 
     @functools.cached_property
@@ -50,34 +56,28 @@ class PackSettings(msgspec.Struct, frozen=True, dict=True):
     @property
     def files(self) -> int:
         documents = int(self.document_starts[-1])
-        wanted = max(-(-self.token_bytes // self.packing.file_bytes), -(-documents // MOST_DOCUMENTS))
+        for_bytes = -(-self.token_bytes // self.packing.file_bytes)
+        for_documents = -(-documents // MOST_DOCUMENTS)
+        wanted = max(for_bytes, for_documents)
         return max(1, min(wanted, documents))
 
 
-class PackJob(msgspec.Struct, frozen=True):
-    index: int
-    record: str
-    size: int
-    committed: PackedFile | None
-
-    @property
-    def is_committed(self) -> bool:
-        return self.committed is not None
-
-    def describe(self) -> str:
-        return f"file {self.index}"
+@dataclass(frozen=True, kw_only=True)
+class PackJob(Job):
+    index: int  # of the file that it writes
 
 
-PackPlan = Plan[PackedManifest, PackSettings, PackJob]
+PackJobs = JobList[PackedManifest, PackSettings, PackJob]
 
 
 def token_arrays_of(sources: list[ShardReader]) -> list[TokenRole]:
     return sorted({role for source in sources for role in source.manifest.token_arrays})
 
 
-def plan_folder(
+def prepare_folder(
     folder: Folder, split: str, sources: list[ShardReader], packing: Packing, vocab: StoredVocab, force: bool
-) -> PackPlan:
+) -> PackJobs:
+    """Claim the folder for one split's rows, and return its jobs."""
     first = sources[0]
     manifest = PackedManifest(
         rows=0,
@@ -93,27 +93,60 @@ def plan_folder(
     if not any(source.tokens for source in manifest.sources):
         raise TokError(f"{first.path} holds no tokens", "Check the corpus that it was made from.")
     old = folder.claim(PackedManifest, force)
-    refusal = old and refusal_of(folder, old, manifest)
+    refusal = old and _refusal(folder, old, manifest)
     if refusal and not force:
         raise refusal
-    committed: dict[int, PackedFile] = {}
+    committed = []
     if old and not refusal:
-        manifest.recipe, manifest.vocabs = old.recipe, old.vocabs  # a finished manifest is never rewritten
-        committed = dict(enumerate(old.files))
+        # Saved states hold the manifest's checksum, so even what does not change the rows stays as it is.
+        manifest.recipe, manifest.vocabs = old.recipe, old.vocabs
+        committed = old.files
 
-    # Earlier versions copied shards unchecked, so their rows may hold damage that has been repaired since.
-    only_checked = force or any(was_ever_damaged(source.path) for source in sources)
-    settings = PackSettings(folder, sources, manifest.recipe, manifest.vocab, only_checked)
+    settings = PackSettings(folder, sources, manifest.recipe, manifest.vocab)
     read = [(source.fingerprint, source.field) for source in sources]
     key = digest(KEY_VERSION, manifest.recipe, manifest.vocab.key(), read)
     size = settings.token_bytes // settings.files
-    jobs = [PackJob(n, f"job-{key}-{n}.json", size, committed.get(n)) for n in range(settings.files)]
+    records = [JobRecord(file, [list(file.files)], hint=key) for file in committed]
+    jobs = [
+        PackJob(
+            key=f"{key}-{n}",
+            hint=key,
+            size=size,
+            description=f"file {n}",
+            committed=records[n : n + 1],
+            index=n,
+        )
+        for n in range(settings.files)
+    ]
     origin = Origin(
         hub_models=sorted({model for source in sources for model in origin_of(source.path).hub_models}),
         shards=[(str(source.path), source.fingerprint) for source in sources],
     )
     copy_vocab = functools.partial(_copy_vocab, first)
-    return PackPlan(settings, jobs, Target(folder, split, manifest, old, origin, copy_vocab))
+    return JobList(settings, jobs, [Target(folder, split, manifest, old, origin, copy_vocab)])
+
+
+def _refusal(folder: Folder, old: PackedManifest, new: PackedManifest) -> TokError | None:
+    """Return the error for a run that would replace the folder's rows, or None if it gives the same rows."""
+    if old.fields != new.fields:
+        return folder.refusal("it was packed with another field")
+    if old.sources != new.sources:
+        return folder.refusal("it was packed with other shards")
+    if refusal := recipe_refusal(folder, PackOptions, _framed_recipe(old), _framed_recipe(new)):
+        return refusal
+    # The start token matters only where it is in the frame.
+    if old.vocab.ids | {"bos": None} != new.vocab.ids | {"bos": None}:
+        return folder.refusal("it was packed with other special tokens")
+    return None
+
+
+def _framed_recipe(manifest: PackedManifest) -> dict[str, Any]:
+    """Return the recipe with the frame's tokens written out, as the options would name them."""
+    recipe = msgspec.structs.asdict(manifest.recipe)
+    for role, piece in zip(("bos", "eos"), frame_pieces(manifest.recipe, manifest.vocab), strict=True):
+        recipe[role] = piece
+        recipe[f"no_{role}"] = piece is None and manifest.recipe.frame != "none"
+    return recipe
 
 
 def _copy_vocab(source: ShardReader, folder: Folder, manifest: PackedManifest) -> None:

@@ -1,4 +1,8 @@
-"""What `tok shard` refuses to commit, and what it warns of in the shards that it has committed."""
+"""What `tok shard` refuses to commit, and what it warns of in the shards that it has committed.
+
+Names, sizes and recipes are compared before any work. A change of content shows only in the fingerprints of what
+the jobs have read, so it is refused here.
+"""
 
 import msgspec
 
@@ -8,22 +12,34 @@ from tok.corpus.reading.dividing import nothing_chosen
 from tok.corpus.reading.skips import Skips
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.selection.where import report_matches, require_matches
-from tok.stages.driver.drive import Target
-from tok.stages.shard.preparing import Pass, ShardRequest
+from tok.stages.driver.jobs import CorpusJob
+from tok.stages.shard.preparing import Sharding, ShardJobs, ShardRequest
+from tok.stages.shard.targets import ShardsTarget
 from tok.storage.folders.files import read_checked
-from tok.tokens.shards.manifest import ShardsManifest
 from tok.tokens.shards.writer import Skipped
 
 SUSPECT_UNKNOWN_RATE = 0.05
+CHANGED = "what is read from {} has changed since it was sharded"
 
 
-def check_before_commit(passes: list[Pass], corpus: Corpus, request: ShardRequest) -> None:
+def refuse_if_changed(settings: Sharding, job: CorpusJob, index: int, fingerprints: list[str]) -> None:
+    """Stop before a shard is published, if it differs from the main folder's and --force was not given."""
+    if settings.force or not job.committed:
+        return
+    stretches = job.committed[index].result.shards[0].stretches if index < len(job.committed) else None
+    if stretches is None or [stretch.fingerprint for stretch in stretches] != fingerprints:
+        changed = (stretch.extent for stretch in stretches or () if stretch.fingerprint not in fingerprints)
+        source = job.read.extents[next(changed, 0)].source
+        raise settings.folders[0].refusal(CHANGED.format(source.shown))
+
+
+def check_before_commit(job_lists: list[ShardJobs], corpus: Corpus, request: ShardRequest) -> None:
     corpus.check_unchanged()
     if not request.options.force:
-        for plan in passes:
-            for target in plan.targets:
+        for job_list in job_lists:
+            for target in job_list.targets:
                 refuse_to_lose_documents(target)
-    manifest = passes[-1].target.manifest
+    manifest = job_lists[-1].target.manifest
     require_matches(manifest.matches)
     if not manifest.documents:
         records = sum(stretch.records for entry in manifest.shards for stretch in entry.stretches)
@@ -33,17 +49,17 @@ def check_before_commit(passes: list[Pass], corpus: Corpus, request: ShardReques
         raise TokError("the corpus is empty: its documents hold no text", "Check the input and --field.")
 
 
-def refuse_to_lose_documents(target: Target[ShardsManifest]) -> None:
+def refuse_to_lose_documents(target: ShardsTarget) -> None:
+    """Raise unless every stretch of the old manifest is in the new one too."""
     now = {fingerprint for entry in target.manifest.shards for fingerprint in entry.fingerprints}
     for entry in target.old.shards if target.old else ():
         for stretch in entry.stretches:
             if stretch.fingerprint not in now:
-                raise target.folder.refusal(
-                    f"what was read of {stretch.input} has changed since it was sharded, or an older tok misread it"
-                )
+                raise target.folder.refusal(CHANGED.format(stretch.input))
 
 
-def warn_of_contents(target: Target[ShardsManifest], reporter: Reporter) -> None:
+def warn_of_contents(target: ShardsTarget, reporter: Reporter) -> None:
+    """Report skipped and unmatched records, an empty folder, and a high share of unknown tokens."""
     _report_skips(target, reporter)
     manifest, shown = target.manifest, target.folder.shown
     report_matches(manifest.matches, reporter, shown)
@@ -59,7 +75,7 @@ def warn_of_contents(target: Target[ShardsManifest], reporter: Reporter) -> None
             )
 
 
-def _report_skips(target: Target[ShardsManifest], reporter: Reporter) -> None:
+def _report_skips(target: ShardsTarget, reporter: Reporter) -> None:
     skips = Skips(target.folder.note_path("skipped.jsonl"))
     for entry in target.manifest.shards:
         for file in entry.files:

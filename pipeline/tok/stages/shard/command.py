@@ -1,5 +1,9 @@
-"""`tok shard`: a corpus and a vocabulary go in, and a folder of shards for each split comes out."""
+"""`tok shard`: a corpus and a vocabulary go in, and a folder of shards for each split comes out.
 
+This opens the corpus and the vocabularies, has the jobs listed and driven, and sums the manifests up as a result.
+"""
+
+import functools
 import time
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -10,25 +14,24 @@ from tok.base.options import as_names
 from tok.corpus.options import CorpusOptions
 from tok.corpus.reading.dividing import Divider
 from tok.corpus.selection.splits import guard_of, open_corpus
-from tok.stages.driver.drive import Run, Stage, Target, drive, siblings_of
+from tok.stages.driver.drive import Run, drive, siblings_of
 from tok.stages.driver.origin import corpus_arguments, corpus_of_vocab, origin_of_shards, split_of_vocab
 from tok.stages.named_tokens import warn_of_ordinary_pieces, warn_of_spelled_specials
 from tok.stages.shard.checks import check_before_commit, warn_of_contents
-from tok.stages.shard.job import fill_manifests, shard_job
+from tok.stages.shard.job import SHARDING, fill_manifests
 from tok.stages.shard.options import ShardOptions
-from tok.stages.shard.preparing import Pass, ShardRequest, plan_passes
-from tok.stages.shard.reuse import look_up
+from tok.stages.shard.preparing import ShardJobs, ShardRequest, prepare_splits
+from tok.stages.shard.targets import ShardsTarget
 from tok.storage.folders.folder import Folder
-from tok.tokens.shards.manifest import ShardsManifest
 from tok.tokens.token_arrays import trained_share
 from tok.vocab.finding import load_for_fields
 from tok.vocab.roles import given_roles
 
-SHARDING = Stage("sharding", shard_job, look_up, fill_manifests)
-
 
 @dataclass(frozen=True)
 class ShardResult:
+    """What `tok.shard` wrote to one folder. `splits` has the same for the other splits' folders."""
+
     out: str
     documents: int
     tokens: int
@@ -73,18 +76,19 @@ def shard(options: ShardOptions) -> ShardResult:
 
         request, opened = with_chat(request, opened, run)
     with run.scheduler.session():
-        passes = plan_passes(Divider(opened, int(options.shard_size), run.scheduler, reporter), request)
-        missing = drive(SHARDING, passes, run, lambda: check_before_commit(passes, opened, request))
+        job_lists = prepare_splits(Divider(opened, int(options.shard_size), run.scheduler, reporter), request)
+        check = functools.partial(check_before_commit, job_lists, opened, request)
+        missing = drive(SHARDING, job_lists, run, fill_manifests, check)
 
-    main, siblings = passes[-1].target, siblings_of(passes)
-    warn_of_spelled_specials(sum(plan.target.counts["spelling_special"] for plan in passes), reporter)
+    main, siblings = job_lists[-1].target, siblings_of(job_lists)
+    warn_of_spelled_specials(sum(target.counts["spelling_special"] for target in (*siblings, main)), reporter)
     if not missing:
         for target in (*siblings, main):
             warn_of_contents(target, reporter)
     return replace(
-        _result(main, passes, missing),
+        _result(main, job_lists, missing),
         seconds=time.perf_counter() - started,
-        splits={target.split: _result(target, passes, missing) for target in siblings},
+        splits={target.split: _result(target, job_lists, missing) for target in siblings},
         warnings=reporter.warnings,
     )
 
@@ -111,9 +115,9 @@ def _named_corpus(options: ShardOptions) -> _NamedCorpus:
     return _NamedCorpus(inputs, CorpusOptions(**sampled_reading | reading), split)
 
 
-def _result(target: Target[ShardsManifest], passes: list[Pass], missing: int) -> ShardResult:
-    manifest, vocabs = target.manifest, passes[-1].settings.vocabs
-    jobs = [job for plan in passes if plan.target is target for job in plan.jobs]
+def _result(target: ShardsTarget, job_lists: list[ShardJobs], missing: int) -> ShardResult:
+    manifest, vocabs = target.manifest, job_lists[-1].settings.vocabs
+    jobs = [job for job_list in job_lists if job_list.target is target for job in job_list.jobs]
     return ShardResult(
         out=target.folder.shown,
         documents=manifest.documents,

@@ -6,14 +6,15 @@ from tok.chat.rendering.blocks import RenderedRecords, render_records
 from tok.chat.templates.limits import Runaway, within_limits
 from tok.corpus.reading.reader import BadLine, PlacedChunk, parse_chosen
 from tok.corpus.records import Fault, Parsed, Records
+from tok.stages.driver.jobs import CorpusJob
 from tok.stages.shard.masks import encode_conversations
-from tok.stages.shard.preparing import Sharding, ShardJob
+from tok.stages.shard.preparing import Sharding
 from tok.tokens.shards.writer import Encoded
 from tok.tokens.token_arrays import MASK
 
 
 def tokenize_conversations(
-    settings: Sharding, job: ShardJob, records: Records, item: PlacedChunk
+    settings: Sharding, job: CorpusJob, records: Records, item: PlacedChunk
 ) -> tuple[list[Encoded], Parsed]:
     """The documents for each folder, and what was parsed, with all the bad records."""
     assert settings.chat is not None

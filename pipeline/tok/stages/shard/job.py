@@ -1,4 +1,4 @@
-"""One job of `tok shard`: its input goes in, and shards come out, but for those that are finished already.
+"""One job of `tok shard`: its input goes in, and shards come out, except those that are done already.
 
 The workers read, parse and tokenize a block each, in `_tokenize`. The job's own thread takes the blocks in
 order and hands them to a writer for each folder.
@@ -6,11 +6,10 @@ order and hands them to a writer for each folder.
 
 import functools
 import itertools
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from tok import _native
@@ -19,16 +18,12 @@ from tok.corpus.conditions import Matches
 from tok.corpus.reading.reader import Block, PlacedChunk, parse_chosen, read_job
 from tok.corpus.records import Fault, Parsed, Records
 from tok.run.jobs import Runtime
-from tok.stages.shard.preparing import Pass, Sharding, ShardJob
-from tok.stages.shard.reuse import (
-    JobResult,
-    Outputs,
-    finished_shards,
-    refuse_if_changed,
-    whole_result,
-    write_records,
-)
-from tok.tokens.shards.manifest import Shard
+from tok.stages.driver.drive import Finished
+from tok.stages.driver.jobs import CorpusJob, JobRecord, Round
+from tok.stages.driver.lines import known_first_line
+from tok.stages.shard.checks import refuse_if_changed
+from tok.stages.shard.preparing import Sharded, Sharding, ShardJobs
+from tok.stages.shard.targets import list_shards
 from tok.tokens.shards.writer import Encoded, ShardWriter
 from tok.vocab.vocabulary import documents_spelling_special, encode_block
 
@@ -41,25 +36,32 @@ class _Tokenized(NamedTuple):
     spelling_special: int = 0  # documents
 
 
-_Block = Block[_Tokenized | None]  # None in a shard that is finished already
+_Block = Block[_Tokenized | None]  # None in a shard that is done already
 
 
-def shard_job(settings: Sharding, job: ShardJob, runtime: Runtime) -> JobResult:
-    finished = finished_shards(settings, job, runtime)
-    if result := whole_result(finished):
-        runtime.advance(job.read.size)
-        return result
-    tokenize = functools.partial(_tokenize, settings, job, finished)
+def _shard_job(settings: Sharding, job: CorpusJob, runtime: Runtime) -> Iterator[JobRecord[Sharded]]:
+    tokenize = functools.partial(_tokenize, settings, job)
     blocks = _ShardBlocks(read_job(job.read, settings.reading, runtime, tokenize))
-    shards: list[Outputs] = []
-    while not shards or not blocks.ended:  # an empty input gives one empty shard
-        index = len(shards)
-        if index in finished:
+    for index in itertools.count():  # an empty input gives one empty shard
+        if index in job.done:
             blocks.skip(index)
-            shards.append(finished[index])
         else:
-            shards.append(_write_shard(settings, job, index, blocks))
-    return JobResult(shards, len(finished), blocks.spelling_special)
+            yield _write_shard(settings, job, index, blocks).job_record()
+        if blocks.ended:
+            return
+
+
+def _read_fingerprints(settings: Sharding, job: CorpusJob, runtime: Runtime) -> list[list[str]]:
+    """Return the fingerprint of each stretch of each shard. The input is read but not tokenized."""
+    blocks = read_job(job.read, settings.reading, runtime, lambda records, item: records.digest())
+    shards = []
+    for _, shard in itertools.groupby(blocks, lambda block: block.shard):
+        stretches = itertools.groupby(shard, lambda block: block.extent)
+        shards.append([digest([block.value for block in stretch]) for _, stretch in stretches])
+    return shards or [[]]
+
+
+SHARDING = Round("sharding", Sharded, _shard_job, _read_fingerprints)
 
 
 class _ShardBlocks:
@@ -68,13 +70,14 @@ class _ShardBlocks:
     def __init__(self, blocks: Iterator[_Block]) -> None:
         self._blocks = blocks
         self._next = next(blocks, None)
-        self.spelling_special = 0  # documents, in the blocks given out so far
+        self.spelling_special = 0  # documents, in the shard that was last given out
 
     @property
     def ended(self) -> bool:
         return self._next is None
 
     def of_shard(self, index: int) -> Iterator[_Block]:
+        self.spelling_special = 0
         while self._next is not None and self._next.shard == index:
             if self._next.value:
                 self.spelling_special += self._next.value.spelling_special
@@ -86,10 +89,8 @@ class _ShardBlocks:
             pass
 
 
-def _tokenize(
-    settings: Sharding, job: ShardJob, finished: Container[int], records: Records, item: PlacedChunk
-) -> _Tokenized | None:
-    if item.shard in finished:
+def _tokenize(settings: Sharding, job: CorpusJob, records: Records, item: PlacedChunk) -> _Tokenized | None:
+    if item.shard in job.done:
         return None
     if settings.chat:
         from tok.stages.shard.conversations import tokenize_conversations  # and Jinja with it
@@ -103,7 +104,7 @@ def _tokenize(
 
 
 def _divide(parsed: Parsed, holdout: float) -> Iterator[Parsed]:
-    """The documents for each folder. Those held out are chosen by their first field's text."""
+    """Yield the documents for each folder. Those held out are chosen by their first field's text."""
     if not holdout:
         yield parsed
         return
@@ -126,7 +127,7 @@ def _encode(settings: Sharding, records: Records, parsed: Parsed) -> Encoded:
     return encoded
 
 
-def _write_shard(settings: Sharding, job: ShardJob, index: int, blocks: _ShardBlocks) -> Outputs:
+def _write_shard(settings: Sharding, job: CorpusJob, index: int, blocks: _ShardBlocks) -> Sharded:
     dtypes, kept = [vocab.dtype.str for vocab in settings.vocabs], len(settings.reading.keep)
     with ExitStack() as stack:
         writers = [
@@ -136,13 +137,12 @@ def _write_shard(settings: Sharding, job: ShardJob, index: int, blocks: _ShardBl
         stretches = itertools.groupby(blocks.of_shard(index), lambda block: block.extent)
         fingerprints = [_write_stretch(writers, job, extent, stretch) for extent, stretch in stretches]
         refuse_if_changed(settings, job, index, fingerprints)
-        outputs = [writer.publish(job.key, index, last=blocks.ended) for writer in writers]
-    write_records(settings, job, outputs)
-    return outputs
+        shards = [writer.publish(job.key, index, last=blocks.ended) for writer in writers]
+    return Sharded(shards, blocks.spelling_special)
 
 
-def _write_stretch(writers: list[ShardWriter], job: ShardJob, extent: int, blocks: Iterable[_Block]) -> str:
-    """Returns its fingerprint. Bad records are listed in the main folder."""
+def _write_stretch(writers: list[ShardWriter], job: CorpusJob, extent: int, blocks: Iterable[_Block]) -> str:
+    """Write the blocks of one stretch, and return its fingerprint. Bad records are listed in the main folder."""
     source, main_writer = job.read.extents[extent].source, writers[0]
     lines, records, digests = 0, 0, []
     for block in blocks:
@@ -160,31 +160,14 @@ def _write_stretch(writers: list[ShardWriter], job: ShardJob, extent: int, block
     return fingerprint
 
 
-def fill_manifests(plan: Pass, jobs: Sequence[ShardJob], results: Sequence[JobResult]) -> None:
-    for index, target in enumerate(plan.targets):
-        manifest = target.manifest
-        shards_by_job = [[outputs[index] for outputs in result.shards] for result in results]
-        manifest.shards = list(_with_first_lines(jobs, shards_by_job))
-        manifest.documents = sum(entry.documents for entry in manifest.shards)
-        manifest.tokens = sum(sum(entry.tokens) for entry in manifest.shards)
-        target.reused = sum(result.reused for result in results)
-    plan.target.counts["spelling_special"] = sum(result.spelling_special for result in results)
-
-
-def _with_first_lines(jobs: Sequence[ShardJob], shards_by_job: list[list[Shard]]) -> Iterator[Shard]:
-    """A job that starts in mid-file learns its first line only from the jobs before it."""
-    line = 0
-    for job, shards in zip(jobs, shards_by_job, strict=True):
-        current = None
-        for entry in shards:
-            stretches = []
-            for stretch in entry.stretches:
-                if stretch.extent != current:
-                    current, extent = stretch.extent, job.read.extents[stretch.extent]
-                    if extent.first_line is not None:
-                        line = extent.first_line
-                    elif not extent.start:
-                        line = 0
-                stretches.append(msgspec.structs.replace(stretch, first_line=line))
-                line += stretch.lines
-            yield msgspec.structs.replace(entry, stretches=tuple(stretches))
+def fill_manifests(job_list: ShardJobs, finished: Finished[CorpusJob, Sharded]) -> None:
+    outputs = [output for _, own in finished for output in own]
+    for index, target in enumerate(job_list.targets):
+        by_job = (
+            (map(known_first_line, job.read.extents), [output.result.shards[index] for output in own])
+            for job, own in finished
+        )
+        list_shards(target.manifest, by_job)
+        target.reused = sum(output.reused for output in outputs)
+    made_now = (output.result for output in outputs if not output.reused)
+    job_list.target.counts["spelling_special"] = sum(sharded.spelling_special for sharded in made_now)

@@ -143,7 +143,7 @@ class Folder:
 
     def holds(self, file: File) -> bool:
         """Whether the file is there at its size, and `tok verify` has found no fault with it."""
-        return self._has(file.name, file.size) and not is_noted_as_damaged(self.path, file.name)
+        return self.has(file.name, file.size) and not is_noted_as_damaged(self.path, file.name)
 
     def check_unedited(self, files: Sequence[File]) -> None:
         """Refuse to undo a user's edit of a plain file, which shows in its size. One that is gone is no loss."""
@@ -154,10 +154,8 @@ class Folder:
                     "To keep the change, give -o another folder. Pass --force to write the file afresh.",
                 )
 
-    def holds_staged(self, file: File) -> bool:
-        return self._has(staged(file.name), file.size)
-
-    def _has(self, name: str, size: int) -> bool:
+    def has(self, name: str, size: int) -> bool:
+        """Return whether there is a file of that name and size."""
         (entry,) = self.store.entries([name])
         return entry is not None and entry.size == size
 

@@ -44,7 +44,3 @@ def is_noted_as_damaged(folder: Place, name: str) -> bool:
     return version is not None and any(
         entry and entry.version == version for entry in store_at(folder).entries([name])
     )
-
-
-def was_ever_damaged(folder: Place) -> bool:
-    return any(name.startswith(DAMAGED) for name in note_names(folder))

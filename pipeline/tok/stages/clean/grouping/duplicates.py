@@ -34,7 +34,7 @@ class Duplicates:
     def __init__(self, documents: int, room: int) -> None:
         self.documents, self._room = documents, room
         self.exact, self.near = (Table(documents, np.int64, room) for _ in range(2))
-        self.chunk_rows = max(1, min(1 << 15, room // (4 * SIGNATURE.itemsize)))
+        self.block_rows = max(1, min(1 << 15, room // (4 * SIGNATURE.itemsize)))
 
     def find_exact(self, blocks: Iterable[Array]) -> None:
         """From each document's 128-bit hash: one half is its key, and the other its evidence."""
@@ -66,8 +66,8 @@ class Duplicates:
         for pile in keys.piles():
             for documents, firsts in _repeats(pile):
                 open_ = np.flatnonzero(documents - firsts > distances.take(documents))
-                for start in range(0, len(open_), self.chunk_rows):
-                    at = open_[start : start + self.chunk_rows]
+                for start in range(0, len(open_), self.block_rows):
+                    at = open_[start : start + self.block_rows]
                     agreed = np.count_nonzero(
                         evidence.take(documents[at]) == evidence.take(firsts[at]), axis=1
                     )
@@ -77,16 +77,16 @@ class Duplicates:
     def largest_groups(self, count: int) -> list[tuple[int, int]]:
         """The size and the first document of each, the largest first."""
         heads, followers = (Table(self.documents, np.int64, self._room) for _ in range(2))
-        starts = range(0, self.documents, self.chunk_rows)
+        starts = range(0, self.documents, self.block_rows)
         for start in starts:
-            distances = self.exact.read(start, self.chunk_rows) + self.near.read(start, self.chunk_rows)
+            distances = self.exact.read(start, self.block_rows) + self.near.read(start, self.block_rows)
             own_heads = _heads(start, distances, heads)
             heads.write(start, own_heads)
             followed = own_heads[distances > 0]
             followers.update(np.add, followed, np.ones_like(followed))
         largest: list[tuple[int, int]] = []
         for start in starts:
-            sizes = followers.read(start, self.chunk_rows)
+            sizes = followers.read(start, self.block_rows)
             followed = np.flatnonzero(sizes)
             best = followed[np.argsort(-sizes[followed], kind="stable")[:count]]
             largest += zip((sizes[best] + 1).tolist(), (start + best).tolist(), strict=True)

@@ -1,7 +1,7 @@
 """From the first round's work files to a verdict on every record, and the counts for the report."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -14,9 +14,18 @@ from tok.corpus.sources.source import Source
 from tok.stages.clean.excluded_inputs import Fate
 from tok.stages.clean.grouping.duplicates import Duplicates
 from tok.stages.clean.grouping.scratch import Table
-from tok.stages.clean.preparing import CleanJob, SigningPlan
+from tok.stages.clean.preparing import CleanJob, SigningJobs
 from tok.stages.clean.signing import Signed
-from tok.stages.clean.work_files import DROPPED, FACTS, SIGNATURE, Cause, WorkWriter, are_there, read_rows
+from tok.stages.clean.work_files import (
+    DROPPED,
+    FACTS,
+    SIGNATURE,
+    Cause,
+    WorkWriter,
+    holds_work_file,
+    read_rows,
+)
+from tok.stages.driver.lines import LineCounter, known_first_line
 from tok.storage.folders.files import File
 from tok.storage.folders.folder import Folder
 from tok.storage.folders.notes import read_note
@@ -51,56 +60,58 @@ class Verdicts(msgspec.Struct):
         return [file for verdict in self.jobs for file in (verdict.causes, verdict.dropped)]
 
 
-class PlacedSpan(NamedTuple):
+class PlacedExtent(NamedTuple):
+    """The file that an extent lies in, and how many of its lines come before the extent."""
+
     source: Source
     lines_before: int
 
 
-def placed_extents(jobs: Sequence[CleanJob], signed: Sequence[Signed]) -> list[list[PlacedSpan]]:
-    """By job. One that starts in mid-file learns its first line only from the jobs before it."""
-    placed: list[list[PlacedSpan]] = []
-    line = 0
-    for job, record in zip(jobs, signed, strict=True):
-        placed.append([])
-        for extent, lines in zip(job.read.extents, record.lines, strict=True):
-            if extent.first_line is not None or not extent.start:
-                line = extent.first_line or 0
-            placed[-1].append(PlacedSpan(extent.source, line))
-            line += lines
+def placed_extents(jobs: Sequence[CleanJob], signed: Sequence[Signed]) -> list[list[PlacedExtent]]:
+    """Return the place of each extent, by job."""
+    counter = LineCounter()
+    placed = []
+    for job, found in zip(jobs, signed, strict=True):
+        extents = job.read.extents
+        firsts = map(counter.take, found.lines, map(known_first_line, extents))
+        placed.append(
+            [PlacedExtent(extent.source, line) for extent, line in zip(extents, firsts, strict=True)]
+        )
     return placed
 
 
 def find_verdicts(
-    plan: SigningPlan, signed: Sequence[Signed], similarity: float | None, memory: int, reporter: Reporter
+    signing: SigningJobs, signed: Sequence[Signed], similarity: float | None, memory: int, reporter: Reporter
 ) -> Verdicts:
-    """They are noted in the folder, for a rerun and for the other parts."""
-    folder = plan.target.folder
-    read = [(job.key, record.facts, record.signatures) for job, record in zip(plan.jobs, signed, strict=True)]
+    """Return the verdicts on all records. They are noted in the folder, for a rerun and for the other parts."""
+    folder, jobs, deduplicates = signing.target.folder, signing.jobs, signing.settings.dedup != "none"
+    read = [(job.key, found.facts, found.signatures) for job, found in zip(jobs, signed, strict=True)]
     note = f"verdicts-{digest(read, similarity)}.json"
-    if (known := read_note(folder.path, note, Verdicts)) and are_there(folder, known.files()):
+    known = read_note(folder.path, note, Verdicts)
+    if known and all(holds_work_file(folder, file) for file in known.files()):
         return known
-    passes = 1 if plan.settings.dedup == "none" else 2
-    advance = reporter.step(
-        "grouping", sum(passes * record.facts.size + record.signatures.size for record in signed)
-    )
-    duplicates = Duplicates(sum(record.candidates for record in signed), memory // SHARES_OF_MEMORY)
+    readings_of_facts = 2 if deduplicates else 1
+    total_bytes = sum(readings_of_facts * found.facts.size + found.signatures.size for found in signed)
+    advance = reporter.step("grouping", total_bytes)
+    duplicates = Duplicates(sum(found.candidates for found in signed), memory // SHARES_OF_MEMORY)
 
-    def blocks(files: Iterator[File], dtype: np.dtype[np.generic]) -> Iterator[Array]:
+    def blocks(files: Iterable[File], dtype: np.dtype[np.generic]) -> Iterator[Array]:
         for file in files:
-            for block in read_rows(folder, file, dtype, duplicates.chunk_rows):
+            for block in read_rows(folder, file, dtype, duplicates.block_rows):
                 advance(block.nbytes)
                 yield block
 
-    if plan.settings.dedup != "none":
-        facts = blocks((record.facts for record in signed), FACTS)
+    if deduplicates:
+        facts = blocks((found.facts for found in signed), FACTS)
         duplicates.find_exact(block["hash"][block["cause"] == Cause.KEPT] for block in facts)
     if similarity is not None:
-        duplicates.find_near(blocks((record.signatures for record in signed), SIGNATURE), similarity)
+        duplicates.find_near(blocks((found.signatures for found in signed), SIGNATURE), similarity)
     judge = _Judge(folder, duplicates, memory // SHARES_OF_MEMORY)
-    for job, record, extents in zip(plan.jobs, signed, placed_extents(plan.jobs, signed), strict=True):
+    for job, found, extents in zip(jobs, signed, placed_extents(jobs, signed), strict=True):
         whole_extents = [extent for extent, fate in job.fates.items() if fate is Fate.STAYS_WHOLE]
-        judge.add_job(blocks(iter([record.facts]), FACTS), extents, whole_extents)
-    folder.write_note(note, verdicts := judge.verdicts())
+        judge.add_job(blocks([found.facts], FACTS), extents, whole_extents)
+    verdicts = judge.verdicts()
+    folder.write_note(note, verdicts)
     return verdicts
 
 
@@ -117,7 +128,7 @@ class _Judge:
         self._by_item: Counter[int] = Counter()
         self._candidates = self._extents = 0  # so far
 
-    def add_job(self, blocks: Iterator[Array], extents: list[PlacedSpan], whole_extents: list[int]) -> None:
+    def add_job(self, blocks: Iterator[Array], extents: list[PlacedExtent], whole_extents: list[int]) -> None:
         lines_before, records = np.array([extent.lines_before for extent in extents]), 0
         with WorkWriter(self._folder) as causes, WorkWriter(self._folder) as dropped:
             for facts in blocks:
