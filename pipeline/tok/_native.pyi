@@ -1,4 +1,7 @@
-"""The C++ core. Every call but `Texts.strings` and `Texts.from_strings` releases the GIL."""
+"""The types of the C++ core, which takes buffers and returns flat buffers.
+
+Every call but `Texts.strings` and `Texts.from_strings` releases the GIL.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -12,15 +15,15 @@ _Hashes = NDArray[np.uint64]
 _Words = tuple[NDArray[np.uint8], _Int64s, _Int64s, _Int64s]  # text, ends, counts, documents
 
 def split_lines(data: _Bytes, keep_blank: bool, /) -> tuple[_Int64s, _Int64s, _Int64s, int]:
-    """Starts, ends and numbers (from 0) of the lines, and how many there are, blank ones included."""
+    """Return the lines' starts, ends and numbers (from 0), and how many lines there are, blank ones included."""
 
 def outline(
     data: _Bytes, starts: _Int64s, ends: _Int64s, keys: Texts | None, /
 ) -> tuple[Texts, Texts, _Int64s, _Int64s] | None:
-    """Of JSON records: their string values, their distinct shapes, and each one's shape and first string.
+    """Return JSON records' string values and distinct shapes, and each record's shape and first string.
 
-    A shape has "0", "1", ... for the string values, and is valid JSON exactly if its records are. None for a
-    bad string or bad UTF-8.
+    A shape has "0", "1", ... for the string values, and is valid JSON exactly if its records are. The result is
+    None for a bad string or bad UTF-8.
     """
 
 class Texts:
@@ -34,7 +37,7 @@ class Texts:
     @property
     def nbytes(self) -> int: ...
     def sizes(self) -> _Int64s:
-        """Of each document, in bytes."""
+        """Return each document's size in bytes."""
     def characters(self) -> _Int64s: ...
     def take(self, indices: _Int64s, /) -> Texts: ...
     def hashes(self, key: int, /) -> NDArray[np.uint64]: ...
@@ -47,58 +50,69 @@ def permute(key: int, size: int, indices: _Int64s, /) -> _Int64s: ...
 MIN_HASHES: int
 
 def min_hashes(texts: Texts, /) -> NDArray[np.uint16]:
-    """MIN_HASHES for each document, over its shingles of five folded words."""
+    """Return MIN_HASHES hashes for each document, taken over its shingles of five folded words."""
 
 def runs_of(items: Texts, shortest: int, longest: int, /) -> tuple[_Hashes, _Hashes, _Int64s]:
-    """For each run of `longest` words, or whole item down to `shortest`: its hash, its opening's, and its item."""
+    """Return, for each run of words, its hash, the hash of its opening words, and its item.
+
+    A run has `longest` words, or is a whole item of fewer words, down to `shortest`.
+    """
 
 def add_openings(filter: _Hashes, openings: _Hashes, /) -> None:
-    """The filter's length is a power of two."""
+    """Add the hashes of openings to a filter, whose length must be a power of two."""
 
 def find_runs(texts: Texts, shortest: int, longest: int, filter: _Hashes, hashes: _Hashes, /) -> _Int64s:
-    """For each document, where its first run is among the sorted hashes, or -1."""
+    """Return, for each document, where its first matching run is among the sorted hashes, or -1."""
 
 class Normalizer:
     def __init__(self, clean_text: bool, chinese: bool, strip_accents: bool, lowercase: bool, /) -> None: ...
 
 class Counter:
-    """For one thread at a time."""
+    """A counter of the words that a splitter finds. One thread at a time may use it."""
 
     def __init__(self, splitter: Splitter, /, max_characters: int = ...) -> None: ...
     def count(self, texts: Texts, /) -> tuple[_Words, int]:
-        """The distinct words, and how many words were over the length limit."""
+        """Return the distinct words, and how many words were over the length limit."""
 
 class PatternCounter:
-    """Like Counter, with no limit on a word's length."""
+    """A counter like Counter, of a pattern's words, with no limit on their length."""
 
     def __init__(self, pattern: Pattern, /) -> None: ...
     def count(self, texts: Texts, /) -> tuple[_Words, int]: ...
 
 class Tally:
+    """The summed counts of distinct words, from which a vocabulary is learned."""
+
     @property
     def dropped(self) -> int: ...
     def __len__(self) -> int: ...
     def add(
         self, text: NDArray[np.uint8], ends: _Int64s, counts: _Int64s, documents: _Int64s, budget: int, /
     ) -> None:
-        """Drops the rarest words whenever the tally outgrows `budget` bytes."""
+        """Add counted words, and drop the rarest whenever the tally outgrows `budget` bytes."""
     def letters(self) -> dict[int, int]:
-        """(2 × code point + whether it is inside a word) -> count, over dropped words too."""
+        """Return the counts of characters, in dropped words too. A key is 2 × the code point, plus 1 inside a word."""
     def documents_of(self, text: NDArray[np.uint8], ends: _Int64s, /) -> _Int64s:
-        """In how many documents each of these words was seen."""
+        """Return in how many documents each of these words was seen."""
     def share_in_one_document(self) -> float:
-        """The share of (word, document) pairs whose word is in no other document."""
+        """Return the share of (word, document) pairs whose word is in no other document."""
     def take_words(self) -> _Words: ...
     def learn_wordpiece(self, alphabet: _Int64s, size: int, min_count: int, budget: int, /) -> list[str]: ...
     def learn_bpe(
         self, size: int, min_count: int, forbidden: list[bytes], budget: int, letters: list[str], /
     ) -> tuple[bytes, bytes, int, int]:
-        """JSON of the vocab and of the merges, with each byte spelled by `letters`; the size; the unused pieces."""
+        """Return the JSON of the vocab and of the merges, the size, and the number of unused pieces.
+
+        Each byte is spelled as its entry in `letters`.
+        """
 
 MOST_BPE_PIECES: int
 
 def first_parts(pieces: list[bytes], /) -> _Int64s:
-    """For distinct pieces in order of rank: the length of the left part that merges into each, or 0 for none."""
+    """Return, for each piece, the length of the left part that merges into it, or 0 if no merge does.
+
+    The pieces must be distinct and in order of rank.
+    """
 
 class Pieces:
     """A model's pieces in the order of its file, from the JSON of its "vocab"."""
@@ -110,13 +124,13 @@ class Pieces:
     def distinct(self) -> int: ...
     @property
     def id_limit(self) -> int:
-        """One more than the largest id."""
+        """Return one more than the largest id."""
     def find(self, piece: str | bytes, /) -> int | None: ...
     def ids(self) -> _Int64s: ...
     def texts(self) -> Texts: ...
 
 class Model:
-    """Turns a word into ids."""
+    """What turns one word into ids."""
 
 class WordPiece(Model):
     def __init__(self, pieces: Pieces, prefix: str, unknown_id: int, max_characters: int, /) -> None: ...
@@ -137,14 +151,14 @@ class Bpe(Model):
 
 class Unigram(Model):
     def __init__(self, pieces: Pieces, unknown_id: int, byte_fallback: bool, hidden: _Int64s, /) -> None:
-        """No text is given the `hidden` ids."""
+        """Make a model that never gives the `hidden` ids for any text."""
 
 class Pattern:
     def __init__(self, family: int, contractions: int, digits: int, marks: bool, /) -> None: ...
 
 class Splitter:
     def words(self, texts: Texts, /) -> list[list[str]]:
-        """Each document's words, found by way of its chunks as in encoding."""
+        """Return each document's words, found in the same way as in encoding."""
 
 class BertSplitter(Splitter):
     def __init__(self, normalizer: Normalizer, /) -> None: ...
@@ -154,7 +168,7 @@ class PatternSplitter(Splitter):
 
 class JunctionSplitter(Splitter):
     def __init__(self, model: Bpe | None, before_spaces: bool, /) -> None:
-        """Cuts wherever none of the model's merges can reach across, and before each space if asked."""
+        """Make a splitter that cuts wherever no merge of the model reaches across, and before each space if asked."""
 
 class Step:
     """A pass over a block before it is split. encode/prepare/steps.h says what each does."""
@@ -170,22 +184,22 @@ def bert_normalize(normalizer: Normalizer, /) -> Step: ...
 def nfc() -> Step: ...
 def precompiled(charsmap: _Bytes, /) -> Step: ...
 def prepare(steps: Sequence[Step], texts: Texts, /) -> bytes:
-    """What the steps make of a block: 0xFF ends a document, 0xFE is an added token, and 0xFD a seam."""
+    """Return what the steps make of a block: 0xFF ends a document, 0xFE is an added token, and 0xFD a seam."""
 
 class AddedTokens(Step):
     def __init__(self, tokens: Sequence[tuple[str, int, bool, bool, bool, bool]], /) -> None:
-        """Each is its content, its id, whether it stays text, single_word, lstrip and rstrip."""
+        """Take each token as its content, its id, whether it stays text, single_word, lstrip and rstrip."""
     def trusting(self, ranges: _Int64s, /) -> Step:
-        """This step, with no token staying text within these sorted [start, end) pairs of a block's bytes."""
+        """Return this step, with no token staying text within these sorted [start, end) pairs of a block's bytes."""
     def find_documents(self, texts: Texts, /) -> list[int]:
-        """Those that spell one of the tokens."""
+        """Return the indices of the documents that spell one of the tokens."""
 
 class Encoder16:
-    """For one thread at a time."""
+    """An encoder that gives 16-bit ids, with its word cache. One thread at a time may use it."""
 
     def __init__(self, splitter: Splitter, model: Model, /) -> None: ...
     def encode(self, steps: Sequence[Step], texts: Texts, /) -> tuple[NDArray[np.uint16], _Int64s]:
-        """The ids, and each document's offset in them, with their total last."""
+        """Return the ids, and each document's offset in them, with their total last."""
 
 class Encoder32:
     def __init__(self, splitter: Splitter, model: Model, /) -> None: ...
@@ -193,10 +207,10 @@ class Encoder32:
 
 def count(ids: NDArray[Any], wanted: int, /) -> int: ...
 def spell(spellings: Texts, ids: NDArray[Any], offsets: _Int64s, /) -> NDArray[np.uint8]:
-    """A line for each document: spellings[id] for each id, with spaces between."""
+    """Return a line for each document, which has spellings[id] for each id, with spaces between."""
 
 def best_fit(lengths: _Int64s, capacity: int, /) -> _Int64s:
-    """The row of each item."""
+    """Pack items of these lengths into rows, and return the row of each."""
 
 def copy_spans(
     out: NDArray[Any],
@@ -207,10 +221,10 @@ def copy_spans(
     targets: _Int64s,
     /,
 ) -> None:
-    """out.flat[targets[i]:][:counts[i]] = sources[source_of[i]].flat[starts[i]:][:counts[i]]"""
+    """Set out.flat[targets[i]:][:counts[i]] = sources[source_of[i]].flat[starts[i]:][:counts[i]]"""
 
 def deal(forks: _Int64s, numbers: _Int64s, /) -> tuple[_Int64s, _Int64s]:
-    """Each row's source, and how many it gave before. A fork is (left weight, weight, left, right)."""
+    """Return each row's source, and how many rows that gave before. A fork is (left weight, weight, left, right)."""
 
 class PackedFile:
     def __init__(
@@ -255,18 +269,21 @@ def mask_rows(
 def widen(
     out: NDArray[Any], tokens: NDArray[Any], marks: NDArray[np.uint8], shift: int, hidden: int, fill: int, /
 ) -> None:
-    """out = where(marks & hidden, fill, tokens)[:, shift:], as int32 or int64."""
+    """Set out = where(marks & hidden, fill, tokens)[:, shift:], as int32 or int64."""
 
 def count_segments(out: NDArray[Any], marks: NDArray[np.uint8], positions: bool, /) -> None:
-    """For marks[:, :-1], each position in its segment, or that segment's number; as int32 or int64."""
+    """Write, for marks[:, :-1], each token's position in its segment, or else that segment's number.
+
+    `out` is int32 or int64.
+    """
 
 def pad(out: NDArray[Any], ids: NDArray[Any], lengths: NDArray[np.int32], fill: int, /) -> None:
-    """out = where(column < lengths[:, None], ids, fill), as int32 or int64."""
+    """Set out = where(column < lengths[:, None], ids, fill), as int32 or int64."""
 
 def attention(
     out: NDArray[Any], segments: NDArray[np.int32], on: float, off: float, before: int, after: int, /
 ) -> None:
-    """out = where(segments[:, :, None] == segments[:, None, :], on, off), as bool, uint16 or float32.
+    """Set out = where(segments[:, :, None] == segments[:, None, :], on, off), as bool, uint16 or float32.
 
     It is also `off` more than `before` places before a token, or `after` places after it.
     """

@@ -1,6 +1,7 @@
 import json
 import pickle
 import shutil
+from pathlib import Path
 
 import pytest
 from tokenizers import ByteLevelBPETokenizer, SentencePieceUnigramTokenizer, Tokenizer
@@ -115,3 +116,21 @@ def test_what_is_not_a_vocabulary(vocab):
         tok.load_vocab(vocab, cased=True)
     with pytest.raises(tok.UsageError, match="600 is not an id"):
         tok.load_vocab(vocab).decode([1, 600])
+
+
+def test_fields_whose_vocabularies_differ_only_in_parse_special_keep_their_own(vocab):
+    plain, parsing = tok.load_vocab(vocab), tok.load_vocab(vocab, parse_special=True)
+    write("a.jsonl", '{"a": "the [SEP]", "b": "the [SEP]"}\n')
+    tok.shard("a.jsonl", {"a": parsing, "b": plain}, field=["a", "b"], out="shards")
+    assert plain.eos_id in ids_in("shards", "a")[0]
+    assert ids_in("shards", "b") == [plain.encode("the [SEP]")]
+
+
+def test_a_tilde_is_the_home_folder(vocab, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path("home").absolute()))
+    tok.load_vocab(vocab).save("~/vocab")
+    tok.shard(stories(50), "~/vocab", out=Path("~/shards"), holdout=0.2)
+    rows = tok.pack("~/shards", 32, out="~/packed").rows
+    assert len(tok.Dataset("~/packed")) == len(tok.Loader({"~/packed": 1}, 1)) == rows
+    assert len(tok.open("~/shards")) + len(tok.open("~/shards-validation")) == 50
+    assert [path.name for path in Path().iterdir()] == ["home"]

@@ -1,5 +1,7 @@
-"""Warnings where text and special tokens meet: a flag such as `--bos none` that names an ordinary word, and
-documents that spell a special token."""
+"""Warnings for where ordinary text and special tokens may be taken for each other.
+
+A flag such as `--bos none` may name an ordinary word, and a document may spell a special token.
+"""
 
 from collections.abc import Mapping
 
@@ -18,9 +20,8 @@ def warn_of_ordinary_pieces(vocab: Vocab, given: Mapping[str, str], reporter: Re
     special = {token.content for token in definition_of(vocab).file.spec.added_tokens}
     special.update(*WELL_KNOWN.values())
     for role, piece in given.items():
-        if (
-            piece.isalnum() or piece not in special
-        ):  # from a vocab.txt, any named piece becomes an added token
+        # A word counts as ordinary even among the added tokens: a vocab.txt adds any piece that is named.
+        if piece.isalnum() or piece not in special:
             reporter.warn(
                 f"--{role} names {piece!r}, an ordinary piece: the model cannot tell it from the same word in the text."
                 + WITHOUT.get(role, "")

@@ -1,4 +1,4 @@
-"""The headers of Megatron-Core's and llm.c's token files."""
+"""The headers of Megatron-Core's and llm.c's token files, which `tok export` writes and `tok import` reads."""
 
 import struct
 

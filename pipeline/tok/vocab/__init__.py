@@ -1,1 +1,1 @@
-"""From words to a vocabulary, and from text to ids."""
+"""Vocabularies: finding one, storing it, learning it from words, and turning text into ids with it."""

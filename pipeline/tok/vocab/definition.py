@@ -12,6 +12,8 @@ from tok.vocab.roles import ROLES, with_given
 
 @dataclass(frozen=True)
 class Definition:
+    """All that makes up one vocabulary. Where it came from does not count when two are compared."""
+
     file: TokenizerFile
     roles: dict[str, str]
     parse_special: bool = False
@@ -22,27 +24,27 @@ class Definition:
 
     @property
     def shown(self) -> str:
-        """What messages call it."""
+        """Return the name that messages call it by."""
         return self.file.shown
 
     def role_ids(self) -> dict[str, int]:
-        """Where there is no pad token, the end token pads."""
+        """Return the special tokens' ids by role. Where there is no pad token, the end token pads."""
         roles = dict(self.roles)
         if "eos" in roles:
             roles.setdefault("pad", roles["eos"])
         return {role: self.file.id_of(roles[role]) for role in ROLES if role in roles}
 
     def with_roles(self, given: Mapping[str, str]) -> "Definition":
-        """With the pieces that the user named, each of which must exist."""
-        return replace(
-            self,
-            roles=with_given(self.roles, given, self.file, self.shown),
-            own_start=self.own_start or ("bos" in given and "bos" not in self.file.framing),
-        )
+        """Return a copy in which the pieces that the user named have these roles. Each piece must exist."""
+        roles = with_given(self.roles, given, self.file, self.shown)
+        adds_start = "bos" in given and "bos" not in self.file.framing
+        return replace(self, roles=roles, own_start=self.own_start or adds_start)
 
     @property
     def hidden_ids(self) -> list[int]:
-        """The special tokens that a Unigram model has as pieces, and so would find in plain text."""
+        """Return the special ids to hide from a Unigram model, which has them as pieces and would find them in
+        text.
+        """
         if self.parse_special or self.file.spec.model.kind != "Unigram":
             return []
         return [token.id for token in self.file.specials if token.id < len(self.file.model_pieces)]

@@ -1,4 +1,7 @@
-"""Finding the vocabulary that --vocab names."""
+"""Finding the vocabulary that --vocab names: a `Vocab`, one of tok's folders, another tool's files or a hub model.
+
+Each is read as a `Definition`. The user's options are then applied to that in one place, whatever it came from.
+"""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -27,6 +30,8 @@ from tok.vocab.vocabulary import Vocab, definition_of, lacking_part, vocab_of
 
 
 class _WithVocabs(msgspec.Struct):
+    """The keys that the manifests of shards and of rows have in common."""
+
     fields: list[str]
     vocabs: list[StoredVocab]
 
@@ -47,7 +52,7 @@ def load_for_fields(
     options: VocabOptions,
     reporter: Reporter,
 ) -> list[Vocab]:
-    """A vocabulary for each field; equal ones are one object."""
+    """Return a vocabulary for each field. Equal ones are one object, so that they share an engine."""
     if isinstance(given, Mapping):
         require(
             set(given) == set(fields),
@@ -58,7 +63,8 @@ def load_for_fields(
     vocabs = []
     for field in fields:
         vocab = _load(given[field] if isinstance(given, Mapping) else given, field, options, reporter)
-        vocabs.append(loaded.setdefault((vocab.checksum, *vocab.roles.items()), vocab))
+        key = (vocab.checksum, vocab.parse_special, definition_of(vocab).own_start, *vocab.roles.items())
+        vocabs.append(loaded.setdefault(key, vocab))
     for vocab in loaded.values():
         if lacking := lacking_part(vocab):
             reporter.note(
@@ -68,7 +74,7 @@ def load_for_fields(
 
 
 def vocab_fields(folder: Place) -> list[str]:
-    """The fields for which one of tok's folders has vocabularies; none for a single vocabulary."""
+    """Return the fields for which one of tok's folders has vocabularies. A single vocabulary's folder has none."""
     found = committed(folder, "`tok vocab`")
     if found.kind == "vocab":
         return []
@@ -83,17 +89,17 @@ def _load(source: VocabLike, field: str | None, options: VocabOptions, reporter:
         return source if adjusted == definition_of(source) else vocab_of(adjusted)
     path = as_place(source)
     if isinstance(path, Url) or (path.is_dir() and (is_tok_folder(path) or _has_tok_manifest(path))):
-        path, vocab = _from_tok_folder(path, committed(path, "`tok vocab`"), field)
+        path, definition = _from_tok_folder(path, committed(path, "`tok vocab`"), field)
     else:
         file, hub_model = locate(path, os.fspath(source))
         if hub_model:
             reporter.note(f"Vocabulary: {hub_model}, from the model hub")
-        vocab = replace(read_foreign(file, options, reporter), hub_model=hub_model)
-    return vocab_of(_adjusted(replace(vocab, origin=str(path.absolute())), options))
+        definition = replace(read_foreign(file, options, reporter), hub_model=hub_model)
+    return vocab_of(_adjusted(replace(definition, origin=str(path.absolute())), options))
 
 
 def _has_tok_manifest(folder: Path) -> bool:
-    """A model's folder may have a manifest.json of its own."""
+    """Return whether the folder's manifest.json is tok's. A model's folder may have one of its own."""
     try:
         return peek(folder) is not None
     except TokError:
@@ -101,6 +107,7 @@ def _has_tok_manifest(folder: Path) -> bool:
 
 
 def _from_tok_folder(folder: Place, found: Committed, field: str | None) -> tuple[Place, Definition]:
+    """Return the folder that holds the field's vocabulary, which may be a subfolder, and that vocabulary."""
     if found.kind == "vocab":
         return folder, read_vocab(folder, read_manifest(folder, VocabManifest, found)[0])
     if found.kind == "vocabs":
@@ -115,7 +122,7 @@ def _from_tok_folder(folder: Place, found: Committed, field: str | None) -> tupl
 
 
 def _field_index(folder: Place, places: Mapping[str, str], field: str | None) -> int:
-    """`places` has where in the folder each field's vocabulary is."""
+    """Return the number of the wanted field. `places` says where in the folder each field's vocabulary is."""
     names = list(places)
     index = match_name(field, names) if field is not None else None
     if index is None and len(names) > 1:
@@ -126,33 +133,38 @@ def _field_index(folder: Place, places: Mapping[str, str], field: str | None) ->
     return index or 0
 
 
-def _adjusted(vocab: Definition, options: VocabOptions) -> Definition:
-    adjusted = vocab.with_roles(given_roles(options))
-    if options.pretokenized and vocab.file.spec.model.kind != "WordLevel":
+def _adjusted(definition: Definition, options: VocabOptions) -> Definition:
+    """Return the vocabulary with the user's options applied."""
+    adjusted = definition.with_roles(given_roles(options))
+    if options.pretokenized and definition.file.spec.model.kind != "WordLevel":
         adjusted = _as_lookup(adjusted)
     else:
-        _refuse_what_the_file_settles(vocab, options)
-    return replace(adjusted, parse_special=vocab.parse_special or options.parse_special)
+        _refuse_what_the_file_settles(definition, options)
+    return replace(adjusted, parse_special=definition.parse_special or options.parse_special)
 
 
-def _as_lookup(vocab: Definition) -> Definition:
-    file, roles = vocab.file, vocab.roles
-    require("unk" in roles, f"--pretokenized: {vocab.shown} has no unknown token", "Name one with --unk.")
+def _as_lookup(definition: Definition) -> Definition:
+    """Return a vocabulary with the same pieces that only splits at white space, for --pretokenized."""
+    file, roles = definition.file, definition.roles
+    require(
+        "unk" in roles, f"--pretokenized: {definition.shown} has no unknown token", "Name one with --unk."
+    )
     special = [token.content for token in file.specials]
     source = lookup_json(file.ids, [*special, *roles.values()], roles)
-    return Definition(TokenizerFile(source, vocab.shown), roles, hub_model=vocab.hub_model)
+    return Definition(TokenizerFile(source, definition.shown), roles, hub_model=definition.hub_model)
 
 
-def _refuse_what_the_file_settles(vocab: Definition, options: VocabOptions) -> None:
-    normalizer = bert_normalizer(vocab.file.spec)
+def _refuse_what_the_file_settles(definition: Definition, options: VocabOptions) -> None:
+    """Refuse flags that contradict the tokenizer.json, since they could have no effect."""
+    normalizer = bert_normalizer(definition.file.spec)
     settled = {
-        "unk": vocab.roles.get("unk"),
+        "unk": definition.roles.get("unk"),
         "cased": normalizer and not normalizer.lowercase,
         "strip_accents": normalizer and normalizer.strip_accents,
     }
     for name, value in settled.items():
         require(
             getattr(options, name) in (None, value),
-            f"--{name.replace('_', '-')} is settled otherwise by {vocab.shown}",
+            f"--{name.replace('_', '-')} is settled otherwise by {definition.shown}",
             "Leave the flag out, or give --vocab a bare vocab.txt.",
         )

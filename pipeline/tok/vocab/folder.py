@@ -1,4 +1,7 @@
-"""A vocabulary's own folder: tokenizer.json and its side files under a manifest, as `transformers` loads them."""
+"""Writing and reading a vocabulary's own folder: tokenizer.json and its side files, listed in a manifest.
+
+The files have their usual names, so `transformers` loads the folder too.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,6 +24,8 @@ RELEARN = "Delete that file, and run `tok vocab` again. To use a file that you e
 
 
 class VocabManifest(Manifest):
+    """The manifest of a folder that holds one vocabulary."""
+
     KIND = "vocab"
     size: int
     roles: dict[str, str]
@@ -33,6 +38,8 @@ class VocabManifest(Manifest):
 
 
 class PerFieldManifest(Manifest):
+    """The manifest of a folder that has a subfolder with a vocabulary for each field."""
+
     KIND = "vocabs"
     folders: dict[str, Name]  # by field
 
@@ -41,22 +48,23 @@ class PerFieldManifest(Manifest):
 
 
 def subfolder_name(field: str) -> str:
+    """Return a field's name, escaped so that it is safe as the name of a folder."""
     return quote(field, safe="").replace(".", "%2E").replace("~", "%7E")
 
 
 def save_vocab(
-    vocab: Definition, folder: Folder, recipe: dict[str, Any] | None = None, force: bool = False
+    definition: Definition, folder: Folder, recipe: dict[str, Any] | None = None, force: bool = False
 ) -> None:
     old = folder.claim(VocabManifest, force)
-    files = {"tokenizer.json": vocab.file.source, CONFIG: _config(vocab)}
-    if CHAT_TEMPLATE in vocab.side_files:
-        files[CHAT_TEMPLATE] = vocab.side_files[CHAT_TEMPLATE]
-    if vocab.file.spec.model.kind in ("WordPiece", "WordLevel"):
-        files["vocab.txt"] = "".join(f"{piece}\n" for piece in vocab.file.pieces).encode()
+    files = {"tokenizer.json": definition.file.source, CONFIG: _config(definition)}
+    if CHAT_TEMPLATE in definition.side_files:
+        files[CHAT_TEMPLATE] = definition.side_files[CHAT_TEMPLATE]
+    if definition.file.spec.model.kind in ("WordPiece", "WordLevel"):
+        files["vocab.txt"] = "".join(f"{piece}\n" for piece in definition.file.pieces).encode()
     manifest = VocabManifest(
-        size=vocab.file.size,
-        roles={role: vocab.roles[role] for role in ROLES if role in vocab.roles},
-        parse_special=vocab.parse_special,
+        size=definition.file.size,
+        roles={role: definition.roles[role] for role in ROLES if role in definition.roles},
+        parse_special=definition.parse_special,
         recipe=recipe or {},
         files=folder.write_named(files, old),
     )
@@ -76,17 +84,17 @@ def read_vocab(folder: Place, manifest: VocabManifest) -> Definition:
     return replace(bare, side_files=side_files, own_start=own_start)
 
 
-def _config(vocab: Definition) -> bytes:
-    """What the side files said, in one, with the roles that they did not name."""
+def _config(definition: Definition) -> bytes:
+    """Return a tokenizer_config.json with all that the side files said, and the roles that they did not name."""
     config: dict[str, Any] = {
         "tokenizer_class": "PreTrainedTokenizerFast",
-        **settings_of(vocab.side_files, vocab.shown),
+        **settings_of(definition.side_files, definition.shown),
     }
-    named = from_config(config, vocab.file)
+    named = from_config(config, definition.file)
     for role, keys in CONFIG_KEYS.items():
-        if role in vocab.roles and named.get(role) != vocab.roles[role]:
-            config |= dict.fromkeys(keys, vocab.roles[role])
+        if role in definition.roles and named.get(role) != definition.roles[role]:
+            config |= dict.fromkeys(keys, definition.roles[role])
     config.pop(OWN_START, None)
-    if vocab.own_start:
+    if definition.own_start:
         config[OWN_START] = True
     return msgspec.json.format(msgspec.json.encode(config)) + b"\n"

@@ -34,6 +34,8 @@ ACCENTS = Option(
 
 
 class RoleOptions(Options):
+    """The pieces that the user names as special tokens."""
+
     _: KW_ONLY
     pad: Pad = None
     unk: Annotated[str | None, Option("The unknown token.", "TOKEN", TOKENS)] = None
@@ -43,6 +45,8 @@ class RoleOptions(Options):
 
 
 class VocabOptions(RoleOptions):
+    """How a vocabulary that exists already is to be read."""
+
     _: KW_ONLY
     cased: Annotated[
         bool | None,
@@ -63,6 +67,8 @@ class VocabOptions(RoleOptions):
 
 
 class LoadVocabOptions(VocabOptions):
+    """The arguments of `tok.load_vocab`."""
+
     source: Annotated[VocabLike, Option(f"{KINDS_OF_VOCAB}.", flags=("--vocab",))]
     _: KW_ONLY
     field: OneField = None

@@ -1,6 +1,10 @@
-"""Which pieces pad, stand for the unknown, start, end and mask."""
+"""The roles of special tokens: which pieces pad, stand for the unknown, start, end and mask.
 
-from collections.abc import Container, Mapping
+Roles are a dict such as {"eos": "</s>"}. Flags come first, then side files, the post-processor and well-known
+spellings.
+"""
+
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -33,12 +37,24 @@ def given_roles(options: Options) -> dict[str, str]:
 
 
 def well_known(pieces: Container[str]) -> dict[str, str]:
-    return {role: name for role, names in WELL_KNOWN.items() for name in reversed(names) if name in pieces}
+    """Return the roles that the spellings of these pieces suggest."""
+    return _first_present(WELL_KNOWN, pieces)
+
+
+def _first_present(candidates: Mapping[str, Iterable[str | None]], pieces: Container[str]) -> dict[str, str]:
+    """Return, for each role, the first of its candidates that is one of the pieces."""
+    roles: dict[str, str] = {}
+    for role, spellings in candidates.items():
+        for spelling in spellings:
+            if spelling is not None and spelling in pieces:
+                roles.setdefault(role, spelling)
+    return roles
 
 
 def with_given(
     roles: dict[str, str], given: Mapping[str, str], pieces: Container[str], shown: str
 ) -> dict[str, str]:
+    """Return the roles with those that the user gave, each of which must name one of the pieces."""
     for role, piece in given.items():
         if piece not in pieces:
             raise UsageError(f"--{role}: {shown} has no piece {piece!r}", "Spell it as the vocabulary does.")
@@ -46,23 +62,19 @@ def with_given(
 
 
 def content_of(token: Any) -> str | None:
-    """Side files name a token by a string, or by an object that has one."""
+    """Return the text of a token in a side file, which is a string or an object that holds one."""
     content = token.get("content") if isinstance(token, dict) else token
     return content if isinstance(content, str) else None
 
 
 def from_config(config: Mapping[str, Any], pieces: Container[str]) -> dict[str, str]:
-    roles = {}
-    for role, keys in CONFIG_KEYS.items():
-        for key in reversed(keys):
-            piece = content_of(config.get(key))
-            if piece is not None and piece in pieces:
-                roles[role] = piece
-    return roles
+    """Return the roles that a tokenizer's config gives to any of these pieces."""
+    named = {role: map(content_of, map(config.get, keys)) for role, keys in CONFIG_KEYS.items()}
+    return _first_present(named, pieces)
 
 
 def infer_roles(file: TokenizerFile, settings: Mapping[str, Any]) -> dict[str, str]:
-    """As `AutoTokenizer` has them, but with a start token only if the file's post-processor adds one."""
+    """Return the roles as `AutoTokenizer` has them, but with a start token only if the post-processor adds one."""
     # In a BPE or Unigram vocabulary, "<s>" may be a piece of ordinary text.
     spelled = well_known(file if file.spec.model.is_wordpiece else file.added)
     roles = {role: piece for role, piece in spelled.items() if not _is_disowned(role, settings)}
@@ -75,6 +87,7 @@ def infer_roles(file: TokenizerFile, settings: Mapping[str, Any]) -> dict[str, s
 
 
 def _is_disowned(role: str, settings: Mapping[str, Any]) -> bool:
+    """Return whether the settings say outright that no token has this role, as with `"pad_token": null`."""
     values = [settings[key] for key in CONFIG_KEYS[role] if key in settings]
     return bool(values) and not any(values)
 
@@ -84,5 +97,5 @@ class _PostProcessor(msgspec.Struct):
 
 
 def framing_tokens(source: bytes) -> dict[str, str]:
-    """The "bos" and "eos" pieces that a tokenizer.json puts around a text, read without its pieces."""
+    """Return the "bos" and "eos" pieces that a tokenizer.json puts around a text, without reading its model."""
     return framing_of(msgspec.json.decode(source, type=_PostProcessor).post_processor or {})

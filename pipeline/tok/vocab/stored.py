@@ -12,7 +12,7 @@ from tok.storage.folders.folder import Folder
 from tok.storage.places import Place
 from tok.vocab.definition import Definition
 from tok.vocab.engines.library import tokenizers_major
-from tok.vocab.files.tokenizer_file import TokenizerFile
+from tok.vocab.files.tokenizer_file import TokenizerFile, id_dtype
 from tok.vocab.roles import ROLES
 from tok.vocab.vocabulary import Vocab, definition_of, vocab_of
 
@@ -68,13 +68,14 @@ class StoredVocab(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def dtype(self) -> str:
-        return "<u2" if self.size <= 1 << 16 else "<u4"
+        return id_dtype(self.size)
 
     @property
     def files(self) -> list[File]:
         return [self.file, *self.side_files.values()]
 
     def load(self, folder: Place) -> Vocab:
+        """Return the vocabulary, read from the folder's copy of its files."""
         file = TokenizerFile(read_checked(folder, self.file), f"the vocabulary of {folder}")
         side_files = {name: read_checked(folder, entry) for name, entry in self.side_files.items()}
         return vocab_of(Definition(file, self.roles, self.parse_special, self.own_start, side_files))

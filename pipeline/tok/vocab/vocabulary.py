@@ -4,11 +4,10 @@ A Vocab is a value: a `Definition`, with an engine that is built when it is firs
 """
 
 import functools
+import itertools
 import os
 import re
-import threading
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any, overload
 
 import numpy as np
@@ -23,15 +22,21 @@ from tok.storage.guard import Guard
 from tok.vocab.definition import Definition
 from tok.vocab.engines.core import added_tokens
 from tok.vocab.engines.decoding import piece_bytes_of
-from tok.vocab.engines.table import Engine, EngineChoice, choose_engine
-from tok.vocab.files.tokenizer_file import TokenizerFile
+from tok.vocab.engines.table import Engine
+from tok.vocab.files.tokenizer_file import TokenizerFile, id_dtype
 from tok.vocab.folder import save_vocab
 
 SENTINEL = "<extra_id_{}>"
 
 
 class Vocab:
-    """Made by `load_vocab` and `learn_vocab`. Safe to share between threads, and to pickle."""
+    """A vocabulary, which turns text into ids and back. `load_vocab` and `learn_vocab` make one.
+
+    It never changes, and is safe to share between threads and to pickle.
+
+        vocab = tok.load_vocab("tok-out/vocab")
+        print(len(vocab), vocab.encode("Hello, world"))
+    """
 
     def __init__(
         self, source: bytes, roles: dict[str, str], parse_special: bool = False, shown: str = "the vocabulary"
@@ -42,8 +47,7 @@ class Vocab:
         self._definition = definition
         self._report = report
         self._role_ids = definition.role_ids()
-        self._engine: Engine | None = None
-        self._lock = threading.Lock()
+        self._engine = Engine(definition)
 
     def __len__(self) -> int:
         return self._definition.file.size
@@ -59,75 +63,85 @@ class Vocab:
 
     def __reduce__(self) -> tuple[Any, ...]:
         definition = self._definition
+        roles, side_files = tuple(definition.roles.items()), tuple(definition.side_files.items())
         return _shared, (
             self.source,
-            tuple(self.roles.items()),
+            roles,
             self.parse_special,
             definition.shown,
             definition.own_start,
-            tuple(definition.side_files.items()),
+            side_files,
         )
 
     @property
     def source(self) -> bytes:
-        """tokenizer.json, byte for byte."""
+        """Return its tokenizer.json, byte for byte."""
         return self._definition.file.source
 
     @property
     def checksum(self) -> str:
+        """Return the checksum of its tokenizer.json."""
         return self._definition.file.checksum
 
     @property
     def roles(self) -> dict[str, str]:
+        """Return the special tokens by role, such as {"eos": "</s>"}."""
         return self._definition.roles
 
     @property
     def parse_special(self) -> bool:
+        """Return whether text that spells a special token becomes that token."""
         return self._definition.parse_special
 
     @property
     def report(self) -> Any:
-        """`learn_vocab`'s VocabResult; None for a vocabulary that was loaded."""
+        """Return what `learn_vocab` reported of it, or None for a vocabulary that was loaded."""
         return self._report
 
     @property
     def ids(self) -> dict[str, int]:
+        """Return a dict from each piece to its id."""
         return self._definition.file.ids
 
     @property
     def pieces(self) -> list[str]:
-        """By id; an empty string where no piece has that id."""
+        """Return the pieces by id, with an empty string for an id that has none."""
         return self._definition.file.pieces
 
     @property
     def pad_id(self) -> int | None:
-        """The end token's, where there is no pad token."""
+        """Return the id of the pad token, or else of the end token, or else None."""
         return self._role_ids.get("pad")
 
     @property
     def unk_id(self) -> int | None:
+        """Return the id of the unknown token, or None."""
         return self._role_ids.get("unk")
 
     @property
     def bos_id(self) -> int | None:
+        """Return the id of the start token, or None."""
         return self._role_ids.get("bos")
 
     @property
     def eos_id(self) -> int | None:
+        """Return the id of the end token, or None."""
         return self._role_ids.get("eos")
 
     @property
     def mask_id(self) -> int | None:
+        """Return the id of the mask token, or None."""
         return self._role_ids.get("mask")
 
     @property
     def special_ids(self) -> list[int]:
+        """Return the ids of all special tokens and of all pieces that have a role, in rising order."""
         special = [token.id for token in self._definition.file.specials]
         return sorted({*special, *self._role_ids.values()})
 
     @property
     def sentinel_ids(self) -> list[int]:
-        """Sentinel 0 first."""
+        """Return the ids of <extra_id_0>, <extra_id_1> and so on, which span corruption uses."""
         file = self._definition.file
         ids: list[int] = []
         while (piece := SENTINEL.format(len(ids))) in file:
@@ -136,15 +150,13 @@ class Vocab:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(np.uint16 if len(self) <= 1 << 16 else np.uint32)
+        """Return the dtype of stored ids: uint16 for up to 65,536 pieces, and uint32 for more."""
+        return np.dtype(id_dtype(len(self)))
 
     @property
     def engine(self) -> str:
-        return "native" if self._choice.lacking is None else "tokenizers"
-
-    @functools.cached_property
-    def _choice(self) -> EngineChoice:
-        return choose_engine(self._definition)
+        """Return "native" if tok's core runs it, or "tokenizers" if that far slower library must."""
+        return "native" if self._engine.lacking is None else "tokenizers"
 
     @functools.cached_property
     def _specials(self) -> AddedTokens:
@@ -154,18 +166,16 @@ class Vocab:
     def _piece_bytes(self) -> list[bytes]:
         return piece_bytes_of(self._definition.file)
 
-    def _built_engine(self) -> Engine:
-        with self._lock:
-            if self._engine is None:
-                self._engine = self._choice.build()
-            return self._engine
-
     @overload
     def encode(self, text: str) -> list[int]: ...  # type: ignore[overload-overlap]
     @overload
     def encode(self, text: Iterable[str]) -> list[list[int]]: ...
     def encode(self, text: str | Iterable[str]) -> list[int] | list[list[int]]:
-        """The ids of a text, or of each of several, with no start or end token."""
+        """Return the ids of a text, or a list of them for several texts. No start or end token is added.
+
+        ids = vocab.encode("Hello, world")
+        first, second = vocab.encode(["One text.", "Another."])
+        """
         if isinstance(text, str):
             return self.encode([text])[0]
         if is_any_table(text):
@@ -174,9 +184,14 @@ class Vocab:
             )
         ids, offsets = encode_block(self, Texts.from_strings(text))
         flat, edges = ids.tolist(), offsets.tolist()
-        return [flat[edges[i] : edges[i + 1]] for i in range(len(edges) - 1)]
+        return [flat[start:end] for start, end in itertools.pairwise(edges)]
 
     def decode(self, ids: ArrayLike, *, skip_special: bool = False) -> str:
+        """Return the text of one sequence of ids, which may be a list, an array or a tensor.
+
+        batch = loader.next_batch()
+        print(vocab.decode(batch["input_ids"][0], skip_special=True))
+        """
         values: Any = ids.tolist() if hasattr(ids, "tolist") else list(ids)  # type: ignore[arg-type]
         if values and np.ndim(values[0]):
             raise UsageError("decode takes one sequence of ids, and was given several", "Decode each row.")
@@ -186,10 +201,14 @@ class Vocab:
                 f"{bad} is not an id: the vocabulary has 0 to {len(self) - 1:,}",
                 "Use the vocabulary that made the ids.",
             )
-        return self._built_engine().decode(values, skip_special)
+        return self._engine.decode(values, skip_special)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write a folder that tok, `tokenizers` and `transformers` all load."""
+        """Write a folder that tok, `tokenizers` and `transformers` all load.
+
+        vocab.save("my-vocab")
+        tokenizer = transformers.AutoTokenizer.from_pretrained("my-vocab")
+        """
         hub_model = self._definition.hub_model
         save_vocab(self._definition, Folder(folder, Guard()), {"hub_model": hub_model} if hub_model else None)
 
@@ -205,51 +224,44 @@ def definition_of(vocab: Vocab) -> Definition:
 
 
 def with_roles(vocab: Vocab, given: Mapping[str, str]) -> Vocab:
+    """Return the vocabulary with these pieces in these roles."""
     return vocab_of(vocab._definition.with_roles(given), vocab.report) if given else vocab
 
 
-def with_report(vocab: Vocab, report: Any) -> Vocab:
-    return vocab_of(vocab._definition, report)
-
-
-def with_origin(vocab: Vocab, origin: str) -> Vocab:
-    return vocab_of(replace(vocab._definition, origin=origin), vocab.report)
-
-
 def lacking_part(vocab: Vocab) -> str | None:
-    """What keeps this vocabulary off the core, if anything."""
-    return vocab._choice.lacking
+    """Return the part of the tokenizer.json that the core cannot run, or None."""
+    return vocab._engine.lacking
 
 
 def encode_block(vocab: Vocab, texts: Texts, special_at: Int64s | None = None) -> tuple[Array, Int64s]:
-    """All ids, and each document's offset in them, with their total last.
+    """Return the ids of all documents, and each document's offset in them, with their total last.
 
-    Special tokens count as such within `special_at`: sorted [start, end) pairs of places in the block's bytes, in
-    which each document is followed by one byte.
+    Special tokens are matched only within `special_at`, unless the vocabulary parses them everywhere. It holds
+    sorted [start, end) pairs of places in the block's bytes, in which each document is followed by one byte.
     """
-    return vocab._built_engine().encode(texts, special_at)
+    return vocab._engine.encoder().encode(texts, special_at)
 
 
 def documents_spelling_special(vocab: Vocab, texts: Texts) -> list[int]:
-    """The documents that spell a special token which stays text."""
+    """Return the indices of the documents that spell a special token which stays text."""
     return [] if vocab.parse_special else vocab._specials.find_documents(texts)
 
 
 def piece_bytes(vocab: Vocab) -> list[bytes]:
-    """By id, the text that each piece stands for. A piece may hold only part of a character."""
+    """Return, by id, the text that each piece stands for. A piece may hold only part of a character."""
     return vocab._piece_bytes
 
 
 def piece_text(vocab: Vocab, index: int) -> str:
-    """A piece for people to read, with the bytes of a broken character as escapes."""
+    """Return a piece as people read it, with the bytes of a broken character as escapes."""
     return vocab._piece_bytes[index].decode(errors="backslashreplace")
 
 
 def continues_word(vocab: Vocab) -> Array:
-    """For each id, whether its piece carries on the word before it."""
+    """Return, for each id, whether its piece continues the word before it."""
     model = vocab._definition.file.spec.model
     if model.is_wordpiece:
-        prefix = model.continuing_subword_prefix or "##"
+        prefix = model.prefix
         return np.array([piece.startswith(prefix) and piece != prefix for piece in vocab.pieces])
     if not any(piece.startswith(("Ġ", "▁")) for piece in vocab.pieces):
         return np.zeros(len(vocab), bool)
@@ -265,6 +277,9 @@ def _shared(
     own_start: bool,
     side_files: tuple[tuple[str, bytes], ...],
 ) -> Vocab:
-    """A process that gets the same vocabulary with every job builds it, and warms its caches, once."""
+    """Return an unpickled vocabulary, the same object each time.
+
+    A process that gets it with every job then builds its engine, and warms its caches, only once.
+    """
     file = TokenizerFile(source, shown)
     return vocab_of(Definition(file, dict(roles), parse_special, own_start, dict(side_files)))

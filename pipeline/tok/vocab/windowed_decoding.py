@@ -1,6 +1,6 @@
-"""Decoding a long sequence of ids a stretch at a time, in linear time and bounded memory.
+"""Decoding a long sequence of ids a window at a time, in linear time and bounded memory.
 
-A piece's text may depend on the one before it, as a word's leading space does. So each stretch is decoded behind a
+A piece's text may depend on the one before it, as a word's leading space does. So each window is decoded behind a
 few ids of context, whose own text is then cut off.
 """
 
@@ -27,25 +27,27 @@ def text_ends(vocab: Vocab, ids: Array, edges: Iterable[int]) -> Iterator[int]:
 
 
 def decodes_to(vocab: Vocab, ids: Array, text: str) -> bool:
-    """Tell whether `vocab.decode(ids) == text`."""
+    """Return whether `vocab.decode(ids) == text`."""
     if len(ids) <= WINDOW_IDS:
         return vocab.decode(ids) == text
     edges = [0]
     for near in range(WINDOW_IDS, len(ids) - CHARACTER_BYTES, WINDOW_IDS):
-        whole = (edge for edge in range(near, near + CHARACTER_BYTES) if _ends_a_character(vocab, ids, edge))
-        edges += itertools.islice(whole, 1)
+        for edge in range(near, near + CHARACTER_BYTES):
+            if _ends_a_character(vocab, ids, edge):
+                edges.append(edge)
+                break
     position = 0
     for start, stop in itertools.pairwise([*edges, len(ids)]):
         context = _context_start(vocab, ids, start)
-        stretch = vocab.decode(ids[context:stop])[len(vocab.decode(ids[context:start])) :]
-        if not text.startswith(stretch, position):
+        window = vocab.decode(ids[context:stop])[len(vocab.decode(ids[context:start])) :]
+        if not text.startswith(window, position):
             return False
-        position += len(stretch)
+        position += len(window)
     return position == len(text)
 
 
 def _contexts(edge: int) -> range:
-    """One of these starts is that of a character."""
+    """Return the places before an edge where its context may start. One of them starts a character."""
     return range(edge - 1, max(-1, edge - 1 - CHARACTER_BYTES), -1)
 
 

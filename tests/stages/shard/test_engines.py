@@ -1,7 +1,6 @@
 """Which engine made a folder matters only where its ids may differ."""
 
 import shutil
-from pathlib import Path
 
 import msgspec
 import pytest
@@ -57,13 +56,3 @@ def test_folders_of_both_engines_pack_together(shard):
     assert tok.pack(["shards0", "shards1"], out="exact").warnings == []
     (warning,) = tok.pack(["shards0", "shards2"], out="inexact").warnings
     assert "another engine" in warning
-
-
-def test_a_tilde_is_the_home_folder(vocab, monkeypatch):
-    monkeypatch.setenv("HOME", str(Path("home").absolute()))
-    tok.load_vocab(vocab).save("~/vocab")
-    tok.shard(stories(50), "~/vocab", out=Path("~/shards"), holdout=0.2)
-    rows = tok.pack("~/shards", 32, out="~/packed").rows
-    assert len(tok.Dataset("~/packed")) == len(tok.Loader({"~/packed": 1}, 1)) == rows
-    assert len(tok.open("~/shards")) + len(tok.open("~/shards-validation")) == 50
-    assert [path.name for path in Path().iterdir()] == ["home"]

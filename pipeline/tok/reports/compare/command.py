@@ -1,4 +1,7 @@
-"""`tok compare`: load the vocabularies, and measure them on each corpus or show how they split one text."""
+"""`tok compare`: vocabularies and corpora go in, and figures for each pair of them come out.
+
+All vocabularies are measured on the same documents, which none of them was learned from, where that can be had.
+"""
 
 import os
 from collections.abc import Mapping
@@ -16,7 +19,7 @@ from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.selection.splits import Corpus, open_corpus
 from tok.reports.compare.fitting import single_bytes
 from tok.reports.compare.held_out import Overlap, overlap_of, unused_seed
-from tok.reports.compare.reading import Pass, Totals
+from tok.reports.compare.reading import Measuring, Totals
 from tok.reports.compare.report import Comparison, Fit, Splitting
 from tok.reports.options import CompareOptions
 from tok.run.scheduler import Scheduler
@@ -52,46 +55,41 @@ def compare(options: CompareOptions) -> Comparison[Any]:
     by_field = [list(same_field) for same_field in zip(*loaded, strict=True)]
     fits = []
     for name, corpus in corpora:
-        reader = Pass(name, corpus.reading, by_field, options.workers, reporter)
-        fits += _fits(reader, corpus, [name for name, _ in named], options)
+        measuring = Measuring(name, corpus.reading, by_field, options.workers, reporter)
+        fits += _fits(measuring, corpus, [name for name, _ in named], options)
     return Comparison(fits, reporter.warnings)
 
 
 def _named_vocabs(vocabs: Any) -> list[tuple[str, VocabLike]]:
-    if isinstance(vocabs, Mapping):
-        named = list(vocabs.items())
-    else:
-        listed = [vocabs] if isinstance(vocabs, str | os.PathLike | Vocab) else vocabs
-        named = [(_name_of(vocab, number), vocab) for number, vocab in enumerate(listed, 1)]
+    is_one = isinstance(vocabs, str | os.PathLike | Vocab)
+    named = _named([vocabs] if is_one else vocabs, "vocabulary")
     require(named, "no vocabulary was given", "Name one or more.")
-    return [(_public_name(name), vocab) for name, vocab in named]
-
-
-def _public_name(name: Any) -> Any:
-    return shown(name) if isinstance(name, str | os.PathLike) else name
-
-
-def _name_of(vocab: VocabLike, number: int) -> str:
-    if isinstance(vocab, Vocab):
-        return definition_of(vocab).origin or f"vocabulary {number}"
-    return os.fspath(vocab)
+    return named
 
 
 def _named_corpora(options: CompareOptions) -> list[tuple[str, Any]]:
     on = options.on
-    if isinstance(on, Mapping):
-        named = list(on.items())
-    elif on is None:
+    if on is None:
         paired = any("=" in field for field in as_names(options.field))
-        named = [("the paired files", None)] if paired else []
-    else:
-        named = []
-        for number, corpus in enumerate(on if isinstance(on, list | tuple) else [on], 1):
-            named.append(
-                (os.fspath(corpus) if isinstance(corpus, str | os.PathLike) else f"corpus {number}", corpus)
-            )
+        on = {"the paired files": None} if paired else {}
+    named = _named(on if isinstance(on, Mapping | list | tuple) else [on], "corpus")
     require(named, "there is nothing to compare on", "Name a corpus with --on, or give --text.")
-    return [(_public_name(name), corpus) for name, corpus in named]
+    return named
+
+
+def _named(items: Any, kind: str) -> list[tuple[str, Any]]:
+    """Return each item with a name to show: its key in a dict, or its path, or else its kind and number."""
+    if isinstance(items, Mapping):
+        named = list(items.items())
+    else:
+        named = [(_path_of(item) or f"{kind} {number}", item) for number, item in enumerate(items, 1)]
+    return [(shown(name) if isinstance(name, str | os.PathLike) else name, item) for name, item in named]
+
+
+def _path_of(item: Any) -> str | None:
+    if isinstance(item, Vocab):
+        return definition_of(item).origin
+    return os.fspath(item) if isinstance(item, str | os.PathLike) else None
 
 
 def _split(name: str, vocab: Vocab, text: str) -> Splitting:
@@ -103,30 +101,32 @@ def _split(name: str, vocab: Vocab, text: str) -> Splitting:
     return Splitting(name, len(vocab), len(ids), ids, pieces, vocab.decode(ids) == text)
 
 
-def _fits(reader: Pass, corpus: Corpus, names: list[str], options: CompareOptions) -> list[Fit]:
-    divider = Divider(corpus, ENDLESS, Scheduler(reader.workers), reader.reporter, in_turn=True)
+def _fits(measuring: Measuring, corpus: Corpus, names: list[str], options: CompareOptions) -> list[Fit]:
+    """Return the fit of each vocabulary on each field of one corpus."""
+    divider = Divider(corpus, ENDLESS, Scheduler(measuring.workers), measuring.reporter, in_turn=True)
     sources = [source for name in divider.splits_of(options.split) for source in corpus.splits[name]]
     # One vocabulary's fields were learned in one run, from one sample.
-    overlaps = [overlap_of(vocab, sources, corpus.reading) for vocab in reader.vocabs[0]]
+    overlaps = [overlap_of(vocab, sources, corpus.reading) for vocab in measuring.vocabs[0]]
     selection = divider.select(options.split, options.fraction, unused_seed(options.seed, overlaps))
-    totals = reader.read(selection, overlaps)
+    totals = measuring.read(selection, overlaps)
     if not totals.documents and any(overlap.avoidable for overlap in overlaps):
         nothing_left = Overlap({}, True, "none of those chosen lie outside the samples")
         overlaps = [nothing_left if overlap.avoidable else overlap for overlap in overlaps]
-        totals = reader.read(replace(selection, seed=options.seed), overlaps)
+        totals = measuring.read(replace(selection, seed=options.seed), overlaps)
     corpus.check_unchanged()
     if not totals.documents:
         raise nothing_chosen(corpus, options.split, options.fraction, totals.records, totals.skipped)
     for name, overlap in zip(names, overlaps, strict=True):
-        _tell_of(overlap, name, reader.name, reader.reporter)
+        _tell_of(overlap, name, measuring.name, measuring.reporter)
     return [
-        _fit(reader, totals, field, index, name, overlaps[index].in_sample)
-        for field in range(len(reader.vocabs))
+        _fit(measuring, totals, field, index, name, overlaps[index].in_sample)
+        for field in range(len(measuring.vocabs))
         for index, name in enumerate(names)
     ]
 
 
 def _tell_of(overlap: Overlap, vocab: str, corpus: str, reporter: Reporter) -> None:
+    """Tell the user if a vocabulary was learned from this corpus, and what that means for its figures."""
     if overlap.in_sample:
         reporter.warn(
             f"{vocab} was learned from {corpus}, and could not be measured on documents outside its sample: "
@@ -140,15 +140,18 @@ def _tell_of(overlap: Overlap, vocab: str, corpus: str, reporter: Reporter) -> N
         )
 
 
-def _fit(reader: Pass, totals: Totals, field: int, index: int, name: str, in_sample: bool | None) -> Fit:
-    vocab, measured = reader.vocabs[field][index], totals.by_field[field]
+def _fit(
+    measuring: Measuring, totals: Totals, field: int, index: int, name: str, in_sample: bool | None
+) -> Fit:
+    vocab, measured = measuring.vocabs[field][index], totals.by_field[field]
     usage = measured.usages[index]
     tokens = int(usage.uses.sum())
     unknown = 0 if vocab.unk_id is None else int(usage.uses[vocab.unk_id])
+    chosen_records = measured.documents + totals.skipped + totals.unmatched
     return Fit(
         vocab=name,
-        corpus=reader.name,
-        field=reader.reading.names[field],
+        corpus=measuring.name,
+        field=measuring.reading.names[field],
         size=len(vocab),
         documents=measured.documents,
         bytes=measured.bytes,
@@ -160,8 +163,6 @@ def _fit(reader: Pass, totals: Totals, field: int, index: int, name: str, in_sam
         single_byte_rate=int(usage.uses[single_bytes(vocab)].sum()) / max(1, tokens),
         pieces_used=int(np.count_nonzero(usage.uses)) / len(vocab),
         lossless=usage.lossless / measured.documents,
-        estimated_tokens=round(
-            tokens * totals.records / (measured.documents + totals.skipped + totals.unmatched)
-        ),
+        estimated_tokens=round(tokens * totals.records / chosen_records),
         in_sample=in_sample,
     )

@@ -6,7 +6,6 @@ import numpy as np
 
 from tok._native import Texts
 from tok.base.arrays import Array, Int64s
-from tok.vocab.files.tokenizer_json import PREFIX
 from tok.vocab.vocabulary import Vocab, definition_of, encode_block, piece_bytes
 from tok.vocab.windowed_decoding import decodes_to
 
@@ -15,7 +14,7 @@ AT_ONCE = 1 << 20  # ids or characters; a very long document is gone through in 
 
 @dataclass(frozen=True)
 class Usage:
-    """What one vocabulary made of some documents."""
+    """How often one vocabulary used each piece on some documents, and how many of them it decoded exactly."""
 
     uses: Int64s  # by id
     lossless: int  # documents
@@ -26,7 +25,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class Measured:
-    """Some documents of one field."""
+    """The counts for some documents of one field."""
 
     documents: int
     bytes: int
@@ -50,8 +49,8 @@ def measure(texts: Texts, vocabs: list[Vocab]) -> Measured:
 
 def _usage(vocab: Vocab, texts: Texts, documents: list[str]) -> Usage:
     ids, offsets = encode_block(vocab, texts)
-    spans = zip(documents, offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)
-    lossless = sum(decodes_to(vocab, ids[start:end], text) for text, start, end in spans)
+    with_edges = zip(documents, offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)
+    lossless = sum(decodes_to(vocab, ids[start:end], text) for text, start, end in with_edges)
     uses = np.bincount(ids[:AT_ONCE], minlength=len(vocab))
     for start in range(AT_ONCE, len(ids), AT_ONCE):
         uses += np.bincount(ids[start : start + AT_ONCE], minlength=len(vocab))
@@ -62,14 +61,16 @@ def _count_words(text: str) -> int:
     words = len(text[:AT_ONCE].split())
     for start in range(AT_ONCE, len(text), AT_ONCE):
         cuts_a_word = not text[start - 1].isspace() and not text[start].isspace()
-        words += len(text[start : start + AT_ONCE].split()) - cuts_a_word
+        words += len(text[start : start + AT_ONCE].split())
+        if cuts_a_word:
+            words -= 1
     return words
 
 
 def single_bytes(vocab: Vocab) -> Array:
-    """For each id, whether it stands for one byte of text."""
+    """Return, for each id, whether it stands for one byte of text."""
     model, pieces = definition_of(vocab).file.spec.model, piece_bytes(vocab)
     if model.is_wordpiece:
-        prefix = (model.continuing_subword_prefix or PREFIX).encode()
+        prefix = model.prefix.encode()
         pieces = [piece.removeprefix(prefix) for piece in pieces]
     return np.array([len(piece) == 1 for piece in pieces])

@@ -26,7 +26,7 @@ class SampledPart:
     """The part of a vocabulary's sample that lies in one file."""
 
     choice: RecordChoice
-    first_record: int  # the file's, in the numbers of that choice
+    first_record: int  # the number that the file's first record has in that choice
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Overlap:
     """What one vocabulary's sample has in common with a corpus."""
 
     avoidable: dict[str, list[SampledPart]]  # by the key of a file
-    in_sample: bool | None = False  # even without those; None if that cannot be told
+    in_sample: bool | None = False  # whether sampled documents remain even so; None if that cannot be told
     reason: str = ""
 
 
@@ -42,6 +42,7 @@ NO_OVERLAP = Overlap({})
 
 
 def overlap_of(vocab: Vocab, sources: Sequence[Source], reading: Reading) -> Overlap:
+    """Return what the vocabulary's sample has in common with these sources, by the notes in its folder."""
     place = definition_of(vocab).origin
     folder = Path(place).parent if Path(place).is_file() else as_place(place)
     recipe = recipe_of_vocab(folder, vocab.checksum) if place else None
@@ -61,31 +62,38 @@ def overlap_of(vocab: Vocab, sources: Sequence[Source], reading: Reading) -> Ove
         )
         return Overlap({}, True, reason)
 
-    avoidable = collections.defaultdict(list)
+    avoidable, taken_whole = collections.defaultdict(list), set()
     for file in sampled.files:
         if file.key in keys:
-            avoidable[file.key].append(SampledPart(sampled.choices[file.split], file.first_record))
-    taken_whole = {key for key, found in avoidable.items() if any(s.choice.is_everything for s in found)}
+            choice = sampled.choices[file.split]
+            avoidable[file.key].append(SampledPart(choice, file.first_record))
+            if choice.is_everything:
+                taken_whole.add(file.key)
     if taken_whole == keys:
         return Overlap({}, True, "its sample was all of them")
     return Overlap(dict(avoidable))
 
 
 def unseen(indices: Int64s, count: int, first: int, source: Source, overlaps: Sequence[Overlap]) -> Int64s:
-    """Those of `indices` that are in no sample, among `count` records from number `first` of the source."""
+    """Return those of `indices` that are in no sample. They index `count` records, from number `first` of the
+    source.
+    """
     seen = np.zeros(count, bool)
     for overlap in overlaps:
-        for stretch in overlap.avoidable.get(key_of_source(source), ()):
-            seen[stretch.choice.among(stretch.first_record + first, count)] = True
+        for part in overlap.avoidable.get(key_of_source(source), ()):
+            seen[part.choice.among(part.first_record + first, count)] = True
     return indices[~seen[indices]]
 
 
 def unused_seed(seed: int, overlaps: Sequence[Overlap]) -> int:
-    """Samples of one seed lie inside each other, so with a vocabulary's own seed nothing might be left."""
+    """Return the first seed from this one on that no sample used.
+
+    Samples of one seed lie inside each other, so with a vocabulary's own seed nothing might be left.
+    """
     taken = set()
     for overlap in overlaps:
-        for stretches in overlap.avoidable.values():
-            taken |= {stretch.choice.seed for stretch in stretches if stretch.choice.fraction < 1}
+        for parts in overlap.avoidable.values():
+            taken |= {part.choice.seed for part in parts if part.choice.fraction < 1}
     while seed in taken:
         seed += 1
     return seed

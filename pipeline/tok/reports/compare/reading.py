@@ -1,4 +1,7 @@
-"""The pass of `tok compare` over one corpus: each block is read once, and measured with every vocabulary."""
+"""The pass of `tok compare` over one corpus.
+
+Each block is read once and measured with every vocabulary. Sampled records are left out before they are parsed.
+"""
 
 import functools
 from collections.abc import Sequence
@@ -24,6 +27,8 @@ from tok.vocab.vocabulary import Vocab
 
 @dataclass(frozen=True)
 class Totals:
+    """The counts for all documents that were measured in one corpus."""
+
     by_field: list[Measured]
     records: int  # in the splits that were read, chosen or not
     skipped: int
@@ -35,7 +40,9 @@ class Totals:
 
 
 @dataclass(frozen=True)
-class Pass:
+class Measuring:
+    """The settings for measuring every vocabulary on one corpus."""
+
     name: str
     reading: Reading
     vocabs: list[list[Vocab]]  # by field
@@ -43,7 +50,7 @@ class Pass:
     reporter: Reporter
 
     def read(self, selection: SelectedJobs, overlaps: Sequence[Overlap]) -> Totals:
-        """Leaves out what the overlaps can avoid."""
+        """Measure the selected documents, without those that the overlaps can avoid, and return the totals."""
         jobs = _job_for_each_split(selection)
         size = None if any(job.once for job in jobs) else sum(job.size for job in jobs)
         numbered = any(overlap.avoidable for overlap in overlaps)
@@ -80,7 +87,7 @@ class Pass:
 
 
 def _job_for_each_split(selection: SelectedJobs) -> list[ReadJob]:
-    """Within one job, records are numbered as they are read."""
+    """Return one job for each whole split, since within one job records are numbered as they are read."""
     jobs = []
     for name, split in selection.splits.items():
         extents = tuple(extent for job in split.jobs for extent in job.extents)

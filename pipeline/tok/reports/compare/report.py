@@ -3,24 +3,24 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-Row = TypeVar("Row")
+Entry = TypeVar("Entry")  # a Fit, or a Splitting
 
 
 @dataclass(frozen=True)
 class Fit:
-    """One vocabulary on one field of one corpus."""
+    """How well one vocabulary fits one field of one corpus."""
 
     vocab: str
     corpus: str
     field: str
     size: int
-    documents: int  # that were measured, like the next three
+    documents: int  # this and the next three count what was measured
     bytes: int
     words: int  # between white space, so that they are the same for every vocabulary
     tokens: int
     bytes_per_token: float
     tokens_per_word: float
-    unknown_rate: float  # of the tokens, like the next
+    unknown_rate: float  # this and the next are shares of the tokens
     single_byte_rate: float
     pieces_used: float  # as a share of the size
     lossless: float  # the share of the documents that decode to their exact text
@@ -30,7 +30,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class Splitting:
-    """One vocabulary on one text."""
+    """How one vocabulary splits one text."""
 
     vocab: str
     size: int
@@ -41,6 +41,8 @@ class Splitting:
 
 
 @dataclass(frozen=True)
-class Comparison(Generic[Row]):
-    results: list[Row]
+class Comparison(Generic[Entry]):
+    """The result of `tok.compare`."""
+
+    results: list[Entry]
     warnings: list[str]

@@ -26,7 +26,7 @@ EXPORTERS: dict[str, Callable[[ExportRequest], dict[str, Any]]] = {
 def export(options: ExportOptions) -> dict[str, Any]:
     """Write shards, packed rows or a vocabulary as another tool's files, and return what `--json` prints.
 
-    result = tok.export(USUAL_SHARDS, to="megatron", out="data/corpus")
+    result = tok.export("tok-out/shards", to="megatron", out="data/corpus")
     print(result["files"])
     """
     return EXPORTERS[options.to](ExportRequest(options, Reporter(options.progress)))

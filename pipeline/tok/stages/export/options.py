@@ -16,6 +16,8 @@ SOURCE = Option(
 
 
 class ExportOptions(ProgressOptions):
+    """What to export, for which tool, and where to."""
+
     source: Annotated[Location | None, SOURCE] = None
     _: KW_ONLY
     to: Annotated[

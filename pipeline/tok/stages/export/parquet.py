@@ -1,4 +1,7 @@
-"""`tok export --to parquet`: shards or packed rows, with their other splits, as a folder that `datasets` opens."""
+"""`tok export --to parquet`: shards or packed rows, with their other splits, as a folder that `datasets` opens.
+
+The columns are those that TRL's trainer reads. Each shard or packed file becomes one file, a row group at a time.
+"""
 
 import itertools
 from collections.abc import Iterator
@@ -26,10 +29,8 @@ ArrowColumns = dict[str, Any]  # pyarrow's arrays
 
 
 def export_parquet(request: ExportRequest) -> dict[str, Any]:
-    """A file for each shard or packed file."""
-    parquet, arrow = (
-        import_extra(name, "parquet", "--to parquet") for name in ("pyarrow.parquet", "pyarrow")
-    )
+    """Write a Parquet file for each shard or packed file, and return what `--json` prints."""
+    parquet, arrow = _import("pyarrow.parquet"), _import("pyarrow")
     folder, splits = request.local_out(), _open_splits(request)
     main = splits["train"]
     end = None if isinstance(main, Packed) or main.has_conversations else request.end_token(main)
@@ -48,10 +49,7 @@ def export_parquet(request: ExportRequest) -> dict[str, Any]:
             filled = np.flatnonzero(np.diff(reader.starts)).tolist()
             for number, index in enumerate(filled):
                 check_arrays(reader, reader.layout(index).values())
-                blocks = (
-                    _rows(reader, index) if isinstance(reader, Packed) else _documents(reader, index, end)
-                )
-                tables = map(arrow.table, blocks)
+                tables = map(arrow.table, _blocks(reader, index, end))
                 first = next(tables)
                 with (
                     files.create(f"{split}-{number:05}-of-{len(filled):05}.parquet") as file,
@@ -63,26 +61,20 @@ def export_parquet(request: ExportRequest) -> dict[str, Any]:
                         tokens += len(table["input_ids"].chunk(0).values)
                 names = first.column_names
                 advance(sum(stored.file.size for stored in reader.layout(index).values()))
-        request.reporter.before_commit()
-        written = files.commit()
+        written = request.commit(files)
     # TRL would cut `input_ids` at its own length and not `seq_lengths`, or pack the rows a second time.
-    settings = {"max_length": None, "packing": False} | (
-        {"padding_free": True} if "seq_lengths" in names else {}
-    )
-    return {
-        "files": list(map(str, written)),
-        "rows": rows,
-        "tokens": tokens,
-        "columns": names,
-        "sft_config": settings,
-    }
+    settings: dict[str, Any] = {"max_length": None, "packing": False}
+    if "seq_lengths" in names:
+        settings["padding_free"] = True
+    return {"files": written, "rows": rows, "tokens": tokens, "columns": names, "sft_config": settings}
 
 
 def _open_splits(request: ExportRequest) -> dict[str, ShardReader | Packed]:
+    """Return a reader for each split that has tokens. The folder that was named is "train"."""
+
     def open_one(path: Any) -> ShardReader | Packed:
-        reader = (
-            Packed(path) if committed(path).kind == "packed" else ShardReader(path, request.options.field)
-        )
+        is_packed = committed(path).kind == "packed"
+        reader = Packed(path) if is_packed else ShardReader(path, request.options.field)
         request.check(reader)
         return reader
 
@@ -97,11 +89,18 @@ def _open_splits(request: ExportRequest) -> dict[str, ShardReader | Packed]:
     return splits
 
 
+def _blocks(reader: ShardReader | Packed, index: int, end: int | None) -> Iterator[ArrowColumns]:
+    return _rows(reader, index) if isinstance(reader, Packed) else _documents(reader, index, end)
+
+
 def _lists(values: Array, lengths: Int64s) -> Any:
-    arrow = import_extra("pyarrow", "parquet", "--to parquet")
-    return arrow.ListArray.from_arrays(
-        offsets_of(lengths).astype(np.int32), values.astype(np.int32, copy=False)
-    )
+    """Return an Arrow array of lists of int32, which have these lengths."""
+    offsets = offsets_of(lengths).astype(np.int32)
+    return _import("pyarrow").ListArray.from_arrays(offsets, values.astype(np.int32, copy=False))
+
+
+def _import(module: str) -> Any:
+    return import_extra(module, "parquet", "--to parquet")
 
 
 def _with_labels(ids: Array, mask: Array | None, lengths: Int64s) -> ArrowColumns:
@@ -113,7 +112,7 @@ def _with_labels(ids: Array, mask: Array | None, lengths: Int64s) -> ArrowColumn
 
 
 def _documents(shards: ShardReader, index: int, end: int | None) -> Iterator[ArrowColumns]:
-    """`end` is None for conversations, which their template has framed."""
+    """Yield the columns of one shard, block by block. `end` is None for conversations, which are framed already."""
     if clash := [name for name in shards.manifest.kept if name in OWN_COLUMNS]:
         raise TokError(
             f"the kept column {clash[0]!r} has the name of one that TRL reads", "Shard again without it."
@@ -135,29 +134,34 @@ def _documents(shards: ShardReader, index: int, end: int | None) -> Iterator[Arr
 
 
 def _kept_columns(shards: ShardReader, index: int, documents: Int64s) -> ArrowColumns:
-    columns = {}
+    columns: ArrowColumns = {}
     for number, name in enumerate(shards.manifest.kept):
         values = shards.column(index, number, documents)
-        labels = shards.labels.get(name)
-        columns[name] = (
-            [labels[value] for value in values] if labels else values.astype(shards.column_dtype(number))
-        )
+        if labels := shards.labels.get(name):
+            columns[name] = [labels[value] for value in values]
+        else:
+            columns[name] = values.astype(shards.column_dtype(number))
     return columns
 
 
 def _rows(packed: Packed, index: int) -> Iterator[ArrowColumns]:
-    """Of a row that runs on, the last token is left out: it is the next row's first."""
+    """Yield the columns of one packed file, block by block, without padding.
+
+    Where a row runs on into the next, its last token is left out, since that is the next row's first.
+    """
     arrays = {role: packed.array(stored) for role, stored in packed.layout(index).items()}
     seq_len, step = packed.packing.seq_len, max(1, ROW_GROUP_TOKENS // packed.packing.seq_len)
     for first in range(0, len(arrays["tokens"]), step):
-        rows, firsts = slice(first, first + step), arrays["rows"][first : first + step + 1]
-        segments, firsts = arrays["segments"][firsts[0] : firsts[-1]].astype(np.int64), firsts - firsts[0]
-        used = np.diff(offsets_of(segments)[firsts])
-        segments[firsts[1:] - 1] -= used > seq_len
+        rows = slice(first, first + step)
+        edges = arrays["rows"][first : first + step + 1]  # each row's first segment, and the end of the last
+        lengths = arrays["segments"][edges[0] : edges[-1]].astype(np.int64)
+        edges = edges - edges[0]
+        used = np.diff(offsets_of(lengths)[edges])
+        runs_on = used > seq_len
+        lengths[edges[1:][runs_on] - 1] -= 1
         used = np.minimum(used, seq_len)
         real = np.arange(packed.packing.width) < used[:, None]
-        columns = _with_labels(
-            arrays["tokens"][rows][real], arrays[MASK][rows][real] if MASK in arrays else None, used
-        )
-        counts = np.diff(offsets_of(segments > 0)[firsts])
-        yield columns | {"seq_lengths": _lists(segments[segments > 0], counts)}
+        mask = arrays[MASK][rows][real] if MASK in arrays else None
+        columns = _with_labels(arrays["tokens"][rows][real], mask, used)
+        segments_by_row = np.diff(offsets_of(lengths > 0)[edges])
+        yield columns | {"seq_lengths": _lists(lengths[lengths > 0], segments_by_row)}

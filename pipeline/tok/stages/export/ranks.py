@@ -14,30 +14,33 @@ from tok import _native
 from tok.base.errors import TokError
 from tok.vocab.engines.assembly import Lacking
 from tok.vocab.engines.byte_level import split_of
-from tok.vocab.engines.decoding import BYTE_OF, is_byte_level
-from tok.vocab.engines.patterns import PATTERNS, Family, Pattern
+from tok.vocab.engines.decoding import BYTE_OF, bytes_spelled_by, is_byte_level
+from tok.vocab.engines.patterns import PATTERNS, Family, SplitPattern
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.files.tokenizer_json import flattened
 
 
 @dataclass(frozen=True)
 class Ranked:
+    """The arguments of a `tiktoken.Encoding`."""
+
     ranks: dict[bytes, int]  # in order; each is the piece's id
     pattern: str
     special_tokens: dict[str, int]
 
 
 class _Differs(Exception):
-    """Why tiktoken would give other ids."""
+    """An error whose text says why tiktoken would give other ids."""
 
 
 def ranked(file: TokenizerFile) -> Ranked:
+    """Return the vocabulary in tiktoken's terms, or raise a TokError if tiktoken would give other ids."""
     try:
         _check_model(file)
         pattern = _pattern(file)
         special_tokens = _special_tokens(file)
         pieces = [piece for piece in file.pieces if _is_ordinary(piece, file)]
-        spelled = [bytes(map(BYTE_OF.__getitem__, piece)) for piece in pieces]
+        spelled = list(map(bytes_spelled_by, pieces))
         _check_merges(file, pieces, spelled)
     except _Differs as reason:
         raise TokError(
@@ -60,36 +63,37 @@ def _check_model(file: TokenizerFile) -> None:
 
 
 def _is_ordinary(piece: str, file: TokenizerFile) -> bool:
-    """Whether the model could give it for some text."""
+    """Return whether the model could give this piece for some text."""
     special = piece in file.added and file.added[piece].special
-    return (
-        not special
-        and file.model_pieces.find(piece) is not None
-        and BYTE_OF.keys() >= set(piece)
-        and bool(piece)
-    )
+    return not special and file.model_pieces.find(piece) is not None and bool(bytes_spelled_by(piece))
 
 
-def _pattern(file: TokenizerFile) -> Pattern:
+def _pattern(file: TokenizerFile) -> SplitPattern:
+    """Return the one pattern by which the file splits text."""
     splits: list[object] = []
-    for part in flattened(file.spec.pre_tokenizer):
-        if part.get("type") != "ByteLevel":
+    for component in flattened(file.spec.pre_tokenizer):
+        if component.get("type") != "ByteLevel":
             try:
-                splits.append(split_of(part))
-            except Lacking as part_name:
-                raise _Differs(f"tok cannot tell that tiktoken splits text like {part_name}") from None
-        elif part["add_prefix_space"]:
+                splits.append(split_of(component))
+            except Lacking as unknown:
+                raise _Differs(f"tok cannot tell that tiktoken splits text like {unknown}") from None
+        elif component["add_prefix_space"]:
             raise _Differs("it puts a space before each text, and tiktoken does not")
-        elif part.get("use_regex", True):
+        elif component.get("use_regex", True):
             splits.append(PATTERNS["gpt2"])
     match splits:
-        case [Pattern() as pattern] if pattern.family != Family.DEEPSEEK:  # which does not match all text
+        case [SplitPattern() as pattern] if (
+            pattern.family != Family.DEEPSEEK
+        ):  # which does not match all text
             return pattern
     raise _Differs("it does not split text by one pattern alone, as tiktoken does")
 
 
 def _special_tokens(file: TokenizerFile) -> dict[str, int]:
-    """Added tokens that are not special can only become special ones, which are matched exactly and in any order."""
+    """Return the ids of all added tokens.
+
+    Those that are not special can only become special ones, which tiktoken matches exactly and in any order.
+    """
     plain = [token for token in file.added.values() if not token.special]
     for token in plain:
         if token.lstrip or token.rstrip or token.single_word:
@@ -101,6 +105,7 @@ def _special_tokens(file: TokenizerFile) -> dict[str, int]:
 
 
 def _check_merges(file: TokenizerFile, pieces: list[str], spelled: list[bytes]) -> None:
+    """Check that the merges make each piece from the pair that tiktoken would join, in the order of the ids."""
     listed = msgspec.json.decode(file.spec.model.merges, type=list[str | tuple[str, str]])
     pairs = (tuple(merge.split(" ")) if isinstance(merge, str) else merge for merge in listed)
     place_of = {pair: place for place, pair in enumerate(pairs)}

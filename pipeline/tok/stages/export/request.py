@@ -1,4 +1,8 @@
-"""What every kind of export is given, and the steps that they share."""
+"""What every kind of export is given, and the steps that they share.
+
+Each checks its input, opens a set of files that may replace nothing unasked, writes them, and commits them
+together.
+"""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -23,6 +27,8 @@ from tok.vocab.vocabulary import with_roles
 
 @dataclass(frozen=True)
 class ExportRequest:
+    """One call of `tok export`."""
+
     options: ExportOptions
     reporter: Reporter
 
@@ -31,6 +37,7 @@ class ExportRequest:
         return os.fspath(self.options.out)
 
     def local_out(self) -> Path:
+        """Return -o as a local path. A URL is refused."""
         require(
             not is_url(self.out),
             "an export cannot go to a URL",
@@ -39,6 +46,7 @@ class ExportRequest:
         return Path(local_path(self.out))
 
     def prefix(self) -> Path:
+        """Return the start of the files' paths, which is -o without any ".bin"."""
         stem = self.out.removesuffix(".bin")
         require(
             os.path.basename(stem) not in ("", ".", "..", "~"),
@@ -59,7 +67,13 @@ class ExportRequest:
             )
         return files
 
+    def commit(self, files: FileSet) -> list[str]:
+        """Put the written files in their places, and return their paths."""
+        self.reporter.before_commit()
+        return list(map(str, files.commit()))
+
     def check(self, reader: ShardReader | Packed) -> None:
+        """Refuse a folder that is damaged or empty, and warn if what it was made from has changed."""
         reader.check()
         check_sound(reader.path, reader.fingerprint)
         if not len(reader):
@@ -68,6 +82,7 @@ class ExportRequest:
             self.reporter.warn(reason)
 
     def end_token(self, shards: ShardReader) -> int:
+        """Return the id to put after each document: that of --eos, or else the vocabulary's own."""
         eos_id = shards.stored_vocab.ids.get("eos")
         if self.options.eos:
             vocab = with_roles(shards.vocab_of(shards.field), {"eos": self.options.eos})
@@ -81,13 +96,15 @@ class ExportRequest:
 
 
 def stored_files(reader: ShardReader | Packed) -> list[Place]:
+    """Return the paths of a folder's files, which the export must not replace."""
     return [reader.path / name for name in (MANIFEST, *(file.name for file in reader.manifest.all_files()))]
 
 
 def document_blocks(offsets: Int64s, most_tokens: int) -> Iterator[tuple[int, int]]:
-    """Ranges of a shard's documents, each of at most that many tokens or of one document."""
+    """Yield [first, last) ranges of a shard's documents, each of at most that many tokens or of one document."""
     first = 0
     while first < len(offsets) - 1:
-        last = max(first + 1, int(offsets.searchsorted(offsets[first] + most_tokens, "right")) - 1)
+        last_fitting = int(offsets.searchsorted(offsets[first] + most_tokens, "right")) - 1
+        last = max(first + 1, last_fitting)
         yield first, last
         first = last

@@ -20,7 +20,7 @@ SUFFIX = ".tiktoken"
 
 
 def export_ranks(request: ExportRequest) -> dict[str, Any]:
-    """The file holds only the ranks. The result has the rest of what `tiktoken.Encoding` takes."""
+    """Write the file of ranks, and return the rest of what `tiktoken.Encoding` takes, which the file cannot hold."""
     require(
         not request.options.eos,
         "--eos has no meaning for --to tiktoken, which writes no documents",
@@ -28,8 +28,7 @@ def export_ranks(request: ExportRequest) -> dict[str, Any]:
     )
     path, reporter = request.prefix(), request.reporter
     definition = definition_of(load_vocab(request.options.source or USUAL_VOCAB, field=request.options.field))
-    file = definition.file
-    vocab = ranked(file)
+    file, vocab = definition.file, ranked(definition.file)
     files = request.files(path if path.suffix else path.with_suffix(SUFFIX), "", _files_of(definition.origin))
     if plain := [token.content for token in file.added.values() if not token.special]:
         reporter.warn(
@@ -37,13 +36,11 @@ def export_ranks(request: ExportRequest) -> dict[str, Any]:
         )
     with files:
         with files.create("") as ranks:
-            ranks.writelines(
-                b"%s %d\n" % (base64.b64encode(piece), rank) for piece, rank in vocab.ranks.items()
-            )
-        reporter.before_commit()
-        written = files.commit()
+            for piece, rank in vocab.ranks.items():
+                ranks.write(b"%s %d\n" % (base64.b64encode(piece), rank))
+        written = request.commit(files)
     return {
-        "files": list(map(str, written)),
+        "files": written,
         "ranks": len(vocab.ranks),
         "vocab_size": file.size,
         "pat_str": vocab.pattern,

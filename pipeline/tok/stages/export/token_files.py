@@ -1,4 +1,7 @@
-"""Shards as the files of Megatron-Core, llm.c and nanoGPT, with an end token after each document."""
+"""Exporting shards as the token files of Megatron-Core, llm.c and nanoGPT.
+
+All three hold one stream of documents, with an end token after each. They differ in dtype, headers and index.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -22,6 +25,7 @@ from tok.stages.trainer_files import (
 from tok.storage.file_set import FileSet
 from tok.tokens.integrity import check_arrays
 from tok.tokens.shards.reader import ShardReader
+from tok.vocab.files.tokenizer_file import id_dtype
 
 BLOCK_TOKENS = 1 << 22
 LLMC_FILE_TOKENS = 10**8
@@ -29,7 +33,7 @@ LLMC_FILE_TOKENS = 10**8
 
 @dataclass(frozen=True)
 class _Stream:
-    """The documents back to back."""
+    """The documents of one field, back to back, each followed by the end token."""
 
     shards: ShardReader
     eos_id: int
@@ -53,12 +57,15 @@ class _Stream:
 
 
 class _Trainer(NamedTuple):
+    """How one trainer's files are named and written."""
+
     endings: str  # a pattern for all that an earlier export may have left
     dtype_for: Callable[[int], str]  # takes the vocabulary's size
     write: Callable[[FileSet, _Stream, Advance], None]
 
 
 def export_tokens(trainer: _Trainer, request: ExportRequest) -> dict[str, Any]:
+    """Write one trainer's files, and return what `--json` prints."""
     prefix, reporter = request.prefix(), request.reporter
     shards = ShardReader(request.options.source or USUAL_SHARDS, request.options.field)
     if shards.has_conversations:
@@ -71,19 +78,21 @@ def export_tokens(trainer: _Trainer, request: ExportRequest) -> dict[str, Any]:
     stream = _Stream(shards, request.end_token(shards), trainer.dtype_for(size))
     files = request.files(prefix, trainer.endings, stored_files(shards))
     with files:
-        trainer.write(
-            files, stream, reporter.step("exporting", stream.tokens * np.dtype(stream.dtype).itemsize)
-        )
-        reporter.before_commit()
-        written = files.commit()
+        advance = reporter.step("exporting", stream.tokens * np.dtype(stream.dtype).itemsize)
+        trainer.write(files, stream, advance)
+        written = request.commit(files)
     return {
-        "files": list(map(str, written)),
+        "files": written,
         "documents": len(shards),
         "tokens": stream.tokens,
         "dtype": np.dtype(stream.dtype).name,
         "eos_id": stream.eos_id,
         "vocab_size": size,
     }
+
+
+def _megatron_dtype(size: int) -> str:
+    return "<u2" if size < MEGATRON_WIDE_FROM else "<i4"
 
 
 def _nanogpt_dtype(size: int) -> str:
@@ -102,6 +111,7 @@ def _write_flat(files: FileSet, stream: _Stream, advance: Advance) -> None:
 
 
 def _write_megatron(files: FileSet, stream: _Stream, advance: Advance) -> None:
+    """Write the tokens, and an index with each document's length, its offset in bytes, and its number."""
     _write_flat(files, stream, advance)
     shards, count = stream.shards, len(stream.shards)
     with files.create(".idx") as file:
@@ -135,7 +145,10 @@ def _write_llmc(files: FileSet, stream: _Stream, advance: Advance) -> None:
 
 
 def _llmc_file_sizes(tokens: int) -> list[int]:
-    """llm.c stops at a file that is shorter than a batch, so a short last one shares with the one before."""
+    """Return how many tokens each file gets.
+
+    llm.c stops at a file that is shorter than a batch, so a short last file shares evenly with the one before.
+    """
     full_files, rest = divmod(tokens, LLMC_FILE_TOKENS)
     sizes = [LLMC_FILE_TOKENS] * full_files
     if sizes and 0 < rest < LLMC_FILE_TOKENS // 2:
@@ -145,9 +158,7 @@ def _llmc_file_sizes(tokens: int) -> list[int]:
 
 
 TRAINERS = {
-    "megatron": _Trainer(
-        r"\.bin|\.idx", lambda size: "<u2" if size < MEGATRON_WIDE_FROM else "<i4", _write_megatron
-    ),
-    "llmc": _Trainer(r"_\d{6}\.bin", lambda size: "<u2" if size <= 1 << 16 else "<u4", _write_llmc),
+    "megatron": _Trainer(r"\.bin|\.idx", _megatron_dtype, _write_megatron),
+    "llmc": _Trainer(r"_\d{6}\.bin", id_dtype, _write_llmc),
     "nanogpt": _Trainer(r"\.bin|\.idx", _nanogpt_dtype, _write_flat),
 }

@@ -1,4 +1,7 @@
-"""`tok vocab`: check the options, count the words of a sample, learn from them, and write the result."""
+"""`tok vocab`: a corpus goes in, and a vocabulary with a report on its fit comes out.
+
+One pass counts the words of a sample. The learner then needs only those counts, and never the text.
+"""
 
 import time
 from dataclasses import replace
@@ -18,14 +21,14 @@ from tok.stages.driver.origin import Origin, corpus_arguments
 from tok.stages.vocab.counting import JOB_BYTES, Counting
 from tok.stages.vocab.options import LearnOptions
 from tok.stages.vocab.output import Provenance, VocabOutput
-from tok.stages.vocab.report import CurvePoint, enough_fraction
+from tok.stages.vocab.report import enough_fraction
 from tok.stages.vocab.run import VocabRun
 from tok.stages.vocab.sampled import sampled_by
 from tok.storage.folders.folder import Folder
 from tok.vocab.learn.learner import Learner
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.learn.table import learner_for
-from tok.vocab.vocabulary import Vocab, with_report
+from tok.vocab.vocabulary import vocab_of
 
 WORKER_BYTES = 400_000_000  # of --memory for each counting thread, whose caches take a quarter of that
 
@@ -49,9 +52,8 @@ def learn_vocab(options: LearnOptions) -> Any:
     )
     output = None
     if options.out is not None:
-        output = VocabOutput(
-            Folder(options.out, guard_of(opened)), options.per_field, options.force, reporter
-        )
+        out = Folder(options.out, guard_of(opened))
+        output = VocabOutput(out, options.per_field, options.force, reporter)
     folder = output.folder if output else None
 
     names = opened.reading.names
@@ -63,27 +65,33 @@ def learn_vocab(options: LearnOptions) -> Any:
     with scheduler.session():
         skips = Skips(folder.note_path("skipped.jsonl") if folder else None)
         found = run.count(options.fraction, "counting words", skips)
-        by_field = dict(zip(names, run.learn_all(found, skips), strict=False))
+        definitions, reports = run.learn_all(found, skips)
         points = run.curve(options.fraction, found.counts.documents) if options.curve else []
     opened.check_unchanged()
     reporter.before_commit()
 
     if output:
-        provenance = Provenance(
-            _recipe(opened, learner, options),
-            Origin(
-                corpus_arguments(options.corpus, options, opened), split="all" if opened.unclear else None
-            ),
-            sampled_by(found.selection, found.counts.extent_records, opened.reading),
+        origin = Origin(
+            corpus_arguments(options.corpus, options, opened), split="all" if opened.unclear else None
         )
-        by_field = output.write(by_field, provenance)
-    by_field = _with_whole_report(
-        by_field, options.per_field, points, time.perf_counter() - started, reporter
-    )
-    return by_field if options.per_field else by_field[names[0]]
+        sampled = sampled_by(found.selection, found.counts.extent_records, opened.reading)
+        written = output.write(definitions, Provenance(_recipe(opened, learner, options), origin, sampled))
+        for name, place in written.items():
+            definitions[name] = replace(definitions[name], origin=str(place.path))
+            reports[name] = replace(reports[name], out=place.shown)
+    of_whole_run: dict[str, Any] = {
+        "seconds": time.perf_counter() - started,
+        "curve": points,
+        "enough_fraction": enough_fraction(points),
+        "fields": reports if options.per_field else {},
+        "warnings": reporter.warnings,
+    }
+    vocabs = {name: vocab_of(definitions[name], replace(reports[name], **of_whole_run)) for name in reports}
+    return vocabs if options.per_field else vocabs[names[0]]
 
 
 def _scheduler(options: LearnOptions) -> Scheduler:
+    """Return the scheduler, with no more threads on this machine than --memory has room for."""
     if options.ray is not None:
         return Scheduler(options.workers, ray=options.ray)
     affordable = max(1, options.memory_bytes // WORKER_BYTES)
@@ -99,22 +107,3 @@ def _recipe(corpus: Corpus, learner: Learner, options: LearnOptions) -> dict[str
         "seed": options.seed,
         **learner.recipe(),
     }
-
-
-def _with_whole_report(
-    by_field: dict[str, Vocab], per_field: bool, curve: list[CurvePoint], seconds: float, reporter: Reporter
-) -> dict[str, Vocab]:
-    """Adds to each report what concerns the whole run."""
-    fields = {name: vocab.report for name, vocab in by_field.items()} if per_field else {}
-    finished = {}
-    for name, vocab in by_field.items():
-        report = replace(
-            vocab.report,
-            seconds=seconds,
-            curve=curve,
-            enough_fraction=enough_fraction(curve),
-            fields=fields,
-            warnings=reporter.warnings,
-        )
-        finished[name] = with_report(vocab, report)
-    return finished

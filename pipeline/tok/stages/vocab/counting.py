@@ -26,7 +26,7 @@ from tok.run.jobs import Runtime
 from tok.run.pool import Pool
 from tok.run.scheduler import Scheduler
 from tok.stages.vocab.sample import DrawnDocument, ScoringSample, draws_of
-from tok.vocab.learn.learner import Counter, Learner
+from tok.vocab.learn.learner import Learner, WordCounter
 
 JOB_BYTES = 128_000_000
 TALLY_SHARE = 0.25  # of --memory, for a job's tallies and again for their sum
@@ -34,16 +34,18 @@ TALLY_SHARE = 0.25  # of --memory, for a job's tallies and again for their sum
 
 @dataclass(frozen=True)
 class Counting:
+    """The settings that all counting jobs share."""
+
     reading: Reading
     learner: Learner
     groups: list[list[int]]  # the fields of each vocabulary
     seed: int
-    own_share: float = 1.0  # of the chosen documents, enough to fill a sample
-    spare_share: float = 1.0  # likewise of the others
+    own_share: float = 1.0  # the share of the chosen documents that is enough to fill a scoring sample
+    spare_share: float = 1.0  # the same for the documents that were not chosen
 
     @property
     def budget(self) -> int:
-        """Bytes for each tally."""
+        """Return the bytes that each tally may take."""
         return int(self.learner.options.memory_bytes * TALLY_SHARE) // len(self.groups)
 
 
@@ -58,7 +60,7 @@ class Words(NamedTuple):
 
 @dataclass
 class Counts:
-    """Of one job, or of all."""
+    """What one job, or all jobs together, found besides the words themselves."""
 
     own: ScoringSample  # of the chosen documents
     spare: ScoringSample  # of the others
@@ -84,7 +86,7 @@ class Counts:
         self.matches += job.matches
 
 
-class _Block(NamedTuple):
+class _CountedBlock(NamedTuple):
     words: list[Words]  # by field
     too_long: int
     documents: int
@@ -101,7 +103,7 @@ def count_words(
     advance: Advance,
     skips: Skips | None = None,
 ) -> tuple[Counts, list[_native.Tally]]:
-    """With a tally for each group."""
+    """Run the jobs, and return their summed counts, with a tally of words for each group of fields."""
     total = Counts(ScoringSample(), ScoringSample(), [collections.Counter() for _ in settings.groups])
     tallies = [_native.Tally() for _ in settings.groups]
     for counts, words in _run_jobs(settings, jobs, scheduler, advance):
@@ -117,7 +119,10 @@ def count_words(
 def _run_jobs(
     settings: Counting, jobs: list[ReadJob], scheduler: Scheduler, advance: Advance
 ) -> Iterator[tuple[Counts, list[Words]]]:
-    """On one machine they run in turn, which bounds memory, and numbers the records as they are read."""
+    """Yield each job's result in order.
+
+    On one machine the jobs run in turn, which bounds memory and numbers the records as they are read.
+    """
     work = functools.partial(count_job, Pool(settings.learner.counter))
     if scheduler.ray is not None:
         yield from scheduler.run(work, settings, jobs, advance)
@@ -132,20 +137,20 @@ def _run_jobs(
 
 
 def count_job(
-    counters: Pool[Counter], settings: Counting, job: ReadJob, runtime: Runtime
+    counters: Pool[WordCounter], settings: Counting, job: ReadJob, runtime: Runtime
 ) -> tuple[Counts, list[Words]]:
-    """With the words of each group."""
+    """Read one job's records, and return its counts, with the words of each group of fields."""
     tallies = [_native.Tally() for _ in settings.groups]
     counts = Counts(ScoringSample(settings.own_share), ScoringSample(settings.spare_share), [])
     counts.extent_records = [0] * len(job.extents)
 
-    def count_block(records: Records, item: PlacedChunk) -> _Block:
+    def count_block(records: Records, item: PlacedChunk) -> _CountedBlock:
         parsed = parse_chosen(records, item.first, job, settings.reading)
         with counters.borrowed() as counter:
             by_field = [counter.count(texts) for texts in parsed.texts]
         lots = _lots(records, item, settings.seed)
         wanted = counts.own.wants(lots[parsed.indices])
-        return _Block(
+        return _CountedBlock(
             words=[Words(*words) for words, _ in by_field],
             too_long=sum(too_long for _, too_long in by_field),
             documents=len(parsed.indices),
@@ -174,6 +179,7 @@ def count_job(
 
 
 def _lots(records: Records, item: PlacedChunk, seed: int) -> Array:
+    """Return a random number for each record, which decides whether it gets into a scoring sample."""
     salt = records.size if item.first is None else 0  # blocks that are not numbered must still differ
     return hashes(key_of("report", seed, salt), (item.first or 0) + np.arange(len(records.lines)))
 
@@ -181,7 +187,7 @@ def _lots(records: Records, item: PlacedChunk, seed: int) -> Array:
 def _draw_spare(
     spare: ScoringSample, lots: Array, records: Records, item: PlacedChunk, job: ReadJob
 ) -> list[DrawnDocument]:
-    """From the records that were not chosen. A bad one among them is only left out of the report."""
+    """Return documents to score on from the records that were not chosen. A bad record is only left out."""
     if job.choice.is_everything:
         return []
     wanted = spare.wants(lots)

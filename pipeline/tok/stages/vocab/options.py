@@ -13,6 +13,8 @@ from tok.vocab.learn.options import LearnerOptions
 
 
 class LearnOptions(ClusterOptions, CorpusOptions, SampleOptions, LearnerOptions, TakesCorpus):
+    """All options of `tok vocab`: the learner's, and those for reading the corpus and writing the result."""
+
     _: KW_ONLY
     out: Annotated[
         Location | None, Option("The folder to write the vocabulary to.", "DIR", flags=OUT_FLAGS)

@@ -9,6 +9,8 @@ NEAR_THE_BEST = 1.01
 
 @dataclass(frozen=True)
 class CurvePoint:
+    """How well the vocabulary fits that was learned from one fraction of the corpus."""
+
     fraction: float
     documents: int
     size: int
@@ -18,6 +20,8 @@ class CurvePoint:
 
 @dataclass(frozen=True)
 class VocabResult:
+    """What `tok vocab` learned, from how much text, and how well it fits."""
+
     out: str | None
     size: int
     requested_size: int
@@ -32,12 +36,13 @@ class VocabResult:
     seconds: float = 0.0
     curve: list[CurvePoint] = field(default_factory=list)
     enough_fraction: float | None = None  # the smallest on the curve within 1% of the best
-    fields: dict[str, "VocabResult"] = field(default_factory=dict)  # with per_field; the rest is the first's
+    fields: dict[str, "VocabResult"] = field(default_factory=dict)  # with per_field, every field's result
     warnings: list[str] = field(default_factory=list)
     unused_pieces: int | None = None  # of BPE's learned pieces, those that its sample never uses
 
 
 def enough_fraction(curve: list[CurvePoint]) -> float | None:
+    """Return the smallest fraction on the curve whose tokens per word are within 1% of the best."""
     if not curve:
         return None
     best = min(point.tokens_per_word for point in curve)

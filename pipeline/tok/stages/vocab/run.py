@@ -3,6 +3,7 @@
 One pass counts the sample's words and draws documents from outside it. The vocabulary is then scored on those.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tok import _native
@@ -15,9 +16,11 @@ from tok.corpus.selection.where import report_matches, require_matches
 from tok.stages.vocab.counting import Counting, Counts, count_words
 from tok.stages.vocab.report import CurvePoint, VocabResult
 from tok.stages.vocab.sample import ScoringSample, enough_share
+from tok.vocab.definition import Definition
 from tok.vocab.learn.scoring import SampleWords
-from tok.vocab.vocabulary import Vocab, with_report
+from tok.vocab.vocabulary import definition_of
 
+# 0.9, 0.5, 0.2, 0.1, 0.05, 0.02 and so on.
 CURVE_FRACTIONS = [0.9, *(float(f"{step}e-{power}") for power in range(1, 9) for step in (5, 2, 1))]
 CURVE_POINTS = 10
 FEWEST_CURVE_DOCUMENTS = 20
@@ -34,11 +37,14 @@ class Counted:
 
 @dataclass(frozen=True)
 class VocabRun:
+    """One run of `tok vocab` over one corpus."""
+
     divider: Divider
     counting: Counting
     split: str
 
     def count(self, fraction: float, step: str, skips: Skips | None = None) -> Counted:
+        """Count the words of a fraction of the split. `step` is the pass's name in progress reports."""
         selection = self.divider.select(self.split, fraction, self.counting.seed)
         jobs = selection.covering_jobs()
         size = 0 if any(job.once for job in jobs) else sum(job.size for job in jobs)
@@ -49,8 +55,8 @@ class VocabRun:
         advance = self.divider.reporter.step(step, size or None)
         return Counted(selection, *count_words(counting, jobs, self.divider.scheduler, advance, skips))
 
-    def learn_all(self, found: Counted, skips: Skips) -> list[Vocab]:
-        """A vocabulary for each group, with its report."""
+    def learn_all(self, found: Counted, skips: Skips) -> tuple[dict[str, Definition], dict[str, VocabResult]]:
+        """Return the vocabularies and their reports, each by the name of its group's first field."""
         skips.report(self.divider.reporter)
         require_matches(found.counts.matches)
         report_matches(found.counts.matches, self.divider.reporter)
@@ -58,14 +64,21 @@ class VocabRun:
         held_out = found.counts.spare
         if not held_out.draws():
             held_out = self._validation_sample(found.selection)
-        return [self._learn(index, found, held_out, skips) for index in range(len(self.counting.groups))]
+        definitions, reports = {}, {}
+        for index, group in enumerate(self.counting.groups):
+            name = self.counting.reading.names[group[0]]
+            definitions[name], reports[name] = self._learn(index, found, held_out, skips)
+        return definitions, reports
 
     def curve(self, most: float, documents: int) -> list[CurvePoint]:
-        """Samples are nested, so what the largest leaves out is held out from all."""
+        """Learn from growing fractions up to `most`, and return how well each vocabulary fits.
+
+        Each sample lies inside the next, so what the largest leaves out is held out from all.
+        """
         learner = self.counting.learner
         largest = min(most, CURVE_FRACTIONS[0])
-        least = FEWEST_CURVE_DOCUMENTS * most
-        smaller = [f for f in CURVE_FRACTIONS if f < largest and f * documents >= least]
+        least = FEWEST_CURVE_DOCUMENTS * most  # `documents` is the share `most` of the corpus
+        smaller = [share for share in CURVE_FRACTIONS if share < largest and share * documents >= least]
         points, sample = [], None
         for fraction in [largest, *smaller][:CURVE_POINTS]:
             found = self.count(fraction, f"curve at {fraction:g}")
@@ -75,11 +88,8 @@ class VocabRun:
             if counts.documents and sample.total:
                 vocab = learner.learn(found.tallies.pop(), counts.letters[0]).vocab
                 score = sample.score(vocab, in_sample=False)
-                points.append(
-                    CurvePoint(
-                        fraction, counts.documents, len(vocab), score.tokens_per_word, score.unknown_rate
-                    )
-                )
+                fit = score.tokens_per_word, score.unknown_rate
+                points.append(CurvePoint(fraction, counts.documents, len(vocab), *fit))
         return points[::-1]
 
     def _require_words(self, found: Counted, skips: Skips) -> None:
@@ -98,7 +108,9 @@ class VocabRun:
                 "Check the input and --field, or raise --max-word-length.",
             )
 
-    def _learn(self, index: int, found: Counted, held_out: ScoringSample, skips: Skips) -> Vocab:
+    def _learn(
+        self, index: int, found: Counted, held_out: ScoringSample, skips: Skips
+    ) -> tuple[Definition, VocabResult]:
         learner, group, counts = self.counting.learner, self.counting.groups[index], found.counts
         in_sample = not held_out.draws()
         texts = (counts.own if in_sample else held_out).texts(group)
@@ -108,7 +120,13 @@ class VocabRun:
         self.divider.reporter.step("learning", None)
         learned = learner.learn(tally, counts.letters[index])
         dropped = counts.dropped + tally.dropped
-        self._warn(group, [*self._words_dropped(dropped, counts.words), *learned.warnings])
+        if dropped:
+            warning = (
+                f"dropped the rarest words ({dropped / counts.words:.2%} of all that were read) to stay within "
+                f"--memory {format_size(learner.options.memory_bytes)}; their characters are kept"
+            )
+            self._warn(group, [warning])
+        self._warn(group, learned.warnings)
         report = VocabResult(
             out=None,
             size=len(learned.vocab),
@@ -123,29 +141,25 @@ class VocabRun:
             skipped=skips.count,
             unused_pieces=learned.unused,
         )
-        return with_report(learned.vocab, report)
+        return definition_of(learned.vocab), report
 
-    def _warn(self, group: list[int], warnings: list[str]) -> None:
+    def _warn(self, group: list[int], warnings: Sequence[str]) -> None:
         field = self.counting.reading.names[group[0]]
         for warning in warnings:
             self.divider.reporter.warn(f"{field}: {warning}" if len(self.counting.groups) > 1 else warning)
 
-    def _words_dropped(self, dropped: int, words: int) -> list[str]:
-        if not dropped:
-            return []
-        memory = format_size(self.counting.learner.options.memory_bytes)
-        return [
-            f"dropped the rarest words ({dropped / words:.2%} of all that were read) "
-            f"to stay within --memory {memory}; their characters are kept"
-        ]
-
     def _unlike_the_rest(self, found: Counted, tally: _native.Tally, sample: SampleWords) -> list[str]:
-        """Good-Turing: in a fair sample, words of one document are as common as unseen words are elsewhere."""
+        """Return a warning if a slice of the corpus is no fair sample of the rest.
+
+        By Good and Turing, words seen in only one document of a fair sample are as common as unseen words are
+        elsewhere.
+        """
         sliced = any((start, stop) != (0, ENDLESS) for _, start, stop in found.selection.slices)
         if not sliced or not found.counts.spare.draws():
             return []
         expected, unseen = tally.share_in_one_document(), sample.share_unseen_in(tally)
-        if unseen <= 1.25 * expected + 0.01 + 1 / found.counts.documents:
+        most_by_chance = 1.25 * expected + 0.01 + 1 / found.counts.documents
+        if unseen <= most_by_chance:
             return []
         return [
             f"{self.split} is unlike the rest of the corpus: {unseen:.0%} of the words there are new "
@@ -153,6 +167,7 @@ class VocabRun:
         ]
 
     def _validation_sample(self, selection: SelectedJobs) -> ScoringSample:
+        """Return a sample of the validation split, or an empty one if there is none or it was learned from."""
         if "validation" not in self.divider.corpus.splits or "validation" in selection.splits:
             return ScoringSample()
         nothing = RecordChoice(ranges=())  # so that every document is a spare one

@@ -17,6 +17,8 @@ DOCUMENT_CHARACTERS = 250_000
 
 
 class DrawnDocument(NamedTuple):
+    """A document's texts by field, with the random number that it drew."""
+
     lot: int
     fields: tuple[str, ...]
 
@@ -26,12 +28,15 @@ class DrawnDocument(NamedTuple):
 
 
 class ScoringSample:
+    """The documents with the lowest lots so far. `share` is the part of all lots that may get in at first."""
+
     def __init__(self, share: float = 1.0) -> None:
         self.threshold = min(int(share * 2**64), 2**64 - 1)  # no lot above it can get in
         self._draws: list[DrawnDocument] = []
         self._characters = 0
 
     def wants(self, lots: Array) -> Array:
+        """Return the indices of the lots that are low enough to get in."""
         return np.flatnonzero(lots <= np.uint64(self.threshold))
 
     def add(self, draws: Iterable[DrawnDocument]) -> None:
@@ -61,6 +66,7 @@ class ScoringSample:
 
 
 def draws_of(lots: Array, fields: list[Texts]) -> list[DrawnDocument]:
+    """Return the documents with their lots, each text cut to DOCUMENT_CHARACTERS."""
     columns = []
     for texts in fields:
         columns.append([text[:DOCUMENT_CHARACTERS] for text in texts.strings()])
@@ -69,5 +75,5 @@ def draws_of(lots: Array, fields: list[Texts]) -> list[DrawnDocument]:
 
 
 def enough_share(input_bytes: float) -> float:
-    """Of documents that take this many bytes, a share that is likely to fill a sample."""
+    """Return a share of the documents that is likely to fill a sample, if all of them take this many bytes."""
     return min(1.0, 1.5 * MOST_CHARACTERS / input_bytes) if input_bytes > 0 else 1.0

@@ -22,20 +22,24 @@ NOTE = "sampled.json"
 
 
 class SampledFile(msgspec.Struct, frozen=True, array_like=True):
+    """One file of the corpus, with the number that its first record has in its split."""
+
     key: str
     split: str
     first_record: int
 
 
 class Sampled(msgspec.Struct, frozen=True):
+    """The note: how records were chosen in each split, and where each file starts."""
+
     checksum: str  # of the vocabulary
-    numbering: str
+    numbering: str  # from `numbering_of`
     choices: dict[str, RecordChoice]  # by split
     files: list[SampledFile]
 
 
 def file_key(name: str, size: int | None) -> str:
-    """The same wherever the file lies, and whichever folder above it was given."""
+    """Return a key for a file that is the same wherever it lies, and whichever folder above it was given."""
     return digest(posixpath.basename(name), size)
 
 
@@ -44,12 +48,12 @@ def key_of_source(source: Source) -> str:
 
 
 def numbering_of(reading: Reading) -> str:
-    """Differs for options that may cut a file into other records."""
+    """Return a digest of the reading options that decide how a file is cut into records."""
     return digest(msgspec.structs.replace(reading.recipe(), fields=()))
 
 
 def sampled_by(selection: SelectedJobs, extent_records: Iterable[int], reading: Reading) -> Sampled:
-    """`extent_records` has a count for each extent of the selection's covering jobs."""
+    """Return the note for a selection. `extent_records` counts the records in each extent of its covering jobs."""
     counts, files = iter(extent_records), []
     for name, split in selection.splits.items():
         number = 0
@@ -66,5 +70,6 @@ def note_sampled(folder: Folder, sampled: Sampled, checksum: str) -> None:
 
 
 def read_sampled(folder: Place, checksum: str) -> Sampled | None:
+    """Return the folder's note, or None if it has none for the vocabulary with this checksum."""
     sampled = read_note(folder, NOTE, Sampled)
     return sampled if sampled and sampled.checksum == checksum else None

@@ -1,8 +1,10 @@
-"""The native engine: an assembly's parts, built once, with added tokens looked for around its normalizers."""
+"""The native engine: a block of texts goes into the core, and flat arrays of ids and offsets come out.
+
+It builds what an assembly describes, and looks for added tokens before the normalizers and after them.
+"""
 
 import functools
-import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -14,84 +16,63 @@ from tok.base.errors import TokError
 from tok.run.pool import Pool
 from tok.vocab.definition import Definition
 from tok.vocab.engines.assembly import Assembly
-from tok.vocab.engines.decoding import Decode, decoder_of
-from tok.vocab.engines.library import TokenizersEngine
+from tok.vocab.files.tokenizer_file import id_dtype
 from tok.vocab.files.tokenizer_json import AddedToken
 
 
 def added_tokens(tokens: Iterable[AddedToken], parse_special: bool) -> AddedTokens:
-    return AddedTokens(
-        [
-            (t.content, t.id, t.special and not parse_special, t.single_word, t.lstrip, t.rstrip)
-            for t in tokens
-        ]
-    )
-
-
-class _Built(msgspec.Struct, frozen=True):
-    encoders: Pool[Any]
-    steps: list[Step]
-    raw_tokens: AddedTokens  # with every special token, for text in which some places are trusted
-    later_steps: list[Step]  # those that follow them
+    """Return the step that finds these tokens in text. Special ones stay text, unless `parse_special` is set."""
+    entries = []
+    for token in tokens:
+        stays_text = token.special and not parse_special
+        entries.append((token.content, token.id, stays_text, token.single_word, token.lstrip, token.rstrip))
+    return AddedTokens(entries)
 
 
 class CoreEngine:
-    def __init__(self, vocab: Definition, assembly: Assembly) -> None:
-        self._vocab, self._assembly = vocab, assembly
-        self._built: _Built | None = None
-        self._lock = threading.Lock()
+    """One vocabulary's encoder in the core. Threads may share it, since each borrows a word cache of its own."""
+
+    def __init__(self, definition: Definition, assembly: Assembly) -> None:
+        self._parse_special = definition.parse_special
+        try:
+            self._build_steps(definition, assembly)
+            encoder = _native.Encoder16 if id_dtype(definition.file.size) == "<u2" else _native.Encoder32
+            self._encoders: Pool[Any] = Pool(functools.partial(encoder, *assembly.build()))
+        except (ValueError, TypeError) as error:
+            raise TokError(f"{definition.shown} cannot be used: {error}", "Check the vocabulary.") from error
 
     def encode(self, texts: Texts, special_at: Int64s | None = None) -> tuple[Array, Int64s]:
-        built = self._build_once()
-        steps = built.steps
-        if special_at is not None and not self._vocab.parse_special:
-            steps = [built.raw_tokens.trusting(special_at), *built.later_steps]
-        with built.encoders.borrowed() as encoder:
+        steps = self._steps
+        if special_at is not None and not self._parse_special:
+            steps = [self._raw_tokens.trusting(special_at), *self._later_steps]
+        with self._encoders.borrowed() as encoder:
             return encoder.encode(steps, texts)  # type: ignore[no-any-return]
 
-    def decode(self, ids: Sequence[int], skip_special: bool) -> str:
-        return self._decode(ids, skip_special)
-
-    @functools.cached_property
-    def _decode(self) -> Decode:
-        return decoder_of(self._vocab.file) or TokenizersEngine(self._vocab).decode
-
-    def _build_once(self) -> _Built:
-        with self._lock:
-            if self._built is None:
-                try:
-                    self._built = self._build()
-                except (ValueError, TypeError) as error:
-                    raise TokError(
-                        f"{self._vocab.shown} cannot be used: {error}", "Check the vocabulary."
-                    ) from error
-            return self._built
-
-    def _build(self) -> _Built:
-        vocab = self._vocab
-        tokens = sorted(vocab.file.added.values(), key=lambda token: not token.special)
-        normalizing = [make() for make in self._assembly.normalizing]
-        later_steps = [
+    def _build_steps(self, definition: Definition, assembly: Assembly) -> None:
+        tokens = sorted(definition.file.added.values(), key=lambda token: not token.special)
+        normalizing = [make() for make in assembly.normalizing]
+        self._later_steps = [
             *normalizing,
             *self._finding(_normalized([token for token in tokens if token.normalized], normalizing)),
-            *(make() for make in self._assembly.pre_splitting),
+            *(make() for make in assembly.pre_splitting),
         ]
-        steps = [*self._finding([token for token in tokens if not token.normalized]), *later_steps]
-        raw_tokens = added_tokens((t for t in tokens if t.special or not t.normalized), vocab.parse_special)
-        encoder = _native.Encoder16 if vocab.file.size <= 1 << 16 else _native.Encoder32
-        return _Built(
-            Pool(functools.partial(encoder, *self._assembly.build())), steps, raw_tokens, later_steps
-        )
+        self._steps = [
+            *self._finding([token for token in tokens if not token.normalized]),
+            *self._later_steps,
+        ]
+        # With `special_at`, this is the first step instead. It knows every special token.
+        raw = [token for token in tokens if token.special or not token.normalized]
+        self._raw_tokens = added_tokens(raw, self._parse_special)
 
     def _finding(self, tokens: list[AddedToken]) -> list[Step]:
-        """No step, if all of them stay text."""
-        parse_special = self._vocab.parse_special
-        if any(parse_special or not token.special for token in tokens):
-            return [added_tokens(tokens, parse_special)]
+        """Return the step that finds these tokens, or no step if all of them stay text."""
+        if any(self._parse_special or not token.special for token in tokens):
+            return [added_tokens(tokens, self._parse_special)]
         return []
 
 
 def _normalized(tokens: list[AddedToken], steps: list[Step]) -> list[AddedToken]:
+    """Return the tokens as the normalizers spell them, without any that become empty."""
     prepared = _native.prepare(steps, Texts.from_strings(token.content for token in tokens))
     pairs = zip(tokens, prepared.split(b"\xff"), strict=False)
     return [msgspec.structs.replace(token, content=content.decode()) for token, content in pairs if content]

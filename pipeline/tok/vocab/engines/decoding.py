@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from tok.vocab.files.tokenizer_file import TokenizerFile
-from tok.vocab.files.tokenizer_json import Part, flattened
+from tok.vocab.files.tokenizer_json import Component, flattened
 
 Decode = Callable[[Sequence[int], bool], str]  # the ids, and whether to skip special tokens
 DecoderStep = Callable[[list[str]], list[str]]
@@ -18,10 +18,10 @@ DecoderStep = Callable[[list[str]], list[str]]
 VISIBLE_BYTES = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 OTHER_BYTES = sorted(set(range(256)) - set(VISIBLE_BYTES))
 # GPT-2's alphabet: a visible byte of Latin-1 stands for itself, and the others take the code points from 256 on.
-BYTE_OF = {chr(byte): byte for byte in VISIBLE_BYTES} | {
-    chr(256 + i): byte for i, byte in enumerate(OTHER_BYTES)
-}
+BYTE_OF = {chr(byte): byte for byte in VISIBLE_BYTES}
+BYTE_OF |= {chr(code): byte for code, byte in enumerate(OTHER_BYTES, 256)}
 BYTE_PIECE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
+# What the WordPiece decoder replaces, in the order in which it does.
 CLEANUPS = {
     **{f" {ending}": ending for ending in (".", "?", "!", ",")},
     " ' ": "'",
@@ -32,36 +32,38 @@ CLEANUPS = {
 
 
 def decoder_of(file: TokenizerFile) -> Decode | None:
-    """None if the file has a decoder that only `tokenizers` knows."""
-    parts = flattened(file.spec.decoder)
+    """Return the function that decodes ids, or None if the file has a decoder that only `tokenizers` knows."""
+    components = flattened(file.spec.decoder)
     special = frozenset(token.id for token in file.specials)
 
     def kept(ids: Sequence[int], skip_special: bool) -> Sequence[int]:
         return [index for index in ids if index not in special] if skip_special else ids
 
-    if [part.get("type") for part in parts] == ["ByteLevel"]:
+    if [component.get("type") for component in components] == ["ByteLevel"]:
         bytes_of = functools.cache(functools.partial(_byte_level_bytes, file))
-        return lambda ids, skip_special: b"".join(map(bytes_of, kept(ids, skip_special))).decode(
-            errors="replace"
-        )
 
-    stages = [stage for part in parts if (stage := _stage_of(part))]
+        def decode_bytes(ids: Sequence[int], skip_special: bool) -> str:
+            return b"".join(map(bytes_of, kept(ids, skip_special))).decode(errors="replace")
+
+        return decode_bytes
+
+    steps = [step for component in components if (step := _step_of(component))]
     # `tokenizers` decodes such an added token to its normal form, which only it can tell for every normalizer.
     shows_normal_forms = file.spec.normalizer and any(token.normalized for token in file.added.values())
-    if len(stages) < len(parts) or shows_normal_forms:
+    if len(steps) < len(components) or shows_normal_forms:
         return None
 
     def decode(ids: Sequence[int], skip_special: bool) -> str:
         pieces = list(filter(None, map(file.pieces.__getitem__, kept(ids, skip_special))))
-        for stage in stages:
-            pieces = stage(pieces)
+        for step in steps:
+            pieces = step(pieces)
         return "".join(pieces) if file.spec.decoder else " ".join(pieces)
 
     return decode
 
 
 def piece_bytes_of(file: TokenizerFile) -> list[bytes]:
-    """By id, the text that each piece stands for."""
+    """Return, by id, the text that each piece stands for."""
     if is_byte_level(file):
         return [_byte_level_bytes(file, index) for index in range(file.size)]
     if file.spec.model.kind not in ("BPE", "Unigram"):
@@ -74,34 +76,40 @@ def piece_bytes_of(file: TokenizerFile) -> list[bytes]:
 
 
 def is_byte_level(file: TokenizerFile) -> bool:
-    return any(part.get("type") == "ByteLevel" for part in flattened(file.spec.pre_tokenizer))
+    return any(component.get("type") == "ByteLevel" for component in flattened(file.spec.pre_tokenizer))
 
 
 def _byte_level_bytes(file: TokenizerFile, index: int) -> bytes:
     piece = file.pieces[index]
-    is_only_added = piece in file.added and (
-        file.added[piece].special or file.model_pieces.find(piece) is None
-    )
-    if is_only_added or not BYTE_OF.keys() >= set(piece):
+    added = file.added.get(piece)
+    if added and (added.special or file.model_pieces.find(piece) is None):
         return piece.encode()
-    return bytes(map(BYTE_OF.__getitem__, piece))
+    return bytes_spelled_by(piece) or piece.encode()
 
 
-def _stage_of(part: Part) -> DecoderStep | None:
-    kind = part.get("type")
+def bytes_spelled_by(piece: str) -> bytes:
+    """Return the bytes that a piece spells in GPT-2's alphabet, or none at all if it has any other letter."""
+    return bytes(map(BYTE_OF.__getitem__, piece)) if BYTE_OF.keys() >= set(piece) else b""
+
+
+def _step_of(component: Component) -> DecoderStep | None:
+    """Return the step that does what one decoder of `tokenizers` does, or None if tok has no such step."""
+    kind = component.get("type")
     if kind == "WordPiece":
-        return _wordpiece(part["prefix"], part["cleanup"])
+        return _wordpiece(component["prefix"], component["cleanup"])
     if kind == "Metaspace":
-        prepends = part.get("add_prefix_space") is not False and part.get("prepend_scheme") != "never"
-        return functools.partial(_metaspace, part["replacement"], "" if prepends else " ")
-    if kind == "Replace" and (old := part["pattern"].get("String")):
-        return lambda pieces: [piece.replace(old, part["content"]) for piece in pieces]
+        prepends = (
+            component.get("add_prefix_space") is not False and component.get("prepend_scheme") != "never"
+        )
+        return functools.partial(_metaspace, component["replacement"], "" if prepends else " ")
+    if kind == "Replace" and (old := component["pattern"].get("String")):
+        return lambda pieces: [piece.replace(old, component["content"]) for piece in pieces]
     if kind == "ByteFallback":
         return _byte_fallback
     if kind == "Fuse":
         return lambda pieces: ["".join(pieces)]
-    if kind == "Strip" and not part["stop"]:
-        leading = re.compile(f"^{re.escape(part['content'])}{{0,{part['start']}}}")
+    if kind == "Strip" and not component["stop"]:
+        leading = re.compile(f"^{re.escape(component['content'])}{{0,{component['start']}}}")
         return lambda pieces: [leading.sub("", piece) for piece in pieces]
     return None
 
@@ -120,12 +128,16 @@ def _wordpiece(prefix: str, cleanup: bool) -> DecoderStep:
 
 
 def _metaspace(mark: str, in_first: str, pieces: list[str]) -> list[str]:
+    """Return the pieces with a space for each mark, but with `in_first` for those of the first piece."""
     first = [piece.replace(mark, in_first) for piece in pieces[:1]]
     return first + [piece.replace(mark, " ") for piece in pieces[1:]]
 
 
 def _byte_fallback(pieces: list[str]) -> list[str]:
-    """A run of bytes that is not UTF-8 as a whole gives a replacement character for each."""
+    """Return the pieces with each run of byte pieces, such as <0xC3>, decoded.
+
+    A run that is not UTF-8 as a whole gives a replacement character for each byte.
+    """
     decoded: list[str] = []
     for are_bytes, run in itertools.groupby(pieces, lambda piece: BYTE_PIECE.fullmatch(piece) is not None):
         if not are_bytes:

@@ -1,4 +1,7 @@
-"""The last row of the table of engines: `tokenizers` 0.23 or 1.0, for all that the core lacks."""
+"""The engine for every vocabulary that the core cannot run: the library `tokenizers`, version 0.23 or 1.0.
+
+It takes the same blocks and gives the same arrays as the core, with truncation, padding and dropout turned off.
+"""
 
 import functools
 import itertools
@@ -14,6 +17,7 @@ from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.vocab.definition import Definition
 from tok.vocab.engines.stand_ins import StandIns
+from tok.vocab.files.tokenizer_file import id_dtype
 from tok.vocab.files.tokenizer_json import amended
 
 
@@ -24,13 +28,15 @@ def tokenizers_major() -> int:
 
 
 class TokenizersEngine:
-    def __init__(self, vocab: Definition) -> None:
-        self._vocab = vocab
-        self._dtype = np.uint16 if vocab.file.size <= 1 << 16 else np.uint32
-        self._encoder = self._load(_with_specials_hidden(vocab))
+    """One vocabulary, loaded in `tokenizers`."""
+
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+        self._dtype = id_dtype(definition.file.size)
+        self._encoder = self._load(_with_specials_hidden(definition))
 
     def encode(self, texts: Texts, special_at: Int64s | None = None) -> tuple[Array, Int64s]:
-        if special_at is None or self._vocab.parse_special:
+        if special_at is None or self._definition.parse_special:
             return self._encode(self._encoder, texts.strings(), self._dtype)
         stand_ins, encoder = self._with_stand_ins
         ids, offsets = self._encode(encoder, stand_ins.written_into(texts, special_at), np.uint32)
@@ -38,7 +44,7 @@ class TokenizersEngine:
 
     @functools.cached_property
     def _with_stand_ins(self) -> tuple[StandIns, Any]:
-        stand_ins = StandIns(self._vocab.file, _with_specials_hidden(self._vocab))
+        stand_ins = StandIns(self._definition.file, _with_specials_hidden(self._definition))
         return stand_ins, self._load(stand_ins.source)
 
     def _encode(self, encoder: Any, texts: list[str], dtype: Any) -> tuple[Array, Int64s]:
@@ -49,7 +55,7 @@ class TokenizersEngine:
                 encodings = encoder.encode_batch(
                     texts,
                     add_special_tokens=False,
-                    encode_special_tokens=not self._vocab.parse_special,
+                    encode_special_tokens=not self._definition.parse_special,
                 )
         offsets = offsets_of(list(map(len, encodings)))
         ids = itertools.chain.from_iterable(encoding.ids for encoding in encodings)
@@ -60,7 +66,7 @@ class TokenizersEngine:
 
     @functools.cached_property
     def _decoder(self) -> Any:
-        return self._load(self._vocab.file.source) if self._vocab.hidden_ids else self._encoder
+        return self._load(self._definition.file.source) if self._definition.hidden_ids else self._encoder
 
     def _load(self, source: bytes) -> Any:
         import tokenizers
@@ -74,7 +80,7 @@ class TokenizersEngine:
                 return tokenizer.compile()
             tokenizer.no_truncation()
             tokenizer.no_padding()
-            tokenizer.encode_special_tokens = not self._vocab.parse_special
+            tokenizer.encode_special_tokens = not self._definition.parse_special
             return tokenizer
 
     @contextmanager
@@ -83,14 +89,14 @@ class TokenizersEngine:
             yield
         except Exception as error:  # the class that `tokenizers` raises
             raise TokError(
-                f"`tokenizers` cannot use {self._vocab.shown}: {error}", "Check the vocabulary."
+                f"`tokenizers` cannot use {self._definition.shown}: {error}", "Check the vocabulary."
             ) from error
 
 
-def _with_specials_hidden(vocab: Definition) -> bytes:
-    """The file, with names that no text has for the special tokens that its model would find in text."""
-    file = vocab.file
-    names = {index: f"\U0010ffff{file.checksum}-{index}" for index in vocab.hidden_ids}
+def _with_specials_hidden(definition: Definition) -> bytes:
+    """Return the tokenizer.json, with a name that no text has for each special token that its model would find."""
+    file = definition.file
+    names = {index: f"\U0010ffff{file.checksum}-{index}" for index in definition.hidden_ids}
     if not names:
         return file.source
     whole = msgspec.json.decode(file.source, type=dict[str, msgspec.Raw])

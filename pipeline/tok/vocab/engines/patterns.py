@@ -1,4 +1,8 @@
-"""The regular expressions that the core can split by, and telling which of them a file has."""
+"""The regular expressions that the core can split text by, and telling which of them a file has.
+
+The core runs no regular expression: it has code for each family, with a few settings. So a file's expression is
+recognised by spelling out every variant and comparing the texts.
+"""
 
 import re
 from enum import IntEnum
@@ -9,10 +13,14 @@ from tok import _native
 
 
 class Family(IntEnum):
+    """A group of patterns that differ only in their settings."""
+
     GPT2, LLAMA3, O200K, DEEPSEEK = range(4)
 
 
 class Contractions(IntEnum):
+    """How a pattern matches English endings such as 's and 'll."""
+
     NONE, LOWER, ASCII, FOLDED = range(4)
 
 
@@ -44,7 +52,9 @@ RESPELLINGS = {
 }
 
 
-class Pattern(msgspec.Struct, frozen=True):
+class SplitPattern(msgspec.Struct, frozen=True):
+    """One way to split text into words that the core has."""
+
     family: Family
     contractions: Contractions = Contractions.FOLDED
     digits: int = 3  # the most in one word; 0 for any number
@@ -52,8 +62,10 @@ class Pattern(msgspec.Struct, frozen=True):
 
     @property
     def regex(self) -> str:
+        """Return the regular expression that splits text in the same way."""
         contractions = CONTRACTIONS[self.contractions]
-        numbers = r"\p{N}" + {0: "+", 1: ""}.get(self.digits, f"{{1,{self.digits}}}")
+        repeats = {0: "+", 1: ""}.get(self.digits, f"{{1,{self.digits}}}")
+        numbers = r"\p{N}" + repeats
         if self.family == Family.DEEPSEEK:
             return DEEPSEEK
         if self.family == Family.GPT2:
@@ -73,30 +85,31 @@ class Pattern(msgspec.Struct, frozen=True):
 
 
 PATTERNS = {
-    "llama3": Pattern(Family.LLAMA3),
-    "gpt2": Pattern(Family.GPT2, Contractions.LOWER, digits=0),
-    "qwen": Pattern(Family.LLAMA3, digits=1),
-    "o200k": Pattern(Family.O200K),
+    "llama3": SplitPattern(Family.LLAMA3),
+    "gpt2": SplitPattern(Family.GPT2, Contractions.LOWER, digits=0),
+    "qwen": SplitPattern(Family.LLAMA3, digits=1),
+    "o200k": SplitPattern(Family.O200K),
 }
 
 
-def variants(digits: int) -> list[Pattern]:
-    """Every pattern that the core has, with groups of that many digits."""
-    patterns = [Pattern(Family.DEEPSEEK, Contractions.NONE)]
+def variants(digits: int) -> list[SplitPattern]:
+    """Return every pattern that the core has, with groups of that many digits."""
+    patterns = [SplitPattern(Family.DEEPSEEK, Contractions.NONE)]
     for contractions in Contractions:
-        patterns.append(Pattern(Family.GPT2, contractions, digits=0))
-        patterns += [Pattern(Family.LLAMA3, contractions, digits, marks) for marks in (False, True)]
+        patterns.append(SplitPattern(Family.GPT2, contractions, digits=0))
+        patterns += [SplitPattern(Family.LLAMA3, contractions, digits, marks) for marks in (False, True)]
         if contractions != Contractions.LOWER:  # that spelling has no brackets, so it cannot be a suffix
-            patterns.append(Pattern(Family.O200K, contractions, digits))
+            patterns.append(SplitPattern(Family.O200K, contractions, digits))
     return patterns
 
 
 def digits_of(numbers: re.Match[str]) -> int:
-    """The longest group that a match of NUMBERS takes; 0 for any."""
+    """Return the most digits that a match of NUMBERS lets into one word, or 0 for any number."""
     return 0 if numbers[2] else int(numbers[1] or 1)
 
 
-def recognise(regex: str) -> Pattern | None:
+def recognise(regex: str) -> SplitPattern | None:
+    """Return the core's pattern for a regular expression, or None if it has none."""
     for spelling, usual in RESPELLINGS.items():
         regex = regex.replace(spelling, usual)
     numbers = NUMBERS.search(regex)

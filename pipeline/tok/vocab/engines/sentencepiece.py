@@ -20,56 +20,63 @@ from tok.vocab.engines.assembly import (
     looks_at_normalized,
     normalizer_step,
 )
-from tok.vocab.files.tokenizer_json import Part, flattened
+from tok.vocab.files.tokenizer_json import Component, flattened
 
 METASPACE = "▁"
 MARKS_SPACES = {"type": "Replace", "pattern": {"String": " "}, "content": METASPACE}
 AS_SPACES: MakeStep = partial(_native.replace, METASPACE, " ")
 
 
-def assemble(vocab: Definition) -> Assembly | None:
-    spec = vocab.file.spec
+def assemble(definition: Definition) -> Assembly | None:
+    spec = definition.file.spec
     if spec.model.kind not in ("BPE", "Unigram"):
         return None
-    normalizers, parts = flattened(spec.normalizer), flattened(spec.pre_tokenizer)
+    normalizers, components = flattened(spec.normalizer), flattened(spec.pre_tokenizer)
     if normalizers[-1:] == [MARKS_SPACES]:  # Gemma then splits at spaces, of which none are left
-        parts = [part for part in parts if not _splits_at_spaces(part)]
-    kinds = [part.get("type") for part in parts]
+        components = [component for component in components if not _splits_at_spaces(component)]
+    kinds = [component.get("type") for component in components]
 
-    if kinds == ["WhitespaceSplit", "Metaspace"] and _metaspace(parts[1]) == ("always", True):
-        return _assembled(vocab, normalizers, [_native.space_words], splits=True)
+    if kinds == ["WhitespaceSplit", "Metaspace"] and _metaspace(components[1]) == ("always", True):
+        return _assembled(definition, normalizers, [_native.space_words], splits=True)
     if kinds == ["Metaspace"]:
-        scheme, splits = _metaspace(parts[0])
-        if scheme == "first" and any(part != MARKS_SPACES for part in normalizers):
+        scheme, splits = _metaspace(components[0])
+        if scheme == "first" and any(component != MARKS_SPACES for component in normalizers):
             raise Lacking("Metaspace with the prepend_scheme first behind a normalizer")
-    elif not parts and normalizers[-1:] == [MARKS_SPACES]:
+    elif not components and normalizers[-1:] == [MARKS_SPACES]:
         scheme, splits = "never", False
-    elif parts:
-        raise lacking("pre-tokenizer", next((p for p in parts if p.get("type") != "Metaspace"), parts[0]))
+    elif components:
+        others = [component for component in components if component.get("type") != "Metaspace"]
+        raise lacking("pre-tokenizer", (others or components)[0])
     else:
         raise Lacking(f"{spec.model.kind} with neither ByteLevel nor {METASPACE} for spaces")
     steps = [AS_SPACES]
     if scheme != "never":
         steps.append(partial(_native.prepend, " ", True, scheme == "first"))
-    return _assembled(
-        vocab, normalizers if looks_at_normalized(vocab) else _with_plain_spaces(normalizers), steps, splits
+    if not looks_at_normalized(definition):
+        normalizers = _with_plain_spaces(normalizers)
+    return _assembled(definition, normalizers, steps, splits)
+
+
+def _splits_at_spaces(component: Component) -> bool:
+    return (
+        component.get("type") == "Split"
+        and component["pattern"] == {"String": " "}
+        and not component["invert"]
     )
 
 
-def _splits_at_spaces(part: Part) -> bool:
-    return part.get("type") == "Split" and part["pattern"] == {"String": " "} and not part["invert"]
+def _metaspace(component: Component) -> tuple[str, bool]:
+    """Return a Metaspace's prepend_scheme, which old files give as add_prefix_space, and whether it splits."""
+    if component["replacement"] != METASPACE:
+        raise lacking("pre-tokenizer", component)
+    scheme = (
+        "never" if component.get("add_prefix_space") is False else component.get("prepend_scheme", "always")
+    )
+    return scheme, component.get("split") is not False
 
 
-def _metaspace(part: Part) -> tuple[str, bool]:
-    """Its prepend_scheme, which old files give as add_prefix_space, and whether it splits."""
-    if part["replacement"] != METASPACE:
-        raise lacking("pre-tokenizer", part)
-    scheme = "never" if part.get("add_prefix_space") is False else part.get("prepend_scheme", "always")
-    return scheme, part.get("split") is not False
-
-
-def _with_plain_spaces(normalizers: list[Part]) -> list[Part]:
-    """The same, less the work of writing at the end what would only be read as spaces."""
+def _with_plain_spaces(normalizers: list[Component]) -> list[Component]:
+    """Return the normalizers without their last work of writing "▁", which the core would only read back as spaces."""
     if normalizers[-1:] == [MARKS_SPACES]:
         normalizers = normalizers[:-1]
     if not normalizers:
@@ -80,11 +87,10 @@ def _with_plain_spaces(normalizers: list[Part]) -> list[Part]:
 
 
 def _assembled(
-    vocab: Definition, normalizers: list[Part], pre_splitting: list[MakeStep], splits: bool
+    definition: Definition, normalizers: list[Component], pre_splitting: list[MakeStep], splits: bool
 ) -> Assembly:
-    model = (
-        bpe_model(vocab, byte_level=False) if vocab.file.spec.model.kind == "BPE" else _unigram_model(vocab)
-    )
+    is_bpe = definition.file.spec.model.kind == "BPE"
+    model = bpe_model(definition, byte_level=False) if is_bpe else _unigram_model(definition)
 
     def build() -> tuple[_native.Splitter, _native.Model]:
         built = model()
@@ -93,9 +99,11 @@ def _assembled(
     return Assembly(list(map(normalizer_step, normalizers)), pre_splitting, build)
 
 
-def _unigram_model(vocab: Definition) -> Callable[[], _native.Model]:
-    model = vocab.file.spec.model
-    if model.unk_id is None or vocab.file.unknown_piece is None:
+def _unigram_model(definition: Definition) -> Callable[[], _native.Model]:
+    model = definition.file.spec.model
+    if model.unk_id is None or definition.file.unknown_piece is None:
         raise Lacking("Unigram with no unknown token")
-    hidden = np.array(vocab.hidden_ids, np.int64)
-    return partial(_native.Unigram, vocab.file.model_pieces, model.unk_id, bool(model.byte_fallback), hidden)
+    hidden = np.array(definition.hidden_ids, np.int64)
+    return partial(
+        _native.Unigram, definition.file.model_pieces, model.unk_id, bool(model.byte_fallback), hidden
+    )

@@ -1,17 +1,15 @@
-"""WordPiece with BERT's normalizer and pre-tokenizer."""
+"""Assembling the core for WordPiece with BERT's normalizer and pre-tokenizer."""
 
 from functools import partial
 
 from tok import _native
 from tok.vocab.definition import Definition
 from tok.vocab.engines.assembly import Assembly, Lacking, MakeStep, lacking, looks_at_normalized
-from tok.vocab.files.tokenizer_json import PREFIX, NormalizerSettings, bert_normalizer
-
-UNCHANGED = NormalizerSettings(False, False, False, False)
+from tok.vocab.files.tokenizer_json import PREFIX, UNCHANGED, bert_normalizer
 
 
-def assemble(vocab: Definition) -> Assembly | None:
-    spec, model = vocab.file.spec, vocab.file.spec.model
+def assemble(definition: Definition) -> Assembly | None:
+    spec, model = definition.file.spec, definition.file.spec.model
     if not model.is_wordpiece:
         return None
     if (spec.pre_tokenizer or {}).get("type") != "BertPreTokenizer":
@@ -19,19 +17,19 @@ def assemble(vocab: Definition) -> Assembly | None:
     normalizer = bert_normalizer(spec)
     if normalizer is None:
         raise lacking("normalizer", spec.normalizer or {})
-    unknown_id = vocab.file.model_pieces.find(model.unk_token or "")
+    unknown_id = definition.file.model_pieces.find(model.unk_token or "")
     if unknown_id is None:
         raise Lacking("WordPiece whose unk_token is not one of its pieces")
 
     # The splitter normalizes only the words that the cache lacks, unless added tokens must see the whole text.
     normalizing: list[MakeStep] = []
-    if looks_at_normalized(vocab):
+    if looks_at_normalized(definition):
         normalizing, normalizer = [partial(_native.bert_normalize, normalizer.native())], UNCHANGED
 
     def build() -> tuple[_native.Splitter, _native.Model]:
         prefix = PREFIX if model.continuing_subword_prefix is None else model.continuing_subword_prefix
         longest = 100 if model.max_input_chars_per_word is None else model.max_input_chars_per_word
-        matcher = _native.WordPiece(vocab.file.model_pieces, prefix, unknown_id, longest)
+        matcher = _native.WordPiece(definition.file.model_pieces, prefix, unknown_id, longest)
         return _native.BertSplitter(normalizer.native()), matcher
 
     return Assembly(normalizing, [], build)

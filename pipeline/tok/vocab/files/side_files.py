@@ -1,4 +1,7 @@
-"""The files that `transformers` keeps beside a vocabulary, and the settings that they add up to."""
+"""The files that `transformers` keeps beside a vocabulary.
+
+Their bytes come in by name, and one dict of settings goes out, merged as `AutoTokenizer` merges them.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,7 +20,7 @@ LISTED_TOKENS = "added_tokens_decoder"  # a config that has this key supersedes 
 
 
 def object_in(files: Mapping[str, bytes], name: str, place: str) -> dict[str, Any]:
-    """Empty if there is no such file."""
+    """Return the JSON object in one of the files, or an empty one if it is absent. Errors name `place`."""
     try:
         return msgspec.json.decode(files.get(name, b"{}"), type=dict[str, Any])
     except ValueError as error:
@@ -25,5 +28,6 @@ def object_in(files: Mapping[str, bytes], name: str, place: str) -> dict[str, An
 
 
 def settings_of(files: Mapping[str, bytes], place: str) -> dict[str, Any]:
+    """Return the config's settings, overruled by special_tokens_map.json where that file still counts."""
     config = object_in(files, CONFIG, place)
     return config if LISTED_TOKENS in config else config | object_in(files, SPECIAL_TOKENS, place)

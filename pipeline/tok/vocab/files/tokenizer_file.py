@@ -15,7 +15,14 @@ from tok.base.hashing import checksum
 from tok.vocab.files.tokenizer_json import AddedToken, TokenizerJson
 
 
+def id_dtype(size: int) -> str:
+    """Return the dtype in which the ids of a vocabulary of this size are stored."""
+    return "<u2" if size <= 1 << 16 else "<u4"
+
+
 class TokenizerFile:
+    """One parsed tokenizer.json. Two are equal if their bytes are; `shown` is its name in messages."""
+
     def __init__(self, source: bytes, shown: str = "the vocabulary") -> None:
         self.source = source
         self.shown = shown
@@ -28,19 +35,19 @@ class TokenizerFile:
                 "Give a vocabulary folder, a tokenizer.json or a vocab.txt.",
             ) from error
         self.added = self._numbered(self.spec.added_tokens)  # by content
-        added_ids = [
-            token.id for token in (*self.spec.added_tokens, *self.added.values()) if self._is_new(token)
-        ]
-        self.size = max([self.model_pieces.id_limit, *(index + 1 for index in added_ids)])
+        # The size covers both the id that the file gives an added token and the one that it really gets.
+        tokens = (*self.spec.added_tokens, *self.added.values())
+        limits = [token.id + 1 for token in tokens if self.model_pieces.find(token.content) is None]
+        self.size = max([self.model_pieces.id_limit, *limits])
         if not 0 < self.size <= 2**31:
             raise TokError(f"{shown} has no pieces, or an id outside 0 to 2^31 - 1", "Check the file.")
         self.framing = framing_of(self.spec.post_processor or {})
 
-    def _is_new(self, token: AddedToken) -> bool:
-        return self.model_pieces.find(token.content) is None
-
     def _numbered(self, tokens: list[AddedToken]) -> dict[str, AddedToken]:
-        """`tokenizers` ignores the ids that a file gives added tokens, and counts on from the model's size."""
+        """Return the added tokens by content, with the ids that `tokenizers` gives them.
+
+        It ignores the ids in the file, and counts on from the model's size.
+        """
         is_list = self.spec.model.kind == "Unigram"
         next_id = len(self.model_pieces) if is_list else self.model_pieces.distinct
         added: dict[str, AddedToken] = {}
@@ -65,6 +72,7 @@ class TokenizerFile:
         return isinstance(piece, str) and self.find(piece) is not None
 
     def find(self, piece: str) -> int | None:
+        """Return a piece's id, or None if there is no such piece."""
         if piece in self.added:
             return self.added[piece].id
         return self.model_pieces.find(piece.encode(errors="surrogatepass"))
@@ -80,11 +88,13 @@ class TokenizerFile:
 
     @property
     def unknown_piece(self) -> str | None:
+        """Return the piece that the model gives for unknown text, if it has one."""
         model = self.spec.model
         if model.kind != "Unigram":
             return model.unk_token
-        known = model.unk_id is not None and 0 <= model.unk_id < len(self.model_pieces)
-        return self.model_pieces[model.unk_id or 0] if known else None
+        if model.unk_id is None or not 0 <= model.unk_id < len(self.model_pieces):
+            return None
+        return self.model_pieces[model.unk_id]
 
     @functools.cached_property
     def checksum(self) -> str:
@@ -96,7 +106,7 @@ class TokenizerFile:
 
     @functools.cached_property
     def pieces(self) -> list[str]:
-        """By id; an empty string where no piece has that id."""
+        """Return the pieces by id, with an empty string for an id that has none."""
         pieces = [""] * self.size
         for piece, index in self._listed():
             pieces[index] = piece
@@ -108,7 +118,7 @@ class TokenizerFile:
 
 
 def framing_of(processor: Mapping[str, Any]) -> dict[str, str]:
-    """The "bos" and "eos" pieces that a post-processor puts around a text."""
+    """Return the "bos" and "eos" pieces that a post-processor puts around a text."""
     if "cls" in processor and "sep" in processor:
         return {"bos": processor["cls"][0], "eos": processor["sep"][0]}
     roles: dict[str, str] = {}

@@ -1,4 +1,7 @@
-"""tokenizer.json: the parts that tok reads, and writing one in the format of `tokenizers` 0.23."""
+"""The schema of tokenizer.json as far as tok reads it, and functions that write one as `tokenizers` 0.23 would.
+
+A vocabulary is known by the checksum of this file, so the keys that are written must keep their order.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,13 +11,14 @@ import msgspec
 
 from tok import _native
 
-PREFIX = "##"
+PREFIX = "##"  # marks the pieces of WordPiece that continue a word
 
-
-Part = dict[str, Any]  # a normalizer, pre-tokenizer, post-processor or decoder
+Component = dict[str, Any]  # a normalizer, pre-tokenizer, post-processor or decoder
 
 
 class AddedToken(msgspec.Struct, frozen=True):
+    """A token that is matched whole in the text before the model sees it. The fields are those of the file."""
+
     id: int
     content: str
     single_word: bool = False
@@ -25,6 +29,8 @@ class AddedToken(msgspec.Struct, frozen=True):
 
 
 class ModelSettings(msgspec.Struct):
+    """The "model" object of a tokenizer.json."""
+
     vocab: msgspec.Raw  # this and the merges are left for the core to read
     merges: msgspec.Raw = msgspec.Raw()
     type: str | None = None
@@ -39,7 +45,7 @@ class ModelSettings(msgspec.Struct):
 
     @property
     def kind(self) -> str:
-        """Its type, which old files leave to be told from their keys."""
+        """Return the model's "type". Old files have none, and their other keys then tell it."""
         if self.type:
             return self.type
         if len(self.merges):
@@ -52,28 +58,35 @@ class ModelSettings(msgspec.Struct):
     def is_wordpiece(self) -> bool:
         return self.kind == "WordPiece"
 
+    @property
+    def prefix(self) -> str:
+        """Return what marks a piece of WordPiece as continuing a word."""
+        return self.continuing_subword_prefix or PREFIX
+
 
 class TokenizerJson(msgspec.Struct):
+    """The top-level object of a tokenizer.json."""
+
     model: ModelSettings
     added_tokens: list[AddedToken] = []
-    normalizer: Part | None = None
-    pre_tokenizer: Part | None = None
-    post_processor: Part | None = None
-    decoder: Part | None = None
+    normalizer: Component | None = None
+    pre_tokenizer: Component | None = None
+    post_processor: Component | None = None
+    decoder: Component | None = None
 
 
-def flattened(part: Part | None) -> list[Part]:
-    """The members of a Sequence, at any depth, or else the part itself."""
-    if part is None:
+def flattened(component: Component | None) -> list[Component]:
+    """Return the members of a Sequence at any depth, or else the component by itself."""
+    if component is None:
         return []
-    if part.get("type") != "Sequence":
-        return [part]
-    members = next((value for value in part.values() if isinstance(value, list)), [])
+    if component.get("type") != "Sequence":
+        return [component]
+    members = next((value for value in component.values() if isinstance(value, list)), [])
     return [inner for member in members for inner in flattened(member)]
 
 
 def amended(source: bytes, **parts: Any) -> bytes:
-    """A tokenizer.json with other values for these keys, and the rest as it was written."""
+    """Return a tokenizer.json with other values for these keys, and the rest as it was written."""
     return msgspec.json.encode(msgspec.json.decode(source, type=dict[str, msgspec.Raw]) | parts)
 
 
@@ -92,15 +105,19 @@ class NormalizerSettings:
         )
 
     def __str__(self) -> str:
-        return f"{'uncased' if self.lowercase else 'cased'}, accents {'stripped' if self.strip_accents else 'kept'}"
+        case = "uncased" if self.lowercase else "cased"
+        return f"{case}, accents {'stripped' if self.strip_accents else 'kept'}"
+
+
+UNCHANGED = NormalizerSettings(False, False, clean_text=False, handle_chinese_chars=False)
 
 
 def bert_normalizer(spec: TokenizerJson) -> NormalizerSettings | None:
-    """None unless the text is split into words as BERT does it."""
+    """Return the normalizer's settings, or None unless the file splits text into words as BERT does."""
     if (spec.pre_tokenizer or {}).get("type") != "BertPreTokenizer":
         return None
     if spec.normalizer is None:
-        return NormalizerSettings(False, False, False, False)
+        return UNCHANGED
     if spec.normalizer.get("type") != "BertNormalizer":
         return None
     setting = spec.normalizer.get
@@ -120,6 +137,7 @@ def wordpiece_json(
     normalizer: NormalizerSettings,
     max_word_length: int = 100,
 ) -> bytes:
+    """Return the tokenizer.json of a WordPiece vocabulary that treats text as BERT does."""
     return _tokenizer_json(
         ids,
         special,
@@ -138,7 +156,7 @@ def wordpiece_json(
 
 
 def lookup_json(ids: dict[str, int], special: Iterable[str], roles: dict[str, str]) -> bytes:
-    """Splits as Python's str.split does, and looks each piece up."""
+    """Return a tokenizer.json that splits text as Python's str.split does, and looks each word up."""
     return _tokenizer_json(
         ids,
         special,
@@ -153,17 +171,25 @@ def lookup_json(ids: dict[str, int], special: Iterable[str], roles: dict[str, st
 def _tokenizer_json(
     ids: dict[str, int], special: Iterable[str], roles: dict[str, str], **parts: Any
 ) -> bytes:
-    flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
-    added = [
-        {"id": ids[piece], "content": piece, **flags} for piece in sorted(set(special), key=ids.__getitem__)
-    ]
+    added = special_tokens(ids, special)
     head = {"version": "1.0", "truncation": None, "padding": None, "added_tokens": added}
     whole = head | {"post_processor": template_processor(ids, roles)} | parts
     return msgspec.json.format(msgspec.json.encode(whole), indent=1) + b"\n"
 
 
-def template_processor(ids: dict[str, int], roles: dict[str, str]) -> Part:
-    """The post-processor that puts the "bos" and "eos" of these roles around a text."""
+def special_tokens(ids: dict[str, int], pieces: Iterable[str]) -> list[AddedToken]:
+    """Return the "added_tokens" that make these pieces special, in the order of their ids."""
+    return [AddedToken(ids[piece], piece, special=True) for piece in sorted(set(pieces), key=ids.__getitem__)]
+
+
+def split_then_bytes(regex: str, byte_level: Component) -> Component:
+    """Return the pre-tokenizer that splits text by a regular expression, and then spells each word in bytes."""
+    split = {"type": "Split", "pattern": {"Regex": regex}, "behavior": "Isolated", "invert": False}
+    return {"type": "Sequence", "pretokenizers": [split, byte_level | {"use_regex": False}]}
+
+
+def template_processor(ids: dict[str, int], roles: dict[str, str]) -> Component:
+    """Return the post-processor that puts the "bos" and "eos" of these roles around a text."""
 
     def token(role: str, type_id: int) -> list[Any]:
         return [{"SpecialToken": {"id": roles[role], "type_id": type_id}}] if role in roles else []

@@ -1,5 +1,7 @@
-"""Side files can add tokens and overrule settings. These are written into the tokenizer.json, so that it alone
-decides the ids, and a file that they do not change stays as it is, byte for byte."""
+"""Writing what the side files say into a tokenizer.json, so that it alone decides the ids.
+
+Side files can add tokens and overrule settings. A file that they do not change stays as it is, byte for byte.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,7 +11,7 @@ import msgspec
 from tok.base.errors import TokError
 from tok.vocab.files.side_files import ADDED_TOKENS, LISTED_TOKENS, object_in
 from tok.vocab.files.tokenizer_file import TokenizerFile
-from tok.vocab.files.tokenizer_json import AddedToken, Part, amended
+from tok.vocab.files.tokenizer_json import AddedToken, Component, amended
 from tok.vocab.roles import content_of
 
 GENERIC_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")  # they run a tokenizer.json as it is
@@ -23,8 +25,11 @@ BERT_SETTINGS = {
 def with_side_files(
     file: TokenizerFile, side_files: Mapping[str, bytes], settings: Mapping[str, Any], settled: bool = False
 ) -> TokenizerFile:
-    """`settled` says that the file's normalizer has been made from these settings already."""
-    parts: dict[str, Any] = {}
+    """Return the file with the side files' tokens and settings written into it.
+
+    `settled` says that the file's normalizer has been made from these settings already.
+    """
+    changes: dict[str, Any] = {}
     try:
         added = _added_tokens(file, side_files, settings)
     except (ValueError, TypeError, AttributeError) as error:
@@ -33,15 +38,16 @@ def with_side_files(
             "Mend or remove them.",
         ) from error
     if added != file.added:
-        parts["added_tokens"] = list(added.values())
+        changes["added_tokens"] = list(added.values())
     if not settled and settings.get("tokenizer_class") not in GENERIC_CLASSES:
-        parts |= _overruled(file, settings)
-    return TokenizerFile(amended(file.source, **parts), file.shown) if parts else file
+        changes |= _overruled(file, settings)
+    return TokenizerFile(amended(file.source, **changes), file.shown) if changes else file
 
 
 def _added_tokens(
     file: TokenizerFile, side_files: Mapping[str, bytes], settings: Mapping[str, Any]
 ) -> dict[str, AddedToken]:
+    """Return the file's added tokens and those of the side files, by content. New ones get the next ids."""
     specials = list(_named_specials(settings))
     added = dict(file.added)
     next_id = file.size
@@ -63,15 +69,12 @@ def _added_tokens(
             if content not in added
         ]
     for token in sorted(listed, key=lambda token: token.id):
-        add(msgspec.structs.replace(token, special=token.special or _is_special(added.get(token.content))))
+        was_special = token.content in added and added[token.content].special
+        add(msgspec.structs.replace(token, special=token.special or was_special))
     for token in specials:
         if token.content not in added:
             add(token)
     return added
-
-
-def _is_special(token: AddedToken | None) -> bool:
-    return token is not None and token.special
 
 
 def _token(index: int, value: Mapping[str, Any]) -> AddedToken:
@@ -79,29 +82,27 @@ def _token(index: int, value: Mapping[str, Any]) -> AddedToken:
 
 
 def _named_specials(settings: Mapping[str, Any]) -> Iterator[AddedToken]:
-    """In the order in which `transformers` numbers those that the vocabulary lacks."""
+    """Yield the special tokens that the settings name, in the order in which `transformers` numbers new ones."""
     usual = [f"{role}_token" for role in ("bos", "eos", "unk", "sep", "pad", "cls", "mask")]
     values = [settings.get(key) for key in (*usual, *settings) if key.endswith("_token")]
     extra = settings.get("extra_special_tokens") or settings.get("additional_special_tokens") or []
-    for value in (*values, *(extra.values() if isinstance(extra, dict) else extra)):
+    values += extra.values() if isinstance(extra, dict) else extra
+    for value in values:
         if content := content_of(value):
-            yield _token(
-                0, {**(value if isinstance(value, dict) else {}), "content": content, "special": True}
-            )
+            flags = value if isinstance(value, dict) else {}
+            yield _token(0, {**flags, "content": content, "special": True})
 
 
-def _overruled(file: TokenizerFile, settings: Mapping[str, Any]) -> dict[str, Part]:
-    """The classes of BERT and GPT-2 build these parts from the config, whatever the file says."""
-    parts = {}
+def _overruled(file: TokenizerFile, settings: Mapping[str, Any]) -> dict[str, Component]:
+    """Return the components that BERT's and GPT-2's classes build from the config, whatever the file says."""
+    changes = {}
     normalizer, pre_tokenizer = file.spec.normalizer or {}, file.spec.pre_tokenizer or {}
     if normalizer.get("type") == "BertNormalizer":
         wanted = normalizer | {name: settings[key] for key, name in BERT_SETTINGS.items() if key in settings}
         if wanted != normalizer:
-            parts["normalizer"] = wanted
+            changes["normalizer"] = wanted
     prefix = settings.get("add_prefix_space")
-    if pre_tokenizer.get("type") == "ByteLevel" and prefix not in (
-        None,
-        pre_tokenizer.get("add_prefix_space"),
-    ):
-        parts["pre_tokenizer"] = pre_tokenizer | {"add_prefix_space": prefix}
-    return parts
+    is_overruled = prefix is not None and prefix != pre_tokenizer.get("add_prefix_space")
+    if is_overruled and pre_tokenizer.get("type") == "ByteLevel":
+        changes["pre_tokenizer"] = pre_tokenizer | {"add_prefix_space": prefix}
+    return changes

@@ -1,4 +1,7 @@
-"""A model's vocabulary from the Hugging Face hub, by `owner/name` or `owner/name@revision`."""
+"""Fetching one file of a model from the Hugging Face hub, by `owner/name` or `owner/name@revision`.
+
+Most models lack some of the files that tok asks for, so an absent file is told apart from a failure to fetch it.
+"""
 
 import re
 from pathlib import Path
@@ -17,7 +20,9 @@ def pinned_name(name: str, file: Path) -> str:
 
 
 def fetch(name: str, file: str) -> Path | str:
-    """Return the file in the hub's cache, or why there is none. A failure that may pass is an error."""
+    """Return the file's path in the hub's cache, or the reason if the model lacks it. Any other failure is an
+    error.
+    """
     import huggingface_hub as hub
 
     model, _, revision = name.partition("@")

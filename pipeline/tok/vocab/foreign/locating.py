@@ -1,4 +1,8 @@
-"""From a path or a hub model's name to the file that holds the pieces, with its side files beside it."""
+"""From a path or a hub model's name to the local file that holds the pieces, with its side files beside it.
+
+A name goes to the hub only if no such path exists. Formats that tok cannot read get an error that says how to
+convert them.
+"""
 
 import re
 from pathlib import Path
@@ -18,7 +22,7 @@ UNCONVERTED_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model
 
 
 def locate(path: Path, name: str) -> tuple[Path, str]:
-    """Return the file and, if it came from the hub, the model's name with the commit."""
+    """Return the main file, and `owner/name@commit` if it came from the hub, or else an empty string."""
     if path.exists():
         return _main_file(path, name), ""
     is_local = path.suffix.lower() in (".json", ".txt", *UNCONVERTED_SUFFIXES) or name.startswith("tok-out")
@@ -36,15 +40,14 @@ def _main_file(path: Path, name: str) -> Path:
     for file in MAIN_FILES:
         if (path / file).is_file():
             return path / file
-    for other in sorted(filter(_is_unconverted, path.iterdir())):
+    if other := min(filter(_is_unconverted, path.iterdir()), default=None):
         raise _needs_converting(other, str(other))
     raise TokError(f"{name} holds no tokenizer.json, vocab.txt, or vocab.json with merges.txt", WHAT_TO_GIVE)
 
 
 def _is_unconverted(file: Path) -> bool:
-    return any(suffix.lower() in UNCONVERTED_SUFFIXES for suffix in file.suffixes) or file.name.startswith(
-        "tekken"
-    )
+    has_suffix = any(suffix.lower() in UNCONVERTED_SUFFIXES for suffix in file.suffixes)
+    return has_suffix or file.name.startswith("tekken")
 
 
 def _needs_converting(file: Path, shown: str) -> TokError:
@@ -64,6 +67,7 @@ def _needs_converting(file: Path, shown: str) -> TokError:
 
 
 def _download(name: str) -> Path:
+    """Fetch a hub model's main file and side files, and return the main file's path."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor() as pool:
@@ -86,7 +90,7 @@ def _download(name: str) -> Path:
 
 
 def _of_one_revision(name: str, main: Path, sides: list[Path | str]) -> Path:
-    """Each revision has a folder of its own, so a side file of another would go unread."""
+    """Return the main file, unless a side file lies in another revision's folder, where it would go unread."""
     if any(isinstance(side, Path) and side.parent != main.parent for side in sides):
         raise TokError(f"{name} changed on the model hub while it was fetched", "Run the same command again.")
     return main

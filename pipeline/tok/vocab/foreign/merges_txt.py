@@ -1,4 +1,8 @@
-"""A vocab.json with a merges.txt. They do not say how text is split, so the kind of tokenizer must."""
+"""Reading a vocab.json with its merges.txt as a tokenizer.json of byte-level BPE.
+
+Neither file says how text is split. The family of the tokenizer does, and its config or its pieces tell which it
+is.
+"""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +15,7 @@ from tok.base.errors import TokError
 from tok.base.progress import Reporter
 from tok.vocab.engines.patterns import PATTERNS
 from tok.vocab.files.tokenizer_file import TokenizerFile
-from tok.vocab.files.tokenizer_json import AddedToken, template_processor
+from tok.vocab.files.tokenizer_json import special_tokens, split_then_bytes, template_processor
 from tok.vocab.foreign.locating import MERGES
 from tok.vocab.roles import from_config, well_known
 
@@ -25,6 +29,7 @@ FAMILIES = {
 
 
 def read_with_merges(path: Path, settings: Mapping[str, Any], reporter: Reporter) -> TokenizerFile:
+    """Return the tokenizer.json that the vocab.json at `path` stands for, and tell the user how it splits."""
     try:
         ids = msgspec.json.decode(path.read_bytes(), type=dict[str, int])
     except ValueError as error:
@@ -32,9 +37,12 @@ def read_with_merges(path: Path, settings: Mapping[str, Any], reporter: Reporter
     family = _family(path, ids, settings)
     roles = well_known(ids) if family == "RoBERTa" else well_known(ids.keys() & {"<|endoftext|>"})
     roles |= from_config(settings, ids)
-    framing = [role for role in ("bos", "eos") if family == "RoBERTa" or settings.get(f"add_{role}_token")]
-    if "bos" in framing and "eos" in roles:
+    added_roles = [
+        role for role in ("bos", "eos") if family == "RoBERTa" or settings.get(f"add_{role}_token")
+    ]
+    if "bos" in added_roles and "eos" in roles:
         roles.setdefault("bos", roles["eos"])
+    frame = {role: roles[role] for role in added_roles if role in roles}
     byte_level = {
         "type": "ByteLevel",
         "add_prefix_space": bool(settings.get("add_prefix_space")),
@@ -42,22 +50,13 @@ def read_with_merges(path: Path, settings: Mapping[str, Any], reporter: Reporter
     }
     pre_tokenizer: dict[str, Any] = byte_level
     if family == "Qwen 2":
-        split = {
-            "type": "Split",
-            "pattern": {"Regex": PATTERNS["qwen"].regex},
-            "behavior": "Isolated",
-            "invert": False,
-        }
-        pre_tokenizer = {"type": "Sequence", "pretokenizers": [split, byte_level | {"use_regex": False}]}
+        pre_tokenizer = split_then_bytes(PATTERNS["qwen"].regex, byte_level)
     whole = {
         "version": "1.0",
-        "added_tokens": [
-            AddedToken(ids[piece], piece, special=True)
-            for piece in sorted(set(roles.values()), key=ids.__getitem__)
-        ],
+        "added_tokens": special_tokens(ids, roles.values()),
         "normalizer": {"type": "NFC"} if family in ("GPT-NeoX", "Qwen 2") else None,
         "pre_tokenizer": pre_tokenizer,
-        "post_processor": template_processor(ids, {role: roles[role] for role in framing if role in roles}),
+        "post_processor": template_processor(ids, frame),
         "decoder": byte_level,
         "model": {"type": "BPE", "vocab": ids, "merges": _read_merges(path.with_name(MERGES), ids)},
     }
@@ -66,6 +65,7 @@ def read_with_merges(path: Path, settings: Mapping[str, Any], reporter: Reporter
 
 
 def _family(path: Path, ids: Mapping[str, int], settings: Mapping[str, Any]) -> str:
+    """Return the key in FAMILIES that the settings name, or else the one that the pieces show."""
     advice = 'Convert it with `transformers.AutoTokenizer.from_pretrained(FOLDER).save_pretrained("vocab")`.'
     if kind := settings.get("tokenizer_class") or settings.get("model_type"):
         name = re.sub(r"Tokenizer(Fast)?$|[_-]", "", str(kind)).lower()

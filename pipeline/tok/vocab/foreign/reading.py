@@ -1,4 +1,7 @@
-"""A vocabulary from its main file and the side files that stand beside it."""
+"""Reading a vocabulary that another tool wrote: its main file and side files come in, and a `Definition` goes out.
+
+Each format is turned into a tokenizer.json here, so the rest of tok knows no other.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -38,13 +41,13 @@ def read_foreign(path: Path, options: VocabOptions, reporter: Reporter) -> Defin
 
 
 def _beside(path: Path, names: tuple[str, ...]) -> dict[str, bytes]:
-    """A file with a name of its own is taken by itself."""
+    """Return those of the named files that lie beside the main file. One with an unusual name is taken by itself."""
     if path.name not in MAIN_FILES:
         return {}
     return {name: path.with_name(name).read_bytes() for name in names if path.with_name(name).is_file()}
 
 
 def _with_model_config(settings: dict[str, Any], path: Path) -> dict[str, Any]:
-    """Without a tokenizer.json, the kind of tokenizer may be named only in the model's own config."""
+    """Return the settings with the kind of tokenizer, which may be named only in the model's config.json."""
     model = object_in(_beside(path, (MODEL_CONFIG,)), MODEL_CONFIG, str(path.parent))
     return {key: model[key] for key in ("tokenizer_class", "model_type") if model.get(key)} | settings

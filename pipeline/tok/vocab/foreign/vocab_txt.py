@@ -1,4 +1,8 @@
-"""A vocab.txt: a piece on each line. How its text is normalized comes from flags, side files or the pieces."""
+"""Reading a vocab.txt, which has a piece on each line, as a tokenizer.json of BERT's WordPiece.
+
+The file does not say how text is normalized. Flags decide that first, then side files, and then the pieces
+themselves.
+"""
 
 import re
 import unicodedata
@@ -59,7 +63,8 @@ def _read_lines(path: Path, pretokenized: bool) -> dict[str, int]:
             raise TokError(
                 f"{path}:{index + 1}: the text is not valid UTF-8", "Save the file as UTF-8."
             ) from None
-        if piece := piece.strip() if pretokenized else piece.rstrip():
+        piece = piece.strip() if pretokenized else piece.rstrip()
+        if piece:
             ids[piece] = index
     return ids
 
@@ -67,16 +72,19 @@ def _read_lines(path: Path, pretokenized: bool) -> dict[str, int]:
 def _infer_normalizer(
     pieces: list[str], settings: Mapping[str, Any], options: VocabOptions
 ) -> NormalizerSettings:
-    """A vocabulary learned from lower-cased or stripped text has no pieces that those steps would change."""
+    """Return the normalizer that the flags or the settings name, or else the one that the pieces suggest.
+
+    A vocabulary learned from lower-cased or stripped text has next to no pieces that those steps would change.
+    """
     pieces = [piece for piece in pieces if not BRACKETED.fullmatch(piece)]
     few = len(pieces) // 500
     cased, strip = options.cased, options.strip_accents
     if cased is None:
-        cased = not settings.get("do_lower_case", sum(piece != piece.lower() for piece in pieces) <= few)
+        with_capitals = sum(piece != piece.lower() for piece in pieces)
+        cased = not settings.get("do_lower_case", with_capitals <= few)
     if strip is None:
         strip = settings.get("strip_accents")
     if strip is None:
         strip = not cased and sum(not unicodedata.is_normalized("NFD", piece) for piece in pieces) <= few
-    return NormalizerSettings(
-        not cased, strip, handle_chinese_chars=settings.get("tokenize_chinese_chars") is not False
-    )
+    splits_chinese = settings.get("tokenize_chinese_chars") is not False
+    return NormalizerSettings(not cased, strip, handle_chinese_chars=splits_chinese)

@@ -13,12 +13,12 @@ from tok import _native
 from tok._native import Texts
 from tok.base.errors import require
 from tok.vocab.definition import Definition
-from tok.vocab.engines.decoding import BYTE_OF
+from tok.vocab.engines.decoding import BYTE_OF, bytes_spelled_by
 from tok.vocab.engines.patterns import PATTERNS
 from tok.vocab.files.side_files import CONFIG
 from tok.vocab.files.tokenizer_file import TokenizerFile
-from tok.vocab.files.tokenizer_json import AddedToken, Part, template_processor
-from tok.vocab.learn.learner import Learned, check_special_tokens, sentinels
+from tok.vocab.files.tokenizer_json import Component, special_tokens, split_then_bytes, template_processor
+from tok.vocab.learn.learner import Learned, check_special_tokens, named_then_reserved, sentinels
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.roles import given_roles
 from tok.vocab.vocabulary import Vocab, vocab_of
@@ -26,12 +26,15 @@ from tok.vocab.vocabulary import Vocab, vocab_of
 END_OF_TEXT = "<|endoftext|>"
 BYTES = 256
 PIECE_BYTES = 300  # of memory: in the learner, in the file, and in the engine that scores it
+# By byte, its letter in GPT-2's alphabet as it is written inside a JSON string.
 JSON_LETTERS = [
     msgspec.json.encode(letter).decode()[1:-1] for letter in sorted(BYTE_OF, key=BYTE_OF.__getitem__)
 ]
 
 
 class BpeLearner:
+    """The `Learner` of byte-level BPE."""
+
     MEANINGLESS: ClassVar[Mapping[str, str]] = {
         "--uncased": "it gives back the exact text, so it keeps letter case",
         "--strip-accents": "it gives back the exact text, so it keeps accents",
@@ -45,9 +48,7 @@ class BpeLearner:
         self._pattern = "llama3" if options.pattern is None else options.pattern
         end = given_roles(options).get("eos", END_OF_TEXT)
         self._roles = {"eos": end, "pad": end} | given_roles(options)
-        named = list(dict.fromkeys(self._roles.values()))  # one token may have several roles
-        reserved = [piece for piece in options.reserved if piece not in named]
-        self._special = [*named, *reserved, *sentinels(options.extra_ids)]
+        self._special = [*named_then_reserved(self._roles, options), *sentinels(options.extra_ids)]
         self._check()
 
     def _check(self) -> None:
@@ -92,14 +93,11 @@ class BpeLearner:
     def learn(self, tally: _native.Tally, letters: Mapping[int, int]) -> Learned:
         options = self.options
         # A piece that the file spelled like a special token would be taken for it.
-        forbidden = [bytes(map(BYTE_OF.__getitem__, p)) for p in self._special if BYTE_OF.keys() >= set(p)]
+        forbidden = list(filter(None, map(bytes_spelled_by, self._special)))
         budget = max(options.learner_bytes - PIECE_BYTES * options.size, options.learner_bytes // 2)
+        room = options.size - len(self._special)
         pieces, merges, count, unused = tally.learn_bpe(
-            options.size - len(self._special),
-            options.min_count,
-            forbidden,
-            budget,
-            JSON_LETTERS,
+            room, options.min_count, forbidden, budget, JSON_LETTERS
         )
         file = TokenizerFile(self._tokenizer_json(msgspec.Raw(pieces), msgspec.Raw(merges), count))
         vocab = vocab_of(Definition(file, self._roles, side_files={CONFIG: self._config()}))
@@ -130,7 +128,7 @@ class BpeLearner:
             "version": "1.0",
             "truncation": None,
             "padding": None,
-            "added_tokens": [AddedToken(index, piece, special=True) for piece, index in special_ids.items()],
+            "added_tokens": special_tokens(special_ids, self._special),
             "normalizer": None,
             "pre_tokenizer": _pre_tokenizer(self._pattern),
             "post_processor": template_processor(special_ids, start) if start else _byte_level(),
@@ -140,7 +138,7 @@ class BpeLearner:
         return msgspec.json.encode(whole) + b"\n"
 
     def _config(self) -> bytes:
-        """What `transformers` needs to treat it as a decoder's."""
+        """Return the config that makes `transformers` treat the vocabulary as a decoder's."""
         return msgspec.json.encode(
             {
                 **{f"{role}_token": piece for role, piece in self._roles.items()},
@@ -150,13 +148,11 @@ class BpeLearner:
         )
 
 
-def _byte_level(splits: bool = False) -> Part:
+def _byte_level(splits: bool = False) -> Component:
     return {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": splits}
 
 
-def _pre_tokenizer(pattern: str) -> Part:
+def _pre_tokenizer(pattern: str) -> Component:
     if pattern == "gpt2":
         return _byte_level(splits=True)
-    regex = {"Regex": PATTERNS[pattern].regex}
-    split = {"type": "Split", "pattern": regex, "behavior": "Isolated", "invert": False}
-    return {"type": "Sequence", "pretokenizers": [split, _byte_level()]}
+    return split_then_bytes(PATTERNS[pattern].regex, _byte_level())

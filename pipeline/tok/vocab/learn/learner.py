@@ -14,11 +14,13 @@ from tok.base.errors import UsageError, require
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.vocabulary import SENTINEL, Vocab
 
-Counter = _native.Counter | _native.PatternCounter
+WordCounter = _native.Counter | _native.PatternCounter
 
 
 @dataclass(frozen=True)
 class Learned:
+    """A vocabulary that has just been learned, with what its learner has to report."""
+
     vocab: Vocab
     alphabet: int  # characters, or bytes
     coverage: float = 1.0  # the share of the characters read that are in the alphabet
@@ -27,27 +29,36 @@ class Learned:
 
 
 class Learner(Protocol):
+    """What learns one kind of vocabulary. It checks its options when it is made."""
+
     MEANINGLESS: ClassVar[Mapping[str, str]]  # the flags that it refuses, each with the reason
     options: LearnerOptions
 
     def __init__(self, options: LearnerOptions) -> None: ...
 
     def recipe(self) -> dict[str, Any]:
-        """What the manifest records."""
+        """Return the options that the manifest stores."""
 
-    def counter(self) -> Counter:
-        """A new one, for one thread."""
+    def counter(self) -> WordCounter:
+        """Return a new counter of words, for one thread."""
 
     def letters(self, tally: _native.Tally) -> Mapping[int, int]:
-        """What `learn` needs to know of a job's words even if they are dropped. The jobs' counts are added up."""
+        """Return the counts of characters in a job's words, dropped ones too, if `learn` needs them."""
 
-    def learn(self, tally: _native.Tally, letters: Mapping[int, int]) -> Learned: ...
+    def learn(self, tally: _native.Tally, letters: Mapping[int, int]) -> Learned:
+        """Return the vocabulary that suits the counted words. `letters` is the sum over all jobs."""
 
     def doubts(self, sample: Texts) -> list[str]:
-        """Warnings that the options do not suit this text."""
+        """Return warnings where the options do not suit this text."""
 
     def unknown_characters(self, vocab: Vocab, sample: _native.Tally) -> list[str]:
-        """The commonest first."""
+        """Return the characters of the sample that the vocabulary lacks, the commonest first."""
+
+
+def named_then_reserved(roles: Mapping[str, str], options: LearnerOptions) -> list[str]:
+    """Return the tokens that have a role, each once though it may have several, and then the reserved ones."""
+    named = list(dict.fromkeys(roles.values()))
+    return [*named, *(piece for piece in options.reserved if piece not in named)]
 
 
 def sentinels(count: int) -> list[str]:

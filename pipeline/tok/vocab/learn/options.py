@@ -13,6 +13,8 @@ LEARNER_SHARE = 0.75  # of --memory; the rest holds the counted words
 
 
 class LearnerOptions(RoleOptions):
+    """The options of `tok vocab` that a learner needs."""
+
     size: Annotated[
         int, Option("How many pieces, special tokens included.", "N", VOCABULARY, at_least(1))
     ] = 30_000

@@ -1,4 +1,7 @@
-"""How well a vocabulary fits a sample of documents, whose words are counted as the learner counts them."""
+"""Scoring a vocabulary on a sample of documents: tokens per word, and how many tokens are unknown.
+
+The sample's words are counted once, as the learner counts them, and then serve for any number of vocabularies.
+"""
 
 from dataclasses import dataclass
 
@@ -14,6 +17,8 @@ NO_BUDGET = 2**62
 
 @dataclass(frozen=True)
 class Score:
+    """How well one vocabulary fits a sample. `in_sample` says that it was learned from those documents."""
+
     tokens_per_word: float
     unknown_rate: float
     unknown_characters: list[str]  # the commonest first
@@ -24,6 +29,8 @@ class Score:
 
 
 class SampleWords:
+    """A sample of documents with its counted words."""
+
     def __init__(self, texts: Texts, learner: Learner) -> None:
         self._texts, self._learner = texts, learner
         (self._text, self._ends, self._counts, self._documents), too_long = learner.counter().count(texts)
@@ -43,7 +50,7 @@ class SampleWords:
         )
 
     def share_unseen_in(self, tally: _native.Tally) -> float:
-        """The share of (word, document) pairs whose word the tally lacks."""
+        """Return the share of (word, document) pairs whose word the tally lacks."""
         unseen = tally.documents_of(self._text, self._ends) == 0
         return int(self._documents[unseen].sum()) / max(1, int(self._documents.sum()))
 

@@ -17,6 +17,7 @@ def learner_for(options: LearnerOptions) -> Learner:
 
 
 def refuse_meaningless(model: str, flags: Iterable[str]) -> None:
+    """Raise a UsageError for the first flag that this kind of vocabulary has no use for."""
     for flag in flags:
         if reason := LEARNERS[model].MEANINGLESS.get(flag):
             other = next(name for name, learner in LEARNERS.items() if flag not in learner.MEANINGLESS)

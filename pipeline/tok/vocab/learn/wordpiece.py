@@ -15,7 +15,7 @@ from tok import _native
 from tok._native import Texts
 from tok.base.errors import require
 from tok.vocab.files.tokenizer_json import PREFIX, NormalizerSettings, wordpiece_json
-from tok.vocab.learn.learner import Learned, check_special_tokens, sentinels
+from tok.vocab.learn.learner import Learned, check_special_tokens, named_then_reserved, sentinels
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.roles import WELL_KNOWN, given_roles, well_known
 from tok.vocab.vocabulary import Vocab
@@ -25,6 +25,8 @@ HARMLESS_STRIPPING = 0.01  # of the words
 
 
 class WordPieceLearner:
+    """The `Learner` of WordPiece."""
+
     MEANINGLESS: ClassVar[Mapping[str, str]] = {"--pattern": "it splits text into words as BERT does"}
 
     def __init__(self, options: LearnerOptions) -> None:
@@ -32,8 +34,8 @@ class WordPieceLearner:
         lowercase = not options.cased
         strip_accents = lowercase if options.strip_accents is None else options.strip_accents
         self._normalizer = NormalizerSettings(lowercase, strip_accents)
-        self._prefix, self._roles = _prefix_and_roles(options)
-        self._special = [*self._prefix, *sentinels(options.extra_ids)]
+        self._leading, self._roles = _leading_and_roles(options)
+        self._special = [*self._leading, *sentinels(options.extra_ids)]
         check_special_tokens(self._special)
         require(
             options.size > len(self._special),
@@ -69,13 +71,14 @@ class WordPieceLearner:
         singles = [*alphabet, *(PREFIX + character for character in alphabet if character in inner)]
         learned = [piece for piece in singles if piece not in special]
 
-        spare = sum(piece.removeprefix(PREFIX).isalnum() for piece in special)  # which it may learn again
+        # The core may learn a special token that is spelled like a word. That is dropped, so ask for more.
+        spare = sum(piece.removeprefix(PREFIX).isalnum() for piece in special)
         codes = np.array([ord(character) for character in alphabet], np.int64)
         wanted = room - len(learned) + spare
         longer = tally.learn_wordpiece(codes, wanted, options.min_count, options.learner_bytes)
         learned += [piece for piece in longer if piece not in special]
 
-        pieces = [*self._prefix, *learned[:room], *sentinels(options.extra_ids)]
+        pieces = [*self._leading, *learned[:room], *sentinels(options.extra_ids)]
         ids = {piece: index for index, piece in enumerate(pieces)}
         source = wordpiece_json(ids, special, self._roles, self._normalizer, options.max_word_length)
         coverage = sum(counts[character] for character in alphabet) / max(1, counts.total())
@@ -105,12 +108,11 @@ class WordPieceLearner:
         return [character for character, _ in missing.most_common(SHOWN_CHARACTERS)]
 
 
-def _prefix_and_roles(options: LearnerOptions) -> tuple[list[str], dict[str, str]]:
-    """The pieces before the learned ones, and the roles among them."""
+def _leading_and_roles(options: LearnerOptions) -> tuple[list[str], dict[str, str]]:
+    """Return the pieces that come before the learned ones, and the roles among them."""
     roles = {role: given_roles(options).get(role, spellings[0]) for role, spellings in WELL_KNOWN.items()}
     if roles["unk"] not in options.reserved:
-        named = list(dict.fromkeys(roles.values()))  # one token may have several roles
-        return [*named, *(piece for piece in options.reserved if piece not in named)], roles
+        return named_then_reserved(roles, options), roles
     for role, piece in given_roles(options).items():
         require(
             piece in options.reserved,
@@ -121,12 +123,12 @@ def _prefix_and_roles(options: LearnerOptions) -> tuple[list[str], dict[str, str
 
 
 def _letter(key: int) -> tuple[str, bool]:
-    """A key of Tally.letters: the character, and whether it stood inside a word."""
+    """Return the character for a key of Tally.letters, and whether it stood inside a word."""
     return chr(key // 2), key % 2 == 1
 
 
 def _characters(letters: Mapping[int, int]) -> tuple[collections.Counter[str], set[str]]:
-    """How often each was seen, and those that were seen inside a word."""
+    """Return how often each character was seen, and the set of those that were seen inside a word."""
     counts: collections.Counter[str] = collections.Counter()
     inner = set()
     for letter, count in letters.items():
@@ -140,7 +142,7 @@ def _characters(letters: Mapping[int, int]) -> tuple[collections.Counter[str], s
 def _alphabet(
     counts: Mapping[str, int], inner: Container[str], special: Container[str], room: int, most: int | None
 ) -> list[str]:
-    """The commonest characters whose pieces fit in `room`, by code point."""
+    """Return the commonest characters whose pieces fit in `room`, sorted by code point."""
     commonest = sorted(counts, key=lambda character: (-counts[character], character))
     alphabet = []
     for character in commonest[:most]:
@@ -153,7 +155,7 @@ def _alphabet(
 
 
 def _share_changed_by_stripping(sample: Texts, lowercase: bool) -> float:
-    """Of the words. Splitting Hangul into its letters loses nothing, and does not count."""
+    """Return the share of the words that lose an accent. Hangul is only split into letters, and does not count."""
     accented = NormalizerSettings(lowercase, strip_accents=False)
     (text, ends, counts, _), _ = _native.Counter(_native.BertSplitter(accented.native())).count(sample)
     starts = ends - np.diff(ends, prepend=0)
