@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-Entry = TypeVar("Entry")  # a Fit, or a Splitting
+FitOrSplitting = TypeVar("FitOrSplitting")
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ class Splitting:
 
 
 @dataclass(frozen=True)
-class Comparison(Generic[Entry]):
+class Comparison(Generic[FitOrSplitting]):
     """The result of `tok.compare`."""
 
-    results: list[Entry]
+    results: list[FitOrSplitting]
     warnings: list[str]
