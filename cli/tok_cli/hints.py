@@ -49,7 +49,7 @@ def after_shards(out: str) -> str:
     shards = open_shards(out)
     manifest = shards.manifest
     first, *others = manifest.fields
-    if others and shards.has_conversations:
+    if others and "chat" in manifest.recipe:
         return _loader(out, len(shards), "Preference()")
     if len(others) == 1 and _is_translation(manifest.fields, manifest.recipe):
         length = _row_length(max(_longest(shards, 0), _longest(shards, 1)) + 2, LENGTH)
@@ -71,11 +71,12 @@ def _packing_flags(shards: "ShardReader") -> list[str]:
 
     flags = [f"--field={shards.fields[0]}"] if len(shards.fields) > 1 else []
     vocab = shards.manifest.vocabs[0]
-    if shards.has_conversations:
-        length = _row_length(_longest(shards, 0), PackOptions.seq_len)
+    if not shards.may_cut:
+        frame_tokens = len(shards.framing_ids(0).keys() & {"bos", "eos"})
+        length = _row_length(_longest(shards, 0) + frame_tokens, PackOptions.seq_len)
         if length != PackOptions.seq_len:
             flags.append(f"--seq-len={length}")
-    elif "eos" not in vocab.ids:
+    if not shards.framed and "eos" not in vocab.ids:
         flags.append("--no-eos")
     if "pad" not in vocab.ids:  # padding is known by its position, so any piece will do
         flags.append(f"--pad={shards.vocab_of(0).pieces[0]}")

@@ -93,7 +93,7 @@ def test_a_template_that_does_not_parse_is_named_with_its_line():
 
 
 def on_the_day(monkeypatch, day):
-    monkeypatch.setattr("tok.stages.shard.chat_setup.today", lambda: datetime.date(2031, 5, day))
+    monkeypatch.setattr("tok.stages.shard.encoding.chat_setup.today", lambda: datetime.date(2031, 5, day))
 
 
 def test_the_date_is_fixed_when_the_folder_is_claimed(monkeypatch):

@@ -38,6 +38,7 @@ def pack(
 def _summary(result: "PackResult", out: str) -> Iterator[str]:
     from tok.base.sizes import counted
     from tok.stages.pack.framing import spell_frame
+    from tok.tokens.packed.reader import Packed
 
     if result.jobs_missing:
         yield part_done(result.jobs_missing)
@@ -49,20 +50,21 @@ def _summary(result: "PackResult", out: str) -> Iterator[str]:
             f"{part.out}: {counted(part.rows, 'row')} of {part.seq_len:,}, {part.efficiency:.2%} full, "
             f"from {counted(part.documents, 'document')} ({part.documents_cut:,} cut{empty})"
         )
-        if part.trained_share is not None:
-            yield f"  {part.trained_share:.1%} of the tokens are trained on{_too_long(part)}"
+        if details := "; ".join(_details(part)):
+            yield f"  {details}"
     if all(part.files_reused == part.files for part in parts):
         yield "Nothing to do: the rows are up to date."
     else:
         yield f"Packed in {result.seconds:.1f} s; {result.strategy}"
-    if result.trained_share is None:
+    if not Packed(out).framed:
         yield f"Frame: {spell_frame(result.bos, result.frame, result.eos)}"
     elif result.frame != "none":
         yield f"Frame of the plain text: {spell_frame(result.bos, result.frame, result.eos)}"
     yield hints.after_pack(out, result.rows)
 
 
-def _too_long(result: "PackResult") -> str:
-    if not result.documents_truncated and not result.documents_dropped:
-        return ""
-    return f"; too long for a row: {result.documents_truncated:,} truncated, {result.documents_dropped:,} dropped"
+def _details(result: "PackResult") -> Iterator[str]:
+    if result.trained_share is not None:
+        yield f"{result.trained_share:.1%} of the tokens are trained on"
+    if result.documents_truncated or result.documents_dropped:
+        yield f"too long for a row: {result.documents_truncated:,} truncated, {result.documents_dropped:,} dropped"

@@ -40,19 +40,21 @@ def shard(context: typer.Context, keywords: Keywords, console: Console, inputs: 
     else:
         corpus = given_or_default(inputs, keywords, context, console)
     result = tok.shard(corpus, **keywords)
-    console.finish(result, _summary(result, keywords.get("out", ShardOptions.out)))
+    console.finish(
+        result, _summary(result, keywords.get("out", ShardOptions.out), bool(keywords.get("chat")))
+    )
 
 
-def _summary(result: "ShardResult", out: str) -> Iterator[str]:
+def _summary(result: "ShardResult", out: str, chat: bool) -> Iterator[str]:
     from tok.base.sizes import counted
 
     parts = [result, *result.splits.values()]
+    noun = "document"
+    if chat:
+        noun = "conversation" if len(result.fields) == 1 else "pair"
     for part in parts:
         reused = f" ({part.shards_reused:,} reused)" if part.shards_reused else ""
-        noun, trained = "document", ""
-        if part.trained_share is not None:
-            noun = "conversation" if len(part.fields) == 1 else "pair"
-            trained = f"{part.trained_share:.1%} trained on, "
+        trained = "" if part.trained_share is None else f"{part.trained_share:.1%} trained on, "
         yield (
             f"{part.out}: {counted(part.documents, noun)}, {counted(part.tokens, 'token')}, {trained}"
             f"{part.unknown_rate:.2%} unknown, in {counted(part.shards, 'shard')}{reused}"

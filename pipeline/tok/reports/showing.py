@@ -32,7 +32,7 @@ def shown_text(vocab: Vocab, ids: Array, mask: Array | None, skip_special: bool 
 
 
 def shown_document(shards: ShardReader, number: int, skip_special: bool = False) -> Shown:
-    mask = shards.mask(number) if shards.has_conversations else None
+    mask = shards.mask(number) if shards.has_mask else None
     return shown_text(shards.vocab, shards.document(number), mask, skip_special)
 
 

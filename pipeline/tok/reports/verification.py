@@ -91,7 +91,7 @@ def _wrong_arrays(
 ) -> list[Problem]:
     def check(index: int) -> list[Problem]:
         try:
-            arrays = reader.layout(index).values()
+            arrays = reader.arrays_of(index).values()
             if any(stored.file.name in damaged for stored in arrays):
                 return []
             for stored in arrays:

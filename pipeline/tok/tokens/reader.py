@@ -43,6 +43,8 @@ class FolderReader:
 
     manifest: Manifest
     starts: Int64s  # the first document of each shard, or row of each file, with their total last
+    has_mask: bool  # whether a loss mask is stored beside the ids
+    framed: bool  # whether any of its documents came with their own special tokens, as a conversation does
     fetching = Fetching()  # for a folder behind a URL
 
     def __init__(self, path: str | os.PathLike[str], fingerprint: str, pinned: str | None) -> None:

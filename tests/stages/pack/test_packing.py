@@ -88,7 +88,7 @@ def test_every_file_samples_all_the_folders_in_the_same_way_each_time():
     packed = Packed("one")
     assert result.files == 7
     for index in range(7):
-        assert 0.35 < (packed.array(packed.layout(index)["documents"]) < 3000).mean() < 0.65
+        assert 0.35 < (packed.array(packed.arrays_of(index)["documents"]) < 3000).mean() < 0.65
 
 
 def test_reruns_and_refusals():

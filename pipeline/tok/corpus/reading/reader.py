@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from typing import Generic, NamedTuple, TypeVar
 
@@ -55,17 +55,32 @@ class BadLine(Exception):
 
 
 def parse_chosen(records: Records, first: int | None, job: ReadJob, reading: Reading) -> Parsed:
-    """The records that the job's choice wants. A bad one stops the run, unless bad ones are skipped."""
-    count = len(records.lines)
-    chosen: Int64s = np.arange(count) if job.choice.is_everything else job.choice.among(first or 0, count)
+    """Return the records that the job chooses, parsed. A bad one stops the run, unless bad ones are skipped.
+
+    A stage that finds more bad records after parsing takes these same steps itself.
+    """
+    chosen = chosen_indices(records, first, job)
     parsed = records.parse(chosen)
-    if records.release and len(chosen) == count:
+    release_input(records, chosen)
+    return parsed._replace(faults=placed_faults(records, parsed.faults, reading)) if parsed.faults else parsed
+
+
+def chosen_indices(records: Records, first: int | None, job: ReadJob) -> Int64s:
+    count = len(records.lines)
+    return np.arange(count) if job.choice.is_everything else job.choice.among(first or 0, count)
+
+
+def release_input(records: Records, parsed_indices: Int64s) -> None:
+    """Free the input of a very long document, if all the records have been parsed."""
+    if records.release and len(parsed_indices) == len(records.lines):
         records.release()
-    if not parsed.faults:
-        return parsed
-    if not reading.skip_errors:
-        raise BadLine(records.placed(parsed.faults[0]))
-    return parsed._replace(faults=list(map(records.placed, parsed.faults)))
+
+
+def placed_faults(records: Records, faults: Sequence[Fault], reading: Reading) -> list[Fault]:
+    """Return the faults with their lines if bad records are skipped, and else raise the first of them."""
+    if faults and not reading.skip_errors:
+        raise BadLine(records.placed(faults[0]))
+    return list(map(records.placed, faults))
 
 
 def read_job(

@@ -3,7 +3,6 @@
 A job's key leaves out what only the grouping needs, so a run with another --similarity reuses the signatures.
 """
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -40,13 +39,12 @@ class Cleaning:
     excluded: ExclusionIndex | None
 
     def recipe(self) -> dict[str, Any]:
-        conversations = self.subject.conversations
         return {
             "dedup": self.dedup,
             "min_chars": self.min_chars,
             "max_chars": self.max_chars,
             "exclude": self.excluded and self.excluded.recipe(),
-            "conversations": conversations and dataclasses.asdict(conversations),
+            **self.subject.recipe(),
             "reading": self.reading.recipe(),
         }
 

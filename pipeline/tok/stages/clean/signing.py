@@ -13,11 +13,11 @@ import msgspec
 import numpy as np
 
 from tok import _native
-from tok.base.arrays import Array, Int64s
+from tok.base.arrays import Array
 from tok.base.hashing import digest, key_of
 from tok.corpus.conditions import Matches
-from tok.corpus.reading.reader import PlacedChunk, parse_chosen, read_job
-from tok.corpus.records import Parsed, Records
+from tok.corpus.reading.reader import PlacedChunk, chosen_indices, placed_faults, read_job, release_input
+from tok.corpus.records import Fault, Records
 from tok.run.jobs import Runtime
 from tok.stages.clean.excluded_inputs import Fate
 from tok.stages.clean.preparing import Cleaning, CleanJob
@@ -53,7 +53,8 @@ class _Judged(NamedTuple):
     facts: Array
     signatures: Array
     digest: str
-    parsed: Parsed
+    faults: list[Fault]
+    matches: Matches | None
 
 
 def _read_fingerprints(settings: Cleaning, job: CleanJob, runtime: Runtime) -> list[list[str]]:
@@ -78,9 +79,9 @@ def _sign_job(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Iterator[J
             blocks.append(block.records)
             digests[block.extent].append(judged.digest)
             lines[block.extent] += block.line_count
-            for fault in judged.parsed.faults:
+            for fault in judged.faults:
                 bad.append(BadRecordAt(block.extent, block.line + fault.line, fault.file, fault.cause))
-            matches += judged.parsed.matches
+            matches += judged.matches
             candidates += int(np.count_nonzero(judged.facts["cause"] == Cause.KEPT))
         files = facts.publish(), signatures.publish()
     fingerprints = list(map(digest, digests))
@@ -94,27 +95,23 @@ SIGNING = Round("comparing", Signed, _sign_job, _read_fingerprints, holds=holds_
 def _judge(settings: Cleaning, job: CleanJob, records: Records, item: PlacedChunk) -> _Judged:
     facts = np.zeros(len(records.lines), FACTS)
     facts["cause"], facts["extent"], facts["line"] = Cause.UNCHOSEN, item.extent, records.lines
-    found: list[Subjects] = []
     fate = job.fates.get(item.extent)
     if fate is Fate.STAYS_WHOLE:
         settings = replace(settings, excluded=None, min_chars=0, max_chars=None)
         records = records._replace(parse=records.parse_any or records.parse, parse_any=None)
-
-    def parse(indices: Int64s) -> Parsed:
-        """Parse records, counting a conversation that makes no sense as a bad record."""
-        parsed = records.parse(indices)
-        subjects = settings.subject.of(parsed)
-        found.append(subjects)
-        faults = sorted([*parsed.faults, *subjects.faults])
-        if records.parse_any is not None:
-            unmatched = np.setdiff1d(indices, [*parsed.indices, *(fault.record for fault in faults)])
-            others = settings.subject.of(records.parse_any(unmatched))
-            facts["cause"][unmatched], facts["bytes"][others.indices] = Cause.WHERE, others.sizes()
-        return parsed._replace(texts=[], faults=faults)
-
-    parsed = parse_chosen(records._replace(parse=parse), item.first, job.read, settings.reading)
-    facts["cause"][[fault.record for fault in parsed.faults]] = Cause.SKIPPED
-    return _Judged(facts, _judge_texts(settings, found[0], facts, fate), records.digest(), parsed)
+    chosen = chosen_indices(records, item.first, job.read)
+    parsed = records.parse(chosen)
+    subjects = settings.subject.of(parsed)
+    faults = placed_faults(records, sorted(subjects.faults), settings.reading)
+    skipped = [fault.record for fault in faults]
+    facts["cause"][skipped] = Cause.SKIPPED
+    if records.parse_any is not None:
+        unmatched = np.setdiff1d(chosen, [*parsed.indices, *skipped])
+        others = settings.subject.of(records.parse_any(unmatched))
+        facts["cause"][unmatched], facts["bytes"][others.indices] = Cause.WHERE, others.sizes()
+    release_input(records, chosen)
+    signatures = _judge_texts(settings, subjects, facts, fate)
+    return _Judged(facts, signatures, records.digest(), faults, parsed.matches)
 
 
 def _judge_texts(settings: Cleaning, subjects: Subjects, facts: Array, fate: Fate | None) -> Array:

@@ -45,6 +45,9 @@ def prepare_split(
         inputs=[(file.name, file.size) for source in sources for file in source.files],
         shards=[],
         token_arrays=[MASK] if division.has_mask else [],
+        # Ids that come with a loss mask are taken for conversations that a template has written.
+        framed=division.has_mask,
+        may_cut=not division.has_mask,
     )
     target = claim_shards(folder, manifest, [request.vocab], origin, request.options)
     (vocab,) = manifest.vocabs

@@ -51,7 +51,7 @@ class PackResult:
     warnings: list[str] = field(default_factory=list)
     bos: str | None = None  # the frame's pieces
     eos: str | None = None
-    trained_share: float | None = None  # of the tokens; None where there are no conversations
+    trained_share: float | None = None  # of the tokens; None unless there is a loss mask
     documents_truncated: int = 0  # conversations that were longer than a row
     documents_dropped: int = 0
 
@@ -72,8 +72,10 @@ def pack(options: PackOptions) -> PackResult:
     packing = packing_of(options, sources, vocab)
     siblings = sibling_sources(sources, options.field, reporter)
     if options.overflow == "error":
-        refuse_overflow(itertools.chain(sources, *siblings.values()), packing.seq_len)
-    elif any(source.has_conversations for source in sources):
+        refuse_overflow(
+            itertools.chain(sources, *siblings.values()), packing.seq_len, packing.frame_of(vocab)
+        )
+    elif not all(source.may_cut for source in sources):
         packing = msgspec.structs.replace(packing, overflow=options.overflow)
     else:
         reporter.warn("--overflow does nothing here: it is for conversations, and plain text is cut to fit")

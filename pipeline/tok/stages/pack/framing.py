@@ -6,7 +6,7 @@ sees an end token only where a document ends, and a start token only if its own 
 
 import msgspec
 
-from tok.base.errors import UsageError, require
+from tok.base.errors import require
 from tok.stages.pack.options import PackOptions
 from tok.tokens.packed.manifest import Packing
 from tok.tokens.shards.reader import ShardReader
@@ -15,30 +15,34 @@ from tok.vocab.stored import StoredVocab
 
 def packing_of(options: PackOptions, sources: list[ShardReader], vocab: StoredVocab) -> Packing:
     """Return the recipe of the rows, with their frame. `vocab` is the sources', with the pieces that were named."""
-    packing = Packing(options.seq_len, options.strategy, "none", int(options.file_size), int(options.seed))
     frame: str | None = options.frame
-    source = min(sources, key=lambda source: source.has_conversations)
-    if any(other.has_conversations for other in sources):
+    unframed = [source for source in sources if not source.framed]
+    source = (unframed or sources)[0]  # its vocabulary decides the frame
+    require(
+        options.strategy == "best-fit" or all(other.may_cut for other in sources),
+        "--strategy concat is for plain text: a conversation is never split",
+        "Leave it out.",
+    )
+    if len(unframed) < len(sources):
         require(
-            packing.strategy == "best-fit" and frame != "segment",
-            "--strategy concat and --frame segment are for plain text: a conversation is never split or framed",
-            "Leave them out.",
+            frame != "segment",
+            "--frame segment is for plain text: a conversation has its frame",
+            "Leave it out.",
         )
-        frame = "none" if source.has_conversations else frame or "document"
+        frame = (frame or "document") if unframed else "none"
     has_start = options.bos is not None or "bos" in source.framing_ids(source.field)
     start, end = has_start and not options.no_bos, not options.no_eos
-    if frame == "none" or not (start or end):
-        framed = msgspec.structs.replace(packing, frame="none")
-    else:
+    packing = Packing(options.seq_len, options.strategy, "none", int(options.file_size), int(options.seed))
+    if frame != "none" and (start or end):
         frame = frame or _default_frame(packing.strategy, source, vocab)
-        framed = msgspec.structs.replace(
-            packing, frame=frame, no_bos="bos" in vocab.ids and not start, no_eos=not end
-        )
-    _check(framed, source, vocab)
-    return framed
+        no_bos = "bos" in vocab.ids and not start
+        packing = msgspec.structs.replace(packing, frame=frame, no_bos=no_bos, no_eos=not end)
+    _check(packing, source, vocab)
+    return packing
 
 
 def _default_frame(strategy: str, source: ShardReader, vocab: StoredVocab) -> str:
+    """Return "segment" for an encoder's vocabulary, unless the documents run on across rows, and else "document"."""
     if strategy != "best-fit" or not {"mask", "bos"} <= vocab.ids.keys():
         return "document"
     is_encoder = source.tokenizer_frame(source.field).keys() == {"bos", "eos"}  # Gemma has a mask token too
@@ -46,11 +50,12 @@ def _default_frame(strategy: str, source: ShardReader, vocab: StoredVocab) -> st
 
 
 def _check(packing: Packing, source: ShardReader, vocab: StoredVocab) -> None:
-    if "eos" not in vocab.ids and packing.frame != "none" and not packing.no_eos:
-        raise UsageError(
-            f"the vocabulary of {source.path} has no end token",
-            "Name one of its pieces with --eos, or pass --no-eos.",
-        )
+    """Raise if the vocabulary lacks a token that the rows need, or if the frame would fill a row."""
+    require(
+        "eos" in vocab.ids or packing.frame == "none" or packing.no_eos,
+        f"the vocabulary of {source.path} has no end token",
+        "Name one of its pieces with --eos, or pass --no-eos.",
+    )
     require(
         "pad" in vocab.ids,
         f"the vocabulary of {source.path} has no pad token",
@@ -65,14 +70,13 @@ def _check(packing: Packing, source: ShardReader, vocab: StoredVocab) -> None:
 
 
 def frame_pieces(packing: Packing, vocab: StoredVocab) -> tuple[str | None, str | None]:
-    """The start and end tokens that the rows hold."""
+    """Return the pieces of the start and end tokens that the rows hold, with None for one that they lack."""
     frame = packing.frame_of(vocab)
-    return (
-        None if frame.start is None else vocab.roles["bos"],
-        None if frame.end is None else vocab.roles["eos"],
-    )
+    start = None if frame.start is None else vocab.roles["bos"]
+    end = None if frame.end is None else vocab.roles["eos"]
+    return start, end
 
 
 def spell_frame(start: str | None, frame: str, end: str | None) -> str:
-    """Such as "[CLS] segment [SEP]"."""
+    """Return the frame in words, such as "[CLS] segment [SEP]"."""
     return " ".join(word for word in (start, frame, end) if word is not None)

@@ -38,9 +38,10 @@ class _Excerpt(NamedTuple):
 
 def pack_job(settings: PackSettings, job: PackJob, runtime: Runtime) -> Iterator[JobRecord[PackedFile]]:
     packing, vocab = settings.packing, settings.vocab
-    picked = fit_to_rows(_pick(settings, job.index), packing)
+    frame = packing.frame_of(vocab)
+    picked = fit_to_rows(_pick(settings, job.index), packing, frame)
     key = key_of("pack rows", packing.seed, job.index)
-    placement = Placement(picked.lengths, packing, packing.frame_of(vocab), key, bare=picked.is_conversation)
+    placement = Placement(picked.lengths, packing, frame, key, picked.framed)
     file = write_packed(settings.folder, job.index, picked, placement, packing, vocab, runtime)
     yield JobRecord(file, [list(file.files)])
 
@@ -77,7 +78,8 @@ def _pick(settings: PackSettings, index: int) -> Picked:
     source_of, starts, lengths, numbers = table.take(order, axis=0).T
     lengths = np.ascontiguousarray(lengths)  # placing the documents goes over them many times
     arrays = [excerpt.arrays for excerpt in excerpts]
-    return Picked(arrays, source_of, starts, lengths, numbers, token_arrays_of(settings.sources))
+    readers = [settings.shards[number][0] for number, _ in by_shard]
+    return Picked(arrays, readers, source_of, starts, lengths, numbers, token_arrays_of(settings.sources))
 
 
 def _excerpt(settings: PackSettings, number: int, ranges: list[tuple[int, int]]) -> _Excerpt:
@@ -86,7 +88,7 @@ def _excerpt(settings: PackSettings, number: int, ranges: list[tuple[int, int]])
     offsets, arrays = source.offsets(shard, source.field), {}
     firsts, lasts = offsets[:-1].searchsorted(ranges).T
     for role in ("tokens", *source.manifest.token_arrays):
-        stored = source.layout(shard)[source.role(role, source.field)]
+        stored = source.stored(shard, source.field, role)
         arrays[role], places = source.excerpt(stored, offsets[firsts], offsets[lasts])
     documents = ranges_joined(firsts, lasts - firsts)
     starts = offsets[documents]

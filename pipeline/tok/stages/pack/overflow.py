@@ -1,4 +1,8 @@
-"""Conversations that are longer than a row. One is never split: it stops the run, is left out, or loses its end."""
+"""Documents that are longer than a row and may not be cut, as a conversation may not.
+
+Such a document is never split between rows. As --overflow says, it stops the run, is left out, or loses its end.
+The frame that packing would add to it counts towards its length.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -7,19 +11,21 @@ import numpy as np
 
 from tok.base.errors import TokError
 from tok.base.sizes import counted
-from tok.tokens.packed.manifest import Packing
+from tok.tokens.packed.manifest import Frame, Packing
 from tok.tokens.packed.writer import Picked
 from tok.tokens.shards.reader import ShardReader
 from tok.tokens.token_arrays import MASK
 
 
-def refuse_overflow(sources: Iterable[ShardReader], seq_len: int) -> None:
+def refuse_overflow(sources: Iterable[ShardReader], seq_len: int, frame: Frame) -> None:
+    """Raise if any document that may not be cut is longer than a row, and name the longest."""
     count, total, longest, where = 0, 0, 0, ""
     for source in sources:
-        if not source.has_conversations:
+        if source.may_cut:
             continue
         first = 0
-        for lengths in source.lengths(source.field):
+        for stored_lengths in source.lengths(source.field):
+            lengths = stored_lengths if source.framed else stored_lengths + frame.size
             count += int(np.count_nonzero(lengths > seq_len))
             if lengths.max() > longest:
                 longest = int(lengths.max())
@@ -34,25 +40,29 @@ def refuse_overflow(sources: Iterable[ShardReader], seq_len: int) -> None:
         )
 
 
-def fit_to_rows(picked: Picked, packing: Packing) -> Picked:
-    """Without the conversations that are dropped, and with those that are truncated as long as a row."""
-    too_long = np.flatnonzero(picked.is_conversation & (picked.lengths > packing.seq_len))
-    if not len(too_long):
+def fit_to_rows(picked: Picked, packing: Packing, frame: Frame) -> Picked:
+    """Return the documents without those that are dropped, and with those that are truncated shortened."""
+    may_cut = np.array([reader.may_cut for reader in picked.readers], bool)
+    if may_cut.all():
         return picked
-    kept = np.ones(len(picked.lengths), bool)
-    lengths = picked.lengths.copy()
-    lengths[too_long] = packing.seq_len
-    for index in too_long.tolist():
-        mask, start = picked.sources[picked.source_of[index]][MASK], picked.starts[index]
-        # A conversation's first token is no target.
-        kept[index] = packing.overflow == "truncate" and mask[start + 1 : start + packing.seq_len].any()
-    dropped = int(np.count_nonzero(~kept))
+    room = np.where(picked.framed, packing.seq_len, max(0, packing.seq_len - frame.size))
+    too_long = ~may_cut[picked.source_of] & (picked.lengths > room)
+    lengths, kept = np.where(too_long, room, picked.lengths), ~too_long
+    if packing.overflow == "truncate":
+        for index in np.flatnonzero(too_long).tolist():
+            kept[index] = _has_target(picked, index, int(room[index]))
     return replace(
         picked,
         source_of=picked.source_of[kept],
         starts=picked.starts[kept],
         lengths=lengths[kept],
         numbers=picked.numbers[kept],
-        dropped=dropped,
-        truncated=len(too_long) - dropped,
+        dropped=int(np.count_nonzero(~kept)),
+        truncated=int(np.count_nonzero(too_long & kept)),
     )
+
+
+def _has_target(picked: Picked, index: int, length: int) -> bool:
+    """Return whether a document's first `length` tokens hold one to train on. The very first does not count."""
+    mask, start = picked.sources[picked.source_of[index]].get(MASK), picked.starts[index]
+    return length > 1 if mask is None else bool(mask[start + 1 : start + length].any())

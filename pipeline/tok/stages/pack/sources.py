@@ -30,7 +30,7 @@ def open_sources(
 
 
 def shared_vocab(sources: list[ShardReader], given: dict[str, str], reporter: Reporter) -> StoredVocab:
-    first, *others = sorted(sources, key=lambda source: source.has_conversations)  # plain text sets the frame
+    first, *others = sorted(sources, key=lambda source: source.framed)  # plain text sets the frame
     vocab = first.stored_vocab
     for source in others:
         if source.stored_vocab.file != vocab.file:
@@ -42,7 +42,7 @@ def shared_vocab(sources: list[ShardReader], given: dict[str, str], reporter: Re
             reporter.warn(f"{source.path} is not tokenized as {first.path} is: {reason}")
         for role in sorted({"bos", "eos"} - given.keys()):
             own, used = (one.framing_ids(one.field).get(role) for one in (source, first))
-            if own != used and not source.has_conversations:
+            if own != used and not source.framed:
                 reporter.warn(
                     f"{source.path} and {first.path} differ in their {role} token; the latter's is used"
                 )

@@ -18,6 +18,7 @@ from tok.stages.driver.drive import Run, drive, siblings_of
 from tok.stages.driver.origin import corpus_arguments, corpus_of_vocab, origin_of_shards, split_of_vocab
 from tok.stages.named_tokens import warn_of_ordinary_pieces, warn_of_spelled_specials
 from tok.stages.shard.checks import check_before_commit, warn_of_contents
+from tok.stages.shard.encoding.choosing import choose_encoder
 from tok.stages.shard.job import SHARDING, fill_manifests
 from tok.stages.shard.options import ShardOptions
 from tok.stages.shard.preparing import ShardJobs, ShardRequest, prepare_splits
@@ -46,7 +47,7 @@ class ShardResult:
     seconds: float = 0.0
     splits: dict[str, "ShardResult"] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    trained_share: float | None = None  # of the tokens; None unless they are conversations
+    trained_share: float | None = None  # of the tokens; None unless there is a loss mask
     unmatched: int = 0  # records that `where` left out
 
 
@@ -59,22 +60,16 @@ def shard(options: ShardOptions) -> ShardResult:
     """
     started, run = time.perf_counter(), Run.of(options)
     reporter = run.reporter
-    if options.chat:
-        from tok.run.processes import start_early
-
-        start_early("tok.chat.rendering.blocks")
-    named = _named_corpus(options)
+    set_up_encoder, reading = choose_encoder(options)
+    named = _named_corpus(options, reading)
     opened = open_corpus(named.inputs, named.reading, named.split, reporter, keep=as_names(options.keep))
     folder = Folder(options.out, guard_of(opened))
     vocabs = load_for_fields(options.vocab, opened.reading.names, options, reporter)
     for loaded in dict.fromkeys(vocabs):
         warn_of_ordinary_pieces(loaded, given_roles(options), reporter)
     origin = origin_of_shards(opened, vocabs, corpus_arguments(named.inputs, named.reading, opened))
-    request = ShardRequest(options, folder, vocabs, named.split, options.holdout, origin)
-    if options.chat:
-        from tok.stages.shard.chat_setup import with_chat  # and Jinja with it
-
-        request, opened = with_chat(request, opened, run)
+    encoder, opened = set_up_encoder(options, vocabs, opened, folder, run)
+    request = ShardRequest(options, folder, encoder, named.split, options.holdout, origin)
     with run.scheduler.session():
         job_lists = prepare_splits(Divider(opened, int(options.shard_size), run.scheduler, reporter), request)
         check = functools.partial(check_before_commit, job_lists, opened, request)
@@ -99,11 +94,8 @@ class _NamedCorpus(NamedTuple):
     split: str | None
 
 
-def _named_corpus(options: ShardOptions) -> _NamedCorpus:
+def _named_corpus(options: ShardOptions, reading: dict[str, Any]) -> _NamedCorpus:
     """Return the corpus that was given, or else the one that the vocabulary was sampled from."""
-    reading = options.keywords(CorpusOptions)
-    if options.chat:
-        reading.pop("field", None)  # a conversation takes its whole record
     if options.corpus is not None or any("=" in name for name in as_names(options.field)):
         return _NamedCorpus(options.corpus, CorpusOptions(**reading), options.split)
     if (sampled := corpus_of_vocab(options.vocab)) is None:
@@ -116,7 +108,7 @@ def _named_corpus(options: ShardOptions) -> _NamedCorpus:
 
 
 def _result(target: ShardsTarget, job_lists: list[ShardJobs], missing: int) -> ShardResult:
-    manifest, vocabs = target.manifest, job_lists[-1].settings.vocabs
+    manifest, vocabs = target.manifest, job_lists[-1].settings.encoder.vocabs
     jobs = [job for job_list in job_lists if job_list.target is target for job in job_list.jobs]
     return ShardResult(
         out=target.folder.shown,

@@ -10,13 +10,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
-import numpy as np
-
-from tok import _native
-from tok.base.hashing import below, digest, key_of
+from tok.base.hashing import digest
 from tok.corpus.conditions import Matches
-from tok.corpus.reading.reader import Block, PlacedChunk, parse_chosen, read_job
-from tok.corpus.records import Fault, Parsed, Records
+from tok.corpus.reading.reader import (
+    Block,
+    PlacedChunk,
+    chosen_indices,
+    placed_faults,
+    read_job,
+    release_input,
+)
+from tok.corpus.records import Fault, Records
 from tok.run.jobs import Runtime
 from tok.stages.driver.drive import Finished
 from tok.stages.driver.jobs import CorpusJob, JobRecord, Round
@@ -25,7 +29,6 @@ from tok.stages.shard.checks import refuse_if_changed
 from tok.stages.shard.preparing import Sharded, Sharding, ShardJobs
 from tok.stages.shard.targets import list_shards
 from tok.tokens.shards.writer import Encoded, ShardWriter
-from tok.vocab.vocabulary import documents_spelling_special, encode_block
 
 
 class _Tokenized(NamedTuple):
@@ -33,7 +36,7 @@ class _Tokenized(NamedTuple):
     outputs: list[Encoded]  # for each folder
     faults: Sequence[Fault]
     matches: Matches | None
-    spelling_special: int = 0  # documents
+    spelling_special: int  # documents
 
 
 _Block = Block[_Tokenized | None]  # None in a shard that is done already
@@ -92,46 +95,19 @@ class _ShardBlocks:
 def _tokenize(settings: Sharding, job: CorpusJob, records: Records, item: PlacedChunk) -> _Tokenized | None:
     if item.shard in job.done:
         return None
-    if settings.chat:
-        from tok.stages.shard.conversations import tokenize_conversations  # and Jinja with it
-
-        outputs, parsed = tokenize_conversations(settings, job, records, item)
-        return _Tokenized(records.digest(), outputs, parsed.faults, parsed.matches)
-    parsed = parse_chosen(records, item.first, job.read, settings.reading)
-    outputs = [_encode(settings, records, part) for part in _divide(parsed, settings.holdout)]
-    spelling = set().union(*map(documents_spelling_special, settings.vocabs, parsed.texts))
-    return _Tokenized(records.digest(), outputs, parsed.faults, parsed.matches, len(spelling))
-
-
-def _divide(parsed: Parsed, holdout: float) -> Iterator[Parsed]:
-    """Yield the documents for each folder. Those held out are chosen by their first field's text."""
-    if not holdout:
-        yield parsed
-        return
-    held = below(parsed.texts[0].hashes(key_of("holdout")), holdout)
-    for chosen in (np.flatnonzero(~held), np.flatnonzero(held)):
-        if len(chosen) == len(held):
-            yield parsed  # not a copy, which matters for a very long document
-            continue
-        kept = [[column[i] for i in chosen.tolist()] for column in parsed.kept]
-        yield Parsed(parsed.indices[chosen], [texts.take(chosen) for texts in parsed.texts], kept)
-
-
-def _encode(settings: Sharding, records: Records, parsed: Parsed) -> Encoded:
-    encoded = Encoded([], [], [], records.lines[parsed.indices], parsed.kept)
-    for vocab, texts in zip(settings.vocabs, parsed.texts, strict=True):
-        ids, offsets = encode_block(vocab, texts)
-        encoded.ids.append(ids)
-        encoded.offsets.append(offsets)
-        encoded.unknown.append(0 if vocab.unk_id is None else _native.count(ids, vocab.unk_id))
-    return encoded
+    chosen = chosen_indices(records, item.first, job.read)
+    parsed = records.parse(chosen)
+    release_input(records, chosen)
+    encoded = settings.encoder.encode(records, parsed, settings.holdout)
+    faults = placed_faults(records, encoded.faults, settings.reading)
+    return _Tokenized(records.digest(), encoded.outputs, faults, parsed.matches, encoded.spelling_special)
 
 
 def _write_shard(settings: Sharding, job: CorpusJob, index: int, blocks: _ShardBlocks) -> Sharded:
-    dtypes, kept = [vocab.dtype.str for vocab in settings.vocabs], len(settings.reading.keep)
+    dtypes, kept = [vocab.dtype.str for vocab in settings.encoder.vocabs], len(settings.reading.keep)
     with ExitStack() as stack:
         writers = [
-            stack.enter_context(ShardWriter(folder, dtypes, kept, settings.token_arrays))
+            stack.enter_context(ShardWriter(folder, dtypes, kept, settings.encoder.token_arrays))
             for folder in settings.folders
         ]
         stretches = itertools.groupby(blocks.of_shard(index), lambda block: block.extent)

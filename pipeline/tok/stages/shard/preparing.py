@@ -5,7 +5,7 @@ A job's key is a digest of all that decides its shards, so finished work is foun
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -17,16 +17,12 @@ from tok.corpus.reading.jobs import ReadJob
 from tok.stages.driver.jobs import CorpusJob, JobList, JobRecord
 from tok.stages.driver.origin import Origin
 from tok.stages.driver.recipes import as_stored
+from tok.stages.shard.encoding.interface import RecordEncoder
 from tok.stages.shard.options import ShardOptions
 from tok.stages.shard.targets import claim_shards, committed_shards
 from tok.storage.folders.folder import Folder
 from tok.tokens.shards.manifest import Shard, ShardsManifest
-from tok.tokens.token_arrays import MASK, TokenRole
 from tok.vocab.stored import StoredVocab
-from tok.vocab.vocabulary import Vocab
-
-if TYPE_CHECKING:
-    from tok.chat.rendering.blocks import Chat
 
 KEY_VERSION = 1  # changing it would orphan all finished work
 
@@ -37,26 +33,20 @@ class ShardRequest:
 
     options: ShardOptions
     folder: Folder
-    vocabs: list[Vocab]  # by field
+    encoder: RecordEncoder
     split: str | None
     holdout: float  # of this split
     origin: Origin
-    chat: "Chat | None" = None
 
 
 class Sharding(msgspec.Struct, frozen=True):
     """The settings that the jobs of one split share."""
 
     reading: Reading
-    vocabs: list[Vocab]  # by field
+    encoder: RecordEncoder
     folders: list[Folder]  # a second one takes the held-out documents
     holdout: float
     force: bool
-    chat: "Chat | None" = None
-
-    @property
-    def token_arrays(self) -> list[TokenRole]:
-        return [MASK] if self.chat else []
 
 
 class Sharded(msgspec.Struct, frozen=True):
@@ -93,15 +83,15 @@ def prepare_splits(divider: Divider, request: ShardRequest) -> list[ShardJobs]:
 
 
 def _prepare_split(divider: Divider, request: ShardRequest, spec: str) -> ShardJobs:
-    options, reading = request.options, divider.corpus.reading
+    options, encoder, reading = request.options, request.encoder, divider.corpus.reading
     blank = _blank_manifest(divider, request, spec)
-    targets = [claim_shards(request.folder, blank, request.vocabs, request.origin, options)]
+    targets = [claim_shards(request.folder, blank, encoder.vocabs, request.origin, options)]
     if request.holdout:
         folder, held_out = (
             request.folder.sibling("validation"),
             msgspec.structs.replace(blank, split="validation"),
         )
-        targets.append(claim_shards(folder, held_out, request.vocabs, request.origin, options))
+        targets.append(claim_shards(folder, held_out, encoder.vocabs, request.origin, options))
     reads = replace(divider, cache=request.folder).select(spec, options.fraction, options.seed).jobs()
 
     # The folders share their jobs, whose keys hold the vocabularies' entries, so they share those too.
@@ -111,10 +101,10 @@ def _prepare_split(divider: Divider, request: ShardRequest, spec: str) -> ShardJ
     committed = list(map(committed_shards, targets))
     jobs = [
         CorpusJob.of(read, key, committed=_job_records(*(by_job.get(key, []) for by_job in committed)))
-        for read, key in zip(reads, _job_keys(blank.recipe, reads, stored), strict=True)
+        for read, key in zip(reads, _job_keys(blank.recipe, encoder, reads, stored), strict=True)
     ]
     folders = [target.folder for target in targets]
-    settings = Sharding(reading, request.vocabs, folders, request.holdout, options.force, request.chat)
+    settings = Sharding(reading, encoder, folders, request.holdout, options.force)
     return JobList(settings, jobs, targets, reading.skip_errors)
 
 
@@ -132,7 +122,7 @@ def _job_records(main: list[Shard], held_out: Sequence[Shard] = ()) -> list[JobR
 
 
 def _blank_manifest(divider: Divider, request: ShardRequest, spec: str) -> ShardsManifest:
-    corpus, first_source = divider.corpus, divider.corpus.sources[0]
+    corpus, first_source, encoder = divider.corpus, divider.corpus.sources[0], request.encoder
     recipe = {
         "split": spec.replace(" ", ""),
         "fraction": request.options.fraction,
@@ -141,27 +131,30 @@ def _blank_manifest(divider: Divider, request: ShardRequest, spec: str) -> Shard
         "shard_bytes": divider.shard_bytes,
         "paired": len(first_source.files) if first_source.partners else 0,
         "reading": corpus.reading.recipe(),
+        **encoder.recipe(),
     }
-    if request.chat:
-        recipe["chat"] = request.chat.recipe()
     sources = [source for name in divider.splits_of(spec) for source in corpus.splits[name]]
     return ShardsManifest(
         split=spec.replace(" ", ""),
         documents=0,
         tokens=0,
-        fields=list(request.chat.fields if request.chat else corpus.reading.names),
+        fields=list(encoder.fields),
         kept=list(corpus.reading.keep),
-        vocabs=[StoredVocab.of(vocab) for vocab in request.vocabs],
+        vocabs=[StoredVocab.of(vocab) for vocab in encoder.vocabs],
         recipe=as_stored(recipe),
         siblings={},
         inputs=[(file.name, file.size) for source in sources for file in source.files],
         shards=[],
-        token_arrays=[MASK] if request.chat else [],
+        token_arrays=list(encoder.token_arrays),
+        framed=encoder.framed,
+        may_cut=encoder.may_cut,
     )
 
 
-def _job_keys(recipe: dict[str, Any], reads: list[ReadJob], stored: list[StoredVocab]) -> list[str]:
+def _job_keys(
+    recipe: dict[str, Any], encoder: RecordEncoder, reads: list[ReadJob], stored: list[StoredVocab]
+) -> list[str]:
     base = digest(KEY_VERSION, recipe["reading"], [vocab.key() for vocab in stored], recipe["holdout"])
-    if "chat" in recipe:
-        base = digest(base, recipe["chat"])
+    for key in encoder.recipe():
+        base = digest(base, recipe[key])
     return [digest(base, read.identity()) for read in reads]

@@ -13,8 +13,8 @@ from tok.storage.places import Location, Place
 from tok.storage.store import MANIFEST, MANIFESTS, MARKER
 from tok.storage.stores import store_at
 
-FORMAT_VERSION = 2  # the newest; a folder is written in the oldest that can hold it
-KEYS_SINCE = {"token_arrays": 2}  # such a key is written only where it has a value
+FORMAT_VERSION = 3  # the newest; a folder is written in the oldest that can hold it
+KEYS_SINCE = {"token_arrays": 2, "framed": 3, "may_cut": 3}  # the format that a manifest with that key needs
 LARGE_BYTES = 1 << 20  # a larger manifest is mapped, not read
 COMMANDS = {
     "vocab": "tok vocab",
@@ -34,6 +34,14 @@ class Manifest(msgspec.Struct, kw_only=True):
 
     def all_files(self) -> Iterator[File]:
         raise NotImplementedError
+
+    def upgrade(self) -> None:
+        """Fill in what the format that it was read from does not state."""
+
+    def stored_values(self) -> dict[str, Any]:
+        """Return what its file holds, by key. A key of a later format is left out where its list is empty."""
+        values = msgspec.structs.asdict(self)
+        return {key: value for key, value in values.items() if key not in KEYS_SINCE or value != []}
 
     def list_siblings(self, fingerprints: dict[str, str]) -> None:
         """Those of the folders that hold its other splits, by split."""
@@ -62,8 +70,7 @@ def encode_manifest(manifest: Manifest) -> bytes:
             return b"[\n  " + b",\n  ".join(map(msgspec.json.encode, value)) + b"\n ]"
         return msgspec.json.encode(value)
 
-    own = msgspec.structs.asdict(manifest)
-    own = {key: value for key, value in own.items() if value or key not in KEYS_SINCE}
+    own = manifest.stored_values()
     fields = {"tok_format": max(KEYS_SINCE.get(key, 1) for key in own), "kind": manifest.KIND, **own}
     lines = (b' "%s": %s' % (key.encode(), value_lines(value)) for key, value in fields.items())
     return b"{\n" + b",\n".join(lines) + b"\n}\n"
@@ -145,7 +152,9 @@ def read_manifest(folder: Place, kind: type[M], found: Committed | None = None) 
             f"{folder} was written by `{COMMANDS[found.kind]}`, but a {kind.KIND} folder is needed here",
             f"Give the folder that {command} writes.",
         )
-    return _decode(folder, found.data, kind), found.fingerprint
+    manifest = _decode(folder, found.data, kind)
+    manifest.upgrade()
+    return manifest, found.fingerprint
 
 
 T = TypeVar("T")

@@ -50,8 +50,8 @@ class Placement:
     whether it has its own frame already, and so gets none here; a frame around each segment allows no such document.
     """
 
-    def __init__(self, lengths: Int64s, packing: Packing, frame: Frame, key: int, bare: Array) -> None:
-        self._gets_frame = ~bare
+    def __init__(self, lengths: Int64s, packing: Packing, frame: Frame, key: int, framed: Array) -> None:
+        self._gets_frame = ~framed
         self._frame, self._frames_segments = frame, packing.frame == "segment"
         self._lengths = lengths if self._frames_segments else lengths + frame.size * self._gets_frame
         self._strategy: _BestFit | _Concatenation

@@ -40,7 +40,7 @@ class Packed(FolderReader):
         self.packing = self.manifest.recipe
         self.frame = self.packing.frame_of(self.manifest.vocab)
         self.has_mask = MASK in self.manifest.token_arrays
-        self.framed = any(file.framed for file in self.manifest.files)  # some documents brought their frame
+        self.framed = any(file.framed for file in self.manifest.files)
         self.starts = offsets_of([file.rows for file in self.manifest.files])
 
     def __reduce__(self) -> tuple[Any, ...]:

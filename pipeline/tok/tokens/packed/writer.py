@@ -20,6 +20,7 @@ from tok.storage.folders.folder import Folder
 from tok.tokens.npy import ArrayWriter
 from tok.tokens.packed.manifest import PackedFile, Packing
 from tok.tokens.packed.placement import Placement, Segments
+from tok.tokens.shards.reader import ShardReader
 from tok.tokens.token_arrays import MASK, TOKEN_ARRAYS, TokenArray
 from tok.vocab.stored import StoredVocab
 
@@ -32,6 +33,7 @@ class Picked:
     """The documents of one packed file, and where their tokens lie."""
 
     sources: list[dict[str, Array]]  # each shard's ids and token arrays, by role
+    readers: list[ShardReader]  # the folder of each of those shards
     source_of: Int64s  # for each document, an index in `sources`
     starts: Int64s  # in that source's arrays
     lengths: Int64s
@@ -41,8 +43,9 @@ class Picked:
     dropped: int = 0
 
     @functools.cached_property
-    def is_conversation(self) -> Array:
-        return self.has(MASK)[self.source_of]
+    def framed(self) -> Array:
+        """For each document, whether it has its frame already."""
+        return np.array([reader.framed for reader in self.readers], bool)[self.source_of]
 
     def has(self, role: str) -> Array:
         """Return, for each source, whether it has the array of that role."""
@@ -97,7 +100,7 @@ def write_packed(
         documents=len(picked.lengths),
         cut=placement.documents_cut,
         files=files,
-        framed=int(np.count_nonzero(picked.is_conversation)),
+        framed=int(np.count_nonzero(picked.framed)),
         trained=trained,
         truncated=picked.truncated,
         dropped=picked.dropped,

@@ -15,6 +15,8 @@ from tok.storage.folders.manifest import Count, Manifest
 from tok.tokens.token_arrays import MASK, TokenRole
 from tok.vocab.stored import StoredVocab
 
+_NOT_STATED: Any = msgspec.UNSET  # cannot be written, so a stage that forgets to state a fact fails
+
 
 def field_role(role: str, field: int, fields: int) -> str:
     """Return the role of one field's array: "tokens" if it is the only field, and else such as "0.tokens"."""
@@ -80,6 +82,29 @@ class ShardsManifest(Manifest):
     inputs: list[tuple[str, int | None]]  # name and size
     shards: list[Shard]
     token_arrays: list[TokenRole] = []  # noqa: RUF012 - each field has these
+    framed: bool = (
+        _NOT_STATED  # whether its documents hold their special tokens already, and must get no more
+    )
+    may_cut: bool = (
+        _NOT_STATED  # whether a document may be split between rows, or lose its end, as a matter of course
+    )
+
+    def _implied_facts(self) -> dict[str, bool]:
+        """Return what a manifest means by not stating them: a mask stands for framed documents that stay whole."""
+        has_mask = MASK in self.token_arrays
+        return {"framed": has_mask, "may_cut": not has_mask}
+
+    def upgrade(self) -> None:
+        for name, implied in self._implied_facts().items():
+            if getattr(self, name) is _NOT_STATED:
+                setattr(self, name, implied)
+
+    def stored_values(self) -> dict[str, Any]:
+        """Return the values without the facts, where `upgrade` gives those back and so an older format will do."""
+        values, implied = super().stored_values(), self._implied_facts()
+        if all(values[name] == fact for name, fact in implied.items()):
+            return {name: value for name, value in values.items() if name not in implied}
+        return values
 
     @property
     def trained(self) -> int | None:

@@ -42,7 +42,7 @@ class ShardReader(FolderReader):
         super().__init__(path, fingerprint, pinned)
         self.fields = self.manifest.fields
         self.has_mask = MASK in self.manifest.token_arrays
-        self.framed, self.may_cut = self.has_mask, not self.has_mask
+        self.framed, self.may_cut = self.manifest.framed, self.manifest.may_cut
         self._field = field
         self._described: dict[int, dict[str, Stored]] = {}
         self._tokenizer_frames: dict[int, dict[str, str]] = {}
@@ -169,9 +169,6 @@ class ShardReader(FolderReader):
         for number, column in enumerate(shard.columns):
             kinds[column_role(number)] = column.dtype, (shard.documents,)
         return self._by_role(shard.files, kinds)
-
-    def role(self, role: str, field: int) -> str:
-        return field_role(role, field, len(self.fields))
 
     def stored(self, index: int, field: int, role: str) -> Stored:
         return self.arrays_of(index)[field_role(role, field, len(self.fields))]

@@ -1,8 +1,8 @@
 """From rendered conversations to ids, and to the mask of the tokens that overlap a trained span.
 
 The engines give no offsets, and a vocabulary may drop, add or change characters. So a place is measured in the
-pieces' own letters: those of all tokens before the last special token, and then those of the short stretch from
-that token to the place, which is encoded by itself. How the stretch is cut into pieces does not matter.
+pieces' own letters: those of all tokens before the last special token, and then those of the short span from
+that token to the place, which is encoded by itself. How that span is cut into tokens does not matter.
 """
 
 import functools
@@ -17,20 +17,23 @@ from tok.vocab.vocabulary import Vocab, definition_of, encode_block
 
 
 class MaskedIds(NamedTuple):
+    """The ids of a block of conversations, back to back, with their loss mask."""
+
     ids: Array
     offsets: Int64s
     mask: Array  # a byte for each token, 1 where it is trained on
 
 
-class _Pieces(NamedTuple):
-    """By id."""
+class _PieceTable(NamedTuple):
+    """What measuring needs to know of each piece, by id."""
 
-    letters: Array
+    letters: Array  # how many it has; at least 1
     is_special: Array
 
 
-def encode_conversations(vocab: Vocab, block: RenderedBlock) -> MaskedIds:
-    pieces = _pieces_of(vocab)
+def encode_with_mask(vocab: Vocab, block: RenderedBlock) -> MaskedIds:
+    """Return the ids of the conversations, with a mask that is 1 for each token that overlaps a trained span."""
+    pieces = _piece_table(vocab)
     ids, offsets = _encode(vocab, block, block.offsets[:-1], block.offsets[1:])
     letters = offsets_of(pieces.letters[ids])  # before each token
 
@@ -40,21 +43,27 @@ def encode_conversations(vocab: Vocab, block: RenderedBlock) -> MaskedIds:
     if len(special_tokens) == len(block.special):
         known_bytes = np.sort(np.concatenate((known_bytes, block.special[:, 0])))
         known_tokens = np.sort(np.concatenate((known_tokens, special_tokens)))
+
+    # Each edge of a trained span is measured in letters, from the last known place before it.
     edges = block.trained.ravel()
     known = np.searchsorted(known_bytes, edges, "right") - 1
-    stretch_ids, stretch_offsets = _encode(vocab, block, known_bytes[known], edges)
-    stretch_letters = np.diff(offsets_of(pieces.letters[stretch_ids])[stretch_offsets])
-    starts, ends = (letters[known_tokens[known]] + stretch_letters).reshape(-1, 2).T
+    lead_ids, lead_offsets = _encode(vocab, block, known_bytes[known], edges)
+    lead_letters = np.diff(offsets_of(pieces.letters[lead_ids])[lead_offsets])
+    starts, ends = (letters[known_tokens[known]] + lead_letters).reshape(-1, 2).T
 
+    # Each span takes the tokens that hold any of its letters, within its own conversation.
     conversation = np.searchsorted(block.offsets, block.trained[:, 0], "right") - 1
     bounds = np.stack((np.searchsorted(letters, starts, "right") - 1, np.searchsorted(letters, ends)), 1)
     bounds = bounds.clip(offsets[conversation, None], offsets[conversation + 1, None])
-    runs = np.diff(np.maximum.accumulate(bounds.ravel()), prepend=0, append=len(ids))
-    return MaskedIds(ids, offsets, np.repeat((np.arange(len(runs)) % 2).astype(np.uint8), runs))
+    run_lengths = np.diff(np.maximum.accumulate(bounds.ravel()), prepend=0, append=len(ids))
+    is_trained = (np.arange(len(run_lengths)) % 2).astype(
+        np.uint8
+    )  # the runs alternate, from an untrained one
+    return MaskedIds(ids, offsets, np.repeat(is_trained, run_lengths))
 
 
 def _encode(vocab: Vocab, block: RenderedBlock, starts: Int64s, ends: Int64s) -> tuple[Array, Int64s]:
-    """Each of those stretches of the block, with the special tokens that lie in it."""
+    """Return the ids and the offsets of those spans of the block, each encoded with the special tokens in it."""
     starts, ends = np.ascontiguousarray(starts), np.ascontiguousarray(ends)
     texts = Texts.from_plain(block.data, starts, ends)
     assert texts is not None
@@ -66,11 +75,11 @@ def _encode(vocab: Vocab, block: RenderedBlock, starts: Int64s, ends: Int64s) ->
 
 
 @functools.lru_cache(maxsize=4)
-def _pieces_of(vocab: Vocab) -> _Pieces:
+def _piece_table(vocab: Vocab) -> _PieceTable:
     spec = definition_of(vocab).file.spec
     prefix = spec.model.continuing_subword_prefix
     pieces = [piece.removeprefix(prefix) for piece in vocab.pieces] if prefix else vocab.pieces
     letters = np.fromiter(map(len, pieces), np.int32, len(pieces)).clip(1)
     is_special = np.zeros(len(pieces), bool)
     is_special[[index for index in vocab.special_ids if index != vocab.unk_id]] = True
-    return _Pieces(letters, is_special)
+    return _PieceTable(letters, is_special)

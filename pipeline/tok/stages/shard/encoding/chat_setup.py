@@ -1,4 +1,8 @@
-"""`tok shard --chat`, before any job runs: the layout, the template and the date are settled, and told."""
+"""Setting up `tok shard --chat`, before any job runs.
+
+The options, the vocabulary and the first records go in, and a `ConversationEncoder` comes out. The layout, the
+template and the date are settled here once and told to the user, so that all jobs agree on them.
+"""
 
 import datetime
 from collections.abc import Mapping
@@ -19,9 +23,9 @@ from tok.corpus.records import BadRecord
 from tok.corpus.selection.splits import Corpus
 from tok.stages.driver.drive import Run
 from tok.stages.driver.origin import manifest_of
+from tok.stages.shard.encoding.conversations import ConversationEncoder
 from tok.stages.shard.encoding.template_choice import find_template, parse_option
 from tok.stages.shard.options import ShardOptions
-from tok.stages.shard.preparing import ShardRequest
 from tok.storage.folders.folder import Folder
 from tok.storage.folders.notes import read_note
 from tok.tokens.shards.manifest import ShardsManifest
@@ -31,23 +35,24 @@ DATE_NOTE = "date.json"
 today = datetime.date.today
 
 
-def with_chat(request: ShardRequest, corpus: Corpus, run: Run) -> tuple[ShardRequest, Corpus]:
-    """Also returns the corpus to read from now on. The folder is claimed, to keep the date."""
-    (vocab,), asked, reporter = request.vocabs, request.options, run.reporter
-    template = _choose_template(vocab, asked, reporter)
-    _warn_of_missing_tokens(template, reporter)
-    template = _with_date(template, request.folder, run)
+def set_up_conversations(
+    options: ShardOptions, vocabs: list[Vocab], corpus: Corpus, folder: Folder, run: Run
+) -> tuple[ConversationEncoder, Corpus]:
+    """Return the encoder, and the corpus to read from now on. A template's date is noted in the folder."""
+    (vocab,), reporter = vocabs, run.reporter
+    template = _with_date(_choose_template(vocab, options, reporter), folder, run)
     corpus = replace(corpus, reading=msgspec.structs.replace(corpus.reading, whole_records=True))
-    selection, corpus = _find_selection(corpus, asked, reporter)
+    selection, corpus = _find_selection(corpus, options, reporter)
     chat = Chat(template, selection)
     _warn_of_end_token(chat, vocab, reporter)
-    if template.date and read_note(request.folder.path, DATE_NOTE, str) != template.date:
-        request.folder.claim(ShardsManifest, run.force)
-        request.folder.write_note(DATE_NOTE, template.date)
-    return replace(request, vocabs=[vocab] * len(chat.fields), chat=chat), corpus
+    if template.date and read_note(folder.path, DATE_NOTE, str) != template.date:
+        folder.claim(ShardsManifest, run.force)
+        folder.write_note(DATE_NOTE, template.date)
+    return ConversationEncoder(chat.fields, [vocab] * len(chat.fields), chat), corpus
 
 
 def _find_selection(corpus: Corpus, asked: ShardOptions, reporter: Reporter) -> tuple[ChatSelection, Corpus]:
+    """Return where the records hold their conversations, and the corpus with what was peeked at put back."""
     names, train_on = as_names(asked.field), asked.train_on
     require(
         (len(names) <= 1 or set(names) == set(PAIR)) and not any("=" in name for name in names),
@@ -73,7 +78,10 @@ def _find_selection(corpus: Corpus, asked: ShardOptions, reporter: Reporter) -> 
 
 
 def _keys_of_first_conversation(texts: list[str], shown: str) -> list[str]:
-    """Empty if no record can be read: the jobs then say why, and where."""
+    """Return the keys of the first record in a known layout, or raise if none has one.
+
+    If no record can even be read, the list is empty: the jobs then say why, and where.
+    """
     seen: dict[str, None] = {}
     for text in texts:
         try:
@@ -93,25 +101,23 @@ def _keys_of_first_conversation(texts: list[str], shown: str) -> list[str]:
 
 
 def _choose_template(vocab: Vocab, asked: ShardOptions, reporter: Reporter) -> ChatTemplate:
+    """Return the template, and warn of variables that it is given in vain or asks for in vain."""
     option = asked.chat_option
     options = dict(option) if isinstance(option, Mapping) else dict(map(parse_option, as_names(option)))
     template = find_template(vocab, asked.chat_template, msgspec.json.decode(msgspec.json.encode(options)))
     for name in options:
         if name != "date" and not template.reads(name):
             reporter.warn(f"--chat-option {name} does nothing: the chat template has no such variable")
-    return template
-
-
-def _warn_of_missing_tokens(template: ChatTemplate, reporter: Reporter) -> None:
     for role in ("bos", "eos"):
         if template.reads(f"{role}_token") and f"{role}_token" not in template.variables:
             reporter.warn(
                 f"the chat template asks for {role}_token, and the vocabulary names none; --{role} TOKEN does"
             )
+    return template
 
 
 def _with_date(template: ChatTemplate, folder: Folder, run: Run) -> ChatTemplate:
-    """The one that was given, or that the folder was begun with, or today's."""
+    """Return the template with its date: the one that was given, or that the folder was begun with, or today's."""
     if not template.prints_date:
         return replace(template, date=None)
     if template.date is not None:
@@ -131,6 +137,7 @@ def _with_date(template: ChatTemplate, folder: Folder, run: Run) -> ChatTemplate
 
 
 def _warn_of_end_token(chat: Chat, vocab: Vocab, reporter: Reporter) -> None:
+    """Warn if the token that ends the assistant's turn is not the one at which generation stops."""
     habits = probe_within_limits(chat.template.shown, usual_habits, chat)
     eos = vocab.roles.get("eos")
     if not habits.header and not habits.closings:

@@ -1,0 +1,50 @@
+"""The one way in which a block of records becomes ids.
+
+Parsed records go in, and what the shards store of them comes out. An encoder also states all that the rest of tok
+must know of its documents, so the stage stores those facts without asking what kind of record it has.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+from tok import _native
+from tok.base.arrays import Array
+from tok.corpus.records import Fault, Parsed, Records
+from tok.tokens.shards.writer import Encoded
+from tok.tokens.token_arrays import TokenRole
+from tok.vocab.vocabulary import Vocab
+
+
+class EncodedRecords(NamedTuple):
+    """What an encoder makes of one block."""
+
+    outputs: list[Encoded]  # for the main folder and, with a holdout, for the held-out one
+    faults: Sequence[Fault]  # in order: the records that could not be parsed, or could not be encoded
+    spelling_special: int = 0  # documents that spell a special token which stays text, to warn of
+
+
+@dataclass(frozen=True)
+class RecordEncoder:
+    """A way to turn one kind of record into ids. It pickles, so that jobs can carry it."""
+
+    fields: Sequence[str]  # the names under which its documents are stored
+    vocabs: list[Vocab]  # by field
+
+    # The manifest's facts about its documents; ShardsManifest says what each means.
+    framed: ClassVar[bool]
+    may_cut: ClassVar[bool]
+    token_arrays: ClassVar[tuple[TokenRole, ...]] = ()
+
+    def recipe(self) -> dict[str, Any]:
+        """Return the entries that it adds to the folder's recipe. They are part of each job's key too."""
+        return {}
+
+    def encode(self, records: Records, parsed: Parsed, holdout: float) -> EncodedRecords:
+        """Return the documents of those records that were parsed, with the share `holdout` set apart."""
+        raise NotImplementedError
+
+    def count_unknown(self, ids: list[Array]) -> list[int]:
+        """Return the number of unknown tokens among each field's ids."""
+        pairs = zip(self.vocabs, ids, strict=True)
+        return [0 if vocab.unk_id is None else _native.count(own, vocab.unk_id) for vocab, own in pairs]
