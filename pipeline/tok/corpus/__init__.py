@@ -1,1 +1,1 @@
-"""From inputs to blocks of numbered documents."""
+"""Reading a corpus: files, URLs, pipes or tables go in, and blocks of numbered records come out."""

@@ -47,60 +47,65 @@ EXAMPLES = (
 )
 
 
-class Outcome(enum.IntEnum):
+class Answer(enum.IntEnum):
+    """Whether a value meets a condition. With several operands, the later of NO, LACKING and UNCLEAR wins."""
+
     NO = 0
     YES = 1
     LACKING = 2  # the record has no value there
     UNCLEAR = 3  # it has one that might match, if it were spelled otherwise
 
 
-NO, YES, LACKING, UNCLEAR = Outcome  # for the loop over values, to which an enum's attributes are slow
+NO, YES, LACKING, UNCLEAR = Answer  # an enum's attributes are too slow for the loop over values
 
 
-class Literal(msgspec.Struct, frozen=True, array_like=True):
+class Operand(msgspec.Struct, frozen=True, array_like=True):
+    """A value on the right of a condition, as the user typed it."""
+
     text: str
     number: int | float | None  # None if it is not one, or was quoted
 
 
 class Condition(msgspec.Struct, frozen=True, array_like=True):
+    """One --where: a field, a comparison, and what the field is compared with."""
+
     field: str
     sign: str  # one of COMPARISONS, or "in"
-    literals: tuple[Literal, ...]
+    operands: tuple[Operand, ...]
 
     def __str__(self) -> str:
         """Return it as --where takes it."""
-        values = (
-            _quoted(literal.text) if literal.number is None else literal.text for literal in self.literals
-        )
+        values = [_quoted(each.text) if each.number is None else each.text for each in self.operands]
         return f"{_quoted(self.field)} {self.sign} {','.join(values)}"
 
-    def test(self, value: object) -> Outcome:
+    def test(self, value: object) -> Answer:
         if value is None or (isinstance(value, float) and math.isnan(value)):  # NaN is pandas' null
             return LACKING
         compare = COMPARISONS["==" if self.sign == "in" else self.sign]
         outcome = NO
-        for literal in self.literals:
-            if pair := _comparable(value, literal):
+        for operand in self.operands:
+            if pair := _comparable(value, operand):
                 if compare(*pair):
                     return YES
             else:
-                outcome = max(outcome, self._of_another_kind(value, literal))
+                outcome = max(outcome, self._of_another_kind(value, operand))
         return outcome
 
-    def _of_another_kind(self, value: object, literal: Literal) -> Outcome:
-        """For a value that is not the number, date or text that the literal is."""
+    def _of_another_kind(self, value: object, operand: Operand) -> Answer:
+        """Return the answer for a value that is not of the operand's kind: a number, a date or text."""
         if isinstance(value, bytes):
             value = value.decode(errors="replace")
         if isinstance(value, list | dict):
             return UNCLEAR
-        is_about_truth = _is_truth(literal.text) or _is_truth(str(value))
+        is_about_truth = _is_truth(operand.text) or _is_truth(str(value))
         if is_about_truth and re.fullmatch(TRUTH, str(value)):  # such as `yes` or 1 against true
             return UNCLEAR
         if isinstance(value, str):
             if re.fullmatch(MISSING, value):
                 return LACKING
-            is_date = literal.number is None
-            if re.match(LOCAL_DATE, value) if is_date else re.fullmatch(LOCAL_NUMBER, value[:101]):
+            if operand.number is None and re.match(LOCAL_DATE, value):
+                return UNCLEAR
+            if operand.number is not None and re.fullmatch(LOCAL_NUMBER, value[:101]):
                 return UNCLEAR
         if self.sign == "!=":
             return YES
@@ -108,8 +113,8 @@ class Condition(msgspec.Struct, frozen=True, array_like=True):
 
     def why_unclear(self, value: object) -> tuple[str, str]:
         """Return the cause and the advice for a bad record."""
-        first = self.literals[0]
-        wanted = ",".join(literal.text for literal in self.literals)
+        first = self.operands[0]
+        wanted = ",".join(operand.text for operand in self.operands)
         if isinstance(value, list | dict):
             inner = next(iter(value), 0) if isinstance(value, dict) else 0
             mend = f"Name one value in it, such as {self.field}.{inner}"
@@ -133,7 +138,7 @@ def _quoted(text: str) -> str:
 
 
 def parse_conditions(texts: Sequence[str]) -> tuple[Condition, ...]:
-    """In an order of their own, so that a recipe does not depend on how they were typed."""
+    """Return the conditions in a fixed order, so that a recipe does not depend on how they were typed."""
     return tuple(sorted(set(map(_parse, texts)), key=msgspec.json.encode))
 
 
@@ -150,8 +155,8 @@ def _parse(text: str) -> Condition:
         )
     if sign in ("<", "<=", ">", ">="):
         _check_bound(text, right)
-    literals = [Literal(item, _number(item)) if item in bare else Literal(item[1:-1], None) for item in items]
-    return Condition(field[1:-1] if re.fullmatch(QUOTED, field) else field, sign, tuple(literals))
+    operands = [Operand(item, _number(item)) if item in bare else Operand(item[1:-1], None) for item in items]
+    return Condition(field[1:-1] if re.fullmatch(QUOTED, field) else field, sign, tuple(operands))
 
 
 def _check_bound(text: str, bound: str) -> None:
@@ -166,7 +171,7 @@ def _check_bound(text: str, bound: str) -> None:
 
 
 def _items(text: str) -> list[str]:
-    """Empty if it is not a list."""
+    """Return the items on the right of `in`, or none if they are not a list."""
     if text[0] + text[-1] in ("()", "[]"):
         text = text[1:-1].strip()
     items, at = [], 0
@@ -199,41 +204,41 @@ def _moment(iso: str) -> str:
     return MIDNIGHT.sub("", f"{iso[:10]}T{iso[11:]}") if iso[10:11] in (" ", "T") else iso
 
 
-def _comparable(value: object, literal: Literal) -> tuple[Any, Any] | None:
-    """Both as numbers, if the literal is one, or else both as text. None if the value cannot be that."""
+def _comparable(value: object, operand: Operand) -> tuple[Any, Any] | None:
+    """Return both as numbers if the operand is one, or else both as text. Return None if the value cannot be that."""
     if isinstance(value, str):
-        if literal.number is not None:
+        if operand.number is not None:
             number = _number(value[:101])
             if number is None and re.fullmatch(INFINITE, value):
                 number = float(value)
-            return None if number is None else (number, literal.number)
-        if literal.text.lower() in ("true", "false"):  # a table spells them in any case
-            return (value.strip().lower(), literal.text.lower()) if _is_truth(value) else None
-        if _is_date(literal.text):
-            return (_moment(value), _moment(literal.text)) if ISO_DATE.match(value) else None
-        return value, literal.text
-    if isinstance(value, bool) and literal.number is None:
-        return str(value).lower(), literal.text.lower()
+            return None if number is None else (number, operand.number)
+        if operand.text.lower() in ("true", "false"):  # a table spells them in any case
+            return (value.strip().lower(), operand.text.lower()) if _is_truth(value) else None
+        if _is_date(operand.text):
+            return (_moment(value), _moment(operand.text)) if ISO_DATE.match(value) else None
+        return value, operand.text
+    if isinstance(value, bool) and operand.number is None:
+        return str(value).lower(), operand.text.lower()
     if isinstance(value, int | float):
-        return None if literal.number is None else (value, literal.number)
+        return None if operand.number is None else (value, operand.number)
     if isinstance(value, decimal.Decimal):
-        return _comparable(str(value), literal)
+        return _comparable(str(value), operand)
     if getattr(value, "ndim", None) == 0:  # numpy's scalars
-        return _comparable(value.item(), literal)  # type: ignore[attr-defined]
+        return _comparable(value.item(), operand)  # type: ignore[attr-defined]
     if isinstance(value, bytes):
-        return _comparable(value.decode(errors="replace"), literal)
+        return _comparable(value.decode(errors="replace"), operand)
     if isinstance(value, datetime.date):
-        return _moment(value.isoformat()), _moment(literal.text)
+        return _moment(value.isoformat()), _moment(operand.text)
     return None
 
 
 class Matches(msgspec.Struct, frozen=True):
-    """What the conditions made of some records."""
+    """How many of some records met the conditions, and how many lacked a field."""
 
     records: int = 0
     matched: int = 0
-    lacking: dict[str, int] = {}  # by field: the records with no value for it
-    names: tuple[str, ...] = ()  # the fields of the first of those
+    lacking: dict[str, int] = {}  # for each field, the number of records with no value for it
+    names: tuple[str, ...] = ()  # the fields that the first such record does have
 
     def __add__(self, other: "Matches | None") -> "Matches":
         if other is None:

@@ -1,4 +1,8 @@
-"""Finding the wanted fields in a record or among a table's columns."""
+"""Finding a field in a record, or among a table's columns.
+
+The name that the user typed goes in, and a path of keys and indices comes out. An exact name wins over one in
+another letter case, and a name wins over a number.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,18 +14,18 @@ FieldPath = tuple[str | int, ...]  # keys of objects, indices of lists
 
 
 def match_name(wanted: str, names: Sequence[str]) -> int | None:
-    """The index of the exact name, else of the one that differs only in letter case or outer spaces."""
-    folded = wanted.strip().casefold()
-    matches = [i for i, name in enumerate(names) if name == wanted] or [
-        i for i, name in enumerate(names) if name.strip().strip("\ufeff").casefold() == folded
-    ]
+    """Return the index of the exact name, or else of the one that differs only in letter case or outer spaces."""
+    matches = [i for i, name in enumerate(names) if name == wanted]
+    if not matches:
+        folded = wanted.strip().casefold()
+        matches = [i for i, name in enumerate(names) if name.strip().strip("\ufeff").casefold() == folded]
     if len(matches) > 1:
         raise AmbiguousField(wanted, [names[i] for i in matches])
     return matches[0] if matches else None
 
 
 def match_column(wanted: str, names: Sequence[str]) -> int | None:
-    """By name, else by number, from 1."""
+    """Return the index of a column that is given by its name, or else by its number from 1."""
     index = match_name(wanted, names)
     if index is None and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
@@ -34,17 +38,24 @@ class AmbiguousField(Exception):
 
 
 def find_path(wanted: str, record: Any, top: bool = True) -> FieldPath | None:
-    """`meta.body` leads into objects, and `turns.0` into a list, from 0 as in jq."""
+    """Return the path to a field, or None. `meta.body` leads into an object, and `turns.0` into a list.
+
+    A number at the top is a column's, and counts from 1. Further in, it counts from 0 as in jq.
+    """
     if isinstance(record, list):
         head, _, rest = wanted.partition(".")
-        if not head.isdecimal() or not 0 <= (index := int(head) - top) < len(record):
+        if not head.isdecimal():
+            return None
+        index = int(head) - 1 if top else int(head)
+        if not 0 <= index < len(record):
             return None
         inner = find_path(rest, record[index], False) if rest else ()
         return None if inner is None else (index, *inner)
     if not isinstance(record, dict):
         return None
     names = list(record)
-    if (found := (match_column if top else match_name)(wanted, names)) is not None:
+    found = match_column(wanted, names) if top else match_name(wanted, names)
+    if found is not None:
         return (names[found],)
     for dot in (i for i, character in enumerate(wanted) if character == "."):
         found = match_name(wanted[:dot], names)
@@ -53,7 +64,19 @@ def find_path(wanted: str, record: Any, top: bool = True) -> FieldPath | None:
     return None
 
 
+def follow(record: Any, path: FieldPath | None) -> Any:
+    """Return the value at that path. Raise LookupError or TypeError if there is none."""
+    if path is None:
+        raise LookupError
+    for step in path:
+        if isinstance(record, str):
+            raise TypeError
+        record = record[step]
+    return record
+
+
 def text_paths(record: Any, above: FieldPath = (), depth: int = 4) -> list[FieldPath]:
+    """Return the path of each string in a record and its nested objects, but not in its lists."""
     if isinstance(record, str | bytes):
         return [above]
     if not isinstance(record, dict) or not depth:
@@ -62,9 +85,11 @@ def text_paths(record: Any, above: FieldPath = (), depth: int = 4) -> list[Field
 
 
 def all_names(record: Any, depth: int = 4) -> list[str]:
-    """Its fields' names, with those of nested objects in place of the objects' own."""
+    """Return the names of a record's fields. A nested object gives those of its own fields, such as `meta.lang`."""
+    if not isinstance(record, dict) or not depth:
+        return []
     names = []
-    for key, value in record.items() if isinstance(record, dict) and depth else ():
+    for key, value in record.items():
         names += [f"{key}.{inner}" for inner in all_names(value, depth - 1)] or [str(key)]
     return names
 

@@ -1,4 +1,8 @@
-"""What the readers inferred, said once for the whole corpus."""
+"""Telling the user what the readers inferred.
+
+Each chunk carries what was inferred for its file. Those findings are gathered from every thread, so that each is said
+once for the whole corpus.
+"""
 
 import threading
 from typing import NamedTuple
@@ -10,13 +14,15 @@ MOST_DOUBTS = 3
 
 
 class Finding(NamedTuple):
-    """How one file was read, where no option said."""
+    """What a reader inferred about one file, since no option said."""
 
-    field: str = ""  # that its texts come from
+    field: str = ""  # the field that its texts come from
     doubt: str = ""  # what else it might have meant, and the flag that says so
 
 
 class Findings:
+    """The findings of one corpus so far. It reports each new one."""
+
     def __init__(self, reporter: Reporter | None = None) -> None:
         self._reporter = reporter or Reporter()
         self._lock = threading.Lock()
@@ -24,7 +30,7 @@ class Findings:
         self._doubts: set[str] = set()
 
     def __reduce__(self) -> tuple[type["Findings"], tuple[()]]:
-        """On another machine nobody listens, so the divider asks for a cluster's findings in a pass of their own."""
+        """Pickle as an empty one. Nobody listens on another machine, so `Divider` surveys a cluster's files itself."""
         return Findings, ()
 
     def add(self, shown: str, finding: Finding) -> None:

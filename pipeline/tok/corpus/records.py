@@ -1,4 +1,8 @@
-"""The one interface of every format: a stretch of records that is counted first and parsed on demand."""
+"""What every format's reader gives: chunks of records that are counted at once and parsed on demand.
+
+So a slice or a sample parses only the records that it takes. Each format has a quick way to parse many records, and
+falls back on `parse_each`, which names the bad ones.
+"""
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
@@ -17,7 +21,7 @@ from tok.corpus.options import Reading
 
 BLOCK_BYTES = 1 << 20
 HUGE_BYTES = 4 << 20  # a block this large holds a very long document
-UNREADABLE = object()
+UNREADABLE = object()  # stands for a record that could not be decoded
 MEND = "Mend the record, or pass --on-error skip to leave bad records out."
 NAME_ENCODING = (
     "Name the file's encoding with --encoding (such as cp1252 or utf-16), or pass --on-error skip."
@@ -25,6 +29,8 @@ NAME_ENCODING = (
 
 
 class BadRecord(Exception):
+    """A record cannot be used. Whoever catches this knows its place."""
+
     def __init__(self, cause: str, advice: str = MEND) -> None:
         super().__init__(cause, advice)
         self.cause = cause
@@ -32,14 +38,18 @@ class BadRecord(Exception):
 
 
 class Fault(NamedTuple):
+    """A bad record of a chunk, and what is wrong with it."""
+
     record: int  # its index among the records
     cause: str
     advice: str
     file: int = 0  # which of the paired files
-    line: int = 0  # from the start of the stretch; see Records.placed
+    line: int = 0  # from the start of the chunk; see Records.placed
 
 
 class Parsed(NamedTuple):
+    """The values of some records of a chunk, and the faults of the bad ones among them."""
+
     indices: Int64s  # of the records that were good
     texts: list[Texts]  # for each field
     kept: Sequence[list[Any]] = ()  # for each kept column
@@ -50,31 +60,33 @@ class Parsed(NamedTuple):
 class Found(NamedTuple):
     """What some records have in the fields that --where names."""
 
-    values: list[
-        list[Any]
-    ]  # by condition; None where a record lacks the field, and UNREADABLE for a bad record
+    # A list for each condition. It has None where a record lacks the field, and UNREADABLE for a bad record.
+    values: list[list[Any]]
     names: Callable[[int], list[str]]  # all the fields of the nth of these records
 
 
 class Records(NamedTuple):
-    lines: Int64s  # where each record starts, from 0 at the start of this stretch
+    """The records of a loaded chunk. They have been counted, and its functions parse any of them."""
+
+    lines: Int64s  # where each record starts, from 0 at the start of the chunk
     line_count: int
     size: int  # bytes of input
-    parse: Callable[[Int64s], Parsed]  # the records with those indices
+    parse: Callable[[Int64s], Parsed]  # parses the records with those indices
     digest: Callable[[], str]  # changes with anything that parse could return
     finding: Finding | None = None
     lookup: Callable[[Int64s], Found] | None = None  # None in a format that has no fields
     release: Callable[[], None] | None = None  # frees the input; after it, no record can be parsed
-    # Some good records with all their fields: JSON Lines, or pyarrow's batch. None where the texts are all there is.
+    # It gives good records with all their fields, as JSON Lines or pyarrow's batch. None if they are only texts.
     whole: Callable[[Int64s], Any] | None = None
-    parse_any: Callable[[Int64s], Parsed] | None = None  # with --where: as `parse` would without it
+    parse_any: Callable[[Int64s], Parsed] | None = None  # with --where, it parses those that do not match too
 
     def placed(self, fault: Fault) -> Fault:
+        """Return the fault with its record's line."""
         return fault._replace(line=int(self.lines[fault.record]))
 
 
 def releasable(records: Records, data: memoryview) -> Records:
-    """Lets a very long document's input go before it is tokenized. `data` must be the only view of it."""
+    """Return records that can free a very long document's input before it is tokenized. `data` must be its only view."""
     if len(data) < HUGE_BYTES:
         return records
     digest = functools.cache(records.digest)
@@ -91,7 +103,7 @@ def releasable(records: Records, data: memoryview) -> Records:
 
 
 class Chunk(NamedTuple):
-    """Records that any thread may load."""
+    """About a megabyte of records, which any thread may load."""
 
     load: Callable[[], Records]
     ends_shard: bool = False
@@ -100,11 +112,12 @@ class Chunk(NamedTuple):
 
 
 def ready(records: Records, ends_shard: bool = False, urgent: bool = False) -> Chunk:
+    """Return a chunk of records that are loaded already."""
     return Chunk(lambda: records, ends_shard, urgent, records.size)
 
 
 class Budget:
-    """Sizes a stream's chunks so that one ends at the first record's end past each shard's size."""
+    """The bytes left in a stream's current shard. Readers size their chunks by it, so a shard ends with a chunk."""
 
     def __init__(self, shard_bytes: int, live: bool = False) -> None:
         self.shard_bytes = self._left = shard_bytes
@@ -112,10 +125,11 @@ class Budget:
 
     @property
     def wanted(self) -> int:
+        """Return the size of the next chunk, which goes on from there to the end of a record."""
         return min(BLOCK_BYTES, self._left)
 
     def spend(self, size: int) -> bool:
-        """Whether these bytes end a shard."""
+        """Count a chunk's bytes, and tell whether it ends a shard."""
         self._left -= size
         if self._left > 0:
             return False
@@ -131,7 +145,7 @@ def too_large(where: str, reading: Reading, what: str = "a document", advice: st
 
 
 def texts_of(documents: Sequence[bytes]) -> Texts:
-    """From what is known to be UTF-8."""
+    """Return the core's texts for documents that are known to be UTF-8."""
     offsets = offsets_of(list(map(len, documents)))
     texts = Texts.from_plain(b"".join(documents), offsets[:-1], offsets[1:])
     assert texts is not None
@@ -149,24 +163,21 @@ def decoded(data: bytes | bytearray, reading: Reading) -> str:
 
 
 def kind_of(value: object) -> str:
+    """Return the words for a value's type in a message, such as "a number"."""
     kinds = {type(None): "null", bool: "true or false", int: "a number", float: "a number", dict: "an object"}
     return kinds.get(type(value), "text" if isinstance(value, str) else f"a {type(value).__name__}")
 
 
 def parse_each(indices: Int64s, values_of: Callable[[int], Iterable[Any]], reading: Reading) -> Parsed:
-    """The careful path, a record at a time. values_of gives a record's fields, then its kept columns."""
+    """Parse records one at a time, with a fault for each bad one. `values_of` gives the fields, then the kept columns."""
     names = reading.names
     good, faults = [], []
     columns: list[list[Any]] = [[] for _ in (*names, *reading.keep)]
     for index in indices.tolist():
         try:
             values = list(values_of(index))
-            row: list[object] = [
-                _as_text(name, value, reading) for name, value in zip(names, values, strict=False)
-            ]
-            row += [
-                as_kept(name, value) for name, value in zip(reading.keep, values[len(names) :], strict=True)
-            ]
+            row: list[object] = [_as_text(n, value, reading) for n, value in zip(names, values, strict=False)]
+            row += [as_kept(n, value) for n, value in zip(reading.keep, values[len(names) :], strict=True)]
         except BadRecord as bad:
             faults.append(Fault(index, bad.cause, bad.advice))
             continue
@@ -192,12 +203,13 @@ def _as_text(name: str, value: object, reading: Reading) -> bytes:
 
 
 def as_kept(name: str, value: object) -> object:
+    """Return the value of a kept column, after checking that it is a number or a label."""
     if not isinstance(value, str | int | float):
         raise BadRecord(f"the kept column {name!r} is {kind_of(value)}, not a number or a label")
     if isinstance(value, str) and not value.strip():
         raise BadRecord(f"the kept column {name!r} is empty")
     if isinstance(value, str) and not value.isprintable():
-        _as_text(name, value, Reading(fields=(name,)))
+        _as_text(name, value, Reading(fields=(name,)))  # which refuses a lone surrogate
     return value
 
 
@@ -206,7 +218,7 @@ def as_json_lines(records: Iterable[object]) -> bytes:
 
 
 def as_json(record: object) -> bytes:
-    """A whole record, as the text that stands for it."""
+    """Return a whole record as JSON, which is the text that stands for it."""
     try:
         return msgspec.json.encode(record, enc_hook=lambda value: value.tolist())
     except (AttributeError, TypeError, UnicodeEncodeError, RecursionError) as error:

@@ -113,6 +113,13 @@ def test_a_bad_record_is_named(name, bad, message):
         imported(name, shard_size=100)
 
 
+def test_a_bad_id_is_placed_in_its_record_after_padding_is_dropped():
+    masks = ([0, 0, 0], [1, 0, 0], [0, 0, 0], [0, 1, 1])
+    save("x.jsonl", [{"input_ids": [5, 99, 6], "attention_mask": mask} for mask in masks])
+    with pytest.raises(tok.TokError, match=r"x\.jsonl:4: 99 is not an id"):
+        imported("x.jsonl")
+
+
 @pytest.mark.parametrize("name", ["x.jsonl", "x.parquet", "x.arrow"])
 def test_a_wrong_or_cut_file(name):
     with pytest.raises(tok.TokError, match="no list 'input_ids': its lists are 'tokens'"):

@@ -1,1 +1,1 @@
-"""From bytes to records: a reader for each format. ../format_table.py lists them."""
+"""The readers, which turn a source's bytes into records. There is one for each format in ../format_table.py."""

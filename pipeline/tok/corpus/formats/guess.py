@@ -1,6 +1,7 @@
 """Choosing the text when no field is named `text` and --field is not given.
 
-The only text field is taken, unless a file's first records show that it is not their text. Every format asks here.
+The only text field is taken, unless a file's first records show that it is not their text. Every format's reader
+comes here, so they all choose alike.
 """
 
 import collections
@@ -39,7 +40,10 @@ def guess_field(
     names: Sequence[str],
     is_json: bool = False,
 ) -> FieldPath:
-    """The only candidate. `sample` has the first records, and `names` all that --field could be given."""
+    """Return the only candidate, or refuse if there are several, or if it does not seem to hold the text.
+
+    `sample` has the first records, and `names` all that --field could be given.
+    """
     sizes = _text_sizes(sample)
     reason = _objection(candidates[0], sample, sizes) if len(candidates) == 1 else "no single text field"
     if reason is None:
@@ -53,7 +57,7 @@ def guess_field(
 
 
 def other_way_in(sample: Sequence[Any], names: Sequence[str], is_json: bool) -> str | None:
-    """Advice for records that are conversations, or that wrap other records."""
+    """Return advice if the records are conversations, or wrap other records."""
     folded = {str(name).strip().casefold() for name in names}
     if any(fields <= folded for fields in CONVERSATIONS):
         return (
@@ -72,7 +76,7 @@ def _wrapped_texts(sample: Sequence[Any], sizes: collections.Counter[FieldPath])
     for path, _ in sizes.most_common():
         if 0 not in path[1:]:
             continue
-        array, *in_element = path[path.index(0) - 1], *path[path.index(0) + 1 :]
+        array, in_element = path[path.index(0) - 1], path[path.index(0) + 1 :]
         has_text_field = [str(key).casefold() for key in in_element] == [DEFAULT_FIELD]
         if has_text_field or (in_element and len(sample) == 1) or re.fullmatch(NAMES_RECORDS, str(array)):
             return path
@@ -80,6 +84,7 @@ def _wrapped_texts(sample: Sequence[Any], sizes: collections.Counter[FieldPath])
 
 
 def _objection(path: FieldPath, sample: Sequence[Any], sizes: collections.Counter[FieldPath]) -> str | None:
+    """Return the reason why that field does not seem to hold the text, if there is one."""
     name = dotted(path)
     in_lists = collections.Counter({other: size for other, size in sizes.items() if 0 in other})
     if in_lists.total() > sizes[path]:
@@ -111,7 +116,7 @@ def _text_sizes(sample: Sequence[Any]) -> collections.Counter[FieldPath]:
 
 
 def _texts(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, str | bytes]]:
-    """Every string with its path, in which 0 stands for any element of a list."""
+    """Yield every string with its path, in which 0 stands for any element of a list."""
     if isinstance(value, str | bytes):
         yield path, value
     elif len(path) > 8:

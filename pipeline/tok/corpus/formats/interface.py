@@ -17,7 +17,7 @@ from tok.corpus.sources.source import Source
 # Given a table's schema, and a function that reads the first rows of some columns, it returns what the caller wants
 # of the table. The `names` of that are the columns to read, or None for all.
 ChooseColumns = Callable[[Any, Callable[[list[str]], Any]], Any]
-Batches = Generator[
+TableBatches = Generator[
     tuple[Any, Any], None, None
 ]  # pyarrow's batches, each with what was chosen for its schema
 
@@ -47,7 +47,7 @@ class FormatReader(msgspec.Struct, frozen=True):
         None  # an extent's records, where an index has their number
     )
     # A columnar format also gives its rows undecoded, for a caller that wants other values than text.
-    batches: Callable[[Extent, Reading, ChooseColumns], Batches] | None = None
+    batches: Callable[[Extent, Reading, ChooseColumns], TableBatches] | None = None
     compresses: bool = False  # its files are much smaller than their text
 
 

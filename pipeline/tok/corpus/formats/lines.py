@@ -1,4 +1,8 @@
-"""Cutting bytes into blocks of whole lines. A line ends at LF, CRLF or CR, and nowhere else."""
+"""Cutting a source's bytes into blocks of whole lines, and a block into its lines.
+
+A line ends at LF, CRLF or CR, and nowhere else. It belongs to the range of bytes in which it begins, so the ranges of
+a plain file can be read in any order and give each line once.
+"""
 
 import codecs
 import re
@@ -20,7 +24,7 @@ from tok.corpus.sources.compression import UncopiedStream
 from tok.corpus.sources.ranges import ReadAhead
 from tok.corpus.sources.source import Oversized, Source
 
-SLACK_BYTES = 1 << 15  # read past a block's end, in the hope of finding its last line's
+SLACK_BYTES = 1 << 15  # read past a block's end, which usually finds the end of its last line
 PARAGRAPH_END = re.compile(rb"(?:\r\n|\n|\r(?!\n))[ \t\v\f]*(?:\r\n|\n|\r(?=[^\n]))")
 NOT_BLANK = re.compile(rb"\S")
 FILLED_LINE = re.compile(rb"\S[^\r\n]*")
@@ -28,25 +32,29 @@ INNER_BOM = re.compile(rb"(?<![^\r\n])(?:\xef\xbb\xbf)+")
 
 
 class LineBlock(NamedTuple):
+    """Some whole lines of a stream. The flags are those of the `Chunk` that is made of it."""
+
     data: memoryview
     ends_shard: bool = False
     urgent: bool = False
 
 
 class Lines(NamedTuple):
+    """A block of bytes, and where each of its lines starts and ends."""
+
     data: memoryview
     starts: Int64s
     ends: Int64s
     numbers: Int64s  # from 0, counting the blank lines that were left out
-    total: int
-    holds_cr: bool = False  # a lone one, as text
+    total: int  # with those blank lines
+    digest_suffix: str = ""  # marks bytes that were cut in another way than usual, and so give other records
 
     def digest(self) -> str:
-        return checksum(self.data) + ("+cr" if self.holds_cr else "")
+        return checksum(self.data) + self.digest_suffix
 
 
 def lines_of(data: memoryview, reading: Reading, keep_blank: bool) -> Lines:
-    """A block's lines, without the byte order marks that `cat` leaves at the start of some."""
+    """Return a block's lines, without the byte order marks that `cat` leaves at the start of some."""
     lines = split_lines(data, keep_blank, reading.keep_cr)
     if _may_have_marks(lines) and INNER_BOM.search(data):
         unmarked = INNER_BOM.sub(b"", data)
@@ -66,7 +74,7 @@ def _may_have_marks(lines: Lines) -> bool:
 
 
 def split_lines(data: memoryview, keep_blank: bool, keep_cr: bool) -> Lines:
-    """`keep_cr` is for paired files, and needs `keep_blank`."""
+    """Return a block's lines. With `keep_cr`, which needs `keep_blank`, a lone CR is text and does not end one."""
     lines = Lines(data, *_native.split_lines(data, keep_blank))
     if not keep_cr:
         return lines
@@ -74,11 +82,11 @@ def split_lines(data: memoryview, keep_blank: bool, keep_cr: bool) -> Lines:
     if after_feed.all():
         return lines
     starts, ends = lines.starts[np.append(True, after_feed)], lines.ends[np.append(after_feed, True)]
-    return Lines(data, starts, ends, np.arange(len(starts)), len(starts), holds_cr=True)
+    return Lines(data, starts, ends, np.arange(len(starts)), len(starts), digest_suffix="+cr")
 
 
 def joined_lines(lines: Lines, indices: Int64s) -> Bytes:
-    """Those lines, each ended by LF."""
+    """Return the bytes of those lines, each ended by LF."""
     starts = lines.starts[indices]
     sizes = lines.ends[indices] - starts
     places = offsets_of(sizes + 1)
@@ -98,21 +106,16 @@ def check_sizes(lines: Lines, reading: Reading) -> None:
 
 
 def line_end(data: bytes | bytearray, start: int) -> int | None:
-    """Just past the first line end at or after `start`. A CR that ends `data` may yet be half of one."""
+    """Return the index just past the first line end at or after `start`, or None if there is none yet.
+
+    A CR that ends `data` does not count, as an LF may follow it.
+    """
     feed = data.find(b"\n", start)
-    back = data.find(b"\r", start, len(data) - 1 if feed < 0 else max(start, feed - 1))
-    return back + 1 if back >= 0 else feed + 1 if feed >= 0 else None
-
-
-def first_line(data: bytes | memoryview) -> tuple[bytes, int]:
-    """The first that is not blank, stripped, and where it ends. Empty if it has no end, or is very long."""
-    filled = NOT_BLANK.search(data)
-    start = filled.start() if filled else 0
-    for most_bytes in (1 << 12, 1 << 16):
-        head = bytes(data[start : start + most_bytes])
-        if end := line_end(head, 0):
-            return head[:end].rstrip(), start + end
-    return b"", start
+    search_end = len(data) - 1 if feed < 0 else max(start, feed - 1)
+    lone_cr = data.find(b"\r", start, search_end)
+    if lone_cr >= 0:
+        return lone_cr + 1
+    return feed + 1 if feed >= 0 else None
 
 
 def count_lines(data: Bytes) -> int:
@@ -124,7 +127,7 @@ def without_bom(data: memoryview) -> memoryview:
 
 
 def read_block(source: Source | ReadAhead, start: int, stop: int, limit: int) -> memoryview:
-    """The lines of a plain file that begin in [start, stop)."""
+    """Return the lines of a plain file that begin in [start, stop). `limit` bounds the last one's bytes."""
     base = max(start - 1, 0)
     data: bytes | bytearray = source.read_at(base, stop - base + SLACK_BYTES)
     first = line_end(data, 0) if start else 0
@@ -137,7 +140,7 @@ def read_block(source: Source | ReadAhead, start: int, stop: int, limit: int) ->
         searched = len(data) - 1
         more = source.read_at(base + len(data), BLOCK_BYTES // 4)
         if len(data) < 2 * BLOCK_BYTES:
-            data = b"".join((data, more))  # which lets go of the GIL
+            data = b"".join((data, more))  # a join releases the GIL
         else:  # in place, so that a very long document is held once
             data = data if isinstance(data, bytearray) else bytearray(data)
             data += more
@@ -146,7 +149,7 @@ def read_block(source: Source | ReadAhead, start: int, stop: int, limit: int) ->
 
 
 def range_blocks(source: Source, start: int, stop: int, limit: int) -> Iterator[memoryview]:
-    """Yield those same lines in blocks. A remote file's blocks are cut from large requests."""
+    """Yield the lines that begin in [start, stop), in blocks. A remote file's blocks are cut from large requests."""
     ahead = ReadAhead(source, max(start - 1, 0), stop + SLACK_BYTES) if source.is_remote else None
     with closing(ahead) if ahead else nullcontext():
         for first in range(start, stop, BLOCK_BYTES):
@@ -168,9 +171,9 @@ def place_in(extent: Extent, line: int) -> str:
 def stream_blocks(
     source: Source, reading: Reading, budget: Budget, unit: str = "line"
 ) -> Iterator[LineBlock]:
-    """Blocks of whole units: "line", "feed" (a line that only LF ends), "paragraph" or "file".
+    """Yield blocks of whole units: "line", "feed" (a line that only LF ends), "paragraph" or "file".
 
-    They depend on the bytes alone, unless the budget is live: then a pipe that pauses ends one early.
+    The blocks depend on the bytes alone, unless the budget is live: then a pipe that pauses ends one early.
     """
     small = source.size and source.size <= budget.wanted and reading.encoding == "utf-8"
     if small and (whole := source.read_plain(budget.wanted)):
@@ -190,6 +193,8 @@ def stream_blocks(
 
 
 class _Feed:
+    """A stream from which whole units are taken. `pipe` is its file, if a pause in that should end a block."""
+
     def __init__(self, stream: Any, pipe: Any) -> None:
         self._stream, self._pipe = stream, pipe
         self._data: bytes | bytearray = b""
@@ -197,7 +202,7 @@ class _Feed:
         self._read = stream.read1 if isinstance(stream, UncopiedStream) else stream.read
 
     def take(self, wanted: int, unit: str, limit: int) -> tuple[memoryview, bool]:
-        """Up to the first unit's end at or past `wanted` bytes, and whether the pipe has paused."""
+        """Return the bytes up to the first unit's end at or past `wanted`, and whether the pipe has paused."""
         if self._pipe is None:
             self._fill(wanted + SLACK_BYTES)
         searched, unseen = wanted - 1, 0
@@ -216,16 +221,16 @@ class _Feed:
         return memoryview(data)[:end], self._pipe is not None and self._paused()
 
     def _fill(self, size: int) -> None:
-        """The usual block is copied just once, by a join, which lets go of the GIL."""
-        pieces, missing = [bytes(self._data)], size - len(self._data)
+        """Read until `size` bytes are waiting. They are copied just once, by a join, which releases the GIL."""
+        parts, missing = [bytes(self._data)], size - len(self._data)
         while missing > 0 and not self._ended:
-            pieces.append(self._read(missing))
-            missing -= len(pieces[-1])
-            self._ended = not pieces[-1]
-        self._data = b"".join(pieces)
+            parts.append(self._read(missing))
+            missing -= len(parts[-1])
+            self._ended = not parts[-1]
+        self._data = b"".join(parts)
 
     def _extend(self, count: int) -> None:
-        """In place, so that a very long document is held once."""
+        """Read some more, and append it in place, so that a very long document is held once."""
         more = self._stream.read(count) if self._pipe is None else self._stream.read1(count)
         self._ended = not more
         if not isinstance(self._data, bytearray):
@@ -236,7 +241,8 @@ class _Feed:
         if unit == "line":
             return line_end(self._data, start)
         if unit == "feed":
-            return self._data.find(b"\n", start) + 1 or None
+            feed = self._data.find(b"\n", start)
+            return feed + 1 if feed >= 0 else None
         match = PARAGRAPH_END.search(self._data, start) if unit == "paragraph" else None
         return match.end() if match else None
 
@@ -245,6 +251,7 @@ class _Feed:
 
 
 def oversized(source: Source, line: int, reading: Reading) -> Exception:
+    """Return the error for a line, counted from 1, that is over the limit on a document."""
     if "json" in (reading.format, source.suffix):
         advice = "If the file is one JSON array, turn it into JSON Lines with `jq -c '.[]'`"
         return too_large(f"{source.shown}:{line}", reading, "a line", advice)

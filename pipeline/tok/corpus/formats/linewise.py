@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 
 from tok.corpus.findings import Finding
 from tok.corpus.formats.interface import Extent, FormatReader, named_format
-from tok.corpus.formats.json.lines import jsonl_records, layout_of_lines
+from tok.corpus.formats.json.lines import jsonl_records, picker_for_lines
 from tok.corpus.formats.json.whole import whole_chunks
 from tok.corpus.formats.lines import (
     NOT_BLANK,
@@ -43,10 +43,10 @@ def to_records(
     """Return the function that makes records of each block of a file, given its format and its first block."""
     if format == "text":
         return functools.partial(text_records, reading=reading)
-    layout = layout_of_lines(source.shown, head, reading)
+    picker = picker_for_lines(source.shown, head, reading)
     inferred = named_format(source, reading) is None and OPENS_STRING.match(head)
-    finding = QUOTED_LINES if inferred else layout.finding
-    return lambda data: jsonl_records(data, layout, finding, reading, paired)
+    finding = QUOTED_LINES if inferred else picker.finding
+    return lambda data: jsonl_records(data, picker, finding, reading, paired)
 
 
 def divide(source: Source, shard_bytes: int, reading: Reading) -> list[Extent]:

@@ -1,4 +1,8 @@
-"""Telling plain text, JSON Lines and JSON apart, by a file's name and its first lines."""
+"""Telling plain text, JSON Lines and JSON apart.
+
+A file's name and its first lines go in, and its format comes out. Where they disagree, or the lines could be either,
+the file is refused with the --format that settles it.
+"""
 
 import itertools
 import re
@@ -6,7 +10,7 @@ import re
 from tok.base.errors import TokError
 from tok.corpus.formats.binary import why_not_text
 from tok.corpus.formats.interface import named_format
-from tok.corpus.formats.lines import FILLED_LINE, first_line
+from tok.corpus.formats.lines import FILLED_LINE, NOT_BLANK, line_end
 from tok.corpus.options import DEFAULT_FIELD, Reading
 from tok.corpus.sources.pages import refuse_pages
 from tok.corpus.sources.source import Source
@@ -25,14 +29,18 @@ class NoFields(TokError):
 
 
 def line_format(source: Source, head: memoryview, reading: Reading) -> str:
-    """One of text, jsonl and json, given the first block that is not blank."""
+    """Return "text", "jsonl" or "json", given the file's first block that is not blank."""
     named = named_format(source, reading)
     if named is None:
         refuse_pages(source, reading, head)
-    if reading.docs != "file" or named not in (None, "text"):  # a whole file can be skipped as a bad record
+    # With --docs file, a binary file is one bad record instead, which can be skipped.
+    if reading.docs != "file" or named not in (None, "text"):
         require_text(source, head)
+    if named == "jsonl" and not reading.records:
+        _refuse_whole_json(source, head, reading)
+        return "jsonl"
     if named in ("json", "jsonl"):
-        return _json_format(source, named, head, reading)
+        return "json" if is_read_whole(named, head, reading) else "jsonl"
     if reading.format is None and not (reading.docs == "file" and source.is_code):
         if named is None and (OPENS_OBJECT.match(head) or (reading.records and OPENS_ARRAY.match(head))):
             return "json" if is_read_whole(named, head, reading) else "jsonl"
@@ -54,43 +62,48 @@ def require_text(source: Source, head: memoryview) -> None:
 
 
 def is_read_whole(named: str | None, head: bytes | memoryview, reading: Reading) -> bool:
-    """Whether JSON that opens like this has records that are not lines."""
+    """Tell whether JSON that opens like this has records that are not lines."""
     if not OPENS_JSON.match(head):
-        return bool(named and reading.records)  # whose reader says what is wrong with it
+        return bool(named and reading.records)  # the reader of whole JSON will say what is wrong with it
     return bool(reading.records or (named == "json" and OPENS_ARRAY.match(head)) or _is_spread(head))
 
 
 def _is_spread(head: bytes | memoryview) -> bool:
-    """Whether the first line leaves its value open, as a pretty-printer's does."""
-    line, end = first_line(head)
+    """Tell whether the first line leaves its value open, as a pretty-printer's does."""
+    line, end = _first_line(head)
     if line.endswith(b","):  # unless it is a record that was cut, with the next one below it
         return line.startswith(b"[") or bool(OPENS_MEMBER.match(head, end))
     return line.endswith((b"[", b"{"))
 
 
-def _json_format(source: Source, named: str, head: memoryview, reading: Reading) -> str:
-    if named == "jsonl" and not reading.records:
-        is_spread = OPENS_JSON.match(head) and _is_spread(head)
-        if OPENS_ARRAY.match(head) and (is_spread or _is_one_array(head, reading)):
-            raise TokError(f"{source.shown} holds one JSON array, not JSON Lines", "Pass --format json.")
-        if is_spread:
-            raise TokError(
-                f"{source.shown} holds JSON that is spread over several lines, not JSON Lines",
-                "Pass --format json.",
-            )
-        return "jsonl"
-    return "json" if is_read_whole(named, head, reading) else "jsonl"
+def _first_line(data: bytes | memoryview) -> tuple[bytes, int]:
+    """Return the first line that is not blank, stripped, and its end. A very long or unended one comes back empty."""
+    filled = NOT_BLANK.search(data)
+    start = filled.start() if filled else 0
+    for most_bytes in (1 << 12, 1 << 16):
+        head = bytes(data[start : start + most_bytes])
+        if end := line_end(head, 0):
+            return head[:end].rstrip(), start + end
+    return b"", start
+
+
+def _refuse_whole_json(source: Source, head: memoryview, reading: Reading) -> None:
+    is_spread = OPENS_JSON.match(head) and _is_spread(head)
+    is_array = OPENS_ARRAY.match(head) and (is_spread or _is_one_array(head, reading))
+    if is_array or is_spread:
+        what = "one JSON array" if is_array else "JSON that is spread over several lines"
+        raise TokError(f"{source.shown} holds {what}, not JSON Lines", "Pass --format json.")
 
 
 def _is_one_array(head: memoryview, reading: Reading) -> bool:
-    """With a field's number, or with whole records, an array on a line is one record."""
+    """Tell whether an array on the only line holds the records. It is itself one if fields go by number, or are all read."""
     if reading.whole_records or reading.names[0].partition(".")[0].isdecimal():
         return False
     return len(list(itertools.islice(FILLED_LINE.finditer(head), 2))) == 1
 
 
 def _holds_json_strings(head: memoryview) -> bool:
-    """Prose may open with a quotation, but does not go on with one on every line."""
+    """Tell whether the first lines are JSON. Prose may open with a quotation, but not have one on every line."""
     if not OPENS_STRING.match(head):
         return False
     starts = [line.start() for line in itertools.islice(FILLED_LINE.finditer(head), LINES_THAT_DECIDE)]

@@ -1,6 +1,7 @@
-"""Files paired by line: one for each field.
+"""The reader of files that are paired by line, one for each field.
 
-A stray CR must not shift one file against the other, so here it ends a line only in a file that has no LF.
+Line n of every file makes record n. A stray CR must not shift one file against the other, so here it ends a line
+only in a file that has no LF.
 """
 
 import functools
@@ -29,7 +30,7 @@ FEED = re.compile(rb"\n")
 
 
 class _Side:
-    """One file, handed out by the line."""
+    """One of the paired files, from which any number of lines can be taken at a time."""
 
     def __init__(self, source: Source, reading: Reading) -> None:
         self.source, self._reading = source, reading
@@ -40,6 +41,7 @@ class _Side:
         self.taken = 0
 
     def refill(self) -> bool:
+        """Read on if no line is waiting, and tell whether any is now."""
         while not len(self.ends) and (block := next(self._blocks, None)):
             self._data = block.data
             if not self.taken and FEED.search(block.data):
@@ -54,15 +56,15 @@ class _Side:
         return bool(len(self.ends))
 
     def take(self, count: int) -> functools.partial[Records]:
+        """Take that many of the waiting lines, and return the function that makes records of them."""
         size = int(self.ends[count - 1])
         data, self._data, self.ends = self._data[:size], self._data[size:], self.ends[count:] - size
         self.taken += count
-        return functools.partial(
-            self._convert or functools.partial(text_records, reading=self._reading), data
-        )
+        convert = self._convert or functools.partial(text_records, reading=self._reading)
+        return functools.partial(convert, data)
 
     def total(self) -> int:
-        """Its number of lines, not counting blank ones past those that were taken."""
+        """Read to the end, and return the number of lines, less any blank ones at the end that were not taken."""
         total = seen = self.taken
         for data in itertools.chain([self._data], (block.data for block in self._blocks)):
             if filled := bytes(data).rstrip():
@@ -107,6 +109,7 @@ def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
 
 
 def _joined(loads: list[functools.partial[Records]]) -> Records:
+    """Return records with a field from each side. A record is bad if it is bad on any side."""
     sides = [load() for load in loads]
 
     def parse(indices: Int64s) -> Parsed:

@@ -1,4 +1,8 @@
-"""Plain text: a document is a line, a paragraph or the whole file."""
+"""Making records of plain text.
+
+A block of whole lines goes in. Each line, each paragraph or the whole file comes out as a record, whose text is
+copied straight from the block.
+"""
 
 import re
 
@@ -7,7 +11,7 @@ import numpy as np
 from tok import _native
 from tok.base.arrays import Int64s
 from tok.corpus.formats.binary import why_not_text
-from tok.corpus.formats.lines import NOT_BLANK, Lines, check_sizes, lines_of
+from tok.corpus.formats.lines import NOT_BLANK, Lines, check_sizes, count_lines, lines_of
 from tok.corpus.options import Reading
 from tok.corpus.records import Parsed, Records, parse_each, releasable
 
@@ -23,7 +27,7 @@ def text_records(data: memoryview, reading: Reading) -> Records:
 
 
 def records_of_lines(lines: Lines, size: int, reading: Reading) -> Records:
-    """Each line's bytes are its text."""
+    """Return a record for each line, with the line's bytes as its text."""
     data, starts, ends = lines.data, lines.starts, lines.ends
 
     def parse(indices: Int64s) -> Parsed:
@@ -36,7 +40,7 @@ def records_of_lines(lines: Lines, size: int, reading: Reading) -> Records:
 
 
 def _paragraphs(data: memoryview, reading: Reading) -> Lines:
-    """Each run of lines that are not blank, as one, with LF between them."""
+    """Return each run of lines that are not blank as one long line, with LF between its parts."""
     if CR.search(data):
         data = memoryview(bytes(data).replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
     lines = lines_of(data, reading, keep_blank=False)
@@ -52,21 +56,17 @@ def _paragraphs(data: memoryview, reading: Reading) -> Lines:
 
 
 def _file_records(data: memoryview, reading: Reading) -> Records:
-    """The file's exact text, unless it is blank."""
+    """Return one record with the file's exact text, or none if it is blank."""
     if not NOT_BLANK.search(data):
         return records_of_lines(lines_of(data, reading, keep_blank=False), len(data), reading)
-    starts, ends, _, line_count = _native.split_lines(data, False)
-    whole = Lines(data, np.array([0]), np.array([len(data)]), np.array([0]), line_count)
+    whole = Lines(data, np.array([0]), np.array([len(data)]), np.array([0]), count_lines(data), "+exact")
     check_sizes(whole, reading)
     records = records_of_lines(whole, len(data), reading)
-    if bad := why_not_text(data):
-
-        def refuse(index: int) -> list[str]:
-            raise bad
-
-        records = records._replace(parse=lambda indices: parse_each(indices, refuse, reading))
-    if not bad and starts[0] == 0 and ends[-1] == len(data) and not CR.search(data):
+    bad = why_not_text(data)
+    if bad is None:
         return records
-    # Folders of tok 0.1 hold such a file trimmed, with LF for each line end, under the plain digest.
-    plain_digest = records.digest
-    return records._replace(digest=lambda: plain_digest() + "+exact")
+
+    def refuse(index: int) -> list[str]:
+        raise bad
+
+    return records._replace(parse=lambda indices: parse_each(indices, refuse, reading))

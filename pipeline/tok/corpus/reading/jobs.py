@@ -1,4 +1,8 @@
-"""Dividing a split into jobs, from names, sizes and headers alone."""
+"""Dividing a split's sources into jobs of about one shard each.
+
+A large file gives a job for each extent, and small files share one. Only names, sizes and headers decide that, so
+every machine lists the same jobs without reading the corpus.
+"""
 
 from dataclasses import dataclass, field, replace
 
@@ -13,13 +17,15 @@ from tok.corpus.selection.slices import RecordChoice
 from tok.corpus.sources.source import USUAL_COMPRESSION, Source
 
 MOST_FILES_IN_A_JOB = 4096
-# Raise it with any change to what a file reads as. Hints from before then prove nothing, so a rerun compares the
+# Raise it with any change to what a file reads as. A rerun then trusts no stored hint. It compares the
 # chunks' digests, and reuses just the jobs that read the same.
 READERS_REVISION = 3
 
 
 @dataclass(frozen=True)
 class ReadJob:
+    """The extents that one job reads in turn, and which of their records it wants."""
+
     extents: tuple[Extent, ...]
     shard_bytes: int
     choice: RecordChoice = RecordChoice()  # noqa: RUF009 - it is frozen
@@ -31,12 +37,12 @@ class ReadJob:
 
     @property
     def once(self) -> bool:
-        """Whether it must be read again on each run, because nothing says whether it changed."""
+        """Tell whether it must be read again on each run, because nothing says whether it changed."""
         return any(file.size is None for extent in self.extents for file in extent.source.files)
 
     @property
     def hint(self) -> str:
-        """Empty if only the content can tell."""
+        """Return a digest that changes whenever its files do, or "" if only their content can show a change."""
         files = [file for extent in self.extents for file in extent.source.files]
         if not all(file.settled and file.hint for file in files):
             return ""
@@ -52,34 +58,33 @@ class ReadJob:
         return first.source.name + where + (f" and {more:,} more" if more else "")
 
     def identity(self) -> tuple[object, ...]:
-        numbered = (
-            None if self.choice.is_everything else (self.choice, [s.first_record for s in self.extents])
-        )
+        """Return all that decides which records it reads, and where its shards end."""
+        numbered = None
+        if not self.choice.is_everything:
+            numbered = self.choice, [extent.first_record for extent in self.extents]
         return [extent.identity() for extent in self.extents], self.shard_bytes, numbered
 
 
 def divide_into_jobs(sources: list[Source], shard_bytes: int, reading: Reading) -> list[ReadJob]:
     runs: list[list[Extent]] = []
-    room = -1  # what the last job can still take
+    room = -1  # the bytes that the last job can still take
     for source in sources:
         weight = _weight(source, reader_of(source, reading))
         extents = extents_of(source, shard_bytes, reading)
-        if (
-            len(extents) == 1
-            and weight is not None
-            and weight <= room
-            and len(runs[-1]) < MOST_FILES_IN_A_JOB
-        ):
+        if weight is None or len(extents) > 1:
+            runs += [[extent] for extent in extents]
+            room = -1
+        elif weight <= room and len(runs[-1]) < MOST_FILES_IN_A_JOB:
             runs[-1] += extents
             room -= weight
         else:
-            runs += [[extent] for extent in extents]
-            room = -1 if weight is None or len(extents) > 1 else shard_bytes - weight
+            runs.append(extents)
+            room = shard_bytes - weight
     return [ReadJob(tuple(run), shard_bytes) for run in runs]
 
 
 def _weight(source: Source, reader: FormatReader) -> int | None:
-    """A guess at its bytes of text."""
+    """Return a guess at the source's bytes of text, or None if its size is not known."""
     weight = 0
     for file in source.files:
         if file.size is None:

@@ -1,4 +1,8 @@
-"""A look at a corpus's first records before it is read. What that takes from a pipe is put back."""
+"""Looking at a corpus's first records before it is read.
+
+A stage learns from them what the records hold, such as the layout of conversations. Whatever is taken from a pipe or
+an iterator is put back, so the run still reads every record.
+"""
 
 import io
 import itertools
@@ -22,7 +26,7 @@ MOST_RECORDS = 100
 
 
 def first_texts(corpus: Corpus) -> tuple[list[str], Corpus]:
-    """The first field of some good records, and the corpus to read from now on."""
+    """Return the first field of the first good records, and the corpus that must be read in place of this one."""
     for split, sources in corpus.splits.items():
         for index, source in enumerate(sources):
             if source.once:
@@ -37,7 +41,7 @@ def first_texts(corpus: Corpus) -> tuple[list[str], Corpus]:
 
 
 def _from_start(source: Source, reading: Reading) -> list[str]:
-    def texts_of(records: Records, item: PlacedChunk) -> list[str]:
+    def texts_of(records: Records, placed: PlacedChunk) -> list[str]:
         return records.parse(np.arange(min(len(records.lines), MOST_RECORDS))).texts[0].strings()
 
     reading = msgspec.structs.replace(reading, head_only=True)
@@ -50,6 +54,7 @@ def _from_start(source: Source, reading: Reading) -> list[str]:
 
 
 def _from_pipe(source: Source, reading: Reading) -> tuple[list[str], Source]:
+    """Return the first texts of a source that can be read only once, and a source that still begins with them."""
     first: Any
     second: Any
     if source.is_in_memory:
@@ -57,7 +62,7 @@ def _from_pipe(source: Source, reading: Reading) -> tuple[list[str], Source]:
     else:
         stream = source.stream or source.open_raw()
         copies = itertools.tee(iter(lambda: stream.read(1 << 18), b""))
-        first, second = (io.BufferedReader(_Joined(pieces)) for pieces in copies)
+        first, second = (io.BufferedReader(_Joined(copy)) for copy in copies)
     texts = _from_start(msgspec.structs.replace(source, stream=first), reading)
     if not source.is_in_memory:
         first.close()  # or `tee` would keep all the rest for it
@@ -65,20 +70,20 @@ def _from_pipe(source: Source, reading: Reading) -> tuple[list[str], Source]:
 
 
 class _Joined(io.RawIOBase):
-    """Pieces of bytes as a file."""
+    """A file whose content comes from an iterator of bytes."""
 
-    def __init__(self, pieces: Any) -> None:
-        self._pieces, self._ready = pieces, memoryview(b"")
+    def __init__(self, parts: Any) -> None:
+        self._parts, self._ready = parts, memoryview(b"")
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._ready = self._ready or memoryview(next(self._pieces, b""))
+        self._ready = self._ready or memoryview(next(self._parts, b""))
         count = min(len(buffer), len(self._ready))
         buffer[:count], self._ready = self._ready[:count], self._ready[count:]
         return count
 
     def close(self) -> None:
-        self._pieces = iter(())
+        self._parts = iter(())
         super().close()

@@ -1,8 +1,10 @@
-"""The bad records that --on-error skip left out."""
+"""Accounting for the bad records that --on-error skip left out.
 
-import os
+Each one's file, line and cause go to a list on disk, and one warning gives the count and the first few.
+"""
+
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import msgspec
 
@@ -13,23 +15,17 @@ SHOWN = 5
 
 
 class Skips:
-    """Counts them, and lists them as JSON Lines in `path`, or in a temporary file."""
+    """The skipped records of one run, listed as JSON Lines in `path`, or else in a temporary file."""
 
     def __init__(self, path: Path | None) -> None:
         self.count = 0
         self._path = path
-        self._file: BinaryIO | None = None
+        self._file: IO[bytes] | None = None
         self._first: list[str] = []
 
     def add(self, file: str, line: int, cause: str) -> None:
         if self._file is None:
-            if self._path is None:
-                import tempfile
-
-                descriptor, name = tempfile.mkstemp(".jsonl", "tok-skipped-")
-                os.close(descriptor)
-                self._path = Path(name)
-            self._file = self._path.open("wb")
+            self._file = self._path.open("wb") if self._path else _temporary_file()
         self.count += 1
         if self.count <= SHOWN:
             self._first.append(f"{file}:{line}: {cause}")
@@ -38,7 +34,13 @@ class Skips:
     def report(self, reporter: Reporter) -> None:
         if self._file is not None:
             self._file.close()
-            listed = f"skipped {counted(self.count, 'bad record')}, all listed in {self._path}"
+            listed = f"skipped {counted(self.count, 'bad record')}, all listed in {self._file.name}"
             reporter.warn("\n  ".join([listed, *self._first]))
         elif self._path is not None:
             self._path.unlink(missing_ok=True)
+
+
+def _temporary_file() -> IO[bytes]:
+    import tempfile
+
+    return tempfile.NamedTemporaryFile(suffix=".jsonl", prefix="tok-skipped-", delete=False)

@@ -1,1 +1,1 @@
-"""Which documents are wanted: splits, slices, samples and the records that match --where."""
+"""Choosing which records are read: splits, slices, samples and the records that match --where."""

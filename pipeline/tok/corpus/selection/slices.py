@@ -1,4 +1,8 @@
-"""`train[:1%]+test`: the slice syntax of TensorFlow Datasets and Hugging Face, and samples within it."""
+"""Slices such as `train[:1%]+test`, in the syntax of TensorFlow Datasets and Hugging Face, and samples of them.
+
+The text of --split goes in, and ranges of records' numbers come out. A sample is a hash of those numbers, so it does
+not depend on the format, or on how the corpus is divided.
+"""
 
 import re
 from fractions import Fraction
@@ -13,10 +17,12 @@ from tok.base.hashing import below, hashes, key_of
 BOUND = r"\s*(-?(?:\d[\d_]*(?:\.\d*)?|\.\d+))?\s*(%?)\s*"
 TERM = re.compile(rf"\s*([\w.-]+)\s*(?:\[{BOUND}:{BOUND}\]\s*(?:\((closest|pct1_dropremainder)\))?)?\s*")
 EXAMPLES = "Write it like train, 'train[:1%]', 'train[1000:2000]', 'train[-5%:]+validation' or all."
-ENDLESS = 2**62
+ENDLESS = 2**62  # more records, or bytes, than any corpus has
 
 
 class Term(msgspec.Struct, frozen=True):
+    """One split with its bounds, such as `train[:1%]`. --split joins terms with `+`."""
+
     text: str
     split: str
     start: Fraction | None = None
@@ -33,6 +39,7 @@ class Term(msgspec.Struct, frozen=True):
         return self.percent or (self.start or 0) < 0 or (self.stop or 0) < 0
 
     def resolve(self, total: int) -> tuple[int, int]:
+        """Return the start and the stop as records' numbers, in a split of `total` records."""
         if self.drop_remainder and total < 100:
             raise TokError(
                 f"{self.text} needs 100 documents or more, and {self.split} has {total}",
@@ -104,7 +111,7 @@ class RecordChoice(msgspec.Struct, frozen=True):
         return self.ranges == ((0, ENDLESS),) and self.fraction == 1
 
     def among(self, first: int, count: int) -> Int64s:
-        """The indices of the wanted ones among `count` records, numbered from `first`."""
+        """Return the indices of the wanted ones among `count` records, numbered from `first`."""
         parts = [np.arange(max(start, first), min(stop, first + count)) for start, stop in self.ranges]
         numbers: Int64s = np.concatenate([np.empty(0, np.int64), *parts])
         if self.fraction < 1:

@@ -1,4 +1,8 @@
-"""Which inputs make up train, validation and test."""
+"""Opening a corpus: finding its sources, and sorting them into train, validation and test.
+
+The user's inputs go in, and a `Corpus` comes out, with no record read yet. Inputs that were not given a split get one
+from the words in their names.
+"""
 
 import os
 import re
@@ -36,6 +40,8 @@ NAMES_SPLIT = re.compile(
 
 @dataclass(frozen=True)
 class Corpus:
+    """All the input of a run: the sources of each split, and how to read them."""
+
     splits: dict[str, list[Source]]  # never empty, and in the order of KEYWORDS
     reading: Reading
     findings: Findings
@@ -72,6 +78,7 @@ def open_corpus(
     keep: tuple[str, ...] = (),
     split_by_name: bool = True,
 ) -> Corpus:
+    """Find the sources of each split, and tell the user what they are. `keep` names the columns to keep."""
     reading = reading_of(options, keep)
     search = Search()
     given = {"train": inputs, "validation": options.validation, "test": options.test}
@@ -148,7 +155,7 @@ def _no_files(split: str, left_out: list[str]) -> TokError:
 
 
 def _warn_of_lines(sources: list[Source], reporter: Reporter) -> None:
-    """Of files that will give a document for each line, where that is unlikely to be meant."""
+    """Warn of files that will give a document for each line, where that is unlikely to be meant."""
     suffixes = {source.suffix for source in sources if not source.partners}
     if suffixes & CODE_SUFFIXES:
         code = some_of([source.shown for source in sources if source.is_code], 2)
@@ -173,6 +180,7 @@ def _describe(sources: list[Source]) -> str:
 
 
 def _by_name(sources: list[Source]) -> dict[str, list[Source]]:
+    """Return the splits that the files' names give. If any names a split, each must name exactly one."""
     if not NAMES_SPLIT.search("/".join(source.name for source in sources)):
         return {"train": sources}
     found = [{match.lastgroup for match in NAMES_SPLIT.finditer(source.name)} for source in sources]
@@ -188,7 +196,7 @@ def _by_name(sources: list[Source]) -> dict[str, list[Source]]:
 
 
 def _paired(given: dict[str, Any], reading: Reading, search: Search) -> dict[str, list[Source]]:
-    """Each split's NAME=FILE arguments, as sources of the first field with the others for partners."""
+    """Return each split's NAME=FILE arguments as the first field's sources, with the others as their partners."""
     columns = []
     for split, value in given.items():
         pairs = [os.fspath(pair).partition("=") for pair in as_paths(value) or value]

@@ -1,4 +1,7 @@
-"""Keeping the records that match --where, and saying how many did."""
+"""Keeping the records that match --where, and saying how many did.
+
+The filter wraps a chunk's `parse`. So records keep their numbers, and a slice or a sample chooses before it does.
+"""
 
 import numpy as np
 
@@ -6,7 +9,7 @@ from tok.base.arrays import Int64s
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
 from tok.base.sizes import counted
-from tok.corpus.conditions import Matches, Outcome
+from tok.corpus.conditions import LACKING, NO, UNCLEAR, YES, Matches
 from tok.corpus.fields import listed
 from tok.corpus.options import Reading
 from tok.corpus.records import UNREADABLE, Fault, Parsed, Records
@@ -16,7 +19,7 @@ REVISION = 2  # raise it with any change to which records match, so that no job 
 
 
 def only_matching(records: Records, reading: Reading) -> Records:
-    """The same records and numbers, of which `parse` gives just those that match."""
+    """Return the same records, with a `parse` that gives just those that match."""
     lookup = records.lookup
     if not reading.where or lookup is None:  # a blank block has no format, and no records
         return records
@@ -28,19 +31,20 @@ def only_matching(records: Records, reading: Reading) -> Records:
         # A bad record goes on to be parsed, which reports it.
         is_bad = np.array([value is UNREADABLE for value in found.values[0]])
         tested = list(zip(reading.where, found.values, strict=True))
+        # It has a row for each condition, and a column for each record.
         outcomes = np.array([bytearray(map(condition.test, values)) for condition, values in tested])
-        outcomes[:, is_bad] = Outcome.NO
-        is_match = (outcomes == Outcome.YES).all(axis=0)
-        is_unclear = ~is_match & ((outcomes == Outcome.YES) | (outcomes == Outcome.UNCLEAR)).all(axis=0)
+        outcomes[:, is_bad] = NO
+        is_match = (outcomes == YES).all(axis=0)
+        is_unclear = ~is_match & ((outcomes == YES) | (outcomes == UNCLEAR)).all(axis=0)
         lacking: dict[str, int] = {}
         names: tuple[str, ...] = ()
-        for condition, is_lacking in zip(reading.where, outcomes == Outcome.LACKING, strict=True):
+        for condition, is_lacking in zip(reading.where, outcomes == LACKING, strict=True):
             if is_lacking.any():
                 lacking[condition.field] = int(is_lacking.sum())
                 names = names or tuple(found.names(int(is_lacking.argmax()))[:MOST_NAMES])
         faults = []
         for at in np.flatnonzero(is_unclear).tolist():
-            condition, values = tested[int(np.argmax(outcomes[:, at] == Outcome.UNCLEAR))]
+            condition, values = tested[int(np.argmax(outcomes[:, at] == UNCLEAR))]
             faults.append(Fault(int(indices[at]), *condition.why_unclear(values[at])))
         parsed = records.parse(indices[is_match | is_bad])
         matches = Matches(int((~is_bad & ~is_unclear).sum()), int(is_match.sum()), lacking, names)
@@ -53,6 +57,7 @@ def only_matching(records: Records, reading: Reading) -> Records:
 
 
 def require_fields(matches: Matches) -> None:
+    """Refuse a condition on a field that no record has."""
     for field, count in matches.lacking.items():
         if count == matches.records:
             raise TokError(

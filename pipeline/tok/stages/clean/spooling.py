@@ -11,7 +11,7 @@ from typing import BinaryIO
 import msgspec
 
 from tok.base.errors import TokError, import_extra, require
-from tok.corpus.formats.json.layout import as_object
+from tok.corpus.formats.json.picking import as_object
 from tok.corpus.formats.json.values import flatten
 from tok.corpus.options import Reading
 from tok.corpus.records import BadRecord, as_json_lines

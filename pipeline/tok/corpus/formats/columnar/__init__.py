@@ -1,1 +1,1 @@
-"""Parquet and Arrow, through pyarrow. A row's number stands in for its line."""
+"""The readers of Parquet and Arrow, which use pyarrow. In messages, a row's number stands in for a line's."""

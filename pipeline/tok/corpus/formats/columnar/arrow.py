@@ -9,13 +9,13 @@ from typing import Any
 
 from tok.corpus.formats.columnar.batches import bytes_in, held_whole, rows_in_a_block, table_chunks
 from tok.corpus.formats.columnar.columns import pyarrow_for
-from tok.corpus.formats.interface import Batches, ChooseColumns, Extent, FormatReader
+from tok.corpus.formats.interface import ChooseColumns, Extent, FormatReader, TableBatches
 from tok.corpus.options import Reading
 from tok.corpus.sources.compression import peeked
 from tok.corpus.sources.source import Source
 
 
-def read_batches(extent: Extent, reading: Reading, choose: ChooseColumns) -> Batches:
+def read_batches(extent: Extent, reading: Reading, choose: ChooseColumns) -> TableBatches:
     source = extent.source
     wanted = schema = None
     for batch in filter(len, source.stream if source.is_table else _stored_batches(source, reading)):

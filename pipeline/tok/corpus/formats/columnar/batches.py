@@ -1,9 +1,13 @@
-"""From pyarrow's record batches to chunks, whose texts are copied straight from the columns' buffers."""
+"""Making chunks of pyarrow's record batches, for Parquet and Arrow alike.
+
+A batch is cut where the budget says. Its texts are copied straight from the columns' buffers, and become Python's
+objects only where a record may be bad, or a field lies in a column of JSON.
+"""
 
 import functools
 import io
 from collections.abc import Callable, Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -12,8 +16,8 @@ from tok._native import Texts
 from tok.base.arrays import Int64s, offsets_of
 from tok.base.hashing import checksum, digest
 from tok.corpus.formats.columnar.columns import WantedColumns, find_columns, pyarrow_for, take_column
-from tok.corpus.formats.interface import Batches, Extent
-from tok.corpus.formats.json.layout import JsonLayout
+from tok.corpus.formats.interface import Extent, TableBatches
+from tok.corpus.formats.json.picking import FieldPicker
 from tok.corpus.formats.json.values import element_records
 from tok.corpus.options import Reading
 from tok.corpus.records import (
@@ -36,10 +40,11 @@ from tok.corpus.sources.memory.records import records_of
 from tok.corpus.sources.source import Source
 
 MOST_ROWS = 8192  # in a batch that tok asks for
+PLAIN_TYPES = ("string", "binary", "large_string", "large_binary")  # whose buffers can be read as they are
 
 
 def rows_in_a_block(rows: int, size: int) -> int:
-    """Return how many to take at a time, of so many rows that have that size together."""
+    """Return how many rows fill a block, given that `rows` of them take `size` bytes."""
     return max(1, min(MOST_ROWS, rows * BLOCK_BYTES // max(1, size)))
 
 
@@ -51,7 +56,7 @@ def bytes_in(batch: Any) -> int:
 
 
 def held_whole(source: Source, stream: BinaryIO, reading: Reading) -> BinaryIO:
-    """Read a file whose index comes last into memory, since this stream cannot go there and back."""
+    """Read a file whose index comes last into memory, since the stream cannot seek."""
     whole = io.BytesIO()
     while data := stream.read(BLOCK_BYTES):
         whole.write(data)
@@ -62,7 +67,7 @@ def held_whole(source: Source, stream: BinaryIO, reading: Reading) -> BinaryIO:
 
 
 def table_chunks(
-    read_batches: Callable[..., Batches], extent: Extent, budget: Budget, reading: Reading
+    read_batches: Callable[..., TableBatches], extent: Extent, budget: Budget, reading: Reading
 ) -> Iterator[Chunk]:
     """Yield an extent's chunks, given the function that reads its format's batches."""
     source = extent.source
@@ -71,69 +76,74 @@ def table_chunks(
     batches = read_batches(extent, reading, functools.partial(find_columns, source, reading=reading))
     with closing(batches), nullcontext() if source.is_table else source.naming_errors():
         for batch, wanted in batches:
-            yield from _batch_chunks(source, batch, wanted, budget, reading)
+            if wanted.as_json is None:
+                yield from _column_chunks(source, batch, wanted, budget, reading)
+            else:
+                yield from _decoded_chunks(source, batch, wanted.as_json, budget, reading)
 
 
-def _batch_chunks(
+def _column_chunks(
     source: Source, batch: Any, wanted: WantedColumns, budget: Budget, reading: Reading
 ) -> Iterator[Chunk]:
-    if wanted.as_json is not None:
-        yield from _decoded_chunks(source, batch, wanted.as_json, budget, reading)
-        return
+    """Yield the chunks of a batch that has each wanted field in a column of its own."""
     columns = [take_column(source, batch, path) for path in wanted.paths]
     width = len(reading.names)
-    plain = ("string", "binary", "large_string", "large_binary")
-    columns[:width] = [c if str(c.type) in plain else c.cast("large_binary") for c in columns[:width]]
+    columns[:width] = [c if str(c.type) in PLAIN_TYPES else c.cast("large_binary") for c in columns[:width]]
     if not len(batch):
         return
     tested = [
         _values(take_column(source, batch, path)) if path else [None] * len(batch) for path in wanted.where
     ]
-    ends = np.cumsum(sum(np.diff(_offsets(column)) for column in columns[:width]) + 1)
+    sizes: Any = (
+        sum(np.diff(_offsets(column)) for column in columns[:width]) + 1
+    )  # as if each row ended a line
     row_bytes = bytes_in(batch) // len(batch) if batch.num_columns > width else 0
-    start = done = 0
-    while start < len(batch):
-        stop = min(len(batch), int(np.searchsorted(ends, done + budget.wanted)) + 1)
-        size = int(ends[stop - 1]) - done
-        if (
-            size > reading.max_document_bytes
-            and np.diff(ends, prepend=0).max() > reading.max_document_bytes + 1
-        ):
+    for rows, size in _cut(sizes, budget):
+        if size > reading.max_document_bytes and sizes.max() > reading.max_document_bytes + 1:
             raise too_large(source.shown, reading)
-        records = _records([column[start:stop] for column in columns], size, reading)
+        records = _records([column[rows] for column in columns], size, reading)
         if tested:
-            records = _with_lookup(records, [values[start:stop] for values in tested], wanted.all_names)
-        whole = functools.partial(_take, source, batch[start:stop])
+            records = _with_lookup(records, [values[rows] for values in tested], wanted.all_names)
+        whole = functools.partial(_take, source, batch[rows])
         chunk = ready(records._replace(finding=wanted.finding, whole=whole), budget.spend(size))
         # Small chunks are handed out many at a time, so the size must count the other columns that it holds.
-        yield chunk._replace(size=max(size, row_bytes * (stop - start)))
-        start, done = stop, done + size
+        yield chunk._replace(size=max(size, row_bytes * records.line_count))
 
 
 def _decoded_chunks(
-    source: Source, batch: Any, layout: JsonLayout, budget: Budget, reading: Reading
+    source: Source, batch: Any, picker: FieldPicker, budget: Budget, reading: Reading
 ) -> Iterator[Chunk]:
-    """Sizes are of the records as JSON, so that chunks do not depend on how the batch lies in memory."""
+    """Yield the chunks of a batch whose rows must be decoded, as a wanted field lies in a column of JSON.
+
+    The rows are measured as JSON, so that chunks do not depend on how the batch lies in memory.
+    """
     elements = records_of(batch)
-    ends = offsets_of([1 if element is UNREADABLE else len(as_json(element)) for element in elements])
-    start = 0
-    while start < len(batch):
-        stop = min(len(batch), int(np.searchsorted(ends, ends[start] + budget.wanted)))
-        count, size = stop - start, int(ends[stop] - ends[start])
-        records = element_records(elements[start:stop], list(range(count)), count, size, layout, reading)
-        whole = functools.partial(_take, source, batch[start:stop])
+    sizes = [1 if element is UNREADABLE else len(as_json(element)) for element in elements]
+    for rows, size in _cut(sizes, budget):
+        count = rows.stop - rows.start
+        records = element_records(elements[rows], list(range(count)), count, size, picker, reading)
+        whole = functools.partial(_take, source, batch[rows])
         yield ready(records._replace(whole=whole), budget.spend(size))
+
+
+def _cut(sizes: Any, budget: Budget) -> Iterator[tuple[slice, int]]:
+    """Yield each chunk's rows and bytes, given the bytes of every row. The caller spends them before the next."""
+    offsets, start = offsets_of(sizes), 0
+    while start < len(sizes):
+        stop = min(len(sizes), int(offsets.searchsorted(offsets[start] + budget.wanted)))
+        yield slice(start, stop), int(offsets[stop] - offsets[start])
         start = stop
 
 
 def _take(source: Source, batch: Any, indices: Int64s) -> Any:
-    """Given numpy's array, pyarrow would import pandas, which takes 50 MB."""
+    """Return those rows. The indices go as a buffer, since for numpy's array pyarrow imports 50 MB of pandas."""
     arrow = pyarrow_for(source)
     data = arrow.py_buffer(np.ascontiguousarray(indices, np.int64))
     return batch.take(arrow.Array.from_buffers(arrow.int64(), len(indices), [None, data]))
 
 
 def _values(column: Any) -> list[Any]:
+    """Return a column as the Python values that --where compares."""
     kind = str(column.type)
     if kind == "float":  # 0.7 in 32 bits is below 0.7 in 64, but is spelled the same
         column = column.cast("string").cast("float64")
@@ -145,9 +155,8 @@ def _values(column: Any) -> list[Any]:
 
 def _with_lookup(records: Records, tested: list[list[Any]], names: list[str]) -> Records:
     def lookup(indices: Int64s) -> Found:
-        return Found(
-            [[values[index] for index in indices.tolist()] for values in tested], lambda index: names
-        )
+        chosen = indices.tolist()
+        return Found([[values[index] for index in chosen] for values in tested], lambda index: names)
 
     return records._replace(lookup=lookup, digest=lambda: digest(records.digest(), tested))
 
@@ -158,27 +167,25 @@ def _offsets(column: Any) -> Int64s:
 
 
 def _records(columns: list[Any], size: int, reading: Reading) -> Records:
+    """Return the records in these columns, which are the fields and then the kept columns."""
     width = len(reading.names)
-    extents = [(np.frombuffer(c.buffers()[2] or b"", np.uint8), _offsets(c)) for c in columns[:width]]
+    buffers = [(np.frombuffer(c.buffers()[2] or b"", np.uint8), _offsets(c)) for c in columns[:width]]
     has_null = any(column.null_count for column in columns)
 
     def parse(indices: Int64s) -> Parsed:
         kept = [column.to_pylist() for column in columns[width:]]
-        texts = [Texts.from_plain(data, offsets[indices], offsets[indices + 1]) for data, offsets in extents]
+        texts = [Texts.from_plain(data, offsets[indices], offsets[indices + 1]) for data, offsets in buffers]
         good = [block for block in texts if block is not None]
         if len(good) == width and not has_null:
-            try:
+            with suppress(BadRecord):  # the careful path below says which record it is
                 named = zip(reading.keep, kept, strict=True)
-                return Parsed(
-                    indices, good, [[as_kept(n, values[i]) for i in indices] for n, values in named]
-                )
-            except BadRecord:
-                pass
+                checked = [[as_kept(name, values[i]) for i in indices] for name, values in named]
+                return Parsed(indices, good, checked)
         values = [column.cast("large_binary").to_pylist() for column in columns[:width]] + kept
         return parse_each(indices, lambda i: [column[i] for column in values], reading)
 
     def fingerprint() -> str:
-        texts = [(checksum(data[o[0] : o[-1]]), checksum(np.diff(o).view(np.uint8))) for data, o in extents]
+        texts = [(checksum(data[o[0] : o[-1]]), checksum(np.diff(o).view(np.uint8))) for data, o in buffers]
         nulls = [column.is_null().to_pylist() for column in columns] if has_null else None
         return digest(texts, nulls, [column.to_pylist() for column in columns[width:]])
 

@@ -1,4 +1,7 @@
-"""Finding the wanted fields in a table's schema, and taking them from a batch of its rows."""
+"""Finding the wanted fields in a table's schema, and taking them from a batch of its rows.
+
+The schema is turned into an example record, so that fields are found by the same rules as in JSON.
+"""
 
 import re
 from collections.abc import Callable
@@ -14,12 +17,13 @@ from tok.corpus.fields import (
     all_names,
     dotted,
     find_path,
+    follow,
     no_such_field,
     text_paths,
 )
 from tok.corpus.findings import Finding
 from tok.corpus.formats.guess import SAMPLE_RECORDS, guess_field
-from tok.corpus.formats.json.layout import JsonLayout
+from tok.corpus.formats.json.picking import FieldPicker
 from tok.corpus.options import DEFAULT_FIELD, Reading
 from tok.corpus.records import as_json
 from tok.corpus.sources.memory.records import holds_json, records_of
@@ -29,11 +33,13 @@ TEXT_TYPE = re.compile(r"(large_)?(string|binary)(_view)?")
 
 
 class WantedColumns(NamedTuple):
+    """Where a table has the values that a run reads."""
+
     paths: list[FieldPath]  # of the fields, then of the kept columns; an empty one is the whole row
     finding: Finding | None
     where: list[FieldPath | None]  # of each condition's field
     all_names: list[str]
-    as_json: JsonLayout | None = None  # where a wanted value lies in JSON text, rows are read as records
+    as_json: FieldPicker | None = None  # where a wanted value lies in JSON text, rows are read as records
 
     @property
     def names(self) -> list[str] | None:
@@ -59,11 +65,11 @@ def pyarrow_for(source: Source, module: str = "pyarrow") -> Any:
 def find_columns(
     source: Source, schema: Any, first_rows: Callable[[list[str]], Any], reading: Reading
 ) -> WantedColumns:
-    """`first_rows` gives a batch with those columns, and is asked only if the field must be guessed."""
+    """Return where the wanted values lie. `first_rows` reads some columns, and is called only if rows must be seen."""
     if _wants_json(schema, reading):
         head = records_of(first_rows(schema.names)[:SAMPLE_RECORDS])
-        layout = JsonLayout(source.shown, head, reading, is_json=False)
-        return WantedColumns([()], layout.finding, [], [], layout)
+        picker = FieldPicker(source.shown, head, reading, is_json=False)
+        return WantedColumns([()], picker.finding, [], [], picker)
     record = {field.name: _example(field.type, pyarrow_for(source).types) for field in schema}
     texts = text_paths(record)
     names = list(dict.fromkeys([*record, *map(dotted, texts)]))
@@ -83,7 +89,7 @@ def find_columns(
     for index, (name, path) in enumerate(zip(wanted, found, strict=True)):
         if path is None:
             raise no_such_field(source.shown, name, names)
-        if path and index < len(reading.names) and _at(record, path) not in ("", ...):
+        if path and index < len(reading.names) and follow(record, path) not in ("", ...):
             raise TokError(
                 f"{source.shown}: the column {name!r} does not hold text", "Choose another with --field."
             )
@@ -99,17 +105,13 @@ def _wants_json(schema: Any, reading: Reading) -> bool:
         return False
     must_guess = not reading.fields and DEFAULT_FIELD not in map(str.casefold, schema.names)
     wanted = (*reading.names, *reading.keep, *(condition.field for condition in reading.where))
-    return (
-        reading.whole_records
-        or must_guess
-        or any(
-            name[:1].isdecimal() or name.strip().casefold().startswith(tuple(with_json)) for name in wanted
-        )
-    )
+    by_number = any(name[:1].isdecimal() for name in wanted)
+    by_name = any(name.strip().casefold().startswith(tuple(with_json)) for name in wanted)
+    return reading.whole_records or must_guess or by_number or by_name
 
 
 def _example(kind: Any, types: Any) -> Any:
-    """A value of this type as the JSON readers would see it: "" for text, and ... for a column of only nulls."""
+    """Return a value of this type as the JSON readers would see it: "" for text, and ... for only nulls."""
     if types.is_struct(kind):
         return {field.name: _example(field.type, types) for field in kind}
     if types.is_dictionary(kind):
@@ -127,14 +129,8 @@ def _holds_text(example: Any) -> bool:
     return _holds_text(example[0]) if isinstance(example, list) else example == ""
 
 
-def _at(example: Any, path: FieldPath) -> Any:
-    for step in path:
-        example = example[step]
-    return example
-
-
 def take_column(source: Source, batch: Any, path: FieldPath) -> Any:
-    """Null for a row in which the path leads nowhere."""
+    """Return each row's value at that path, or null where there is none. The empty path gives the row as JSON."""
     pyarrow = pyarrow_for(source)
     if not path:
         texts = list(map(as_json, records_of(batch)))

@@ -16,7 +16,7 @@ from tok.corpus.formats.columnar.columns import pyarrow_for
 from tok.corpus.formats.columnar.repeats import rows_that_fit
 from tok.corpus.formats.columnar.wide import column_groups, joined_batches
 from tok.corpus.formats.guess import SAMPLE_RECORDS
-from tok.corpus.formats.interface import Batches, ChooseColumns, Extent, FormatReader
+from tok.corpus.formats.interface import ChooseColumns, Extent, FormatReader, TableBatches
 from tok.corpus.options import Reading
 from tok.corpus.records import BLOCK_BYTES, too_large
 from tok.corpus.sources.source import USUAL_COMPRESSION, Source
@@ -81,7 +81,7 @@ def count(extent: Extent, reading: Reading) -> int:
     return sum(rows for rows, _ in groups)
 
 
-def read_batches(extent: Extent, reading: Reading, choose: ChooseColumns) -> Batches:
+def read_batches(extent: Extent, reading: Reading, choose: ChooseColumns) -> TableBatches:
     source = extent.source
     with _opener(source, reading) as open_file:
         file = open_file()

@@ -1,6 +1,7 @@
-"""Parquet stores a repeated value once, in a dictionary, so a small row group may hold any amount of text.
+"""Bounding the size of a batch of Parquet whose values repeat.
 
-The index does not say how much. It does show which columns repeat, and for those the dictionary is looked at.
+Parquet stores a repeated value once, in a dictionary, so a small row group may hold any amount of text. The index
+does not say how much. It does show which columns repeat, and for those the longest value is looked up.
 """
 
 import math
@@ -12,7 +13,7 @@ HARMLESS_REPEATS = 8
 
 
 def rows_that_fit(rows: int, index: int, group: Any, reopen: Callable[..., Any]) -> int:
-    """Return so many rows, or fewer if a batch of that row group could be too large otherwise.
+    """Return `rows`, or fewer if a batch of that many from this row group could be too large.
 
     Every column counts, so that the batches are the same whichever are read. `tok clean` relies on that.
     """
@@ -29,19 +30,16 @@ def rows_that_fit(rows: int, index: int, group: Any, reopen: Callable[..., Any])
 
 
 def _repeats(leaf: Any) -> bool:
-    """Tell whether its rows take fewer bits than it would take to number that many different values."""
-    if (
-        leaf.physical_type != "BYTE_ARRAY"
-        or not leaf.has_dictionary_page
-        or leaf.num_values <= HARMLESS_REPEATS
-    ):
+    """Tell whether a column repeats: its rows take too few bits to number that many different values."""
+    has_text_dictionary = leaf.physical_type == "BYTE_ARRAY" and leaf.has_dictionary_page
+    if not has_text_dictionary or leaf.num_values <= HARMLESS_REPEATS:
         return False
     data_bytes = leaf.total_compressed_size - (leaf.data_page_offset - leaf.dictionary_page_offset)
     return bool(8 * data_bytes < leaf.num_values * math.log2(leaf.num_values / HARMLESS_REPEATS))
 
 
 def _longest_in_dictionary(array: Any) -> int:
-    """The array may have the dictionary within lists and structs."""
+    """Return the bytes of the longest value in the array's dictionary, which may lie within lists and structs."""
     if hasattr(array, "dictionary"):
         return max((len(value.as_buffer()) for value in array.dictionary), default=0)
     if hasattr(array, "values"):

@@ -14,7 +14,7 @@ from typing import Any
 from tok.base.errors import TokError, import_extra
 
 PAGE_BYTES = 1 << 20  # as most writers make a page, and a dictionary
-BATCHES_IN_A_PIECE = 4  # fewer and larger pieces are quicker
+BATCHES_IN_A_SPILL = 4  # fewer and larger writes are quicker
 COPIES = 8  # measured: what a column holds while it is read, in pages
 
 
@@ -23,9 +23,8 @@ def column_groups(file: Any, index: int, names: list[str], room: int) -> list[li
     group, needs = file.metadata.row_group(index), collections.Counter[str]()
     for leaf in map(group.column, range(group.num_columns)):
         path = leaf.path_in_schema
-        needs[path if path in names else path.partition(".")[0]] += COPIES * min(
-            leaf.total_uncompressed_size, PAGE_BYTES
-        )
+        name = path if path in names else path.partition(".")[0]
+        needs[name] += COPIES * min(leaf.total_uncompressed_size, PAGE_BYTES)
     groups: list[list[str]] = [[]]
     used = 0
     for name in names:
@@ -40,27 +39,27 @@ def column_groups(file: Any, index: int, names: list[str], room: int) -> list[li
 def joined_batches(
     file: Any, index: int, groups: list[list[str]], rows: int, only_first: bool
 ) -> Iterator[Any]:
-    """Yield that row group's batches of so many rows."""
+    """Yield the row group's batches of `rows` rows each, having read one group of columns at a time."""
     arrow = import_extra("pyarrow", "parquet", "reading Parquet")
-    piece_rows, most_pieces = (rows, 1) if only_first else (rows * BATCHES_IN_A_PIECE, None)
+    spill_rows, most_spills = (rows, 1) if only_first else (rows * BATCHES_IN_A_SPILL, None)
     with tempfile.TemporaryFile() as spill:
-        places = []  # for each group, where each of its pieces lies
+        places = []  # for each group, where each of its batches lies
         for names in groups:
-            pieces = file.iter_batches(piece_rows, [index], names, use_threads=False)
-            places.append([_append(spill, piece, arrow) for piece in itertools.islice(pieces, most_pieces)])
+            batches = file.iter_batches(spill_rows, [index], names, use_threads=False)
+            places.append([_append(spill, batch, arrow) for batch in itertools.islice(batches, most_spills)])
         for same_rows in zip(*places, strict=True):
             joined = _joined([os.pread(spill.fileno(), size, at) for at, size in same_rows], arrow)
             yield from (joined.slice(start, rows) for start in range(0, len(joined), rows))
 
 
-def _joined(pieces: list[bytes], arrow: Any) -> Any:
-    parts = [arrow.ipc.open_stream(arrow.py_buffer(piece)).read_next_batch() for piece in pieces]
+def _joined(stored: list[bytes], arrow: Any) -> Any:
+    parts = [arrow.ipc.open_stream(arrow.py_buffer(data)).read_next_batch() for data in stored]
     schema = arrow.schema([field for part in parts for field in part.schema], parts[0].schema.metadata)
     return arrow.RecordBatch.from_arrays([column for part in parts for column in part.columns], schema=schema)
 
 
 def _append(spill: Any, batch: Any, arrow: Any) -> tuple[int, int]:
-    """Return its offset and its size."""
+    """Write a batch at the end of the temporary file, and return its offset and its size."""
     sink = arrow.BufferOutputStream()
     with arrow.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)

@@ -1,4 +1,7 @@
-"""Records that are Python values already: the elements of a JSON array, or of an iterable."""
+"""The reader of records that are Python values already: the elements of a JSON array, or of an iterable.
+
+The values are gathered into chunks by their size, and their fields are picked out as those of JSON Lines are.
+"""
 
 import itertools
 import json
@@ -10,19 +13,20 @@ import numpy as np
 from tok.base.hashing import checksum
 from tok.corpus.formats.guess import SAMPLE_RECORDS
 from tok.corpus.formats.interface import Extent, FormatReader
-from tok.corpus.formats.json.layout import JsonLayout, as_object, look_up
+from tok.corpus.formats.json.picking import FieldPicker, as_object, look_up
 from tok.corpus.options import Reading
 from tok.corpus.records import Budget, Chunk, Records, as_json_lines, parse_each, ready
 from tok.corpus.sources.memory.tables import rows_of
 
+PlacedRecord = tuple[Any, int, int]  # a record, its line from 0, and its size
+
 
 def value_chunks(
-    shown: str, records: Iterable[tuple[Any, int, int]], budget: Budget, reading: Reading, is_json: bool
+    shown: str, records: Iterable[PlacedRecord], budget: Budget, reading: Reading, is_json: bool
 ) -> Iterator[Chunk]:
-    """From (value, line from 0, size)."""
     records = iter(records)
     head = list(itertools.islice(records, SAMPLE_RECORDS))
-    layout = JsonLayout(shown, [value for value, _, _ in head], reading, is_json)
+    picker = FieldPicker(shown, [value for value, _, _ in head], reading, is_json)
     values: list[Any] = []
     lines: list[int] = []
     base = size = 0
@@ -31,31 +35,30 @@ def value_chunks(
         lines.append(line - base)
         size += length
         if size >= budget.wanted:
-            yield ready(
-                element_records(values, lines, line - base, size, layout, reading), budget.spend(size)
-            )
+            gathered = element_records(values, lines, line - base, size, picker, reading)
+            yield ready(gathered, budget.spend(size))
             values, lines, base, size = [], [], line, 0
     if values:
-        yield ready(element_records(values, lines, lines[-1] + 1, size, layout, reading))
+        yield ready(element_records(values, lines, lines[-1] + 1, size, picker, reading))
 
 
 def element_records(
-    elements: list[Any], lines: list[int], line_count: int, size: int, layout: JsonLayout, reading: Reading
+    elements: list[Any], lines: list[int], line_count: int, size: int, picker: FieldPicker, reading: Reading
 ) -> Records:
     return Records(
         np.array(lines, np.int64),
         line_count,
         size,
-        lambda indices: parse_each(indices, lambda i: layout.values_of(elements[i]), reading),
-        lambda: checksum(json.dumps([elements, lines], default=repr).encode()),
-        layout.finding,
-        lambda indices: look_up([elements[index] for index in indices.tolist()], reading),
+        parse=lambda indices: parse_each(indices, lambda i: picker.values_of(elements[i]), reading),
+        digest=lambda: checksum(json.dumps([elements, lines], default=repr).encode()),
+        finding=picker.finding,
+        lookup=lambda indices: look_up([elements[index] for index in indices.tolist()], reading),
         whole=lambda indices: as_json_lines(as_object(elements[i], reading) for i in indices.tolist()),
     )
 
 
-def flatten(items: Iterable[Any]) -> Iterator[tuple[Any, int, int]]:
-    """Texts or records, with batches of them opened, numbered as if each had a line."""
+def flatten(items: Iterable[Any]) -> Iterator[PlacedRecord]:
+    """Yield each text or record, also from within batches of them, numbered as if each had a line."""
 
     def leaves(items: Iterable[Any]) -> Iterator[Any]:
         for item in items:

@@ -1,4 +1,4 @@
-"""JSON whose records are not lines: an array, an array inside an object, or objects spread over several lines.
+"""Reading JSON whose records are not lines: an array, one inside an object, or objects spread over several lines.
 
 The file is held whole. Only the way to the records is walked here, so that each keeps its line; `json` parses them.
 """
@@ -6,28 +6,25 @@ The file is held whole. Only the way to the records is walked here, so that each
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from tok.base.errors import TokError
 from tok.corpus.fields import listed
-from tok.corpus.formats.json.decoding import DECODER
-from tok.corpus.formats.json.values import value_chunks
+from tok.corpus.formats.json.decoding import DECODER, TOO_DEEP, describe_syntax_error
+from tok.corpus.formats.json.values import PlacedRecord, value_chunks
 from tok.corpus.formats.lines import LineBlock
 from tok.corpus.options import Reading
 from tok.corpus.records import BadRecord, Budget, Chunk, decoded, too_large
 from tok.corpus.sources.source import Source
 
 SPACE = re.compile(r"[ \t\n\ufeff]*")  # `cat` leaves byte order marks between files
-Placed = tuple[Any, int, int]  # a record, its line from 0, and its size
 
 
 def whole_chunks(
     source: Source, blocks: Iterator[LineBlock], shard_bytes: int, reading: Reading
 ) -> Iterator[Chunk]:
-    walk = _Walk(source.shown, _text_of(source, blocks, reading))
-    return value_chunks(
-        source.shown, walk.records(reading.records), Budget(shard_bytes), reading, is_json=True
-    )
+    records = _Walk(source.shown, _text_of(source, blocks, reading)).records(reading.records)
+    return value_chunks(source.shown, records, Budget(shard_bytes), reading, is_json=True)
 
 
 def _text_of(source: Source, blocks: Iterator[LineBlock], reading: Reading) -> str:
@@ -42,19 +39,21 @@ def _text_of(source: Source, blocks: Iterator[LineBlock], reading: Reading) -> s
         return decoded(data, reading).replace("\r\n", "\n").replace("\r", "\n")
     except BadRecord as bad:
         before = data.decode(errors="replace").partition("\ufffd")[0]
-        line = len((before + ".").encode().splitlines())
+        line = len(
+            (before + ".").encode().splitlines()
+        )  # the dot stands for the bad byte, which may open a line
         raise TokError(f"{source.shown}:{line}: {bad.cause}", bad.advice) from None
 
 
 class _Walk:
-    """A place in JSON text, which is always past any white space."""
+    """A cursor that moves forward through JSON text, and never rests on white space."""
 
     def __init__(self, shown: str, text: str) -> None:
         self._shown, self._text = shown, text
         self._line = self._counted = 0
         self._move_to(0)
 
-    def records(self, wrapper: str | None) -> Iterator[Placed]:
+    def records(self, wrapper: str | None) -> Iterator[PlacedRecord]:
         try:
             if self._sees("["):
                 yield from self._elements()
@@ -64,16 +63,13 @@ class _Walk:
                 yield from self._wrapped(wrapper) if wrapper else [self._record()]
         except json.JSONDecodeError as error:
             raise TokError(
-                f"{self._shown}:{error.lineno}: invalid JSON: {error.msg.removesuffix(' at')} at column {error.colno}",
+                f"{self._shown}:{error.lineno}: {describe_syntax_error(error)}",
                 "Mend the file; if each of its lines is a record, pass --format jsonl.",
             ) from None
         except RecursionError:
-            raise TokError(
-                f"{self._shown}:{self._line + 1}: the JSON is nested deeper than the limit of about 1,000 levels",
-                "Mend the file.",
-            ) from None
+            raise TokError(f"{self._shown}:{self._line + 1}: {TOO_DEEP}", "Mend the file.") from None
 
-    def _wrapped(self, wrapper: str) -> Iterator[Placed]:
+    def _wrapped(self, wrapper: str) -> Iterator[PlacedRecord]:
         line = self._current_line()
         arrays: list[str] = []
         yield from self._members("", wrapper.casefold(), arrays)
@@ -83,8 +79,8 @@ class _Walk:
                 "Give --records one of those.",
             )
 
-    def _members(self, above: str, wanted: str, arrays: list[str]) -> Iterator[Placed]:
-        """The elements of the wanted array, wherever in this object. Every array's name goes to `arrays`."""
+    def _members(self, above: str, wanted: str, arrays: list[str]) -> Iterator[PlacedRecord]:
+        """Yield the elements of the wanted array, at any depth in this object. Add every array's name to `arrays`."""
         for _ in self._items("{", "}"):
             if not self._sees('"'):
                 self._fail("Expecting a name in double quotes")
@@ -99,12 +95,12 @@ class _Walk:
             else:
                 self._record()
 
-    def _elements(self) -> Iterator[Placed]:
+    def _elements(self) -> Iterator[PlacedRecord]:
         for _ in self._items("[", "]"):
             yield self._record()
 
     def _items(self, opening: str, closing: str) -> Iterator[None]:
-        """Stops at each item, for the caller to pass over."""
+        """Pause at each item between those brackets. The caller must move past the item before it asks for the next."""
         self._expect(opening)
         if not self._sees(closing):
             yield
@@ -115,7 +111,7 @@ class _Walk:
             self._fail(f"Expecting ',' or {closing!r}")
         self._move_to(self._at + 1)
 
-    def _record(self) -> Placed:
+    def _record(self) -> PlacedRecord:
         line, start = self._current_line(), self._at
         value, end = DECODER.raw_decode(self._text, start)
         self._move_to(end)

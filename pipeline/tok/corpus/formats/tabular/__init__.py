@@ -1,1 +1,1 @@
-"""CSV and TSV."""
+"""The reader of CSV and TSV: header.py finds a table's shape, and rows.py reads its rows."""

@@ -1,4 +1,4 @@
-"""A table's separator, header row and wanted columns, from its first lines.
+"""Finding a table's separator, header row and wanted columns in its first lines.
 
 The header is the first row that holds the wanted field and has only titles above it. With no such row, it is the
 first full row of the table's usual width.
@@ -28,7 +28,7 @@ NO_HEADER = "Pass --no-header if the table has none; otherwise give --field the 
 
 @dataclass(frozen=True)
 class TableShape:
-    """What of a header decides how rows are read. It is part of their digest."""
+    """The facts of a header that decide how rows are read. They are part of each chunk's digest."""
 
     lines: int  # up to the first line of data
     delimiter: str
@@ -38,19 +38,23 @@ class TableShape:
 
 @dataclass(frozen=True)
 class TableHeader:
-    layout: TableShape
+    """All that a table's first lines say about it."""
+
+    shape: TableShape
     names: list[str]
     finding: Finding | None
     where: list[int | None]  # the column of each condition
 
     @property
     def is_spaced(self) -> bool:
-        """Whether it was typed with a space after each separator."""
+        """Tell whether it was typed with a space after each separator."""
         return len(self.names) > 1 and all(name.startswith(" ") for name in self.names[1:])
 
 
 @dataclass(frozen=True)
 class TableLine:
+    """One of a table's first rows, which may be a title, the header or data."""
+
     end: int  # the lines up to its end
     cells: list[str]
 
@@ -67,9 +71,11 @@ class TableLine:
         return len(self.cells) == 1 and self.cells[0].startswith("# ")
 
     def is_full(self, width: int) -> bool:
+        """Tell whether it has that many cells, and most of them are filled."""
         return len(self.cells) == width and 2 * self.filled > width
 
     def numbers(self) -> set[int]:
+        """Return the indices of the cells that hold numbers."""
         return {index for index, cell in enumerate(self.cells) if NUMBER.fullmatch(cell)}
 
 
@@ -81,10 +87,11 @@ def quoting_of(reading: Reading) -> Any:
 
 
 def find_header(shown: str, head: list[str], usual: str, reading: Reading) -> TableHeader:
+    """Return the header in a table's first lines. `usual` is its format's separator, which wins a tie."""
     delimiters = [reading.delimiter] if reading.delimiter else list(dict.fromkeys([usual, *DELIMITERS]))
     tables = {delimiter: _rows(head, delimiter, reading) for delimiter in delimiters}
-    may_have_header = reading.header or reading.every_row
-    delimiter, row = (may_have_header and _by_name(tables, reading)) or _by_shape(tables)
+    named_row = _by_name(tables, reading) if reading.header or reading.every_row else None
+    delimiter, row = named_row or _by_shape(tables)
     names = row.cells if reading.header else [str(n + 1) for n in range(len(row.cells))]
     if any("\udc80" <= c <= "\udcff" or c == "\0" for c in "".join(names)):
         raise TokError(
@@ -99,25 +106,24 @@ def find_header(shown: str, head: list[str], usual: str, reading: Reading) -> Ta
     except AmbiguousField as error:
         raise TokError(f"{shown}: the field {error}", "Give --field the column's number, from 1.") from None
     doubt = _doubt(shown, row, above, below, by_name) if reading.header else ""
-    is_settled = (
-        not below or reading.fields or reading.whole_records or (len(names) == 1 and not reading.header)
-    )
+    is_only_column = len(names) == 1 and not reading.header
+    is_settled = not below or reading.fields or reading.whole_records or is_only_column
     field = "" if is_settled else names[columns[0]]
     if len(names) == 1 and not reading.delimiter and usual != "\t":
         delimiter = NO_SEPARATOR
     finding = Finding(field, doubt) if field or doubt else None
-    return TableHeader(
-        TableShape(row.end if reading.header else 0, delimiter, len(names), columns), names, finding, where
-    )
+    shape = TableShape(row.end if reading.header else 0, delimiter, len(names), columns)
+    return TableHeader(shape, names, finding, where)
 
 
 def _rows(head: list[str], delimiter: str, reading: Reading) -> list[TableLine]:
     reader = csv.reader(head, delimiter=delimiter, quoting=quoting_of(reading))
-    return [row for cells in reader if (row := TableLine(reader.line_num, cells)).filled]
+    rows = [TableLine(reader.line_num, cells) for cells in reader]
+    return [row for row in rows if row.filled]
 
 
 def _by_name(tables: Tables, reading: Reading) -> tuple[str, TableLine] | None:
-    """The first row that holds the wanted field, unless it is a title of that one word above a wider row."""
+    """Return the separator and the first row that holds the wanted field, unless that is a title above a wider row."""
     wanted = reading.names[0].strip().casefold()
     if wanted.isdecimal():
         return None
@@ -139,7 +145,7 @@ def _by_name(tables: Tables, reading: Reading) -> tuple[str, TableLine] | None:
 
 
 def _follows_titles(row: TableLine, rows: list[TableLine], tables: Tables) -> bool:
-    """Whether all above the row can be titles. If not, it is data that happens to spell a field's name."""
+    """Tell whether all above the row can be titles. If not, it is data that happens to spell a field's name."""
     width = len(row.cells)
     above = [other for other in rows if other.end < row.end]
     below = [other for other in rows if other.end > row.end]
@@ -149,8 +155,8 @@ def _follows_titles(row: TableLine, rows: list[TableLine], tables: Tables) -> bo
     fits = width > 1 and 2 * sum(len(other.cells) == width for other in below) >= len(below)
     in_other_table = len(first.cells) > 1 and first.end < row.end and tables[shape_delimiter] is not rows
     if in_other_table and not (fits and below):
-        return False  # it is a piece of a cell, under another separator
-    rivals = [other for other in above if other.is_full(width) and not other.is_comment]
+        return False  # it is part of a cell, under another separator
+    rivals = _rivals(row, above)
     if not rivals:
         return True
     if len(rivals) > MOST_TITLES or not row.is_names:
@@ -164,10 +170,16 @@ def _follows_titles(row: TableLine, rows: list[TableLine], tables: Tables) -> bo
     return len(rivals) == 1 and (is_phrase or not rivals[0].is_names)
 
 
+def _rivals(row: TableLine, above: list[TableLine]) -> list[TableLine]:
+    """Return the rows above this one that could be the header in its place."""
+    return [other for other in above if other.is_full(len(row.cells)) and not other.is_comment]
+
+
 def _by_shape(tables: Tables) -> tuple[str, TableLine]:
-    """The separator that gives the most rows of one width, and the first such row that is not a title."""
+    """Return the separator that gives the most rows of one width, and the first such row that is not a title."""
 
     def commonest(rows: list[TableLine]) -> tuple[int, int]:
+        """Return how many rows have the commonest width, and that width. Rows of one cell count for nothing."""
         width, count = collections.Counter(len(row.cells) for row in rows).most_common(1)[0]
         return (count if width > 1 else 0), width
 
@@ -178,7 +190,7 @@ def _by_shape(tables: Tables) -> tuple[str, TableLine]:
 
 
 def _doubt(shown: str, row: TableLine, above: list[TableLine], below: list[TableLine], by_name: bool) -> str:
-    """What to say of a header that may be data, or of a title that may be. Raises if it most likely is."""
+    """Return a warning if the header, or a title above it, may be data. Raise if the header most likely is."""
     looks_like_data = TokError(f"{shown}:{row.end}: this row looks like data, not like a header", NO_HEADER)
     if not by_name and not row.is_names:
         raise looks_like_data
@@ -189,13 +201,14 @@ def _doubt(shown: str, row: TableLine, above: list[TableLine], below: list[Table
         return f"{may_be_data}; if not, --field with its name says so."
     if 0 in row.numbers():
         return f"{may_be_data}, and give --field the column's number."
-    rivals = [other for other in above if other.is_full(len(row.cells)) and not other.is_comment]
+    rivals = _rivals(row, above)
     if len(rivals) > 1 or (rivals and rivals[0].end + 1 == row.end):
         return f"line {row.end} is taken as the header, and what is above it as a title. If that is data, pass --no-header."
     return ""
 
 
 def _columns(shown: str, names: list[str], rows: list[TableLine], reading: Reading) -> list[int]:
+    """Return the index of each field's column, and then of each kept column."""
     columns = []
     for wanted in (*reading.fields, *reading.keep):
         if (index := match_column(wanted, names)) is None:

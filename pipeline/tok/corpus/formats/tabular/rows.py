@@ -1,4 +1,8 @@
-"""CSV and TSV, through the standard library's reader."""
+"""The reader of CSV and TSV.
+
+The standard library's reader splits the rows, which are gathered into chunks. A quoted cell may hold line ends, so a
+file is always read as one stream, and each row keeps the number of its first line.
+"""
 
 import csv
 import functools
@@ -59,8 +63,8 @@ def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
     rows: list[Cells] = []
     starts: list[int] = []
     base = size = 0
-    end = header.layout.lines
-    rest = itertools.chain(head[header.layout.lines :], lines)
+    end = header.shape.lines
+    rest = itertools.chain(head[header.shape.lines :], lines)
     for row, start, end, length in _rows(source, rest, header, reading):
         rows.append(row)
         starts.append(start - base)
@@ -73,7 +77,7 @@ def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
 
 
 def _lines(source: Source, reading: Reading) -> Iterator[str]:
-    """With their own ends. Bytes that are not UTF-8 stay in as surrogates, for their row to report."""
+    """Yield the lines with their own ends. Bytes that are not UTF-8 stay in as surrogates, for their row to report."""
     count = 0
     try:
         for block in stream_blocks(source, reading, Budget(BLOCK_BYTES)):
@@ -90,10 +94,10 @@ def _lines(source: Source, reading: Reading) -> Iterator[str]:
 def _rows(
     source: Source, lines: Iterator[str], header: TableHeader, reading: Reading
 ) -> Iterator[tuple[Cells, int, int, int]]:
-    """Each row that is not empty, its first line (from 0), the line after its last, and its bytes."""
-    taken: list[str] = []
+    """Yield each row that is not empty, with its first line (from 0), the line after its last, and its bytes."""
+    taken: list[str] = []  # the lines of the row that is being read
     names = [name.lstrip(" ") for name in header.names] if header.is_spaced else header.names
-    end, size = header.layout.lines, 0
+    end, size = header.shape.lines, 0
 
     def watched() -> Iterator[str]:
         nonlocal size
@@ -111,7 +115,7 @@ def _rows(
 
     reader = csv.reader(
         watched(),
-        delimiter=header.layout.delimiter,
+        delimiter=header.shape.delimiter,
         quoting=quoting_of(reading),
         skipinitialspace=header.is_spaced,
         strict=True,
@@ -126,16 +130,15 @@ def _rows(
             row = BadRecord(f"a quote is out of place ({error})".replace(NO_SEPARATOR, ","), QUOTES)
         if len(taken) > 1 and (isinstance(row, BadRecord) or _may_be_rows(taken, header, reading)):
             # Never skipped: several rows would go as one.
+            choose = "Pass --no-quoting if they are, or --quoting if not."
             raise TokError(
                 f"{source.shown}:{end + 1}: a quote opens here and runs on to line {end + len(taken)}, "
                 "over what may be separate rows",
-                QUOTES
-                if isinstance(row, BadRecord)
-                else "Pass --no-quoting if they are, or --quoting if not.",
+                QUOTES if isinstance(row, BadRecord) else choose,
             )
         start, end = end, end + len(taken)
         # Files that were joined with `cat` bring their headers along.
-        is_header = row == names and reading.header and (header.layout.width > 1 or taken[0][0] == BOM)
+        is_header = row == names and reading.header and (header.shape.width > 1 or taken[0][0] == BOM)
         if isinstance(row, BadRecord) or ("".join(row).strip() and not is_header):
             yield row, start, end, size
         taken.clear()
@@ -143,10 +146,10 @@ def _rows(
 
 
 def _may_be_rows(lines: list[str], header: TableHeader, reading: Reading) -> bool:
-    """Whether the lines of one quoted cell would be whole rows of a TSV file that has no quoting."""
-    if reading.quoting or header.layout.delimiter != "\t":
+    """Tell whether the lines of one quoted cell would be whole rows of a TSV file that has no quoting."""
+    if reading.quoting or header.shape.delimiter != "\t":
         return False
-    return sum(line.count("\t") >= header.layout.width - 1 for line in lines) > 1
+    return sum(line.count("\t") >= header.shape.width - 1 for line in lines) > 1
 
 
 def _records(
@@ -160,9 +163,9 @@ def _records(
             raise row
         if not (joined := "".join(row)).isascii():
             decoded(joined.encode(errors="surrogateescape"), reading)
-        if len(row) <= max(header.layout.columns) or "".join(row[header.layout.width :]).strip():
+        if len(row) <= max(header.shape.columns) or "".join(row[header.shape.width :]).strip():
             raise BadRecord(
-                f"the row has {len(row)} cells, where the table has {header.layout.width}",
+                f"the row has {len(row)} cells, where the table has {header.shape.width}",
                 "Quote the cells that hold a separator, check --delimiter, or pass --on-error skip.",
             )
         return row
@@ -175,7 +178,7 @@ def _records(
 
     def values_of(index: int) -> list[str | bytes]:
         row = good_row(index)
-        values: list[str | bytes] = [row[column] for column in header.layout.columns]
+        values: list[str | bytes] = [row[column] for column in header.shape.columns]
         if reading.whole_records:
             values[0] = as_json(record_of(row))
         return values
@@ -197,14 +200,14 @@ def _records(
         return Found(values, lambda index: header.names)
 
     def fingerprint() -> str:
-        return digest(header.layout, starts, [_checksum(row) for row in rows], *header.where)
+        return digest(header.shape, starts, [_checksum(row) for row in rows], *header.where)
 
     lines = np.array(starts, np.int64)
     return Records(lines, line_count, size, parse, fingerprint, header.finding, lookup, whole=whole)
 
 
 def _keys_of(header: TableHeader) -> list[str]:
-    """A key for each column. One that has no name, or that of an earlier one, goes by its number."""
+    """Return a key for each column. One that has no name, or that of an earlier one, goes by its number."""
     keys: list[str] = []
     for number, name in enumerate(header.names, 1):
         keys.append(str(number) if not name.strip() or name.strip() in keys else name.strip())
@@ -212,14 +215,14 @@ def _keys_of(header: TableHeader) -> list[str]:
 
 
 def _texts_of_clean(rows: list[Any], header: TableHeader) -> list[Texts] | None:
-    """None unless every row is whole, of the table's width, and UTF-8."""
-    if not all(isinstance(row, list) and len(row) == header.layout.width for row in rows):
+    """Return the rows' fields all at once, or None unless every row is good, of the table's width, and UTF-8."""
+    if not all(isinstance(row, list) and len(row) == header.shape.width for row in rows):
         return None
     try:
         "".join(itertools.chain.from_iterable(rows)).encode()
     except UnicodeEncodeError:
         return None
-    return [Texts.from_strings(row[column] for row in rows) for column in header.layout.columns]
+    return [Texts.from_strings(row[column] for row in rows) for column in header.shape.columns]
 
 
 def _checksum(row: Cells) -> str:

@@ -27,6 +27,10 @@ class Lists(NamedTuple):
     values: Array
     lengths: Int64s
 
+    def record_of(self, index: int) -> int:
+        """Return the record whose list holds the value with that index."""
+        return int(offsets_of(self.lengths).searchsorted(index, "right")) - 1
+
 
 @dataclass(frozen=True)
 class IdColumns:
@@ -89,10 +93,9 @@ def documents_of(
     lists = {**lists, **{name: _whole_numbers(name, lists[name], place) for name in counts}}
     ids, lengths = lists[columns.ids]
     rows = np.arange(len(lengths))
-    owners = np.repeat(rows, lengths)  # each token's record
 
     def place_of_token(token: int) -> str:
-        return place(int(owners[token]))
+        return place(Lists(ids, lengths).record_of(token))
 
     for name in columns.names:
         if name != PACKED and len(differing := np.flatnonzero(lists[name].lengths != lengths)):
@@ -106,10 +109,9 @@ def documents_of(
         trained = _trained(name, lists[name].values, ids, place_of_token)
         mask = trained if mask is None else mask & trained
     if PADDING in columns.structure:
-        real = lists[PADDING].values != 0
-        ids, owners = ids[real], owners[real]
-        mask = None if mask is None else mask[real]
-        lengths = np.bincount(owners, minlength=len(rows))
+        kept = np.flatnonzero(lists[PADDING].values != 0)
+        ids, lengths = ids[kept], np.diff(kept.searchsorted(offsets_of(lengths)))
+        mask = None if mask is None else mask[kept]
     rules.check(ids, place_of_token)
     lines = rows
     if PACKED in columns.structure:
@@ -126,7 +128,7 @@ def _whole_numbers(name: str, column: Lists, place: Callable[[int], str]) -> Lis
         return column
     is_whole = (values == np.floor(values)) & (np.abs(values) < np.float64(2**53))
     if len(wrong := np.flatnonzero(~is_whole)):
-        row = int(offsets_of(column.lengths).searchsorted(wrong[0], "right")) - 1
+        row = column.record_of(wrong[0])
         raise TokError(
             f"{place(row)}: {name!r} holds {values[wrong[0]]}, which is no whole number", "Mend the record."
         )

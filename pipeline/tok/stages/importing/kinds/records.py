@@ -25,7 +25,7 @@ from tok.corpus.formats.registry import extents_of, reader_of
 from tok.corpus.options import Reading
 from tok.corpus.records import BadRecord
 from tok.corpus.sources.source import Source
-from tok.stages.importing.id_blocks import IdBlock, Rules
+from tok.stages.importing.id_blocks import IdBlock, Rules, cut_short
 from tok.stages.importing.kinds.extents import Division, IdExtent, ImportRequest
 from tok.stages.importing.kinds.id_columns import IDS, ColumnChoice, IdColumns, Lists, documents_of
 
@@ -121,6 +121,8 @@ def _documents_of_batch(
     for name in columns.names:
         column = batch.column(name)
         flat, lengths = column.flatten(), column.value_lengths().fill_null(0).to_numpy().astype(np.int64)
+        if (lengths < 0).any():
+            raise cut_short(extent.source, f"the offsets of {name!r} do not rise")
         if column.null_count or flat.null_count:
             row = next(i for i, cell in enumerate(column.to_pylist()) if cell is None or None in cell)
             raise TokError(f"{place(row)}: {name!r} has a null", "Mend the record.")

@@ -1,4 +1,8 @@
-"""Where JSON records have the wanted fields, and picking those out of a record or of a whole block."""
+"""Picking the wanted fields out of JSON records.
+
+A file's first records show the path to each field. With those paths a whole block is decoded at once, and only a
+record that does not have them is searched again.
+"""
 
 import difflib
 import functools
@@ -17,6 +21,7 @@ from tok.corpus.fields import (
     all_names,
     dotted,
     find_path,
+    follow,
     listed,
     text_paths,
 )
@@ -27,11 +32,11 @@ from tok.corpus.options import Reading
 from tok.corpus.records import MEND, UNREADABLE, BadRecord, Found, Parsed, as_json, as_kept, kind_of
 
 CHOOSE_OR_SKIP = "Choose another with --field, or pass --on-error skip to leave such records out."
-Picker = Callable[[Iterable[str | memoryview]], list[list[Any]]]
+_DecodeColumns = Callable[[Iterable[str | memoryview]], list[list[Any]]]
 
 
-class JsonLayout:
-    """Where a file's records have the wanted fields, as its first records show."""
+class FieldPicker:
+    """The paths to the wanted fields in one file's records, as the first records in `head` show them."""
 
     def __init__(self, shown: str, head: Sequence[Any], reading: Reading, is_json: bool = True) -> None:
         self._reading, self._is_json = reading, is_json
@@ -48,10 +53,10 @@ class JsonLayout:
             self._names[0] = dotted(path)
         self.finding = Finding(self._names[0]) if self._paths[0] and not reading.fields else None
         width = len(reading.names)
-        self._texts = _picker(tuple(self._paths[:width]), str)
+        self._texts = _column_decoder(tuple(self._paths[:width]), str)
         last_keys = [str(path[-1]) for path in self._paths[:width] if path]
         self._keys = _native.Texts.from_strings(last_keys) if self._texts and last_keys else None
-        self._kept = _picker(tuple(self._paths[width:]), Any)
+        self._kept = _column_decoder(tuple(self._paths[width:]), Any)
 
     def _guess(self, shown: str, objects: list[dict[Any, Any]]) -> FieldPath:
         paths = dict.fromkeys(path for record in objects for path in text_paths(record))
@@ -60,6 +65,7 @@ class JsonLayout:
         return guess_field(shown, candidates, objects, names, self._can_wrap)
 
     def values_of(self, record: Any) -> Iterator[Any]:
+        """Yield one record's fields, and then its kept columns."""
         if record is UNREADABLE:
             raise BadRecord("a cell of the type JSON does not hold valid JSON")
         for index, (name, path) in enumerate(zip(self._names, self._paths, strict=True)):
@@ -70,11 +76,12 @@ class JsonLayout:
                 yield record
                 continue
             try:
-                yield _follow(record, path or None)
+                yield follow(record, path or None)
             except (LookupError, TypeError):
-                yield _follow(record, self._path_in(record, name))
+                yield follow(record, self._path_in(record, name))
 
     def _path_in(self, record: Any, name: str) -> FieldPath:
+        """Return the path to a field in a record that differs from the first ones."""
         try:
             path = find_path(name, record)
         except AmbiguousField as error:
@@ -95,12 +102,13 @@ class JsonLayout:
         raise BadRecord(f"the record has no field {name!r}; its fields are {listed(names)}", advice)
 
     def parse_block(self, lines: Lines, indices: Int64s) -> Parsed | None:
-        """None unless each of these lines is one good record."""
+        """Parse those lines all at once. Return None unless each of them is one good record."""
         if self._reading.whole_records or not self._texts or not self._kept:
             return None
         data, starts, ends = lines.data, lines.starts[indices], lines.ends[indices]
         if not (outline := _native.outline(data, starts, ends, self._keys)):
             return None
+        # The core has replaced each string with its number in the record, so many records have the same shape.
         strings, shapes, shape_of, firsts = outline
         kept = []
         try:
@@ -111,19 +119,21 @@ class JsonLayout:
                     kept.append([as_kept(name, value) for value in values])
         except (msgspec.DecodeError, RecursionError, BadRecord):
             return None
-        if len(strings) == len(starts):  # each record's only string
+        if len(strings) == len(starts):  # each record has just one string
             return Parsed(indices, [strings] * len(places), kept)
         chosen = [firsts + np.fromiter(map(int, place), np.int64)[shape_of] for place in places]
         return Parsed(indices, list(map(strings.take, chosen)), kept)
 
 
 def as_object(record: Any, reading: Reading) -> Any:
-    """A record that is only its text gets a field for it."""
+    """Return the record as an object. One that is only its text gets a field for that."""
     text = record.decode() if isinstance(record, bytes) else record
     return {reading.names[0]: text} if isinstance(text, str) else record
 
 
 def look_up(records: list[Any], reading: Reading) -> Found:
+    """Return what the records have in the fields that --where names."""
+
     def names(index: int) -> list[str]:
         return all_names(records[index])
 
@@ -135,18 +145,20 @@ def _values_at(field: str, records: list[Any]) -> list[Any]:
     exact: FieldPath | None = None  # the last path that was spelled as the field is
     for record in records:
         try:
-            values.append(_follow(record, exact))
+            values.append(follow(record, exact))
         except (LookupError, TypeError):
             path = _first_path(field, [record])
-            exact = path if path and dotted(path) == field and not field[0].isdecimal() else exact
-            if path:
-                values.append(_follow(record, path))
-            else:
+            if not path:
                 values.append(UNREADABLE if record is UNREADABLE else None)
+                continue
+            values.append(follow(record, path))
+            if dotted(path) == field and not field[0].isdecimal():
+                exact = path
     return values
 
 
 def _first_path(name: str, head: Sequence[Any]) -> FieldPath | None:
+    """Return the path to a field in these records, preferring one that is spelled exactly as `name`."""
     paths = []
     for record in head:
         try:
@@ -157,19 +169,9 @@ def _first_path(name: str, head: Sequence[Any]) -> FieldPath | None:
     return min(found, key=lambda path: dotted(path) != name, default=None)
 
 
-def _follow(record: Any, path: FieldPath | None) -> Any:
-    if path is None:
-        raise LookupError
-    for step in path:
-        if isinstance(record, str):
-            raise TypeError
-        record = record[step]
-    return record
-
-
 @functools.lru_cache(maxsize=64)
-def _picker(paths: tuple[FieldPath | None, ...], kind: Any) -> Picker | None:
-    """Decodes only those paths of each record, as `kind`, into a column each. None if msgspec cannot."""
+def _column_decoder(paths: tuple[FieldPath | None, ...], kind: Any) -> _DecodeColumns | None:
+    """Return a function that decodes just those paths of records into a column of `kind` each, if msgspec can."""
     if paths == ((),):
         whole = msgspec.json.Decoder(kind)
         return lambda records: [list(map(whole.decode, records))]
@@ -178,13 +180,14 @@ def _picker(paths: tuple[FieldPath | None, ...], kind: Any) -> Picker | None:
     attributes: list[list[str]] = [[] for _ in paths]
 
     def type_of(members: list[tuple[int, Any]]) -> Any:
+        """Return the type to decode a value as, given the index and the rest of each path that leads into it."""
         if any(not path for _, path in members):
             if len(members) > 1:
                 raise ValueError("one path lies inside another")
             return kind
         keys = list(dict.fromkeys(path[0] for _, path in members))
         for index, path in members:
-            attributes[index].append(f"f{keys.index(path[0])}")
+            attributes[index].append(f"f{keys.index(path[0])}")  # a key need not be a name in Python
         inner = [type_of([(i, path[1:]) for i, path in members if path[0] == key]) for key in keys]
         names = {f"f{i}": key for i, key in enumerate(keys)}
         return msgspec.defstruct("Record", list(zip(names, inner, strict=True)), rename=names, gc=False)
