@@ -73,6 +73,11 @@ def test_a_rerun_without_force_spoils_no_state():
         assert following_batches(name) == saved["following"]
 
 
+def test_old_job_records_are_not_read():
+    assert make.run("shards-unfinished").shards_reused == 0
+    assert make.run("packed-unfinished").files_reused == 0
+
+
 @pytest.mark.parametrize("name", make.UNFINISHED)
 def test_an_unfinished_run_can_be_finished(name):
     make.run(name)

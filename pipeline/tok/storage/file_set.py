@@ -30,9 +30,9 @@ Checksums = dict[str, str]  # by a file's name
 
 
 class FileSet:
-    """The files whose path is `prefix` and then a match of `endings`; if it is a folder, those in it.
+    """The files whose path is `prefix` and then a match of `endings`, or with `is_folder` those matches in it.
 
-    `named` is the path as the user gave it. With `is_marked`, tok knows the files by their content, and keeps no list.
+    `named` is the path as the user gave it. `is_marked` tells tok's files by their content; no list is then kept.
     """
 
     def __init__(
@@ -50,13 +50,13 @@ class FileSet:
         self._members = re.compile(f"{re.escape(self._stem)}(?:{endings})")
         self._guard, self._named, self._force, self._is_marked = guard, named, force, is_marked
         self._list = self._folder / (f".{self._stem}{LIST_ENDING}" if self._stem else LIST_ENDING)
-        self._stage = self._folder / f".{self._stem}.{draft_name()}"
-        self._new, self._old = self._stage / "new", self._stage / "old"
+        self._hidden = self._folder / f".{self._stem}.{draft_name()}"
+        self._new, self._old = self._hidden / "new", self._hidden / "old"
         self._written: Checksums = {}
         self._cleared: set[tuple[Path, int, int]] = set()  # known to be tok's, at that size and time
 
     def existing(self) -> list[Path]:
-        """Return the files that a commit would replace or delete. Raises if it may not."""
+        """Return the files that a commit would replace or delete. Raise if it may not."""
         paths = self._matching(self._members)
         is_ours = self._is_marked or functools.partial(_is_listed, self._listed())
         for path in paths:
@@ -81,8 +81,8 @@ class FileSet:
             return {}
 
     def __enter__(self) -> Self:
-        for stage in self._abandoned_stages():
-            shutil.rmtree(stage / "new", ignore_errors=True)
+        for hidden in self._abandoned_folders():
+            shutil.rmtree(hidden / "new", ignore_errors=True)
         try:
             self._new.mkdir(parents=True)
         except OSError as error:
@@ -93,12 +93,13 @@ class FileSet:
 
     def __exit__(self, *error: object) -> None:
         shutil.rmtree(self._new, ignore_errors=True)
-        for folder in (self._old, self._stage):
+        for folder in (self._old, self._hidden):
             with contextlib.suppress(OSError):  # old files that could not be moved back stay there
                 folder.rmdir()
 
     @contextlib.contextmanager
     def create(self, ending: str) -> Iterator[BinaryIO]:
+        """Open a new file of the set, which stays hidden until the commit."""
         name = f"{self._stem}{ending}"
         try:
             with ThreadPoolExecutor(1) as helper, _HashedFile(self._new / name, helper) as file:
@@ -113,7 +114,10 @@ class FileSet:
         self._written[name] = file.hasher.hexdigest()
 
     def commit(self) -> list[Path]:
-        """Return the new files. The list moves after the old ones and before the new, so it covers what is there."""
+        """Put the new files in place of the old ones, and return their paths.
+
+        The list moves after the old files and before the new ones, so it always covers the files that are there.
+        """
         names = sorted(self._written)
         moves = [(path, self._old / path.name) for path in self.existing()]
         if self._is_marked is None:
@@ -130,22 +134,22 @@ class FileSet:
                 if not os.path.lexists(source):
                     os.replace(target, source)
             raise
-        for stage in (self._stage, *self._abandoned_stages()):
-            shutil.rmtree(stage, ignore_errors=True)
+        for hidden in (self._hidden, *self._abandoned_folders()):
+            shutil.rmtree(hidden, ignore_errors=True)
         return [self._folder / name for name in names]
 
     def _moves_of_list(self) -> list[tuple[Path, Path]]:
-        """Write the new list, which keeps the entries of any other kind of export under this prefix."""
+        """Write the new list, and return the moves that put it in place. It keeps other exports' entries."""
         others = {name: value for name, value in self._listed().items() if not self._members.fullmatch(name)}
         draft = self._new / self._list.name
         draft.write_bytes(msgspec.json.encode(others | self._written, order="sorted") + b"\n")
         out = [(self._list, self._old / self._list.name)] if self._list.exists() else []
         return [*out, (draft, self._list)]
 
-    def _abandoned_stages(self) -> list[Path]:
-        """What killed runs left."""
-        stages = self._matching(re.compile(rf"\.{re.escape(self._stem)}\.draft-\w+-\d+-\w+"))
-        return list(filter(is_abandoned, stages))
+    def _abandoned_folders(self) -> list[Path]:
+        """Return the hidden folders that killed runs have left."""
+        folders = self._matching(re.compile(rf"\.{re.escape(self._stem)}\.draft-\w+-\d+-\w+"))
+        return list(filter(is_abandoned, folders))
 
     def _matching(self, pattern: re.Pattern[str]) -> list[Path]:
         names = os.listdir(self._folder) if self._folder.is_dir() else []
@@ -160,7 +164,7 @@ def _is_listed(listed: Checksums, path: Path) -> bool:
 
 
 class _HashedFile(io.BufferedWriter):
-    """Another thread hashes a large block while this one writes it."""
+    """A local file that is hashed as it is written. Another thread hashes a large block while this one writes it."""
 
     def __init__(self, path: Path, helper: ThreadPoolExecutor) -> None:
         super().__init__(io.FileIO(path, "w"))

@@ -5,13 +5,12 @@ mapping the file, after a check that the size and the header are those that the 
 """
 
 import math
-from typing import Self
 
 import numpy as np
-import xxhash
 
 from tok.base.arrays import Array
 from tok.base.errors import TokError
+from tok.storage.folders.drafts import HashedDraft
 from tok.storage.folders.files import NPY_HEADER_BYTES, REPAIR, File, check_sizes
 from tok.storage.folders.folder import Folder
 from tok.storage.places import Place
@@ -27,22 +26,14 @@ def header(dtype: str, shape: Shape) -> bytes:
     return b"\x93NUMPY\x01\x00" + (NPY_HEADER_BYTES - 10).to_bytes(2, "little") + f"{text:117}\n".encode()
 
 
-class ArrayWriter:
+class ArrayWriter(HashedDraft):
     """An .npy file that is being written, and whose length is known only at the end."""
 
     def __init__(self, folder: Folder, dtype: str, row_shape: Shape = ()) -> None:
-        self._draft = folder.store.draft()
-        self._draft.size = NPY_HEADER_BYTES
+        super().__init__(folder, NPY_HEADER_BYTES)
         self._dtype, self._row_shape = dtype, row_shape
-        self._hasher = xxhash.xxh3_64()
         self._gathered = bytearray()
         self.length = 0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._draft.__exit__()
 
     def append(self, values: Array) -> None:
         values = np.ascontiguousarray(values, self._dtype)
@@ -53,28 +44,18 @@ class ArrayWriter:
                 self._flush()
         else:
             self._flush()
-            self._write(values.data.cast("B"))
+            self.write(values.data.cast("B"))
 
     def _flush(self) -> None:
         if self._gathered:
-            self._write(self._gathered)
+            self.write(self._gathered)
             self._gathered = bytearray()
-
-    def _write(self, data: memoryview | bytearray) -> None:
-        self._hasher.update(data)
-        self._draft.write(data)
 
     def finish(self) -> str:
         """Write the header, and return the file's checksum."""
         self._flush()
-        head = header(self._dtype, (self.length, *self._row_shape))
-        self._hasher.update(head)
-        self._draft.write(head, at=0)
-        return self._hasher.hexdigest()
-
-    def publish(self, name: str) -> File:
-        self._draft.publish(name)
-        return File(name, self._draft.size, self._hasher.hexdigest())
+        self.write(header(self._dtype, (self.length, *self._row_shape)), at=0)
+        return self.checksum
 
 
 def map_array(folder: Place, file: File, dtype: str, shape: Shape) -> Array:

@@ -18,24 +18,30 @@ from tok.corpus.sources.source import Source
 
 
 class Fate(enum.Enum):
+    """What becomes of an input file that is itself excluded."""
+
     STAYS_WHOLE = "stays whole"
     ALL_GOES = "all goes"
 
 
 def excluded_inputs(corpus: Corpus, excluded: Sequence[Corpus]) -> dict[Source, str]:
     """Return the split of each input that has the bytes of an excluded file."""
-    by_size: dict[int, list[Source]] = {}
-    for source in (source for one in excluded for source in one.sources if source.size):
-        by_size.setdefault(source.size or 0, []).append(source)
+    by_size: dict[int | None, list[Source]] = {}
+    for one in excluded:
+        for source in one.sources:
+            if source.size:
+                by_size.setdefault(source.size, []).append(source)
+    if not by_size:
+        return {}
     checksum_of = functools.cache(_checksum)
 
     def is_excluded(file: Source) -> bool:
-        return any(checksum_of(file) == checksum_of(other) for other in by_size.get(file.size or 0, ()))
+        return any(checksum_of(file) == checksum_of(other) for other in by_size.get(file.size, ()))
 
     return {
         source: split
         for split, sources in corpus.splits.items()
-        for source in (sources if by_size else ())
+        for source in sources
         if any(map(is_excluded, source.files))
     }
 

@@ -1,4 +1,8 @@
-"""--exclude: the runs of words in some corpora, and finding them in documents. An item is one text of one record."""
+"""The index of --exclude: the excluded corpora go in, and the hashes of their runs of words come out.
+
+An item is one text of one record. The index gives the first item that has each run, so a document that is removed
+can be traced to what it overlaps.
+"""
 
 import functools
 import operator
@@ -37,6 +41,8 @@ READING_FLAG = re.compile(f"--(?:no-)?(?:{'|'.join(CorpusOptions.declared).repla
 
 
 class ExcludedItem(NamedTuple):
+    """One text of an excluded record, as the report shows it."""
+
     source: Source
     line: int
     text: str  # its start
@@ -44,16 +50,16 @@ class ExcludedItem(NamedTuple):
 
 @dataclass(frozen=True)
 class ExclusionIndex:
-    """What the jobs get."""
+    """The runs of words that the jobs look for in each document."""
 
-    shortest: int
+    shortest: int  # words in a run
     longest: int
-    openings: Array  # the core's filter
+    openings: Array  # a filter on the runs' first words, by which the core passes over most places
     runs: Array  # their hashes, sorted
     items: Array  # the first that has each run
 
     def find(self, texts: _native.Texts) -> Int64s:
-        """For each document an item that it shares a run with, or -1."""
+        """Return for each document an item that it shares a run with, or -1."""
         found = _native.find_runs(texts, self.shortest, self.longest, self.openings, self.runs)
         return np.where(found < 0, -1, self.items[found])
 
@@ -63,14 +69,16 @@ class ExclusionIndex:
 
 @dataclass(frozen=True)
 class Exclusion:
+    """The index, with what only the report and the limit on memory need."""
+
     index: ExclusionIndex
     items: list[ExcludedItem]
-    too_short: int
+    too_short: int  # texts that are not looked for
     bytes: int  # of memory
 
 
 class _Texts(NamedTuple):
-    """Those of a block of records."""
+    """The texts in a block of excluded records, and the line of each."""
 
     texts: list[str]
     lines: list[int]
@@ -91,7 +99,7 @@ def open_excluded(inputs: Sequence[Any], reporter: Reporter) -> list[Corpus]:
 
 @contextmanager
 def _advising_without_flags() -> Iterator[None]:
-    """The readers advise flags, and those of `tok clean` apply only to its input."""
+    """Reword an error that advises a reading flag, since the flags of `tok clean` apply only to its input."""
     try:
         yield
     except TokError as error:
@@ -107,6 +115,7 @@ def _advising_without_flags() -> Iterator[None]:
 def read_exclusion(
     corpora: Sequence[Corpus], fields: Sequence[str], ngram: int, memory: int, reporter: Reporter
 ) -> Exclusion:
+    """Return the index of these corpora, or raise if it needs more than `memory` bytes."""
     shortest = min(ngram, FEWEST_WORDS)
     items: list[ExcludedItem] = []
     parts: list[tuple[Array, Array, Array]] = []
@@ -120,8 +129,10 @@ def read_exclusion(
         items += [
             ExcludedItem(source, first_line + block.lines[i], quoted(block.texts[i])) for i in usable.tolist()
         ]
-        too_short, runs = too_short + len(block.texts) - len(usable), runs + len(hashes)
-        found_fields, names = found_fields | block.fields, names or block.names
+        too_short += len(block.texts) - len(usable)
+        runs += len(hashes)
+        found_fields |= block.fields
+        names = names or block.names
         if runs * RUN_BYTES + len(items) * ITEM_BYTES > memory:
             raise TokError(
                 f"what is to be excluded needs more than the {format_size(memory)} of memory that is left for it",
@@ -153,14 +164,14 @@ def _index(hashes: Array, openings: Array, owners: Array, *, shortest: int, long
 
 
 def _blocks(corpora: Sequence[Corpus], fields: Sequence[str]) -> Iterator[tuple[Source, int, _Texts]]:
-    """With each its file, and its first line there. A table has a header only if a field is named by it."""
+    """Yield each block's file, first line and texts. A table has a header only if a field is named by it."""
     has_header = not all(field.isdecimal() for field in fields)
     as_records = Reading(whole_records=True, header=has_header, every_row=not has_header)
     with _advising_without_flags():
         for source in (source for corpus in corpora for source in corpus.sources):
             try:
                 yield from _blocks_of(source, as_records, fields)
-            except NoFields:  # which its first text shows
+            except NoFields:  # its first text shows that, so nothing has been yielded yet
                 yield from _blocks_of(source, Reading(), fields)
 
 
@@ -189,7 +200,8 @@ def _texts_of(
         except (BadRecord, AmbiguousField) as bad:
             raise BadLine(records.placed(Fault(index, str(bad.args[0]), "Mend the record."))) from None
         found.fields.update(wanted)
-        found.names.extend(() if found.names else all_names(record))
+        if not found.names:
+            found.names.extend(all_names(record))
         own = list(_strings_in(list(wanted.values()) if fields else record))
         found.texts.extend(own)
         found.lines.extend([line] * len(own))

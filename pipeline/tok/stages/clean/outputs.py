@@ -1,11 +1,13 @@
-"""The files of a cleaned corpus: JSON Lines, or Parquet for what was Parquet or Arrow."""
+"""The files of a cleaned corpus: JSON Lines, or Parquet for what was Parquet or Arrow.
+
+A finished file waits among the notes until the commit, since other tools take every file that they see for data.
+"""
 
 import io
 from typing import Any
 
-import xxhash
-
 from tok.base.errors import import_extra
+from tok.storage.folders.drafts import HashedDraft
 from tok.storage.folders.files import File
 from tok.storage.folders.folder import Folder, staged
 
@@ -13,14 +15,15 @@ ROW_GROUP_BYTES = 16 << 20
 
 
 class OutputFile(io.RawIOBase):
-    """JSON Lines. To pyarrow, it is a file."""
+    """A file of JSON Lines that is being written. It is a Python file too, so that pyarrow can write to it."""
 
     suffix = "jsonl"
 
     def __init__(self, folder: Folder) -> None:
-        self._draft, self._hasher = folder.store.draft(), xxhash.xxh3_64()
+        self._draft = HashedDraft(folder)
 
     def takes(self, records: Any) -> bool:
+        """Return whether these records can go into this file, or need a new one."""
         return not is_table(records)
 
     def add(self, records: Any) -> None:
@@ -30,15 +33,12 @@ class OutputFile(io.RawIOBase):
         return True
 
     def write(self, data: Any) -> int:
-        self._hasher.update(data)
         self._draft.write(data)
         return len(data)
 
     def publish(self, stem: str) -> File:
-        checksum = self._hasher.hexdigest()
-        name = f"{stem}-{checksum}.{self.suffix}"
-        self._draft.publish(staged(name))
-        return File(name, self._draft.size, checksum)
+        name = f"{stem}-{self._draft.checksum}.{self.suffix}"
+        return self._draft.publish(name, staged(name))
 
     def close(self) -> None:
         if not self.closed:
@@ -47,6 +47,8 @@ class OutputFile(io.RawIOBase):
 
 
 class ParquetOutput(OutputFile):
+    """A Parquet file that is being written. Records wait in memory until they fill a row group."""
+
     suffix = "parquet"
 
     def __init__(self, folder: Folder, schema: Any) -> None:

@@ -1,4 +1,7 @@
-"""--removed FILE: where the list of removed records may go, and how tok knows a list of its own."""
+"""--removed FILE: where the list of removed records may go, and how tok knows a list of its own.
+
+A list carries no mark. It counts as tok's, and so may be replaced, if every line is spelled as tok spells one.
+"""
 
 import os
 import re
@@ -34,11 +37,11 @@ def removed_file(removed: Location, guard: Guard, folder: Folder, force: bool) -
     )
     guard.check_outside_input(path, f"--removed {removed}")
     file = FileSet(path, "", guard, named=path, force=force, is_marked=_is_list_of_removals)
-    file.existing()
+    file.existing()  # raises now, before any work, if what is there may not be replaced
     return file
 
 
 def _is_list_of_removals(path: Path) -> bool:
-    """Tell whether every line is spelled exactly as tok writes one."""
+    """Return whether every line is spelled exactly as tok writes one."""
     with path.open("rb") as file:
         return all(map(ENTRY.fullmatch, iter(lambda: file.readline(LONGEST_ENTRY_BYTES), b"")))

@@ -1,6 +1,10 @@
-"""What `tok clean` removed and why: for the manifest, for the result, and record by record for --removed."""
+"""What `tok clean` removed and why: for the manifest, for the result, and record by record for --removed.
+
+Work files name a record by the number of its extent and its line. This turns those into the names of files.
+"""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,6 +28,8 @@ ROWS_AT_ONCE = 1 << 15
 
 @dataclass(frozen=True)
 class CleanResult:
+    """What `tok.clean` kept and removed."""
+
     out: str
     documents: int = 0  # that were read: those kept and those removed
     kept: int = 0
@@ -45,6 +51,8 @@ class CleanResult:
 
 @dataclass(frozen=True)
 class Account:
+    """All that is known of the records once the duplicates are grouped."""
+
     folder: Folder
     signed: Sequence[Signed]
     extents_by_job: list[list[PlacedExtent]]
@@ -80,9 +88,9 @@ class Account:
         ]
 
     def result(self, manifest: CorpusManifest) -> CleanResult:
-        splits: dict[str, int] = {}
+        splits: Counter[str] = Counter()
         for entry in manifest.files:
-            splits[entry.split] = splits.get(entry.split, 0) + entry.documents
+            splits[entry.split] += entry.documents
         return CleanResult(
             out=self.folder.shown,
             documents=manifest.kept + sum(manifest.removed.documents.values()),
@@ -90,7 +98,7 @@ class Account:
             removed=manifest.removed.documents,
             kept_bytes=self.verdicts.bytes[Cause.KEPT],
             removed_bytes=manifest.removed.bytes,
-            splits=splits,
+            splits=dict(splits),
             groups=manifest.groups,
             excluded_items=manifest.excluded_items,
             skipped=self.verdicts.documents[Cause.SKIPPED],
@@ -107,17 +115,15 @@ class Account:
         skips.report(reporter)
 
     def list_removed(self, files: FileSet) -> None:
+        """Write the file of --removed, with a line for each record that is removed or skipped."""
         extents, encoder = self._extents, msgspec.json.Encoder()
         with files:
             with files.create("") as file:
                 for verdict in self.verdicts.jobs:
                     for rows in read_rows(self.folder, verdict.dropped, DROPPED, ROWS_AT_ONCE):
                         columns = (rows[name].tolist() for name in ("cause", "place", "match", "item"))
-                        file.write(
-                            encoder.encode_lines(
-                                [self._entry(extents, *row) for row in zip(*columns, strict=True)]
-                            )
-                        )
+                        entries = [self._entry(extents, *row) for row in zip(*columns, strict=True)]
+                        file.write(encoder.encode_lines(entries))
             files.commit()
 
     def _entry(
@@ -143,5 +149,5 @@ def _by_cause(counts: list[int]) -> dict[str, int]:
 
 
 def _text_of(path: str) -> str:
-    """JSON cannot hold a name that is not UTF-8."""
+    """Return a path as text that JSON can hold, with escapes for any bytes that are not UTF-8."""
     return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")

@@ -1,4 +1,8 @@
-"""Where a folder came from on this machine. That gives `shard` its default corpus, and shows stale stages."""
+"""Where a folder came from on this machine: the absolute paths of its inputs, its vocabulary and its shards.
+
+A manifest must be the same on every machine, so these are kept in a note. The note gives `tok shard` its default
+corpus, and shows when an earlier stage has changed since the folder was made.
+"""
 
 import glob
 import os
@@ -29,6 +33,8 @@ M = TypeVar("M", bound=Manifest)
 
 
 class Origin(msgspec.Struct, omit_defaults=True):
+    """The note of what one folder was made from. Each stage fills the fields that apply to it."""
+
     arguments: dict[str, Any] | None = None  # "input" and the reading options, with absolute paths
     hints: dict[str, str] = {}  # of the local inputs
     vocabs: dict[str, str] = {}  # a vocabulary's folder -> the checksum of its tokenizer.json
@@ -51,17 +57,22 @@ def note_origin(folder: Folder, origin: Origin) -> None:
 
 
 def origin_of_shards(corpus: Corpus, vocabs: list[Vocab], arguments: dict[str, Any] | None = None) -> Origin:
+    """Return the origin of a folder that is made from this corpus with these vocabularies."""
     files = (file for source in corpus.sources for file in source.files)
+    checksums = {definition_of(vocab).origin: vocab.checksum for vocab in vocabs}
     return Origin(
         arguments=arguments,
         hints={file.path: file.hint for file in files if file.hint and not file.is_remote},
-        vocabs={place: vocab.checksum for vocab in vocabs if (place := definition_of(vocab).origin)},
+        vocabs={place: checksum for place, checksum in checksums.items() if place},
         hub_models=sorted({definition_of(vocab).hub_model for vocab in vocabs} - {""}),
     )
 
 
 def corpus_arguments(inputs: Any, options: CorpusOptions, corpus: Corpus) -> dict[str, Any] | None:
-    """What names the same corpus from any folder; None for a pipe, texts, or a URL with a secret in it."""
+    """Return the arguments that name the same corpus from any working folder.
+
+    There are none for a pipe, for texts in memory, or for a URL with a secret in it.
+    """
     if any(file.size is None for source in corpus.sources for file in source.files):
         return None
     if any(url.secret for url in corpus.search.urls):
@@ -87,7 +98,8 @@ def corpus_arguments(inputs: Any, options: CorpusOptions, corpus: Corpus) -> dic
     return arguments
 
 
-def _place(vocab: Any) -> Place | None:
+def _folder_of(vocab: Any) -> Place | None:
+    """Return where a vocabulary lies, if anywhere. It may be given as a path, loaded, or by field."""
     if isinstance(vocab, Mapping):
         vocab = next(iter(vocab.values()), None)
     place = definition_of(vocab).origin if isinstance(vocab, Vocab) else vocab
@@ -95,8 +107,8 @@ def _place(vocab: Any) -> Place | None:
 
 
 def was_learned(vocab: Any) -> bool:
-    """Whether `tok vocab` made it, and so has a corpus of its own, present or not."""
-    place = _place(vocab)
+    """Return whether `tok vocab` learned this vocabulary from a corpus, which may be gone by now."""
+    place = _folder_of(vocab)
     if place is None:
         return False
     manifest = manifest_of(place, VocabManifest)
@@ -104,7 +116,7 @@ def was_learned(vocab: Any) -> bool:
 
 
 def recipe_of_vocab(folder: Place, checksum: str) -> dict[str, Any] | None:
-    """None unless `tok vocab` learned this very vocabulary into that folder."""
+    """Return a vocabulary's recipe, or None unless `tok vocab` learned this very one into that folder."""
     manifest = manifest_of(folder, VocabManifest)
     if manifest and "inputs" in manifest.recipe and any(file.checksum == checksum for file in manifest.files):
         return manifest.recipe
@@ -112,13 +124,14 @@ def recipe_of_vocab(folder: Place, checksum: str) -> dict[str, Any] | None:
 
 
 def corpus_of_vocab(vocab: Any) -> tuple[Paths, dict[str, Any]] | None:
-    """The whole corpus that a vocabulary was sampled from, if it is still there."""
-    return corpus_of(_place(vocab)) if was_learned(vocab) else None
+    """Return the whole corpus that a vocabulary was sampled from, if it is still there."""
+    return corpus_of(_folder_of(vocab)) if was_learned(vocab) else None
 
 
 def split_of_vocab(vocab: Any) -> str | None:
-    """What --split that corpus needs, if it is to be read at all."""
-    return origin_of(place).split if (place := _place(vocab)) else None
+    """Return the --split without which a vocabulary's corpus cannot be read, or None if it needs none."""
+    place = _folder_of(vocab)
+    return origin_of(place).split if place else None
 
 
 def corpus_of(folder: Place | None) -> tuple[Paths, dict[str, Any]] | None:
@@ -136,14 +149,16 @@ def corpus_of(folder: Place | None) -> tuple[Paths, dict[str, Any]] | None:
 
 
 def noted_place(folder: Place, noted: str) -> Place | None:
-    """A note is followed only within its folder's own store: looking at one folder asks nothing of another."""
-    return place if are_in_one_store(folder, place := as_place(noted)) else None
+    """Return the place that a folder's note names, or None if following it would send a request to another store."""
+    place = as_place(noted)
+    return place if are_in_one_store(folder, place) else None
 
 
 def stale_reasons(folder: Place) -> list[str]:
-    """Why the folder no longer follows from the stage before it."""
+    """Return the reasons why a folder no longer follows from the stages before it."""
     origin, shown = origin_of(folder), _shown(folder)
-    reasons = [reason] if (reason := _left_behind(folder)) else []
+    left_behind = _left_behind(folder)
+    reasons = [left_behind] if left_behind else []
     changed = [_shown(path) for path, hint in origin.hints.items() if current_hint(path) not in (None, hint)]
     if changed:
         reasons.append(
@@ -167,7 +182,7 @@ def stale_reasons(folder: Place) -> list[str]:
 
 
 def _left_behind(folder: Place) -> str | None:
-    """Says so if it is a split that its main folder no longer lists."""
+    """Return a warning if the folder is a split that its main folder no longer lists."""
     name = origin_of(folder).split_of
     if name is None:
         return None
@@ -179,7 +194,7 @@ def _left_behind(folder: Place) -> str | None:
 
 
 def warn_of_left_splits(folder: Folder, made: Iterable[Folder], reporter: Reporter) -> None:
-    """An old validation split beside a new train would score a model on its own training data."""
+    """Warn of splits that this run did not make: an old validation split may hold what is now in train."""
     others = {folder.sibling(name).path for name in KEYWORDS} - {sibling.path for sibling in made}
     for sibling in sorted(others, key=str):
         if origin_of(sibling).split_of == folder.path.name and (reason := _left_behind(sibling)):
@@ -201,7 +216,7 @@ def _fingerprint(folder: Place) -> str | None:
 
 
 def manifest_of(folder: Place, kind: type[M]) -> M | None:
-    """None unless the folder holds a sound one of that kind."""
+    """Return a folder's manifest, or None unless it has a readable one of that kind."""
     try:
         manifest, _ = read_manifest(folder, kind)
     except TokError:

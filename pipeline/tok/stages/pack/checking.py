@@ -35,6 +35,7 @@ def check_sources(job_list: PackJobs, run: Run) -> None:
 
 
 def _check_shard(settings: PackSettings, number: int, runtime: Runtime, shared: bool) -> None:
+    """Check one shard. With `shared`, a note says which copies of its files another part has found sound."""
     source, shard = settings.shards[number]
     arrays = source.field_arrays(shard, source.field)
     if shared:

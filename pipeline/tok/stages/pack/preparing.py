@@ -29,7 +29,7 @@ MOST_DOCUMENTS = 500_000  # in a file, on average; a job's memory follows this
 
 
 class PackSettings(msgspec.Struct, frozen=True, dict=True):
-    """What the jobs of one folder share."""
+    """The settings that the jobs of one folder share."""
 
     folder: Folder
     sources: list[ShardReader]
@@ -55,6 +55,7 @@ class PackSettings(msgspec.Struct, frozen=True, dict=True):
 
     @property
     def files(self) -> int:
+        """The number of packed files, and so of jobs."""
         documents = int(self.document_starts[-1])
         for_bytes = -(-self.token_bytes // self.packing.file_bytes)
         for_documents = -(-documents // MOST_DOCUMENTS)

@@ -1,4 +1,7 @@
-"""A file as a manifest lists it, and holding a stored file to that entry."""
+"""A file's entry in a manifest, and checking a stored file against it.
+
+An entry is a name, a size and a checksum. Sizes are cheap to check, while a checksum takes a reading of the whole file.
+"""
 
 from collections.abc import Iterable
 from typing import Annotated
@@ -24,13 +27,15 @@ class Damaged(TokError):
 
 
 class File(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """One file, as a manifest lists it."""
+
     name: Name
     size: int
     checksum: str
 
     @property
     def header_bytes(self) -> int:
-        """An array's header is written last, so it is hashed last."""
+        """The bytes at its start that are hashed after the rest, since an array's header is written last."""
         return NPY_HEADER_BYTES if self.name.endswith(".npy") else 0
 
     @property
@@ -46,6 +51,7 @@ def matches_checksum(file: File, data: Array) -> bool:
 
 
 def check_sizes(folder: Place, files: Iterable[File]) -> None:
+    """Raise if one of these files is missing or has another size."""
     files = list(files)
     entries = store_at(folder).entries(file.name for file in files)
     for file, entry in zip(files, entries, strict=True):
@@ -59,7 +65,7 @@ def check_sizes(folder: Place, files: Iterable[File]) -> None:
 
 
 def find_damage(folder: Place, file: File) -> str | None:
-    """What is wrong with the stored bytes, if anything."""
+    """Return what is wrong with a stored file, or None if it matches its entry."""
     store = store_at(folder)
     (entry,) = store.entries([file.name])
     if entry is None:
@@ -78,7 +84,7 @@ def find_damage(folder: Place, file: File) -> str | None:
 
 
 def read_checked(folder: Place, file: File, advice: str = REPAIR) -> bytes:
-    """A small file that is not an array."""
+    """Return the bytes of a small file that is not an array, or raise if they do not match its entry."""
     try:
         data = store_at(folder).read(file.name)
     except FileNotFoundError:

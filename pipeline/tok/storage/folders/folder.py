@@ -1,4 +1,8 @@
-"""An output folder that tok owns: claiming it, its notes, and the commit."""
+"""An output folder that tok owns: claiming it, its notes, and the commit.
+
+A run claims the folder, adds files that never change, and commits by replacing the manifest. It may replace only the
+manifest that it found at its claim, so of two runs with different data the later one stops.
+"""
 
 import functools
 import os
@@ -45,6 +49,7 @@ class Folder:
         return {name: value for name, value in vars(self).items() if name != "_guard"}
 
     def sibling(self, split: str) -> "Folder":
+        """Return the folder beside this one for another split, spelled as the user spelled this one if possible."""
         named = isinstance(self.path, Path) and os.path.basename(self.shown) == self.path.name
         return Folder(f"{self.shown}-{split}" if named else sibling(self.path, split), self._guard)
 
@@ -78,11 +83,12 @@ class Folder:
         )
 
     def _mark(self) -> None:
+        """Create the folder with tok's marker, or raise if it holds files and has no marker."""
         try:
             self.store.create()
         except FileExistsError:
             raise TokError(f"{self.shown} is a file", "Give -o a folder.") from None
-        has_files = bool(self.store.list())  # first: a run beside this one writes its marker before all else
+        has_files = bool(self.store.list())  # listed first: another run writes its marker before any file
         if is_tok_folder(self.path):
             return
         if has_files:
@@ -93,7 +99,7 @@ class Folder:
         self.store.flush()
 
     def refusal(self, reason: str, keep: str = "") -> TokError:
-        """`keep` has the flags that would ask for what the folder holds."""
+        """Return the error for a run that needs --force. `keep` has the flags that ask for what the folder holds."""
         keeping = f"{keep} to keep it, " if keep else ""
         return TokError(
             f"{self.shown} already holds other data: {reason}",
@@ -105,9 +111,9 @@ class Folder:
         return File(name, len(data), checksum(data))
 
     def check_replaceable(self, new: Mapping[str, bytes], old: Manifest | None) -> list[File]:
-        """Refuse to write files of fixed names, or to delete the old ones, where a user has put or edited one.
+        """Return the files of fixed names that are known to be tok's, with the new ones.
 
-        Returns the files that are known to be tok's, with the new ones.
+        Raise if writing the new files, or deleting the old ones, would destroy one that a user has added or edited.
         """
         listed = list(old.all_files()) if old else []
         known = [*listed, *(read_note(self.path, WRITTEN_NOTE, list[File]) or ())]
@@ -132,7 +138,7 @@ class Folder:
         write_note(self.path, name, value)
 
     def note_path(self, name: str) -> Path | None:
-        """A place for a note that is written bit by bit, and that the user is pointed to. Only a disk has one."""
+        """Return the path for a note that is written bit by bit and shown to the user, or None in an object store."""
         if isinstance(self.path, Url):
             return None
         (self.path / PRIVATE).mkdir(exist_ok=True)
@@ -142,7 +148,7 @@ class Folder:
         self.store.delete([f"{PRIVATE}/{name}"])
 
     def holds(self, file: File) -> bool:
-        """Whether the file is there at its size, and `tok verify` has found no fault with it."""
+        """Return whether the file is there at its size, and `tok verify` has found no fault with it."""
         return self.has(file.name, file.size) and not is_noted_as_damaged(self.path, file.name)
 
     def check_unedited(self, files: Sequence[File]) -> None:
@@ -160,7 +166,7 @@ class Folder:
         return entry is not None and entry.size == size
 
     def check_claim(self, fingerprint: str) -> str | None:
-        """Refuse if another run has since committed anything but that. Returns the fingerprint that is there."""
+        """Return the fingerprint that the folder has now, or raise if another run has committed any but this one."""
         data = manifest_bytes(self.path)
         present = None if data is None else checksum(data)
         if present not in (None, self._claimed, fingerprint):
@@ -180,7 +186,7 @@ class Folder:
         """
         data, names = encode_successor(manifest, old), {file.name for file in manifest.all_files()}
         fingerprint = checksum(data)
-        is_read_by_others = manifest.NAME == HIDDEN_MANIFEST  # who take every file that they see for data
+        is_read_by_others = manifest.NAME == HIDDEN_MANIFEST  # they take every file that they see for data
         with self.store.committing():
             replaced = self.check_claim(fingerprint)
             waiting = self._staged_names() if is_read_by_others else set()

@@ -1,4 +1,7 @@
-"""Notes: small JSON files in a folder's .tok/, such as job records. No manifest names them."""
+"""Notes: small JSON files in a folder's .tok/, such as job records. No manifest names them.
+
+A note saves work or records a finding, and holds no data, so all of them may be deleted.
+"""
 
 import contextlib
 from typing import Any, TypeVar
@@ -16,7 +19,7 @@ DAMAGED = "damaged-"
 
 
 def read_note(folder: Place, name: str, kind: type[T]) -> T | None:
-    """A note is only ever a help, so one that is missing or torn is no error."""
+    """Return a note, or None if it is missing, torn or not of that kind."""
     try:
         return msgspec.json.decode(store_at(folder).read(f"{PRIVATE}/{name}"), type=kind)
     except (OSError, ValueError, Refusal):
@@ -32,7 +35,7 @@ def note_names(folder: Place) -> set[str]:
 
 
 def note_damage(folder: Place, name: str) -> None:
-    """The note names this copy of the file, so it lapses when the file is rebuilt."""
+    """Note that a file is damaged. The note names this copy of it, and so lapses when the file is rebuilt."""
     (entry,) = store_at(folder).entries([name])
     if entry is not None and is_tok_folder(folder):
         with contextlib.suppress(OSError, TokError):  # the folder is read-only
@@ -41,6 +44,7 @@ def note_damage(folder: Place, name: str) -> None:
 
 def is_noted_as_damaged(folder: Place, name: str) -> bool:
     version = read_note(folder, DAMAGED + name, int)
-    return version is not None and any(
-        entry and entry.version == version for entry in store_at(folder).entries([name])
-    )
+    if version is None:
+        return False
+    (entry,) = store_at(folder).entries([name])
+    return entry is not None and entry.version == version

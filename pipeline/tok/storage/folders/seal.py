@@ -1,7 +1,7 @@
-"""A manifest's own checksum, which shows an edit that nothing else could.
+"""The seal: a manifest's own checksum, which shows an edit that nothing else could.
 
-It is the name of a note, so the manifest's bytes stay those of format 1. The note is written before the commit, and
-no other is touched, so neither a kill nor a run that loses the commit breaks anything. A folder without notes has no seal.
+The checksum is in the name of a note, since a manifest cannot hold its own. The note is written before the commit
+and replaces no other, so neither a kill nor a run that loses the commit breaks a seal. A folder without notes has none.
 """
 
 from tok.base.errors import TokError
@@ -14,9 +14,9 @@ EDITED = "it has changed since tok wrote it"
 
 
 def breaks_seal(folder: Place, fingerprint: str) -> bool:
-    return (
-        read_note(folder, _note_of(fingerprint), bool) is None and read_note(folder, SEALED, bool) is not None
-    )
+    """Return whether the folder is sealed, and tok never wrote a manifest with that fingerprint there."""
+    is_known = read_note(folder, _note_of(fingerprint), bool) is not None
+    return not is_known and read_note(folder, SEALED, bool) is not None
 
 
 def seal(folder: Place, fingerprint: str) -> None:
@@ -32,7 +32,7 @@ def _note_of(fingerprint: str) -> str:
 
 
 def is_sound(folder: Place, fingerprint: str) -> bool:
-    """Whether neither its seal nor `tok verify` speaks against the manifest."""
+    """Return whether neither its seal nor `tok verify` speaks against the manifest."""
     return not breaks_seal(folder, fingerprint) and not is_noted_as_damaged(folder, MANIFEST)
 
 

@@ -1,4 +1,8 @@
-"""Arrays that are held in memory while they fit in `room` bytes, and otherwise in temporary files."""
+"""Arrays that are held in memory while they fit in `room` bytes, and otherwise in temporary files.
+
+A `ScratchTable` is read and written at random, through a window on a mapped file. `KeyPiles` is the first step of an
+external sort: it brings equal keys together in piles that are small enough to sort in memory.
+"""
 
 import mmap
 import os
@@ -15,7 +19,7 @@ ZEROS_BYTES = 1 << 22
 
 
 class _TemporaryFile:
-    """It has no name, so a kill leaves nothing behind."""
+    """A file in TMPDIR that has no name, so that a kill leaves nothing behind."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - its owner closes it
@@ -33,7 +37,7 @@ class _TemporaryFile:
             ) from error
 
 
-class Table:
+class ScratchTable:
     """A row for each document, at first all zeros. No more than `room` bytes of it are mapped in at a time."""
 
     def __init__(self, rows: int, dtype: Any, room: int) -> None:
@@ -74,6 +78,7 @@ class Table:
             operation.at(self._values, rows[at], values[at])
 
     def _by_window(self, rows: Int64s) -> Iterator[Int64s]:
+        """Yield the indices in `rows` that fall in each window, and unmap its pages before the next."""
         windows = rows // self._window_rows
         order = np.argsort(windows, kind="stable")
         for at in np.split(order, np.flatnonzero(np.diff(windows[order])) + 1):
@@ -100,9 +105,8 @@ class KeyPiles:
         self._file = _TemporaryFile() if self._spills else None
         self._waiting: list[Array] = []
         self._waiting_pairs = 0
-        self._runs: list[
-            tuple[Array | int, Int64s]
-        ] = []  # the pairs or their place in the file, and each pile's edges
+        # For each sorted run: its pairs or their place in the file, and where each pile begins among them.
+        self._runs: list[tuple[Array | int, Int64s]] = []
 
     def __enter__(self) -> Self:
         return self
@@ -120,7 +124,8 @@ class KeyPiles:
     def _sort_waiting(self) -> None:
         pairs = np.concatenate([np.empty((0, 2), np.uint64), *self._waiting])
         self._waiting, self._waiting_pairs = [], 0
-        piles = ((pairs[:, 0] >> 32) * self._count >> 32).astype(np.uint16)
+        # A key's pile is its upper 32 bits, scaled down to the number of piles.
+        piles = (((pairs[:, 0] >> 32) * self._count) >> 32).astype(np.uint16)
         edges = offsets_of(np.bincount(piles, minlength=self._count))
         pairs = pairs.take(np.argsort(piles, kind="stable"), axis=0)
         if self._file is None:
@@ -130,26 +135,25 @@ class KeyPiles:
             self._file.append(pairs.reshape(-1).view(np.uint8).data)
 
     def piles(self) -> Iterator[Iterator[Array]]:
-        """Each in parts of bounded size, since one key may fill a pile of any size."""
+        """Return the piles, each in parts of bounded size, since one key may fill a pile of any size."""
         self._sort_waiting()
         return map(self._parts_of, range(self._count))
 
     def _parts_of(self, pile: int) -> Iterator[Array]:
-        pieces, pairs = [], 0
+        held, pairs = [], 0
         for run, edges in self._runs:
-            pieces.append(self._read(run, int(edges[pile]), int(edges[pile + 1])))
-            pairs += len(pieces[-1])
+            held.append(self._read(run, int(edges[pile]), int(edges[pile + 1])))
+            pairs += len(held[-1])
             if pairs >= self._most_held:
-                yield np.concatenate(pieces)
-                pieces, pairs = [], 0
+                yield np.concatenate(held)
+                held, pairs = [], 0
         if pairs:
-            yield np.concatenate(pieces)
+            yield np.concatenate(held)
 
     def _read(self, run: Array | int, start: int, stop: int) -> Array:
         if not isinstance(run, int):
             return run[start:stop]
         assert self._file is not None
-        data = os.pread(
-            self._file.descriptor, (stop - start) * self.PAIR_BYTES, run + start * self.PAIR_BYTES
-        )
+        size, at = (stop - start) * self.PAIR_BYTES, run + start * self.PAIR_BYTES
+        data = os.pread(self._file.descriptor, size, at)
         return np.frombuffer(data, np.uint64).reshape(stop - start, 2)

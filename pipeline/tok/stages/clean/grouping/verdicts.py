@@ -1,4 +1,8 @@
-"""From the first round's work files to a verdict on every record, and the counts for the report."""
+"""From the first round's work files to a verdict on every record, and the counts for the report.
+
+The first round has given most causes. This adds the duplicates, and writes two work files for each job: the cause
+of each record, which the second round goes by, and the list of what is removed.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +17,7 @@ from tok.base.progress import Reporter
 from tok.corpus.sources.source import Source
 from tok.stages.clean.excluded_inputs import Fate
 from tok.stages.clean.grouping.duplicates import Duplicates
-from tok.stages.clean.grouping.scratch import Table
+from tok.stages.clean.grouping.scratch import ScratchTable
 from tok.stages.clean.preparing import CleanJob, SigningJobs
 from tok.stages.clean.signing import Signed
 from tok.stages.clean.work_files import (
@@ -35,13 +39,15 @@ SHARES_OF_MEMORY = 16  # each table, each pile and each of their passing copies 
 
 
 class Verdict(msgspec.Struct):
-    """On one job's records."""
+    """The work files that say what becomes of one job's records."""
 
-    causes: File  # a byte for each
-    dropped: File
+    causes: File  # a byte for each record
+    dropped: File  # a row of DROPPED for each that is removed or skipped
 
 
-class Group(msgspec.Struct):
+class DuplicateGroup(msgspec.Struct):
+    """Documents that duplicate one another, known by the first of them."""
+
     documents: int
     job: int  # of its first document
     record: int  # in that job
@@ -50,10 +56,12 @@ class Group(msgspec.Struct):
 
 
 class Verdicts(msgspec.Struct):
+    """What becomes of every record of the corpus, with the counts and examples for the report."""
+
     jobs: list[Verdict]
     documents: list[int]  # by cause
     bytes: list[int]
-    groups: list[Group]  # the largest
+    groups: list[DuplicateGroup]  # the largest
     items: list[tuple[int, int]]  # the excluded items that matched most: how often, and which
 
     def files(self) -> list[File]:
@@ -116,13 +124,13 @@ def find_verdicts(
 
 
 class _Judge:
-    """Goes through the records in order. A duplicate's match comes before it, so its place is known by then."""
+    """One walk through all records in order. A duplicate's match comes before it, so its place is known by then."""
 
     def __init__(self, folder: Folder, duplicates: Duplicates, room: int) -> None:
         self._folder, self._duplicates = folder, duplicates
-        self._places = Table(duplicates.documents, DROPPED["place"], room)
+        self._places = ScratchTable(duplicates.documents, DROPPED["place"], room)
         self._largest = duplicates.largest_groups(EXAMPLES)
-        self._groups: dict[int, Group] = {}
+        self._groups: dict[int, DuplicateGroup] = {}
         self._jobs: list[Verdict] = []
         self._documents, self._bytes = np.zeros((2, len(Cause)), np.int64)
         self._by_item: Counter[int] = Counter()
@@ -133,9 +141,8 @@ class _Judge:
         with WorkWriter(self._folder) as causes, WorkWriter(self._folder) as dropped:
             for facts in blocks:
                 own_extents = facts["extent"].astype(np.int64)
-                places = np.stack(
-                    (self._extents + own_extents, lines_before[own_extents] + facts["line"] + 1), axis=1
-                )
+                lines = lines_before[own_extents] + facts["line"] + 1
+                places = np.stack((self._extents + own_extents, lines), axis=1)
                 rows = self._judged(facts, places, records)
                 if whole_extents:
                     stays = np.isin(own_extents, whole_extents)
@@ -148,6 +155,7 @@ class _Judge:
         self._extents += len(extents)
 
     def _judged(self, facts: Array, places: Int64s, first_record: int) -> Array:
+        """Return a row of DROPPED for each record, kept or not, with the duplicates marked."""
         rows = np.zeros(len(facts), DROPPED)
         rows["cause"], rows["place"], rows["item"] = facts["cause"], places, facts["item"]
         candidates, first = np.flatnonzero(facts["cause"] == Cause.KEPT), self._candidates
@@ -160,9 +168,8 @@ class _Judge:
         for size, head in self._largest:
             if first <= head < first + len(candidates):
                 index = int(candidates[head - first])
-                self._groups[head] = Group(
-                    size, len(self._jobs), first_record + index, *places[index].tolist()
-                )
+                extent, line = places[index].tolist()
+                self._groups[head] = DuplicateGroup(size, len(self._jobs), first_record + index, extent, line)
         self._candidates += len(candidates)
         return rows
 
