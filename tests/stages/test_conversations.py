@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -169,3 +170,9 @@ def test_the_command_line():
     assert "\x1b[1;32ma\\n猫<|im_end|>\x1b[0m" in os.read(terminal, 4096).decode()
     os.close(terminal)
     os.close(its_end)
+
+
+def test_plain_text_is_sharded_without_importing_jinja():
+    chat_vocab().save("model")
+    code = "import sys, tok; tok.shard(['a cat'], 'model'); print('jinja2' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

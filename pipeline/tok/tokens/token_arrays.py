@@ -3,7 +3,7 @@
 A manifest lists those that its folder has, by role. Shards and packed rows keep them in the shape of their ids.
 """
 
-from typing import Final, Literal, NamedTuple, Protocol
+from typing import Final, Literal, NamedTuple
 
 
 class TokenArray(NamedTuple):
@@ -17,15 +17,3 @@ class TokenArray(NamedTuple):
 TokenRole = Literal["mask"]
 MASK: Final = "mask"  # 1 where the token is trained on
 TOKEN_ARRAYS: dict[str, TokenArray] = {MASK: TokenArray("|u1", elsewhere=1, padding=0)}
-
-
-class _Counts(Protocol):
-    @property
-    def tokens(self) -> int: ...
-    @property
-    def trained(self) -> int | None: ...
-
-
-def trained_share(manifest: _Counts) -> float | None:
-    """Return the share of the tokens that are trained on, or None where there is no mask."""
-    return None if manifest.trained is None else manifest.trained / max(1, manifest.tokens)

@@ -31,10 +31,6 @@ class ChatTemplate:
     def reads(self, name: str) -> bool:
         return name in self.names_read
 
-    @property
-    def prints_date(self) -> bool:
-        return self.reads("strftime_now")
-
 
 @functools.lru_cache(maxsize=16)
 def compiled(source: str, date: str | None = None) -> Program:

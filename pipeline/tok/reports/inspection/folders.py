@@ -37,7 +37,6 @@ from tok.tokens.packed.manifest import PackedManifest
 from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.manifest import ShardsManifest
 from tok.tokens.shards.reader import ShardReader, open_shards
-from tok.tokens.token_arrays import trained_share
 from tok.vocab.files.tokenizer_json import bert_normalizer
 from tok.vocab.folder import PerFieldManifest, VocabManifest, read_vocab
 from tok.vocab.vocabulary import Vocab, definition_of, piece_bytes, piece_text, vocab_of
@@ -161,7 +160,7 @@ def _shards(folder: Place) -> Report:
 
 
 def _trained(manifest: ShardsManifest | PackedManifest) -> Report:
-    share = trained_share(manifest)
+    share = manifest.trained_share
     return {} if share is None else {"trained_share": share}
 
 

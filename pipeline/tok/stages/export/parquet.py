@@ -24,6 +24,7 @@ ROW_GROUP_TOKENS = 1 << 22
 ENDINGS = r"(train|validation|test)-\d{5,}-of-\d{5,}\.parquet"
 IGNORED = -100
 OWN_COLUMNS = ("input_ids", "labels", "seq_lengths")
+DOCUMENT_STARTS, DOCUMENT_ENDS = slice(None, -1), slice(1, None)  # among their offsets
 
 ArrowColumns = dict[str, Any]  # pyarrow's arrays
 
@@ -33,7 +34,7 @@ def export_parquet(request: ExportRequest) -> dict[str, Any]:
     parquet, arrow = _import("pyarrow.parquet"), _import("pyarrow")
     folder, splits = request.local_out(), _open_splits(request)
     main = splits["train"]
-    end = None if isinstance(main, Packed) or main.has_conversations else request.end_token(main)
+    end = None if isinstance(main, Packed) or main.framed else request.end_token(main)
     require(
         end is not None or not request.options.eos,
         f"{main.path} has its end tokens already",
@@ -48,7 +49,7 @@ def export_parquet(request: ExportRequest) -> dict[str, Any]:
         for split, reader in splits.items():
             filled = np.flatnonzero(np.diff(reader.starts)).tolist()
             for number, index in enumerate(filled):
-                check_arrays(reader, reader.layout(index).values())
+                check_arrays(reader, reader.arrays_of(index).values())
                 tables = map(arrow.table, _blocks(reader, index, end))
                 first = next(tables)
                 with (
@@ -60,7 +61,7 @@ def export_parquet(request: ExportRequest) -> dict[str, Any]:
                         rows[split] += len(table)
                         tokens += len(table["input_ids"].chunk(0).values)
                 names = first.column_names
-                advance(sum(stored.file.size for stored in reader.layout(index).values()))
+                advance(sum(stored.file.size for stored in reader.arrays_of(index).values()))
         written = request.commit(files)
     # TRL would cut `input_ids` at its own length and not `seq_lengths`, or pack the rows a second time.
     settings: dict[str, Any] = {"max_length": None, "packing": False}
@@ -112,25 +113,25 @@ def _with_labels(ids: Array, mask: Array | None, lengths: Int64s) -> ArrowColumn
 
 
 def _documents(shards: ShardReader, index: int, end: int | None) -> Iterator[ArrowColumns]:
-    """Yield the columns of one shard, block by block. `end` is None for conversations, which are framed already."""
+    """Yield the columns of one shard, block by block. `end` is None for documents that are framed already."""
     if clash := [name for name in shards.manifest.kept if name in OWN_COLUMNS]:
         raise TokError(
             f"the kept column {clash[0]!r} has the name of one that TRL reads", "Shard again without it."
         )
     field = shards.field
     tokens, offsets = shards.tokens(index, field), shards.offsets(index, field)
+    start = shards.framing_ids(field).get("bos")
     for first, last in document_blocks(offsets, ROW_GROUP_TOKENS):
         own, lengths = slice(offsets[first], offsets[last]), np.diff(offsets[first : last + 1])
-        if end is None:
-            columns = _with_labels(tokens[own], shards.by_token(index, field, MASK)[own], lengths)
-        else:
-            ids = np.insert(tokens[own], offsets_of(lengths)[1:], end)
-            lengths += 1
-            if (start := shards.framing_ids(field).get("bos")) is not None:
-                ids = np.insert(ids, offsets_of(lengths)[:-1], start)
+        ids = tokens[own]
+        mask = shards.by_token(index, field, MASK)[own] if shards.has_mask else None
+        for token, edges in ((end, DOCUMENT_ENDS), (start, DOCUMENT_STARTS)):
+            if token is not None:
+                places = offsets_of(lengths)[edges]
+                ids = np.insert(ids, places, token)
+                mask = None if mask is None else np.insert(mask, places, 1)  # a frame is trained on
                 lengths += 1
-            columns = _with_labels(ids, None, lengths)
-        yield columns | _kept_columns(shards, index, np.arange(first, last))
+        yield _with_labels(ids, mask, lengths) | _kept_columns(shards, index, np.arange(first, last))
 
 
 def _kept_columns(shards: ShardReader, index: int, documents: Int64s) -> ArrowColumns:
@@ -149,7 +150,7 @@ def _rows(packed: Packed, index: int) -> Iterator[ArrowColumns]:
 
     Where a row runs on into the next, its last token is left out, since that is the next row's first.
     """
-    arrays = {role: packed.array(stored) for role, stored in packed.layout(index).items()}
+    arrays = {role: packed.array(stored) for role, stored in packed.arrays_of(index).items()}
     seq_len, step = packed.packing.seq_len, max(1, ROW_GROUP_TOKENS // packed.packing.seq_len)
     for first in range(0, len(arrays["tokens"]), step):
         rows = slice(first, first + step)

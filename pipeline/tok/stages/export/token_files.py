@@ -68,9 +68,10 @@ def export_tokens(trainer: _Trainer, request: ExportRequest) -> dict[str, Any]:
     """Write one trainer's files, and return what `--json` prints."""
     prefix, reporter = request.prefix(), request.reporter
     shards = ShardReader(request.options.source or USUAL_SHARDS, request.options.field)
-    if shards.has_conversations:
+    if shards.has_mask or shards.framed or not shards.may_cut:
+        fault = "have no place for their loss mask" if shards.has_mask else "are framed and cut as plain text"
         raise TokError(
-            f"{shards.path} holds conversations, and these files have no place for their loss mask",
+            f"{shards.path} holds conversations, and these files {fault}",
             "Use --to parquet, or train with tok.Loader.",
         )
     request.check(shards)

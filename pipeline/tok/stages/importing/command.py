@@ -23,7 +23,6 @@ from tok.stages.shard.checks import refuse_to_lose_documents, warn_of_contents
 from tok.stages.shard.targets import ShardsTarget
 from tok.storage.folders.folder import Folder
 from tok.tokens.shards.reader import ShardReader
-from tok.tokens.token_arrays import trained_share
 from tok.vocab.finding import load_vocab
 from tok.vocab.options import VocabOptions
 from tok.vocab.roles import given_roles
@@ -135,6 +134,6 @@ def _result(target: ShardsTarget, missing: int) -> ImportResult:
         tokens=manifest.tokens,
         shards=len(manifest.shards),
         shards_reused=target.reused,
-        trained_share=trained_share(manifest),
+        trained_share=manifest.trained_share,
         jobs_missing=missing,
     )

@@ -25,7 +25,6 @@ from tok.storage.folders.folder import Folder
 from tok.storage.guard import Guard, identities_of
 from tok.storage.store import MANIFEST
 from tok.tokens.packed.manifest import PackedManifest
-from tok.tokens.token_arrays import trained_share
 from tok.vocab.roles import given_roles
 
 
@@ -127,7 +126,7 @@ def _result(target: Target[PackedManifest], missing: int) -> PackResult:
         jobs_missing=missing,
         bos=start,
         eos=end,
-        trained_share=trained_share(manifest),
+        trained_share=manifest.trained_share,
         documents_truncated=sum(file.truncated for file in manifest.files),
         documents_dropped=dropped,
     )

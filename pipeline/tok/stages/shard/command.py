@@ -24,7 +24,6 @@ from tok.stages.shard.options import ShardOptions
 from tok.stages.shard.preparing import ShardJobs, ShardRequest, prepare_splits
 from tok.stages.shard.targets import ShardsTarget
 from tok.storage.folders.folder import Folder
-from tok.tokens.token_arrays import trained_share
 from tok.vocab.finding import load_for_fields
 from tok.vocab.roles import given_roles
 
@@ -122,6 +121,6 @@ def _result(target: ShardsTarget, job_lists: list[ShardJobs], missing: int) -> S
         input_bytes=sum(job.read.size for job in jobs),
         fields=manifest.fields,
         jobs_missing=missing,
-        trained_share=trained_share(manifest),
+        trained_share=manifest.trained_share,
         unmatched=manifest.matches.records - manifest.matches.matched,
     )

@@ -88,9 +88,10 @@ class PackedManifest(Manifest):
     token_arrays: list[TokenRole] = []  # noqa: RUF012 - each in the shape of the tokens
 
     @property
-    def trained(self) -> int | None:
-        """The number of tokens that are trained on, or None where there is no mask."""
-        return sum(file.trained for file in self.files) if MASK in self.token_arrays else None
+    def trained_share(self) -> float | None:
+        """The share of the tokens that are trained on, or None where there is no mask."""
+        trained = sum(file.trained for file in self.files)
+        return trained / max(1, self.tokens) if MASK in self.token_arrays else None
 
     @property
     def vocab(self) -> StoredVocab:

@@ -107,9 +107,10 @@ class ShardsManifest(Manifest):
         return values
 
     @property
-    def trained(self) -> int | None:
-        """The number of tokens that are trained on, or None where there is no mask."""
-        return sum(sum(shard.trained) for shard in self.shards) if MASK in self.token_arrays else None
+    def trained_share(self) -> float | None:
+        """The share of the tokens that are trained on, or None where there is no mask."""
+        trained = sum(sum(shard.trained) for shard in self.shards)
+        return trained / max(1, self.tokens) if MASK in self.token_arrays else None
 
     @property
     def matches(self) -> Matches:

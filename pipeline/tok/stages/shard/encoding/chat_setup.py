@@ -118,7 +118,7 @@ def _choose_template(vocab: Vocab, asked: ShardOptions, reporter: Reporter) -> C
 
 def _with_date(template: ChatTemplate, folder: Folder, run: Run) -> ChatTemplate:
     """Return the template with its date: the one that was given, or that the folder was begun with, or today's."""
-    if not template.prints_date:
+    if not template.reads("strftime_now"):
         return replace(template, date=None)
     if template.date is not None:
         return template
