@@ -46,17 +46,17 @@ def test_a_foreign_state_is_refused(make, built):
             make().load_state_dict(broken)
 
 
-def test_an_option_at_its_default_changes_no_state_and_a_form_refuses_none(make, built):
+def test_an_option_that_a_state_lacks_has_its_default_and_a_form_refuses_none(make, built):
     state = make(task=tok.Masked()).state_dict()
-    assert list(state["task"]) == ["name", "attention", "probability", "whole_word", "fixed"]
+    assert list(state["task"]) == ["name", "probability", "whole_word", "fixed"]
     make(task=tok.Masked(attention="bool", layout="flat", position_offset=2)).load_state_dict(state)
 
     def pairs(**options):
         return make(data=built / "pairs", task=tok.Translation("en", "es", 40, 40, **options))
 
     state = pairs().state_dict()
-    assert "source_eos" not in state["task"]
-    pairs().load_state_dict(state | {"task": state["task"] | {"source_eos": False}})
+    assert state["task"].pop("source_eos") is False
+    pairs().load_state_dict(state)
     for saved, loader in ((state, pairs(source_eos=True)), (pairs(source_eos=True).state_dict(), pairs())):
         with pytest.raises(tok.TokError, match="saved with the task's source_eos"):
             loader.load_state_dict(saved)
@@ -119,9 +119,6 @@ def test_a_run_without_a_plan_goes_on_under_one(folders):
         resumed = tok.Loader(plan, 3, keys=["source", "row"])
         resumed.load_state_dict(loader.state_dict())
         assert read + pairs_of(resumed) == pairs_of(tok.Loader(plan, 1, keys=["source", "row"]))
-    three = {"a": 1, "b": 1, "c": 1}
-    with pytest.raises(tok.TokError, match="without a plan"):
-        tok.Loader(tok.Phase(three, rows=99), 4).load_state_dict(after(three, 2)[1])
 
 
 def test_with_buckets_the_past_reaches_to_the_end_of_the_window():

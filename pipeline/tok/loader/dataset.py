@@ -1,4 +1,7 @@
-"""tok.Dataset: a row for each index, for trainers that shuffle and batch by themselves."""
+"""tok.Dataset: the loader's data as one row for each index, for trainers that shuffle and batch by themselves.
+
+Rows are made by the code that makes the loader's batches, so `collate` can give exactly the batch that it would.
+"""
 
 import functools
 import multiprocessing
@@ -10,28 +13,29 @@ from typing import Any
 import numpy as np
 
 from tok.base.errors import UsageError, import_extra, require, require_integer
-from tok.loader.data.sources import Sources, open_sources
-from tok.loader.devices.choice import open_device, read_dtypes
-from tok.loader.devices.device import Batch
+from tok.loader.devices.choice import open_device
+from tok.loader.devices.device import Batch, Device
 from tok.loader.integrations import callers
-from tok.loader.integrations.models import caches, config_of, suit
-from tok.loader.order.schedule import Steady
-from tok.loader.remote.access import Remote
-from tok.loader.rows.mixture import Mixture, Shuffling
+from tok.loader.integrations.models import caches, config_of
+from tok.loader.opening import open_data
+from tok.loader.remote.access import CacheAccess
+from tok.loader.rows.mixture import Shuffling
 from tok.loader.rows.rows import Compact
-from tok.loader.tasks.causal import Causal
 from tok.loader.tasks.task import Task
 from tok.storage.places import Location
-from tok.tokens.reader import FolderReader, checked_index
+from tok.tokens.reader import checked_index
 from tok.vocab.vocabulary import Vocab
 
 BATCH_KEYS = ("cu_seqlens", "loss_weight")
 
 
 class Dataset:
-    """Each row is a dict of numpy arrays, by default with the keys that `transformers` takes.
+    """A sequence of rows. Each is a dict of numpy arrays, by default with the keys that `transformers` takes.
 
     For one folder, index i is row i. For several, or a plan, it is position i of the order that tok.Loader gives.
+
+        rows = tok.Dataset("tok-out/packed", tok.Masked())
+        print(len(rows), rows[0]["input_ids"])
     """
 
     def __init__(
@@ -46,87 +50,61 @@ class Dataset:
         cache: Location | None = None,
         cache_size: int | str | None = None,
     ) -> None:
-        task = Causal() if task is None else task
-        sources = open_sources(data, task, None, seed, prepare_remote=Remote(cache, cache_size).hold_all)
-        task, keys = suit(task, keys, model, sources.rows[0], for_rows=True)
+        access, shuffling = CacheAccess(cache, cache_size), Shuffling(seed=seed)
+        self._data = open_data(data, task, keys, model, dtype, access, shuffling, for_dataset=True)
         require(
-            task.bucketing()[0] is None and not set(keys) & set(BATCH_KEYS),
+            self._data.spec.buckets is None and not set(self._data.keys) & set(BATCH_KEYS),
             f"buckets and the keys {', '.join(BATCH_KEYS)} belong to whole batches",
             "Use tok.Loader for those.",
         )
-        self._open(sources, task, keys, seed, 0, {"config": config_of(model), "dtype": dtype})
-        sources.report_left_out()
-
-    def _open(
-        self,
-        sources: Sources,
-        task: Task,
-        keys: Sequence[str],
-        seed: int,
-        epoch: Any,
-        options: dict[str, Any],
-    ) -> None:
-        self._sources, self._task, self._keys, self._seed, self._options = sources, task, keys, seed, options
-        self._dtypes = read_dtypes(options.get("dtype"))
-        for rows in sources.rows:
-            rows.float_dtype = self._dtypes.floats
-        shuffling = Shuffling(sources.is_plan or len(sources.rows) > 1, seed)
-        self._mixture = Mixture(sources.rows, sources.schedule, shuffling, keys, task.seeds_by_epoch())
-        self._finish = functools.partial(task.batch, keys=keys, rows=sources.rows[0])
-        self._numpy = open_device(None, self._dtypes, self._finish)
-        self._plain_rows = (
-            task.makes_bundles(keys) and not task.completion(keys) and not task.makes_bfloat16(keys)
-        )
+        self._config = config_of(model)
         # In shared memory, so that set_epoch reaches worker processes that are already running.
-        self._epoch = multiprocessing.RawValue("q", epoch) if isinstance(epoch, int) else epoch
+        self._epoch = multiprocessing.RawValue("q", 0)
+        self._epoch_is_set = False
 
     def __getstate__(self) -> tuple[Any, ...]:
         for_a_worker = multiprocessing.context.get_spawning_popen() is not None
         epoch = self._epoch if for_a_worker else self._epoch.value
-        sources = self._sources
-        data = sources.names, [rows.reader for rows in sources.rows], sources.schedule
-        return data, self._task, self._keys, self._seed, epoch, self._options
+        return self._data, self._config, epoch, self._epoch_is_set
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        data, task, keys, seed, epoch, *options = state
-        if isinstance(data, FolderReader):  # as the first release pickled it
-            rows = task.bind(data, seed)
-            sources = Sources([str(data.path)], [rows], Steady([1], rows.count))
-        else:
-            names, readers, schedule = data
-            sources = Sources(names, [task.bind(reader, seed) for reader in readers], schedule)
-        self._open(sources, task, keys, seed, epoch, dict(*options))
+        self._data, self._config, epoch, self._epoch_is_set = state
+        self._epoch = multiprocessing.RawValue("q", epoch) if isinstance(epoch, int) else epoch
+
+    @functools.cached_property
+    def _numpy(self) -> Device:
+        return open_device(None, self._data.dtypes, self._data.finish)
 
     def __len__(self) -> int:
         sampler = callers.sampler()
-        if self._sources.is_plan and callers.shuffles(sampler):
+        if not self._data.sources.schedule.repeats and callers.shuffles(sampler):
             raise UsageError(
                 f"{type(sampler).__name__} would shuffle the plan, and spread each phase over the whole run",
                 "Give TrainingArguments train_sampling_strategy='sequential', or a DataLoader shuffle=False.",
             )
         if (epoch := callers.epoch_of(sampler)) is not None:
             self._follow(epoch)
-        return self._mixture.count
+        return self._data.mixture.count
 
     @property
     def vocab(self) -> Vocab:
-        return list(self._mixture.first.vocabs().values())[-1]
+        return list(self._data.mixture.first.vocabs().values())[-1]
 
     def set_epoch(self, epoch: int) -> None:
-        """Masks and spans are drawn anew for each epoch. Once you have set it, a trainer's own count is ignored."""
+        """Set the epoch, for which masks and spans are drawn anew. From then on, a trainer's own count is ignored."""
         require_integer("epoch", epoch, 0)
         if callers.is_accelerate():
             self._follow(epoch)
         else:
-            self._options["epoch is set"] = True
+            self._epoch_is_set = True
             self._enter(epoch)
 
     def _follow(self, epoch: int) -> None:
-        if "epoch is set" not in self._options:
+        if not self._epoch_is_set:
             self._enter(epoch)
 
     def _enter(self, epoch: int) -> None:
-        if epoch and self._sources.is_plan:
+        if not self._data.sources.schedule.has_epoch(epoch):
             warnings.warn(
                 f"epoch {epoch} reads the whole plan again; a plan wants num_train_epochs=1", stacklevel=3
             )
@@ -136,39 +114,40 @@ class Dataset:
         return self.__getitems__([index])[0]
 
     def __getitems__(self, indices: Sequence[int]) -> list[Mapping[str, Any]]:
-        """torch's DataLoader asks for a whole batch through this."""
-        mixture = self._mixture
+        """Return several rows at once; torch's DataLoader asks for a whole batch through this."""
+        mixture, spec = self._data.mixture, self._data.spec
         positions = np.array([checked_index(index, mixture.count, "row") for index in indices], np.int64)
         picks = mixture.picks(mixture.draws(self._epoch.value, positions))
         compact = mixture.gather(picks, len(positions), mixture.first.widths)
-        if not self._plain_rows:
+        if not spec.makes_bundles or spec.complete or spec.has_bfloat16:
             lines = (slice(line, line + 1) for line in range(len(positions)))
-            return [
-                DatasetRow({name: array[line] for name, array in compact.items()}, self._alone)
-                for line in lines
-            ]
+            alone = ({name: array[line] for name, array in compact.items()} for line in lines)
+            return [DatasetRow(arrays, self._alone) for arrays in alone]
         (batch,) = self._numpy.send(compact, 1, unfinished=False)
         columns = (values.tolist() if values.ndim == 1 else values for values in batch.values())
         return [dict(zip(batch, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> Batch:
-        """A batch of torch tensors as tok.Loader gives it: a DataLoader's `collate_fn`, or Trainer's `data_collator`."""
+        """Return the rows as the batch of torch tensors that tok.Loader gives.
+
+        Pass it as a DataLoader's `collate_fn`, or Trainer's `data_collator`.
+        """
         compacts = [row.compact for row in rows if isinstance(row, DatasetRow)]
         if not compacts:
             return dict(import_extra("torch.utils.data", "torch", "collate").default_collate(rows))
         joined = {name: np.concatenate([compact[name] for compact in compacts]) for name in compacts[0]}
-        compact, plain = self._task.arrange(joined, self._keys, self._mixture.first)
-        (batch,) = open_device("cpu", self._dtypes, self._finish).send(compact, 1, unfinished=False)
-        complete = self._task.completion(self._keys)
-        return batch | plain if complete is None else complete(batch | plain)
+        data = self._data
+        compact, plain = data.spec.arrange(joined, data.mixture.first)
+        (batch,) = open_device("cpu", data.dtypes, data.finish).send(compact, 1, unfinished=False)
+        return batch | plain if data.spec.complete is None else data.spec.complete(batch | plain)
 
     def _alone(self, row: "DatasetRow") -> Batch:
+        """Return the values of a row that is read by itself, and not through `collate`."""
         batch = self.collate([row])
-        if not caches(self._options.get("config")):
-            batch.pop(
-                "use_cache", None
-            )  # Trainer has turned it off, and its own collator would make it a tensor
-        return _first_line(batch) if self._task.keeps_rows(self._keys) else batch
+        if not caches(self._config):
+            # Trainer has turned the cache off, and its own collator would make this key a tensor.
+            batch.pop("use_cache", None)
+        return _first_line(batch) if self._data.spec.has_line_per_row else batch
 
 
 def _first_line(value: Any) -> Any:
@@ -178,9 +157,9 @@ def _first_line(value: Any) -> Any:
 
 
 class DatasetRow(Mapping[str, Any]):
-    """A row whose batch is more than its rows stacked. `Dataset.collate` makes that from what was gathered.
+    """A row whose batch is more than its rows stacked. `Dataset.collate` makes that batch from the stored ids.
 
-    It is no dict, so Trainer hands it to the collator whole. Read as one, it holds torch tensors.
+    It is not a dict, so Trainer hands it to the collator whole. If it is read like one, it holds torch tensors.
     """
 
     def __init__(self, compact: Compact, finish: Callable[["DatasetRow"], Batch]) -> None:

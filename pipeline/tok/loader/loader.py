@@ -1,6 +1,9 @@
-"""tok.Loader joins four parts: a cursor that says where it stands, a task, a device, and a prefetcher between them."""
+"""tok.Loader: data and a task go in, and shuffled batches come out on a device, ahead of the trainer.
 
-import bisect
+A cursor says where the loader stands, and the batch at any position is a pure function of the data and the settings.
+So workers may run ahead or be thrown away at any time, and a state is little more than the cursor.
+"""
+
 import dataclasses
 import functools
 import time
@@ -9,23 +12,20 @@ import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NoReturn, Self
 
-import numpy as np
-
 from tok.base.errors import TokError, UsageError, require, require_integer
 from tok.base.sizes import counted
-from tok.loader.batches import Batches
-from tok.loader.data.sources import open_sources
-from tok.loader.devices.choice import open_device, read_dtypes
+from tok.loader.batches import Batches, rows_read_before
+from tok.loader.devices.choice import open_device
 from tok.loader.devices.device import Batch
-from tok.loader.integrations.models import device_of, suit
+from tok.loader.integrations.models import device_of
+from tok.loader.opening import open_data
 from tok.loader.order.cursor import Cursor, Share
 from tok.loader.order.ranks import find_rank
-from tok.loader.order.schedule import rows_read
-from tok.loader.prefetch import Threads, Workers, prefetch
-from tok.loader.remote.access import Remote
-from tok.loader.rows.mixture import Mixture, Shuffling
-from tok.loader.state import Settings
-from tok.loader.tasks.causal import Causal
+from tok.loader.prefetch import Threads, prefetch
+from tok.loader.remote.access import CacheAccess
+from tok.loader.resume import resume
+from tok.loader.rows.mixture import Shuffling
+from tok.loader.state import state_of, upgrade
 from tok.loader.tasks.task import Task
 from tok.storage.places import Location
 from tok.vocab.vocabulary import Vocab
@@ -39,7 +39,11 @@ NOT_A_DATASET = (
 
 
 class Loader:
-    """Batches of a task, shuffled, prefetched and exactly resumable. docs/loader.md describes each argument."""
+    """The batches of a task: shuffled, made ahead, and exactly resumable. docs/loader.md describes each argument.
+
+    for batch in tok.Loader("tok-out/packed", batch_size=8):
+        inputs, targets = batch["input_ids"], batch["targets"]
+    """
 
     def __init__(
         self,
@@ -71,30 +75,25 @@ class Loader:
         require_integer("prefetch_factor", 1 if prefetch_factor is None else prefetch_factor, 1)
         require_integer("streams", streams, 1)
         require_integer("lanes", lanes, 1)
-        task, dtypes = Causal() if task is None else task, read_dtypes(dtype)
-        self._remote = Remote(cache, cache_size)
-        prepare = functools.partial(self._remote.prepare, task=task)
-        self._sources = sources = open_sources(data, task, seq_len, seed, int(lanes), prepare)
-        self._left_out = sources.report_left_out()
-        for rows in sources.rows:
-            rows.float_dtype = dtypes.floats
-        self._task, self._keys = suit(task, keys, model, sources.rows[0], for_rows=False)
+        self._cache = CacheAccess(cache, cache_size)
         shuffling = Shuffling(bool(shuffle), int(seed), int(shuffle_buffer))
-        self._mixture = Mixture(sources.rows, sources.schedule, shuffling, self._keys, task.seeds_by_epoch())
+        self._data = opened = open_data(
+            data, task, keys, model, dtype, self._cache, shuffling, seq_len=seq_len, lanes=int(lanes)
+        )
+        self._mixture = opened.mixture
 
         device = device_of(model) if device is None else device
-        finish = functools.partial(self._task.batch, keys=self._keys, rows=sources.rows[0])
-        self._device = open_device(device, dtypes, finish, num_workers + 2, streams, self._task.shapes_vary())
+        slots, shapes_vary = num_workers + 2, opened.spec.shapes_vary
+        self._device = open_device(device, opened.dtypes, opened.finish, slots, streams, shapes_vary)
         self.batch_size = int(batch_size)
         self.rank, self.world_size = find_rank(rank, world_size, self._device.rank)
         fill = self.world_size > 1 or self._device.needs_full_batches
         self._share = Share(self.batch_size, self.rank, self.world_size, drop_last, fill, int(lanes))
-        self._settings = Settings(sources, task, shuffling, self._share)
         self._cursor = Cursor(self._mixture.count, self._share)
         self._check(on_numpy=device is None)
 
-        self._supply = self._remote.supply(self._mixture, self._share)
-        self._workers = min(num_workers, 1) if self._supply and self._supply.is_tight else num_workers
+        self._read_ahead = self._cache.read_ahead(self._mixture, self._share)
+        self._workers = min(num_workers, self._read_ahead.most_workers)
         self._steps_ahead = prefetch_factor or self._usual_steps_ahead() * max(1, num_workers)
         self._feed: Iterator[Batch] | None = None  # the batches from the cursor on
         self._threads = Threads()
@@ -104,12 +103,12 @@ class Loader:
 
     def _check(self, on_numpy: bool) -> None:
         require(
-            not (on_numpy and self._task.makes_bfloat16(self._keys)),
+            not (on_numpy and self._data.spec.has_bfloat16),
             "numpy has no bfloat16 for the attention mask",
             "Pass device='cpu'.",
         )
         require(
-            not (self._device.needs_full_batches and self._task.shapes_vary()),
+            not (self._device.needs_full_batches and self._data.spec.shapes_vary),
             "a JAX sharding needs the same number of lines in every batch, and the same width on every process",
             "Use layout='packed', or for pairs pad_to='max'.",
         )
@@ -120,7 +119,7 @@ class Loader:
                 f"and a batch takes {self.batch_size:,}{ranks}",
                 "Lower batch_size, pass drop_last=False, or use more data or shorter rows.",
             )
-        if not (self._share.drop_last or self._sources.is_plan or self._sources.gives_each_row_once()):
+        if not self._share.drop_last and self._data.sources.has_uneven_epochs():
             warnings.warn(
                 "an epoch of a weighted mixture repeats some rows and leaves others out, even with "
                 "drop_last=False; to see every row once, give the folders as a list",
@@ -129,15 +128,14 @@ class Loader:
 
     def _usual_steps_ahead(self) -> int:
         row_cells = sum(self._mixture.first.widths)
-        if self._task.makes_square_mask(self._keys):
+        if self._data.spec.has_square_mask:
             row_cells *= row_cells
-        return min(
-            MOST_BATCHES_AHEAD, max(FEWEST_BATCHES_AHEAD, TOKENS_AHEAD // (self.batch_size * row_cells))
-        )
+        steps = TOKENS_AHEAD // (self.batch_size * row_cells)
+        return min(MOST_BATCHES_AHEAD, max(FEWEST_BATCHES_AHEAD, steps))
 
     @property
     def num_batches(self) -> int:
-        """In a whole epoch or plan, on each rank."""
+        """Return the number of batches that each rank gets in a whole epoch or plan."""
         return self._share.steps(self._mixture.count)
 
     def __len__(self) -> int:
@@ -145,28 +143,28 @@ class Loader:
 
     @property
     def epoch(self) -> int:
-        """That of the last batch, or of the next after `set_epoch`, `load_state_dict` or a new `for`."""
+        """Return the epoch of the last batch, or of the next after `set_epoch`, `load_state_dict` or a new `for`."""
         return self._cursor.epoch
 
     @property
     def phase(self) -> int:
-        """The index of the plan's phase in which the last batch ended; before any, of the one that comes next."""
+        """Return the index of the phase in which the last batch ended, or before any, of the one that comes next."""
         row = self._cursor.position - 1 if self._cursor.begun else self._cursor.position
-        return bisect.bisect_right(self._sources.schedule.starts, row) - 1
+        return self._mixture.schedule.phase_at(row)
 
     @functools.cached_property
     def vocabs(self) -> dict[str, Vocab]:
-        """By field."""
+        """Return the vocabulary of each field."""
         return self._mixture.first.vocabs()
 
     @property
     def vocab(self) -> Vocab | None:
-        """The target's, where there are two; None for lists of ids."""
+        """Return the vocabulary: the target's where there are two, and None for lists of ids."""
         return next(reversed(self.vocabs.values()), None)
 
     @property
     def labels(self) -> dict[str, list[str]]:
-        """For each kept column that is not numeric, the label that each number stands for."""
+        """Return, for each kept column that is not numeric, the label that each number stands for."""
         return self._mixture.first.labels()
 
     def __iter__(self) -> Iterator[Batch]:
@@ -175,7 +173,7 @@ class Loader:
 
     def _begin_loop(self) -> None:
         cursor = self._cursor
-        if self._sources.is_plan:  # which has one epoch, and goes on where it stopped
+        if not self._mixture.schedule.repeats:  # a plan goes on where it stopped
             if not cursor.has_step():
                 warnings.warn("the plan has been read to its end, so this loop is empty", stacklevel=3)
             return
@@ -194,10 +192,10 @@ class Loader:
             yield self.next_batch()
 
     def next_batch(self) -> Batch:
-        """Without end, but for a plan: after an epoch's last batch comes the next epoch's first."""
+        """Return the next batch. After an epoch's last comes the next epoch's first; only a plan has an end."""
         cursor, started = self._cursor, time.perf_counter()
         if not cursor.has_step():
-            if self._sources.is_plan:
+            if not self._mixture.schedule.has_epoch(cursor.epoch + 1):
                 raise TokError(f"the plan has ended, after {cursor.position:,} rows", "Add a phase to go on.")
             self._move(cursor.epoch + 1, 0)
         try:
@@ -219,39 +217,28 @@ class Loader:
         return batch
 
     def batch_at(self, step: int) -> Batch:
-        """This rank's batch at that step, counted from 0 through all epochs. The loader does not move."""
+        """Return this rank's batch at that step, counted from 0 through all epochs. The loader does not move."""
         require_integer("step", step, 0)
         epoch, step_in_epoch = divmod(int(step), self.num_batches)
         require(
-            not (epoch and self._sources.is_plan),
+            self._mixture.schedule.has_epoch(epoch),
             f"there is no step {step:,}: the plan has {counted(self.num_batches, 'step')}",
             "Steps count from 0.",
         )
-        if self._supply is not None:  # the cache may have no room for both places
+        if self._read_ahead.serves_one_position:
             self._stop(wait=True)
-            self._supply.start_afresh()
-        return self._batches(self._share).one(epoch, step_in_epoch * self._share.step_rows)
-
-    def _batches(
-        self,
-        share: Share,
-        bundle_steps: int = 1,
-        advisor: Workers | None = None,
-        fetchers: Workers | None = None,
-    ) -> Batches:
-        parts = self._mixture, self._task, self._keys, share, self._device
-        return Batches(*parts, bundle_steps, advisor, self._supply, fetchers)
+        batches = Batches(self._data, self._share, self._device, self._read_ahead.start(None))
+        return batches.one(epoch, step_in_epoch * self._share.step_rows)
 
     def _start(self, share: Share) -> Iterator[Batch]:
+        """Start the threads, and return the batches from the cursor on."""
         self._threads.close(wait=False)
         bundle_steps = max(1, self._steps_ahead // (2 * max(1, self._workers)))
-        if self._supply is not None:
-            bundle_steps = min(bundle_steps, self._supply.most_bundle_steps)
-        advisor, fetchers = self._threads.pool(1, "tok-read-ahead"), self._remote.start(self._threads)
-        batches = self._batches(share, bundle_steps, advisor, fetchers)
-        bundles = batches.bundles(
-            self._cursor.epoch, self._cursor.position, endless=not self._sources.is_plan
+        bundle_steps = min(bundle_steps, self._read_ahead.most_bundle_steps)
+        batches = Batches(
+            self._data, share, self._device, self._read_ahead.start(self._threads), bundle_steps
         )
+        bundles = batches.bundles(self._cursor.epoch, self._cursor.position)
         workers = self._threads.pool(self._workers, "tok-loader") if self._workers else None
         return prefetch(bundles, batches.make, workers, self._steps_ahead // bundle_steps)
 
@@ -267,10 +254,10 @@ class Loader:
         self._threads.close(wait)
 
     def set_epoch(self, epoch: int) -> None:
-        """The next batch is that epoch's first; but an epoch that was just restored keeps its place."""
+        """Go to the start of that epoch. An epoch that was just restored keeps its position instead."""
         require_integer("epoch", epoch, 0)
         require(
-            not (epoch and self._sources.is_plan),
+            self._mixture.schedule.has_epoch(epoch),
             f"a plan is one epoch, so it has no epoch {epoch}",
             "To read on, add a phase.",
         )
@@ -278,14 +265,21 @@ class Loader:
             self._move(int(epoch), 0)
 
     def state_dict(self) -> dict[str, Any]:
-        """Small, fit for JSON, and the same on every rank."""
-        return self._settings.state(self._cursor.epoch, self._cursor.position)
+        """Return the loader's state, which is small, fit for JSON, and the same on every rank."""
+        return state_of(self._data, self._share.step_rows, self._cursor.epoch, self._cursor.position)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self._move(*self._settings.place_of(state), restored=True)
+        """Go on from a state. Under a plan, it may be the state of a mixture with the first phase's weights."""
+        schedule, epoch, position = resume(upgrade(state, self._data.task), self._data, self._share)
+        if schedule.phases != self._mixture.schedule.phases:
+            self._stop(wait=False)  # what was made ahead was dealt in another way
+            self._mixture.schedule = schedule
+        self._move(epoch, position, restored=True)
 
     def stats(self) -> dict[str, Any]:
-        """How long the trainer has waited since the first batch, what was left out, and what each source gave."""
+        """Return how long the trainer has waited since its first batch, what was left out, and what each source gave."""
+        sources, in_tokens = self._data.sources, self._data.task.KIND == "packed"
+        rows_read = rows_read_before(self._data, self._share, self._cursor.epoch, self._cursor.position)
         elapsed = self._until - self._since
         return {
             "batches": self._handed,
@@ -293,34 +287,24 @@ class Loader:
             "wait_seconds": self._waited,
             "elapsed_seconds": elapsed,
             "wait_fraction": self._waited / elapsed if elapsed else 0.0,
-            **self._remote.stats(),
-            **self._left_out,
-            "sources": self._sources.account(self._rows_read(), in_tokens=self._task.KIND == "packed"),
+            **self._cache.stats(),
+            **sources.left_out(),
+            "sources": sources.account(rows_read, in_tokens),
         }
 
-    def _rows_read(self) -> list[int]:
-        schedule, epoch, position = self._sources.schedule, self._cursor.epoch, self._cursor.position
-        dropped = schedule.rows % self._share.step_rows if self._share.drop_last else 0
-        in_window = np.empty(0, np.int64)
-        if self._task.bucketing()[0] is not None and 0 < position < schedule.rows:
-            in_window = self._batches(self._share).read_in_window(epoch, position)
-        counts = rows_read(schedule, epoch, position - len(in_window), dropped)
-        counts += np.bincount(schedule.deal(epoch, in_window)[0], minlength=len(counts))
-        return list(map(int, counts))
-
     def as_torch_dataset(self) -> Any:
-        """An IterableDataset of whole batches, for DataLoader(batch_size=None)."""
+        """Return an IterableDataset of whole batches, for DataLoader(batch_size=None)."""
         from tok.loader.integrations.torch_dataset import BatchDataset
 
         return BatchDataset(self, self._steps_of_all_ranks)
 
     def _steps_of_all_ranks(self) -> Iterator[tuple[Batch, dict[str, Any]]]:
-        """One loop, for a wrapper that reads a step ahead and deals it out: each step, and the state after it.
+        """Yield each whole step of one loop with the state after it, for a wrapper that reads ahead and deals it out.
 
         A step counts as handed out only when the next is asked for.
         """
         require(
-            self._task.keeps_rows(self._keys) and (self.world_size == 1 or "use_cache" not in self._keys),
+            self._data.spec.has_line_per_row and (self.world_size == 1 or "use_cache" not in self._data.keys),
             "Accelerate can deal out only tensors that have a line for each row, and these batches hold more",
             "Use the loader as it is, without prepare().",
         )
@@ -330,7 +314,7 @@ class Loader:
         steps = self._start(dataclasses.replace(share, batch_size=share.step_rows, rank=0, world_size=1))
         while cursor.has_step():
             place = cursor.epoch, cursor.position
-            yield next(steps), self._settings.state(cursor.epoch, cursor.after_step())
+            yield next(steps), state_of(self._data, share.step_rows, cursor.epoch, cursor.after_step())
             if place != (cursor.epoch, cursor.position):
                 raise TokError(
                     "the loader was moved inside a loop of Accelerate's", "Start a new loop after that."
@@ -348,7 +332,7 @@ class Loader:
         """End the threads and free the buffers. The position is kept, and reading on starts them again."""
         self._stop(wait=True)
         self._device.close()
-        self._remote.close()
+        self._read_ahead.close()
 
     def __enter__(self) -> Self:
         return self

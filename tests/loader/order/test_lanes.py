@@ -31,7 +31,7 @@ def data_of(kind, built):
 
 @pytest.mark.parametrize("shuffle", [True, False])
 @pytest.mark.parametrize("lanes", [2, 7])
-def test_each_lane_is_an_equal_stretch_of_the_files(built, lanes, shuffle):
+def test_each_lane_is_an_equal_part_of_the_files(built, lanes, shuffle):
     loader = tok.Loader(built / "packed", 50, lanes=lanes, shuffle=shuffle, drop_last=False, **KEYS)
     starts, epochs = Packed(built / "packed").starts, [[row for _, row in pairs(loader)] for _ in range(2)]
     assert (epochs[0] != epochs[1]) == shuffle

@@ -52,9 +52,9 @@ def test_a_window_reads_a_few_large_blocks_and_hints_at_exactly_those():
     order = BlockOrder(Lane([31_000] * 2000, (0, 0)), 2048, 32_768, (0, 0))
     for window in (0, 3, 1500):
         read = np.sort(order.rows(2, np.arange(window * 32_768, (window + 1) * 32_768)))
-        stretches = order.stretches(2, window)
-        assert len(stretches) < 75
-        assert np.array_equal(read, np.concatenate([np.arange(*stretch) for stretch in sorted(stretches)]))
+        row_ranges = order.row_ranges(2, window)
+        assert len(row_ranges) < 75
+        assert np.array_equal(read, np.concatenate([np.arange(*bounds) for bounds in sorted(row_ranges)]))
 
 
 def test_a_sorted_corpus_is_mixed_from_the_first_batch():

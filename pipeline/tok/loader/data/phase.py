@@ -1,4 +1,7 @@
-"""tok.Phase, and a plan of phases as a TOML file."""
+"""tok.Phase, and the reader of a plan that is written as a TOML file.
+
+Weights and lengths are checked as a phase is made, so both ways of writing a plan give the same errors.
+"""
 
 import math
 import os
@@ -22,9 +25,12 @@ TABLE_KEYS = ("weights", "tokens", "rows", "ramp")
 
 @dataclass(frozen=True)
 class Phase:
-    """A stretch of a run: `{folder: weight}`, for so many `tokens` (a number, or text such as "10B") or `rows`.
+    """One part of a plan: `{folder: weight}`, for so many `tokens` (a number, or text such as "10B") or `rows`.
 
     With `ramp`, the weights move in a line from the previous phase's to these.
+
+        plan = [tok.Phase("web", tokens="9B"), tok.Phase({"web": 1, "books": 1}, tokens="1B", ramp=True)]
+        loader = tok.Loader(plan, batch_size=8)
     """
 
     weights: Mapping[Any, float]
@@ -62,14 +68,14 @@ class Phase:
         return f"Phase(weights={weights}, tokens={self.tokens!r}, rows={self.rows!r}, ramp={self.ramp})"
 
     def length(self, row_tokens: int) -> int:
-        """In rows. A part of a row counts as one."""
+        """Return the length in rows. A part of a row counts as one."""
         if self.tokens is None:
             return parse_amount("rows", self.rows)
         return -(-parse_amount("tokens", self.tokens) // row_tokens)
 
 
 def parse_amount(name: str, amount: object) -> int:
-    """4096, 1e9, "500M", "1.5T" or "1,000,000". B is a billion."""
+    """Return the number that 4096, 1e9, "500M", "1.5T" or "1,000,000" stands for. B is a billion."""
     match = AMOUNT.fullmatch(str(amount).strip().lower().replace("_", ""))
     if match and not ("," in match[1] and match[2]):  # "1,500B" means two things, in different countries
         value = Decimal(match[1].replace(",", "")) * MULTIPLES[match[2]]
@@ -89,7 +95,7 @@ def is_plan_file(data: object) -> bool:
 
 
 def read_plan(path: Place) -> list[Phase]:
-    """Its folders are as the file names them, so relative to it."""
+    """Return the phases of a TOML file. Their folders are as the file names them, so relative to it."""
     example = 'Write a [[phase]] table for each, with tokens = "10B" and weights = { web = 0.8, code = 0.2 }.'
     try:
         document = tomllib.loads(store_at(path.parent).read(path.name).decode("utf-8-sig"))

@@ -1,4 +1,8 @@
-"""From the `data` that a user gave to its sources and their schedule. Whatever can be wrong with it is found here."""
+"""Turns the `data` that a user gave into its sources and their schedule.
+
+A folder, a list of folders, a mixture, a plan and lists of ids all come out as one `Sources`. Whatever can be wrong
+with them is found here, so a fault in a late phase does not wait until the run gets there.
+"""
 
 import math
 import os
@@ -14,8 +18,7 @@ import numpy as np
 from tok.base.errors import TokError, UsageError, require
 from tok.loader.data.phase import Phase, is_plan_file, read_plan
 from tok.loader.order.dealing import whole_weights
-from tok.loader.order.phases import Phased, Span
-from tok.loader.order.schedule import EachOnce, Steady
+from tok.loader.order.schedule import Dealing, Schedule, ScheduledPhase
 from tok.loader.rows.lists import ListRows
 from tok.loader.rows.rows import Rows
 from tok.loader.tasks.causal import Causal
@@ -26,21 +29,27 @@ from tok.tokens.reader import FolderReader
 
 @dataclass(frozen=True)
 class Sources:
+    """The sources of a loader, and the schedule that its user gave."""
+
     names: list[str]  # as the user wrote them
     rows: list[Rows]
-    schedule: Steady | Phased
+    schedule: Schedule
 
-    @property
-    def is_plan(self) -> bool:
-        return isinstance(self.schedule, Phased)
+    def fingerprints(self) -> list[str]:
+        return [rows.fingerprint for rows in self.rows]
 
-    def gives_each_row_once(self) -> bool:
-        """In an epoch."""
-        counts = [rows.count for rows in self.rows]
-        return np.array_equal(self.schedule.counts(0, self.schedule.rows), counts)
+    def has_uneven_epochs(self) -> bool:
+        """Return whether this is a mixture whose epoch repeats some rows and leaves others out."""
+        drawn = self.schedule.counts(0, self.schedule.rows).tolist()
+        return self.schedule.repeats and drawn != [rows.count for rows in self.rows]
+
+    def could_be_list_in_lanes(self, weights: list[int]) -> bool:
+        """Return whether a list of the first folders has these weights, and another order than a mixture of them."""
+        sizes = [rows.count for rows in self.rows[: len(weights)]]
+        return self.schedule.lanes > 1 and len(weights) > 1 and weights == sizes
 
     def account(self, rows_read: list[int], in_tokens: bool) -> dict[str, dict[str, Any]]:
-        """Tokens are the places in rows, so rows that differ in length have no count of them."""
+        """Return the rows, tokens and passes that each folder has given. Only rows of one length count `in_tokens`."""
         account: dict[str, dict[str, Any]] = {}
         for name, source, read in zip(self.names, self.rows, rows_read, strict=True):
             read += account.get(name, {}).get("rows", 0)  # a list may name a folder twice
@@ -48,22 +57,26 @@ class Sources:
             account[name] = {"rows": read, "tokens": tokens, "passes": read / source.count}
         return account
 
-    def report_left_out(self) -> dict[str, int]:
+    def left_out(self) -> Counter[str]:
+        """Return how many documents the task leaves out or cuts, by reason."""
         totals: Counter[str] = Counter()
         for rows in self.rows:
             totals.update(rows.left_out)
+        return totals
+
+    def warn_of_left_out(self) -> None:
+        totals = self.left_out()
         if totals["too_long"] or totals["empty"]:
             message = (
                 f"left out {totals['too_long']:,} documents as too long and {totals['empty']:,} as empty"
             )
             if totals["too_long"]:
                 message += "; overflow='truncate' keeps the long ones"
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=4)
         if totals["conversations_cut"]:
             warnings.warn(
-                f"max_length cuts the end off {totals['conversations_cut']:,} conversations", stacklevel=3
+                f"max_length cuts the end off {totals['conversations_cut']:,} conversations", stacklevel=4
             )
-        return dict(totals)
 
 
 @dataclass(frozen=True)
@@ -73,7 +86,7 @@ class Opening:
     task: Task
     seed: int
     lanes: int
-    # Given the readers of the folders behind URLs, before any of their arrays is read.
+    # It is called with the readers of the folders behind URLs, before any of their arrays is read.
     prepare_remote: Callable[[list[FolderReader]], None]
 
 
@@ -100,7 +113,7 @@ def open_sources(
     elif isinstance(data, Mapping):
         sources = _open_mixture(data, opening)
     elif isinstance(data, str | os.PathLike) or _are_folders(listed, seq_len):
-        sources = _open_all(listed, opening)
+        sources = _open_folder_list(listed, opening)
     else:
         require(lanes == 1, "lanes are for packed rows, not for lists of ids", "Leave lanes out.")
         return _open_lists(data, task, seq_len)
@@ -114,7 +127,7 @@ def open_sources(
 
 
 def _are_folders(items: Sequence[Any], seq_len: int | None) -> bool:
-    """With `seq_len`, words that name no folder are more likely texts that were to be ids."""
+    """Return whether the items are paths. With `seq_len`, strings that name no folder are more likely texts."""
     if not items or not all(isinstance(item, str | os.PathLike) for item in items):
         return False
     return seq_len is None or is_url(items[0]) or os.path.isdir(as_place(items[0]))
@@ -126,23 +139,29 @@ def _open_lists(data: Any, task: Task, seq_len: int | None) -> Sources:
     require(seq_len is not None, "lists of ids need seq_len", f"Give it to tok.Loader, or give {choices}.")
     require(isinstance(task, Causal), "lists of ids suit only tok.Causal", "Run `tok shard` on the text.")
     rows = ListRows(data, seq_len or 0)
-    return Sources(["lists"], [rows], Steady([1], rows.count))
+    return _repeating(["lists"], [rows], [1], 1)
 
 
-def _open_all(folders: Sequence[Location], opening: Opening) -> Sources:
-    """With their sizes for weights, an epoch has each row once."""
+def _open_folder_list(folders: Sequence[Location], opening: Opening) -> Sources:
+    """Open folders with their sizes for weights, so that an epoch has each row once."""
     sources = _open_folders(folders, opening)
     counts = [max(1, rows.count) for rows in sources]
-    divisor, total = math.gcd(*counts), sum(rows.count for rows in sources)
     if opening.lanes > 1 and len(counts) > 1:
-        return Sources(_names(folders), sources, EachOnce(counts, opening.lanes))
-    return Sources(
-        _names(folders), sources, Steady([count // divisor for count in counts], total, opening.lanes)
-    )
+        return _repeating(_names(folders), sources, counts, opening.lanes, "each once")
+    divisor = math.gcd(*counts)
+    return _repeating(_names(folders), sources, [count // divisor for count in counts], opening.lanes)
+
+
+def _repeating(
+    names: list[str], sources: list[Rows], weights: list[int], lanes: int, dealing: Dealing = "in turn"
+) -> Sources:
+    """Return the sources with one phase that repeats, and has as many rows as all of them together."""
+    phase = ScheduledPhase(sum(rows.count for rows in sources), weights, dealing)
+    return Sources(names, sources, Schedule([phase], lanes, repeats=True))
 
 
 def _names(folders: Iterable[Location]) -> list[str]:
-    """As the user wrote them, but for any credentials."""
+    """Return the folders as the user wrote them, but without any credentials."""
     return [shown(folder) for folder in folders]
 
 
@@ -154,8 +173,7 @@ def _open_mixture(weighted: Mapping[Location, float], opening: Opening) -> Sourc
         "Give each folder a number above 0.",
     )
     sources = _open_folders(list(weighted), opening)
-    schedule = Steady(whole_weights(weights), sum(rows.count for rows in sources), opening.lanes)
-    return Sources(_names(weighted), sources, schedule)
+    return _repeating(_names(weighted), sources, whole_weights(weights), opening.lanes)
 
 
 def _open_plan(phases: Sequence[Phase], base: Place, opening: Opening) -> Sources:
@@ -173,7 +191,8 @@ def _open_plan(phases: Sequence[Phase], base: Place, opening: Opening) -> Source
             f"phase {index} is in tokens, but the rows of tok.{type(opening.task).__name__} differ in length",
             "Give its length as rows.",
         )
-        weights_by_phase.append(weights := {})
+        weights: dict[str, float] = {}
+        weights_by_phase.append(weights)
         for name, weight in phase.weights.items():
             place = seen_from(base, name)
             folder = str(place) if isinstance(place, Url) else os.path.realpath(place)
@@ -185,19 +204,20 @@ def _open_plan(phases: Sequence[Phase], base: Place, opening: Opening) -> Source
             names.setdefault(folder, name)
             weights[folder] = weight
     sources = _open_folders([seen_from(base, name) for name in names.values()], opening, needs_rows=True)
-    spans = []
+    scheduled = []
     for phase, weights in zip(phases, weights_by_phase, strict=True):
         whole = whole_weights([weights.get(folder, 0) for folder in names])
-        spans.append(Span(phase.length(sources[0].widths[0]), whole, phase.ramp))
-    return Sources(_names(names.values()), sources, Phased(spans, opening.lanes))
+        rows = phase.length(sources[0].widths[0])
+        scheduled.append(ScheduledPhase(rows, whole, "ramp" if phase.ramp else "balanced"))
+    return Sources(_names(names.values()), sources, Schedule(scheduled, opening.lanes))
 
 
 def _open_folders(folders: Sequence[Location], opening: Opening, needs_rows: bool = False) -> list[Rows]:
     readers: list[FolderReader] = [opening.task.open(folder) for folder in folders]
     if remote := [reader for reader in readers if reader.is_remote]:
         opening.prepare_remote(remote)
-    sources, folders = [opening.task.bind(reader, opening.seed) for reader in readers], _names(folders)
-    first = sources[0]
+    sources = [opening.task.bind(reader, opening.seed) for reader in readers]
+    first, folders = sources[0], _names(folders)
     for folder, rows in zip(folders, sources, strict=True):
         if differing := [name for name, value in rows.facts.items() if value != first.facts[name]]:
             raise TokError(
@@ -212,23 +232,24 @@ def _open_folders(folders: Sequence[Location], opening: Opening, needs_rows: boo
 
 
 def _warn_of_frames(folders: Sequence[Location], sources: list[Rows]) -> None:
-    framed = [
+    """Warn if two sources put different tokens around a document. A template's own frame is not compared."""
+    compared = [
         (folder, rows)
         for folder, rows in zip(folders, sources, strict=True)
-        if any(token is not None for token in rows.framing) or not rows.has_conversations
+        if rows.frame != (None, None) or not rows.framed
     ]
-    for folder, rows in framed[1:]:
-        first_folder, first = framed[0]
-        if rows.framing != first.framing:
+    for folder, rows in compared[1:]:
+        first_folder, first = compared[0]
+        if rows.frame != first.frame:
             warnings.warn(
                 f"{first_folder} has {_frame_in_words(first)}, but {folder} has {_frame_in_words(rows)}; "
                 "a model that sees both learns two ways for a document to begin or end",
-                stacklevel=6,
+                stacklevel=7,
             )
             break
 
 
 def _frame_in_words(rows: Rows) -> str:
     pieces = list(rows.vocabs().values())[-1].pieces
-    start, end = ("none" if token is None else repr(pieces[token]) for token in rows.framing)
+    start, end = ("none" if token is None else repr(pieces[token]) for token in rows.frame)
     return f"the start token {start} and the end token {end}"

@@ -1,4 +1,7 @@
-"""From the `device` and `dtype` that a user gave to a Device."""
+"""Turns the `device` and `dtype` that a user gave into a Device.
+
+torch and JAX are imported only if that device needs them, and a device that is not there is refused at once.
+"""
 
 import os
 from typing import Any, NamedTuple
@@ -12,12 +15,14 @@ from tok.loader.devices.jax_arrays import Jax
 
 
 class Dtypes(NamedTuple):
+    """The names of the types that a batch's numbers have."""
+
     ids: str | None = None  # None is the device's usual one
     floats: str = "float32"  # of kept columns
 
 
 def dtype_name(dtype: Any) -> str:
-    """Of a dtype of numpy, torch or JAX, or of its name; "" for anything else."""
+    """Return the name of a dtype of numpy, torch or JAX, which may be given as text, or "" for anything else."""
     if isinstance(dtype, str) or str(dtype).startswith("torch."):
         dtype = str(dtype).removeprefix("torch.")
         if dtype == "bfloat16":

@@ -1,4 +1,7 @@
-"""Batches on a CUDA device: the ring, over torch's streams, events and pinned memory."""
+"""Sends gathered rows to a CUDA device, and finishes their batches there.
+
+ring.py decides what waits for what. This file gives it torch's streams, events and pinned memory.
+"""
 
 import ctypes
 import functools
@@ -17,6 +20,8 @@ SIGNED = {"uint16": "int16", "uint32": "int32"}  # which every version of torch 
 
 
 class Cuda(Device):
+    """A GPU, whose batches are copied and finished on side streams."""
+
     def __init__(self, finish: Finish, dtype: str, torch: Any, device: Any, slots: int, streams: int) -> None:
         self._derive = functools.partial(finish, TorchOps(torch, dtype, device))
         self._ring = Ring(CudaLink(torch, device, streams), slots, streams)
@@ -25,7 +30,7 @@ class Cuda(Device):
         return self._received(*self._ring.send(compact, functools.partial(self._batches, count=count)))
 
     def _batches(self, compact: Batch, count: int) -> list[Batch]:
-        """Views of one tensor share autograd's version counter, and `.data` gives each its own."""
+        """Return a bundle's batches. Views share autograd's version counter, so `.data` gives each its own."""
         batches = cut(self._derive(compact), count)
         return [{key: tensor.data for key, tensor in batch.items()} for batch in batches]
 
@@ -40,7 +45,7 @@ class Cuda(Device):
 
 @functools.cache
 def _driver() -> Any:
-    """None where torch's "cuda" is another maker's."""
+    """Return NVIDIA's driver library, or None where torch's "cuda" is another maker's GPU."""
     try:
         return ctypes.CDLL("libcuda.so.1")
     except OSError:
@@ -49,7 +54,7 @@ def _driver() -> Any:
 
 @contextmanager
 def _beside_any_capture() -> Iterator[None]:
-    """While one thread captures a CUDA graph, another may allocate or wait only if it has declared this."""
+    """Let this thread allocate and wait while another captures a CUDA graph, which CUDA forbids by default."""
     driver, mode = _driver(), ctypes.c_int(RELAXED_CAPTURE)
     if driver is None:
         yield
@@ -62,17 +67,20 @@ def _beside_any_capture() -> Iterator[None]:
 
 
 class CudaLink:
+    """The calls to torch.cuda that the ring needs, for one device."""
+
     def __init__(self, torch: Any, device: Any, streams: int) -> None:
         self._torch, self._device = torch, device
         self._streams = [torch.cuda.Stream(device) for _ in range(streams)]
 
     def pinned(self, size: int) -> tuple[Any, Array]:
+        """Return host memory that the device can read by itself, and a numpy view of it."""
         tensor = self._torch.empty(size, dtype=self._torch.uint8, device="cpu", pin_memory=True)
         return tensor, tensor.numpy()
 
     @contextmanager
     def side_stream(self, index: int) -> Iterator[None]:
-        """It may be the trainer's own thread, so all is put back afterwards."""
+        """Send what this thread queues to that stream. It may be the trainer's thread, so all is put back after."""
         cuda = self._torch.cuda
         with (
             cuda.device(self._device),  # first, or leaving the stream would touch GPU 0
@@ -83,6 +91,7 @@ class CudaLink:
             yield
 
     def upload(self, pinned: Any, size: int) -> Any:
+        """Queue a copy to new device memory, and return that memory."""
         return pinned[:size].to(self._device, non_blocking=True)
 
     def view(self, uploaded: Any, offset: int, like: Array) -> Any:
@@ -98,7 +107,9 @@ class CudaLink:
         event.synchronize()
 
     def wait_on_stream(self, event: Any) -> None:
+        """Hold the calling thread's stream until the event."""
         self._torch.cuda.current_stream(self._device).wait_event(event)
 
     def keep_for_stream(self, tensor: Any) -> None:
+        """Keep its memory from reuse until the calling thread's stream has done all that is queued when it is freed."""
         tensor.record_stream(self._torch.cuda.current_stream(self._device))

@@ -1,4 +1,7 @@
-"""Batches on the host, as numpy arrays or torch tensors; and what every device offers."""
+"""Finishes gathered rows on the host, as numpy arrays or torch tensors, and defines what every device offers.
+
+A bundle is finished as one large batch and then cut apart, so Python's cost is paid once for several steps.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -12,7 +15,7 @@ CELLS_TOGETHER = 1 << 17  # few enough to stay in the trainer's cache
 
 
 class Device:
-    """numpy, and the base of the others."""
+    """The device that makes numpy arrays, and the base of the others."""
 
     takes_bundles = True  # whether several batches may be made as one and then cut apart
     needs_full_batches = False
@@ -23,7 +26,7 @@ class Device:
         self._ops = NumpyOps(dtype)
 
     def send(self, compact: Compact, count: int, unfinished: bool) -> Iterable[Batch]:
-        """On a worker: `count` batches of equal size, for the trainer's thread to go through.
+        """Return `count` batches of equal size. A worker calls this, and the trainer's thread goes through them.
 
         If `unfinished`, the work may be left for that thread to do as it goes.
         """
@@ -49,6 +52,7 @@ class Device:
 
 
 def cut(bundle: Batch, count: int) -> list[Batch]:
+    """Return the bundle as `count` batches of equal size, which are views of it."""
     if count == 1:
         return [bundle]
     parts = (array.reshape(count, -1, *array.shape[1:]) for array in bundle.values())
@@ -56,7 +60,7 @@ def cut(bundle: Batch, count: int) -> list[Batch]:
 
 
 class TorchHost(Device):
-    """The CPU, and any device of torch but CUDA, which gets a plain copy."""
+    """A device of torch other than CUDA. Batches are finished on the CPU, and plainly copied if it is another."""
 
     def __init__(self, finish: Finish, dtype: str, torch: Any, device: Any) -> None:
         super().__init__(finish, dtype)

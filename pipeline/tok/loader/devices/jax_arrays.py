@@ -1,4 +1,4 @@
-"""Batches as JAX arrays: on one device, sharded over this process's devices, or global over several processes.
+"""Makes batches as JAX arrays: on one device, sharded over this process's devices, or global over several processes.
 
 JAX may alias host memory, so there is no ring. It refers to each array that it may still read, and memory is used
 again only when nothing refers to it.
@@ -18,6 +18,8 @@ RAGGED = "cu_seq"  # the start of the keys whose length varies; each length woul
 
 
 class Jax(Device):
+    """A JAX device or sharding."""
+
     takes_bundles = False
 
     def __init__(self, finish: Finish, dtype: str, float_dtype: str, target: Any, shapes_vary: bool) -> None:
@@ -38,7 +40,7 @@ class Jax(Device):
         self._on_host = shapes_vary or self.rank is not None
 
     def _rank_in(self, sharding: Any) -> tuple[int, int]:
-        """Processes whose devices hold the same rows, as where a model is split over them, are one rank."""
+        """Return the rank and world size. Processes that hold the same rows, as of a split model, are one rank."""
         firsts: dict[int, set[int]] = {}
         for device, (lines,) in sharding.devices_indices_map((len(sharding.device_set),)).items():
             firsts.setdefault(device.process_index, set()).add(lines.start or 0)
@@ -46,7 +48,7 @@ class Jax(Device):
         return ranks.index(min(firsts[self._jax.process_index()])), len(ranks)
 
     def _placed(self, axes: int) -> Any:
-        """The target, with only its first `axes` axes sharded."""
+        """Return the target, with only its first `axes` axes sharded."""
         if not self.needs_full_batches:
             return self._target
         sharding = self._jax.sharding
@@ -81,7 +83,7 @@ class Jax(Device):
         return self._jax.make_array_from_process_local_data(self._place_for(array), array, shape)
 
     def _check_kept(self, compact: Compact) -> None:
-        """JAX would wrap a large number round without a word."""
+        """Refuse a kept number that is too large for int32, which JAX would wrap around in silence."""
         for name, values in compact.items():
             narrowed = (
                 name.startswith(KEPT) and values.dtype == np.int64 and not self._jax.config.jax_enable_x64

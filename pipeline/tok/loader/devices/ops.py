@@ -1,4 +1,7 @@
-"""The few array operations that tasks need, for numpy, torch and JAX. A task's `finish` is written once over them."""
+"""Gives the few array operations that tasks need, for numpy, torch and JAX.
+
+A task's `finish` is written once over them. For numpy, the core does the heavy ones, into memory that is used again.
+"""
 
 import functools
 from typing import Any, NamedTuple
@@ -27,17 +30,17 @@ class Reach(NamedTuple):
 
 
 class Ops:
-    """For anything with numpy's interface."""
+    """The operations, for any library with numpy's interface."""
 
     def __init__(self, xp: Any, dtype: Any) -> None:
         self._xp, self._dtype = xp, dtype
 
     def ints(self, values: Tensor) -> Tensor:
-        """A new contiguous array, in the batch's type."""
+        """Return a new contiguous array, in the batch's type."""
         return values.astype(self._dtype)
 
     def longs(self, values: Tensor) -> Tensor:
-        """In the framework's widest usual type."""
+        """Return the values in the framework's widest usual integer type."""
         return self.ints(values)
 
     def where(self, condition: Tensor, values: Tensor, fill: int) -> Tensor:
@@ -53,30 +56,30 @@ class Ops:
         return self._xp.maximum.accumulate(values, axis=1)
 
     def window(self, tokens: Tensor, marks: Tensor, shift: int, hidden: int = 0, fill: int = 0) -> Tensor:
-        """All columns but one, from `shift` on, widened, with `fill` where a mark has a bit of `hidden`."""
+        """Return all columns but one, from `shift` on, widened, with `fill` where a mark has a bit of `hidden`."""
         columns = slice(shift, tokens.shape[1] - 1 + shift)
         ids = self.ints(tokens[:, columns])
         return self.where((marks[:, columns] & hidden) == 0, ids, fill) if hidden else ids
 
     def positions(self, marks: Tensor) -> Tensor:
-        """For all columns but the last. They restart at each segment, and at the padding."""
+        """Return the positions of all columns but the last. They restart at each segment, and at the padding."""
         places = self.arange(marks.shape[1] - 1)[None, :]
         return places - self.cummax(self.where((marks[:, :-1] & START) != 0, places, 0))
 
     def segments(self, marks: Tensor) -> Tensor:
-        """Likewise, the segments' numbers: from 1, with 0 for padding."""
+        """Return the segment's number for all columns but the last: from 1, with 0 for padding."""
         return self.where((marks[:, :-1] & PADDING) == 0, self.cumsum((marks[:, :-1] & START) != 0), 0)
 
     def mask(self, lengths: Tensor, width: int) -> Tensor:
-        """1 in the first `lengths` columns of each line, and 0 in the rest."""
+        """Return 1 in the first `lengths` columns of each line, and 0 in the rest."""
         return self.ints(self.arange(width)[None, :] < lengths[:, None])
 
     def padded(self, ids: Tensor, lengths: Tensor, fill: int) -> Tensor:
-        """Widened, with `fill` past each line's length."""
+        """Return the ids widened, with `fill` past each line's length."""
         return self.where(self.arange(ids.shape[1])[None, :] < lengths[:, None], self.ints(ids), fill)
 
     def attention(self, segments: Tensor, reach: Reach, dtype: str) -> Tensor:
-        """[B, 1, T, T]: where a token may attend to another, true for "bool", and else 0 to add."""
+        """Return a [B, 1, T, T] mask. Where a token may attend to another, it is true for "bool", and otherwise 0."""
         seen = segments[:, None, :, None] == segments[:, None, None, :]
         if min(reach) < segments.shape[1]:
             places = self.arange(segments.shape[1])

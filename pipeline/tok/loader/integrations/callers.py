@@ -1,4 +1,4 @@
-"""What only the call stack can tell. No other module of tok reads it.
+"""Learns from the call stack what Accelerate and torch's samplers do not say. No other module of tok reads it.
 
 Accelerate shards and reads ahead in whatever it prepares, and tells a dataset nothing of that. On several processes
 it tells the epoch only to its sampler. And no dataset is told that it is being shuffled.
@@ -13,7 +13,7 @@ SHUFFLING_SAMPLERS = {"RandomSampler", "LengthGroupedSampler"}
 
 
 def is_accelerate() -> bool:
-    """Whether it called the function that asks."""
+    """Return whether Accelerate called the function that calls this one."""
     return sys._getframe(2).f_globals.get("__name__") == ACCELERATE
 
 
@@ -25,7 +25,7 @@ def within_accelerate() -> bool:
 
 
 def sampler() -> Any:
-    """The sampler of torch's that called the function that asks, or None."""
+    """Return the torch sampler that called the function that calls this one, or None."""
     frame = sys._getframe(1).f_back
     if frame is None or frame.f_code.co_varnames[:1] != ("self",):
         return None
@@ -38,7 +38,10 @@ def shuffles(sampler: Any) -> bool:
 
 
 def epoch_of(sampler: Any) -> int | None:
-    """Accelerate's sampler asks a dataset for its length as each epoch begins, the one chance to learn that epoch."""
+    """Return the epoch that Accelerate's sampler is beginning, or None.
+
+    It asks a dataset for its length as each epoch begins, which is the one chance to learn that epoch.
+    """
     beginning = (
         type(sampler).__name__ == "SeedableRandomSampler" and sys._getframe(2).f_code.co_name == "__iter__"
     )

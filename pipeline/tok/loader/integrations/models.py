@@ -1,4 +1,4 @@
-"""`model=`: the keys and the form of batch with which a model of `transformers` keeps a row's segments apart.
+"""Picks, for `model=`, the keys and the layout with which a model of `transformers` keeps a row's segments apart.
 
 A wrong guess here trains on wrong data in silence, so a model that is not known to do that is refused. Encoders
 are known by a table. Decoders are known by their source, which must hand `position_ids` to the shared mask code.
@@ -29,12 +29,8 @@ ROBERTAS = {
     "xlm-roberta-xl",
     "xmod",
 }
-DECODERS_BY_MASK = {
-    "megatron-bert",
-    "mpt",
-    "rembert",
-    "roformer",
-}  # which ignore where positions restart, but take a mask
+# These ignore where positions restart, but take a mask.
+DECODERS_BY_MASK = {"megatron-bert", "mpt", "rembert", "roformer"}
 ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 PASSES_POSITIONS = re.compile(
     r'(causal_mask|mask_function)\((?:[^()]|\([^()]*\))*position_ids=(?!None)|"position_ids": \w*position_ids'
@@ -42,13 +38,14 @@ PASSES_POSITIONS = re.compile(
 
 
 def suit(
-    task: Task, keys: Sequence[str] | None, model: Any, rows: Rows, for_rows: bool
+    task: Task, keys: Sequence[str] | None, model: Any, rows: Rows, for_transformers: bool
 ) -> tuple[Task, tuple[str, ...]]:
-    """The task as it is to run, and its keys. With a model, `keys` come on top of those that it needs."""
-    asked = () if keys is None else task.choose_keys(keys, rows, for_rows)
-    task = task.for_keys(asked)
+    """Return the task as it is to run, and its keys. With a model, `keys` come on top of those that it needs."""
+    asked = () if keys is None else task.choose_keys(keys, rows, for_transformers)
+    if isinstance(task, PackedTask):
+        task = task.for_keys(asked)
     if model is None:
-        return task, asked or task.choose_keys(None, rows, for_rows)
+        return task, asked or task.choose_keys(None, rows, for_transformers)
     config = config_of(model)
     _check_vocabulary(config, rows)
     if isinstance(task, PackedTask):
@@ -58,11 +55,11 @@ def suit(
         needed = [*task.default_keys(for_transformers=True), *rows.own_keys]
         if "labels" not in needed and {"label", "labels"} & set(rows.kept):
             needed.append("labels")
-    return task, task.choose_keys([*needed, *asked], rows, for_rows)
+    return task, task.choose_keys([*needed, *asked], rows, for_transformers)
 
 
 def _unwrapped(model: Any) -> Any:
-    """The model of `transformers` inside DDP, torch.compile or PEFT; None for a config."""
+    """Return the model of `transformers` inside DDP, torch.compile or PEFT, or None for a config."""
     transformers = sys.modules.get("transformers")
     modules = model.modules() if transformers and hasattr(model, "modules") else ()
     return next((module for module in modules if isinstance(module, transformers.PreTrainedModel)), None)  # type: ignore[union-attr]
@@ -82,7 +79,7 @@ def config_of(model: Any) -> Any:
 
 
 def device_of(model: Any) -> Any:
-    """`model(**batch)` needs tensors, and needs them where the model is."""
+    """Return the model's device, since `model(**batch)` needs tensors there. For a config, it is the CPU."""
     if model is None:
         return None
     inner = _unwrapped(model)
@@ -90,7 +87,7 @@ def device_of(model: Any) -> Any:
 
 
 def caches(config: Any) -> bool:
-    """Whether a model with this config keeps a cache unless it is told not to."""
+    """Return whether a model with this config keeps a cache unless it is told not to."""
     return config is None or bool(getattr(config.get_text_config(), "use_cache", True))
 
 
@@ -99,23 +96,25 @@ def _check_vocabulary(config: Any, rows: Rows) -> None:
     vocabs = list(rows.vocabs().values())
     if size and vocabs and len(vocabs[-1]) > size:
         warnings.warn(
-            f"the data's vocabulary has {len(vocabs[-1]):,} pieces, and the model only {size:,}", stacklevel=4
+            f"the data's vocabulary has {len(vocabs[-1]):,} pieces, and the model only {size:,}", stacklevel=5
         )
 
 
 def _check_temperature(task: PackedTask, config: Any, rows: Rows) -> None:
-    """Llama 4 goes by a token's place in the line for this, and not by `position_ids`."""
+    """Warn where Llama 4 would scale attention by a token's place in the line, and not by `position_ids`."""
     if not getattr(config, "attn_temperature_tuning", False) or task.layout == "separate":
         return
     if task.layout == "flat" or rows.widths[0] > config.floor_scale:
         warnings.warn(
             f"{config.model_type} sharpens attention past place {config.floor_scale:,} of a line, whichever document "
             "lies there; layout='separate' avoids that",
-            stacklevel=4,
+            stacklevel=5,
         )
 
 
 class _Model:
+    """What can be learned of a model, or of a config alone."""
+
     def __init__(self, given: Any, config: Any) -> None:
         self._inner, self._whole_config = _unwrapped(given), config
         self.config = config.get_text_config()
@@ -125,7 +124,7 @@ class _Model:
         self.dtype = str(dtype or "float32").removeprefix("torch.")
 
     def classes(self) -> list[type]:
-        """Its own and its parts', or those that the config would be loaded with."""
+        """Return the classes of the model and its parts, or those that the config would be loaded with."""
         transformers = sys.modules["transformers"]
         if self._inner is not None:
             parts = [part for part in self._inner.modules() if isinstance(part, transformers.PreTrainedModel)]
@@ -153,12 +152,14 @@ class _Model:
 
 
 def _fit(task: PackedTask, model: _Model) -> tuple[PackedTask, list[str]]:
+    """Return the task with the options that keep segments apart in this model, and the keys that it needs."""
     causal = isinstance(task, Causal)
     _check_task(task, model)
     keys = ["input_ids", "labels"]
     if task.layout == "separate":
         return task, [*keys, "attention_mask"]
-    if obstacle := _decoder_obstacle(model) if causal else _encoder_obstacle(model):
+    obstacle = _decoder_obstacle(model) if causal else _encoder_obstacle(model)
+    if obstacle:
         raise TokError(
             f"{model.kind} {obstacle}, so the documents of a packed row would see each other",
             f"Pass task=tok.{type(task).__name__}(layout='separate'), which gives each segment a line of its own.",
@@ -217,9 +218,8 @@ def _decoder_obstacle(model: _Model) -> str | None:
         return f"has {others[0]} layers, which are not known to stop at a segment's end"
     if model.kind == "bloom" or getattr(model.config, "alibi", False):
         return "takes a mask only for padding"
-    if not getattr(model.config, "is_causal", True) or getattr(
-        model.config, "use_bidirectional_attention", None
-    ) in (True, "all"):
+    bidirectional = getattr(model.config, "use_bidirectional_attention", None)
+    if not getattr(model.config, "is_causal", True) or bidirectional in (True, "all"):
         return "is set to attend both ways"
     source = model.source()
     if model.kind in DECODERS_BY_MASK or ("create_causal_mask" in source and PASSES_POSITIONS.search(source)):

@@ -1,11 +1,17 @@
-"""A loader as torch's IterableDataset."""
+"""Wraps a loader as torch's IterableDataset of whole batches.
+
+Accelerate reads such a dataset on rank 0 alone and deals the batches out, so for it every rank's batches are made.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from tok.base.errors import TokError, import_extra
 from tok.loader.devices.device import Batch
 from tok.loader.integrations import callers
+
+if TYPE_CHECKING:
+    from tok.loader.loader import Loader
 
 data = import_extra("torch.utils.data", "torch", "as_torch_dataset()")
 NO_WORKERS = (
@@ -15,24 +21,14 @@ NO_WORKERS = (
 State = dict[str, Any]
 
 
-class _Loader(Protocol):
-    batch_size: int
-    world_size: int
-
-    def __len__(self) -> int: ...
-
-    def __iter__(self) -> Iterator[Batch]: ...
-
-    def state_dict(self) -> State: ...
-
-    def load_state_dict(self, state: Mapping[str, Any]) -> None: ...
-
-
 class BatchDataset(data.IterableDataset):  # type: ignore[name-defined,misc]
-    """It has no set_epoch: Accelerate would call that with its own count, which restarts at 0 on a resume."""
+    """A loader's batches, as a dataset.
+
+    It has no set_epoch: Accelerate would call that with its own count, which restarts at 0 on a resume.
+    """
 
     def __init__(
-        self, loader: _Loader, steps_of_all_ranks: Callable[[], Iterator[tuple[Batch, State]]]
+        self, loader: "Loader", steps_of_all_ranks: Callable[[], Iterator[tuple[Batch, State]]]
     ) -> None:
         self._loader, self._steps_of_all_ranks = loader, steps_of_all_ranks
         self._read_ahead: State | None = None  # the state after the step that Accelerate holds
@@ -47,7 +43,7 @@ class BatchDataset(data.IterableDataset):  # type: ignore[name-defined,misc]
         return self._each_ranks_batch() if callers.within_accelerate() else iter(self._loader)
 
     def _each_ranks_batch(self) -> Iterator[Batch]:
-        """Accelerate takes them all on rank 0, and deals them out."""
+        """Yield the batch of each rank in turn. Accelerate takes them all on rank 0, and deals them out."""
         size, ranks = self._loader.batch_size, self._loader.world_size
         for step, state in self._steps_of_all_ranks():
             for rank in range(ranks):
@@ -60,7 +56,7 @@ class BatchDataset(data.IterableDataset):  # type: ignore[name-defined,misc]
         raise TokError(*NO_WORKERS)
 
     def state_dict(self) -> State:
-        """With `use_stateful_dataloader`, Accelerate asks before it reads ahead, and so allows for that itself."""
+        """Return the state. With `use_stateful_dataloader`, Accelerate asks before it reads ahead, and allows for that."""
         if self._read_ahead is not None and callers.within_accelerate():
             return self._read_ahead
         return self._loader.state_dict()

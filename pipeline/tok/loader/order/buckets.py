@@ -1,4 +1,8 @@
-"""Batches of rows of like length. They are formed within a window, so any position can be resumed at once."""
+"""Forms batches from rows of like length, so that they need little padding.
+
+The lengths of a window's rows go in, and their new order comes out. No row leaves its window, so any position can be
+resumed at once.
+"""
 
 import itertools
 from collections.abc import Sequence
@@ -9,6 +13,7 @@ import numpy as np
 from tok.base.arrays import Int64s
 from tok.base.errors import require
 from tok.base.hashing import permute
+from tok.loader.order.schedule import Schedule
 
 Widths = tuple[int, ...]  # of each side of a row: one for a document, two for a source and a target
 Buckets = Sequence[int] | Literal["auto"] | None
@@ -27,11 +32,17 @@ def check_buckets(buckets: Any) -> None:
     )
 
 
-def window_of(position: int, window_rows: int, step_rows: int, starts: Sequence[int], rows: int) -> range:
-    """The positions whose rows form batches together with this one. No row moves into another phase's steps."""
-    size = max(1, window_rows // step_rows) * step_rows
-    edges = [position // size * size, position // size * size + size, rows]
-    for start in starts:
+def window_size(window_rows: int, step_rows: int) -> int:
+    """Return the rows of a full window, which holds whole steps."""
+    return max(1, window_rows // step_rows) * step_rows
+
+
+def window_of(position: int, window_rows: int, step_rows: int, schedule: Schedule) -> range:
+    """Return the positions whose rows form batches together with this one. No row moves into another phase's steps."""
+    size, in_period = window_size(window_rows, step_rows), position % schedule.bucket_period
+    first, period_end = position - in_period % size, position - in_period + schedule.bucket_period
+    edges = [first, first + size, period_end, schedule.rows]
+    for start in schedule.starts:  # a step that lies in two phases is a window of its own
         edges += [start // step_rows * step_rows, -(-start // step_rows) * step_rows]
     return range(
         max(edge for edge in edges if edge <= position), min(edge for edge in edges if edge > position)
@@ -41,7 +52,7 @@ def window_of(position: int, window_rows: int, step_rows: int, starts: Sequence[
 def form_batches(
     lengths: list[Int64s], buckets: Sequence[int] | str, widest: Widths, size: int, key: int
 ) -> tuple[Int64s, list[Widths]]:
-    """A window's rows in their new order, and the bounds of each batch of `size`. A short batch comes last."""
+    """Return a window's rows in their new order, and the bounds of each batch of `size`. A short batch comes last."""
     count = len(lengths[0])
     whole = count // size
     if isinstance(buckets, str):
@@ -56,7 +67,7 @@ def form_batches(
 def _by_bounds(
     lengths: Int64s, buckets: Sequence[int], widest: Widths, size: int
 ) -> tuple[Int64s, list[Widths]]:
-    """A length equal to a bound goes up. Rows that fill no batch of their own are pooled at the largest."""
+    """Sort rows into the given buckets. A length equal to a bound goes up, and leftovers pool at the full width."""
     index = np.searchsorted(np.array(buckets, np.int64), lengths, "right")
     full, pooled, bounds = [], [], []
     for bucket, bound in enumerate([*buckets, max(widest)]):
@@ -69,10 +80,11 @@ def _by_bounds(
 
 
 def _by_ladder(lengths: list[Int64s], widest: Widths, size: int) -> tuple[Int64s, list[Widths]]:
-    """Each side has its own bound, from a ladder of lengths; a rung's leftovers join those of the next."""
+    """Sort rows along a ladder of lengths, with a bound for each side. A rung's leftovers join the next rung."""
     ladder = [4]
     while ladder[-1] < max(widest):
-        ladder.append(ladder[-1] + max(2, ladder[-1] * AUTO_GROWTH_PERCENT // 200 * 2))
+        growth = ladder[-1] * AUTO_GROWTH_PERCENT // 100
+        ladder.append(ladder[-1] + max(2, growth - growth % 2))
     rungs = [np.searchsorted(ladder, side) for side in lengths]
     # The last side runs up on one rung of the first and down on the next, so that neighbours stay alike.
     order = np.lexsort((np.where(rungs[0] % 2, -rungs[-1], rungs[-1]), rungs[0]))

@@ -1,4 +1,4 @@
-"""Where a loader stands: an epoch, and how many of its rows all ranks together have been given.
+"""Keeps track of where a loader stands: an epoch, and how many of its rows all ranks together have been given.
 
 The cursor knows no data, thread or device. A batch counts as handed out by one assignment to `position`, so an
 exception at any moment leaves the cursor either before that batch or after it.
@@ -13,7 +13,7 @@ from tok.base.arrays import Int64s
 
 @dataclass(frozen=True)
 class Share:
-    """Which rows of each step are this rank's."""
+    """One rank's part of each step."""
 
     batch_size: int
     rank: int = 0
@@ -30,7 +30,7 @@ class Share:
         return rows // self.step_rows if self.drop_last else -(-rows // self.step_rows)
 
     def positions(self, start: int, steps: int) -> Int64s:
-        """Of this rank's rows in some steps, one batch after another."""
+        """Return the positions of this rank's rows in some steps, one batch after another."""
         if self.lanes > 1:  # those that equal the rank modulo the world size
             first = start + (self.rank - start) % self.world_size
             return first + np.arange(steps * self.batch_size) * self.world_size
@@ -39,6 +39,8 @@ class Share:
 
 
 class Cursor:
+    """An epoch, and a position in it."""
+
     def __init__(self, epoch_rows: int, share: Share) -> None:
         self.epoch_rows, self.step_rows = epoch_rows, share.step_rows
         self._share = share
@@ -52,7 +54,7 @@ class Cursor:
 
     @property
     def begun(self) -> bool:
-        """Whether a batch has been handed out since the last move."""
+        """Return whether a batch has been handed out since the last move."""
         return self.position != self._moved_to
 
     def has_step(self) -> bool:
@@ -65,11 +67,11 @@ class Cursor:
         return min(self.epoch_rows, self.position + self.step_rows)
 
     def hold(self, epoch: int) -> bool:
-        """If that epoch was just restored, the next loop stays in it, at its place."""
+        """Return whether that epoch was just restored. If so, the next loop stays in it, at its position."""
         self._held = self._restored and not self.begun and epoch == self.epoch
         return self._held
 
     def loop_needs_next_epoch(self) -> bool:
-        """Asked once, as a `for` begins."""
+        """Return whether the `for` that is beginning must go to the next epoch. This uses up a `hold`."""
         held, self._held = self._held, False
         return self.begun or not (self.has_step() or held)

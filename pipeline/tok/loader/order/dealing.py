@@ -1,4 +1,4 @@
-"""Dealing an endless sequence of rows to sources in exact shares, so that any row's source is known at once.
+"""Deals an endless sequence of rows to sources in exact shares, so that any row's source is known at once.
 
 The sources are the leaves of a binary tree. Each fork sends its left side's share of the rows that reach it to the
 left, as evenly as whole rows allow. So row n's source, and what that source gave before, follow from n alone.
@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,8 +19,18 @@ from tok.base.arrays import Int64s
 WEIGHT_STEPS = 1 << 30
 
 
+class Dealer(Protocol):
+    """A rule that gives each row of an endless sequence to one source."""
+
+    def deal(self, numbers: Int64s) -> tuple[Int64s, Int64s]:
+        """Return the source of each of these rows, and how many rows that source gave before it."""
+
+    def counts(self, rows: int) -> Int64s:
+        """Return how many of the first `rows` rows each source gives."""
+
+
 class Fork(NamedTuple):
-    """A side is a later fork's index, or ~source."""
+    """An inner node of the tree. Each side is the index of a later fork, or ~source for a leaf."""
 
     left_weight: int
     weight: int
@@ -29,19 +39,19 @@ class Fork(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Dealer:
+class TreeDealer:
+    """A dealer with fixed weights."""
+
     sources: int
     forks: list[Fork]  # the root first
     only: int = 0  # the source of every row, where there is no fork
 
     def deal(self, numbers: Int64s) -> tuple[Int64s, Int64s]:
-        """Each of these rows' source, and how many rows that source gave before it."""
         if not self.forks:
             return np.full(len(numbers), self.only), numbers
         return _native.deal(np.array(self.forks, np.int64), numbers)
 
     def counts(self, rows: int) -> Int64s:
-        """How many of the first `rows` rows each source gives."""
         counts = np.zeros(self.sources, np.int64)
         reaching = {0 if self.forks else ~self.only: rows}
         for index, fork in enumerate(self.forks):
@@ -53,18 +63,20 @@ class Dealer:
         return counts
 
 
-def in_turn(weights: Sequence[int]) -> Dealer:
-    """A mixture's: the first source takes its share, the second its share of the rest, and so on."""
-    forks, rest, last = [], sum(weights), len(weights) - 1
-    for source, weight in enumerate(weights[:-1]):
-        forks.append(Fork(weight, rest, ~source, ~last if source + 1 == last else source + 1))
+def in_turn(weights: Sequence[int]) -> TreeDealer:
+    """Return a mixture's dealer: the first source takes its share, the second its share of the rest, and so on."""
+    last = max(source for source, weight in enumerate(weights) if weight)
+    forks, rest = [], sum(weights)
+    for source, weight in enumerate(weights[:last]):
+        right = ~last if source + 1 == last else source + 1
+        forks.append(Fork(weight, rest, ~source, right))
         rest -= weight
-    return Dealer(len(weights), forks)
+    return TreeDealer(len(weights), forks)
 
 
-def balanced(weights: Sequence[int]) -> Dealer:
-    """A plan's: Huffman's tree, which keeps every source within two rows of its share, however many there are."""
-    # Each is a weight, the lowest source beneath, and what a fork calls this side.
+def balanced(weights: Sequence[int]) -> TreeDealer:
+    """Return a plan's dealer: Huffman's tree, which keeps any number of sources within two rows of their shares."""
+    # A side is its weight, the lowest source beneath it, and the number by which a fork refers to it.
     sides = [(weight, source, ~source) for source, weight in enumerate(weights) if weight]
     heapq.heapify(sides)
     forks = []
@@ -73,11 +85,11 @@ def balanced(weights: Sequence[int]) -> Dealer:
         (left_weight, lowest, left), (right_weight, _, right) = sorted(lightest, key=lambda side: side[1])
         forks.append(Fork(left_weight, left_weight + right_weight, left, right))
         heapq.heappush(sides, (left_weight + right_weight, lowest, len(sides)))
-    return Dealer(len(weights), forks[::-1], only=sides[0][1])
+    return TreeDealer(len(weights), forks[::-1], only=sides[0][1])
 
 
 def whole_weights(weights: Sequence[float]) -> list[int]:
-    """Whole numbers in the same ratio. Only a weight of 0 becomes 0."""
+    """Return whole numbers in the same ratio. Only a weight of 0 becomes 0."""
     exact = [Fraction(str(weight)) for weight in weights]
     scale = Fraction(math.lcm(*(weight.denominator for weight in exact)))
     scale = min(scale, WEIGHT_STEPS / sum(exact, Fraction()))

@@ -1,4 +1,7 @@
-"""Which of how many processes this one is."""
+"""Finds this process's rank and the world size, where the user has not given both.
+
+It asks a JAX sharding, then torch.distributed and jax.distributed, then the environment, and logs what it inferred.
+"""
 
 import logging
 import os
@@ -12,7 +15,7 @@ _logged: set[tuple[int, int]] = set()
 def find_rank(
     rank: int | None, world_size: int | None, of_device: tuple[int, int] | None = None
 ) -> tuple[int, int]:
-    """`of_device` is the rank and world size that a JAX sharding over several processes implies."""
+    """Return the rank and the world size. `of_device` has those that a JAX sharding over several processes implies."""
     if of_device is not None:
         require(
             rank in (None, of_device[0]) and world_size in (None, of_device[1]),
@@ -28,7 +31,8 @@ def find_rank(
             "only one of rank and world_size was given, and nothing here tells the other",
             "Give both.",
         )
-        rank, world_size = found[0] if rank is None else rank, found[1] if world_size is None else world_size
+        rank = found[0] if rank is None else rank
+        world_size = found[1] if world_size is None else world_size
         if origin and (rank, world_size) not in _logged:
             _logged.add((rank, world_size))
             logging.getLogger("tok").info("rank %d of %d, from %s", rank, world_size, origin)
@@ -39,6 +43,7 @@ def find_rank(
 
 
 def _surroundings() -> tuple[tuple[int, int], str]:
+    """Return the rank and the world size, and the name of what told them, or "" if nothing did."""
     distributed = sys.modules.get("torch.distributed")
     if distributed and distributed.is_available() and distributed.is_initialized():
         return (distributed.get_rank(), distributed.get_world_size()), "torch.distributed"

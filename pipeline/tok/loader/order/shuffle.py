@@ -1,4 +1,8 @@
-"""The order of one source's rows: a pure function of the data, the seed, the epoch and the position."""
+"""Puts one source's rows in order: positions go in, and row numbers come out.
+
+Each order is a pure function of the data, the seed and the epoch. Packed rows are shuffled by blocks and windows, so
+that the disk sees large reads.
+"""
 
 import functools
 from collections.abc import Iterator
@@ -16,14 +20,16 @@ FEWEST_BLOCKS_IN_A_WINDOW = 8
 
 
 class Order(Protocol):
+    """The order of one lane of a source, in every epoch."""
+
     def rows(self, epoch: int, positions: Int64s) -> Int64s: ...
 
-    def stretches(self, epoch: int, window: int) -> list[tuple[int, int]]:
-        """The ranges of rows that one window reads, where it reads ranges at all."""
+    def row_ranges(self, epoch: int, window: int) -> list[tuple[int, int]]:
+        """Return the ranges of rows that one window reads, or none if it reads at random."""
 
 
 def groups_of(values: Array) -> Iterator[tuple[int, Int64s]]:
-    """Each distinct value, and the indices that have it."""
+    """Yield each distinct value, and the indices that have it."""
     if len(values) and (values == values[0]).all():
         yield int(values[0]), np.arange(len(values))
     elif len(values):
@@ -33,13 +39,15 @@ def groups_of(values: Array) -> Iterator[tuple[int, Int64s]]:
 
 
 class StoredOrder:
+    """The rows as they are stored, with no shuffle."""
+
     def __init__(self, count: int, window_rows: int, start: int = 0) -> None:
         self._window_rows, self._start, self._stop = window_rows, start, start + count
 
     def rows(self, epoch: int, positions: Int64s) -> Int64s:
         return self._start + positions
 
-    def stretches(self, epoch: int, window: int) -> list[tuple[int, int]]:
+    def row_ranges(self, epoch: int, window: int) -> list[tuple[int, int]]:
         start = self._start + window * self._window_rows
         return [(start, min(self._stop, start + self._window_rows))]
 
@@ -53,12 +61,12 @@ class RowOrder:
     def rows(self, epoch: int, positions: Int64s) -> Int64s:
         return permute(key_of("row order", *self._seed, epoch), self._count, positions)
 
-    def stretches(self, epoch: int, window: int) -> list[tuple[int, int]]:
+    def row_ranges(self, epoch: int, window: int) -> list[tuple[int, int]]:
         return []
 
 
 class BlockOrder:
-    """Take a lane's files a few at a time, permute their blocks, then shuffle within windows."""
+    """An order that takes a lane's files a few at a time, permutes their blocks, then shuffles within windows."""
 
     def __init__(self, lane: Lane, row_bytes: int, window_rows: int, seed: tuple[int, ...]) -> None:
         self._lane, self._count = lane, lane.count
@@ -68,13 +76,12 @@ class BlockOrder:
         self._blocks = functools.lru_cache(8)(self._permuted_blocks)
 
     def _group_starts(self, epoch: int) -> Int64s:
-        return offsets_of(self._lane.pieces(epoch).sizes)[:-1:FILES_AT_A_TIME].copy()
+        return offsets_of(self._lane.files_in(epoch).sizes)[:-1:FILES_AT_A_TIME].copy()
 
     def _permuted_blocks(self, epoch: int, group: int) -> tuple[Int64s, Int64s]:
-        """Each block's first row, and where each begins in the epoch, with the group's end last."""
-        _, starts, lengths = (
-            values[group * FILES_AT_A_TIME :][:FILES_AT_A_TIME] for values in self._lane.pieces(epoch)
-        )
+        """Return each block's first row, and where each begins in the epoch, with the group's end last."""
+        files, own = self._lane.files_in(epoch), slice(group * FILES_AT_A_TIME, (group + 1) * FILES_AT_A_TIME)
+        starts, lengths = files.firsts[own], files.sizes[own]
         counts = -(-lengths // self._block_rows)
         firsts = np.repeat(starts, counts) + positions_within(counts) * self._block_rows
         sizes = np.minimum(np.repeat(starts + lengths, counts) - firsts, self._block_rows)
@@ -93,13 +100,13 @@ class BlockOrder:
             rows[at] = firsts[blocks] + places[at] - begins[blocks]
         return rows
 
-    def stretches(self, epoch: int, window: int) -> list[tuple[int, int]]:
+    def row_ranges(self, epoch: int, window: int) -> list[tuple[int, int]]:
         start, stop = window * self._window_rows, min(self._count, (window + 1) * self._window_rows)
         groups = self._groups(epoch)
-        stretches: list[tuple[int, int]] = []
+        row_ranges: list[tuple[int, int]] = []
         for group in range(int(groups.searchsorted(start, "right")) - 1, int(groups.searchsorted(stop))):
             firsts, begins = self._blocks(epoch, group)
             low, high = np.maximum(begins[:-1], start), np.minimum(begins[1:], stop)
             inside, shift = low < high, firsts - begins[:-1]
-            stretches += zip((low + shift)[inside].tolist(), (high + shift)[inside].tolist(), strict=True)
-        return stretches
+            row_ranges += zip((low + shift)[inside].tolist(), (high + shift)[inside].tolist(), strict=True)
+        return row_ranges

@@ -1,10 +1,12 @@
-"""What a run needs of its cache, which is known before any array is fetched."""
+"""Works out how large a cache a run needs, and warns if several machines would fetch the same files.
+
+Both follow from the manifests and the lanes, so they are known before any array is fetched.
+"""
 
 import math
 import os
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,44 +16,37 @@ from tok.storage.folders.files import File
 from tok.tokens.packed.reader import Packed
 from tok.tokens.reader import FolderReader
 
-if TYPE_CHECKING:
-    from tok.storage.fetch.cache import Cache
-
 
 def stored_bytes(readers: Sequence[FolderReader]) -> int:
-    """Of the arrays of those that are behind a URL."""
+    """Return the size of all arrays of those folders that are behind a URL."""
     files = {file for reader in readers if reader.is_remote for file in reader.manifest.all_files()}
     return sum(file.size for file in files if file.header_bytes)
 
 
-def require_room_for_all(cache: "Cache", readers: Sequence[FolderReader], who: str) -> None:
-    if needed := stored_bytes(readers):
-        cache.require_room(needed, f"{who} reads at random, so the cache must hold all of the data")
-
-
 def loaded_files(packed: Packed, file: int, with_origins: bool) -> list[File]:
-    """Those of a packed file that batches are made from."""
+    """Return the files of those arrays of a packed file that batches are made from."""
     return [one for one in packed.manifest.files[file].files if with_origins or one.role != "documents"]
 
 
 def bytes_of_lane(packed: Packed, rows: int, lanes: int) -> int:
-    """The most that so many rows in a lane's order can lie in."""
+    """Return the most bytes of files that so many consecutive rows of a lane's order can lie in."""
     files = packed.manifest.files
     covering = int(np.searchsorted(np.cumsum(sorted(file.rows for file in files)), rows)) + 1
-    covering += 2 * (lanes > 1)  # a lane's first and last file may be mostly another's
+    if lanes > 1:
+        covering += 2  # a lane's first and last file may be mostly another's
     groups = -(-covering // FILES_AT_A_TIME) + 1
     sizes = sorted((sum(one.size for one in file.files) for file in files), reverse=True)
     return sum(sizes[: groups * FILES_AT_A_TIME])
 
 
 def ranks_on_this_machine(world_size: int) -> int:
-    """As torchrun or Slurm says."""
+    """Return the number that torchrun or Slurm gives, or 1 if neither does."""
     said = os.environ.get("LOCAL_WORLD_SIZE") or os.environ.get("SLURM_NTASKS_PER_NODE", "")
     return min(world_size, int(said)) if said.isdecimal() and int(said) else 1
 
 
 def lanes_on_this_machine(share: Share) -> int:
-    """A rank reads the lanes that equal it modulo the greatest common divisor of the lanes and the world size."""
+    """Return how many lanes this machine reads. A rank reads those that equal it modulo the divisor below."""
     divisor = math.gcd(share.lanes, share.world_size)
     return min(ranks_on_this_machine(share.world_size), divisor) * share.lanes // divisor
 

@@ -1,4 +1,4 @@
-"""One batch of packed rows, laid out anew on the host: as a single line, or with a line for each segment.
+"""Lays one batch of packed rows out anew on the host: as a single line, or with a line for each segment.
 
 Every array that has a cell for each token moves alike, and keeps its spare last column.
 """
@@ -12,7 +12,7 @@ from tok.loader.rows.rows import PADDING, START, Compact
 
 
 def _real_cells(marks: Array) -> Array:
-    """A batch that is all filler keeps one cell, since no model takes none."""
+    """Return which cells are not padding. A batch that is all filler keeps one cell, since no model takes none."""
     real: Array = (marks & PADDING) == 0
     real[:, -1] = False
     real[0, 0] = True
@@ -20,7 +20,7 @@ def _real_cells(marks: Array) -> Array:
 
 
 def flattened(compact: Compact) -> Compact:
-    """Without padding. What there is one of for each row stays as it is."""
+    """Return the batch as one line without padding. An array with one value for each row stays as it is."""
     real = _real_cells(compact["marks"])
     real[-1, -1] = True  # becomes the spare column
     flat = {name: array[real][None] if array.ndim == 2 else array for name, array in compact.items()}
@@ -29,7 +29,7 @@ def flattened(compact: Compact) -> Compact:
 
 
 def separated(compact: Compact, filler: Mapping[str, int]) -> Compact:
-    """Padded to the longest segment. What there is one of for each row is repeated for its segments."""
+    """Return a line for each segment, padded to the longest. A row's single values are repeated for its segments."""
     marks = compact["marks"]
     cells = np.flatnonzero(_real_cells(marks))
     edges = segment_edges(flattened({"marks": marks})["marks"])
@@ -46,7 +46,7 @@ def separated(compact: Compact, filler: Mapping[str, int]) -> Compact:
 
 
 def segment_edges(marks: Array) -> Array:
-    """Where each segment starts in the lines joined, and their total last. Padding is a segment of its own."""
+    """Return where each segment starts in the joined lines, and their total last. Padding is a segment of its own."""
     starts = (marks[:, :-1] & START) != 0
     starts[:, 0] = True  # a filler row is one segment too
     return np.append(np.flatnonzero(starts), starts.size).astype(np.int32)

@@ -1,4 +1,7 @@
-"""Rows from lists of ids in memory, for callers that have no folder."""
+"""Makes rows from lists of ids in memory, for callers that have no folder.
+
+The lists are joined into one array, with a mark where each begins, and a row is a slice of both.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -40,9 +43,8 @@ class ListRows(Rows):
         return super().gatherer(sources, keys)
 
     def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
-        window = np.lib.stride_tricks.sliding_window_view
-        tokens, marks = (
-            window(a, self.widths[0] + 1)[rows * self.widths[0]] for a in (self._tokens, self._marks)
-        )
+        windows, (seq_len,) = np.lib.stride_tricks.sliding_window_view, self.widths
+        tokens = windows(self._tokens, seq_len + 1)[rows * seq_len]
+        marks = windows(self._marks, seq_len + 1)[rows * seq_len]
         marks[:, 0] = START
         return {"tokens": tokens, "marks": marks, "row": rows}

@@ -1,4 +1,7 @@
-"""Memory for batches. Fresh pages cost several times more than filling them, so old ones are used again."""
+"""Hands out memory for batches. Fresh pages cost several times more than filling them, so old ones are used again.
+
+An array's reference count tells when the trainer has let go of it.
+"""
 
 import math
 import sys
@@ -25,7 +28,7 @@ _UNUSED = next(count for count in range(9) if _first_unused((np.empty(0),), coun
 
 
 class Recycler:
-    """An array is used again only when no view or tensor refers to it, so a batch is never overwritten.
+    """A pool of arrays. One is used again only when no view or tensor refers to it, so no batch is overwritten.
 
     Threads need no lock: one that looks at an array refers to it, so no other finds it unused.
     """
@@ -39,7 +42,8 @@ class Recycler:
             return np.empty(shape, dtype)
         room = -(-cells // FEWEST_CELLS) * FEWEST_CELLS  # so that shapes which differ a little share memory
         arrays = self._kept.get((room, dtype), ())
-        if (array := _first_unused(arrays, _UNUSED)) is None:
+        array = _first_unused(arrays, _UNUSED)
+        if array is None:
             if not arrays and len(self._kept) >= MOST_SIZES:
                 self._kept.clear()
             array = np.empty(room, dtype)

@@ -1,4 +1,4 @@
-"""The loader's data as one sequence of rows, whether it has one source or several.
+"""Turns positions into rows and copies them, whether the loader has one source or several.
 
 A schedule says which source each position draws from, and that source's order says which row. Both are pure.
 """
@@ -20,6 +20,8 @@ from tok.loader.rows.rows import Compact, Picks, Rows
 
 @dataclass(frozen=True)
 class Shuffling:
+    """The loader's arguments that decide how each source is shuffled."""
+
     shuffle: bool = True
     seed: int = 0
     window_rows: int = 32_768
@@ -36,6 +38,8 @@ class Draw(NamedTuple):
 
 
 class Window(NamedTuple):
+    """The rows of one lane of a source that are shuffled together."""
+
     source: int
     lap: int
     lane: int
@@ -43,6 +47,8 @@ class Window(NamedTuple):
 
 
 class Mixture:
+    """All sources as one sequence of rows. Loading a state may put another schedule of the same length here."""
+
     def __init__(
         self,
         sources: list[Rows],
@@ -68,24 +74,25 @@ class Mixture:
 
     def _order(self, source: int, number: int) -> Order:
         if (source, number) not in self._orders:
-            self._orders[source, number] = self._new_order(source, number)
+            lane, shuffling = self.lane(source, number), self.shuffling
+            seed = (shuffling.seed, source) if self.schedule.lanes == 1 else (shuffling.seed, source, number)
+            if shuffling.shuffle:
+                self._orders[source, number] = self.sources[source].shuffled(
+                    lane, seed, shuffling.window_rows
+                )
+            else:
+                self._orders[source, number] = StoredOrder(lane.count, shuffling.window_rows, lane.start)
         return self._orders[source, number]
 
-    def _new_order(self, source: int, number: int) -> Order:
-        lane, shuffling = self.lane(source, number), self.shuffling
-        if not shuffling.shuffle:
-            return StoredOrder(lane.count, shuffling.window_rows, lane.start)
-        seed = (shuffling.seed, source) if self.schedule.lanes == 1 else (shuffling.seed, source, number)
-        return self.sources[source].shuffled(lane, seed, shuffling.window_rows)
-
     def draws(self, epoch: int, positions: Int64s) -> list[Draw]:
+        """Return the positions grouped by source, lap and lane."""
         sources, counts = self.schedule.deal(epoch, positions)
         draws, lanes = [], self.schedule.lanes
         for source, at in groups_of(sources):
             laps, places = np.divmod(counts[at], self.sources[source].count)
             if lanes > 1:
                 places, own_lanes = np.divmod(places, lanes)
-                laps = laps * lanes + own_lanes
+                laps = laps * lanes + own_lanes  # one number to group by, which divmod takes apart below
             draws += [
                 Draw(source, *divmod(key, lanes), at[these], places[these]) for key, these in groups_of(laps)
             ]
@@ -101,11 +108,11 @@ class Mixture:
         return picks
 
     def any_row(self) -> Picks:
-        """For the shapes of a batch that is all filler."""
+        """Return some row, to give the shapes of a batch that is all filler."""
         return self.picks(self.draws(0, np.array([self.count - 1])))
 
     def gather(self, picks: Picks, size: int, widths: Widths) -> Compact:
-        """`size` lines; those after the picks are filler, with -1 for their row."""
+        """Return `size` lines of stored values. Those after the picks are filler, with -1 for their row."""
         count = len(picks.rows)
         if not count:
             picks = self.any_row()
@@ -123,14 +130,14 @@ class Mixture:
         return compact
 
     def lengths(self, picks: Picks) -> list[Int64s]:
-        """The width that each side of each row needs."""
+        """Return the width that each side of each row needs."""
         lengths = np.empty((len(self.first.widths), len(picks.rows)), np.int64)
         for source, at in groups_of(picks.sources):
             lengths[:, at] = self.sources[source].lengths(picks.rows[at])
         return list(lengths)
 
     def windows_entered(self, draw: Draw) -> Iterator[tuple[int, Window]]:
-        """For each window that a rising draw enters, the row at which it does."""
+        """Yield each window that a draw of rising positions enters, with the row at which it does."""
         window_rows = self.shuffling.window_rows
         for number in range(draw.positions[0] // window_rows, draw.positions[-1] // window_rows + 1):
             at = int(draw.at[draw.positions.searchsorted(number * window_rows)])
@@ -142,17 +149,17 @@ class Mixture:
         return self.start_of_next_lap(window)
 
     def start_of_next_lap(self, window: Window) -> Window:
-        """For the rank that reads that window. A lap that ends in mid-round moves each rank on to another lane."""
+        """Return the next lap's first window for the same rank. A lap that ends in mid-sweep moves it to another lane."""
         rows = self.sources[window.source].count
         shift = 0 if rows == self.count else rows
         return Window(window.source, window.lap + 1, (window.lane - shift) % self.schedule.lanes, 0)
 
     def windows_to_read(self, window: Window) -> list[Window]:
-        """That one and the next."""
+        """Return the windows to read ahead on entering this one: itself and the next."""
         if self.sources[window.source].count <= self.shuffling.window_rows and self.schedule.lanes == 1:
             return [window._replace(lap=0)]  # every lap reads the same
         return [window, self.window_after(window)]
 
-    def stretches(self, window: Window) -> list[tuple[int, int]]:
-        """The ranges of its source's rows that a window reads."""
-        return self._order(window.source, window.lane).stretches(window.lap, window.number)
+    def row_ranges(self, window: Window) -> list[tuple[int, int]]:
+        """Return the ranges of its source's rows that a window reads."""
+        return self._order(window.source, window.lane).row_ranges(window.lap, window.number)

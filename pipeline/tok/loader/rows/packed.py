@@ -1,4 +1,7 @@
-"""Rows of packed folders. The files of all sources are numbered through, so one native call copies a whole bundle."""
+"""Copies rows out of packed folders, with a mark for each token that tells where segments start and padding lies.
+
+The files of all sources are numbered through, so one native call copies a whole bundle.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
@@ -16,18 +19,19 @@ from tok.loader.rows.rows import PADDING, Compact, Gather, Picks, Rows
 from tok.storage.folders.files import REPAIR, File
 from tok.storage.mapping import MapCache, advise
 from tok.tokens.packed.reader import Packed
-from tok.tokens.token_arrays import MASK
 from tok.vocab.vocabulary import Vocab
 
 NO_ORIGIN = -1  # of padding
 
 
 class PackedRows(Rows):
+    """The rows of one packed folder."""
+
     def __init__(self, packed: Packed) -> None:
+        super().__init__(packed)
         self.packed, packing = packed, packed.packing
-        self.count, self.fingerprint, self.widths = len(packed), packed.fingerprint, (packing.seq_len,)
-        self.reader, self.stored, self.framing = packed, packed.manifest.vocab, packed.frame
-        self.has_conversations = MASK in packed.manifest.token_arrays
+        self.count, self.widths = len(packed), (packing.seq_len,)
+        self.stored, self.frame = packed.manifest.vocab, packed.frame
         self.facts = {
             "vocabulary": self.stored.file,
             "row length": packing.seq_len,
@@ -67,27 +71,29 @@ class PackedRows(Rows):
 def _arrays(
     packed: Packed, file: int, *roles: str, fetched: Mapping[File, Array] | None = None
 ) -> list[Array]:
-    """`fetched` has their bytes, if a supply holds them already."""
+    """Return a packed file's arrays of those roles. `fetched` has their bytes, if a supply holds them already."""
     layout = packed.layout(file)
     if fetched:
         return [packed.array_in(layout[role], fetched[layout[role].file]) for role in roles]
     return [packed.array(layout[role]) for role in roles]
 
 
-class _Place(NamedTuple):
-    folder: int
-    file: int  # within that folder
+class SourceFile(NamedTuple):
+    """A packed file, by its source and its number within that source's folder."""
+
+    source: int
+    file: int
 
 
 class PackedFiles:
-    """`tokens`, `marks` and `origins` have one column more than a batch, for the last target."""
+    """The files of all sources. A call copies rows out, with one column more than a batch, for the last target."""
 
     def __init__(self, folders: Sequence[Packed], with_origins: bool) -> None:
         self.folders, self.with_origins = folders, with_origins
         self._packing, self._dtype = folders[0].packing, folders[0].manifest.vocab.dtype
-        self.places = [
-            _Place(folder, file)
-            for folder, packed in enumerate(folders)
+        self.addresses = [
+            SourceFile(source, file)
+            for source, packed in enumerate(folders)
             for file in range(len(packed.manifest.files))
         ]
         self._folder_starts = offsets_of([len(packed) for packed in folders])
@@ -98,15 +104,15 @@ class PackedFiles:
         self._memory = Recycler()
 
     def _locate(self, picks: Picks) -> tuple[Int64s, Int64s]:
-        """Each one's row and file, numbered through all folders."""
+        """Return each pick's row and file, numbered through all folders."""
         rows = self._folder_starts[picks.sources] + picks.rows
         return rows, self._file_starts[1:].searchsorted(rows, "right")
 
     def files_of(self, picks: Picks) -> list[int]:
         return np.flatnonzero(np.bincount(self._locate(picks)[1])).tolist()
 
-    def number_of(self, folder: int, file: int) -> int:
-        return int(self._first_files[folder]) + file
+    def number_of(self, source: int, file: int) -> int:
+        return int(self._first_files[source]) + file
 
     def is_open(self, file: int) -> bool:
         return file in self._opened.kept
@@ -114,7 +120,7 @@ class PackedFiles:
     def close_remote_but(self, wanted: set[int]) -> None:
         kept: dict[Any, _native.PackedFile] = self._opened.kept
         for file in kept.copy().keys() - wanted:
-            if self.folders[self.places[file].folder].is_remote:
+            if self.folders[self.addresses[file].source].is_remote:
                 kept.pop(file, None)
 
     def __call__(self, picks: Picks, widths: Widths) -> Compact:
@@ -137,10 +143,10 @@ class PackedFiles:
         _native.gather_rows(tokens, marks, opened, self._packing.width, rows)
 
     def open(self, file: int, fetched: Mapping[File, Array] | None = None) -> _native.PackedFile:
-        place = self.places[file]
-        packed = self.folders[place.folder]
+        source, number = self.addresses[file]
+        packed = self.folders[source]
         roles = "tokens", "rows", "segments", *packed.manifest.token_arrays
-        arrays = _arrays(packed, place.file, *roles, fetched=fetched)
+        arrays = _arrays(packed, number, *roles, fetched=fetched)
         opened = self._opened.kept[file] = _native.PackedFile(int(self._file_starts[file]), *arrays)
         return opened
 
@@ -149,27 +155,25 @@ class PackedFiles:
             try:
                 self._copy(tokens[: len(at)], marks[: len(at)], rows[at], files[at])
             except IndexError as error:
-                path = self.folders[self.places[file].folder].path
+                path = self.folders[self.addresses[file].source].path
                 raise TokError(f"{path} is damaged: {error}", REPAIR) from None
 
     def _origins(self, rows: Int64s, files: Int64s) -> Array:
-        """For each token, which of the shards that were packed it came from, numbered through all folders."""
+        """Return, for each token, which of the packed folders of shards it came from, numbered through all sources."""
         stride = self._packing.seq_len + 1
         # Each segment adds its origin where it starts and takes it away where it ends; a running sum fills it in.
         steps = np.zeros((len(rows), stride + 1), np.int32)
         for file, at in groups_of(files):
-            place = self.places[file]
-            packed = self.folders[place.folder]
-            firsts, lengths, documents = _arrays(packed, place.file, "rows", "segments", "documents")
+            folder, number = self.addresses[file]
+            packed = self.folders[folder]
+            firsts, lengths, documents = _arrays(packed, number, "rows", "segments", "documents")
             local = rows[at] - self._file_starts[file]
             counts = firsts[local + 1] - firsts[local]
             segments = ranges_joined(firsts[local], counts)
             edges = offsets_of(lengths[segments])
             row_edges = np.repeat(edges[offsets_of(counts)[:-1]], counts)
             last_documents = np.cumsum([source.documents for source in packed.manifest.sources])
-            origins = self._first_origins[place.folder] + last_documents.searchsorted(
-                documents[segments], "right"
-            )
+            origins = self._first_origins[folder] + last_documents.searchsorted(documents[segments], "right")
             lines = np.repeat(at, counts)
             steps[lines, edges[:-1] - row_edges] += origins - NO_ORIGIN
             steps[lines, edges[1:] - row_edges] -= origins - NO_ORIGIN

@@ -1,4 +1,7 @@
-"""A task's view of one source of data: how many rows there are, and copying some of them out."""
+"""Defines a task's view of one source: how many rows it has, and how some of them are copied out.
+
+Rows leave in their stored width, with a byte of marks for each token of a packed row. A device widens them later.
+"""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -11,7 +14,9 @@ from tok.base.arrays import Array, Int64s
 from tok.loader.order.buckets import Widths
 from tok.loader.order.lanes import Lane
 from tok.loader.order.shuffle import Order, RowOrder, groups_of
-from tok.tokens.reader import FolderReader
+from tok.tokens.packed.reader import Packed
+from tok.tokens.shards.reader import ShardReader
+from tok.tokens.token_arrays import MASK
 from tok.vocab.vocabulary import Vocab
 
 START, PADDING, UNTRAINED = 1, 2, 8  # the bits of a mark
@@ -35,49 +40,59 @@ Gather = Callable[[Picks, Widths], Compact]
 
 
 class Rows:
-    reader: FolderReader  # of the folder; lists of ids have none
+    """The rows that a task finds in one source."""
+
+    reader: Packed | ShardReader  # of the folder; lists of ids have none
     count: int
     fingerprint: str
     widths: Widths  # the widest that a row can be
     facts: dict[str, Any]  # what the task's batches depend on; equal for all sources of a mixture
-    framing: tuple[int | None, int | None] = None, None  # the start and end ids around each document
-    has_conversations = False  # which come with a loss mask, and which their template has framed
-    own_keys: tuple[str, ...] = ()  # that its batches have besides the task's
+    frame: tuple[int | None, int | None] = None, None  # the start and end ids around each document
+    has_mask = False  # whether a loss mask is stored with the tokens
+    framed = False  # whether a template has framed the stored documents already
+    may_cut = True  # whether a document may lose its end without a warning
+    own_keys: tuple[str, ...] = ()  # the keys that its batches have besides the task's
     filler: Mapping[str, int] = {}  # what a row that carries no loss holds, where that is not 0
-    # The arrays that a bucket narrows: their side, and extra columns.
+    # For each array that a bucket narrows: the side whose width it takes, and how many more columns it has.
     sides: Mapping[str, tuple[int, int]] = {}
     left_out: Mapping[str, int] = {}  # documents, by reason
     kept: Sequence[str] = ()  # the columns that come with each row
-    float_dtype = "float32"  # of those that are not whole numbers
+    float_dtype = "float32"  # of the kept columns that are not whole numbers
+
+    def __init__(self, reader: Packed | ShardReader) -> None:
+        self.reader, self.fingerprint = reader, reader.fingerprint
+        self.has_mask = MASK in reader.manifest.token_arrays
+        self.framed = self.has_mask
+        self.may_cut = not self.has_mask
 
     def vocabs(self) -> dict[str, Vocab]:
-        """By field."""
+        """Return the vocabulary of each field."""
         return {}
 
     def labels(self) -> dict[str, list[str]]:
         return {}
 
     def file_rows(self) -> list[int]:
-        """Of each stretch of rows that is stored together."""
+        """Return the number of rows in each file. A source that is read at random counts as one file."""
         return [self.count]
 
     def shuffled(self, lane: Lane, seed: tuple[int, ...], window_rows: int) -> Order:
         return RowOrder(self.count, seed)
 
     def gatherer(self, sources: Sequence["Rows"], keys: Sequence[str]) -> Gather:
-        """What copies rows out of these sources, all of this kind, for batches with those keys."""
+        """Return the function that copies rows out of these sources, all of this kind, for batches with those keys."""
         return functools.partial(_gather_from_each, sources)
 
     def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
-        """From this source alone, for a kind that has no `gatherer` of its own."""
+        """Copy rows from this source alone, for a kind that has no `gatherer` of its own."""
         raise NotImplementedError
 
     def lengths(self, rows: Int64s) -> list[Int64s]:
-        """The width that each side needs; for tasks with buckets."""
+        """Return the width that each side of these rows needs, for tasks with buckets."""
         raise NotImplementedError
 
     def read_ahead(self, start: int, stop: int) -> None:
-        pass
+        """Tell the disk that these rows will soon be read."""
 
 
 def _gather_from_each(sources: Sequence[Rows], picks: Picks, widths: Widths) -> Compact:

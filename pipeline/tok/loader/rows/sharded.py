@@ -1,4 +1,7 @@
-"""Reading single documents from shards, a batch at a time."""
+"""Copies whole documents out of shards, a batch at a time, for the tasks that do not read packed rows.
+
+Documents are grouped by shard and located there, so that one native call copies all of a field.
+"""
 
 import warnings
 from collections.abc import Sequence
@@ -20,16 +23,21 @@ KEPT = "kept "  # before a column's name in a Compact
 NO_LABEL = -100
 FLOAT32_WHOLE_NUMBERS = 1 << 24  # it holds every one up to here
 
+# Each shard that has some of a batch's documents, their lines in the batch, and their numbers in that shard.
+ByShard = list[tuple[int, Int64s, Int64s]]
+
 
 class LocatedDocuments(NamedTuple):
-    sources: list[Array]
-    source_of: Int64s
+    """Where some documents lie: for each, the index of an array, and its start and length there."""
+
+    arrays: list[Array]
+    array_of: Int64s
     starts: Int64s
     lengths: Int64s
 
 
 class Gaps:
-    """Numbers rows through the documents that are left when some are dropped."""
+    """A map from rows to documents, where some documents are dropped and the rest are numbered through."""
 
     def __init__(self, dropped: Int64s) -> None:
         self._rows_before = dropped - np.arange(len(dropped))
@@ -39,12 +47,12 @@ class Gaps:
 
 
 class DocumentRows(Rows):
-    """The base of the tasks that take whole documents."""
+    """The rows of one folder of shards. Each task over shards extends it."""
 
     def __init__(self, shards: ShardReader, fields: Sequence[int], with_columns: bool = True) -> None:
-        self.shards, self.reader, self.fields = shards, shards, fields
+        super().__init__(shards)
+        self.shards, self.fields = shards, fields
         self.stored = [shards.manifest.vocabs[field] for field in fields]
-        self.fingerprint, self.has_conversations = shards.fingerprint, shards.has_conversations
         self.kept = list(shards.manifest.kept) if with_columns else []
         self._dtypes = [shards.column_dtype(column) for column in range(len(self.kept))]
         self._warned: set[str] = set()
@@ -64,38 +72,30 @@ class DocumentRows(Rows):
     def labels(self) -> dict[str, list[str]]:
         return self.shards.labels if self.kept else {}
 
-    def by_shard(self, documents: Int64s) -> list[tuple[int, Int64s, Int64s]]:
-        """Each shard, which of the documents lie in it, and their numbers there."""
+    def by_shard(self, documents: Int64s) -> ByShard:
         starts = self.shards.starts
-        return [
-            (s, at, documents[at] - starts[s])
-            for s, at in groups_of(starts.searchsorted(documents, "right") - 1)
-        ]
+        shards = starts.searchsorted(documents, "right") - 1
+        return [(shard, at, documents[at] - starts[shard]) for shard, at in groups_of(shards)]
 
-    def locate(
-        self, groups: list[tuple[int, Int64s, Int64s]], side: int, role: str = "tokens"
-    ) -> LocatedDocuments:
-        source_of, starts, ends = np.empty((3, sum(len(at) for _, at, _ in groups)), np.int64)
+    def locate(self, groups: ByShard, side: int, role: str = "tokens") -> LocatedDocuments:
+        array_of, starts, ends = np.empty((3, sum(len(at) for _, at, _ in groups)), np.int64)
         for index, (shard, at, local) in enumerate(groups):
             offsets = self.shards.offsets(shard, self.fields[side])
-            source_of[at], starts[at], ends[at] = index, offsets[local], offsets[local + 1]
-        return LocatedDocuments(
-            [self.shards.by_token(shard, self.fields[side], role) for shard, _, _ in groups],
-            source_of,
-            starts,
-            ends - starts,
-        )
+            array_of[at], starts[at], ends[at] = index, offsets[local], offsets[local + 1]
+        arrays = [self.shards.by_token(shard, self.fields[side], role) for shard, _, _ in groups]
+        return LocatedDocuments(arrays, array_of, starts, ends - starts)
 
     def copy(self, out: Array, located: LocatedDocuments, counts: Int64s, targets: Int64s) -> None:
+        """Copy the first `counts` values of each document to its offset in `out`."""
         try:
-            _native.copy_spans(out, located.sources, located.source_of, located.starts, counts, targets)
+            _native.copy_spans(out, located.arrays, located.array_of, located.starts, counts, targets)
         except IndexError as error:
             raise TokError(f"{self.shards.path} is damaged: {error}", REPAIR) from None
 
-    def framed(
+    def lines(
         self, located: LocatedDocuments, side: int, width: int, start: int | None, end: int | None
     ) -> tuple[Array, Array]:
-        """A document on each line, cut to fit, between the given tokens; and the lines' lengths."""
+        """Return a line for each document, cut to fit between the given tokens, and the lengths of those lines."""
         head, tail = int(start is not None), int(end is not None)
         counts = np.minimum(located.lengths, width - head - tail)
         out = np.zeros((len(counts), width), self.stored[side].dtype)
@@ -107,14 +107,15 @@ class DocumentRows(Rows):
             out.reshape(-1)[firsts + counts] = end
         return out, (counts + (head + tail)).astype(np.int32)
 
-    def trained(self, groups: list[tuple[int, Int64s, Int64s]], side: int, width: int) -> Array:
-        """A conversation's loss mask on each line, cut to fit, with 0 after its end."""
+    def trained(self, groups: ByShard, side: int, width: int) -> Array:
+        """Return each document's loss mask on a line, cut to fit, with 0 after its end."""
         located = self.locate(groups, side, MASK)
         out = np.zeros((len(located.lengths), width), np.uint8)
         self.copy(out, located, np.minimum(located.lengths, width), np.arange(len(out)) * width)
         return out
 
-    def columns(self, groups: list[tuple[int, Int64s, Int64s]]) -> Compact:
+    def columns(self, groups: ByShard) -> Compact:
+        """Return the documents' values in each kept column."""
         count, columns = sum(len(at) for _, at, _ in groups), {}
         for index, (name, dtype) in enumerate(zip(self.kept, self._dtypes, strict=True)):
             values = columns[KEPT + name] = np.empty(count, dtype)
@@ -125,7 +126,7 @@ class DocumentRows(Rows):
         return columns
 
     def _narrowed(self, name: str, values: Array) -> Array:
-        """As float32. Rounding a fraction is expected, but to lose whole units gets a warning."""
+        """Return the values as float32. Rounding a fraction is expected, but to lose whole units gets a warning."""
         with np.errstate(over="ignore"):
             narrow = values.astype(np.float32)
         changed = np.flatnonzero((np.abs(values) > FLOAT32_WHOLE_NUMBERS) & (narrow != values))

@@ -1,4 +1,7 @@
-"""Next-token prediction."""
+"""tok.Causal: packed rows become inputs and the next token of each.
+
+A row is gathered with one more column than a batch, so inputs and targets are two windows on the same tokens.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,18 +16,21 @@ from tok.tokens.packed.reader import Packed
 
 @dataclass(frozen=True)
 class Causal(PackedTask):
-    """`targets` are the next tokens, for a plain cross-entropy; `labels` are unshifted, for `transformers`.
+    """The task of predicting each next token.
 
-    Both leave out what a conversation does not train on.
+    `targets` are the next tokens, for a plain cross-entropy; `labels` are unshifted, for `transformers`. Both leave
+    out what a conversation does not train on.
+
+        loader = tok.Loader("tok-out/packed", 8, task=tok.Causal())
+        targets = loader.next_batch()["targets"]
     """
 
     ignore_index: int = -100
 
     KEYS = ("input_ids", "targets")
     OTHER_KEYS = ("labels", "position_ids", "segment_ids", "cu_seqlens", "attention_mask", "origin")
-    RELEASED = ("ignore_index",)
     LOOKS_AHEAD = False
-    TAKES_CONVERSATIONS = True
+    APPLIES_MASK = True
 
     def bind(self, data: Packed, seed: int) -> Rows:
         return PackedRows(data)

@@ -1,4 +1,7 @@
-"""One document in each row, as classification needs."""
+"""tok.Documents: shards become batches with one document in each row, as classification needs.
+
+Shards are bare, so the start and end tokens are added here, as the documents are copied.
+"""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -13,15 +16,19 @@ from tok.loader.devices.ops import Ops
 from tok.loader.order.buckets import Buckets, Widths, check_buckets
 from tok.loader.rows.rows import Compact, Gather, Rows
 from tok.loader.rows.sharded import NO_LABEL, DocumentRows
-from tok.loader.tasks.task import Task
+from tok.loader.tasks.task import BatchSpec, Task
 from tok.tokens.shards.reader import ShardReader
 
 
 @dataclass(frozen=True)
 class Documents(Task):
-    """A document between the start and end tokens, cut to `max_length`, and padded to that or to its bucket.
+    """The task with one document in each row, between the start and end tokens.
 
-    A conversation gets neither token, and comes with `labels`.
+    It is cut to `max_length`, and padded to that or to its bucket. A conversation gets neither token, and comes with
+    `labels`.
+
+        loader = tok.Loader("tok-out/shards", 16, task=tok.Documents(64, buckets="auto"))
+        ids = loader.next_batch()["input_ids"]
     """
 
     max_length: int
@@ -32,8 +39,7 @@ class Documents(Task):
 
     KIND = "shards"
     KEYS = ("input_ids", "attention_mask")
-    TAKES_CONVERSATIONS = True
-    RELEASED = ("max_length", "field", "buckets", "pad_to")
+    APPLIES_MASK = True
 
     def __post_init__(self) -> None:
         require_integer("max_length", self.max_length, 3)
@@ -46,10 +52,10 @@ class Documents(Task):
         require_choice("pad_to", self.pad_to, ("bucket", "max"))
 
     def bind(self, data: ShardReader, seed: int) -> Rows:
-        return _Rows(data, self)
+        return _SingleRows(data, self)
 
-    def bucketing(self) -> tuple[Buckets, bool]:
-        return self.buckets, self.pad_to == "bucket"
+    def describe(self, keys: Sequence[str]) -> BatchSpec:
+        return BatchSpec(self.buckets, pads_to_bucket=self.pad_to == "bucket")
 
     def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
         tokens, length = compact["tokens"], compact["length"]
@@ -60,38 +66,41 @@ class Documents(Task):
         return batch
 
 
-class _Rows(DocumentRows):
+class _SingleRows(DocumentRows):
+    """A row for each document of one field."""
+
     def __init__(self, shards: ShardReader, task: Documents) -> None:
         super().__init__(shards, [shards.field_index(task.field)])
         self.count, self.widths = len(shards), (task.max_length,)
         self.sides = {"tokens": (0, 0)}
         ids = shards.framing_ids(self.fields[0])
-        self.framing = ids.get("bos"), ids.get("eos")
+        self.frame = ids.get("bos"), ids.get("eos")
         self.facts["pad id"] = ids.get("pad", 0)
         self._with_labels = False
-        if shards.has_conversations:
+        if self.has_mask:
             self.own_keys = ("labels",)
+        if not self.may_cut:
             cut = sum(
                 np.count_nonzero(lengths > task.max_length) for lengths in shards.lengths(self.fields[0])
             )
             self.left_out = {"conversations_cut": int(cut)}
 
     def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
-        """Plain text that is mixed with conversations gets labels too."""
-        if "labels" in keys and any(rows.has_conversations for rows in sources):
-            for rows in cast(Sequence[_Rows], sources):
+        # Plain text that is mixed with conversations gets labels too.
+        if "labels" in keys and any(rows.has_mask for rows in sources):
+            for rows in cast(Sequence[_SingleRows], sources):
                 rows._with_labels, rows.sides = True, {"tokens": (0, 0), "trained": (0, 0)}
         return super().gatherer(sources, keys)
 
     def lengths(self, rows: Int64s) -> list[Int64s]:
-        framing = sum(token is not None for token in self.framing)
-        return [np.minimum(self.locate(self.by_shard(rows), 0).lengths + framing, self.widths[0])]
+        frame_tokens = len(self.frame) - self.frame.count(None)
+        return [np.minimum(self.locate(self.by_shard(rows), 0).lengths + frame_tokens, self.widths[0])]
 
     def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
         groups = self.by_shard(rows)
-        tokens, length = self.framed(self.locate(groups, 0), 0, widths[0], *self.framing)
+        tokens, length = self.lines(self.locate(groups, 0), 0, widths[0], *self.frame)
         compact = {"tokens": tokens, "length": length, "row": rows, **self.columns(groups)}
-        if self._with_labels and self.has_conversations:
+        if self._with_labels and self.has_mask:
             compact["trained"] = self.trained(groups, 0, widths[0])
         elif self._with_labels:
             compact["trained"] = (np.arange(widths[0]) < length[:, None]).view(np.uint8)

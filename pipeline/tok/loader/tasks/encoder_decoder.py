@@ -1,8 +1,10 @@
-"""The batch that translation and span corruption share."""
+"""Makes the batch that translation and span corruption share.
+
+Their rows give an input and a framed output. The decoder's inputs and its labels are that output, one token apart.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,12 +14,12 @@ from tok.loader.devices.ops import Ops
 from tok.loader.order.buckets import Buckets, check_buckets
 from tok.loader.rows.rows import Compact, Rows
 from tok.loader.rows.sharded import DocumentRows
-from tok.loader.tasks.task import Task, needs_token
+from tok.loader.tasks.task import Arranged, BatchSpec, Task, as_gathered, needs_token
 
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderDecoder(Task):
-    """Rows give `input` and `output`, which is the target between its start and end tokens, with their lengths."""
+    """A task whose rows have an `input` and an `output`, which is the target between its start and end tokens."""
 
     buckets: Buckets = None
     pad_to: str = "max"
@@ -29,15 +31,6 @@ class EncoderDecoder(Task):
     KIND = "shards"
     KEYS = ("input_ids", "attention_mask", "decoder_input_ids", "decoder_attention_mask", "labels")
     OTHER_KEYS = ("decoder_input_length", "loss_weight")
-    RELEASED: ClassVar[tuple[str, ...]] = (
-        "buckets",
-        "pad_to",
-        "dynamic_loss_weight",
-        "input_pad_id",
-        "labels_pad_id",
-        "src_max_sequence_length",
-        "tgt_max_sequence_length",
-    )
 
     def check(self, source_length: int, target_length: int, *fields: str | None) -> None:
         for name in fields:
@@ -50,13 +43,13 @@ class EncoderDecoder(Task):
         require_choice("pad_to", self.pad_to, ("max", "bucket"))
 
     def prepare(self, rows: DocumentRows) -> int | None:
-        """Notes the layout and the decoder's frame, and returns the source's end token, if it gets one."""
+        """Give the rows their sides, pad ids and the decoder's frame. Return the source's end token, if it gets one."""
         source, target = rows.stored[0].ids, rows.shards.framing_ids(rows.fields[-1])
         end = needs_token(target, "eos", "an end token", self, rows.shards)
         rows.sides = {"input": (0, 0), "output": (1, 1)}
         given = self.input_pad_id
         rows.facts["pad ids"] = (source.get("pad", 0), target["pad"]) if given is None else (given, given)
-        rows.framing = target.get("bos", target["pad"]), end  # T5 has no start token, and starts with pad
+        rows.frame = target.get("bos", target["pad"]), end  # T5 has no start token, and starts with pad
         return needs_token(source, "eos", "an end token", self, rows.shards) if self.source_eos else None
 
     def default_keys(self, for_transformers: bool) -> tuple[str, ...]:
@@ -64,20 +57,9 @@ class EncoderDecoder(Task):
             return (*self.KEYS, "loss_weight")
         return self.KEYS
 
-    def bucketing(self) -> tuple[Buckets, bool]:
-        return self.buckets, self.pad_to == "bucket"
-
-    def makes_bundles(self, keys: Sequence[str]) -> bool:
-        return self.buckets is None and "loss_weight" not in keys
-
-    def arrange(self, compact: Compact, keys: Sequence[str], rows: Rows) -> tuple[Compact, dict[str, Any]]:
-        if "loss_weight" in keys:
-            lengths = compact["output_length"]
-            total = int(lengths.sum())
-            compact["loss_weight"] = np.full(
-                (len(lengths), 1), len(lengths) / total if total else 0, np.float32
-            )
-        return compact, {}
+    def describe(self, keys: Sequence[str]) -> BatchSpec:
+        arrange = _with_loss_weight if "loss_weight" in keys else as_gathered
+        return BatchSpec(self.buckets, pads_to_bucket=self.pad_to == "bucket", arrange=arrange)
 
     def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
         source, output = compact["input"], compact["output"]
@@ -93,3 +75,10 @@ class EncoderDecoder(Task):
         if "decoder_input_length" in keys:
             batch["decoder_input_length"] = ops.longs(length[:, None])
         return batch
+
+
+def _with_loss_weight(compact: Compact, rows: Rows) -> Arranged:
+    """Return the batch with a weight on each line: its number of rows over its number of target tokens."""
+    lines, tokens = len(compact["output_length"]), int(compact["output_length"].sum())
+    compact["loss_weight"] = np.full((lines, 1), lines / tokens if tokens else 0, np.float32)
+    return compact, {}

@@ -1,7 +1,10 @@
-"""BERT's masked language modelling."""
+"""tok.Masked: packed rows become BERT's masked inputs and their labels.
+
+The core chooses the tokens on the host, from a hash of the seed, the epoch and the row, so every device gets the same.
+"""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
@@ -14,7 +17,7 @@ from tok.loader.rows.memory import Recycler
 from tok.loader.rows.packed import PackedRows
 from tok.loader.rows.rows import PADDING, Compact, Gather, Picks, Rows
 from tok.loader.tasks.packed import PackedTask
-from tok.loader.tasks.task import needs_token
+from tok.loader.tasks.task import BatchSpec, needs_token
 from tok.storage.folders.files import REPAIR
 from tok.tokens.packed.reader import Packed
 from tok.vocab.vocabulary import continues_word
@@ -25,10 +28,13 @@ ORDINARY, FOLLOWS = 1, 2  # the bits of a piece's kind, as the core reads them
 
 @dataclass(frozen=True)
 class Masked(PackedTask):
-    """Chooses tokens with `probability`; 80% of those become the mask token, 10% a random piece.
+    """The task of predicting tokens chosen with `probability`. 80% become the mask token, and 10% a random piece.
 
     `fixed` keeps the same masks in every epoch, for evaluation. `attention_mask` is [B, 1, T, T]. Give the
     loader `model=`, and it picks the form of that mask and of the positions that this model needs.
+
+        loader = tok.Loader("tok-out/packed", 8, task=tok.Masked(0.15))
+        labels = loader.next_batch()["labels"]
     """
 
     probability: float = 0.15
@@ -38,7 +44,6 @@ class Masked(PackedTask):
 
     KEYS = ("input_ids", "labels", "position_ids", "attention_mask")
     OTHER_KEYS = ("segment_ids", "origin")
-    RELEASED = ("probability", "whole_word", "fixed", "attention")
     LOOKS_AHEAD = True
 
     def __post_init__(self) -> None:
@@ -55,8 +60,8 @@ class Masked(PackedTask):
     def default_keys(self, for_transformers: bool) -> tuple[str, ...]:
         return self.KEYS if self.layout == "packed" else self.keys_of_layout(("input_ids", "labels"))
 
-    def seeds_by_epoch(self) -> bool:
-        return not self.fixed
+    def describe(self, keys: Sequence[str]) -> BatchSpec:
+        return replace(super().describe(keys), varies_by_epoch=not self.fixed)
 
     def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
         marks = compact["marks"]
@@ -67,6 +72,8 @@ class Masked(PackedTask):
 
 
 class _MaskedRows(PackedRows):
+    """Packed rows that come with a second copy, `shown`, in which the chosen tokens are replaced."""
+
     def __init__(self, packed: Packed, task: Masked) -> None:
         super().__init__(packed)
         self._task = task

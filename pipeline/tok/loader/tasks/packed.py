@@ -1,19 +1,20 @@
-"""What the tasks over packed rows share: the form in which a model is told where the segments lie.
+"""Holds what the tasks over packed rows share: the form in which a model is told where the segments lie.
 
 These options change how the same rows are shown, never which rows or masks come, so a state does not depend on them.
 """
 
 import dataclasses
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from tok.base.errors import require, require_choice, require_integer
 from tok.loader.devices.device import Batch
 from tok.loader.devices.ops import FAR_BELOW, Ops, Reach, Tensor
 from tok.loader.rows.layouts import flattened, segment_edges, separated
 from tok.loader.rows.rows import PADDING, Compact, Rows
-from tok.loader.tasks.task import FORM, Task
+from tok.loader.tasks.task import FORM, Arranged, BatchSpec, Task, as_gathered
 
 FLASH_KEYS = ("cu_seq_lens_q", "cu_seq_lens_k", "max_length_q", "max_length_k")
 SLIDING_MASK = "sliding attention_mask"  # until the batch is complete, when it joins the other
@@ -21,6 +22,8 @@ SLIDING_MASK = "sliding attention_mask"  # until the batch is complete, when it 
 
 @dataclass(frozen=True, kw_only=True)
 class PackedTask(Task):
+    """A task over packed rows, with the options that set the layout of its batch."""
+
     layout: str = field(default="packed", metadata=FORM)
     position_offset: int = field(default=0, metadata=FORM)
     attention: str = field(default="additive", metadata=FORM)
@@ -41,12 +44,13 @@ class PackedTask(Task):
             require_integer("sliding_window", self.sliding_window, 0)
 
     def keys_of_layout(self, keys: Sequence[str]) -> tuple[str, ...]:
-        """Those keys of ids, and the ones that tell a model of this layout where its segments lie."""
+        """Return those keys of ids, and the ones that tell a model of this layout where its segments lie."""
         if self.layout == "flat":
             return (*keys, "position_ids", *FLASH_KEYS)
         return (*keys, "attention_mask")
 
     def for_keys(self, keys: Sequence[str]) -> Self:
+        """Return this task with the layout that those keys imply."""
         if not set(keys) & set(FLASH_KEYS):
             return self
         require(
@@ -56,22 +60,24 @@ class PackedTask(Task):
         )
         return dataclasses.replace(self, layout="flat")
 
-    def keeps_rows(self, keys: Sequence[str]) -> bool:
-        return self.layout == "packed" and "cu_seqlens" not in keys
+    def describe(self, keys: Sequence[str]) -> BatchSpec:
+        has_line_per_row = self.layout == "packed" and "cu_seqlens" not in keys
+        has_square_mask = self._has_square_mask(keys)
+        needs_completing = "use_cache" in keys or (has_square_mask and self.sliding_window is not None)
+        return BatchSpec(
+            has_line_per_row=has_line_per_row,
+            shapes_vary=self.layout != "packed",
+            has_square_mask=has_square_mask,
+            has_bfloat16=has_square_mask and self._mask_type() == "bfloat16",
+            arrange=as_gathered if has_line_per_row else functools.partial(self._arrange, keys),
+            complete=functools.partial(_complete, keys) if needs_completing else None,
+        )
 
-    def shapes_vary(self) -> bool:
-        return self.layout != "packed"
-
-    def makes_bundles(self, keys: Sequence[str]) -> bool:
-        return self.keeps_rows(keys)
-
-    def makes_square_mask(self, keys: Sequence[str]) -> bool:
+    def _has_square_mask(self, keys: Sequence[str]) -> bool:
         return "attention_mask" in keys and self.layout != "separate"
 
-    def makes_bfloat16(self, keys: Sequence[str]) -> bool:
-        return self.makes_square_mask(keys) and self._mask_type() == "bfloat16"
-
-    def arrange(self, compact: Compact, keys: Sequence[str], rows: Rows) -> tuple[Compact, dict[str, Any]]:
+    def _arrange(self, keys: Sequence[str], compact: Compact, rows: Rows) -> Arranged:
+        """Return the batch in its layout, with the edges of its segments if a key needs them."""
         if self.layout == "flat":
             compact = flattened(compact)
         elif self.layout == "separate":
@@ -89,11 +95,11 @@ class PackedTask(Task):
         if "position_ids" in keys:
             positions = ops.positions(marks)
             made["position_ids"] = positions + self.position_offset if self.position_offset else positions
-        if "segment_ids" in keys or self.makes_square_mask(keys):
+        if "segment_ids" in keys or self._has_square_mask(keys):
             made["segment_ids"] = ops.segments(marks)
         if "origin" in keys:
             made["origin"] = ops.ints(compact["origins"][:, :-1])
-        if self.makes_square_mask(keys):
+        if self._has_square_mask(keys):
             made["attention_mask"] = self._mask(ops, made["segment_ids"], marks.shape[1])
             if self.sliding_window is not None:
                 made[SLIDING_MASK] = self._mask(ops, made["segment_ids"], self.sliding_window)
@@ -103,24 +109,18 @@ class PackedTask(Task):
         return super().batch(ops, compact | made, keys, rows)
 
     def _mask(self, ops: Ops, segments: Tensor, distance: int) -> Tensor:
-        return ops.attention(
-            segments, Reach(distance, distance if self.LOOKS_AHEAD else 0), self._mask_type()
-        )
+        reach = Reach(distance, distance if self.LOOKS_AHEAD else 0)
+        return ops.attention(segments, reach, self._mask_type())
 
     def _mask_type(self) -> str:
         return "bool" if self.attention == "bool" else self.mask_dtype
 
-    def completion(self, keys: Sequence[str]) -> Callable[[Batch], Batch] | None:
-        two_masks = self.makes_square_mask(keys) and self.sliding_window is not None
-        if not two_masks and "use_cache" not in keys:
-            return None
 
-        def complete(batch: Batch) -> Batch:
-            if two_masks:
-                full, sliding = batch["attention_mask"], batch.pop(SLIDING_MASK)
-                batch["attention_mask"] = {"full_attention": full, "sliding_attention": sliding}
-            if "use_cache" in keys:
-                batch["use_cache"] = False
-            return batch
-
-        return complete
+def _complete(keys: Sequence[str], batch: Batch) -> Batch:
+    """Return the batch with its values that are not arrays: a dict of two masks, and `use_cache`."""
+    if SLIDING_MASK in batch:
+        full, sliding = batch["attention_mask"], batch.pop(SLIDING_MASK)
+        batch["attention_mask"] = {"full_attention": full, "sliding_attention": sliding}
+    if "use_cache" in keys:
+        batch["use_cache"] = False
+    return batch

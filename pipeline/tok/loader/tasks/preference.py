@@ -1,8 +1,10 @@
-"""Pairs of a chosen and a rejected answer, as DPO and reward models need."""
+"""tok.Preference: shards of chosen and rejected answers become batches of pairs, as DPO and reward models need.
+
+The pairs that are too long are found from their lengths when the folder is opened, so the number of rows is exact.
+"""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -13,18 +15,22 @@ from tok.loader.devices.ops import Ops
 from tok.loader.order.buckets import Widths
 from tok.loader.rows.rows import Compact, Gather, Rows
 from tok.loader.rows.sharded import NO_LABEL, DocumentRows, Gaps
-from tok.loader.tasks.task import FORM, Task
+from tok.loader.tasks.task import FORM, Arranged, BatchSpec, Task
 from tok.tokens.shards.reader import ShardReader
+from tok.tokens.token_arrays import MASK
 
 SIDES = ("chosen", "rejected")
 
 
 @dataclass(frozen=True)
 class Preference(Task):
-    """Both conversations of a pair, padded to one width: the batch's longest or, with "max", `max_length`.
+    """The task with both conversations of a pair in a row, padded to the batch's longest or, with "max", `max_length`.
 
     The labels are unshifted, and -100 but on the last answer. A pair that is longer than `max_length` is dropped,
     or with "truncate" cut, unless nothing would be left of an answer.
+
+        loader = tok.Loader("tok-out/shards", 4, task=tok.Preference(1024))
+        chosen = loader.next_batch()["chosen_input_ids"]
     """
 
     max_length: int | None = None
@@ -34,7 +40,7 @@ class Preference(Task):
 
     KIND = "shards"
     KEYS = tuple(f"{side}_{key}" for side in SIDES for key in ("input_ids", "attention_mask", "labels"))
-    TAKES_CONVERSATIONS = True
+    APPLIES_MASK = True
 
     def __post_init__(self) -> None:
         if self.max_length is not None:
@@ -43,27 +49,15 @@ class Preference(Task):
         require_choice("pad_to", self.pad_to, ("longest", "max"))
 
     def bind(self, data: ShardReader, seed: int) -> Rows:
-        if not data.has_conversations or tuple(data.fields) != SIDES:
+        if MASK not in data.manifest.token_arrays or tuple(data.fields) != SIDES:
             raise TokError(
                 f"tok.Preference needs preference pairs, and {data.path} holds none",
                 "Run `tok shard --chat` on records with the fields chosen and rejected.",
             )
-        return _Pairs(data, self)
+        return _PreferenceRows(data, self)
 
-    def makes_bundles(self, keys: Sequence[str]) -> bool:
-        return self.pad_to == "max"
-
-    def shapes_vary(self) -> bool:
-        return self.pad_to != "max"
-
-    def arrange(self, compact: Compact, keys: Sequence[str], rows: Rows) -> tuple[Compact, dict[str, Any]]:
-        if self.pad_to == "max":
-            return compact, {}
-        width = max(1, *(int(compact[f"{side} length"].max()) for side in SIDES))
-        narrow = {
-            name: np.ascontiguousarray(array[:, :width]) for name, array in compact.items() if array.ndim == 2
-        }
-        return compact | narrow, {}
+    def describe(self, keys: Sequence[str]) -> BatchSpec:
+        return BatchSpec() if self.pad_to == "max" else BatchSpec(shapes_vary=True, arrange=_cut_to_longest)
 
     def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
         batch = {}
@@ -75,7 +69,17 @@ class Preference(Task):
         return batch
 
 
-class _Pairs(DocumentRows):
+def _cut_to_longest(compact: Compact, rows: Rows) -> Arranged:
+    width = max(1, *(int(compact[f"{side} length"].max()) for side in SIDES))
+    narrow = {
+        name: np.ascontiguousarray(array[:, :width]) for name, array in compact.items() if array.ndim == 2
+    }
+    return compact | narrow, {}
+
+
+class _PreferenceRows(DocumentRows):
+    """A row for each pair that is not dropped."""
+
     def __init__(self, shards: ShardReader, task: Preference) -> None:
         super().__init__(shards, range(len(SIDES)))
         self.facts["pad id"] = self.stored[0].ids.get("pad", 0)
@@ -102,10 +106,11 @@ class _Pairs(DocumentRows):
         return lambda picks, widths: gather(picks, widest)
 
     def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
-        groups = self.by_shard(documents := self._gaps.documents(rows))
+        documents = self._gaps.documents(rows)
+        groups = self.by_shard(documents)
         compact = {"row": documents, **self.columns(groups)}
         for side, name in enumerate(SIDES):
-            tokens, length = self.framed(self.locate(groups, side), side, widths[0], None, None)
+            tokens, length = self.lines(self.locate(groups, side), side, widths[0], None, None)
             compact |= {f"{name} tokens": tokens, f"{name} length": length}
             compact[f"{name} trained"] = self.trained(groups, side, widths[0])
         return compact

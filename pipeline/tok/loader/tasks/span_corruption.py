@@ -1,4 +1,8 @@
-"""T5's span corruption (Raffel et al., 2020): 15% of the tokens, in spans of three on average."""
+"""tok.SpanCorruption: shards become T5's inputs and targets (Raffel et al., 2020).
+
+It hides 15% of the tokens, in spans of three on average. How many are hidden follows from a row's length alone, so
+the widths are known before any token is read, and only where the spans lie is random.
+"""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -19,7 +23,13 @@ DENSITY, MEAN_SPAN = 0.15, 3
 
 @dataclass(frozen=True)
 class SpanCorruption(EncoderDecoder):
-    """Documents are cut into pieces that fill the encoder; `pack_sequences` first joins them in groups."""
+    """The task of writing the spans that sentinels hide.
+
+    Documents are cut into rows that fill the encoder; `pack_sequences` first joins them in groups.
+
+        task = tok.SpanCorruption(512, 114)
+        batch = tok.Loader("tok-out/shards", 32, task=task).next_batch()
+    """
 
     src_max_sequence_length: int
     tgt_max_sequence_length: int
@@ -28,13 +38,12 @@ class SpanCorruption(EncoderDecoder):
     pack_sequences: bool = False
     num_documents_to_concatenate: int = 128
 
-    RELEASED = (*EncoderDecoder.RELEASED, "field", "pack_sequences", "num_documents_to_concatenate")
-
     def __post_init__(self) -> None:
         self.check(self.src_max_sequence_length, self.tgt_max_sequence_length, self.field)
         require_integer("src_max_sequence_length", self.src_max_sequence_length, 2)
         require_integer("num_documents_to_concatenate", self.num_documents_to_concatenate, 1)
-        needed = int(sum(_noise(raw_length(self.src_max_sequence_length, self.source_eos)))) + 1
+        noise, spans = _noise(raw_length(self.src_max_sequence_length, self.source_eos))
+        needed = int(noise + spans) + 1  # the hidden tokens, their sentinels and the end token
         require(
             needed <= self.tgt_max_sequence_length,
             f"an encoder of {self.src_max_sequence_length} tokens gives targets of {needed}",
@@ -42,17 +51,17 @@ class SpanCorruption(EncoderDecoder):
         )
 
     def bind(self, data: ShardReader, seed: int) -> Rows:
-        return _Pieces(data, self, seed)
+        return _CorruptedRows(data, self, seed)
 
 
 def _noise(lengths: Any) -> tuple[Array, Array]:
-    """How many tokens are hidden, and in how many spans. A lone token is not hidden."""
+    """Return how many tokens are hidden, and in how many spans. A lone token is not hidden."""
     noise = np.minimum(np.maximum(np.rint(lengths * DENSITY), 1), lengths - 1).astype(np.int64)
     return noise, np.maximum(np.rint(noise / MEAN_SPAN), 1).astype(np.int64)
 
 
 def raw_length(encoder_length: int, with_end: bool = False) -> int:
-    """The fewest tokens, from `encoder_length` up, that fill the encoder but for the place of an end token."""
+    """Return the fewest tokens, from `encoder_length` up, that fill the encoder but for the place of an end token."""
     lengths = np.arange(encoder_length, 2 * encoder_length + 2)
     noise, spans = _noise(lengths)
     fewest = np.argmax(lengths - noise + spans + 1 >= encoder_length)
@@ -62,26 +71,30 @@ def raw_length(encoder_length: int, with_end: bool = False) -> int:
 
 
 def _random_runs(totals: Int64s, counts: Int64s, lots: Array) -> Int64s:
-    """For each row, `counts` lengths that add up to its total, none of them 0; all rows' in one array."""
+    """Return, for each row in turn, `counts` lengths above 0 that add up to its total, all in one array."""
     places = np.arange(1, lots.shape[1] + 1, dtype=np.uint64)
     bits = np.uint64(lots.shape[1].bit_length())
     # Each possible cut draws a lot, with its place in the low bits. The lowest lots win.
     drawn = np.where(places < totals[:, None].astype(np.uint64), lots >> bits << bits | places, ~np.uint64(0))
     most = int(counts.max())
-    cuts = (np.sort(drawn, axis=1)[:, :most] & (np.uint64(1) << bits) - np.uint64(1)).astype(np.int64)
+    low_bits = (np.uint64(1) << bits) - np.uint64(1)
+    cuts = (np.sort(drawn, axis=1)[:, :most] & low_bits).astype(np.int64)
     cuts = np.sort(np.where(np.arange(most) < counts[:, None] - 1, cuts, totals[:, None]), axis=1)
     runs: Int64s = np.diff(cuts, axis=1, prepend=0)[np.arange(most) < counts[:, None]]
     return runs
 
 
-class _Pieces(DocumentRows):
+class _CorruptedRows(DocumentRows):
+    """Rows cut from the stream of all documents. None crosses the end of a document, or of a group of them."""
+
     def __init__(self, shards: ShardReader, task: SpanCorruption, seed: int) -> None:
         super().__init__(shards, [shards.field_index(task.field)], with_columns=False)
         self.widths = task.src_max_sequence_length, task.tgt_max_sequence_length
         self._source_end = task.prepare(self)
         self._raw = raw_length(self.widths[0], task.source_eos)
         self._sentinels = np.array(shards.vocab_of(self.fields[0]).sentinel_ids, np.int64)
-        if len(self._sentinels) < (needed := int(_noise(self._raw)[1])):
+        needed = int(_noise(self._raw)[1])
+        if len(self._sentinels) < needed:
             raise TokError(
                 f"an encoder of {self.widths[0]} tokens needs {needed} sentinels, "
                 f"and the vocabulary of {shards.path} has {len(self._sentinels)}",
@@ -98,7 +111,7 @@ class _Pieces(DocumentRows):
         self.left_out = {"empty": int(np.count_nonzero(lengths == 0))}
 
     def _ranges(self, rows: Int64s) -> tuple[Int64s, Int64s]:
-        """Each row's start and length, in the stream of all documents."""
+        """Return each row's start and length in the stream of all documents."""
         groups = self._first_rows.searchsorted(rows, "right") - 1
         starts = self._groups[groups] + (rows - self._first_rows[groups]) * self._raw
         return starts, np.minimum(self._groups[groups + 1] - starts, self._raw)
@@ -110,7 +123,7 @@ class _Pieces(DocumentRows):
         return [lengths - noise + sentinels + int(self._source_end is not None), noise + spans + 1]
 
     def _text(self, starts: Int64s, lengths: Int64s) -> tuple[Array, Int64s]:
-        """The rows' tokens back to back, and the document in which each row begins."""
+        """Return the rows' tokens back to back, and the document in which each row begins."""
         firsts = self._edges.searchsorted(starts, "right") - 1
         counts = self._edges.searchsorted(starts + lengths) - firsts
         owners = np.repeat(np.arange(len(starts)), counts)
@@ -120,12 +133,8 @@ class _Pieces(DocumentRows):
         sizes = np.minimum(self._edges[places + 1], (starts + lengths)[owners]) - begins
         located = self.locate(self.by_shard(documents), 0)
         text = np.empty(int(lengths.sum()), self.stored[0].dtype)
-        self.copy(
-            text,
-            located._replace(starts=located.starts + begins - self._edges[places]),
-            sizes,
-            offsets_of(sizes)[:-1],
-        )
+        located = located._replace(starts=located.starts + begins - self._edges[places])
+        self.copy(text, located, sizes, offsets_of(sizes)[:-1])
         return text, documents[offsets_of(counts)[:-1]]
 
     def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
@@ -142,7 +151,7 @@ class _Pieces(DocumentRows):
         firsts, sentinels = offsets_of(runs)[:-1], self._sentinels[positions_within(spans)]
 
         def with_sentinels(visible: Array, at: Int64s, ids: Int64s) -> Array:
-            """Each run that is not visible shrinks to its first place, which takes its sentinel."""
+            """Return the text with each run that is not visible replaced by its sentinel."""
             marked = text.copy()
             marked[at], visible[at] = ids, True
             return marked[visible]
@@ -161,7 +170,7 @@ class _Pieces(DocumentRows):
         output[:, 1:][np.arange(widths[1]) < target_length[:, None] - 1] = with_sentinels(
             hidden, firsts[::2], sentinels
         )
-        output[:, 0], output[np.arange(len(rows)), target_length] = self.framing
+        output[:, 0], output[np.arange(len(rows)), target_length] = self.frame
         return {
             "input": source,
             "input_length": source_length.astype(np.int32),

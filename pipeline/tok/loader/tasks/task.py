@@ -1,10 +1,15 @@
-"""What the loader asks of a task."""
+"""Defines what the loader asks of a task.
+
+A task binds a folder to its rows, describes its batch in one `BatchSpec`, and finishes the gathered rows on a device.
+The choice of keys, the opening of a folder and the task's part of a state are the same for all, and are here.
+"""
 
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from tok.base.errors import TokError, UsageError, require
 from tok.loader.devices.device import Batch
@@ -17,95 +22,87 @@ from tok.storage.places import as_place
 from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.reader import ShardReader
 
-KEPT_ALIASES = {
-    "labels": "label"
-}  # the models of `transformers` take the first, and datasets have the second
+# The models of `transformers` take the first name, and datasets have the second.
+KEPT_ALIASES = {"labels": "label"}
 FORM = {"decides": "form"}  # marks an option that changes how rows are shown, and not which
+
+# The arrays of one batch, and those of its values that are plain numbers.
+Arranged = tuple[Compact, dict[str, Any]]
+
+
+def as_gathered(compact: Compact, rows: Rows) -> Arranged:
+    return compact, {}
+
+
+@dataclass(frozen=True)
+class BatchSpec:
+    """All that the loader must know of a task's batch, for one choice of keys."""
+
+    buckets: Buckets = None
+    pads_to_bucket: bool = False  # whether a batch is only as wide as its bucket
+    has_line_per_row: bool = True  # in every array, so that others can deal the lines out
+    shapes_vary: bool = False  # whether nearly every batch has a shape of its own
+    has_square_mask: bool = False
+    has_bfloat16: bool = False
+    varies_by_epoch: bool = True  # whether a row's random choices are drawn anew for each epoch
+    arrange: Callable[[Compact, Rows], Arranged] = (
+        as_gathered  # the work on the host that needs a whole batch
+    )
+    complete: Callable[[Batch], Batch] | None = None  # the last step, for a batch that holds more than arrays
+
+    @functools.cached_property
+    def makes_bundles(self) -> bool:
+        """Return whether several batches may be finished as one, and then cut apart."""
+        return self.buckets is None and self.arrange is as_gathered
 
 
 class Task:
-    """A frozen dataclass of settings. Rows are gathered on the host, and finished on the device."""
+    """What a model learns, as a frozen dataclass of options. Rows are gathered on the host, and finished on a device."""
 
     KIND: ClassVar[str]  # of the folder that it reads
-    KEYS: ClassVar[tuple[str, ...]]
+    KEYS: ClassVar[tuple[str, ...]]  # the default ones
     OTHER_KEYS: ClassVar[tuple[str, ...]] = ()
-    SPECIAL_KEYS: ClassVar[tuple[str, ...]] = ()  # that are not arrays, or that change the layout
-    TAKES_CONVERSATIONS: ClassVar[bool] = False  # whether it applies their loss mask
-    RELEASED: ClassVar[tuple[str, ...]] = ()  # the options that every state holds
+    SPECIAL_KEYS: ClassVar[tuple[str, ...]] = ()  # those that are not arrays, or that change the layout
+    APPLIES_MASK: ClassVar[bool] = False  # whether it can take data that has a loss mask
 
     def bind(self, data: Any, seed: int) -> Rows:
+        """Return the rows that this task finds in an open folder."""
+        raise NotImplementedError
+
+    def describe(self, keys: Sequence[str]) -> BatchSpec:
+        """Return the description of a batch that has those keys."""
         raise NotImplementedError
 
     def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
-        """At least those of `keys` that are this task's own."""
+        """Return the arrays that this task derives from the gathered ones: at least those that `keys` name."""
         raise NotImplementedError
 
     def default_keys(self, for_transformers: bool) -> tuple[str, ...]:
         return self.KEYS
 
-    def bucketing(self) -> tuple[Buckets, bool]:
-        """The buckets, and whether a batch is only as wide as its bucket."""
-        return None, False
-
-    def makes_bundles(self, keys: Sequence[str]) -> bool:
-        """Whether several batches may be finished as one."""
-        return self.bucketing()[0] is None
-
-    def for_keys(self, keys: Sequence[str]) -> Self:
-        """This task, with any option that those keys imply."""
-        return self
-
-    def keeps_rows(self, keys: Sequence[str]) -> bool:
-        """Whether every array of a batch has a line for each row, so that others can deal the lines out."""
-        return True
-
-    def shapes_vary(self) -> bool:
-        """Whether nearly every batch has a shape of its own."""
-        return False
-
-    def makes_square_mask(self, keys: Sequence[str]) -> bool:
-        return False
-
-    def makes_bfloat16(self, keys: Sequence[str]) -> bool:
-        return False
-
-    def arrange(self, compact: Compact, keys: Sequence[str], rows: Rows) -> tuple[Compact, dict[str, Any]]:
-        """On the host, what depends on a whole batch: its arrays, and those of its values that are none."""
-        return compact, {}
-
-    def completion(self, keys: Sequence[str]) -> Callable[[Batch], Batch] | None:
-        """The last step for each batch, if it is to hold anything but arrays."""
-        return None
-
-    def seeds_by_epoch(self) -> bool:
-        return True
-
     def settings(self) -> dict[str, Any]:
-        """For a state. An option that came after the first release is there only if it is set, and matters."""
+        """Return the task's name and the options that decide its rows, as a state holds them."""
         settings: dict[str, Any] = {"name": type(self).__name__}
-        for option in self._options():
+        for option in self._deciding_options():
             value = getattr(self, option.name)
-            if option.name in self.RELEASED or (value != option.default and option.metadata != FORM):
-                settings[option.name] = list(value) if isinstance(value, tuple) else value
+            settings[option.name] = list(value) if isinstance(value, tuple) else value
         return settings
 
-    def deciding(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        """Of a state's settings, those that decide the rows; one that it lacks has its default."""
-        deciding = dict(settings)
-        for option in self._options():
-            if option.metadata == FORM:
-                deciding.pop(option.name, None)
-            elif option.default is not dataclasses.MISSING:
-                deciding.setdefault(option.name, option.default)
-        return deciding
+    def default_settings(self) -> dict[str, Any]:
+        options = self._deciding_options()
+        return {
+            option.name: option.default for option in options if option.default is not dataclasses.MISSING
+        }
 
-    def _options(self) -> tuple[dataclasses.Field[Any], ...]:
-        return dataclasses.fields(self)  # type: ignore[arg-type]
+    def _deciding_options(self) -> list[dataclasses.Field[Any]]:
+        return [option for option in dataclasses.fields(self) if option.metadata != FORM]  # type: ignore[arg-type]
 
     def open(self, path: str | os.PathLike[str]) -> Packed | ShardReader:
+        """Return the reader of a folder, if this task can take it."""
         name, command = f"tok.{type(self).__name__}", "`tok pack`" if self.KIND == "packed" else "`tok shard`"
         path = as_place(path)
-        kind = (found := committed(path, command)).kind
+        found = committed(path, command)
+        kind = found.kind
         if kind != self.KIND:
             advice = f"Give it the folder that {command} wrote, such as tok-out/{self.KIND}."
             if kind == "shards":
@@ -115,7 +112,7 @@ class Task:
             raise TokError(f"{name} reads a {self.KIND} folder, and {path} holds {kind}", advice)
         data = Packed(path, found=found) if kind == "packed" else ShardReader(path)
         data.check()
-        if data.manifest.token_arrays and not self.TAKES_CONVERSATIONS:
+        if data.manifest.token_arrays and not self.APPLIES_MASK:
             raise TokError(
                 f"{path} holds conversations, and {name} would lose their loss mask",
                 "Use tok.Causal for packed rows, and tok.Documents or tok.Preference for shards.",
@@ -123,6 +120,7 @@ class Task:
         return data
 
     def choose_keys(self, keys: Sequence[str] | None, rows: Rows, for_transformers: bool) -> tuple[str, ...]:
+        """Return the given keys, checked, or the default ones."""
         kept = rows.kept
         own = (*self.KEYS, *self.OTHER_KEYS, *self.SPECIAL_KEYS, *rows.own_keys, "row", "source")
         if clash := [name for name in kept if name in own and name != "source"]:
@@ -143,6 +141,7 @@ class Task:
         return tuple(dict.fromkeys(keys))
 
     def batch(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
+        """Return the arrays of those keys, in their order."""
         made = compact | self.finish(ops, compact, keys, rows)
         batch = {}
         for key in keys:
@@ -155,11 +154,12 @@ class Task:
 
 @functools.cache
 def _names_of(key: str) -> tuple[str, ...]:
-    """Where a key's array may be found; a kept column comes first."""
+    """Return the names under which a key's array may be found. A kept column comes first."""
     return KEPT + key, key, KEPT + KEPT_ALIASES.get(key, key)
 
 
 def needs_token(ids: dict[str, int], role: str, what: str, task: Task, data: Packed | ShardReader) -> int:
+    """Return the id of the token with that role, or say that the task needs `what`."""
     if role not in ids:
         raise TokError(
             f"tok.{type(task).__name__} needs {what}, and the vocabulary of {data.path} has none",

@@ -1,4 +1,7 @@
-"""Pairs of a source and a target."""
+"""tok.Translation: two fields of shards become batches for an encoder and a decoder.
+
+Empty and long pairs are found from their lengths when the folder is opened, so the number of rows is exact.
+"""
 
 from dataclasses import KW_ONLY, dataclass
 
@@ -15,7 +18,13 @@ from tok.tokens.shards.reader import ShardReader
 
 @dataclass(frozen=True)
 class Translation(EncoderDecoder):
-    """`source` and `target` name two fields. A pair that is too long is dropped, or with "truncate", cut."""
+    """The task of writing the field `target` from the field `source`.
+
+    A pair that is too long is dropped, or with "truncate", cut.
+
+        task = tok.Translation("en", "es", 128, 128)
+        batch = tok.Loader("tok-out/shards", 32, task=task).next_batch()
+    """
 
     source: str
     target: str
@@ -23,8 +32,6 @@ class Translation(EncoderDecoder):
     tgt_max_sequence_length: int
     _: KW_ONLY
     overflow: str = "drop"
-
-    RELEASED = (*EncoderDecoder.RELEASED, "source", "target", "overflow")
 
     def __post_init__(self) -> None:
         self.check(self.src_max_sequence_length, self.tgt_max_sequence_length, self.source, self.target)
@@ -36,10 +43,12 @@ class Translation(EncoderDecoder):
                 f"tok.Translation needs two fields, and {data.path} has only {data.fields[0]!r}",
                 f"Run `tok shard --field {self.source} --field {self.target}`.",
             )
-        return _Pairs(data, self)
+        return _TranslationRows(data, self)
 
 
-class _Pairs(DocumentRows):
+class _TranslationRows(DocumentRows):
+    """A row for each pair that is not dropped."""
+
     def __init__(self, shards: ShardReader, task: Translation) -> None:
         super().__init__(shards, [shards.field_index(task.source), shards.field_index(task.target)])
         self.widths = task.src_max_sequence_length, task.tgt_max_sequence_length
@@ -66,9 +75,10 @@ class _Pairs(DocumentRows):
         ]
 
     def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
-        groups = self.by_shard(documents := self._gaps.documents(rows))
-        source, source_length = self.framed(self.locate(groups, 0), 0, widths[0], None, self._source_end)
-        output, output_length = self.framed(self.locate(groups, 1), 1, widths[1] + 1, *self.framing)
+        documents = self._gaps.documents(rows)
+        groups = self.by_shard(documents)
+        source, source_length = self.lines(self.locate(groups, 0), 0, widths[0], None, self._source_end)
+        output, output_length = self.lines(self.locate(groups, 1), 1, widths[1] + 1, *self.frame)
         return {
             "input": source,
             "input_length": source_length,

@@ -1,4 +1,7 @@
-"""The loader, beside the ways in which people load the same files without it."""
+"""Times the loader on a packed folder, beside the ways in which people load the same files without it.
+
+Each way is an iterator of batches, and one function times them all.
+"""
 
 import bisect
 import functools
@@ -25,6 +28,8 @@ MOST_EVICTED_FILES = 2000
 
 @dataclass(frozen=True)
 class Loading:
+    """A packed folder and a batch size, with each way of loading them."""
+
     folder: Place
     batch_size: int
     cache: Path | None = None  # a scratch folder, if the rows are behind a URL
@@ -32,7 +37,7 @@ class Loading:
     def timed(
         self, batches: Iterable[Any], seconds: float, finish: Callable[[], None] = lambda: None
     ) -> Timing:
-        """Until the batches end or the time is up. The wait for the first is included."""
+        """Time the batches until they end or the time is up. The wait for the first is included."""
         packed, count = Packed(self.folder), 0
         with PeakMemory() as memory:
             started = time.perf_counter()
@@ -51,12 +56,13 @@ class Loading:
         return Loader(self.folder, self.batch_size, rank=0, world_size=1, cache=self.cache, **options)
 
     def warm(self, seconds: float, **options: Any) -> Timing:
-        """Over as many epochs as fit."""
+        """Time a loader that has started already, over as many epochs as fit."""
         with self.loader(**options) as loader:
             finish = finisher(loader.next_batch())
             return self.timed(iter(loader.next_batch, None), seconds, finish)
 
     def evict(self) -> bool:
+        """Drop the files from the page cache, or from tok's cache for a URL. Return whether that could be done."""
         gc.collect()  # pages stay while an old reader still maps them
         if not isinstance(self.folder, Path):
             assert self.cache is not None
@@ -73,7 +79,7 @@ class Loading:
             return self.timed(itertools.islice(loader, count), math.inf)
 
     def row_by_row(self) -> Iterator[tuple[Any, Any]]:
-        """One epoch, in which every row is a random read of a memory map."""
+        """Yield the batches of one epoch, in which every row is a random read of a memory map."""
         rows = _MappedRows(self.folder)
         for start in range(0, len(rows) - self.batch_size + 1, self.batch_size):
             chosen = permute(key_of("bench"), len(rows), start + np.arange(self.batch_size))
@@ -95,7 +101,7 @@ class Loading:
 
 
 def finisher(batch: dict[str, Any]) -> Callable[[], None]:
-    """What waits until the device of that batch has done its work."""
+    """Return a function that waits until the device of that batch has done its work."""
     ids = batch["input_ids"]
     if not getattr(ids, "is_cuda", False):
         return lambda: None
@@ -105,7 +111,7 @@ def finisher(batch: dict[str, Any]) -> Callable[[], None]:
 
 
 def wait_fraction(batches: Iterator[Any], step_seconds: float, seconds: float) -> float:
-    """The share of its time that a trainer would wait, whose step holds the GIL half of the time."""
+    """Return the share of its time that a trainer would wait, if its step holds the GIL half of the time."""
     next(batches)
     steps, waited = 1, 0.0
     started = arrived = time.perf_counter()
@@ -121,6 +127,8 @@ def wait_fraction(batches: Iterator[Any], step_seconds: float, seconds: float) -
 
 
 class _MappedRows:
+    """A plain torch dataset over the memory maps of a packed folder."""
+
     def __init__(self, folder: Place) -> None:
         packed = Packed(folder)
         self._starts = packed.starts.tolist()

@@ -1,6 +1,10 @@
-"""`tok bench plan.toml`: how fast each phase of a plan loads. Nothing is written."""
+"""Measures, for `tok bench plan.toml`, how fast each phase of a plan loads. Nothing is written.
+
+A state takes the loader to the start of each phase at once, so the plan need not be read through.
+"""
 
 import functools
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -17,6 +21,8 @@ from tok.storage.places import Place
 
 
 class PlanFigures(NamedTuple):
+    """The timing of each phase, and how much a trainer would wait."""
+
     stages: list[StageTiming]
     wait_fraction: float | None  # in the phase that waits most
 
@@ -41,9 +47,7 @@ def measure_plan(
     loading, slot = Loading(first.reader.path, batch_size), 0.4 * seconds / len(schedule.starts)
     stages, waits = [], []
     with loader:
-        for phase, (start, stop) in enumerate(
-            zip(schedule.starts, (*schedule.starts[1:], schedule.rows), strict=True)
-        ):
+        for phase, (start, stop) in enumerate(itertools.pairwise([*schedule.starts, schedule.rows])):
             reporter.step(f"measuring phase {phase}", None)
             batches = _over_and_over(loader, min(start, schedule.rows - batch_size), stop)
             finish = finisher(next(batches))
@@ -60,6 +64,7 @@ def measure_plan(
 
 
 def _over_and_over(loader: Loader, start: int, stop: int) -> Iterator[Any]:
+    """Yield the batches between two positions, again and again."""
     state = loader.state_dict() | {"rows": start}
     while True:
         loader.load_state_dict(state)

@@ -1,4 +1,7 @@
-"""A loader's data as a command line names it, and the task with which a command reads it."""
+"""Turns the words of a command line into a loader's `data`, and picks the task with which a command reads it.
+
+A command has no task from its user, so it takes the plainest one for the kind of the first folder.
+"""
 
 import math
 import os
@@ -18,7 +21,7 @@ DOCUMENT_LENGTH = 512  # it does not change the order
 
 
 def data_of(words: Sequence[str]) -> Any:
-    """A folder or a plan; several folders, for each row once; or FOLDER=WEIGHT for each, for a mixture."""
+    """Return the loader's `data`: one folder or plan, a list of folders, or a mixture from FOLDER=WEIGHT words."""
     weighted = [word.rpartition("=") for word in words if _has_weight(word)]
     if not weighted:
         return words[0] if len(words) == 1 else list(words)
@@ -37,14 +40,14 @@ def data_of(words: Sequence[str]) -> Any:
 
 
 def _has_weight(word: str) -> bool:
-    """A URL's query has equals signs of its own."""
+    """Return whether a word ends in =WEIGHT. A URL's query has equals signs of its own."""
     if is_url(word) and "?" in word:
         return word.rpartition("&")[2].count("=") > 1
     return "=" in word and not os.path.exists(word)
 
 
 def task_for(data: Any, field: str | None = None) -> Task:
-    """The plainest for that kind of folder. Every task over packed rows reads them in this one's order."""
+    """Return the plainest task for that kind of folder. Every task over packed rows reads them in this one's order."""
     if is_plan_file(data):
         first = seen_from(as_place(data).parent, next(iter(read_plan(as_place(data))[0].weights)))
     else:

@@ -1,28 +1,28 @@
-"""`tok inspect plan.toml`: what each phase will draw from each source. The counts are the loader's own, not estimates."""
+"""Reports, for `tok inspect plan.toml`, what each phase will draw from each source.
+
+The counts of rows come from the loader's own schedule, so they are exact, and no row is read.
+"""
 
 import itertools
 from typing import Any
 
 from tok.base.progress import Reporter
 from tok.loader.data.sources import Sources, open_sources
-from tok.loader.order.phases import Phased
 from tok.reports.loading.data import task_for
 from tok.storage.places import Place
 from tok.tokens.shards.reader import ShardReader
 
 MOST_PASSES = 4  # beyond this, repeats are worth little (Muennighoff et al., 2023)
-Report = dict[str, Any]
 
 
-def inspect_plan(path: Place, reporter: Reporter) -> Report:
+def inspect_plan(path: Place, reporter: Reporter) -> dict[str, Any]:
     with reporter.relaying_warnings():
         sources = open_sources(path, task_for(path), None, 0)
     plan = sources.schedule
-    assert isinstance(plan, Phased)
     edges = [plan.counts(0, position) for position in (*plan.starts, plan.rows)]
     phases = [
-        {"ramp": span.ramp, **_drawn(sources, (after - before).tolist())}
-        for span, (before, after) in zip(plan.spans, itertools.pairwise(edges), strict=True)
+        {"ramp": phase.dealing == "ramp", **_drawn(sources, (after - before).tolist())}
+        for phase, (before, after) in zip(plan.phases, itertools.pairwise(edges), strict=True)
     ]
     whole = _drawn(sources, edges[-1].tolist())
     for name, source in whole["sources"].items():
@@ -34,15 +34,12 @@ def inspect_plan(path: Place, reporter: Reporter) -> Report:
     return {"path": str(path), "kind": "plan", **whole, "phases": phases, "warnings": reporter.warnings}
 
 
-def _drawn(sources: Sources, counts: list[int]) -> Report:
-    """Of shards, a row is a document, and the tokens drawn are those of so many documents of mean length."""
+def _drawn(sources: Sources, counts: list[int]) -> dict[str, Any]:
+    """Return what those counts of rows come to. In shards a row is a document, taken to be of mean length."""
     drawn = {}
     for name, rows, count in zip(sources.names, sources.rows, counts, strict=True):
-        held = (
-            rows.reader.manifest.tokens
-            if isinstance(rows.reader, ShardReader)
-            else rows.count * rows.widths[0]
-        )
+        is_shards = isinstance(rows.reader, ShardReader)
+        held = rows.reader.manifest.tokens if is_shards else rows.count * rows.widths[0]
         drawn[name] = {
             "tokens_held": held,
             "rows": count,

@@ -1,4 +1,7 @@
-"""`tok decode DATA --step N`: the text of every row that a run read at one step."""
+"""Finds, for `tok decode DATA --step N`, the text of every row that a run read at one step.
+
+The order is a pure function of the data and a few settings, so a new loader can go straight to that step.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -32,6 +35,8 @@ class OrderSettings:
 
 @dataclass(frozen=True)
 class ReadRow:
+    """One row of a step, with the rank that read it."""
+
     rank: int
     source: str
     row: int

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from tok.loader.order.phases import Phased, Span
+from tok.loader.order.schedule import Schedule, ScheduledPhase
 
 
 class Side:
@@ -54,52 +54,55 @@ def ramp(first, last, rows):
             now = shares(first, last, min(1, Fraction(2 * elapsed + 1, 2 * rows)))
             owed, elapsed = [debt + share for debt, share in zip(owed, now, strict=True)], elapsed + 1
         quotas, owed = [debt // 1 for debt in owed], [debt % 1 for debt in owed]
-        block = steady(quotas)
-        yield from (next(block) for _ in range(sum(quotas)))
+        interval = steady(quotas)
+        yield from (next(interval) for _ in range(sum(quotas)))
 
 
-def twin(spans):
-    given = [0] * len(spans[0].weights)
-    for index, span in enumerate(spans):
+def twin(phases):
+    given = [0] * len(phases[0].weights)
+    for index, phase in enumerate(phases):
         sources = (
-            ramp(spans[index - 1].weights, span.weights, span.rows) if span.ramp else steady(span.weights)
+            ramp(phases[index - 1].weights, phase.weights, phase.rows)
+            if phase.dealing == "ramp"
+            else steady(phase.weights)
         )
-        for _ in range(span.rows):
+        for _ in range(phase.rows):
             source = next(sources)
             yield source, given[source]
             given[source] += 1
 
 
-def random_spans(rng, sources, longest):
-    spans = []
+def random_phases(rng, sources, longest):
+    phases = []
     for index in range(rng.randint(1, 4)):
         weights = [rng.choice([0, 1, 1, rng.randint(1, 1000)]) for _ in range(sources)]
         weights[rng.randrange(sources)] += 1
-        spans.append(
-            Span(rng.randint(1, rng.choice([5, longest])), weights, index > 0 and rng.random() < 0.6)
+        rows = rng.randint(1, rng.choice([5, longest]))
+        phases.append(
+            ScheduledPhase(rows, weights, "ramp" if index > 0 and rng.random() < 0.6 else "balanced")
         )
-    return spans
+    return phases
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_any_positions_in_any_order_are_dealt_as_by_the_twin(seed):
     rng = random.Random(seed)
-    spans = random_spans(rng, rng.randint(1, 8), 200)
-    plan, expected = Phased(spans), list(twin(spans))
+    phases = random_phases(rng, rng.randint(1, 8), 200)
+    plan, expected = Schedule(phases), list(twin(phases))
     for positions in (list(range(plan.rows)), rng.choices(range(plan.rows), k=30)):
         assert list(zip(*plan.deal(0, np.array(positions)), strict=True)) == [
             expected[at] for at in positions
         ]
     for position in (0, rng.randrange(plan.rows), plan.rows):
         sources = [source for source, _ in expected[:position]]
-        assert plan.counts(0, position).tolist() == [sources.count(s) for s in range(len(spans[0].weights))]
+        assert plan.counts(0, position).tolist() == [sources.count(s) for s in range(len(phases[0].weights))]
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_each_source_keeps_close_to_its_share_at_every_row(seed):
     rng = random.Random(seed)
     first, last = ([rng.choice([1, rng.randint(1, 1000)]) for _ in range(20)] for _ in range(2))
-    plan = Phased([Span(3000, first), Span(3000, last, ramp=True)])
+    plan = Schedule([ScheduledPhase(3000, first), ScheduledPhase(3000, last, "ramp")])
     taken = plan.deal(0, np.arange(6000))[0].reshape(2, 3000, 1) == np.arange(20)
     first, last, progress = (
         np.divide(first, sum(first)),
@@ -111,7 +114,7 @@ def test_each_source_keeps_close_to_its_share_at_every_row(seed):
 
 
 def test_the_end_of_a_trillion_rows_is_found_without_dealing_them():
-    plan = Phased([Span(10**12, [8, 2, 0]), Span(10**12, [3, 3, 4], ramp=True)])
+    plan = Schedule([ScheduledPhase(10**12, [8, 2, 0]), ScheduledPhase(10**12, [3, 3, 4], "ramp")])
     assert plan.counts(0, plan.rows).tolist() == [135 * 10**10, 45 * 10**10, 20 * 10**10]
     start = plan.rows - 50_000
     sources, counts = plan.deal(0, np.arange(start, plan.rows))

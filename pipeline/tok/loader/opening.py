@@ -1,0 +1,65 @@
+"""Opens the data of a tok.Loader or a tok.Dataset: its sources, the task as it will run, and the order of its rows.
+
+The arguments that both take go in, and one `OpenData` comes out. It pickles by path, for a dataset's workers.
+"""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from tok.loader.data.sources import Sources, open_sources
+from tok.loader.devices.choice import Dtypes, read_dtypes
+from tok.loader.integrations.models import suit
+from tok.loader.remote.access import CacheAccess
+from tok.loader.rows.mixture import Mixture, Shuffling
+from tok.loader.tasks.causal import Causal
+from tok.loader.tasks.task import Task
+
+
+class OpenData:
+    """All that is needed to make the batch of any positions, but for a device."""
+
+    def __init__(
+        self, sources: Sources, task: Task, keys: Sequence[str], dtypes: Dtypes, shuffling: Shuffling
+    ) -> None:
+        self.sources, self.task, self.keys, self.dtypes = sources, task, keys, dtypes
+        for rows in sources.rows:
+            rows.float_dtype = dtypes.floats
+        self.spec = task.describe(keys)
+        self.mixture = Mixture(sources.rows, sources.schedule, shuffling, keys, self.spec.varies_by_epoch)
+        self.finish = functools.partial(task.batch, keys=keys, rows=sources.rows[0])
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        readers = [rows.reader for rows in self.sources.rows]
+        sources = self.sources.names, readers, self.sources.schedule
+        return sources, self.task, self.keys, tuple(self.dtypes), self.mixture.shuffling
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        (names, readers, schedule), task, keys, dtypes, shuffling = state
+        rows = [task.bind(reader, shuffling.seed) for reader in readers]
+        OpenData.__init__(self, Sources(names, rows, schedule), task, keys, Dtypes(*dtypes), shuffling)
+
+
+def open_data(
+    data: Any,
+    task: Task | None,
+    keys: Sequence[str] | None,
+    model: Any,
+    dtype: Any,
+    remote: CacheAccess,
+    shuffling: Shuffling,
+    *,
+    seq_len: int | None = None,
+    lanes: int = 1,
+    for_dataset: bool = False,
+) -> OpenData:
+    """Return the data, opened and checked, and warn of any documents that the task leaves out."""
+    task, dtypes = Causal() if task is None else task, read_dtypes(dtype)
+    prepare = remote.hold_all if for_dataset else functools.partial(remote.prepare, task=task)
+    sources = open_sources(data, task, seq_len, shuffling.seed, lanes, prepare)
+    sources.warn_of_left_out()
+    task, keys = suit(task, keys, model, sources.rows[0], for_transformers=for_dataset)
+    if for_dataset and sources.schedule.repeats and len(sources.rows) == 1:
+        shuffling = replace(shuffling, shuffle=False)  # so that index i is the folder's row i
+    return OpenData(sources, task, keys, dtypes, shuffling)
