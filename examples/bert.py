@@ -1,4 +1,4 @@
-"""From text to a small BERT.
+"""Train a small BERT from text.
 
 python examples/bert.py sample_data/stories --steps 200
 """

@@ -24,9 +24,8 @@ tok.shard(arguments.conversations, arguments.model, out=out / "shards", chat=Tru
 tok.pack(out / "shards", arguments.seq_len, out=out / "packed", overflow="drop")
 
 model = AutoModelForCausalLM.from_pretrained(arguments.model, dtype="float32")
-rows = tok.Dataset(
-    out / "packed", model=model
-)  # with what this model needs to keep a row's conversations apart
+# With model=, each row has what this model needs to keep the row's conversations apart.
+rows = tok.Dataset(out / "packed", model=model)
 settings = TrainingArguments(
     out / "checkpoints",
     max_steps=arguments.steps,

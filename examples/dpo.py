@@ -1,4 +1,4 @@
-"""Direct preference optimization on pairs of a chosen and a rejected answer.
+"""Train with direct preference optimization on pairs of a chosen and a rejected answer.
 
 python examples/dpo.py sample_data/chats/pairs.jsonl --steps 20
 """
@@ -33,7 +33,10 @@ optimizer = torch.optim.AdamW(policy.parameters(), lr=arguments.learning_rate)
 
 
 def log_probability(model: torch.nn.Module, batch: dict[str, torch.Tensor], side: str) -> torch.Tensor:
-    """Of each pair's answer on that side. The labels are -100 elsewhere, which the cross-entropy ignores."""
+    """Return the log probability of each pair's answer on that side.
+
+    The labels are -100 outside the answer, and the cross-entropy ignores those.
+    """
     logits = model(batch[f"{side}_input_ids"], attention_mask=batch[f"{side}_attention_mask"]).logits
     losses = functional.cross_entropy(logits[:, :-1].mT, batch[f"{side}_labels"][:, 1:], reduction="none")
     return -losses.sum(1)

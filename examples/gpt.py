@@ -1,4 +1,4 @@
-"""From text to a small GPT, with a checkpoint that resumes exactly.
+"""Train a small GPT from text, with a checkpoint that resumes exactly.
 
 python examples/gpt.py sample_data/stories --steps 100
 python examples/gpt.py sample_data/stories --steps 200      # goes on from step 100

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# One part of `tok shard` for each task of a job array: sbatch examples/shard.slurm CORPUS VOCAB OUT
+# Runs one part of `tok shard` in each element of a job array: sbatch examples/shard.slurm CORPUS VOCAB OUT
 # Submit it again, with any size of array, to finish what failed. OUT must be on a shared file system.
 #SBATCH --job-name=tok-shard
 #SBATCH --array=0-63

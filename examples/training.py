@@ -1,4 +1,4 @@
-"""The training loop of the three examples. It prints each step's loss, and continues from its checkpoint."""
+"""The training loop that bert.py, gpt.py and translation.py share. It prints each loss, and can resume."""
 
 import argparse
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""From English-Spanish pairs to a small translation model.
+"""Train a small translation model on English-Spanish pairs.
 
 The corpus is a file with the fields en and es, or a folder with train.en and train.es:
 
