@@ -168,7 +168,7 @@ class Preparing:
                     job,
                     corpus.reading,
                     Runtime(workers, lambda count: None),
-                    lambda records, item, job=job: parse_chosen(records, item.first, job, corpus.reading),  # type: ignore[misc]
+                    lambda records, placed, job=job: parse_chosen(records, placed.first, job, corpus.reading),  # type: ignore[misc]
                 )
                 yield from (block.value for block in blocks)
 

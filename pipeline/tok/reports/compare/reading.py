@@ -74,13 +74,13 @@ class Measuring:
         return Totals(totals, records, skips.count, matches.records - matches.matched)
 
     def _measure_block(
-        self, job: ReadJob, overlaps: Sequence[Overlap], records: Records, item: PlacedChunk
+        self, job: ReadJob, overlaps: Sequence[Overlap], records: Records, placed: PlacedChunk
     ) -> tuple[list[Measured], Sequence[Fault], Matches | None]:
         def parse_unseen(indices: Int64s) -> Parsed:
-            first, source = (item.first or 0) - item.source_first, job.extents[item.extent].source
+            first, source = (placed.first or 0) - placed.source_first, job.extents[placed.extent].source
             return records.parse(unseen(indices, len(records.lines), first, source, overlaps))
 
-        parsed = parse_chosen(records._replace(parse=parse_unseen), item.first, job, self.reading)
+        parsed = parse_chosen(records._replace(parse=parse_unseen), placed.first, job, self.reading)
         if not len(parsed.indices):  # counts by id are large, and a small sample has many such blocks
             return [], parsed.faults, parsed.matches
         return list(map(measure, parsed.texts, self.vocabs)), parsed.faults, parsed.matches

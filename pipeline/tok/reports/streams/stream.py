@@ -49,9 +49,9 @@ def stream(
     skips, matches = Skips(None), Matches()
 
     def work(
-        job: ReadJob, records: Records, item: PlacedChunk
+        job: ReadJob, records: Records, placed: PlacedChunk
     ) -> tuple[Bytes, Sequence[Fault], Fault | None, Matches | None]:
-        parsed = parse_chosen(records, item.first, job, corpus.reading)
+        parsed = parse_chosen(records, placed.first, job, corpus.reading)
         lines, fatal = render(parsed)
         return lines, parsed.faults, fatal and records.placed(fatal), parsed.matches
 

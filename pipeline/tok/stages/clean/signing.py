@@ -60,7 +60,7 @@ class _Judged(NamedTuple):
 def _read_fingerprints(settings: Cleaning, job: CleanJob, runtime: Runtime) -> list[list[str]]:
     """Return the fingerprint of each extent, for the job's one output. The input is read but not parsed."""
     digests: list[list[str]] = [[] for _ in job.read.extents]
-    for block in read_job(job.read, settings.reading, runtime, lambda records, item: records.digest()):
+    for block in read_job(job.read, settings.reading, runtime, lambda records, placed: records.digest()):
         digests[block.extent].append(block.value)
     return [list(map(digest, digests))]
 
@@ -92,14 +92,14 @@ def _sign_job(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Iterator[J
 SIGNING = Round("comparing", Signed, _sign_job, _read_fingerprints, holds=holds_work_file)
 
 
-def _judge(settings: Cleaning, job: CleanJob, records: Records, item: PlacedChunk) -> _Judged:
+def _judge(settings: Cleaning, job: CleanJob, records: Records, placed: PlacedChunk) -> _Judged:
     facts = np.zeros(len(records.lines), FACTS)
-    facts["cause"], facts["extent"], facts["line"] = Cause.UNCHOSEN, item.extent, records.lines
-    fate = job.fates.get(item.extent)
+    facts["cause"], facts["extent"], facts["line"] = Cause.UNCHOSEN, placed.extent, records.lines
+    fate = job.fates.get(placed.extent)
     if fate is Fate.STAYS_WHOLE:
         settings = replace(settings, excluded=None, min_chars=0, max_chars=None)
         records = records._replace(parse=records.parse_any or records.parse, parse_any=None)
-    chosen = chosen_indices(records, item.first, job.read)
+    chosen = chosen_indices(records, placed.first, job.read)
     parsed = records.parse(chosen)
     subjects = settings.subject.of(parsed)
     faults = placed_faults(records, sorted(subjects.faults), settings.reading)

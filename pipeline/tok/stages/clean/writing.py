@@ -116,12 +116,12 @@ def _next_kept(blocks: Iterator[Block[_Kept]]) -> Block[_Kept] | None:
 
 
 def _keep(
-    settings: Cleaning, job: WriteJob, causes: Array, firsts: Int64s, records: Records, item: PlacedChunk
+    settings: Cleaning, job: WriteJob, causes: Array, firsts: Int64s, records: Records, placed: PlacedChunk
 ) -> _Kept:
     """Return the kept records of one chunk. `firsts` has the number of each chunk's first record in the job."""
-    if job.blocks[item.number : item.number + 1] != [len(records.lines)]:
-        raise job.read.extents[item.extent].source.changed()
-    first, stop = firsts[item.number : item.number + 2].tolist()
+    if job.blocks[placed.number : placed.number + 1] != [len(records.lines)]:
+        raise job.read.extents[placed.extent].source.changed()
+    first, stop = firsts[placed.number : placed.number + 2].tolist()
     quotes = {
         record: quoted(settings.subject.of(records.parse(np.array([record - first]))).texts.strings()[0])
         for record in job.to_quote

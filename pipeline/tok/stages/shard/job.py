@@ -56,7 +56,7 @@ def _shard_job(settings: Sharding, job: CorpusJob, runtime: Runtime) -> Iterator
 
 def _read_fingerprints(settings: Sharding, job: CorpusJob, runtime: Runtime) -> list[list[str]]:
     """Return the fingerprint of each stretch of each shard. The input is read but not tokenized."""
-    blocks = read_job(job.read, settings.reading, runtime, lambda records, item: records.digest())
+    blocks = read_job(job.read, settings.reading, runtime, lambda records, placed: records.digest())
     shards = []
     for _, shard in itertools.groupby(blocks, lambda block: block.shard):
         stretches = itertools.groupby(shard, lambda block: block.extent)
@@ -92,10 +92,10 @@ class _ShardBlocks:
             pass
 
 
-def _tokenize(settings: Sharding, job: CorpusJob, records: Records, item: PlacedChunk) -> _Tokenized | None:
-    if item.shard in job.done:
+def _tokenize(settings: Sharding, job: CorpusJob, records: Records, placed: PlacedChunk) -> _Tokenized | None:
+    if placed.shard in job.done:
         return None
-    chosen = chosen_indices(records, item.first, job.read)
+    chosen = chosen_indices(records, placed.first, job.read)
     parsed = records.parse(chosen)
     release_input(records, chosen)
     encoded = settings.encoder.encode(records, parsed, settings.holdout)

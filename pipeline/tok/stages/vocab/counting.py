@@ -144,18 +144,18 @@ def count_job(
     counts = Counts(ScoringSample(settings.own_share), ScoringSample(settings.spare_share), [])
     counts.extent_records = [0] * len(job.extents)
 
-    def count_block(records: Records, item: PlacedChunk) -> _CountedBlock:
-        parsed = parse_chosen(records, item.first, job, settings.reading)
+    def count_block(records: Records, placed: PlacedChunk) -> _CountedBlock:
+        parsed = parse_chosen(records, placed.first, job, settings.reading)
         with counters.borrowed() as counter:
             by_field = [counter.count(texts) for texts in parsed.texts]
-        lots = _lots(records, item, settings.seed)
+        lots = _lots(records, placed, settings.seed)
         wanted = counts.own.wants(lots[parsed.indices])
         return _CountedBlock(
             words=[Words(*words) for words, _ in by_field],
             too_long=sum(too_long for _, too_long in by_field),
             documents=len(parsed.indices),
             own=draws_of(lots[parsed.indices[wanted]], [texts.take(wanted) for texts in parsed.texts]),
-            spare=_draw_spare(counts.spare, lots, records, item, job),
+            spare=_draw_spare(counts.spare, lots, records, placed, job),
             faults=parsed.faults,
             matches=parsed.matches,
         )
@@ -178,14 +178,14 @@ def count_job(
     return counts, [Words(*tally.take_words()) for tally in tallies]
 
 
-def _lots(records: Records, item: PlacedChunk, seed: int) -> Array:
+def _lots(records: Records, placed: PlacedChunk, seed: int) -> Array:
     """Return a random number for each record, which decides whether it gets into a scoring sample."""
-    salt = records.size if item.first is None else 0  # blocks that are not numbered must still differ
-    return hashes(key_of("report", seed, salt), (item.first or 0) + np.arange(len(records.lines)))
+    salt = records.size if placed.first is None else 0  # blocks that are not numbered must still differ
+    return hashes(key_of("report", seed, salt), (placed.first or 0) + np.arange(len(records.lines)))
 
 
 def _draw_spare(
-    spare: ScoringSample, lots: Array, records: Records, item: PlacedChunk, job: ReadJob
+    spare: ScoringSample, lots: Array, records: Records, placed: PlacedChunk, job: ReadJob
 ) -> list[DrawnDocument]:
     """Return documents to score on from the records that were not chosen. A bad record is only left out."""
     if job.choice.is_everything:
@@ -193,7 +193,7 @@ def _draw_spare(
     wanted = spare.wants(lots)
     if len(wanted):
         left_out = np.ones(len(lots), bool)
-        left_out[job.choice.among(item.first or 0, len(lots))] = False
+        left_out[job.choice.among(placed.first or 0, len(lots))] = False
         wanted = wanted[left_out[wanted]]
     if not len(wanted):  # and if all were chosen, the block's input may have been freed
         return []
