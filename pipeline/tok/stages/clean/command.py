@@ -22,7 +22,8 @@ from tok.corpus.selection.where import report_matches, require_fields
 from tok.corpus.sources.memory.tables import is_any_table
 from tok.run.scheduler import Scheduler
 from tok.run.workers import usable_cores
-from tok.stages.clean.exclusion import open_excluded, read_exclusion
+from tok.stages.clean.excluding.index import read_exclusion
+from tok.stages.clean.excluding.texts import open_excluded
 from tok.stages.clean.grouping.verdicts import Verdicts, find_verdicts, placed_extents
 from tok.stages.clean.options import USUAL_NGRAM, CleanOptions
 from tok.stages.clean.preparing import Cleaning, SigningJobs, prepare_signing
@@ -32,7 +33,7 @@ from tok.stages.clean.signing import SIGNING, Signed
 from tok.stages.clean.spooling import spooled
 from tok.stages.clean.subjects import find_subject
 from tok.stages.clean.work_files import REMOVALS, Cause, delete_others
-from tok.stages.clean.writing import WRITING, prepare_writing
+from tok.stages.clean.writing.job import WRITING, prepare_writing
 from tok.stages.driver.drive import Run, drive, run_round
 from tok.storage.file_set import FileSet
 from tok.storage.folders.folder import Folder
@@ -131,6 +132,7 @@ def _sharing_room(corpus: Corpus, room: int, scheduler: Scheduler) -> tuple[int 
 
 
 def _check_signed(signing: SigningJobs, signed: list[Signed], corpus: Corpus, run: Run) -> None:
+    """Raise if the input changed during the first round, or if the folder holds records that it now lacks."""
     corpus.check_unchanged()
     matches = sum((job.matches for job in signed), Matches())
     require_fields(matches)

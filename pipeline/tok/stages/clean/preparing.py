@@ -14,8 +14,8 @@ from tok.corpus.reading.jobs import ReadJob
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.cleaned import BEGUN_NOTE, CorpusManifest
 from tok.corpus.sources.source import Source
-from tok.stages.clean.excluded_inputs import Fate, excluded_inputs, tell_of
-from tok.stages.clean.exclusion import ExclusionIndex
+from tok.stages.clean.excluding.index import ExclusionIndex
+from tok.stages.clean.excluding.own_inputs import Fate, excluded_inputs, report_fates
 from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.subjects import ComparedText
 from tok.stages.driver.jobs import CorpusJob, JobList, Target
@@ -39,6 +39,7 @@ class Cleaning:
     excluded: ExclusionIndex | None
 
     def recipe(self) -> dict[str, Any]:
+        """Return the part of the recipe that decides the first round's work files."""
         return {
             "dedup": self.dedup,
             "min_chars": self.min_chars,
@@ -88,7 +89,7 @@ def prepare_signing(
         chosen = divider.splits_of(spec)
         fate = Fate.ALL_GOES if "train" in chosen else Fate.STAYS_WHOLE
         fates = {source: fate for source, own in splits_of_excluded.items() if own in chosen}
-        tell_of(fates, divider.reporter)
+        report_fates(fates, divider.reporter)
         reads = divider.select(spec, options.fraction, options.seed).jobs()
         jobs += [_job(read, split, base, fates) for read in reads]
     target = Target(folder, "train", manifest, old, origin_of_shards(corpus, []))

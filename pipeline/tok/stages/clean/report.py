@@ -14,11 +14,11 @@ import msgspec
 from tok.base.progress import Reporter
 from tok.corpus.reading.skips import Skips
 from tok.corpus.sources.cleaned import CorpusManifest, Example, Removals
-from tok.stages.clean.exclusion import ExcludedItem
+from tok.stages.clean.excluding.index import ExcludedItem
 from tok.stages.clean.grouping.verdicts import PlacedExtent, Verdicts
 from tok.stages.clean.signing import Signed
 from tok.stages.clean.work_files import DROPPED, REMOVALS, Cause, read_rows
-from tok.stages.clean.writing import KeptRecords, WriteJob, WritingJobs
+from tok.stages.clean.writing.job import KeptRecords, WriteJob, WritingJobs
 from tok.stages.driver.drive import Finished
 from tok.storage.file_set import FileSet
 from tok.storage.folders.folder import Folder

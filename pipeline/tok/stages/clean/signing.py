@@ -19,7 +19,7 @@ from tok.corpus.conditions import Matches
 from tok.corpus.reading.reader import PlacedChunk, chosen_indices, placed_faults, read_job, release_input
 from tok.corpus.records import Fault, Records
 from tok.run.jobs import Runtime
-from tok.stages.clean.excluded_inputs import Fate
+from tok.stages.clean.excluding.own_inputs import Fate
 from tok.stages.clean.preparing import Cleaning, CleanJob
 from tok.stages.clean.subjects import Subjects
 from tok.stages.clean.work_files import FACTS, Cause, WorkWriter, holds_work_file
@@ -83,7 +83,7 @@ def _sign_job(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Iterator[J
                 bad.append(BadRecordAt(block.extent, block.line + fault.line, fault.file, fault.cause))
             matches += judged.matches
             candidates += int(np.count_nonzero(judged.facts["cause"] == Cause.KEPT))
-        files = facts.publish(), signatures.publish()
+        files = facts.finish(), signatures.finish()
     fingerprints = list(map(digest, digests))
     signed = Signed(*files, candidates, blocks, lines, fingerprints, matches, bad)
     yield JobRecord(signed, [list(files)], fingerprints, has_skips=bool(bad))

@@ -1,4 +1,7 @@
-"""`tok clean` reads its input twice, so a pipe, a table or an iterable is first copied to a temporary file."""
+"""`tok clean` reads its input twice, so a pipe, a table or an iterable is first copied to a temporary file.
+
+The copy keeps the name of its source, so that messages and the manifest do not show the temporary one.
+"""
 
 import contextlib
 import itertools
@@ -22,37 +25,38 @@ from tok.run.scheduler import Scheduler
 
 @contextlib.contextmanager
 def spooled(corpus: Corpus, scheduler: Scheduler) -> Iterator[Corpus]:
+    """Yield the corpus with a file for every source. The copies are deleted when the block ends."""
+    is_shared = scheduler.part is not None or scheduler.ray is not None
     with contextlib.ExitStack() as stack:
 
         def as_file(source: Source) -> Source:
             if source.size is None:
-                is_shared = scheduler.part is not None or scheduler.ray is not None
                 require(
                     not is_shared,
                     "a pipe cannot be shared out with --part or --ray",
                     "Write it to files first.",
                 )
-                source = _copy(
-                    source, stack.enter_context(tempfile.TemporaryDirectory("", "tok-")), corpus.reading
-                )
+                folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tok-"))
+                source = _copy(source, folder, corpus.reading)
             return msgspec.structs.replace(source, partners=tuple(map(as_file, source.partners)))
 
-        yield replace(
-            corpus, splits={name: list(map(as_file, sources)) for name, sources in corpus.splits.items()}
-        )
+        splits = {name: list(map(as_file, sources)) for name, sources in corpus.splits.items()}
+        yield replace(corpus, splits=splits)
 
 
 def _copy(source: Source, folder: str, reading: Reading) -> Source:
     path = f"{folder}/input"
     with open(path, "wb") as file:
         if source.is_table:
+            suffix = "arrow"
             _write_batches(source, file)
         elif source.is_in_memory:
+            suffix = "jsonl"
             file.writelines(_lines_of(source, reading))
         else:
+            suffix = source.suffix
             with contextlib.nullcontext(source.stream) if source.stream else source.open_raw() as stream:
                 shutil.copyfileobj(stream, file)
-    suffix = "arrow" if source.is_table else "jsonl" if source.is_in_memory else source.suffix
     copy = local_source(path, source.shown)
     return msgspec.structs.replace(
         copy, name=source.name, suffix=suffix, partners=source.partners, settled=False
@@ -62,7 +66,8 @@ def _copy(source: Source, folder: str, reading: Reading) -> Source:
 def _write_batches(source: Source, file: BinaryIO) -> None:
     ipc = import_extra("pyarrow.ipc", "parquet", f"reading {source.shown}")
     batches = iter(source.stream)
-    if (first := next(batches, None)) is not None:
+    first = next(batches, None)
+    if first is not None:
         with ipc.new_stream(file, first.schema) as writer:
             for batch in itertools.chain([first], batches):
                 writer.write_batch(batch)

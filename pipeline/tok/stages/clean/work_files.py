@@ -1,8 +1,12 @@
-"""What the rounds of `tok clean` hand on to each other: flat arrays among the folder's notes."""
+"""What the rounds of `tok clean` hand on to each other: flat arrays among the folder's notes.
+
+A work file has rows of one size, and is named by its checksum. It is read back a block at a time, so memory does
+not grow with the corpus.
+"""
 
 import enum
 from collections.abc import Iterable, Iterator
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -10,6 +14,7 @@ import xxhash
 from tok import _native
 from tok.base.arrays import Array
 from tok.base.errors import TokError
+from tok.storage.folders.drafts import HashedDraft
 from tok.storage.folders.files import File
 from tok.storage.folders.folder import Folder
 from tok.storage.folders.notes import note_names
@@ -49,26 +54,15 @@ SIGNATURE = np.dtype(("<u2", _native.MIN_HASHES))  # for each record that only a
 DROPPED = np.dtype([("cause", "u1"), ("place", "<i8", 2), ("match", "<i8", 2), ("item", "<i4")])
 
 
-class WorkWriter:
-    def __init__(self, folder: Folder) -> None:
-        self._draft = folder.store.draft()
-        self._hasher = xxhash.xxh3_64()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._draft.__exit__()
+class WorkWriter(HashedDraft):
+    """A work file that is being written."""
 
     def append(self, rows: Array) -> None:
-        data = np.ascontiguousarray(rows).reshape(-1).view(np.uint8)
-        self._hasher.update(data.data)
-        self._draft.write(data)
+        self.write(np.ascontiguousarray(rows).reshape(-1).view(np.uint8).data)
 
-    def publish(self) -> File:
-        checksum = self._hasher.hexdigest()
-        self._draft.publish(f"{PRIVATE}/{checksum}{SUFFIX}")
-        return File(checksum + SUFFIX, self._draft.size, checksum)
+    def finish(self) -> File:
+        name = self.checksum + SUFFIX
+        return self.publish(name, f"{PRIVATE}/{name}")
 
 
 def holds_work_file(folder: Folder, file: File) -> bool:
@@ -76,7 +70,7 @@ def holds_work_file(folder: Folder, file: File) -> bool:
 
 
 def read_rows(folder: Folder, file: File, dtype: np.dtype[Any], most_rows: int) -> Iterator[Array]:
-    """A damaged file is deleted, so that the next run makes it again."""
+    """Yield the rows of a work file in blocks. A damaged file is deleted, so that the next run makes it again."""
     hasher, step = xxhash.xxh3_64(), most_rows * dtype.itemsize
     for start in range(0, file.size, step):
         data = folder.store.read(f"{PRIVATE}/{file.name}", start, min(start + step, file.size))
@@ -88,6 +82,7 @@ def read_rows(folder: Folder, file: File, dtype: np.dtype[Any], most_rows: int) 
 
 
 def delete_others(folder: Folder, wanted: Iterable[File]) -> None:
+    """Delete every work file but these."""
     for name in note_names(folder.path) - {file.name for file in wanted}:
         if name.endswith(SUFFIX):
             folder.delete_note(name)

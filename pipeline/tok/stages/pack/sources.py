@@ -1,4 +1,7 @@
-"""The shards folders that `tok pack` reads: their one vocabulary, and their other splits."""
+"""The shards folders that `tok pack` reads: their one vocabulary, and their other splits.
+
+Folders can be mixed only if they have the same tokenizer.json. Smaller differences get a warning.
+"""
 
 import os
 from collections.abc import Sequence
@@ -30,6 +33,7 @@ def open_sources(
 
 
 def shared_vocab(sources: list[ShardReader], given: dict[str, str], reporter: Reporter) -> StoredVocab:
+    """Return the vocabulary of the rows, with the special tokens that were `given` by role."""
     first, *others = sorted(sources, key=lambda source: source.framed)  # plain text sets the frame
     vocab = first.stored_vocab
     for source in others:
@@ -57,7 +61,7 @@ def shared_vocab(sources: list[ShardReader], given: dict[str, str], reporter: Re
 def sibling_sources(
     sources: list[ShardReader], field: str | None, reporter: Reporter
 ) -> dict[str, list[ShardReader]]:
-    """By split, the other folders that each one's manifest lists."""
+    """Return the other splits' folders that the sources' manifests list, by split."""
     groups: dict[str, list[ShardReader]] = {}
     for source in sources:
         for name, fingerprint in source.manifest.siblings.items():
@@ -71,6 +75,8 @@ def sibling_sources(
             if found is None or found.fingerprint != fingerprint:
                 state = "is missing" if found is None else "was rebuilt on its own"
                 reporter.warn(f"{path}, the {name} split, {state}, and is not packed")
-            elif (shards := open_shards(path, field)).manifest.tokens:
+                continue
+            shards = open_shards(path, field)
+            if shards.manifest.tokens:
                 groups.setdefault(name, []).append(shards)
     return groups

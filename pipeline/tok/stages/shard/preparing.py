@@ -50,9 +50,9 @@ class Sharding(msgspec.Struct, frozen=True):
 
 
 class Sharded(msgspec.Struct, frozen=True):
-    """One output of a job."""
+    """One output of a job: the shard that it wrote to each folder."""
 
-    shards: list[Shard]  # one for each folder
+    shards: list[Shard]
     spelling_special: int = 0  # documents whose text spells a special token
 
     def job_record(self) -> JobRecord["Sharded"]:
@@ -83,14 +83,13 @@ def prepare_splits(divider: Divider, request: ShardRequest) -> list[ShardJobs]:
 
 
 def _prepare_split(divider: Divider, request: ShardRequest, spec: str) -> ShardJobs:
+    """Claim the folder of one split, and with --holdout its validation folder too, and return the jobs."""
     options, encoder, reading = request.options, request.encoder, divider.corpus.reading
     blank = _blank_manifest(divider, request, spec)
     targets = [claim_shards(request.folder, blank, encoder.vocabs, request.origin, options)]
     if request.holdout:
-        folder, held_out = (
-            request.folder.sibling("validation"),
-            msgspec.structs.replace(blank, split="validation"),
-        )
+        folder = request.folder.sibling("validation")
+        held_out = msgspec.structs.replace(blank, split="validation")
         targets.append(claim_shards(folder, held_out, encoder.vocabs, request.origin, options))
     reads = replace(divider, cache=request.folder).select(spec, options.fraction, options.seed).jobs()
 
@@ -122,6 +121,7 @@ def _job_records(main: list[Shard], held_out: Sequence[Shard] = ()) -> list[JobR
 
 
 def _blank_manifest(divider: Divider, request: ShardRequest, spec: str) -> ShardsManifest:
+    """Return the manifest of one split, without its shards."""
     corpus, first_source, encoder = divider.corpus, divider.corpus.sources[0], request.encoder
     recipe = {
         "split": spec.replace(" ", ""),
@@ -154,6 +154,7 @@ def _blank_manifest(divider: Divider, request: ShardRequest, spec: str) -> Shard
 def _job_keys(
     recipe: dict[str, Any], encoder: RecordEncoder, reads: list[ReadJob], stored: list[StoredVocab]
 ) -> list[str]:
+    """Return each job's key. Manifests hold the keys, so another digest would change every fingerprint."""
     base = digest(KEY_VERSION, recipe["reading"], [vocab.key() for vocab in stored], recipe["holdout"])
     for key in encoder.recipe():
         base = digest(base, recipe[key])

@@ -1,4 +1,8 @@
-"""manifest.json: what a folder holds and how it was made. docs/format.md describes it."""
+"""manifest.json: what a folder holds and how it was made. docs/format.md describes it.
+
+Each kind of folder has a subclass of `Manifest`. The checksum of the file is the folder's fingerprint, by which
+saved states and later stages know it, so the same manifest must always give the same bytes.
+"""
 
 import contextlib
 from collections.abc import Iterator
@@ -29,6 +33,8 @@ Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class Manifest(msgspec.Struct, kw_only=True):
+    """The list of what one folder holds."""
+
     KIND: ClassVar[str]
     NAME: ClassVar[str] = MANIFEST
 
@@ -44,16 +50,20 @@ class Manifest(msgspec.Struct, kw_only=True):
         return {key: value for key, value in values.items() if key not in KEYS_SINCE or value != []}
 
     def list_siblings(self, fingerprints: dict[str, str]) -> None:
-        """Those of the folders that hold its other splits, by split."""
+        """Enter the fingerprints of the folders that hold the other splits, by split."""
         raise NotImplementedError
 
 
 class ManifestHeader(msgspec.Struct):
+    """The keys that every manifest has, in every format."""
+
     tok_format: int
     kind: str
 
 
 class Committed(NamedTuple):
+    """A manifest as it is stored, of which only the header has been decoded."""
+
     kind: str
     fingerprint: str
     data: bytes  # or, for a large one, a map of them
@@ -63,7 +73,7 @@ M = TypeVar("M", bound=Manifest)
 
 
 def encode_manifest(manifest: Manifest) -> bytes:
-    """JSON with a line for each key and for each entry of a list, which keeps a large one fit for grep."""
+    """Return JSON with a line for each key and for each entry of a list, so that grep works on a large manifest."""
 
     def value_lines(value: Any) -> bytes:
         if isinstance(value, list) and value:
@@ -77,7 +87,11 @@ def encode_manifest(manifest: Manifest) -> bytes:
 
 
 def encode_successor(manifest: Manifest, old: Manifest | None) -> bytes:
-    """One that equals the old manifest keeps its order of keys, since loaders' states hold its fingerprint."""
+    """Return the bytes of the manifest that replaces `old`.
+
+    Equal manifests may list their keys in different orders. An equal one keeps the old order, since saved states
+    hold the checksum of the bytes.
+    """
     return encode_manifest(old if old is not None and manifest == old else manifest)
 
 
@@ -96,7 +110,7 @@ def tok_folders_in(folder: Place) -> list[Place]:
 
 
 def manifest_bytes(folder: Place) -> Any:
-    """Bytes, or a map of them; None if there is no manifest."""
+    """Return a manifest's bytes, or for a large one a map of them, or None if the folder has no manifest."""
     store = store_at(folder)
     for name in MANIFESTS:
         with contextlib.suppress(FileNotFoundError):
@@ -106,7 +120,7 @@ def manifest_bytes(folder: Place) -> Any:
 
 
 def peek(folder: Place) -> Committed | None:
-    """The manifest of any kind of folder, or None if there is none."""
+    """Return the undecoded manifest of any kind of folder, or None if there is none."""
     data = manifest_bytes(folder)
     return None if data is None else parse_header(folder, data)
 
@@ -123,10 +137,11 @@ def parse_header(folder: Place, data: bytes) -> Committed:
 
 
 class NewerFormatError(TokError):
-    pass
+    """A folder was written by a later tok. Not even --force replaces it."""
 
 
 def committed(folder: Place, command: str = "the command that makes it") -> Committed:
+    """Return the undecoded manifest of a folder, or raise an error that says why it has none."""
     found = peek(folder)
     if found is not None:
         return found
@@ -144,7 +159,7 @@ def committed(folder: Place, command: str = "the command that makes it") -> Comm
 
 
 def read_manifest(folder: Place, kind: type[M], found: Committed | None = None) -> tuple[M, str]:
-    """The manifest and its fingerprint."""
+    """Return a folder's manifest and its fingerprint. `found` saves reading it again."""
     command = f"`{COMMANDS[kind.KIND]}`"
     found = found or committed(folder, command)
     if found.kind != kind.KIND:

@@ -15,7 +15,7 @@ from tok.base.arrays import Array, Int64s
 from tok.base.hashing import digest
 from tok.base.progress import Reporter
 from tok.corpus.sources.source import Source
-from tok.stages.clean.excluded_inputs import Fate
+from tok.stages.clean.excluding.own_inputs import Fate
 from tok.stages.clean.grouping.duplicates import Duplicates
 from tok.stages.clean.grouping.scratch import ScratchTable
 from tok.stages.clean.preparing import CleanJob, SigningJobs
@@ -151,7 +151,7 @@ class _Judge:
                 dropped.append(rows[rows["cause"] >= Cause.SKIPPED])
                 self._count(rows, facts["bytes"])
                 records += len(facts)
-            self._jobs.append(Verdict(causes.publish(), dropped.publish()))
+            self._jobs.append(Verdict(causes.finish(), dropped.finish()))
         self._extents += len(extents)
 
     def _judged(self, facts: Array, places: Int64s, first_record: int) -> Array:

@@ -20,11 +20,11 @@ from tok.corpus.records import Records
 from tok.corpus.sources.cleaned import CleanFile, CorpusManifest
 from tok.run.jobs import Runtime
 from tok.stages.clean.grouping.verdicts import Verdicts
-from tok.stages.clean.outputs import output_for
 from tok.stages.clean.preparing import Cleaning, SigningJobs
 from tok.stages.clean.signing import Signed
 from tok.stages.clean.subjects import quoted
 from tok.stages.clean.work_files import Cause, read_rows
+from tok.stages.clean.writing.files import output_for
 from tok.stages.driver.jobs import CorpusJob, JobList, JobRecord, Round
 from tok.storage.folders.files import File
 from tok.storage.folders.folder import Folder, staged

@@ -51,7 +51,7 @@ def _checksum(file: Source) -> str:
         return stream_checksum(stream, xxhash.xxh3_128)
 
 
-def tell_of(fates: dict[Source, Fate], reporter: Reporter) -> None:
+def report_fates(fates: dict[Source, Fate], reporter: Reporter) -> None:
     sentences = {
         Fate.STAYS_WHOLE: "Excluded and held out, so kept whole",
         Fate.ALL_GOES: "Excluded and in train, so removed whole",

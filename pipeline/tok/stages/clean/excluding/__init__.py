@@ -1,0 +1,1 @@
+"""--exclude: removing the documents that overlap other corpora, such as benchmarks."""

@@ -1,0 +1,1 @@
+"""The second round of jobs, which writes the records that are kept."""
