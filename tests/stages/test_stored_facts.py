@@ -7,6 +7,7 @@ import json
 import shutil
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pyarrow.parquet
 import pytest
@@ -34,6 +35,9 @@ def shards_with(*, mask, framed, may_cut, out="shards"):
         )
     manifest, _ = read_manifest(Path(out), ShardsManifest)
     manifest.framed, manifest.may_cut = framed, may_cut
+    manifest.vocabs = [
+        msgspec.structs.replace(manifest.vocabs[0], own_start=True)
+    ]  # for a frame of two tokens
     Path(out, "manifest.json").unlink()
     Path(out, "manifest.json").write_bytes(encode_manifest(manifest))
     shutil.rmtree(Path(out, ".tok"))  # with the seal, which would show the edit
@@ -78,7 +82,7 @@ def test_the_facts_are_written_only_where_an_older_format_would_misstate_them(ma
 
 def test_unframed_text_with_a_mask_is_framed_and_cut():
     documents = shards_with(mask=True, framed=False, may_cut=True)
-    told = run("pack", "shards", "--seq-len", ROW, "--bos", "<s>", "-o", "packed").stderr
+    told = run("pack", "shards", "--seq-len", ROW, "-o", "packed").stderr
     assert "Frame: <s> document </s>" in told
     assert packed_segments() == {n: as_segments(*one, True) for n, one in enumerate(documents)}
     assert tok.pack("shards", ROW, out="concat", strategy="concat").documents_cut
@@ -100,7 +104,7 @@ def test_framed_text_without_a_mask_stays_whole_and_gets_no_frame():
 def test_framed_text_that_may_be_cut_is_packed_beside_plain_text():
     framed = shards_with(mask=False, framed=True, may_cut=True)
     plain = shards_with(mask=False, framed=False, may_cut=True, out="plain")
-    tok.pack(["shards", "plain"], ROW, out="packed", bos="<s>")
+    tok.pack(["shards", "plain"], ROW, out="packed")
     expected = [*(as_segments(*one) for one in framed), *(as_segments(*one, True) for one in plain)]
     assert packed_segments() == dict(enumerate(expected))
 
@@ -109,8 +113,8 @@ def test_the_frame_counts_towards_a_document_that_may_not_be_cut():
     documents = shards_with(mask=False, framed=False, may_cut=False)
     longest = max(len(ids) for ids, _ in documents)
     with pytest.raises(tok.TokError, match=f"seq_len={longest + 2}"):
-        tok.pack("shards", longest + 1, out="packed", bos="<s>")
-    tok.pack("shards", ROW, out="packed", bos="<s>", overflow="truncate")
+        tok.pack("shards", longest + 1, out="packed")
+    tok.pack("shards", ROW, out="packed", overflow="truncate")
     assert packed_segments() == {
         n: as_segments(ids[: ROW - 2], mask[: ROW - 2], True) for n, (ids, mask) in enumerate(documents)
     }
@@ -127,7 +131,7 @@ def rows_of_documents(max_length):
 
 def labelled_in_frame(ids, mask):
     labels = [token if trained else -100 for token, trained in zip(ids, mask, strict=True)]
-    return {"input_ids": [*ids, EOS], "labels": [*labels, EOS]}
+    return {"input_ids": [BOS, *ids, EOS], "labels": [BOS, *labels, EOS]}
 
 
 def exported():
@@ -135,22 +139,21 @@ def exported():
     return pyarrow.parquet.read_table("table").to_pylist()
 
 
+@pytest.mark.filterwarnings("error:max_length cuts")
 def test_tasks_and_exports_frame_unframed_text_and_keep_its_mask():
     documents = shards_with(mask=True, framed=False, may_cut=True)
     assert rows_of_documents(512) == exported() == [labelled_in_frame(*one) for one in documents]
-    assert rows_of_documents(ROW) == [labelled_in_frame(i[: ROW - 1], m[: ROW - 1]) for i, m in documents]
-    assert not tok.Loader("shards", 2, task=tok.Documents(ROW)).left_out
+    assert rows_of_documents(ROW) == [labelled_in_frame(i[: ROW - 2], m[: ROW - 2]) for i, m in documents]
     with pytest.raises(tok.TokError, match="loss mask"):
-        tok.Dataset("shards", tok.SpanCorruption(16))
+        tok.Dataset("shards", tok.SpanCorruption(16, 16))
 
 
 def test_tasks_and_exports_add_no_frame_to_framed_text_without_a_mask():
     documents = shards_with(mask=False, framed=True, may_cut=False)
     assert rows_of_documents(512) == exported() == [{"input_ids": ids} for ids, _ in documents]
-    with pytest.warns(UserWarning):
-        left_out = tok.Loader("shards", 2, task=tok.Documents(ROW)).left_out
-    assert left_out == {"conversations_cut": sum(len(ids) > ROW for ids, _ in documents)}
+    with pytest.warns(UserWarning, match=f"cuts the end off {sum(len(ids) > ROW for ids, _ in documents)} "):
+        rows_of_documents(ROW)
     with pytest.raises(tok.TokError, match="frame"):
-        tok.Dataset("shards", tok.SpanCorruption(16))
+        tok.Dataset("shards", tok.SpanCorruption(16, 16))
     with pytest.raises(tok.TokError, match="frame"):
         tok.export("shards", to="megatron", out="tokens")

@@ -61,9 +61,6 @@ class FolderReader:
         """Return the arrays of one shard or packed file, by role."""
         raise NotImplementedError
 
-    def layout(self, index: int) -> dict[str, Stored]:
-        return self.arrays_of(index)
-
     def _find(self, index: int, noun: str) -> tuple[int, int]:
         """Return the shard or packed file that holds a document or a row, and its number there."""
         position = checked_index(index, len(self), noun)

@@ -72,10 +72,10 @@ def _arrays(
     packed: Packed, file: int, *roles: str, fetched: Mapping[File, Array] | None = None
 ) -> list[Array]:
     """Return a packed file's arrays of those roles. `fetched` has their bytes, if a supply holds them already."""
-    layout = packed.layout(file)
+    stored = packed.arrays_of(file)
     if fetched:
-        return [packed.array_in(layout[role], fetched[layout[role].file]) for role in roles]
-    return [packed.array(layout[role]) for role in roles]
+        return [packed.array_in(stored[role], fetched[stored[role].file]) for role in roles]
+    return [packed.array(stored[role]) for role in roles]
 
 
 class SourceFile(NamedTuple):

@@ -16,7 +16,6 @@ from tok.loader.order.lanes import Lane
 from tok.loader.order.shuffle import Order, RowOrder, groups_of
 from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.reader import ShardReader
-from tok.tokens.token_arrays import MASK
 from tok.vocab.vocabulary import Vocab
 
 START, PADDING, UNTRAINED = 1, 2, 8  # the bits of a mark
@@ -49,8 +48,7 @@ class Rows:
     facts: dict[str, Any]  # what the task's batches depend on; equal for all sources of a mixture
     frame: tuple[int | None, int | None] = None, None  # the start and end ids around each document
     has_mask = False  # whether a loss mask is stored with the tokens
-    framed = False  # whether a template has framed the stored documents already
-    may_cut = True  # whether a document may lose its end without a warning
+    framed = False  # whether stored documents came with their own frame, as conversations do
     own_keys: tuple[str, ...] = ()  # the keys that its batches have besides the task's
     filler: Mapping[str, int] = {}  # what a row that carries no loss holds, where that is not 0
     # For each array that a bucket narrows: the side whose width it takes, and how many more columns it has.
@@ -61,9 +59,7 @@ class Rows:
 
     def __init__(self, reader: Packed | ShardReader) -> None:
         self.reader, self.fingerprint = reader, reader.fingerprint
-        self.has_mask = MASK in reader.manifest.token_arrays
-        self.framed = self.has_mask
-        self.may_cut = not self.has_mask
+        self.has_mask, self.framed = reader.has_mask, reader.framed
 
     def vocabs(self) -> dict[str, Vocab]:
         """Return the vocabulary of each field."""

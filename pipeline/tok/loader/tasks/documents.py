@@ -18,6 +18,7 @@ from tok.loader.rows.rows import Compact, Gather, Rows
 from tok.loader.rows.sharded import NO_LABEL, DocumentRows
 from tok.loader.tasks.task import BatchSpec, Task
 from tok.tokens.shards.reader import ShardReader
+from tok.tokens.token_arrays import MASK
 
 
 @dataclass(frozen=True)
@@ -75,14 +76,14 @@ class _SingleRows(DocumentRows):
         self.sides = {"tokens": (0, 0)}
         ids = shards.framing_ids(self.fields[0])
         self.frame = ids.get("bos"), ids.get("eos")
+        self._frame_tokens = len(self.frame) - self.frame.count(None)
         self.facts["pad id"] = ids.get("pad", 0)
         self._with_labels = False
         if self.has_mask:
             self.own_keys = ("labels",)
-        if not self.may_cut:
-            cut = sum(
-                np.count_nonzero(lengths > task.max_length) for lengths in shards.lengths(self.fields[0])
-            )
+        if not shards.may_cut:
+            room = task.max_length - self._frame_tokens
+            cut = sum(np.count_nonzero(lengths > room) for lengths in shards.lengths(self.fields[0]))
             self.left_out = {"conversations_cut": int(cut)}
 
     def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
@@ -93,15 +94,18 @@ class _SingleRows(DocumentRows):
         return super().gatherer(sources, keys)
 
     def lengths(self, rows: Int64s) -> list[Int64s]:
-        frame_tokens = len(self.frame) - self.frame.count(None)
-        return [np.minimum(self.locate(self.by_shard(rows), 0).lengths + frame_tokens, self.widths[0])]
+        return [np.minimum(self.locate(self.by_shard(rows), 0).lengths + self._frame_tokens, self.widths[0])]
 
     def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
         groups = self.by_shard(rows)
         tokens, length = self.lines(self.locate(groups, 0), 0, widths[0], *self.frame)
         compact = {"tokens": tokens, "length": length, "row": rows, **self.columns(groups)}
-        if self._with_labels and self.has_mask:
+        if self._with_labels and self.has_mask and self.framed:
             compact["trained"] = self.trained(groups, 0, widths[0])
         elif self._with_labels:
             compact["trained"] = (np.arange(widths[0]) < length[:, None]).view(np.uint8)
+            if self.has_mask:  # it goes between the tokens of the frame, which stay trained on
+                firsts = np.arange(len(rows)) * widths[0] + int(self.frame[0] is not None)
+                counts = length.astype(np.int64) - self._frame_tokens
+                self.copy(compact["trained"], self.locate(groups, 0, MASK), counts, firsts)
         return compact

@@ -17,7 +17,6 @@ from tok.loader.rows.rows import Compact, Gather, Rows
 from tok.loader.rows.sharded import NO_LABEL, DocumentRows, Gaps
 from tok.loader.tasks.task import FORM, Arranged, BatchSpec, Task
 from tok.tokens.shards.reader import ShardReader
-from tok.tokens.token_arrays import MASK
 
 SIDES = ("chosen", "rejected")
 
@@ -49,7 +48,7 @@ class Preference(Task):
         require_choice("pad_to", self.pad_to, ("longest", "max"))
 
     def bind(self, data: ShardReader, seed: int) -> Rows:
-        if MASK not in data.manifest.token_arrays or tuple(data.fields) != SIDES:
+        if not (data.has_mask and data.framed) or tuple(data.fields) != SIDES:
             raise TokError(
                 f"tok.Preference needs preference pairs, and {data.path} holds none",
                 "Run `tok shard --chat` on records with the fields chosen and rejected.",

@@ -63,7 +63,9 @@ class Task:
     KEYS: ClassVar[tuple[str, ...]]  # the default ones
     OTHER_KEYS: ClassVar[tuple[str, ...]] = ()
     SPECIAL_KEYS: ClassVar[tuple[str, ...]] = ()  # those that are not arrays, or that change the layout
-    APPLIES_MASK: ClassVar[bool] = False  # whether it can take data that has a loss mask
+    APPLIES_MASK: ClassVar[bool] = (
+        False  # whether it can take a loss mask, and documents that have their frame
+    )
 
     def bind(self, data: Any, seed: int) -> Rows:
         """Return the rows that this task finds in an open folder."""
@@ -112,9 +114,11 @@ class Task:
             raise TokError(f"{name} reads a {self.KIND} folder, and {path} holds {kind}", advice)
         data = Packed(path, found=found) if kind == "packed" else ShardReader(path)
         data.check()
-        if data.manifest.token_arrays and not self.APPLIES_MASK:
+        is_plain = isinstance(data, Packed) or (data.may_cut and not data.framed)
+        if (data.has_mask or not is_plain) and not self.APPLIES_MASK:
+            harm = "lose their loss mask" if data.has_mask else "frame and cut them as plain text"
             raise TokError(
-                f"{path} holds conversations, and {name} would lose their loss mask",
+                f"{path} holds conversations, and {name} would {harm}",
                 "Use tok.Causal for packed rows, and tok.Documents or tok.Preference for shards.",
             )
         return data

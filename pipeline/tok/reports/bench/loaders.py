@@ -132,7 +132,7 @@ class _MappedRows:
     def __init__(self, folder: Place) -> None:
         packed = Packed(folder)
         self._starts = packed.starts.tolist()
-        self._tokens = functools.cache(lambda file: packed.array(packed.layout(file)["tokens"]))
+        self._tokens = functools.cache(lambda file: packed.array(packed.arrays_of(file)["tokens"]))
 
     def __len__(self) -> int:
         return int(self._starts[-1])

@@ -53,11 +53,6 @@ class ShardReader(FolderReader):
     def __reduce__(self) -> tuple[Any, ...]:
         return ShardReader, (self.path, self._field, self.fingerprint), {"fetching": self.fetching}
 
-    @property
-    def has_conversations(self) -> bool:
-        """They have a mask, and their template has framed them."""
-        return MASK in self.manifest.token_arrays
-
     def document(self, index: int, role: str = "tokens") -> Array:
         shard, local = self._find(index, "document")
         offsets = self.offsets(shard, self.field)
