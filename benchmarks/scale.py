@@ -40,12 +40,12 @@ MANY = 100_000
 PLAN = """
 import sys, time
 from tok.base.progress import Reporter
-from tok.corpus.reading.jobs import plan_jobs
+from tok.corpus.reading.jobs import divide_into_jobs
 from tok.corpus.options import CorpusOptions
 from tok.corpus.selection.splits import open_corpus
 started = time.perf_counter()
 corpus = open_corpus(sys.argv[1], CorpusOptions(), None, Reporter())
-assert len(corpus.sources) == 100_000 and [job.identity() for job in plan_jobs(corpus.sources, 256_000_000, corpus.reading)]
+assert len(corpus.sources) == 100_000 and [job.identity() for job in divide_into_jobs(corpus.sources, 256_000_000, corpus.reading)]
 print(time.perf_counter() - started)
 """
 OPEN = """

@@ -33,6 +33,8 @@ def match_column(wanted: str, names: Sequence[str]) -> int | None:
 
 
 class AmbiguousField(Exception):
+    """A name matches several fields equally well."""
+
     def __init__(self, wanted: str, names: list[str]) -> None:
         super().__init__(f"{wanted!r} could be any of {listed(names)}")
 

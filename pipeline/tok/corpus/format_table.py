@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 
 class Format(NamedTuple):
+    """Where a format's reader is, and what else the format is called."""
+
     module: str  # under tok.corpus.formats
     aliases: tuple[str, ...] = ()  # these and its name stand for it, as a suffix or in --format
 

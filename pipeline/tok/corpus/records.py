@@ -86,7 +86,10 @@ class Records(NamedTuple):
 
 
 def releasable(records: Records, data: memoryview) -> Records:
-    """Return records that can free a very long document's input before it is tokenized. `data` must be its only view."""
+    """Return records that can free a very long document's input before it is tokenized.
+
+    `data` must be the only view of that input.
+    """
     if len(data) < HUGE_BYTES:
         return records
     digest = functools.cache(records.digest)
@@ -169,7 +172,10 @@ def kind_of(value: object) -> str:
 
 
 def parse_each(indices: Int64s, values_of: Callable[[int], Iterable[Any]], reading: Reading) -> Parsed:
-    """Parse records one at a time, with a fault for each bad one. `values_of` gives the fields, then the kept columns."""
+    """Parse records one at a time, with a fault for each bad one.
+
+    `values_of` gives a record's fields, and then its kept columns.
+    """
     names = reading.names
     good, faults = [], []
     columns: list[list[Any]] = [[] for _ in (*names, *reading.keep)]

@@ -96,7 +96,10 @@ def _refuse_whole_json(source: Source, head: memoryview, reading: Reading) -> No
 
 
 def _is_one_array(head: memoryview, reading: Reading) -> bool:
-    """Tell whether an array on the only line holds the records. It is itself one if fields go by number, or are all read."""
+    """Tell whether an array on the only line holds the records.
+
+    With a field's number, or with whole records, that array is itself one record.
+    """
     if reading.whole_records or reading.names[0].partition(".")[0].isdecimal():
         return False
     return len(list(itertools.islice(FILLED_LINE.finditer(head), 2))) == 1

@@ -75,7 +75,8 @@ class _Walk:
         yield from self._members("", wrapper.casefold(), arrays)
         if [name.casefold() for name in arrays].count(wrapper.casefold()) != 1:
             raise TokError(
-                f"{self._shown}:{line + 1}: there is no single array named {wrapper!r}; its arrays are {listed(arrays)}",
+                f"{self._shown}:{line + 1}: there is no single array named {wrapper!r}; "
+                f"its arrays are {listed(arrays)}",
                 "Give --records one of those.",
             )
 

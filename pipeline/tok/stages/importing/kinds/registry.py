@@ -10,6 +10,8 @@ from tok.stages.importing.kinds.extents import Division, ImportRequest
 
 
 class FileKind(NamedTuple):
+    """How the files of one kind are recognised, and divided into extents."""
+
     suffixes: tuple[str, ...]  # in a folder, only files with one of these are read
     divide: Callable[[list[Source], ImportRequest, Reporter], Division]
 
