@@ -45,7 +45,8 @@ from tok.corpus.options import CorpusOptions
 from tok.corpus.selection.splits import open_corpus
 started = time.perf_counter()
 corpus = open_corpus(sys.argv[1], CorpusOptions(), None, Reporter())
-assert len(corpus.sources) == 100_000 and [job.identity() for job in divide_into_jobs(corpus.sources, 256_000_000, corpus.reading)]
+assert len(corpus.sources) == 100_000
+assert [job.identity() for job in divide_into_jobs(corpus.sources, 256_000_000, corpus.reading)]
 print(time.perf_counter() - started)
 """
 OPEN = """
