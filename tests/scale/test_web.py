@@ -137,7 +137,7 @@ def test_retry_after_is_heeded(web, method, pause, monkeypatch):
     async def sleep(seconds):
         pauses.append(seconds)
 
-    monkeypatch.setattr("tok.storage.remote.requests.sleep", sleep)
+    monkeypatch.setattr("tok.storage.remote.services.sleep", sleep)
     monkeypatch.setattr("time.sleep", pauses.append)
     web.files, web.first = {"/a.txt": b"one\n"}, [(method, 429, {"Retry-After": pause})]
     assert read(f"{web.url}/a.txt") == ["one"]

@@ -1,1 +1,1 @@
-"""What every layer needs: errors, the integer hash, arrays, sizes and progress."""
+"""What every layer needs: errors, options, the integer hash, arrays, sizes, threads and progress."""

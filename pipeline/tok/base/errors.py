@@ -1,4 +1,7 @@
-"""The errors that tok raises on purpose. Each says what is wrong, and what to do about it."""
+"""The errors that tok raises on purpose, and the checks of arguments that raise them.
+
+Each error says what is wrong and what to do about it. Both texts lose the secret of any URL in them.
+"""
 
 import importlib
 from typing import Any
@@ -10,6 +13,9 @@ class TokError(Exception):
     """A failure that the user can act on: `cause` says what is wrong and where, `advice` what to do.
 
     `args` keeps both as they were written, with flags, after a public function has turned those into keywords.
+
+        try: tok.open("shards")
+        except tok.TokError as error: print(error.cause, error.advice)
     """
 
     def __init__(self, cause: str, advice: str) -> None:
@@ -22,10 +28,15 @@ class TokError(Exception):
 
 
 class UsageError(TokError, ValueError):
-    """An argument that cannot be right, whatever the data."""
+    """An argument that cannot be right, whatever the data.
+
+    try: tok.pack("shards", 0)
+    except tok.UsageError as error: print(error.advice)
+    """
 
 
 def require(holds: object, cause: str, advice: str) -> None:
+    """Raise a UsageError unless the condition holds."""
     if not holds:
         raise UsageError(cause, advice)
 
@@ -45,6 +56,7 @@ def require_integer(name: str, value: object, least: int) -> None:
 
 
 def import_extra(module: str, extra: str, purpose: str) -> Any:
+    """Return a module that comes with one of tok's extras, or raise an error that says how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

@@ -1,4 +1,8 @@
-"""Every random choice, as a pure function of a key and a counter; and the digests of stored data."""
+"""Every random choice, and the checksums of stored data.
+
+A key and a counter go in, and a hash comes out. There is no generator with a state, so a choice is the same whichever
+worker makes it, and in whatever order.
+"""
 
 import functools
 from collections.abc import Callable
@@ -15,9 +19,9 @@ from tok.base.arrays import Bytes, Int64s
 
 @functools.lru_cache(256)
 def key_of(purpose: str, *numbers: int) -> int:
-    """A key of its own for each purpose and each tuple of seed, epoch and so on."""
+    """Return a key that differs for each purpose, and for each tuple of numbers such as a seed and an epoch."""
     key = 0
-    for number in (*purpose.encode(), 256, *numbers):
+    for number in (*purpose.encode(), 256, *numbers):  # no byte is 256, so it marks the end of the purpose
         key = _native.hash(key, int(number) % 2**64)
     return key
 
@@ -28,12 +32,13 @@ def hashes(key: int, counters: ArrayLike) -> NDArray[np.uint64]:
 
 
 def below(values: NDArray[np.uint64], probability: float) -> NDArray[np.bool_]:
-    """True for that share of hashes; whatever holds for one probability holds for every larger one."""
+    """Return True for that share of the hashes. One that is chosen at some probability is chosen at any larger one."""
+    # The top 53 bits are as many as a float has.
     return values >> np.uint64(11) < np.uint64(probability * 2**53)
 
 
 def permute(key: int, size: int, indices: ArrayLike | None = None) -> Int64s:
-    """Where a keyed permutation of range(size) sends `indices`, or all of it."""
+    """Return where the key's permutation of range(size) sends `indices`, or the whole permutation."""
     chosen = np.arange(size) if indices is None else np.ascontiguousarray(indices, np.int64)
     return _native.permute(key, size, chosen)
 
@@ -50,5 +55,5 @@ def stream_checksum(stream: BinaryIO, new_hasher: Callable[[], Any] = xxhash.xxh
 
 
 def digest(*values: Any) -> str:
-    """A checksum of anything that JSON can hold."""
+    """Return a checksum of any values that JSON can hold."""
     return checksum(msgspec.json.encode(values, order="deterministic"))

@@ -1,4 +1,8 @@
-"""How the library tells its caller what it is doing."""
+"""How the library tells its caller what it is doing, since it never prints.
+
+Notes, warnings and counts of bytes go into a `Reporter` from any thread. They come out as events, one at a time, to the
+caller's `progress` callback.
+"""
 
 import threading
 import warnings
@@ -29,6 +33,8 @@ Advance = Callable[[int], None]
 
 
 class Reporter:
+    """The sender of one run's events. It also keeps the warnings, for the run's report."""
+
     def __init__(self, callback: Callback | None = None) -> None:
         self._callback = callback or (lambda event: None)
         self._lock = threading.Lock()
@@ -40,7 +46,7 @@ class Reporter:
 
     @contextmanager
     def relaying_warnings(self) -> Iterator[None]:
-        """Python's warnings from inside become this reporter's, each once."""
+        """Catch Python's warnings within the block, and give each different one as this reporter's at its end."""
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             yield
@@ -57,7 +63,9 @@ class Reporter:
         self._callback(Event("commit", ""))
 
     def step(self, name: str, total: int | None) -> Advance:
-        name, done = public(name), 0
+        """Begin a step of `total` bytes, and return the function that is told of each count that is done."""
+        name = public(name)
+        done = 0
 
         def advance(count: int) -> None:
             nonlocal done

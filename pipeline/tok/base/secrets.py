@@ -10,7 +10,7 @@ WEB_SCHEMES = ("http", "https")
 AZURE_SCHEMES = ("abfs", "abfss", "az")  # in abfs://container@account, the name before the @ is no secret
 
 PLAIN_USER = r"[^/?#\s]*@"
-# Such as a key of AWS, which has slashes.
+# A password may hold slashes, as a key of AWS does. Digits alone after the colon are a port.
 USER_WITH_ODD_PASSWORD = r"[^/?#\s:@\[]*:(?!\d*(?:[/?#\s]|\Z))\S*?@"
 USER = re.compile(f"{PLAIN_USER}|{USER_WITH_ODD_PASSWORD}")
 WEB_QUERY = re.compile(r"[?#]")

@@ -1,4 +1,7 @@
-"""Sizes, times and counts, as people write them."""
+"""Sizes, times and counts, as people write them.
+
+`parse_size` reads what a user typed, and the other functions turn numbers into the words of a message.
+"""
 
 import re
 
@@ -8,10 +11,9 @@ UNITS = "kmgt"
 
 
 def parse_size(name: str, size: int | str) -> int:
-    """4096, "64MB" (powers of 1,000) or "1.5 GiB" (powers of 1,024)."""
-    match = re.fullmatch(
-        r"(\d+\.?\d*|\.\d+) ?(?:([kmgt])(i?))?b?", str(size).strip().lower().replace("_", "")
-    )
+    """Return the bytes in a size such as 4096, "64MB" (powers of 1,000) or "1.5 GiB" (powers of 1,024)."""
+    text = str(size).strip().lower().replace("_", "")
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(?:([kmgt])(i?))?b?", text)
     if match:
         number, unit, binary = match.groups()
         step = 1024 if binary else 1000
@@ -50,5 +52,6 @@ def counted(count: int, noun: str) -> str:
 
 
 def some_of(names: list[str], most: int = 5) -> str:
+    """Return the first few names as one text, with a count of the rest."""
     listed = ", ".join(names[:most])
     return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed

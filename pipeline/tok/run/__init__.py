@@ -1,1 +1,1 @@
-"""Jobs, and the threads, job arrays and Ray clusters that run them."""
+"""Jobs, and the threads, processes, job arrays and Ray clusters that run them."""

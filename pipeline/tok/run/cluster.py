@@ -1,4 +1,8 @@
-"""Jobs as Ray tasks."""
+"""Running jobs as Ray tasks: the jobs go in, and their results come out in order.
+
+Each job takes one core, and only a few for each core of the cluster are submitted at a time. Jobs write their output
+themselves, so every node is first shown to see the output folder.
+"""
 
 import atexit
 import logging
@@ -25,11 +29,12 @@ J = TypeVar("J")
 R = TypeVar("R")
 
 RETRIES = 8  # for a worker or node that dies; Ray never retries a task that raised
+TASKS_PER_CORE = 4  # submitted at a time
 
 
 @contextmanager
 def connected(address: str, cores: int | None) -> Iterator[Any]:
-    """Holds a connection for a whole stage. One that the caller made is used, and left open."""
+    """Hold a connection for a whole stage, and yield the `ray` module. One that the caller made is left open."""
     if address == "local":
         os.environ.setdefault("RAY_AUTH_TOKEN", os.urandom(32).hex())  # or it would go into a home folder
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
@@ -59,9 +64,11 @@ def connected(address: str, cores: int | None) -> Iterator[Any]:
 
 @contextmanager
 def no_cloud_look_up() -> Iterator[None]:
-    """For starting a head node. Even with usage statistics off, one asks the clouds' metadata addresses
-    where it is running, unless it finds a cluster's configuration in its home folder."""
-    saved = dict(os.environ)
+    """Keep a head node that starts within the block from asking the clouds' metadata addresses where it is running.
+
+    It does so even with usage statistics off, unless it finds a cluster's configuration in its home folder.
+    """
+    saved = {name: os.environ.get(name) for name in ("HOME", "PYTHONUSERBASE")}
     home = Path(tempfile.mkdtemp(prefix="tok-ray-"))
     atexit.register(shutil.rmtree, home, ignore_errors=True)  # the node reads it some time after starting
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
@@ -69,10 +76,11 @@ def no_cloud_look_up() -> Iterator[None]:
     try:
         yield
     finally:
-        for name in ("HOME", "PYTHONUSERBASE"):
-            del os.environ[name]
-            if name in saved:
-                os.environ[name] = saved[name]
+        for name, value in saved.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
 
 
 def run_on_ray(
@@ -84,6 +92,7 @@ def run_on_ray(
     advance: Advance,
     writes_to: Folder | None,
 ) -> Iterator[R]:
+    """Yield `work(settings, job, runtime)` for each job, in order."""
     with connected(address, cores) as ray:
         if writes_to is not None:
             _check_shared(ray, writes_to)
@@ -93,7 +102,9 @@ def run_on_ray(
         running: deque[Any] = deque()
         try:
             while waiting or running:
-                while waiting and len(running) < 4 * max(1, ray.cluster_resources().get("CPU", 1)):
+                while waiting and len(running) < TASKS_PER_CORE * max(
+                    1, ray.cluster_resources().get("CPU", 1)
+                ):
                     running.append(task.remote(work, shared, waiting.popleft()))
                 result, done = _get(ray, running.popleft())
                 advance(done)
@@ -104,6 +115,7 @@ def run_on_ray(
 
 
 def _run_job(work: Callable[[S, J, Runtime], R], settings: S, job: J) -> tuple[R, int]:
+    """Run a job on a node, and return its result and the bytes that it reported as done."""
     steps: list[int] = []
     with Workers(1) as workers:
         return work(settings, job, Runtime(workers, steps.append)), sum(steps)
@@ -121,7 +133,7 @@ def _get(ray: Any, reference: Any) -> Any:
 
 
 def _check_shared(ray: Any, folder: Folder) -> None:
-    """Every node that can take a job must see a file that this process has just written."""
+    """Raise unless every node that can take a job sees a file that this process has just written."""
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
     probe = f"probe-{uuid.uuid4().hex}"
@@ -129,17 +141,12 @@ def _check_shared(ray: Any, folder: Folder) -> None:
     try:
         nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
         look = ray.remote(num_cpus=0)(_sees)
-        answers = [
-            look.options(
-                scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
-            ).remote(folder, probe)
-            for node in nodes
-        ]
-        blind = [
-            node["NodeManagerAddress"]
-            for node, seen in zip(nodes, answers, strict=True)
-            if not _get(ray, seen)
-        ]
+        answers = []
+        for node in nodes:
+            on_that_node = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+            answer = look.options(scheduling_strategy=on_that_node).remote(folder, probe)
+            answers.append((node["NodeManagerAddress"], answer))
+        blind = [address for address, answer in answers if not _get(ray, answer)]
     finally:
         folder.delete_note(probe)
     if blind:

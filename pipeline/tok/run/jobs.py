@@ -7,5 +7,7 @@ from tok.run.workers import Workers
 
 
 class Runtime(msgspec.Struct, frozen=True):
+    """The threads to which a running job hands its blocks, and the way in which it reports progress."""
+
     workers: Workers
     advance: Advance  # takes the bytes that were done since the last call

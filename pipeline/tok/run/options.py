@@ -7,6 +7,8 @@ from tok.base.options import RUNNING, Option, ProgressOptions, at_least
 
 
 class WorkerOptions(ProgressOptions):
+    """The options of a command that runs on this machine's threads."""
+
     _: KW_ONLY
     workers: Annotated[
         int | None,
@@ -15,6 +17,8 @@ class WorkerOptions(ProgressOptions):
 
 
 class ClusterOptions(WorkerOptions):
+    """The options of a command whose jobs can also run on Ray."""
+
     _: KW_ONLY
     ray: Annotated[
         str | None,

@@ -23,12 +23,16 @@ START = "import sys; sys.path[:] = sys.argv[2:]; from tok.run.processes import s
 
 
 class ProcessDied(TokError):
+    """A process has ended before it gave its answer."""
+
     def __init__(self, cause: str, advice: str, status: int = 0) -> None:
         super().__init__(cause, advice)
         self.status = status  # negative for a signal
 
 
 class _Process:
+    """A child process that answers one call at a time."""
+
     def __init__(self, module: str) -> None:
         """Start it in a group of its own, since Ctrl-C is the parent's to handle."""
         self._child = subprocess.Popen(
@@ -41,6 +45,7 @@ class _Process:
         self.idle_since = time.monotonic()
 
     def call(self, request: object) -> tuple[Any, BaseException | None]:
+        """Send a function with its arguments, and return its result and its error."""
         requests, answers = self._child.stdin, self._child.stdout
         assert requests and answers
         try:
@@ -57,7 +62,7 @@ class _Process:
         return answer
 
     def end(self) -> int:
-        """Return its exit status."""
+        """Kill the process if it still runs, and return its exit status."""
         if self._child.returncode is None:
             self._child.kill()
             self._child.communicate()

@@ -1,4 +1,8 @@
-"""Running a stage's jobs: on this process's threads, as one part of a job array, or on Ray."""
+"""Running a stage's jobs: on this process's threads, as one part of a job array, or on Ray.
+
+A job function and its jobs go in, and the results come out in order. A job is given only a `Runtime`, so it does the
+same work wherever it runs.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +23,8 @@ R = TypeVar("R")
 
 
 class Part(msgspec.Struct, frozen=True):
+    """One of `count` processes that share a stage's jobs, as --part names it."""
+
     index: int
     count: int
 
@@ -32,6 +38,8 @@ class Part(msgspec.Struct, frozen=True):
 
 
 class Scheduler(msgspec.Struct, frozen=True):
+    """Where a run's jobs are to be run, as --workers, --part and --ray have said."""
+
     workers: int | None = None
     part: Part | None = None
     ray: str | None = None
@@ -42,7 +50,7 @@ class Scheduler(msgspec.Struct, frozen=True):
         return Scheduler(workers, None if part is None else Part.parse(part), ray)
 
     def session(self) -> AbstractContextManager[object]:
-        """Keeps a cluster's connection open across several runs."""
+        """Return a context that keeps a cluster's connection open across several rounds."""
         if self.ray is None:
             return nullcontext()
         from tok.run.cluster import connected
@@ -50,7 +58,7 @@ class Scheduler(msgspec.Struct, frozen=True):
         return connected(self.ray, self.workers)
 
     def share(self, jobs: Sequence[J]) -> Sequence[J]:
-        """The jobs that fall to this process."""
+        """Return the jobs that fall to this process."""
         return jobs[self.part.index :: self.part.count] if self.part else jobs
 
     def run(
@@ -63,7 +71,7 @@ class Scheduler(msgspec.Struct, frozen=True):
         at_once: int | None = None,
         writes_to: Folder | None = None,
     ) -> Iterator[R]:
-        """work(settings, job, runtime) for each job, in order. `at_once` limits a process's open jobs."""
+        """Yield `work(settings, job, runtime)` for each job, in order. `at_once` limits a process's open jobs."""
         if self.ray is not None:
             from tok.run.cluster import run_on_ray
 
@@ -72,8 +80,9 @@ class Scheduler(msgspec.Struct, frozen=True):
         # A job's own thread reads, decompresses and writes, and hands its blocks to the shared workers.
         with Workers(self.workers) as workers:
             runtime = Runtime(workers, advance)
-            with Workers(max(1, min(workers.count, len(jobs), at_once or len(jobs)))) as drivers:
+            open_jobs = min(workers.count, len(jobs), at_once or len(jobs))
+            with Workers(max(1, open_jobs)) as job_threads:
                 try:
-                    yield from drivers.map(lambda job: work(settings, job, runtime), jobs)
+                    yield from job_threads.map(lambda job: work(settings, job, runtime), jobs)
                 finally:
                     workers.stop()

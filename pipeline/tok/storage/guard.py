@@ -17,14 +17,13 @@ from tok.storage.places import Place, Url
 from tok.storage.store import PRIVATE
 
 Identity = tuple[int | str, ...]  # a device and an inode; or a store and the parts of a key
-USUAL_SCHEME = {"s3a": "s3", "gcs": "gs", "az": "abfs", "abfss": "abfs"}
 
 
 def identity_of(place: Place | str | int) -> Identity | None:
-    """Return the identity of a URL, a path or an open descriptor. None if there is no such file."""
+    """Return the identity of a URL, a path or an open descriptor, or None if there is no such file."""
     if isinstance(place, Url):
-        bucket, *key = filter(None, place.parts) if any(place.parts) else ("",)
-        return USUAL_SCHEME.get(place.scheme, place.scheme), bucket.partition("@")[0], *key
+        bucket, *key = [part for part in place.parts if part] or [""]
+        return place.usual_scheme, bucket.partition("@")[0], *key
     try:
         status = os.stat(place)
     except OSError:
@@ -33,23 +32,24 @@ def identity_of(place: Place | str | int) -> Identity | None:
 
 
 def identities_of(places: Iterable[Place | str]) -> dict[Identity, str]:
-    """Return those that exist, each with its name for messages."""
+    """Return the identities of the places that exist, each with its name for messages."""
     return {identity: str(place) for place in places if (identity := identity_of(place))}
 
 
 @dataclass(frozen=True)
 class Guard:
-    """What one run reads."""
+    """The inputs of one run, against which each of its outputs is checked."""
 
     files: Mapping[Identity, str] = field(default_factory=dict)
     folders: Mapping[Identity, str] = field(default_factory=dict)  # in which every file is read
-    patterns: Sequence[str] = ()  # likewise, of local files
+    patterns: Sequence[str] = ()  # by which local files were found
 
     def check_file(
         self, place: Place, is_from_tok: Callable[[], bool], *, is_named: bool, force: bool
     ) -> None:
         """Refuse to replace or delete a file that exists, unless the rules above allow it."""
-        if (identity := identity_of(place)) and identity in self.files:
+        identity = identity_of(place)
+        if identity is not None and identity in self.files:
             alias = "" if self.files[identity] == str(place) else f", as {self.files[identity]}"
             raise UsageError(
                 f"{place} would be replaced, and it is an input of this run{alias}",
@@ -95,7 +95,7 @@ class Guard:
 
 
 def _identities_above(place: Place) -> list[Identity]:
-    """Its own comes first."""
+    """Return the identity of a place, and then those of the folders above it."""
     if isinstance(place, Path):
         return list(identities_of((place, *place.parents)))
     identity = identity_of(place) or ()
@@ -103,6 +103,7 @@ def _identities_above(place: Place) -> list[Identity]:
 
 
 def _matches(pattern: str, real: Place) -> bool:
+    """Tell whether a pattern of local files would find a path, whose links have been resolved."""
     if isinstance(real, Url):
         return False
     parts = Path(pattern).parts

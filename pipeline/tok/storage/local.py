@@ -24,6 +24,8 @@ ABANDONED_SECONDS = 7 * 24 * 3600
 
 
 class LocalStore:
+    """The store of one folder on a disk. `Store` says what each method does."""
+
     read_bytes = 1 << 20
 
     def __init__(self, path: str) -> None:
@@ -169,7 +171,7 @@ class LocalDraft:
 
 
 def write_at(descriptor: int, data: Bytes, position: int) -> int:
-    """All of it. Returns where it ends."""
+    """Write all of the data at that position, and return the position at which it ends."""
     rest = memoryview(data)  # type: ignore[arg-type]
     while rest:
         written = os.pwrite(descriptor, rest, position)
@@ -182,10 +184,12 @@ def _host() -> str:
 
 
 def draft_name() -> str:
+    """Return a new name, from which `is_abandoned` can tell the machine and the process."""
     return f"draft-{_host()}-{os.getpid()}-{os.urandom(6).hex()}"
 
 
 def is_abandoned(draft: Path) -> bool:
+    """Tell whether a draft's process was on this machine and has gone, or the draft has not changed for a week."""
     *_, host, process, _ = draft.name.split("-")
     if host == _host():
         try:

@@ -1,7 +1,7 @@
 """Read-only memory maps that hold no file descriptor.
 
 Before Python 3.13 its own mmap keeps a descriptor open, and thousands of shards would run out of them.
-Maps run out too, so all who keep some at hand share one budget, which is the process's.
+A process can run out of maps too, so all caches of them share one budget.
 """
 
 import ctypes
@@ -17,12 +17,13 @@ import numpy as np
 from tok.base.arrays import Array
 
 MOST_MAPS = 1 << 15  # Linux allows a process 65,530, and its libraries and threads need some
+ADVICE_BYTES = 1 << 20  # Linux cuts a longer read-ahead short
 
 Mapped = TypeVar("Mapped")
 
 
 class MapCache(Generic[Mapped]):
-    """Whatever holds maps, kept at hand until the process has spent its budget; then every cache starts afresh.
+    """A cache of objects that hold maps. Every cache is emptied when the process has spent its budget of maps.
 
     It takes no lock, so a fork or a Ctrl-C can leave none held.
     """
@@ -33,6 +34,8 @@ class MapCache(Generic[Mapped]):
 
 
 class _Budget:
+    """The count of maps that were made since the caches were last emptied."""
+
     def __init__(self) -> None:
         self.caches: weakref.WeakValueDictionary[int, MapCache[Any]] = weakref.WeakValueDictionary()
         self._spent = 0
@@ -61,6 +64,8 @@ def _libc() -> Any:
 
 
 class _Mapping:
+    """One map, which numpy can view and which is unmapped when this object is dropped."""
+
     def __init__(self, descriptor: int, size: int) -> None:
         address = _libc().mmap(None, size, mmap.PROT_READ, mmap.MAP_SHARED, descriptor, 0)
         if address == -1:
@@ -70,7 +75,7 @@ class _Mapping:
 
 
 def map_file(path: str) -> Array:
-    """Its bytes. The map ends when the last view of it is dropped."""
+    """Return the file's bytes. The map ends when the last view of it is dropped."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         return map_descriptor(descriptor)
@@ -79,16 +84,15 @@ def map_file(path: str) -> Array:
 
 
 def map_descriptor(descriptor: int) -> Array:
-    """On Linux, a lock that the descriptor has lasts as long as the map."""
+    """Return an open file's bytes. On Linux, a lock that the descriptor has lasts as long as the map."""
     _BUDGET.spend()
     size = os.fstat(descriptor).st_size
     return np.asarray(_Mapping(descriptor, size)) if size else np.empty(0, np.uint8)
 
 
-def advise(view: Array, advice: int = mmap.MADV_WILLNEED) -> None:
-    """Tell the kernel how a contiguous part of a mapped array will be used."""
+def advise(view: Array) -> None:
+    """Tell the kernel that a contiguous part of a mapped array will be read soon."""
     address = view.__array_interface__["data"][0]
-    start, end = address & -mmap.PAGESIZE, address + view.nbytes
-    step = 1 << 20 if advice == mmap.MADV_WILLNEED else end - start  # Linux cuts a longer read-ahead short
-    for at in range(start, end, step or 1):
-        _libc().madvise(at, min(step, end - at), advice)
+    start, end = address - address % mmap.PAGESIZE, address + view.nbytes
+    for at in range(start, end, ADVICE_BYTES):
+        _libc().madvise(at, min(ADVICE_BYTES, end - at), mmap.MADV_WILLNEED)

@@ -1,15 +1,20 @@
-"""Where a file or a folder is: a path, or a URL that can be joined and shown as one."""
+"""Where a file or a folder is: what a user typed goes in, and a `Path` or a `Url` comes out.
+
+A `Url` is joined and shown as a `Path` is, so most code needs no case for either. It keeps its secret apart from its
+address, so that no message or manifest can show it.
+"""
 
 import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tok.base.secrets import WEB_SCHEMES, split_secret
+from tok.base.secrets import AZURE_SCHEMES, WEB_SCHEMES, split_secret
 
 Location = str | os.PathLike[str]  # as a user gives it
 
 SCHEME = re.compile(r"([a-z][a-z0-9]+)://?", re.IGNORECASE)  # `Path` leaves only one of the slashes
+USUAL_SCHEME = {"s3a": "s3", "gcs": "gs"} | dict.fromkeys(AZURE_SCHEMES, "abfs")
 
 
 class Secret:
@@ -34,7 +39,7 @@ class Secret:
 
 @dataclass(frozen=True, repr=False)
 class Url:
-    """Every way of turning it into text leaves its secret out, except `with_secret`."""
+    """The place of an object or a folder behind a URL. Only `with_secret` turns it into text with its secret."""
 
     scheme: str
     parts: tuple[str, ...]  # the bucket or host, and the names below it
@@ -54,6 +59,11 @@ class Url:
 
     def __truediv__(self, name: str) -> "Url":
         return replace(self, parts=(*self.parts, *filter(None, name.split("/"))))
+
+    @property
+    def usual_scheme(self) -> str:
+        """Return one scheme for all that name the same service, such as s3 for s3a."""
+        return USUAL_SCHEME.get(self.scheme, self.scheme)
 
     @property
     def is_web(self) -> bool:
@@ -78,13 +88,14 @@ Place = Path | Url
 
 
 def exact_url(location: Location) -> Url | None:
-    """Return it with every slash that it was given, as an object's key needs. None if it is local."""
+    """Return the URL with every slash that it was given, as an object's key needs, or None for a local path."""
     if isinstance(location, Url):
         return location
     text = os.fspath(location)
     match = SCHEME.match(text)
-    if not match or (scheme := match[1].lower()) == "file":
+    if not match or match[1].lower() == "file":
         return None
+    scheme = match[1].lower()
     user, address, query = split_secret(scheme, text[match.end() :])
     return Url(scheme, tuple(address.split("/")), Secret(user, query))
 
@@ -110,7 +121,7 @@ def as_place(location: Location) -> Place:
 
 
 def shown(location: Location) -> str:
-    """Return it as the user wrote it, but for any secret."""
+    """Return the location as the user wrote it, but without any secret."""
     return os.fspath(exact_url(location) or location)
 
 
@@ -119,7 +130,8 @@ def absolute_path(path: str | Path) -> str:
     above, dots, below = f"/{path}/".rpartition("/../")
     if not dots:
         return os.path.abspath(path)
-    return os.path.abspath(f"{os.path.realpath(f'{above}/..'[1:])}/{below}")
+    up_to_last_dots = f"{above}/..".removeprefix("/")  # without the slash that was added above
+    return os.path.abspath(f"{os.path.realpath(up_to_last_dots)}/{below}")
 
 
 def absolute(location: Location) -> Place:
@@ -128,7 +140,7 @@ def absolute(location: Location) -> Place:
 
 
 def seen_from(base: Place, location: Location) -> Place:
-    """As a file in `base` means it."""
+    """Return the place that a location names when it is written in a file of the folder `base`."""
     place = as_place(location)
     if isinstance(place, Url) or place.is_absolute():
         return place
@@ -138,11 +150,12 @@ def seen_from(base: Place, location: Location) -> Place:
 
 
 def sibling(folder: Place, split: str) -> Place:
-    """Where that split of a folder is."""
+    """Return the place of a folder's split, such as shards-validation beside shards."""
     return folder.with_name(f"{folder.name}-{split}")
 
 
 def are_in_one_store(first: Place, second: Place) -> bool:
+    """Tell whether both are local, or both are in one bucket."""
     if isinstance(first, Url) and isinstance(second, Url):
         return (first.scheme, first.parts[0]) == (second.scheme, second.parts[0])
     return isinstance(first, Path) and isinstance(second, Path)

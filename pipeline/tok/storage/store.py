@@ -13,9 +13,8 @@ from tok.base.arrays import Array, Bytes
 from tok.base.errors import TokError
 
 MANIFEST = "manifest.json"
-HIDDEN_MANIFEST = (
-    ".tok-manifest.json"  # in a folder that other tools read, which would take the other for data
-)
+# For a folder that other tools read, which would take manifest.json for data.
+HIDDEN_MANIFEST = ".tok-manifest.json"
 MANIFESTS = (MANIFEST, HIDDEN_MANIFEST)
 MARKER = ".tok-folder"  # says that tok may write here
 PRIVATE = ".tok"  # holds notes and drafts, which no manifest names
@@ -31,6 +30,8 @@ class Overtaken(Exception):
 
 
 class Entry(NamedTuple):
+    """What a store tells of a file without reading it."""
+
     size: int
     version: int  # differs for each copy of a file
 
@@ -45,14 +46,16 @@ class Draft(Protocol):
     def __exit__(self, *error: object) -> None: ...
 
     def write(self, data: Bytes, at: int | None = None) -> None:
-        """At the end, unless `at` is given."""
+        """Write the data at the end, or at the offset `at`."""
 
     def publish(self, name: str) -> None:
         """Put the finished file under that name."""
 
 
 class Store(Protocol):
-    read_bytes: int  # a size of range that it reads well
+    """The files of one folder, on a disk or in an object store."""
+
+    read_bytes: int  # the size of range that it reads best
 
     def create(self) -> None:
         """Make the place itself, if the store needs that."""
@@ -62,30 +65,30 @@ class Store(Protocol):
     def put(self, name: str, data: bytes) -> None: ...
 
     def flush(self) -> None:
-        """What was put before this call outlasts a crash."""
+        """Make what was put before this call outlast a crash."""
 
     def committing(self) -> AbstractContextManager[None]:
-        """Keeps other runs from committing meanwhile, as far as the store can."""
+        """Return a context that keeps other runs from committing, as far as the store can."""
 
     def replace_manifest(self, name: str, data: bytes) -> None:
-        """The commit: it outlasts a crash, and so does everything that was put before it. May raise Overtaken."""
+        """Commit, or raise Overtaken. The manifest outlasts a crash, and so does everything that was put before it."""
 
     def read(self, name: str, start: int = 0, stop: int | None = None) -> bytes:
-        """Raises FileNotFoundError."""
+        """Return the file's bytes in that range, or raise FileNotFoundError."""
 
     def map(self, name: str) -> Array:
-        """The whole file as read-only bytes, which a disk gives only as they are used."""
+        """Return the whole file as read-only bytes, which a disk reads only as they are used."""
 
     def entries(self, names: Iterable[str]) -> Iterator[Entry | None]:
-        """None for a name that is not there."""
+        """Yield each file's entry, or None for a name that is not there."""
 
     def list(self, inside: str = "") -> list[str]:
-        """The names at the top, or just inside that subfolder; none if there is no such place."""
+        """Return the names at the top, or just inside that subfolder. A place that is missing has none."""
 
     def exists(self) -> bool: ...
 
     def delete(self, names: Iterable[str]) -> None:
-        """One that is not there is no error."""
+        """Delete those files. One that is not there is no error."""
 
     def move(self, targets: Mapping[str, str]) -> None:
         """Give each of those files its new name. One that is not there is no error."""

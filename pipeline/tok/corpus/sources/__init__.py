@@ -1,1 +1,1 @@
-"""Where input comes from: files, pipes and URLs."""
+"""Where input comes from: files, pipes, archives, URLs and tables in memory."""

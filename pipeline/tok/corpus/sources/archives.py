@@ -1,6 +1,6 @@
 """The members of tar and zip files, as sources. Nothing is unpacked to disk.
 
-A compressed tar file can be read only from its start. Its members are planned in stored order, and each open
+A compressed tar file can be read only from its start. Its members are listed in stored order, and each open
 stream of it is kept where it stopped, so that the next member goes on from there.
 """
 
@@ -25,18 +25,17 @@ from tok.corpus.sources.source import Access, Source
 
 KEPT_OPEN = 2 * (os.cpu_count() or 1) + 8  # archives; more than can be in use at once
 SKIP_BYTES = 1 << 20
+ZIP_ENCRYPTED = 1  # a bit of a member's flags
 
 _cursors_lock = threading.Lock()
 
 
 def find_members(archive: Source, left_out: list[str]) -> list[Source]:
+    """Return the archive's members that are data, and add the names of the others to `left_out`."""
     archive = archive.called(archive.shown)
     with archive.naming_errors():
-        found = (
-            _zip_members(archive)
-            if archive.shown.lower().endswith(".zip")
-            else _tar_members(archive, left_out)
-        )
+        is_zip = archive.shown.lower().endswith(".zip")
+        found = _zip_members(archive) if is_zip else _tar_members(archive, left_out)
         members = {member.member: member for member in found}  # of two with one name, the later one counts
     wanted = data_among(list(members), lambda name: members[name].read_at(0, members[name].size or 0))
     left_out += [member.shown for name, member in members.items() if name not in wanted]
@@ -51,11 +50,14 @@ def _member(archive: Source, access: Access, name: str, size: int, entry: int) -
 
 
 def _plain(name: str) -> str:
+    """Return a member's name without any `.`, `..` or spare slash."""
     return posixpath.normpath("/" + name).lstrip("/")
 
 
 @dataclass(frozen=True, eq=False)
 class _ZipAccess:
+    """The way to the members of one zip file. A member's `entry` is its index in the directory."""
+
     archive: Source
     has_ranges = False
 
@@ -71,7 +73,7 @@ class _ZipAccess:
 
 @functools.lru_cache(KEPT_OPEN)
 def _zip_file(archive: Source) -> zipfile.ZipFile:
-    """Shared, since opening it reads its whole directory."""
+    """Return the open zip file. All its members share it, since opening it reads its whole directory."""
     with ExitStack() as stack:
         file = zipfile.ZipFile(stack.enter_context(archive.open_raw()))
         weakref.finalize(file, stack.pop_all().close)
@@ -81,7 +83,7 @@ def _zip_file(archive: Source) -> zipfile.ZipFile:
 def _zip_members(archive: Source) -> list[Source]:
     access, members = _ZipAccess(archive), []
     for index, info in enumerate(_zip_file(archive).infolist()):
-        if info.flag_bits & 1:
+        if info.flag_bits & ZIP_ENCRYPTED:
             raise TokError(f"{archive.shown} is encrypted", "Unpack it with its password first.")
         if not info.is_dir():
             members.append(_member(archive, access, info.filename.replace("\\", "/"), info.file_size, index))
@@ -118,6 +120,8 @@ class _Cursor:
 
 @dataclass(eq=False)
 class _TarAccess:
+    """The way to the members of one tar file. A member's `entry` is the offset of its bytes."""
+
     archive: Source
     has_ranges: bool
     end: int = 0  # of the last member's bytes
@@ -132,7 +136,8 @@ class _TarAccess:
         idle = _idle_cursors(self.archive)
         with _cursors_lock:
             behind = [cursor for cursor in idle if cursor.position <= offset]
-            if nearest := max(behind, key=_Cursor.tell, default=None):
+            nearest = max(behind, key=_Cursor.tell, default=None)
+            if nearest:
                 idle.remove(nearest)
         cursor = nearest or _Cursor(self.archive)
         cursor.seek(offset)
@@ -148,10 +153,12 @@ class _TarAccess:
 
 @functools.lru_cache(KEPT_OPEN)
 def _idle_cursors(archive: Source) -> list[_Cursor]:
+    """Return the archive's one list of open streams that no thread is using."""
     return []
 
 
 def _tar_members(archive: Source, left_out: list[str]) -> Iterator[Source]:
+    """Yield the files in stored order. A hard link has the bytes of the file that it names."""
     with closing(_Cursor(archive)) as cursor:
         access = _TarAccess(archive, has_ranges=cursor.is_plain)
         files: dict[str, tarfile.TarInfo] = {}

@@ -1,4 +1,7 @@
-"""Noticing that an input has changed since it was planned for."""
+"""Noticing that an input has changed since it was found.
+
+A source has a hint, made of its size and its times or version. Comparing that with a new one reads none of its bytes.
+"""
 
 from collections.abc import Iterable
 

@@ -16,13 +16,15 @@ BEGUN_NOTE = "cleaning.json"
 
 
 class CleanFile(msgspec.Struct, frozen=True, array_like=True):
+    """One file of a cleaned corpus, with its split and its count of documents."""
+
     split: str
     documents: Count
     file: File
 
 
 class Example(msgspec.Struct, frozen=True):
-    """A group of duplicates, or an excluded item."""
+    """A group of duplicates or an excluded item, as a report shows it."""
 
     documents: Count  # in the group, or that matched the item
     file: str  # of the document that was kept, or of the item
@@ -31,13 +33,15 @@ class Example(msgspec.Struct, frozen=True):
 
 
 class Removals(msgspec.Struct, frozen=True):
-    """The documents and the bytes of their text, by cause."""
+    """The counts of removed documents, and of the bytes of their text, by cause."""
 
     documents: dict[str, Count]
     bytes: dict[str, Count]
 
 
 class CorpusManifest(Manifest):
+    """The manifest of a cleaned corpus: its files, what it was made from, and what was removed."""
+
     KIND = "corpus"
     NAME = HIDDEN_MANIFEST
     recipe: dict[str, Any]
@@ -56,11 +60,11 @@ class CorpusManifest(Manifest):
         return (entry.file for entry in self.files)
 
     def list_siblings(self, fingerprints: dict[str, str]) -> None:
-        """All its splits are in the one folder."""
+        """Do nothing, since all its splits are in the one folder."""
 
 
 def cleaned_files(location: Location) -> list[str]:
-    """The names of the data in a folder of tok's, in order; none unless `tok clean` wrote it."""
+    """Return the names of the data files in a folder of tok's, in order. It has none unless `tok clean` wrote it."""
     folder = as_place(location)
     found = peek(folder)
     if found is None and read_note(folder, BEGUN_NOTE, bool):

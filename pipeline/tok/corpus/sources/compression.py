@@ -1,7 +1,7 @@
-"""Undoing gzip, zstd, bz2 and xz, each told by its first bytes.
+"""Undoing gzip, zstd, bz2 and xz: stored bytes go in, and a stream of plain ones comes out.
 
-A file may be several streams end to end. The standard library's readers take a damaged later stream, or xz's
-padding, for the end of the file, so the streams are chained here.
+The codec is told by the first bytes. A file may be several streams end to end. The standard library's readers of bz2
+and xz take a damaged later stream, or xz's padding, for the end of the file, so the streams are chained here.
 """
 
 import functools
@@ -28,12 +28,13 @@ def codec_of(head: bytes) -> str | None:
 
 
 def peeked(stream: Any) -> tuple[bytes, BinaryIO]:
-    """The first bytes, and a stream that still starts with them. A pipe is not waited on past a line's end."""
+    """Return the first bytes, and a stream that still starts with them. A pipe is not waited on past a line's end."""
 
     def is_enough(head: bytes) -> bool:
         return len(head) >= MAGIC_BYTES or b"\n" in head
 
-    if hasattr(stream, "peek") and is_enough(head := stream.peek(MAGIC_BYTES)[:MAGIC_BYTES]):
+    head = stream.peek(MAGIC_BYTES)[:MAGIC_BYTES] if hasattr(stream, "peek") else b""
+    if is_enough(head):
         return head, stream
     head = b""
     while not is_enough(head) and (more := _read_some(stream, INPUT_BYTES)):
@@ -46,10 +47,14 @@ def decompressed(stream: BinaryIO, codec: str) -> BinaryIO:
         from xopen import xopen
 
         return xopen(stream, "rb", threads=0, format="gz")
+    # The library's ZstdFile is as safe, and by itself as fast (1,070 against 1,100 MB/s). But it feeds the decompressor
+    # 8 kB at a time, and so gives up the GIL far more often: beside a thread that parses JSON, it ran at 18 MB/s and
+    # this at 36.
     return cast(BinaryIO, _Streams(stream, _decompressor(codec), may_be_padded=codec != "zstd"))
 
 
 def _decompressor(codec: str) -> Callable[[], Any]:
+    """Return a function that makes a decompressor for one stream."""
     if codec == "bz2":
         import bz2
 
@@ -69,6 +74,7 @@ def _decompressor(codec: str) -> Callable[[], Any]:
 
 
 def _read_some(stream: Any, count: int) -> bytes:
+    """Return up to `count` bytes, without waiting for more than a pipe has now."""
     data: bytes = stream.read1(count) if hasattr(stream, "read1") else stream.read(count)
     return data
 
@@ -81,14 +87,16 @@ class UncopiedStream(io.BufferedIOBase):
 
     def read(self, size: int | None = -1) -> bytes:
         left = sys.maxsize if size is None or size < 0 else size
-        pieces = []
-        while left and (piece := self.read1(min(left, 1 << 24))):
-            pieces.append(piece)
-            left -= len(piece)
-        return b"".join(pieces)
+        parts = []
+        while left and (part := self.read1(min(left, 1 << 24))):
+            parts.append(part)
+            left -= len(part)
+        return b"".join(parts)
 
 
 class _Rejoined(UncopiedStream):
+    """A stream whose first bytes were read already, with those put back in front."""
+
     def __init__(self, head: bytes, rest: Any) -> None:
         self._head, self._rest = io.BytesIO(head), rest
 
@@ -97,6 +105,8 @@ class _Rejoined(UncopiedStream):
 
 
 class _Streams(UncopiedStream):
+    """The plain bytes of compressed streams that lie end to end. One that is cut short or damaged is an error."""
+
     def __init__(self, stored: BinaryIO, new_decompressor: Callable[[], Any], may_be_padded: bool) -> None:
         self._stored, self._new_decompressor, self._may_be_padded = stored, new_decompressor, may_be_padded
         self._decompressor = new_decompressor()
@@ -105,16 +115,20 @@ class _Streams(UncopiedStream):
         while True:
             stored = b""
             if self._decompressor.eof:
-                if not (stored := self._next_stream()):
+                stored = self._next_stream()
+                if not stored:
                     return b""
                 self._decompressor = self._new_decompressor()
-            elif self._decompressor.needs_input and not (stored := _read_some(self._stored, INPUT_BYTES)):
-                raise EOFError("it ends in the middle of a compressed stream")
+            elif self._decompressor.needs_input:
+                stored = _read_some(self._stored, INPUT_BYTES)
+                if not stored:
+                    raise EOFError("it ends in the middle of a compressed stream")
             data: bytes = self._decompressor.decompress(stored, size)
             if data or not size:
                 return data
 
     def _next_stream(self) -> bytes:
+        """Return the first bytes of the next stream, past any padding, or none at the end of the file."""
         stored: bytes = self._decompressor.unused_data or _read_some(self._stored, INPUT_BYTES)
         while self._may_be_padded and stored.startswith(b"\0"):
             stored = stored.lstrip(b"\0") or _read_some(self._stored, INPUT_BYTES)

@@ -1,4 +1,8 @@
-"""From files, folders, globs, URLs and tables to sources. An archive is a folder too."""
+"""Finding a corpus's sources: files, folders, patterns, URLs and tables go in, and a list of sources comes out.
+
+A folder is walked in sorted order, and an archive counts as a folder. What is not data is left out, and is noted in
+the `Search`.
+"""
 
 import collections
 import contextlib
@@ -41,7 +45,7 @@ class Search:
 
 
 def as_paths(corpus: Any) -> Paths | None:
-    """None for a table, or an iterable of texts."""
+    """Return the corpus as paths, URLs or open files, or None if it is a table or an iterable of texts."""
     if isinstance(corpus, Paths):
         return corpus
     if corpus is None:
@@ -54,7 +58,7 @@ def as_paths(corpus: Any) -> Paths | None:
 
 
 def find_sources(corpus: Any, search: Search) -> list[Source]:
-    """In input order."""
+    """Return the sources in the order of the inputs, and note in `search` where they were looked for."""
     paths = as_paths(corpus)
     if paths is not None:
         files = (file for path in paths for file in _expand(path, search))
@@ -94,7 +98,8 @@ def _expand(argument: Any, search: Search) -> Iterator[Source]:
     elif hasattr(argument, "read"):
         yield _piped(getattr(argument, "buffer", argument))
     elif url := exact_url(argument):
-        from tok.corpus.sources.remote import find_objects, forget_listings
+        from tok.corpus.sources.remote import find_objects
+        from tok.storage.remote.requests import forget_listings
 
         if all(url.scheme != earlier.scheme for earlier in search.urls):
             forget_listings(url)
@@ -105,7 +110,7 @@ def _expand(argument: Any, search: Search) -> Iterator[Source]:
 
 
 def _piped(stream: Any) -> Source:
-    """A stream may be an open file, which no output may then replace."""
+    """Return the source of a stream. If that is an open file it has an identity, so that no output may replace it."""
     identity = None
     with contextlib.suppress(AttributeError, OSError, ValueError):
         identity = identity_of(stream.fileno())
@@ -125,7 +130,8 @@ def _expand_path(path: str, search: Search) -> Iterator[Source]:
         cleaned = functools.cache(cleaned_files)
         for match in matches:
             if os.path.isdir(match):
-                yield from () if "**" in path else _walk(match, search, ())
+                if "**" not in path:  # which matches the files below it too
+                    yield from _walk(match, search, ())
             elif _is_data(*os.path.split(match), cleaned):
                 yield local_source(absolute_path(match), match)
             else:
@@ -137,9 +143,10 @@ def _is_data(folder: str, name: str, cleaned: Callable[[str], list[str]]) -> boo
 
 
 def _walk(folder: str, search: Search, above: tuple[str, ...]) -> Iterator[Source]:
+    """Yield the data files below a folder. `above` has the real paths on the way to it, so that no link loops."""
     real = os.path.realpath(folder)
     saved = cleaned_files(folder) if is_tok_folder(folder) else None
-    if saved == [] or real in above:
+    if saved == [] or real in above:  # a folder of tok's that is no corpus, or a loop
         search.left_out.append(folder)
         return
     search.folders.append(folder)
@@ -172,9 +179,9 @@ def named(groups: list[list[Source]]) -> list[list[Source]]:
     def name(source: Source) -> str:
         if source.size is not None:
             return place(source)[common:]
-        return source.name or (
-            PIPE_NAME if source.path.startswith("/dev/") else os.path.basename(source.path)
-        )
+        if source.name:
+            return source.name
+        return PIPE_NAME if source.path.startswith("/dev/") else os.path.basename(source.path)
 
     groups = [[source.called(name(source)) for source in group] for group in groups]
     names = [source.name for group in groups for source in group]
@@ -186,7 +193,8 @@ def _numbered_apart(groups: list[list[Source]]) -> list[list[Source]]:
     numbers: dict[str, dict[Hashable, int]] = collections.defaultdict(dict)
 
     def numbered(source: Source) -> Source:
-        namesakes, file = numbers[source.name], (source.path, source.url, id(source.stream))
+        namesakes = numbers[source.name]
+        file = source.path, source.url, id(source.stream)
         number = namesakes.setdefault(file, len(namesakes) + 1)
         if number == 1:
             return source

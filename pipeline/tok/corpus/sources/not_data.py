@@ -1,4 +1,8 @@
-"""What a folder holds beside its data, on a disk, behind a URL or in an archive."""
+"""What a folder holds beside its data, on a disk, behind a URL or in an archive.
+
+The names of files go in, and those of the data come out. Hidden files, licences and other tools' bookkeeping are known
+by their names, and a folder that `datasets` saved lists its own data.
+"""
 
 import posixpath
 import re
@@ -32,7 +36,7 @@ class _DatasetState(msgspec.Struct):
 
 
 def saved_dataset_files(state: bytes) -> list[str] | None:
-    """A folder from `datasets`' save_to_disk lists its files; the other Arrow files there are caches."""
+    """Return the files that a state from `datasets`' save_to_disk lists, or None. Its other Arrow files are caches."""
     try:
         return [entry.filename for entry in msgspec.json.decode(state, type=_DatasetState).files]
     except msgspec.DecodeError:
@@ -40,7 +44,7 @@ def saved_dataset_files(state: bytes) -> list[str] | None:
 
 
 def data_among(names: Sequence[str], read: Callable[[str], bytes]) -> set[str]:
-    """Of all the files below a folder, by their paths from it."""
+    """Return the names that are data, given all the files below a folder by their paths from it."""
     present = set(names)
     closed = []  # folders in which only the files in `listed` are data
     listed: set[str] = set()
@@ -49,13 +53,11 @@ def data_among(names: Sequence[str], read: Callable[[str], bytes]) -> set[str]:
         folder = posixpath.join(folder, "")
         if base == MARKER:
             closed.append(folder)
-        elif (
-            base == SAVED_STATE
-            and folder + SAVED_INFO in present
-            and (files := saved_dataset_files(read(name)))
-        ):
-            closed.append(folder)
-            listed.update(folder + file for file in files)
+        elif base == SAVED_STATE and folder + SAVED_INFO in present:
+            files = saved_dataset_files(read(name))
+            if files:
+                closed.append(folder)
+                listed.update(folder + file for file in files)
     prefixes = tuple(closed)
     candidates = [name for name in names if name in listed or not name.startswith(prefixes)]
     return {name for name in candidates if not any(map(NOT_DATA.fullmatch, name.split("/")))}

@@ -1,4 +1,7 @@
-"""Crawls and web pages, which look like lines of text and are not."""
+"""Refusing crawls and web pages, which look like lines of text and are not.
+
+One is known by its suffix or its first bytes. It is read only if the user has said how, with --format or --docs.
+"""
 
 import re
 

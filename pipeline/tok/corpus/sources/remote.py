@@ -1,4 +1,7 @@
-"""Objects behind URLs, through fsspec. Every byte comes from one length-checked, retried range read."""
+"""Objects behind URLs, as sources: the URL of an object, a folder or a pattern goes in, and its data files come out.
+
+Every byte of data comes from a range read whose length is checked, and which is tried again if it fails.
+"""
 
 import posixpath
 import re
@@ -12,12 +15,12 @@ from tok.corpus.sources.not_data import data_among
 from tok.corpus.sources.ranges import LARGE_BYTES, open_by_ranges
 from tok.corpus.sources.source import Source
 from tok.storage.places import Url, exact_url
-from tok.storage.remote.requests import NoSuchObject, ask, file_system, info_of, read_range
-from tok.storage.remote.services import Info, service_of, version_of
+from tok.storage.remote.requests import NoSuchObject, ask, forget_listings, info_of, read_range
+from tok.storage.remote.service import Info, version_of
+from tok.storage.remote.services import service_of
 from tok.storage.remote.together import together
 from tok.storage.store import MARKER
 
-REQUESTS_AT_ONCE = 16
 PIPE_IT = "Pipe it in instead: curl -fL URL | tok ... -"
 WILDCARD = re.compile(r"[*?\[]")
 OPENS_PAGE = re.compile(
@@ -34,7 +37,7 @@ class Listing:
 
     @property
     def folder(self) -> Url:
-        """The folder that all its objects lie below."""
+        """Return the folder that all its objects lie below."""
         parts = self.url.parts
         if self.is_pattern:
             wild = (index for index, part in enumerate(parts) if index and WILDCARD.search(part))
@@ -46,7 +49,7 @@ class Listing:
     def objects(self) -> dict[Url, Info]:
         def request(system: Any, sent: str) -> dict[Url, Info]:
             found = (system.glob if self.is_pattern else system.find)(sent, detail=True)
-            listed_folder = service_of(self.url.scheme).listed_as(system, self.folder)
+            listed_folder = service_of(self.url).listed_as(system, self.folder)
             return {
                 self._url_of(path, listed_folder): info
                 for path, info in found.items()
@@ -56,7 +59,7 @@ class Listing:
         return ask(self.url, request)
 
     def _url_of(self, path: str, listed_folder: str) -> Url:
-        """A store lists its own spelling of a path, which may lack the account, or the kind of repository."""
+        """Return the URL of a listed path. A store's own spelling may lack the account, or the kind of repository."""
         if self.url.is_web and (link := exact_url(path)):
             return link
         path, above = path.lstrip("/"), posixpath.join(listed_folder, "")
@@ -70,6 +73,8 @@ class Listing:
 
 @dataclass(frozen=True)
 class RemoteAccess:
+    """The way to the bytes of an object behind a URL."""
+
     listing: Listing | None = None  # that found the object, and can tell whether it has changed
     has_ranges = True
 
@@ -77,21 +82,13 @@ class RemoteAccess:
         return open_by_ranges(source, LARGE_BYTES // 2)
 
     def read_at(self, source: Source, offset: int, count: int) -> bytes:
-        def request(system: Any, url: str) -> bytes:
-            data = read_range(system, url, offset, offset + count)
-            if len(data) > count:
-                raise TokError(f"{source.shown}: the server does not serve byte ranges", PIPE_IT)
-            if len(data) < count:
-                raise ConnectionError(f"{len(data):,} of {count:,} bytes arrived")
-            return data
-
         assert source.url is not None
-        return ask(source.url, request) if count > 0 else b""
-
-
-def forget_listings(url: Url) -> None:
-    """The hub's back end keeps listings, whatever it is told."""
-    file_system(url).invalidate_cache()
+        if count <= 0:
+            return b""
+        data = read_range(source.url, offset, offset + count, accepts=lambda length: length >= count)
+        if len(data) > count:
+            raise TokError(f"{source.shown}: the server does not serve byte ranges", PIPE_IT)
+        return data
 
 
 def current_hints(sources: list[Source]) -> list[str | None]:
@@ -104,11 +101,12 @@ def current_hints(sources: list[Source]) -> list[str | None]:
     for listing in dict.fromkeys(filter(None, listings)):
         infos |= listing.objects()
     unlisted = [url for url, listing in zip(urls, listings, strict=True) if listing is None]
-    infos.update(zip(unlisted, together(info_of, unlisted, REQUESTS_AT_ONCE), strict=True))
+    infos.update(zip(unlisted, together(info_of, unlisted), strict=True))
     return [_hint(infos[url]) if url in infos else None for url in urls]
 
 
 def find_objects(url: Url, left_out: list[str]) -> Iterator[Source]:
+    """Yield the data files that a URL names, in order, and add its other files to `left_out`."""
     info = _info_unless_pattern(url)
     if info is not None and info["type"] != "directory":
         yield _source(url, info, RemoteAccess())
@@ -130,7 +128,7 @@ def find_objects(url: Url, left_out: list[str]) -> Iterator[Source]:
 
 
 def _info_unless_pattern(url: Url) -> Info | None:
-    """As on a disk, a name with brackets is a pattern only if nothing has that very name."""
+    """Return None for a pattern. As on a disk, a name with brackets is one only if nothing has that very name."""
     address = "/".join(url.parts[1:])
     if "*" in address or (url.is_web and "[" in address):
         return None
@@ -143,7 +141,7 @@ def _info_unless_pattern(url: Url) -> Info | None:
 
 
 def _data_names(urls: dict[str, Url]) -> set[str]:
-    """Of the objects in a listing, by their paths from its folder."""
+    """Return the names of the objects that are data. `urls` has a listing's objects, by their paths in its folder."""
     wanted = data_among(list(urls), lambda name: ask(urls[name], lambda system, sent: system.cat_file(sent)))
     for name, url in urls.items():
         inside, base = posixpath.split(name)
@@ -166,25 +164,19 @@ def _source(url: Url, info: Info, access: RemoteAccess) -> Source:
         raise TokError(f"{url}: the server does not give its size", PIPE_IT)
     # A query may choose the object and is not in its name, so then a size and a time do not identify it.
     is_identified = bool(info.get("ETag") if url.is_web and "?" in url.with_secret() else version_of(info))
-    return Source(
-        str(url),
-        str(url),
-        size=info["size"],
-        hint=_hint(info),
-        settled=is_identified,
-        access=access,
-        url=url,
-    )
+    name, hint = str(url), _hint(info)
+    return Source(name, name, size=info["size"], hint=hint, settled=is_identified, access=access, url=url)
 
 
 def _is_page(url: Url, info: Info) -> bool:
+    """Tell whether a web server has answered with a page, such as a folder's listing, where data was asked for."""
     if not url.is_web or url.name.lower().endswith((".html", ".htm")):
         return False
     redirected = exact_url(info.get("url", url)) or url
     names_folder = not url.name or not redirected.name
     if info.get("mimetype", "").lower() != "text/html":
         return names_folder and "?" not in url.with_secret()
-    # Some servers call everything HTML.
-    return names_folder or bool(
-        OPENS_PAGE.match(ask(url, lambda system, sent: system.cat_file(sent, 0, 256)))
-    )
+    if names_folder:
+        return True
+    head = ask(url, lambda system, sent: system.cat_file(sent, 0, 256))  # some servers call everything HTML
+    return bool(OPENS_PAGE.match(head))

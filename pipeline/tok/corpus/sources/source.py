@@ -1,4 +1,8 @@
-"""One input, and access to its bytes."""
+"""One source of a corpus, and the way to its bytes.
+
+A `Source` is a small value that a job can carry. It reads stored bytes through its `Access`, undoes compression and
+encodings, and turns any failure into an error that names it.
+"""
 
 import codecs
 import functools
@@ -35,7 +39,7 @@ CLOCK_TICK_SECONDS = 2
 
 
 class Oversized(Exception):
-    """A record over the size limit. It starts `line` lines into its block."""
+    """A record over the size limit. It starts `line` lines into its chunk."""
 
     def __init__(self, line: int) -> None:
         self.line = line
@@ -46,7 +50,7 @@ class Access(Protocol):
 
     @property
     def has_ranges(self) -> bool:
-        """Whether a range costs no more than its own bytes."""
+        """Tell whether reading a range costs no more than its own bytes."""
 
     def open(self, source: "Source") -> BinaryIO: ...
 
@@ -55,6 +59,8 @@ class Access(Protocol):
 
 @dataclass(frozen=True)
 class LocalAccess:
+    """The way to the bytes of a file on a disk."""
+
     has_ranges = True
 
     def open(self, source: "Source") -> BinaryIO:
@@ -71,14 +77,14 @@ class LocalAccess:
 class Source(msgspec.Struct, frozen=True, gc=False):
     """A file, an object behind a URL, an archive's member, a pipe, or texts or a table in memory."""
 
-    path: str  # absolute, or a URL without its secret; empty for the last two
+    path: str  # absolute, or a URL without its secret; empty for an open stream, texts or a table
     shown: str  # for messages
     name: str = ""  # for manifests: below the inputs' common folder
     suffix: str = ""  # of that name, in lower case, before any for compression
     is_compressed: bool = False  # by that name
     size: int | None = None  # None for what can be read only as a stream
     hint: str = ""  # changes whenever the content does
-    settled: bool = True
+    settled: bool = True  # whether the hint can be trusted to do so
     access: Access = LocalAccess()
     stream: Any = None  # the binary file or the iterable
     is_table: bool = False  # the iterable gives Arrow's batches
@@ -90,7 +96,7 @@ class Source(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def archive(self) -> "Source | None":
-        """The one that it is a member of."""
+        """Return the archive that it is a member of, if any."""
         return getattr(self.access, "archive", None)
 
     @property
@@ -103,13 +109,14 @@ class Source(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def once(self) -> bool:
-        """Whether reading it uses it up."""
+        """Tell whether reading it uses it up."""
         if self.is_in_memory:
             return isinstance(self.stream, Iterator)
         return any(source.size is None for source in self.files)
 
     @property
     def files(self) -> tuple["Source", ...]:
+        """Return this source and its partners."""
         return (self, *self.partners) if self.partners else (self,)
 
     @property
@@ -117,6 +124,7 @@ class Source(msgspec.Struct, frozen=True, gc=False):
         return self.suffix in CODE_SUFFIXES
 
     def called(self, name: str) -> "Source":
+        """Return this source under that name, with the suffix and the compression that the name shows."""
         suffix, is_compressed = _suffixes(name.rpartition("/")[2].lstrip(".").partition(".")[2])
         return msgspec.structs.replace(self, name=name, suffix=suffix, is_compressed=is_compressed)
 
@@ -124,7 +132,7 @@ class Source(msgspec.Struct, frozen=True, gc=False):
         return self.access.open(self)
 
     def read_at(self, offset: int, count: int) -> bytes:
-        """Exactly that range, cut at the size that was planned for."""
+        """Return exactly that range of the stored bytes, cut at the size that the source had when it was found."""
         count = min(count, (self.size or 0) - offset)
         try:
             data = self.access.read_at(self, offset, count)
@@ -138,23 +146,22 @@ class Source(msgspec.Struct, frozen=True, gc=False):
 
     @contextmanager
     def open(self, encoding: str = "utf-8") -> Iterator[BinaryIO]:
-        """Decompressed, and in UTF-8."""
+        """Yield a stream of the content, decompressed and in UTF-8."""
         with self.naming_errors(), ExitStack() as stack:
             head, stream = compression.peeked(self.stream or stack.enter_context(self.open_raw()))
             if codec := compression.codec_of(head):
                 stream = stack.enter_context(compression.decompressed(stream, codec))
             elif self.is_compressed and not head:
                 raise EOFError("the file is empty")
-            elif (
-                self.is_compressed and self.suffix != "parquet" and not self.is_remote
-            ):  # a server may undo it
+            elif self.is_compressed and self.suffix != "parquet" and not self.is_remote:
+                # Parquet may be named for the codec inside it, and a server may have undone the compression.
                 raise ValueError("it does not start as a compressed file does")
             if encoding != "utf-8":
                 stream = cast(BinaryIO, io.BufferedReader(_Transcoded(stream, encoding), 1 << 16))
             yield stream
 
     def read_plain(self, count: int) -> bytes | None:
-        """The first bytes, or None if it is compressed, whatever its name says."""
+        """Return the first bytes, or None if either its name or those bytes say that it is compressed."""
         if self.is_compressed:
             return None
         data = self.read_at(0, max(count, compression.MAGIC_BYTES))
@@ -162,6 +169,7 @@ class Source(msgspec.Struct, frozen=True, gc=False):
 
     @contextmanager
     def naming_errors(self) -> Iterator[None]:
+        """Turn a library's error within the block into a TokError that names this source."""
         try:
             yield
         except (TokError, Oversized, MemoryError):
@@ -190,13 +198,17 @@ class Source(msgspec.Struct, frozen=True, gc=False):
 
 @functools.lru_cache(256)
 def _suffixes(after_stem: str) -> tuple[str, bool]:
+    """Return the format's suffix, and whether one for compression follows it: "jsonl.gz" gives ("jsonl", True)."""
     *_, inner, last = f".{after_stem.lower()}".split(".")
     if f".{last}" in compression.SUFFIXES:
         return inner, True
-    return "parquet" if inner == "parquet" and last in PARQUET_CODECS else last, False
+    if inner == "parquet" and last in PARQUET_CODECS:
+        return inner, False
+    return last, False
 
 
 def local_source(path: str, shown: str) -> Source:
+    """Return the source at a local path. A pipe or a device has no size, so it is read as a stream."""
     try:
         status = os.stat(path)
     except OSError as error:
@@ -227,6 +239,8 @@ def _hint(status: os.stat_result) -> str:
 
 
 class _Transcoded(io.RawIOBase):
+    """A stream in some other encoding, read as UTF-8."""
+
     def __init__(self, stream: Any, encoding: str) -> None:
         self._stream = stream
         self._decoder = codecs.getincrementaldecoder(encoding)("tok.mark")

@@ -10,8 +10,10 @@ other. All that processes know of each other is in the kernel's file locks, whic
 """
 
 import contextlib
+import enum
 import errno
 import fcntl
+import math
 import os
 import re
 import shutil
@@ -46,31 +48,30 @@ RECENT_SECONDS = 600  # a file that was touched since then may be part of anothe
 
 @dataclass(frozen=True)
 class Demand:
-    """Who asks for a file."""
+    """How a run asks for a file: how much it needs it, and what it can give up for it."""
 
-    wanted: Callable[[], bool] = always
+    wanted: Callable[[], bool] = always  # the wait ends when this turns false
     # When this run needs a file, by its name in the cache: below 1 within its read-ahead, and None if it never does.
     next_use: Callable[[str], float | None] = lambda name: None
-    is_urgent: bool = True
+    is_urgent: bool = True  # false for a file that is only fetched ahead
     waits_for_room: bool = True
     let_go: Callable[[], None] = lambda: None  # unmaps what it can spare, where there is no room otherwise
 
 
 def name_of(file: File) -> str:
-    """Hashed again, since a manifest could have any text for a checksum."""
+    """Return a file's name in the cache. Its checksum is hashed again, since a manifest could have any text there."""
     return f"{checksum(file.checksum.encode())}-{file.size}"
 
 
 class Cache:
+    """One user's folder of downloaded files. The disk is not touched until a URL needs it."""
+
     def __init__(self, folder: Location | None = None, size: int | str | None = None) -> None:
-        """Nothing is touched until a URL needs it."""
         home = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
         place = as_place(os.path.join(home, "tok") if folder is None else folder)
         require(isinstance(place, Path), f"cache cannot be {place}", "Give a folder on a local disk.")
-        self._base, self._limit = (
-            Path(place).absolute(),
-            None if size is None else parse_size("cache_size", size),
-        )
+        self._base = Path(place).absolute()
+        self._limit = None if size is None else parse_size("cache_size", size)
         self.folder = self._base / f"user-{os.getuid()}"
         self.fetched_bytes, self.waited_seconds = 0, 0.0
 
@@ -79,7 +80,7 @@ class Cache:
 
     @property
     def limit(self) -> int:
-        """If none was given, half of the room that the disk has for it."""
+        """Return the most bytes that it may hold. If none was given, that is half of the room that the disk has for it."""
         if self._limit is None:
             with self._locked():
                 held = sum(self._sizes().values())
@@ -87,15 +88,17 @@ class Cache:
         return self._limit
 
     def require_room(self, needed: int, reason: str) -> None:
-        size, unit = next((size, unit) for size, unit in SIZE_UNITS if needed >= 10 * size or size == 1000)
+        """Raise unless the cache may hold that many bytes. The advice rounds them up to two digits or more."""
+        size, unit = next(((size, unit) for size, unit in SIZE_UNITS if needed >= 10 * size), SIZE_UNITS[-1])
         require(
             needed <= self.limit,
             f"a cache of {format_size(self.limit)} is too small: {reason}",
-            f'Give cache_size="{-(-needed // size)}{unit}" or more.',
+            f'Give cache_size="{math.ceil(needed / size)}{unit}" or more.',
         )
 
     @contextlib.contextmanager
     def waiting(self) -> Iterator[None]:
+        """Count the time within the block as time spent waiting for downloads."""
         started = time.perf_counter()
         yield
         self.waited_seconds += time.perf_counter() - started
@@ -117,16 +120,20 @@ class Cache:
                 fcntl.flock(turn, fcntl.LOCK_UN)
 
     def touch(self, file: File) -> bool:
-        """Whether it is here and has been checked. If so, it counts as used just now."""
+        """Tell whether the file is here and has been checked. If so, mark it as used just now."""
         path = f"{self.folder}/{name_of(file)}"
         with contextlib.suppress(OSError):  # `get` explains any error
-            if is_stamped(status := os.stat(path)):
+            status = os.stat(path)
+            if is_stamped(status):
                 stamp(path, status)
                 return True
         return False
 
     def get(self, folder: Url, file: File, demand: Demand) -> Array | None:
-        """Its bytes, which stay in the cache while they are mapped. None if there is no room, and it may not wait."""
+        """Return the file's bytes, which stay in the cache for as long as they are mapped.
+
+        Return None if the demand may not wait, whether for room or for another's download of the file.
+        """
         limit, deadline = self.limit, time.monotonic() + ROOM_WAIT_SECONDS
         try:
             while demand.wanted():
@@ -177,7 +184,7 @@ class Cache:
         )
 
     def _mapped(self, file: File) -> Array | None:
-        """A file that has no valid stamp is held to its checksum, and deleted if it fails."""
+        """Return the file if it is here. One that has no valid stamp is held to its checksum, and deleted if it fails."""
         path = self.folder / name_of(file)
         with contextlib.suppress(FileNotFoundError), open(path, "rb", buffering=0) as opened:
             fcntl.flock(opened, fcntl.LOCK_SH)
@@ -208,7 +215,7 @@ class Cache:
             os.close(descriptor)
 
     def _is_coming(self, file: File) -> bool:
-        """A draft that nobody works on is deleted."""
+        """Tell whether the file is being downloaded or has just arrived. Delete a draft that nobody works on."""
         path, draft = self.folder / name_of(file), self.folder / (name_of(file) + DRAFT)
         with contextlib.suppress(FileNotFoundError):
             if time.time() - draft.stat().st_mtime > STALLED_SECONDS:
@@ -218,16 +225,18 @@ class Cache:
         return path.exists()
 
     def _sizes(self) -> dict[str, int]:
-        """From the names alone, since this is asked before every download."""
+        """Return each file's size. It is read from the name alone, since this is asked before every download."""
         matches = filter(None, map(OWN_NAME.fullmatch, os.listdir(self.folder)))
         return {match[0]: int(match["size"]) for match in matches}
 
     def _new_draft(self, file: File, limit: int, demand: Demand) -> int | None:
-        """Others count it at its full size. None if there is no room."""
+        """Make room, and return a locked draft that others count at its full size. Return None if there is no room."""
         sizes = self._sizes()
         excess = sum(sizes.values()) + file.size - limit
         for name in _eviction_order(self.folder, sizes, demand) if excess > 0 else ():
-            if _delete_unless_locked(self.folder / name) and (excess := excess - sizes[name]) <= 0:
+            if _delete_unless_locked(self.folder / name):
+                excess -= sizes[name]
+            if excess <= 0:
                 break
         if excess > 0:
             return None
@@ -237,7 +246,7 @@ class Cache:
         return draft
 
     def _fill(self, draft: int, folder: Url, file: File, demand: Demand) -> Array:
-        """No sync is needed, since no stamp outlasts a crash of the machine."""
+        """Download into the draft, publish it, and return its bytes. No sync is needed, as no stamp outlasts a crash."""
         path = self.folder / name_of(file)
         # A request that outlives this call must not write to whatever file gets the descriptor next.
         opened = open(draft, "r+b", buffering=0)  # noqa: SIM115 - it closes when the last of them ends
@@ -255,7 +264,8 @@ class Cache:
                     os.ftruncate(draft, 0)
             raise
         with self._locked():
-            if not (status := os.fstat(draft)).st_nlink:
+            status = os.fstat(draft)
+            if not status.st_nlink:
                 raise _TakenOver
             stamp(draft, status)
             os.replace(f"{path}{DRAFT}", path)
@@ -277,22 +287,37 @@ def _try_to_lock(opened: IO[bytes]) -> bool:
 
 
 def _delete_unless_locked(path: Path) -> bool:
+    """Delete a file that no process holds, and tell whether it was deleted."""
     with open(path, "rb", buffering=0) as opened:
-        if is_free := _try_to_lock(opened):
+        is_free = _try_to_lock(opened)
+        if is_free:
             path.unlink()
         return is_free
 
 
+class _Rank(enum.IntEnum):
+    """The kinds of file in the cache, in the order in which they are evicted."""
+
+    DRAFT = enum.auto()  # of which only a dead one can be deleted
+    UNUSED_OF_LATE = enum.auto()
+    NEEDED_LATER = enum.auto()  # by this run, beyond its read-ahead
+    OF_ANOTHER_RUN = enum.auto()
+    READ_AHEAD = enum.auto()  # of this run, which gives way only to an urgent demand
+
+
 def _eviction_order(folder: Path, names: Iterable[str], demand: Demand) -> list[str]:
-    """Dead drafts; what nobody has touched of late; what this run needs last; another run's; and its own read-ahead."""
-    ranks, long_ago = {}, time.time() - RECENT_SECONDS
+    """Return the files that may be evicted, by rank. Within one, the longest unused or the last needed comes first."""
+    keys: dict[str, tuple[_Rank, float]] = {}
+    long_ago = time.time() - RECENT_SECONDS
     for name in names:
         if name.endswith(DRAFT):
-            ranks[name] = 0, 0.0
+            keys[name] = _Rank.DRAFT, 0
         elif (use := demand.next_use(name)) is None:
             with contextlib.suppress(FileNotFoundError):
                 touched = os.stat(f"{folder}/{name}").st_atime
-                ranks[name] = 1 if touched < long_ago else 3, touched
-        elif use >= 1 or demand.is_urgent:
-            ranks[name] = 2 if use >= 1 else 4, -use
-    return sorted(ranks, key=ranks.__getitem__)
+                keys[name] = (_Rank.UNUSED_OF_LATE if touched < long_ago else _Rank.OF_ANOTHER_RUN), touched
+        elif use >= 1:
+            keys[name] = _Rank.NEEDED_LATER, -use
+        elif demand.is_urgent:
+            keys[name] = _Rank.READ_AHEAD, -use
+    return sorted(keys, key=keys.__getitem__)

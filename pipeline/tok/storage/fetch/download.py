@@ -1,14 +1,16 @@
-"""Fetching a file that a manifest lists: whole, over several connections, and held to its checksum."""
+"""Downloading a file that a manifest lists: its URL and checksum go in, and its checked bytes come out.
+
+Parts are fetched over several connections at once, and a file whose checksum is wrong is fetched again.
+"""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from tok.base.arrays import Array
 from tok.storage.folders.files import REPAIR, Damaged, File, matches_checksum
 from tok.storage.places import Url
-from tok.storage.remote.requests import ask, read_range
+from tok.storage.remote.requests import read_range
 from tok.storage.remote.together import always, together
 
 PART_BYTES = 8 << 20
@@ -23,28 +25,30 @@ def download(
     written: Callable[[], Array],
     wanted: Callable[[], bool] = always,
 ) -> Array:
-    """`write` takes a part and its offset, from any thread, and `written` gives all that it has taken."""
+    """Fetch the file, and return `written()` once that matches its checksum.
+
+    `write` takes a part and its offset, from any thread, and `written` gives all that it has taken.
+    """
     url = folder / file.name
 
     def fetch(start: int) -> int:
         stop = min(start + PART_BYTES, file.size)
 
-        def request(system: Any, sent: str) -> bytes:
-            data = read_range(system, sent, start, stop)
-            if len(data) != stop - start and (start, len(data)) != (0, file.size):
-                raise ConnectionError(f"{len(data):,} of {stop - start:,} bytes arrived")
-            return data
+        def accepts(length: int) -> bool:
+            return length == stop - start or (start == 0 and length == file.size)
 
-        write(data := ask(url, request), start)
+        data = read_range(url, start, stop, accepts)
+        write(data, start)
         return len(data)
 
     for _ in range(DOWNLOADS):
         # A web server that serves no ranges answers the first part with the whole file.
         done = together(fetch, [0], 1, wanted)[0] if url.is_web else 0
         together(fetch, range(done, file.size, PART_BYTES), PARTS_AT_ONCE, wanted)
-        if matches_checksum(file, data := written()):
+        data = written()
+        if matches_checksum(file, data):
             return data
-    raise Damaged(f"{folder / file.name} is damaged: its checksum is wrong", REPAIR)
+    raise Damaged(f"{url} is damaged: its checksum is wrong", REPAIR)
 
 
 def into_memory(folder: Url, file: File) -> Array:

@@ -20,7 +20,7 @@ def is_stamped(status: os.stat_result) -> bool:
 
 
 def stamp(file: int | str, status: os.stat_result) -> None:
-    """`status` is of the bytes that were checked. The file also counts as used just now."""
+    """Mark a file as checked, and as used just now. `status` must be that of the bytes that were checked."""
     os.utime(file, ns=(time.time_ns(), _stamped_time(status)))
 
 
@@ -32,7 +32,7 @@ def _stamped_time(status: os.stat_result) -> int:
 
 @functools.cache
 def _boot() -> str:
-    """Outside Linux, a stamp holds only for the process that made it."""
+    """Return this boot's id. Outside Linux there is none, so a stamp holds only for the process that made it."""
     try:
         return Path("/proc/sys/kernel/random/boot_id").read_text()
     except OSError:

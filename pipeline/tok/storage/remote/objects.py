@@ -19,22 +19,24 @@ from tok.base.errors import TokError, require
 from tok.base.hashing import checksum
 from tok.storage.local import write_at
 from tok.storage.places import Url
-from tok.storage.remote.requests import NoSuchObject, as_sent, ask, info_of, is_failed_condition, read_range
-from tok.storage.remote.services import Info, service_of, version_of
+from tok.storage.remote.requests import NoSuchObject, as_sent, ask, forget_listings, info_of, read_range
+from tok.storage.remote.service import Info, version_of
+from tok.storage.remote.services import service_of
 from tok.storage.remote.together import together
 from tok.storage.store import DATA_NAME, MANIFESTS, PRIVATE, Entry, Overtaken, Refusal
 
-REQUESTS_AT_ONCE = 16
 MOST_LOOKS = 64  # more files than this are found by listing their folder
 UPLOAD_PART_BYTES = 16 << 20  # S3 wants 5 MiB or more, and at most 10,000 parts
 MOST_PARTS = 10_000
 
 
 class ObjectStore:
+    """The store of one folder behind a URL. `Store` says what each method does."""
+
     read_bytes = 16 << 20
 
     def __init__(self, url: Url) -> None:
-        self._url, self._service = url, service_of(url.scheme)
+        self._url, self._service = url, service_of(url)
         self._found: dict[str, Info | None] = {}  # the manifests, as the commit found them
 
     def create(self) -> None:
@@ -82,7 +84,7 @@ class ObjectStore:
         ask(self._url / name, attempt, "written")
 
     def flush(self) -> None:
-        """An object is durable once it is there."""
+        """Do nothing, since an object is durable once it is there."""
 
     @contextlib.contextmanager
     def committing(self) -> Iterator[None]:
@@ -99,45 +101,39 @@ class ObjectStore:
                 try:
                     system.pipe_file(url, data, **whole, **condition)
                 except Exception as error:
-                    if getattr(error, "errno", None) == errno.ENOSYS:  # like S3, but with no conditions
+                    if self._service.lacks_conditions(error):
                         system.pipe_file(url, data, **whole)
                     elif _version(self._info(name)) == _version(found):
-                        if is_failed_condition(error) and condition is not spellings[-1]:
+                        if self._service.is_failed_condition(error) and condition is not spellings[-1]:
                             continue
                         raise
-                return
+                return  # this write or another has won, and reading the manifest tells which
 
         ask(self._url / name, attempt, "written")
         if self.read(name) != data:  # a write whose answer was lost fails its retry, and has won all the same
             raise Overtaken
 
     def read(self, name: str, start: int = 0, stop: int | None = None) -> bytes:
-        def request(system: Any, url: str) -> bytes:
-            if name in MANIFESTS:
-                system.invalidate_cache()  # the hub's back end keeps sizes, whatever it is told
-            data = read_range(system, url, start, stop)
-            # A web server that serves no ranges sends it all.
-            return data[start:stop] if stop is not None and len(data) > stop - start else data
-
+        url = self._url / name
+        if name in MANIFESTS:
+            forget_listings(url)
         try:
-            return ask(self._url / name, request)
+            data = read_range(url, start, stop)
         except NoSuchObject:
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self._url / name)) from None
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(url)) from None
+        # A web server that serves no ranges sends it all.
+        return data[start:stop] if stop is not None and len(data) > stop - start else data
 
     def map(self, name: str) -> Array:
         return np.frombuffer(self.read(name), np.uint8)
 
     def entries(self, names: Iterable[str]) -> Iterator[Entry | None]:
         for info in self._infos(list(names)):
-            yield (
-                Entry(info.get("size") or 0, int(checksum(version_of(info).encode())[:15], 16))
-                if info
-                else None
-            )
+            yield _entry(info) if info else None
 
     def _infos(self, names: list[str]) -> list[Info | None]:
-        if len(names) <= MOST_LOOKS or self._url.is_web:
-            return together(self._info, names, REQUESTS_AT_ONCE)
+        if len(names) <= MOST_LOOKS or not self._service.has_listings:
+            return together(self._info, names)
         listings = {inside: self._listing(inside) for inside in set(map(posixpath.dirname, names))}
         return [listings[inside].get(name) for inside, name in map(posixpath.split, names)]
 
@@ -147,13 +143,13 @@ class ObjectStore:
         except NoSuchObject:
             return None
         except Refusal:
-            if self._url.is_web:  # as a bucket behind a web server says of what it does not have
+            if self._service.refuses_what_is_missing:
                 return None
             raise
         return None if info["type"] == "directory" else info
 
     def _listing(self, inside: str) -> dict[str, Info]:
-        """The back ends follow a listing through its pages."""
+        """Return what lies just inside that subfolder, by name. The back ends follow a listing through its pages."""
         folder = self._url / inside
 
         def request(system: Any, url: str) -> dict[str, Info]:
@@ -162,7 +158,7 @@ class ObjectStore:
             return {path.removeprefix(above): info for path, info in found.items() if path.startswith(above)}
 
         try:
-            return {} if folder.is_web else ask(folder, request)
+            return ask(folder, request) if self._service.has_listings else {}
         except NoSuchObject:
             return {}
 
@@ -177,19 +173,15 @@ class ObjectStore:
             with contextlib.suppress(NoSuchObject):
                 ask(self._url / name, lambda system, url: system.rm_file(url), "deleted")
 
-        together(delete_one, sorted(names), REQUESTS_AT_ONCE)
+        together(delete_one, sorted(names))
 
     def move(self, targets: Mapping[str, str]) -> None:
         def copy(name: str) -> None:
-            source = as_sent(self._url / name)
+            source, target = as_sent(self._url / name), self._url / targets[name]
             with contextlib.suppress(NoSuchObject):
-                ask(
-                    self._url / targets[name],
-                    lambda system, url: self._service.copy(system, source, url),
-                    "written",
-                )
+                ask(target, lambda system, url: self._service.copy(system, source, url), "written")
 
-        together(copy, sorted(targets), REQUESTS_AT_ONCE)
+        together(copy, sorted(targets))
         self.delete(targets)
 
     def drop_drafts(self, even_live_ones: bool) -> None:
@@ -201,12 +193,17 @@ class ObjectStore:
                 ask(self._url, lambda system, url: self._service.abort_uploads(system, self._url, is_ours))
 
 
+def _entry(info: Info) -> Entry:
+    version = int(checksum(version_of(info).encode())[:15], 16)  # a number that fits in 64 signed bits
+    return Entry(info.get("size") or 0, version)
+
+
 def _version(info: Info | None) -> str | None:
     return None if info is None else version_of(info)
 
 
 class ObjectDraft:
-    """Its local file has no name, so a kill leaves nothing behind."""
+    """A file that waits on the local disk for its upload. It has no name there, so a kill leaves nothing behind."""
 
     def __init__(self, upload: Callable[[str, int, int], None]) -> None:
         self._upload, self._file = upload, tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - see __exit__

@@ -32,14 +32,18 @@ def records_of(batch: Any) -> list[Any]:
 
 
 def without_nulls(value: Any) -> Any:
-    """Return a record that has come out of Arrow by another way, less the members that it gained there."""
+    """Return a record of a streamed data set, which has no schema, without the null members that Arrow gave it.
+
+    `records_of` does not use this, since the schema spares it a look at every value: with this, it took 1.2 times as
+    long on conversations, and 4.6 times on lists of ids.
+    """
     if isinstance(value, dict):
         return {key: without_nulls(inner) for key, inner in value.items() if inner is not None}
     return list(map(without_nulls, value)) if isinstance(value, list) else value
 
 
 def _is_json(field: Any) -> bool:
-    """A pyarrow that does not know the type leaves its name in the metadata."""
+    """Tell whether a field holds JSON text. A pyarrow that does not know the type leaves its name in the metadata."""
     name = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
     return str(getattr(field.type, "extension_name", name)) == JSON_TYPE
 
@@ -49,7 +53,7 @@ def _members(field: Any) -> list[Any]:
 
 
 def _converter(field: Any) -> Convert | None:
-    """None where a value is right as it is."""
+    """Return the function that makes a field's value what JSON would give, or None where it is so already."""
     members = _members(field)
     if _is_json(field):
         return json.loads
@@ -57,7 +61,8 @@ def _converter(field: Any) -> Convert | None:
         return _of_struct(members)
     if str(field.type).startswith("map"):
         return _of_map(_converter(field.type.item_field))
-    if len(members) == 1 and (of_item := _converter(members[0])):
+    of_item = _converter(members[0]) if len(members) == 1 else None  # a list has one member
+    if of_item:
         return lambda items: [None if item is None else of_item(item) for item in items]
     return None
 

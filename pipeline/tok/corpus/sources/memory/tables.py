@@ -16,7 +16,7 @@ from tok.corpus.sources.memory.records import records_of, without_nulls
 DATASET_ROWS = 4096  # asked of `datasets` at a time
 SPLIT_TABLES = ("datasets.DatasetDict", "datasets.IterableDatasetDict")
 STREAMED = "datasets.IterableDataset"
-# Attributes of frames, of a ParquetFile, of a database's cursor and of csv.reader.
+# Attributes of DataFrames, of a ParquetFile, of a database's cursor and of csv.reader.
 SIGNS_OF_A_TABLE = ("columns", "column_names", "__dataframe__", "schema_arrow", "fetchone", "line_num")
 
 
@@ -38,7 +38,7 @@ def _of_polars(frame: Any) -> Iterator[Any]:
 
 
 def _of_dataset(dataset: Any) -> Iterator[Any]:
-    """Follow any selection or shuffle, which the table inside it does not show."""
+    """Yield a Dataset's batches after any selection or shuffle, which the table inside it does not show."""
     for table in dataset.with_format("arrow").iter(DATASET_ROWS):
         yield from table.combine_chunks().to_batches()
 
@@ -73,6 +73,7 @@ def _has_transform(table: Any) -> bool:
 
 @functools.lru_cache(256)
 def _kind_of(cls: type) -> str | None:
+    """Return the name of the known class of table that this is or extends, such as "pandas.DataFrame", or None."""
     names = (f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in cls.__mro__)
     return next((name for name in names if name in (*TO_BATCHES, *SPLIT_TABLES, STREAMED)), None)
 
@@ -101,17 +102,15 @@ def contents_of(value: Any) -> tuple[Iterable[Any], bool]:
     if kind not in TO_BATCHES:
         _refuse_other_table(value)
         return value, False
-    return iter(value) if kind == "pyarrow.RecordBatchReader" else _Rereadable(TO_BATCHES[kind], value), True
+    if kind == "pyarrow.RecordBatchReader":  # which can be read only once
+        return iter(value), True
+    return _Rereadable(TO_BATCHES[kind], value), True
 
 
 def rows_of(item: Any) -> Iterable[Any] | None:
-    """Return the records of a table that an iterable gives, as a reader of chunks does. None for anything else."""
-    if (
-        isinstance(item, tuple)
-        and len(item) == 2
-        and _is_known_table(item[1])
-        and not _is_known_table(item[0])
-    ):
+    """Return the records of an iterable's item if it is a table, as pandas gives with `chunksize`, and else None."""
+    is_pair = isinstance(item, tuple) and len(item) == 2
+    if is_pair and _is_known_table(item[1]) and not _is_known_table(item[0]):
         raise UsageError(
             "a corpus cannot hold pairs of a key and a table", "Give the tables alone, without their keys."
         )
@@ -133,7 +132,7 @@ def _refuse_other_table(value: Any) -> None:
 
 
 def is_any_table(value: Any) -> bool:
-    """Tell whether it is a mapping, or has rows and columns."""
+    """Tell whether a value is a mapping, or has rows and columns."""
     if isinstance(value, Mapping) or _looks_like_a_table(value.__class__):
         return True
     if not isinstance(value, np.ndarray):
