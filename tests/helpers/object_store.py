@@ -1,6 +1,7 @@
 """A real S3 server on 127.0.0.1, and a proxy before it that delays, throttles and breaks requests.
 
-As a script, it runs the proxy: object_store.py PORT SECONDS BYTES_PER_SECOND prints the proxy's own port.
+As a script, it runs the proxy: object_store.py PORT SECONDS BYTES_PER_SECOND prints the proxy's own port. So it imports
+no other helper.
 """
 
 import contextlib
@@ -19,7 +20,7 @@ SLOW_DOWN = b"<Error><Code>SlowDown</Code><Message>Reduce your request rate.</Me
 
 
 def environment_for(port):
-    """With these, no client looks for credentials anywhere else."""
+    """Return the variables that send a client to that port. With these, it does not look for credentials anywhere else."""
     return {
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
         "AWS_ACCESS_KEY_ID": KEY,
@@ -39,7 +40,7 @@ def free_ports(count):
 
 @contextlib.contextmanager
 def s3_server(folder):
-    """SeaweedFS, with a bucket named "bucket". Gives its port and a client."""
+    """Run SeaweedFS, with a bucket named "bucket". Yield its port and a client."""
     import s3fs
 
     credentials = [{"accessKey": KEY, "secretKey": SECRET}]
@@ -105,7 +106,7 @@ class Proxy(http.server.ThreadingHTTPServer):
 class _Forwarder(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    PIECE_BYTES = 1 << 18
+    PART_BYTES = 1 << 18
 
     def setup(self):
         super().setup()
@@ -132,11 +133,11 @@ class _Forwarder(http.server.BaseHTTPRequestHandler):
             return self.relay_whole(response, fault)
         self.send_head(response, response.length)
         started, sent = time.perf_counter(), 0
-        while piece := response.read(self.PIECE_BYTES):
+        while part := response.read(self.PART_BYTES):
             if self.server.rate:
-                time.sleep(max(0, started + (sent + len(piece)) / self.server.rate - time.perf_counter()))
-            self.server.sent.append((self.path, len(piece)))
-            sent += self.wfile.write(piece)
+                time.sleep(max(0, started + (sent + len(part)) / self.server.rate - time.perf_counter()))
+            self.server.sent.append((self.path, len(part)))
+            sent += self.wfile.write(part)
         return None
 
     def relay_whole(self, response, fault):

@@ -1,8 +1,5 @@
 """`tok import` from a web server and on Ray, both on 127.0.0.1."""
 
-import http.server
-import re
-import threading
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,30 +7,20 @@ import pyarrow.parquet as pq
 import pytest
 
 import tok
+from helpers.loopback import Handler, serving
 from helpers.support import contents, jsonl, numbered_shards, run, write
 
 pytestmark = pytest.mark.scale
 
 
-class Ranges(http.server.BaseHTTPRequestHandler):
+class Ranges(Handler):
     def do_GET(self):
-        data = Path(self.path[1:]).read_bytes()
-        wanted = re.search(r"(\d+)-(\d*)", self.headers.get("Range", ""))
-        first, stop = 0, len(data)
-        if wanted:
-            first, stop = int(wanted[1]), min(int(wanted[2] or stop) + 1, stop)
-        self.send_response(206 if wanted else 200)
-        self.send_header("Content-Range", f"bytes {first}-{stop - 1}/{len(data)}")
-        self.send_header("Content-Length", str(stop - first))
-        self.send_header("ETag", '"1"')
-        self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(data[first:stop])
+        data, headers = Path(self.path[1:]).read_bytes(), {"ETag": '"1"'}
+        if (part := self.range_of(data)) is not None:
+            return self.answer(206, headers, part)
+        return self.answer(200, headers, data)
 
     do_HEAD = do_GET
-
-    def log_message(self, *arguments):
-        pass
 
 
 @pytest.fixture
@@ -46,13 +33,11 @@ def files():
 
 
 def test_a_url_gives_the_bytes_of_a_local_file(files):
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Ranges) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with serving(Ranges) as server:
         for name, kind in files:
-            for out, place in (("local", name), ("remote", f"http://127.0.0.1:{server.server_port}/{name}")):
+            for out, place in (("local", name), ("remote", f"{server.url}/{name}")):
                 tok.import_ids(place, "shards", from_=kind, out=out, shard_size=2000, force=True)
             assert contents("remote") == contents("local")
-        server.shutdown()
 
 
 def test_ray_gives_the_bytes_of_one_process(files):

@@ -1,19 +1,17 @@
 """A real S3 server and an unreliable web server, both on 127.0.0.1."""
 
 import gzip
-import http.server
 import io
 import itertools
 import json
 import os
-import re
-import threading
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from helpers.loopback import Handler, serving
 from helpers.support import contents, jsonl, run, run_json, stories, write
 
 pytestmark = pytest.mark.scale
@@ -72,35 +70,24 @@ def web():
     """Of every three reads, one has its connection dropped and one is short but well-formed."""
     files, turns = corpus_files(), itertools.count()
 
-    class Handler(http.server.BaseHTTPRequestHandler):
+    class Unreliable(Handler):
         def do_GET(self):
             name, _, query = self.path[1:].partition("?")
             if query != "signature=hush" or name not in (*files, "whole.jsonl"):
                 return self.send_error(403 if name in files else 404)
-            data, wanted = (
-                files.get(name, files["a.jsonl"]),
-                re.search(r"(\d+)-(\d+)", self.headers.get("Range", "")),
-            )
-            ranged = wanted and name in files
-            data = data[int(wanted[1]) : int(wanted[2]) + 1] if ranged else data
-            fault = next(turns) % 3 if ranged else 2
-            self.send_response(206 if ranged else 200)
-            self.send_header("Content-Length", str(len(data) // 2 if fault == 1 else len(data)))
-            self.send_header("ETag", '"1"')
-            self.end_headers()
-            if self.command == "GET":
-                self.wfile.write(data if fault == 2 else data[: len(data) // 2])
-            return None
+            headers = {"ETag": '"1"'}
+            part = self.range_of(files[name]) if name in files else None
+            if part is None:
+                return self.answer(200, headers, files.get(name, files["a.jsonl"]))
+            fault, half = next(turns) % 3, part[: len(part) // 2]
+            if fault == 0:
+                return self.answer(206, headers | {"Content-Length": len(part)}, half)
+            return self.answer(206, headers, half if fault == 1 else part)
 
         do_HEAD = do_GET
 
-        def log_message(self, *arguments):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield f"http://user:hush@127.0.0.1:{server.server_port}", files
-        server.shutdown()
+    with serving(Unreliable) as server:
+        yield server.url.replace("://", "://user:hush@"), files
 
 
 def test_dropped_connections_and_short_reads_lose_nothing_and_secrets_stay_out(web, vocab):

@@ -2,19 +2,18 @@
 
 import collections
 import hashlib
-import http.server
 import json
 import os
 import re
 import subprocess
 import sys
-import threading
 import zlib
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pytest
 
 import tok
+from helpers.loopback import Handler, serving
 from helpers.support import contents, jsonl, run, stories, write
 
 pytestmark = pytest.mark.scale
@@ -25,26 +24,26 @@ def generation_of(data):
     return str(1 + zlib.crc32(data))
 
 
-class Store(http.server.BaseHTTPRequestHandler):
+class Store(Handler):
     def do_GET(self):
         url = urlsplit(self.path)
         path, query, files = unquote(url.path), dict(parse_qsl(url.query)), self.server.files
         if query.get("userProject") != self.server.payer:
             message = "Bucket is a requester pays bucket but no user project provided."
-            return self.answer({"error": {"code": 400, "message": message}}, 400)
+            return self.reply({"error": {"code": 400, "message": message}}, 400)
         if path.startswith("/download") and path.endswith("private.txt"):
             self.server.refused += 1
-            return self.answer({"error": {"code": 403, "message": "no access"}}, 403)
+            return self.reply({"error": {"code": 403, "message": "no access"}}, 403)
         if match := re.fullmatch(
             r"(?:/download/storage/v1/b/bucket/o|(?:/datasets)?/team/set/resolve/main)/(.+)", path
         ):
             if match[1] not in files:
-                return self.answer(None)
-            first, last = re.findall(r"(\d+)-(\d*)", self.headers.get("Range", "0-"))[0]
-            data = files[match[1]][int(first) : int(last) + 1 if last else None]
+                return self.reply(None)
+            whole = files[match[1]]
+            data = self.range_of(whole) if "Range" in self.headers else whole
             self.server.sent.append(len(data))
             self.server.after_read()
-            return self.answer(data, 206)
+            return self.reply(data, 206)
         entries = [
             {
                 "kind": "storage#object",
@@ -59,7 +58,7 @@ class Store(http.server.BaseHTTPRequestHandler):
             for name, data in files.copy().items()
         ]
         if match := re.fullmatch(r"/storage/v1/b/bucket/o/(.+)", path):
-            return self.answer(next((entry for entry in entries if entry["name"] == match[1]), None))
+            return self.reply(next((entry for entry in entries if entry["name"] == match[1]), None))
         if path.rstrip("/") == "/storage/v1/b/bucket/o":
             prefix = query.get("prefix", "")
             items = [entry for entry in entries if entry["name"].startswith(prefix)]
@@ -72,7 +71,7 @@ class Store(http.server.BaseHTTPRequestHandler):
             )
             page = int(query.get("pageToken", 0))
             more = {"nextPageToken": str(page + 1)} if page + 1 < len(items) else {"prefixes": prefixes}
-            return self.answer({"kind": "storage#objects", "items": items[page : page + 1], **more})
+            return self.reply({"kind": "storage#objects", "items": items[page : page + 1], **more})
         self.server.listed += [path] * ("/tree/" in path)
         folder = [{"type": "directory", "path": "corpus", "oid": "0"}]
         hub = {
@@ -81,7 +80,7 @@ class Store(http.server.BaseHTTPRequestHandler):
             "/tree/main/corpus": entries,
         }
         self.server.strays += [path] * (not path.startswith("/api/"))
-        return self.answer(hub.get(re.sub("^/api/(datasets|models)/team/set", "", path)))
+        return self.reply(hub.get(re.sub("^/api/(datasets|models)/team/set", "", path)))
 
     def do_POST(self):
         """GCS's upload in one request."""
@@ -93,34 +92,26 @@ class Store(http.server.BaseHTTPRequestHandler):
         if name.endswith("/manifest.json"):
             self.server.before_manifest()
             if query["ifGenerationMatch"] != (generation_of(files[name]) if name in files else "0"):
-                return self.answer({"error": {"code": 412, "message": "conditionNotMet"}}, 412)
+                return self.reply({"error": {"code": 412, "message": "conditionNotMet"}}, 412)
         files[name] = data
-        return self.answer(
+        return self.reply(
             {"bucket": "bucket", "name": name, "size": len(data), "generation": generation_of(data)}
         )
 
     def do_DELETE(self):
         found = self.server.files.pop(unquote(urlsplit(self.path).path).partition("/o/")[2], None)
-        self.answer(None if found is None else b"")
+        self.reply(None if found is None else b"")
 
-    def answer(self, value, status=200):
-        body = (
-            value
-            if isinstance(value, bytes)
-            else json.dumps(value or {"error": {"code": 404, "message": "none"}}).encode()
-        )
-        self.send_response(404 if value is None else status)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *arguments):
-        pass
+    def reply(self, value, status=200):
+        """Send bytes as they are, None as a 404, and anything else as JSON."""
+        if value is None:
+            value, status = {"error": {"code": 404, "message": "none"}}, 404
+        self.answer(status, {}, value if isinstance(value, bytes) else json.dumps(value).encode())
 
 
 @pytest.fixture
 def store(monkeypatch, tmp_path):
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Store) as server:
+    with serving(Store) as server:
         server.files = {"corpus/a.jsonl": jsonl(stories()).encode() * 3, "corpus/b.txt": b"The end.\n"}
         server.sent, server.strays, server.after_read = [], [], lambda: None
         server.refused, server.listed, server.before_manifest = 0, [], lambda: None
@@ -138,9 +129,7 @@ def store(monkeypatch, tmp_path):
             "NO_PROXY": "127.0.0.1",
         }.items():
             monkeypatch.setenv(name, value)
-        threading.Thread(target=server.serve_forever).start()
         yield server
-        server.shutdown()
     assert server.strays == []
 
 

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import re
 import tarfile
 import zipfile
 from pathlib import Path
@@ -32,8 +31,8 @@ class Files(Handler):
         if (data := server.files.get(self.path)) is None:
             return self.answer(403, {})
         headers = server.version | {"Content-Type": "text/html"}  # as some servers call everything
-        if wanted := re.search(r"(\d+)-(\d+)", self.headers.get("Range", "")):
-            return self.answer(206, headers, data[int(wanted[1]) : int(wanted[2]) + 1])
+        if (part := self.range_of(data)) is not None:
+            return self.answer(206, headers, part)
         return self.answer(200, headers, data)
 
     do_HEAD = do_GET
