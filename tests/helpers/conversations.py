@@ -202,7 +202,7 @@ def stored(folder="shards", field=None):
 
 
 def trained_texts(folder="shards", field=None):
-    """For each conversation, the text of each stretch that is trained on."""
+    """For each conversation, the text of each span that is trained on."""
     vocab, texts = tok.open(folder, field).vocab, []
     for ids, mask in stored(folder, field):
         runs = re.finditer("1+", "".join(str(int(bit)) for bit in mask))

@@ -121,9 +121,9 @@ def test_plain_text_is_framed_cut_and_trained_on_beside_conversations(order):
     found, first_chat, first_text = segments(), *((0, 200) if order[0] == "shards" else (21, 0))
     assert [found[first_chat + n] for n in range(200)] == [[conversation] for conversation in EXPECTED]
     for number, ids in enumerate(ids_in("text")):
-        pieces = found[first_text + number]
-        assert sorted(token for piece, _ in pieces for token in piece) == sorted([*ids, chat_vocab().eos_id])
-        assert all(all(mask) for _, mask in pieces)
+        own = found[first_text + number]
+        assert sorted(token for tokens, _ in own for token in tokens) == sorted([*ids, chat_vocab().eos_id])
+        assert all(all(mask) for _, mask in own)
 
 
 def test_verify_and_pack_find_a_damaged_mask():

@@ -42,7 +42,7 @@ def find_template(
     elif given is not None:
         sources, shown = _from_file(Path(given)), os.fspath(given)
     else:
-        sources, shown = _own_templates(vocab), _own_file(vocab)
+        sources, shown = _own_templates(vocab)
         if DEFAULT not in sources:
             raise UsageError(f"{definition.shown} has no chat template", GIVE_ONE)
     names_read = probe_within_limits(shown, names_read_by, sources, shown)
@@ -80,16 +80,14 @@ def _from_file(path: Path) -> dict[str, str]:
     return sources
 
 
-def _own_file(vocab: Vocab) -> str:
-    file = CHAT_TEMPLATE if CHAT_TEMPLATE in definition_of(vocab).side_files else CONFIG
-    return f"the chat template in the {file} of {definition_of(vocab).shown}"
-
-
-def _own_templates(vocab: Vocab) -> dict[str, str]:
-    files = definition_of(vocab).side_files
+def _own_templates(vocab: Vocab) -> tuple[dict[str, str], str]:
+    """Return the vocabulary's own templates by name, and what error messages call them."""
+    files, owner = definition_of(vocab).side_files, definition_of(vocab).shown
     if CHAT_TEMPLATE in files:
-        return {DEFAULT: files[CHAT_TEMPLATE].decode("utf-8-sig", "replace")}
-    return _from_config(settings_of(files, definition_of(vocab).shown))
+        file, sources = CHAT_TEMPLATE, {DEFAULT: files[CHAT_TEMPLATE].decode("utf-8-sig", "replace")}
+    else:
+        file, sources = CONFIG, _from_config(settings_of(files, owner))
+    return sources, f"the chat template in the {file} of {owner}"
 
 
 def _from_config(config: Mapping[str, Any]) -> dict[str, str]:
