@@ -16,7 +16,6 @@ BRIEF_STEP_SECONDS = 0.0004  # a trainer that comes back sooner than this is fas
 
 A = TypeVar("A")
 B = TypeVar("B")
-Workers = ThreadPool
 
 
 class Threads:

@@ -12,7 +12,6 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
@@ -21,6 +20,7 @@ import xxhash
 
 from tok.base.errors import TokError
 from tok.base.hashing import stream_checksum
+from tok.base.threads import ThreadPool
 from tok.storage.guard import Guard
 from tok.storage.local import draft_name, is_abandoned
 
@@ -102,7 +102,7 @@ class FileSet:
         """Open a new file of the set, which stays hidden until the commit."""
         name = f"{self._stem}{ending}"
         try:
-            with ThreadPoolExecutor(1) as helper, _HashedFile(self._new / name, helper) as file:
+            with ThreadPool(1, "tok-hash") as helper, _HashedFile(self._new / name, helper) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -166,7 +166,7 @@ def _is_listed(listed: Checksums, path: Path) -> bool:
 class _HashedFile(io.BufferedWriter):
     """A local file that is hashed as it is written. Another thread hashes a large block while this one writes it."""
 
-    def __init__(self, path: Path, helper: ThreadPoolExecutor) -> None:
+    def __init__(self, path: Path, helper: ThreadPool) -> None:
         super().__init__(io.FileIO(path, "w"))
         self.hasher, self._helper = xxhash.xxh3_64(), helper
 

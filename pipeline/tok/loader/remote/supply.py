@@ -12,9 +12,10 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from tok.base.arrays import Array, Int64s, offsets_of
+from tok.base.threads import ThreadPool
 from tok.loader.order.cursor import Share
 from tok.loader.order.shuffle import FILES_AT_A_TIME
-from tok.loader.prefetch import Threads, Workers
+from tok.loader.prefetch import Threads
 from tok.loader.remote.needs import bytes_of_lane, lanes_on_this_machine, loaded_files, stored_bytes
 from tok.loader.rows.mixture import Mixture, Window
 from tok.loader.rows.packed import PackedFiles, SourceFile
@@ -137,7 +138,7 @@ class WindowSupply(RowReadAhead):
             files.open(file, fetched)
         return True
 
-    def _fetch_ahead(self, fetchers: Workers) -> None:
+    def _fetch_ahead(self, fetchers: ThreadPool) -> None:
         """Fetch the files within reach, nearest first. The worker that needs one meets any error again."""
         soon = [
             (uses[file], source, file)

@@ -8,7 +8,8 @@ import itertools
 import sys
 from collections.abc import Callable, Sequence
 
-from tok.loader.prefetch import Threads, Workers
+from tok.base.threads import ThreadPool
+from tok.loader.prefetch import Threads
 from tok.loader.rows.mixture import Mixture, Window
 from tok.loader.rows.rows import Picks
 
@@ -41,7 +42,7 @@ class RowReadAhead:
 
         return provide
 
-    def _advise(self, window: Window, advisor: Workers) -> None:
+    def _advise(self, window: Window, advisor: ThreadPool) -> None:
         """Ask for a window's rows. It is only a hint: the worker that reads them meets any error again."""
         for start, stop in self._mixture.row_ranges(window):
             if not advisor.closed:

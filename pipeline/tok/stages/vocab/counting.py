@@ -23,7 +23,7 @@ from tok.corpus.reading.reader import PlacedChunk, parse_chosen, read_job
 from tok.corpus.reading.skips import Skips
 from tok.corpus.records import Fault, Records
 from tok.run.jobs import Runtime
-from tok.run.pool import Pool
+from tok.run.lender import Lender
 from tok.run.scheduler import Scheduler
 from tok.stages.vocab.sample import DrawnDocument, ScoringSample, draws_of
 from tok.vocab.learn.learner import Learner, WordCounter
@@ -123,7 +123,7 @@ def _run_jobs(
 
     On one machine the jobs run in turn, which bounds memory and numbers the records as they are read.
     """
-    work = functools.partial(count_job, Pool(settings.learner.counter))
+    work = functools.partial(count_job, Lender(settings.learner.counter))
     if scheduler.ray is not None:
         yield from scheduler.run(work, settings, jobs, advance)
         return
@@ -137,7 +137,7 @@ def _run_jobs(
 
 
 def count_job(
-    counters: Pool[WordCounter], settings: Counting, job: ReadJob, runtime: Runtime
+    counters: Lender[WordCounter], settings: Counting, job: ReadJob, runtime: Runtime
 ) -> tuple[Counts, list[Words]]:
     """Read one job's records, and return its counts, with the words of each group of fields."""
     tallies = [_native.Tally() for _ in settings.groups]

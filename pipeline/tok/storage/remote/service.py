@@ -19,7 +19,7 @@ LONGEST_PAUSE_SECONDS = 120
 MISUSE = TypeError | AttributeError | NotImplementedError  # the back end does not do what tok has asked of it
 
 
-class Answer(NamedTuple):
+class HttpAnswer(NamedTuple):
     """A server's HTTP answer to a request that failed, as far as it is known."""
 
     status: int | None = None
@@ -83,17 +83,17 @@ class Service:
     def abort_uploads(self, system: Any, folder: Url, is_ours: Callable[[str], bool]) -> None:
         """Abort unfinished uploads into the folder. `is_ours` is given each one's path from there."""
 
-    def answer_behind(self, error: BaseException) -> Answer:
+    def answer_behind(self, error: BaseException) -> HttpAnswer:
         """Return the answer that an error or its cause carries, or an empty one."""
-        return self._answer_in(error) or self._answer_in(error.__cause__) or Answer()
+        return self._answer_in(error) or self._answer_in(error.__cause__) or HttpAnswer()
 
-    def _answer_in(self, error: Any) -> Answer | None:
+    def _answer_in(self, error: Any) -> HttpAnswer | None:
         """Read the errors of the HTTP clients that many back ends share."""
         response = getattr(error, "response", None)
         if response is not None and hasattr(response, "status_code"):  # requests, httpx and their like
-            return Answer(response.status_code, response.headers)
+            return HttpAnswer(response.status_code, response.headers)
         if isinstance(getattr(error, "status", None), int):  # aiohttp
-            return Answer(error.status, getattr(error, "headers", None) or {})
+            return HttpAnswer(error.status, getattr(error, "headers", None) or {})
         return None
 
     def is_final(self, error: BaseException) -> bool:

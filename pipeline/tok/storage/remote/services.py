@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tok.storage.places import Url
-from tok.storage.remote.service import Answer, Info, Service
+from tok.storage.remote.service import HttpAnswer, Info, Service
 
 S3_CONNECTIONS = 128
 
@@ -35,7 +35,7 @@ class Web(Service):
 async def _pause_after_head(response: Any) -> None:
     """Wait as a busy server asks. fsspec follows a HEAD that failed with a GET at once, before `ask` can see it."""
     if response.method == "HEAD" and response.status in (429, 503):
-        await sleep(Answer(response.status, response.headers).pause_seconds())
+        await sleep(HttpAnswer(response.status, response.headers).pause_seconds())
 
 
 class Hub(Service):
@@ -98,10 +98,10 @@ class S3(Service):
         response = getattr(error, "response", None)
         return response.get("ResponseMetadata", {}) if isinstance(response, dict) else {}
 
-    def _answer_in(self, error: Any) -> Answer | None:
+    def _answer_in(self, error: Any) -> HttpAnswer | None:
         """Leave the status out: some of S3's 400s pass, so the class that s3fs gives the error decides."""
         if metadata := self._metadata_of(error):
-            return Answer(None, metadata.get("HTTPHeaders", {}))
+            return HttpAnswer(None, metadata.get("HTTPHeaders", {}))
         return super()._answer_in(error)
 
     def abort_uploads(self, system: Any, folder: Url, is_ours: Callable[[str], bool]) -> None:
@@ -136,14 +136,14 @@ class Gcs(Service):
     def unless_changed(self, found: Info | None) -> list[dict[str, Any]]:
         return [{"if_generation_match": int(found["generation"]) if found else 0}]
 
-    def _answer_in(self, error: Any) -> Answer | None:
+    def _answer_in(self, error: Any) -> HttpAnswer | None:
         if answer := super()._answer_in(error):
             return answer
         is_of_google = type(error).__module__.startswith(("gcsfs", "google."))
         if is_of_google and isinstance(getattr(error, "code", None), int):
-            return Answer(int(error.code))
+            return HttpAnswer(int(error.code))
         if type(error) is OSError and str(error).startswith("Forbidden"):
-            return Answer(403)
+            return HttpAnswer(403)
         return None
 
 

@@ -13,7 +13,7 @@ from tok import _native
 from tok._native import AddedTokens, Step, Texts
 from tok.base.arrays import Array, Int64s
 from tok.base.errors import TokError
-from tok.run.pool import Pool
+from tok.run.lender import Lender
 from tok.vocab.definition import Definition
 from tok.vocab.engines.assembly import Assembly
 from tok.vocab.files.tokenizer_file import id_dtype
@@ -37,7 +37,7 @@ class CoreEngine:
         try:
             self._build_steps(definition, assembly)
             encoder = _native.Encoder16 if id_dtype(definition.file.size) == "<u2" else _native.Encoder32
-            self._encoders: Pool[Any] = Pool(functools.partial(encoder, *assembly.build()))
+            self._encoders: Lender[Any] = Lender(functools.partial(encoder, *assembly.build()))
         except (ValueError, TypeError) as error:
             raise TokError(f"{definition.shown} cannot be used: {error}", "Check the vocabulary.") from error
 

@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 from tok.base.errors import TokError
+from tok.base.threads import ThreadPool
 from tok.vocab.files.side_files import MAIN_FILES, SIDE_FILES
 from tok.vocab.foreign.hub import CHECK_NAME, HUB_NAME, fetch, pinned_name
 
@@ -68,10 +69,10 @@ def _needs_converting(file: Path, shown: str) -> TokError:
 
 def _download(name: str) -> Path:
     """Fetch a hub model's main file and side files, and return the main file's path."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor() as pool:
-        found, *sides = pool.map(lambda file: fetch(name, file), (MAIN_FILES[0], *SIDE_FILES))
+    files = MAIN_FILES[0], *SIDE_FILES
+    with ThreadPool(len(files), "tok-hub") as pool:
+        calls = [pool.submit(fetch, name, file) for file in files]
+        found, *sides = [call.result() for call in calls]
     if isinstance(found, Path):
         return _of_one_revision(name, found, sides)
     for file in MAIN_FILES[1:]:

@@ -1,4 +1,7 @@
-"""Objects that are dear to make and serve one thread at a time."""
+"""Sharing objects that are costly to make and serve one thread at a time, such as an encoder with a warm cache.
+
+A thread borrows an idle one or has a new one made, so there are never more than there were threads asking at once.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,8 +10,8 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-class Pool(Generic[T]):
-    """Lends each thread an object of its own, such as one with a warm cache."""
+class Lender(Generic[T]):
+    """A stock of like objects, each of which is lent to one thread at a time."""
 
     def __init__(self, make: Callable[[], T]) -> None:
         self._make = make
@@ -16,6 +19,7 @@ class Pool(Generic[T]):
 
     @contextmanager
     def borrowed(self) -> Iterator[T]:
+        """Yield an object for the block. After an error it is dropped, since its state is not known."""
         try:
             item = self._idle.pop()
         except IndexError:
