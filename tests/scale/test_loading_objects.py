@@ -129,7 +129,8 @@ def test_the_least_cache_is_enough_and_is_never_exceeded(s3, proxy, remote, rows
     proxy.fault = lambda method, path: sizes.append(size_of("cache"))
     with tok.Loader(remote, 8, cache="cache", cache_size=limit, **WINDOW | options) as loader:
         assert as_lists(loader) == as_lists(tok.Loader(rows, 8, **WINDOW | options))
-        assert max(sizes) <= limit and 0.8 < loader.stats()["bytes_fetched"] / size_of(rows) < 1.3
+        needed = sum(path.stat().st_size for path in rows.glob("*.npy") if "documents" not in path.name)
+        assert max(sizes) <= limit and needed <= loader.stats()["bytes_fetched"] < 1.3 * size_of(rows)
         assert loader.stats()["fetch_wait_seconds"] > 0
 
 
