@@ -18,6 +18,7 @@ from pathlib import Path
 import pytest
 
 import tok
+from helpers.loopback import serving
 from helpers.support import contents, ids_in, run, run_json
 from tok.base.sizes import parse_size
 from tok.tokens.packed.reader import Packed
@@ -339,10 +340,7 @@ def test_a_web_server_with_no_ranges_and_a_secret_in_the_url(s3, rows, monkeypat
             pass
 
     monkeypatch.setattr("tok.storage.fetch.download.PART_BYTES", 4000)
-    with http.server.ThreadingHTTPServer(
-        ("127.0.0.1", 0), functools.partial(Handler, directory=rows.parent)
-    ) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with serving(functools.partial(Handler, directory=rows.parent)) as server:
         url = f"http://user:hush@127.0.0.1:{server.server_port}/rows?token=hush"
         with tok.Loader(url, 8, **WINDOW) as loader:
             assert as_lists(loader, 40) == as_lists(tok.Loader(rows, 8, **WINDOW), 40)
@@ -352,5 +350,4 @@ def test_a_web_server_with_no_ranges_and_a_secret_in_the_url(s3, rows, monkeypat
             run_json("inspect", url),
             run("inspect", url + "2", status=1).stderr,
         ]
-        server.shutdown()
     assert told[3]["ok"] and "hush" not in str(told)

@@ -46,7 +46,7 @@ class Reporter:
 
     @contextmanager
     def relaying_warnings(self) -> Iterator[None]:
-        """Catch Python's warnings within the block, and give each different one as this reporter's at its end."""
+        """Catch Python's warnings meanwhile, and give each different one as this reporter's at the end."""
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             yield

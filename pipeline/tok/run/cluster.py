@@ -64,7 +64,7 @@ def connected(address: str, cores: int | None) -> Iterator[Any]:
 
 @contextmanager
 def no_cloud_look_up() -> Iterator[None]:
-    """Keep a head node that starts within the block from asking the clouds' metadata addresses where it is running.
+    """Keep a head node that starts meanwhile from asking the clouds' metadata addresses where it is running.
 
     It does so even with usage statistics off, unless it finds a cluster's configuration in its home folder.
     """

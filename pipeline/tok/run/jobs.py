@@ -1,4 +1,7 @@
-"""What a job may use. It does not know whether this process, a job array or Ray runs it."""
+"""What a job may use while it runs.
+
+A job function is given this and nothing else, so it does not know whether this process, a job array or Ray runs it.
+"""
 
 import msgspec
 

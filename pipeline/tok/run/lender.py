@@ -19,7 +19,7 @@ class Lender(Generic[T]):
 
     @contextmanager
     def borrowed(self) -> Iterator[T]:
-        """Yield an object for the block. After an error it is dropped, since its state is not known."""
+        """Lend an object. After an error it is dropped, since its state is not known."""
         try:
             item = self._idle.pop()
         except IndexError:

@@ -1,4 +1,7 @@
-"""The manifest of a folder that `tok clean` wrote, which is the one kind of tok's folders that is a corpus."""
+"""The manifest of a folder that `tok clean` wrote, which is the one kind of tok's folders that is a corpus.
+
+When such a folder is given as input, its manifest says which files are the data, and in what order.
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -169,7 +169,7 @@ class Source(msgspec.Struct, frozen=True, gc=False):
 
     @contextmanager
     def naming_errors(self) -> Iterator[None]:
-        """Turn a library's error within the block into a TokError that names this source."""
+        """Return a context that turns a library's error into a TokError that names this source."""
         try:
             yield
         except (TokError, Oversized, MemoryError):

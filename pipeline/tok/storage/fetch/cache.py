@@ -98,7 +98,7 @@ class Cache:
 
     @contextlib.contextmanager
     def waiting(self) -> Iterator[None]:
-        """Count the time within the block as time spent waiting for downloads."""
+        """Return a context whose time counts as spent waiting for downloads."""
         started = time.perf_counter()
         yield
         self.waited_seconds += time.perf_counter() - started

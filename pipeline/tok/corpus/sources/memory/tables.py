@@ -20,10 +20,10 @@ STREAMED = "datasets.IterableDataset"
 SIGNS_OF_A_TABLE = ("columns", "column_names", "__dataframe__", "schema_arrow", "fetchone", "line_num")
 
 
-def _of_pandas(frame: Any) -> Iterator[Any]:
+def _of_pandas(dataframe: Any) -> Iterator[Any]:
     arrow = import_extra("pyarrow", "parquet", "reading a DataFrame")
     try:
-        table = arrow.Table.from_pandas(frame, preserve_index=any(frame.index.names))
+        table = arrow.Table.from_pandas(dataframe, preserve_index=any(dataframe.index.names))
     except (arrow.ArrowException, ValueError, TypeError, OverflowError) as error:
         raise UsageError(
             f"Arrow cannot hold this DataFrame: {'; '.join(map(str, error.args))}",
@@ -32,9 +32,9 @@ def _of_pandas(frame: Any) -> Iterator[Any]:
     yield from table.replace_schema_metadata().to_batches()
 
 
-def _of_polars(frame: Any) -> Iterator[Any]:
+def _of_polars(dataframe: Any) -> Iterator[Any]:
     import_extra("pyarrow", "parquet", "reading a DataFrame")
-    yield from frame.to_arrow().to_batches()
+    yield from dataframe.to_arrow().to_batches()
 
 
 def _of_dataset(dataset: Any) -> Iterator[Any]:
