@@ -49,7 +49,7 @@ class CorpusManifest(Manifest):
     NAME = HIDDEN_MANIFEST
     recipe: dict[str, Any]
     inputs: list[tuple[str, int | None]]  # name and size
-    fingerprints: list[str] = []  # noqa: RUF012 - of each stretch that was read
+    fingerprints: list[str] = []  # noqa: RUF012 - of each extent that was read
     removed: Removals = Removals({}, {})
     groups: list[Example] = []  # noqa: RUF012 - the largest
     excluded_items: list[Example] = []  # noqa: RUF012 - those that matched most
