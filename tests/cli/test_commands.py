@@ -278,6 +278,6 @@ def test_ordinary_mistakes_get_advice_that_helps(vocab):
     assert "Choose a field of text" in run("cat", "a.jsonl", "--field", "id", status=1).stderr
     tok.pack(tok.shard("a.jsonl", vocab).out)
     assert "folders in it: tok-out/packed, tok-out/shards" in run("pack", "tok-out", status=1).stderr
-    assert "packed with --seq-len 512, not 64\n" in run("pack", "--seq-len", 64, status=1).stderr
+    assert "made with --seq-len 512, not --seq-len 64\n" in run("pack", "--seq-len", 64, status=1).stderr
     with pytest.raises(tok.UsageError, match="one sequence"):
         tok.load_vocab(vocab).decode([[5], [6]])
