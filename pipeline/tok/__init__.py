@@ -6,51 +6,28 @@ from typing import TYPE_CHECKING
 __version__ = "0.3.0"
 
 if TYPE_CHECKING:
-    from tok.base.errors import TokError, UsageError
-    from tok.loader.data.phase import Phase
-    from tok.loader.dataset import Dataset
-    from tok.loader.loader import Loader
-    from tok.loader.tasks.causal import Causal
-    from tok.loader.tasks.documents import Documents
-    from tok.loader.tasks.masked import Masked
-    from tok.loader.tasks.preference import Preference
-    from tok.loader.tasks.span_corruption import SpanCorruption
-    from tok.loader.tasks.translation import Translation
-    from tok.reports.compare.command import compare
-    from tok.stages.clean.command import clean
-    from tok.stages.export.command import export
-    from tok.stages.importing.command import import_ids
-    from tok.stages.pack.command import pack
-    from tok.stages.shard.command import shard
-    from tok.stages.vocab.command import learn_vocab
-    from tok.tokens.shards.sequence import Shards, open
-    from tok.vocab.finding import load_vocab
-    from tok.vocab.vocabulary import Vocab
-
-__all__ = [
-    "Causal",
-    "Dataset",
-    "Documents",
-    "Loader",
-    "Masked",
-    "Phase",
-    "Preference",
-    "Shards",
-    "SpanCorruption",
-    "TokError",
-    "Translation",
-    "UsageError",
-    "Vocab",
-    "clean",
-    "compare",
-    "export",
-    "import_ids",
-    "learn_vocab",
-    "load_vocab",
-    "open",
-    "pack",
-    "shard",
-]
+    from tok.base.errors import TokError as TokError
+    from tok.base.errors import UsageError as UsageError
+    from tok.loader.data.phase import Phase as Phase
+    from tok.loader.dataset import Dataset as Dataset
+    from tok.loader.loader import Loader as Loader
+    from tok.loader.tasks.causal import Causal as Causal
+    from tok.loader.tasks.documents import Documents as Documents
+    from tok.loader.tasks.masked import Masked as Masked
+    from tok.loader.tasks.preference import Preference as Preference
+    from tok.loader.tasks.span_corruption import SpanCorruption as SpanCorruption
+    from tok.loader.tasks.translation import Translation as Translation
+    from tok.reports.compare.command import compare as compare
+    from tok.stages.clean.command import clean as clean
+    from tok.stages.export.command import export as export
+    from tok.stages.importing.command import import_ids as import_ids
+    from tok.stages.pack.command import pack as pack
+    from tok.stages.shard.command import shard as shard
+    from tok.stages.vocab.command import learn_vocab as learn_vocab
+    from tok.tokens.shards.sequence import Shards as Shards
+    from tok.tokens.shards.sequence import open as open
+    from tok.vocab.finding import load_vocab as load_vocab
+    from tok.vocab.vocabulary import Vocab as Vocab
 
 # Each name is imported on first use, so that `import tok` and `tok --help` do not wait for numpy.
 _MODULES = {
@@ -77,6 +54,8 @@ _MODULES = {
     "pack": "stages.pack.command",
     "shard": "stages.shard.command",
 }
+
+__all__ = list(_MODULES)
 
 
 def __dir__() -> list[str]:
