@@ -3,23 +3,15 @@
 Modules are named, not imported, so that `--help` can list the formats without loading any of them.
 """
 
-from typing import NamedTuple
-
-
-class Format(NamedTuple):
-    """Where a format's reader is, and what else the format is called."""
-
-    module: str  # under tok.corpus.formats
-    aliases: tuple[str, ...] = ()  # these and its name stand for it, as a suffix or in --format
-
-
-FORMATS = {
-    "text": Format("linewise", ("txt",)),
-    "jsonl": Format("linewise", ("ndjson",)),
-    "json": Format("linewise"),
-    "csv": Format("tabular.rows"),
-    "tsv": Format("tabular.rows"),
-    "parquet": Format("columnar.parquet", ("pq",)),
-    "arrow": Format("columnar.arrow", ("feather",)),
+FORMATS = {  # each format's module, under tok.corpus.formats
+    "text": "linewise",
+    "jsonl": "linewise",
+    "json": "linewise",
+    "csv": "tabular.rows",
+    "tsv": "tabular.rows",
+    "parquet": "columnar.parquet",
+    "arrow": "columnar.arrow",
 }
-BY_ALIAS = {alias: name for name, format in FORMATS.items() for alias in (name, *format.aliases)}
+# A format's name stands for it, as a suffix or in --format, and so do these other names.
+OTHER_NAMES = {"txt": "text", "ndjson": "jsonl", "pq": "parquet", "feather": "arrow"}
+BY_ALIAS = {name: name for name in FORMATS} | OTHER_NAMES

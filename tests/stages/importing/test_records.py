@@ -1,6 +1,9 @@
 """`tok import --from ids`."""
 
+import functools
 import gzip
+import io
+import os
 import re
 import struct
 from pathlib import Path
@@ -13,6 +16,8 @@ from msgspec.structs import replace
 import tok
 from helpers.support import ids_in, jsonl, use_blocks_of, wordpiece, write
 from tok.base.progress import Reporter
+from tok.corpus.options import Reading
+from tok.corpus.sources.source import Source
 from tok.reports.verification import verify
 from tok.stages.importing.kinds import records as record_files
 
@@ -163,6 +168,45 @@ def test_a_table_with_no_rows_needs_no_columns_but_an_empty_file_is_no_table():
     write("c/d.parquet", b"")
     with pytest.raises(tok.TokError, match=r"d\.parquet is cut short"):
         imported("c")
+
+
+@pytest.mark.parametrize("new", [pa.ipc.new_file, pa.ipc.new_stream])
+def test_an_arrow_file_with_only_empty_batches_decides_no_columns(new):
+    empty = pa.record_batch({"text": pa.array([], pa.string())})
+    with new("a.arrow", empty.schema) as writer:
+        writer.write_batch(empty)
+    assert imported([Path("a.arrow"), Path(save("b.arrow", [{"input_ids": [5]}]))]).documents == 1
+
+
+@pytest.mark.parametrize("new", [pa.ipc.new_file, pa.ipc.new_stream])
+def test_a_large_batch_is_read_once(new, monkeypatch):
+    batch = pa.record_batch({"input_ids": [[5] * 500] * 1000})
+    with new("x.arrow", batch.schema) as writer:
+        writer.write_batch(batch)
+    sizes = []
+
+    class CountedFile(io.FileIO):
+        def read(self, size=-1):
+            data = super().read(size)
+            sizes.append(len(data))
+            return data
+
+        def peek(self, size):
+            return os.pread(self.fileno(), size, self.tell())
+
+    monkeypatch.setattr(Source, "open_raw", lambda source: CountedFile(source.path))
+    assert imported("x.arrow").documents == 1000
+    assert batch.nbytes <= sum(sizes) < 1.5 * batch.nbytes
+
+
+@pytest.mark.parametrize("name", ["x.parquet", "x.feather"])
+def test_a_large_table_that_is_compressed_from_outside_must_be_unpacked(name, monkeypatch):
+    monkeypatch.setattr(record_files, "Reading", functools.partial(Reading, max_document_bytes=100))
+    data = Path(save(name, [{"input_ids": [5, 6]}])).read_bytes()
+    with pytest.raises(tok.TokError, match=r"held in memory .* larger than the limit") as caught:
+        imported(write(f"{name}.gz", gzip.compress(data)))
+    assert caught.value.advice == "Unpack it to a file first, which may then have any size."
+    assert imported(name).documents == 1
 
 
 def test_a_later_file_must_have_the_columns_of_the_first():

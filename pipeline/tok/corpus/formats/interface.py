@@ -4,8 +4,9 @@ Its `FormatReader` divides a large source into extents, and reads an extent as c
 reads through it, so all of them agree on what a file holds.
 """
 
-from collections.abc import Callable, Generator, Iterator
-from typing import Any, Literal
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Literal
 
 import msgspec
 
@@ -13,13 +14,6 @@ from tok.corpus.format_table import BY_ALIAS
 from tok.corpus.options import Reading
 from tok.corpus.records import Budget, Chunk
 from tok.corpus.sources.source import Source
-
-# Given a table's schema, and a function that reads the first rows of some columns, it returns what the caller wants
-# of the table. The `names` of that are the columns to read, or None for all.
-ChooseColumns = Callable[[Any, Callable[[list[str]], Any]], Any]
-TableBatches = Generator[
-    tuple[Any, Any], None, None
-]  # pyarrow's batches, each with what was chosen for its schema
 
 
 class Extent(msgspec.Struct, frozen=True, gc=False):
@@ -43,12 +37,19 @@ class FormatReader(msgspec.Struct, frozen=True):
     chunks: Callable[[Extent, Budget, Reading], Iterator[Chunk]]
     # Given the bytes of a shard, it returns extents that can be read alone. With none, the file is read as a stream.
     divide: Callable[[Source, int, Reading], list[Extent]] = lambda source, shard_bytes, reading: []
-    count: Callable[[Extent, Reading], int] | None = (
-        None  # an extent's records, where an index has their number
-    )
-    # A columnar format also gives its rows undecoded, for a caller that wants other values than text.
-    batches: Callable[[Extent, Reading, ChooseColumns], TableBatches] | None = None
+    # It returns the number of an extent's records, in a format whose index has that.
+    count: Callable[[Extent, Reading], int] | None = None
     compresses: bool = False  # its files are much smaller than their text
+
+
+def equal_ranges(count: int, size_bytes: int, shard_bytes: int) -> list[tuple[int, int]]:
+    """Divide `count` bytes, tokens or documents, which take `size_bytes`, into one range for each shard.
+
+    The ranges are equal, so that their jobs finish together.
+    """
+    shards = -(-size_bytes // shard_bytes)
+    ranges = max(1, min(count, shards))
+    return list(itertools.pairwise(count * index // ranges for index in range(ranges + 1)))
 
 
 def named_format(source: Source, reading: Reading) -> str | None:

@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Callable, Iterator
 
 from tok.corpus.findings import Finding
-from tok.corpus.formats.interface import Extent, FormatReader, named_format
+from tok.corpus.formats.interface import Extent, FormatReader, equal_ranges, named_format
 from tok.corpus.formats.json.lines import jsonl_records, picker_for_lines
 from tok.corpus.formats.json.whole import whole_chunks
 from tok.corpus.formats.lines import (
@@ -46,16 +46,15 @@ def to_records(
     picker = picker_for_lines(source.shown, head, reading)
     inferred = named_format(source, reading) is None and OPENS_STRING.match(head)
     finding = QUOTED_LINES if inferred else picker.finding
-    return lambda data: jsonl_records(data, picker, finding, reading, paired)
+    return lambda data: jsonl_records(data, picker, finding, paired)
 
 
 def divide(source: Source, shard_bytes: int, reading: Reading) -> list[Extent]:
     size = source.size or 0
     if size <= min(shard_bytes, BLOCK_BYTES) or not _has_byte_ranges(source, reading):
         return []
-    count = -(-size // shard_bytes)
-    edges = [size * i // count for i in range(count + 1)]  # equal jobs finish together
-    return [Extent(source, stop - start, "bytes", start, stop) for start, stop in itertools.pairwise(edges)]
+    ranges = equal_ranges(size, size, shard_bytes)
+    return [Extent(source, stop - start, "bytes", start, stop) for start, stop in ranges]
 
 
 def _has_byte_ranges(source: Source, reading: Reading) -> bool:

@@ -26,7 +26,7 @@ def reader_of(source: Source, reading: Reading) -> FormatReader:
 
 @functools.cache
 def _reader(format: str) -> FormatReader:
-    reader: FormatReader = importlib.import_module(f"tok.corpus.formats.{FORMATS[format].module}").READER
+    reader: FormatReader = importlib.import_module(f"tok.corpus.formats.{FORMATS[format]}").READER
     return reader
 
 

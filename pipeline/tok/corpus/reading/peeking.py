@@ -4,7 +4,6 @@ A stage learns from them what the records hold, such as the layout of conversati
 an iterator is put back, so the run still reads every record.
 """
 
-import io
 import itertools
 from contextlib import closing
 from dataclasses import replace
@@ -17,7 +16,9 @@ from tok.corpus.options import Reading
 from tok.corpus.reading.jobs import divide_into_jobs
 from tok.corpus.reading.reader import PlacedChunk, read_job
 from tok.corpus.records import Records
+from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.selection.splits import Corpus
+from tok.corpus.sources.compression import stream_of
 from tok.corpus.sources.source import Source
 from tok.run.jobs import Runtime
 from tok.run.workers import Workers
@@ -45,12 +46,11 @@ def _from_start(source: Source, reading: Reading) -> list[str]:
         return records.parse(np.arange(min(len(records.lines), MOST_RECORDS))).texts[0].strings()
 
     reading = msgspec.structs.replace(reading, head_only=True)
-    for job in divide_into_jobs([source], 1 << 40, reading)[:1]:
-        with Workers(1) as workers:
-            blocks: Any = read_job(job, reading, Runtime(workers, lambda count: None), texts_of)
-            with closing(blocks):
-                return next((block.value for block in blocks if block.records), [])
-    return []
+    (job,) = divide_into_jobs([source], ENDLESS, reading)
+    with Workers(1) as workers:
+        blocks: Any = read_job(job, reading, Runtime(workers, lambda count: None), texts_of)
+        with closing(blocks):
+            return next((block.value for block in blocks if block.records), [])
 
 
 def _from_pipe(source: Source, reading: Reading) -> tuple[list[str], Source]:
@@ -62,28 +62,8 @@ def _from_pipe(source: Source, reading: Reading) -> tuple[list[str], Source]:
     else:
         stream = source.stream or source.open_raw()
         copies = itertools.tee(iter(lambda: stream.read(1 << 18), b""))
-        first, second = (io.BufferedReader(_Joined(copy)) for copy in copies)
+        first, second = map(stream_of, copies)
     texts = _from_start(msgspec.structs.replace(source, stream=first), reading)
     if not source.is_in_memory:
         first.close()  # or `tee` would keep all the rest for it
     return texts, msgspec.structs.replace(source, stream=second)
-
-
-class _Joined(io.RawIOBase):
-    """A file whose content comes from an iterator of bytes."""
-
-    def __init__(self, parts: Any) -> None:
-        self._parts, self._ready = parts, memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._ready = self._ready or memoryview(next(self._parts, b""))
-        count = min(len(buffer), len(self._ready))
-        buffer[:count], self._ready = self._ready[:count], self._ready[count:]
-        return count
-
-    def close(self) -> None:
-        self._parts = iter(())
-        super().close()

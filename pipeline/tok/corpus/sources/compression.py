@@ -8,7 +8,7 @@ import functools
 import io
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, cast
 
 SUFFIXES = (".gz", ".gzip", ".bgz", ".zst", ".zstd", ".bz2", ".bzip2", ".xz")
@@ -77,6 +77,29 @@ def _read_some(stream: Any, count: int) -> bytes:
     """Return up to `count` bytes, without waiting for more than a pipe has now."""
     data: bytes = stream.read1(count) if hasattr(stream, "read1") else stream.read(count)
     return data
+
+
+def stream_of(parts: Iterator[bytes]) -> BinaryIO:
+    """Return a file whose content is those parts, of which none is empty. Closing it lets go of the iterator."""
+    return io.BufferedReader(_Joined(parts), 1 << 16)
+
+
+class _Joined(io.RawIOBase):
+    def __init__(self, parts: Iterator[bytes]) -> None:
+        self._parts, self._ready = parts, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._ready = self._ready or memoryview(next(self._parts, b""))
+        count = min(len(buffer), len(self._ready))
+        buffer[:count], self._ready = self._ready[:count], self._ready[count:]
+        return count
+
+    def close(self) -> None:
+        self._parts = iter(())
+        super().close()
 
 
 class UncopiedStream(io.BufferedIOBase):

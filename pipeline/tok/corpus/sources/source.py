@@ -6,7 +6,6 @@ encodings, and turns any failure into an error that names it.
 
 import codecs
 import functools
-import io
 import os
 import re
 import stat
@@ -157,7 +156,7 @@ class Source(msgspec.Struct, frozen=True, gc=False):
                 # Parquet may be named for the codec inside it, and a server may have undone the compression.
                 raise ValueError("it does not start as a compressed file does")
             if encoding != "utf-8":
-                stream = cast(BinaryIO, io.BufferedReader(_Transcoded(stream, encoding), 1 << 16))
+                stream = _as_utf8(stream, encoding)
             yield stream
 
     def read_plain(self, count: int) -> bytes | None:
@@ -238,23 +237,6 @@ def _hint(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 
-class _Transcoded(io.RawIOBase):
-    """A stream in some other encoding, read as UTF-8."""
-
-    def __init__(self, stream: Any, encoding: str) -> None:
-        self._stream = stream
-        self._decoder = codecs.getincrementaldecoder(encoding)("tok.mark")
-        self._ready = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while not self._ready:
-            data = self._stream.read1(1 << 16)
-            self._ready = memoryview(self._decoder.decode(data, not data).encode("utf-8", "surrogatepass"))
-            if not data:
-                break
-        count = min(len(buffer), len(self._ready))
-        buffer[:count], self._ready = self._ready[:count], self._ready[count:]
-        return count
+def _as_utf8(stream: Any, encoding: str) -> BinaryIO:
+    texts = codecs.iterdecode(iter(lambda: stream.read1(1 << 16), b""), encoding, "tok.mark")
+    return compression.stream_of(text.encode("utf-8", "surrogatepass") for text in texts)

@@ -15,8 +15,8 @@ import numpy as np
 from tok._native import Texts
 from tok.base.arrays import Int64s, offsets_of
 from tok.base.hashing import checksum, digest
-from tok.corpus.formats.columnar.columns import WantedColumns, find_columns, pyarrow_for, take_column
-from tok.corpus.formats.interface import Extent, TableBatches
+from tok.corpus.formats.columnar.columns import TableBatches, WantedColumns, find_columns, take_column
+from tok.corpus.formats.interface import Extent
 from tok.corpus.formats.json.picking import FieldPicker
 from tok.corpus.formats.json.values import element_records
 from tok.corpus.options import Reading
@@ -79,24 +79,21 @@ def table_chunks(
             if wanted.as_json is None:
                 yield from _column_chunks(source, batch, wanted, budget, reading)
             else:
-                yield from _decoded_chunks(source, batch, wanted.as_json, budget, reading)
+                yield from _decoded_chunks(batch, wanted.as_json, budget)
 
 
 def _column_chunks(
     source: Source, batch: Any, wanted: WantedColumns, budget: Budget, reading: Reading
 ) -> Iterator[Chunk]:
     """Yield the chunks of a batch that has each wanted field in a column of its own."""
-    columns = [take_column(source, batch, path) for path in wanted.paths]
+    columns = [take_column(batch, path) for path in wanted.paths]
     width = len(reading.names)
     columns[:width] = [c if str(c.type) in PLAIN_TYPES else c.cast("large_binary") for c in columns[:width]]
     if not len(batch):
         return
-    tested = [
-        _values(take_column(source, batch, path)) if path else [None] * len(batch) for path in wanted.where
-    ]
-    sizes: Any = (
-        sum(np.diff(_offsets(column)) for column in columns[:width]) + 1
-    )  # as if each row ended a line
+    tested = [_values(take_column(batch, path)) if path else [None] * len(batch) for path in wanted.where]
+    # A row counts one byte more than its texts, as if it ended a line.
+    sizes: Any = sum(np.diff(_offsets(column)) for column in columns[:width]) + 1
     row_bytes = bytes_in(batch) // len(batch) if batch.num_columns > width else 0
     for rows, size in _cut(sizes, budget):
         if size > reading.max_document_bytes and sizes.max() > reading.max_document_bytes + 1:
@@ -104,15 +101,13 @@ def _column_chunks(
         records = _records([column[rows] for column in columns], size, reading)
         if tested:
             records = _with_lookup(records, [values[rows] for values in tested], wanted.all_names)
-        whole = functools.partial(_take, source, batch[rows])
+        whole = functools.partial(_take, batch[rows])
         chunk = ready(records._replace(finding=wanted.finding, whole=whole), budget.spend(size))
         # Small chunks are handed out many at a time, so the size must count the other columns that it holds.
         yield chunk._replace(size=max(size, row_bytes * records.line_count))
 
 
-def _decoded_chunks(
-    source: Source, batch: Any, picker: FieldPicker, budget: Budget, reading: Reading
-) -> Iterator[Chunk]:
+def _decoded_chunks(batch: Any, picker: FieldPicker, budget: Budget) -> Iterator[Chunk]:
     """Yield the chunks of a batch whose rows must be decoded, as a wanted field lies in a column of JSON.
 
     The rows are measured as JSON, so that chunks do not depend on how the batch lies in memory.
@@ -121,8 +116,8 @@ def _decoded_chunks(
     sizes = [1 if element is UNREADABLE else len(as_json(element)) for element in elements]
     for rows, size in _cut(sizes, budget):
         count = rows.stop - rows.start
-        records = element_records(elements[rows], list(range(count)), count, size, picker, reading)
-        whole = functools.partial(_take, source, batch[rows])
+        records = element_records(elements[rows], list(range(count)), count, size, picker)
+        whole = functools.partial(_take, batch[rows])
         yield ready(records._replace(whole=whole), budget.spend(size))
 
 
@@ -135,11 +130,12 @@ def _cut(sizes: Any, budget: Budget) -> Iterator[tuple[slice, int]]:
         start = stop
 
 
-def _take(source: Source, batch: Any, indices: Int64s) -> Any:
+def _take(batch: Any, indices: Int64s) -> Any:
     """Return those rows. The indices go as a buffer, since for numpy's array pyarrow imports 50 MB of pandas."""
-    arrow = pyarrow_for(source)
-    data = arrow.py_buffer(np.ascontiguousarray(indices, np.int64))
-    return batch.take(arrow.Array.from_buffers(arrow.int64(), len(indices), [None, data]))
+    import pyarrow
+
+    data = pyarrow.py_buffer(np.ascontiguousarray(indices, np.int64))
+    return batch.take(pyarrow.Array.from_buffers(pyarrow.int64(), len(indices), [None, data]))
 
 
 def _values(column: Any) -> list[Any]:

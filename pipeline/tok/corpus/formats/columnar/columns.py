@@ -4,7 +4,7 @@ The schema is turned into an example record, so that fields are found by the sam
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,11 @@ from tok.corpus.sources.memory.records import holds_json, records_of
 from tok.corpus.sources.source import Source
 
 TEXT_TYPE = re.compile(r"(large_)?(string|binary)(_view)?")
+# Given a table's schema, and a function that reads the first rows of some columns, it returns what the caller wants
+# of the table. The `names` of that are the columns to read, or None for all.
+ChooseColumns = Callable[[Any, Callable[[list[str]], Any]], Any]
+# These are pyarrow's batches, each with what was chosen for its schema.
+TableBatches = Generator[tuple[Any, Any], None, None]
 
 
 class WantedColumns(NamedTuple):
@@ -129,9 +134,10 @@ def _holds_text(example: Any) -> bool:
     return _holds_text(example[0]) if isinstance(example, list) else example == ""
 
 
-def take_column(source: Source, batch: Any, path: FieldPath) -> Any:
+def take_column(batch: Any, path: FieldPath) -> Any:
     """Return each row's value at that path, or null where there is none. The empty path gives the row as JSON."""
-    pyarrow = pyarrow_for(source)
+    import pyarrow
+
     if not path:
         texts = list(map(as_json, records_of(batch)))
         buffers = [None, *map(pyarrow.py_buffer, (offsets_of(list(map(len, texts))), b"".join(texts)))]

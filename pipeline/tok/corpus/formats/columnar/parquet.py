@@ -9,14 +9,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from msgspec.structs import replace
-
 from tok.corpus.formats.columnar.batches import held_whole, rows_in_a_block, table_chunks
-from tok.corpus.formats.columnar.columns import pyarrow_for
+from tok.corpus.formats.columnar.columns import ChooseColumns, TableBatches, pyarrow_for
 from tok.corpus.formats.columnar.repeats import rows_that_fit
 from tok.corpus.formats.columnar.wide import column_groups, joined_batches
 from tok.corpus.formats.guess import SAMPLE_RECORDS
-from tok.corpus.formats.interface import ChooseColumns, Extent, FormatReader, TableBatches
+from tok.corpus.formats.interface import Extent, FormatReader
 from tok.corpus.options import Reading
 from tok.corpus.records import BLOCK_BYTES, too_large
 from tok.corpus.sources.source import USUAL_COMPRESSION, Source
@@ -81,6 +79,13 @@ def count(extent: Extent, reading: Reading) -> int:
     return sum(rows for rows, _ in groups)
 
 
+def schema_of(source: Source, reading: Reading) -> Any:
+    """Return a file's schema, or None if it has no rows."""
+    with _opener(source, reading) as open_file:
+        file = open_file()
+        return file.schema_arrow if file.metadata.num_rows else None
+
+
 def read_batches(extent: Extent, reading: Reading, choose: ChooseColumns) -> TableBatches:
     source = extent.source
     with _opener(source, reading) as open_file:
@@ -90,29 +95,34 @@ def read_batches(extent: Extent, reading: Reading, choose: ChooseColumns) -> Tab
 
         reopen = functools.partial(open_file, metadata=file.metadata)
 
-        def batches(index: int, columns: list[str] | None, rows: int, reading: Reading) -> Any:
+        def batches(index: int, columns: list[str] | None, rows: int, only_first: bool = False) -> Any:
+            """Return an iterator over the batches of one row group."""
             group = file.metadata.row_group(index)
             _check_sizes(source, group, columns, reading)
-            return _batches(file, index, columns, rows_that_fit(rows, index, group, reopen), reading)
+            rows = rows_that_fit(rows, index, group, reopen)
+            if reading.table_bytes is not None:
+                names = columns or file.schema_arrow.names
+                groups = column_groups(file, index, names, reading.table_bytes)
+                if len(groups) > 1 and len(set(names)) == len(names):
+                    return joined_batches(file, index, groups, rows, only_first)
+            return file.iter_batches(rows, [index], columns, use_threads=False)
 
         def first_rows(names: list[str]) -> Any:
             filled = next(i for i in range(file.num_row_groups) if file.metadata.row_group(i).num_rows)
-            return next(batches(filled, names, SAMPLE_RECORDS, replace(reading, head_only=True)))
+            return next(batches(filled, names, SAMPLE_RECORDS, only_first=True))
 
         wanted = choose(file.schema_arrow, first_rows)
         columns = None if reading.all_columns or wanted.names is None else list(wanted.names)
         indices = range(extent.start, extent.stop or file.num_row_groups)
-        if (
-            reading.batch_rows
-        ):  # such batches run on through row groups, which is twice as fast for small ones
+        if reading.batch_rows:
+            # Such batches run on through row groups, which is twice as fast for small ones.
             for batch in file.iter_batches(reading.batch_rows, list(indices), columns, use_threads=False):
                 yield batch, wanted
             return
         for index in indices:
             group = file.metadata.row_group(index)
-            for batch in batches(
-                index, columns, rows_in_a_block(group.num_rows, group.total_byte_size), reading
-            ):
+            rows = rows_in_a_block(group.num_rows, group.total_byte_size)
+            for batch in batches(index, columns, rows, reading.head_only):
                 yield batch, wanted
 
 
@@ -127,16 +137,4 @@ def _check_sizes(source: Source, group: Any, columns: list[str] | None, reading:
             raise too_large(source.shown, reading)
 
 
-def _batches(file: Any, index: int, columns: list[str] | None, rows: int, reading: Reading) -> Any:
-    """Return an iterator over the batches of one row group."""
-    if reading.table_bytes is not None:
-        names = columns or file.schema_arrow.names
-        groups = column_groups(file, index, names, reading.table_bytes)
-        if len(groups) > 1 and len(set(names)) == len(names):
-            return joined_batches(file, index, groups, rows, reading.head_only)
-    return file.iter_batches(rows, [index], columns, use_threads=False)
-
-
-READER = FormatReader(
-    functools.partial(table_chunks, read_batches), divide, count, read_batches, compresses=True
-)
+READER = FormatReader(functools.partial(table_chunks, read_batches), divide, count, compresses=True)

@@ -59,12 +59,9 @@ def _exact_picker(reading: Reading) -> FieldPicker:
 
 
 def jsonl_records(
-    block: memoryview,
-    picker: FieldPicker,
-    finding: Finding | None,
-    reading: Reading,
-    keep_blank: bool = False,
+    block: memoryview, picker: FieldPicker, finding: Finding | None, keep_blank: bool
 ) -> Records:
+    reading = picker.reading
     lines = lines_of(block, reading, keep_blank)
     data, starts, ends = lines.data, lines.starts, lines.ends
 

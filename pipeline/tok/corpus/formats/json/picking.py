@@ -39,7 +39,7 @@ class FieldPicker:
     """The paths to the wanted fields in one file's records, as the first records in `head` show them."""
 
     def __init__(self, shown: str, head: Sequence[Any], reading: Reading, is_json: bool = True) -> None:
-        self._reading, self._is_json = reading, is_json
+        self.reading, self._is_json = reading, is_json
         self._can_wrap = is_json and not reading.records
         self._names = [*reading.names, *reading.keep]
         self._paths: list[FieldPath | None] = [_first_path(name, head) for name in self._names]
@@ -69,7 +69,7 @@ class FieldPicker:
         if record is UNREADABLE:
             raise BadRecord("a cell of the type JSON does not hold valid JSON")
         for index, (name, path) in enumerate(zip(self._names, self._paths, strict=True)):
-            if index == 0 and self._reading.whole_records:
+            if index == 0 and self.reading.whole_records:
                 yield as_json(record)
                 continue
             if isinstance(record, str | bytes) and len(self._names) == 1:
@@ -103,7 +103,7 @@ class FieldPicker:
 
     def parse_block(self, lines: Lines, indices: Int64s) -> Parsed | None:
         """Parse those lines all at once. Return None unless each of them is one good record."""
-        if self._reading.whole_records or not self._texts or not self._kept:
+        if self.reading.whole_records or not self._texts or not self._kept:
             return None
         data, starts, ends = lines.data, lines.starts[indices], lines.ends[indices]
         if not (outline := _native.outline(data, starts, ends, self._keys)):
@@ -113,9 +113,9 @@ class FieldPicker:
         kept = []
         try:
             places = self._texts(shapes.strings())
-            if self._reading.keep:
+            if self.reading.keep:
                 records = map(data.__getitem__, map(slice, starts.tolist(), ends.tolist()))
-                for name, values in zip(self._reading.keep, self._kept(records), strict=True):
+                for name, values in zip(self.reading.keep, self._kept(records), strict=True):
                     kept.append([as_kept(name, value) for value in values])
         except (msgspec.DecodeError, RecursionError, BadRecord):
             return None

@@ -35,16 +35,16 @@ def value_chunks(
         lines.append(line - base)
         size += length
         if size >= budget.wanted:
-            gathered = element_records(values, lines, line - base, size, picker, reading)
-            yield ready(gathered, budget.spend(size))
+            yield ready(element_records(values, lines, line - base, size, picker), budget.spend(size))
             values, lines, base, size = [], [], line, 0
     if values:
-        yield ready(element_records(values, lines, lines[-1] + 1, size, picker, reading))
+        yield ready(element_records(values, lines, lines[-1] + 1, size, picker))
 
 
 def element_records(
-    elements: list[Any], lines: list[int], line_count: int, size: int, picker: FieldPicker, reading: Reading
+    elements: list[Any], lines: list[int], line_count: int, size: int, picker: FieldPicker
 ) -> Records:
+    reading = picker.reading
     return Records(
         np.array(lines, np.int64),
         line_count,

@@ -39,9 +39,8 @@ def _text_of(source: Source, blocks: Iterator[LineBlock], reading: Reading) -> s
         return decoded(data, reading).replace("\r\n", "\n").replace("\r", "\n")
     except BadRecord as bad:
         before = data.decode(errors="replace").partition("\ufffd")[0]
-        line = len(
-            (before + ".").encode().splitlines()
-        )  # the dot stands for the bad byte, which may open a line
+        # The dot stands for the bad byte, which may open a line.
+        line = len((before + ".").encode().splitlines())
         raise TokError(f"{source.shown}:{line}: {bad.cause}", bad.advice) from None
 
 

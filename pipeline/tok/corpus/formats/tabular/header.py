@@ -6,6 +6,7 @@ first full row of the table's usual width.
 
 import collections
 import csv
+import functools
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -49,6 +50,14 @@ class TableHeader:
     def is_spaced(self) -> bool:
         """Tell whether it was typed with a space after each separator."""
         return len(self.names) > 1 and all(name.startswith(" ") for name in self.names[1:])
+
+    @functools.cached_property
+    def keys(self) -> list[str]:
+        """Return a key for each column. One that has no name, or that of an earlier one, goes by its number."""
+        keys: list[str] = []
+        for number, name in enumerate(self.names, 1):
+            keys.append(str(number) if not name.strip() or name.strip() in keys else name.strip())
+        return keys
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ file is always read as one stream, and each row keeps the number of its first li
 """
 
 import csv
-import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -155,8 +154,6 @@ def _may_be_rows(lines: list[str], header: TableHeader, reading: Reading) -> boo
 def _records(
     rows: list[Cells], starts: list[int], line_count: int, size: int, header: TableHeader, reading: Reading
 ) -> Records:
-    keys = functools.cache(lambda: _keys_of(header))
-
     def good_row(index: int) -> list[str]:
         row = rows[index]
         if isinstance(row, BadRecord):
@@ -171,7 +168,7 @@ def _records(
         return row
 
     def record_of(row: list[str]) -> dict[str, str]:
-        return dict(zip(keys(), row, strict=False))
+        return dict(zip(header.keys, row, strict=False))
 
     def whole(indices: Int64s) -> bytes:
         return as_json_lines(record_of(good_row(index)) for index in indices.tolist())
@@ -204,14 +201,6 @@ def _records(
 
     lines = np.array(starts, np.int64)
     return Records(lines, line_count, size, parse, fingerprint, header.finding, lookup, whole=whole)
-
-
-def _keys_of(header: TableHeader) -> list[str]:
-    """Return a key for each column. One that has no name, or that of an earlier one, goes by its number."""
-    keys: list[str] = []
-    for number, name in enumerate(header.names, 1):
-        keys.append(str(number) if not name.strip() or name.strip() in keys else name.strip())
-    return keys
 
 
 def _texts_of_clean(rows: list[Any], header: TableHeader) -> list[Texts] | None:

@@ -3,7 +3,6 @@
 Each extent becomes one job, and carries the function that reads it, so a job need not know the kind of its file.
 """
 
-import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -45,10 +44,3 @@ class Division(NamedTuple):
     extents: list[IdExtent]
     recipe: dict[str, Any]  # the part of what was learned that decides the documents
     has_mask: bool = False
-
-
-def equal_ranges(count: int, size_bytes: int, shard_bytes: int) -> list[tuple[int, int]]:
-    """Divide `count` tokens or documents, which take `size_bytes`, into one equal range for each shard."""
-    shards = -(-size_bytes // shard_bytes)
-    ranges = max(1, min(count, shards))
-    return list(itertools.pairwise(count * index // ranges for index in range(ranges + 1)))

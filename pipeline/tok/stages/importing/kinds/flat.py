@@ -18,9 +18,10 @@ import numpy as np
 from tok.base.arrays import Array
 from tok.base.errors import TokError, UsageError
 from tok.base.progress import Reporter
+from tok.corpus.formats.interface import equal_ranges
 from tok.corpus.sources.source import Source
 from tok.stages.importing.id_blocks import OTHER_VOCABULARY, IdBlock, Rules, cut_short, read_array
-from tok.stages.importing.kinds.extents import BLOCK_TOKENS, Division, IdExtent, ImportRequest, equal_ranges
+from tok.stages.importing.kinds.extents import BLOCK_TOKENS, Division, IdExtent, ImportRequest
 from tok.stages.trainer_files import LLMC_HEADER, LLMC_KINDS
 from tok.vocab.vocabulary import Vocab
 

@@ -13,9 +13,10 @@ import numpy as np
 from tok.base.arrays import Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
+from tok.corpus.formats.interface import equal_ranges
 from tok.corpus.sources.source import Source
 from tok.stages.importing.id_blocks import IdBlock, Rules, cut_short, read_array
-from tok.stages.importing.kinds.extents import BLOCK_TOKENS, Division, IdExtent, ImportRequest, equal_ranges
+from tok.stages.importing.kinds.extents import BLOCK_TOKENS, Division, IdExtent, ImportRequest
 from tok.stages.trainer_files import MEGATRON_CODES, MEGATRON_HEADER, MEGATRON_MAGIC
 
 DOCUMENTS_AT_ONCE = 1 << 16

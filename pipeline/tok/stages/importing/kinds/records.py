@@ -21,7 +21,7 @@ from tok.corpus.formats.json.decoding import load_quickly
 from tok.corpus.formats.lines import Lines, place_in
 from tok.corpus.formats.linewise import read_lines
 from tok.corpus.formats.opening import line_format
-from tok.corpus.formats.registry import extents_of, reader_of
+from tok.corpus.formats.registry import extents_of
 from tok.corpus.options import Reading
 from tok.corpus.records import BadRecord
 from tok.corpus.sources.source import Source
@@ -32,10 +32,12 @@ from tok.stages.importing.kinds.id_columns import IDS, ColumnChoice, IdColumns, 
 ROWS_AT_ONCE = 1024  # padding takes almost no room in Parquet, so a size in bytes would not bound a batch
 LONGEST_LINE_BYTES = 64_000_000  # some ten million ids, which take ten times that as Python's numbers
 JSON_LINES = Reading(format="jsonl", whole_records=True, max_document_bytes=LONGEST_LINE_BYTES)
+LIST_TYPES = ("list<", "large_list<", "fixed_size_list<")
 MEND_FILE = "Mend it, or fetch it again. --from ids reads Parquet, Arrow, or JSON Lines in UTF-8."
-# The readers' advice may name a flag that `tok import` does not have. This is said in its place.
-ADVICE_WITHOUT = {
-    "--max-document-size": "Unpack a table that is compressed from outside, and convert longer lines to Parquet.",
+# The readers' advice may name a flag that `tok import` lacks. It is replaced by that for the first key found in it.
+ADVICE_FOR = {
+    "Unpack it": "Unpack it to a file first, which may then have any size.",
+    "--max-document-size": "Convert longer records to Parquet.",
     "--encoding": MEND_FILE,
 }
 
@@ -48,7 +50,7 @@ def divide(sources: list[Source], request: ImportRequest, reporter: Reporter) ->
         for source in sources:
             format = table_format(source)
             reading = Reading(format=format, batch_rows=ROWS_AT_ONCE) if format else JSON_LINES
-            columns = columns or _first_columns(Extent(source, 0), reading, choice)
+            columns = columns or _first_columns(source, reading, choice)
             if columns is None:
                 continue
             for extent in extents_of(source, request.shard_bytes, reading):
@@ -68,17 +70,18 @@ def _advice_for_import() -> Iterator[None]:
     try:
         yield
     except TokError as error:
-        for flag, advice in ADVICE_WITHOUT.items():
-            if flag in error.advice:
+        for words, advice in ADVICE_FOR.items():
+            if words in error.advice:
                 raise TokError(error.cause, advice) from None
         raise
 
 
-def _first_columns(extent: Extent, reading: Reading, choice: ColumnChoice) -> IdColumns | None:
-    """Return the columns to read, as the first record shows them, or None if there is no record."""
+def _first_columns(source: Source, reading: Reading, choice: ColumnChoice) -> IdColumns | None:
+    """Return the columns to read, as a schema or the first record shows them, or None if there is no record."""
     if reading.format != "jsonl":
-        return next((columns for _, columns in _batches(extent, reading, choice)), None)
-    for lines, place in _json_lines(extent, reading):
+        schema = _table_reader(reading).schema_of(source, reading)
+        return None if schema is None else _columns_in(schema, source, choice)
+    for lines, place in _json_lines(Extent(source, 0), reading):
         if len(lines.numbers):
             try:
                 lists = _lists_in(lines.data[lines.starts[0] : lines.ends[0]], choice)
@@ -94,48 +97,57 @@ def _blocks(extent: Extent, reading: Reading, choice: ColumnChoice, rules: Rules
             for lines, place in _json_lines(extent, reading):
                 yield _documents_of_lines(lines, choice, rules, place)
         else:
-            first_row = 0
-            for batch, columns in _batches(extent, reading, choice):
-                yield _documents_of_batch(batch, columns, rules, extent, first_row)
-                first_row += len(batch)
+            yield from _table_blocks(extent, reading, choice, rules)
 
 
-def _batches(extent: Extent, reading: Reading, choice: ColumnChoice) -> Iterator[tuple[Any, IdColumns]]:
+def _table_reader(reading: Reading) -> Any:
+    """Return the module that reads the table. It is imported late, since no other kind of file needs it."""
+    from tok.corpus.formats.columnar import arrow, parquet
+
+    return parquet if reading.format == "parquet" else arrow
+
+
+def _columns_in(schema: Any, source: Source, choice: ColumnChoice) -> IdColumns:
+    lists = [column.name for column in schema if str(column.type).startswith(LIST_TYPES)]
+    return choice.among(lists, lambda: source.shown)
+
+
+def _table_blocks(extent: Extent, reading: Reading, choice: ColumnChoice, rules: Rules) -> Iterator[IdBlock]:
     def choose(schema: Any, first_rows: Any) -> IdColumns:
-        list_types = ("list<", "large_list<", "fixed_size_list<")
-        lists = [column.name for column in schema if str(column.type).startswith(list_types)]
-        return choice.among(lists, lambda: extent.source.shown)
+        return _columns_in(schema, extent.source, choice)
 
-    read_batches = reader_of(extent.source, reading).batches
-    assert read_batches is not None
-    return read_batches(extent, reading, choose)
-
-
-def _documents_of_batch(
-    batch: Any, columns: IdColumns, rules: Rules, extent: Extent, first_row: int
-) -> IdBlock:
     def place(row: int) -> str:
         return place_in(extent, first_row + row)
 
+    first_row = 0
+    for batch, columns in _table_reader(reading).read_batches(extent, reading, choose):
+        yield documents_of(_lists_of(batch, columns, rules, extent.source, place), columns, rules, place)
+        first_row += len(batch)
+
+
+def _lists_of(
+    batch: Any, columns: IdColumns, rules: Rules, source: Source, place: Callable[[int], str]
+) -> dict[str, Lists]:
+    """Return a batch's columns as arrays, after checking that they hold numbers."""
     lists = {}
     for name in columns.names:
         column = batch.column(name)
         flat, lengths = column.flatten(), column.value_lengths().fill_null(0).to_numpy().astype(np.int64)
         if (lengths < 0).any():
-            raise cut_short(extent.source, f"the offsets of {name!r} do not rise")
+            raise cut_short(source, f"the offsets of {name!r} do not rise")
         if column.null_count or flat.null_count:
             row = next(i for i, cell in enumerate(column.to_pylist()) if cell is None or None in cell)
             raise TokError(f"{place(row)}: {name!r} has a null", "Mend the record.")
         values = flat.to_numpy(zero_copy_only=False) if len(flat) else np.empty(0, np.int64)
         if not columns.accepts(name, values):
             raise TokError(
-                f"{extent.source.shown}: {name!r} holds lists of {flat.type}, not of whole numbers",
+                f"{source.shown}: {name!r} holds lists of {flat.type}, not of whole numbers",
                 "Name the column of ids with --field.",
             )
         if name == columns.ids:
-            rules.check_width(extent.source, values.dtype)
+            rules.check_width(source, values.dtype)
         lists[name] = Lists(values, lengths)
-    return documents_of(lists, columns, rules, place)
+    return lists
 
 
 def _json_lines(extent: Extent, reading: Reading) -> Iterator[tuple[Lines, Callable[[int], str]]]:
@@ -146,10 +158,8 @@ def _json_lines(extent: Extent, reading: Reading) -> Iterator[tuple[Lines, Calla
 
     for first_line, lines in read_lines(extent, reading):
         if extent.start == first_line == 0 and len(lines.numbers):
-            try:
-                line_format(
-                    extent.source, lines.data, reading
-                )  # which says what the file is, if not JSON Lines
+            try:  # this says what the file is, if not JSON Lines
+                line_format(extent.source, lines.data, reading)
             except TokError as error:
                 raise TokError(error.cause, MEND_FILE) from None
         yield lines, functools.partial(place, lines, first_line)
