@@ -135,6 +135,13 @@ def test_the_least_cache_is_enough_and_is_never_exceeded(s3, proxy, remote, rows
         assert loader.stats()["fetch_wait_seconds"] > 0
 
 
+def test_masked_rows_go_through_a_cache_that_is_smaller_than_they_are(s3, remote, rows, monkeypatch):
+    monkeypatch.setattr("tok.storage.fetch.cache.ROOM_WAIT_SECONDS", 2)
+    options = {"task": tok.Masked(), **WINDOW}
+    with tok.Loader(remote, 8, cache="cache", cache_size=least_size(remote), **options) as loader:
+        assert as_lists(loader) == as_lists(tok.Loader(rows, 8, **options))
+
+
 def test_the_first_batch_and_that_of_a_resume_wait_only_for_their_own_files(s3, proxy, remote, rows):
     local = tok.Loader(rows, 8, **WINDOW)
     starts = Packed(rows).starts

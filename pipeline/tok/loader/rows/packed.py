@@ -50,7 +50,7 @@ class PackedRows(Rows):
         return BlockOrder(lane, row_bytes, window_rows, seed)
 
     def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
-        return PackedFiles([cast(PackedRows, rows).packed for rows in sources], "origin" in keys)
+        return PackedFiles(sources, keys)
 
     def read_ahead(self, start: int, stop: int) -> None:
         if self.packed.is_remote:  # a supply fetches its files
@@ -88,8 +88,9 @@ class SourceFile(NamedTuple):
 class PackedFiles:
     """The files of all sources. A call copies rows out, with one column more than a batch, for the last target."""
 
-    def __init__(self, folders: Sequence[Packed], with_origins: bool) -> None:
-        self.folders, self.with_origins = folders, with_origins
+    def __init__(self, sources: Sequence[Rows], keys: Sequence[str]) -> None:
+        self.folders = folders = [cast(Packed, rows.reader) for rows in sources]
+        self.with_origins = "origin" in keys
         self._packing, self._dtype = folders[0].packing, folders[0].manifest.vocab.dtype
         self.addresses = [
             SourceFile(source, file)

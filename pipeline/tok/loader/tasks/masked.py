@@ -14,7 +14,7 @@ from tok.loader.devices.device import Batch
 from tok.loader.devices.ops import Ops
 from tok.loader.order.buckets import Widths
 from tok.loader.rows.memory import Recycler
-from tok.loader.rows.packed import PackedRows
+from tok.loader.rows.packed import PackedFiles, PackedRows
 from tok.loader.rows.rows import PADDING, Compact, Gather, Picks, Rows
 from tok.loader.tasks.packed import PackedTask
 from tok.loader.tasks.task import BatchSpec, needs_token
@@ -72,7 +72,7 @@ class Masked(PackedTask):
 
 
 class _MaskedRows(PackedRows):
-    """Packed rows that come with a second copy, `shown`, in which the chosen tokens are replaced."""
+    """The rows of a packed folder whose vocabulary has a mask token."""
 
     def __init__(self, packed: Packed, task: Masked) -> None:
         super().__init__(packed)
@@ -81,24 +81,30 @@ class _MaskedRows(PackedRows):
         self.filler = {**self.filler, "shown": self.filler["tokens"]}
 
     def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
-        gather_unmasked, vocab, memory = super().gatherer(sources, keys), self.packed.vocab, Recycler()
+        return _MaskedFiles(sources, keys, self._task)
+
+
+class _MaskedFiles(PackedFiles):
+    """Packed files whose rows come with a second copy, `shown`, in which the chosen tokens are replaced."""
+
+    def __init__(self, sources: Sequence[Rows], keys: Sequence[str], task: Masked) -> None:
+        super().__init__(sources, keys)
+        vocab, self._shown_memory = self.folders[0].vocab, Recycler()
         ordinary = np.array([bool(piece) for piece in vocab.pieces])
         ordinary[vocab.special_ids] = False
         kinds = np.where(ordinary, ORDINARY, 0).astype(np.uint8)
-        if self._task.whole_word:
+        if task.whole_word:
             kinds[continues_word(vocab)] |= FOLLOWS
-        choices = kinds, np.flatnonzero(ordinary), self.facts["mask token"], self._task.probability
+        self._choices = kinds, np.flatnonzero(ordinary), sources[0].facts["mask token"], task.probability
 
-        def gather(picks: Picks, widths: Widths) -> Compact:
-            compact = gather_unmasked(picks, widths)
-            tokens = compact["tokens"]
-            shown = compact["shown"] = memory.empty(tokens.shape, tokens.dtype)
-            np.copyto(shown, tokens)
-            try:
-                _native.mask_rows(shown, compact["marks"], picks.rows, picks.keys, *choices)
-            except IndexError as error:
-                damaged = sources[picks.sources[tokens.max(axis=1).argmax()]]
-                raise TokError(f"{damaged.reader.path} is damaged: {error}", REPAIR) from None
-            return compact
-
-        return gather
+    def __call__(self, picks: Picks, widths: Widths) -> Compact:
+        compact = super().__call__(picks, widths)
+        tokens = compact["tokens"]
+        shown = compact["shown"] = self._shown_memory.empty(tokens.shape, tokens.dtype)
+        np.copyto(shown, tokens)
+        try:
+            _native.mask_rows(shown, compact["marks"], picks.rows, picks.keys, *self._choices)
+        except IndexError as error:
+            damaged = self.folders[picks.sources[tokens.max(axis=1).argmax()]]
+            raise TokError(f"{damaged.path} is damaged: {error}", REPAIR) from None
+        return compact
