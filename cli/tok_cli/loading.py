@@ -1,6 +1,5 @@
 """What `tok inspect` and `tok decode` show of a training run: its plan, its sources, and one step's rows."""
 
-import dataclasses
 from typing import Any
 
 from tok.reports.options import DecodeOptions
@@ -10,23 +9,9 @@ from tok_cli.console import bar, printable, show, show_table, write
 def show_step(data: list[str], options: DecodeOptions) -> None:
     import msgspec
 
-    from tok.base.errors import require
-    from tok.base.progress import Reporter
-    from tok.reports.loading.replay import OrderSettings, rows_of_step
+    from tok.reports.loading.replay import rows_of_step
 
-    require(
-        options.batch_size,
-        "--step needs the size of a step",
-        "Give --batch-size, and --world-size if it was not 1.",
-    )
-    assert options.step is not None
-    order = OrderSettings(
-        **{field.name: getattr(options, field.name) for field in dataclasses.fields(OrderSettings)}
-    )
-    rows = rows_of_step(
-        data, options.step, order, options.field, options.skip_special, Reporter(options.progress)
-    )
-    for index, row in enumerate(rows):
+    for index, row in enumerate(rows_of_step(data, options)):
         if options.jsonl:
             write([msgspec.json.encode(row) + b"\n"])
             continue

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from tok.base.errors import UsageError, import_extra, require, require_integer
+from tok.loader.data.sources import DataOptions
 from tok.loader.devices.choice import open_device
 from tok.loader.devices.device import Batch, Device
 from tok.loader.integrations import callers
@@ -50,8 +51,8 @@ class Dataset:
         cache: Location | None = None,
         cache_size: int | str | None = None,
     ) -> None:
-        access, shuffling = CacheAccess(cache, cache_size), Shuffling(seed=seed)
-        self._data = open_data(data, task, keys, model, dtype, access, shuffling, for_dataset=True)
+        options = DataOptions(CacheAccess(cache, cache_size), Shuffling(seed=seed), for_dataset=True)
+        self._data = open_data(data, task, keys, model, dtype, options)
         require(
             self._data.spec.buckets is None and not set(self._data.keys) & set(BATCH_KEYS),
             f"buckets and the keys {', '.join(BATCH_KEYS)} belong to whole batches",

@@ -15,6 +15,7 @@ from typing import Any, NoReturn, Self
 from tok.base.errors import TokError, UsageError, require, require_integer
 from tok.base.sizes import counted
 from tok.loader.batches import Batches, rows_read_before
+from tok.loader.data.sources import DataOptions
 from tok.loader.devices.choice import open_device
 from tok.loader.devices.device import Batch
 from tok.loader.integrations.models import device_of
@@ -77,9 +78,8 @@ class Loader:
         require_integer("lanes", lanes, 1)
         self._cache = CacheAccess(cache, cache_size)
         shuffling = Shuffling(bool(shuffle), int(seed), int(shuffle_buffer))
-        self._data = opened = open_data(
-            data, task, keys, model, dtype, self._cache, shuffling, seq_len=seq_len, lanes=int(lanes)
-        )
+        options = DataOptions(self._cache, shuffling, seq_len, int(lanes))
+        self._data = opened = open_data(data, task, keys, model, dtype, options)
         self._mixture = opened.mixture
 
         device = device_of(model) if device is None else device

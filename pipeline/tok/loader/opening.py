@@ -8,10 +8,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from tok.loader.data.sources import Sources, open_sources
+from tok.loader.data.sources import DataOptions, Sources, open_sources
 from tok.loader.devices.choice import Dtypes, read_dtypes
 from tok.loader.integrations.models import suit
-from tok.loader.remote.access import CacheAccess
 from tok.loader.rows.mixture import Mixture, Shuffling
 from tok.loader.tasks.causal import Causal
 from tok.loader.tasks.task import Task
@@ -42,24 +41,13 @@ class OpenData:
 
 
 def open_data(
-    data: Any,
-    task: Task | None,
-    keys: Sequence[str] | None,
-    model: Any,
-    dtype: Any,
-    remote: CacheAccess,
-    shuffling: Shuffling,
-    *,
-    seq_len: int | None = None,
-    lanes: int = 1,
-    for_dataset: bool = False,
+    data: Any, task: Task | None, keys: Sequence[str] | None, model: Any, dtype: Any, options: DataOptions
 ) -> OpenData:
     """Return the data, opened and checked, and warn of any documents that the task leaves out."""
     task, dtypes = Causal() if task is None else task, read_dtypes(dtype)
-    prepare = remote.hold_all if for_dataset else functools.partial(remote.prepare, task=task)
-    sources = open_sources(data, task, seq_len, shuffling.seed, lanes, prepare)
+    sources, shuffling = open_sources(data, task, options), options.shuffling
     sources.warn_of_left_out()
-    task, keys = suit(task, keys, model, sources.rows[0], for_transformers=for_dataset)
-    if for_dataset and sources.schedule.repeats and len(sources.rows) == 1:
+    task, keys = suit(task, keys, model, sources.rows[0], for_transformers=options.for_dataset)
+    if options.for_dataset and sources.schedule.repeats and len(sources.rows) == 1:
         shuffling = replace(shuffling, shuffle=False)  # so that index i is the folder's row i
     return OpenData(sources, task, keys, dtypes, shuffling)

@@ -7,9 +7,9 @@ import pytest
 
 import tok
 from helpers.hazards import simulated_cuda
-from tok.loader.devices.cuda import CudaLink
+from tok.loader.devices.cuda import Cuda
 
-GUARDS = ("wait_on_host", "wait_on_stream", "keep_for_stream")
+GUARDS = ("_wait_on_host", "_wait_on_stream", "_keep_for_stream")
 IDS = [np.arange(24 * 4 * 16 + 1) * 41 % 65_521]  # each tells its position, and half need the top bit
 SCENES = [(workers, streams, slow) for workers, streams in ((0, 1), (1, 1), (2, 2)) for slow in (False, True)]
 
@@ -37,7 +37,7 @@ def test_every_batch_arrives_whole(monkeypatch, scene):
 
 @pytest.mark.parametrize("guard", GUARDS)
 def test_without_any_one_guard_some_do_not(monkeypatch, guard):
-    monkeypatch.setattr(CudaLink, guard, lambda self, argument: None)
+    monkeypatch.setattr(Cuda, guard, lambda self, argument: None)
     assert not all(simulate(monkeypatch, *scene) for scene in SCENES)
 
 
@@ -58,14 +58,14 @@ def test_auto_takes_the_gpu_that_this_process_sees(monkeypatch, gpus, local_rank
 
 
 def test_workers_copy_at_the_same_time(monkeypatch):
-    both_inside, upload = threading.Barrier(2, timeout=20), CudaLink.upload
+    both_inside, upload = threading.Barrier(2, timeout=20), Cuda._upload
     first_two = iter([both_inside.wait] * 2)
 
     def upload_together(*arguments):
         next(first_two, int)()
         return upload(*arguments)
 
-    monkeypatch.setattr(CudaLink, "upload", upload_together)
+    monkeypatch.setattr(Cuda, "_upload", upload_together)
     assert simulate(monkeypatch, 2, 2, False)
 
 
@@ -113,10 +113,10 @@ def on_cuda(stall, without, monkeypatch):
         torch.cuda._sleep(20_000_000)
 
     if without:
-        monkeypatch.setattr(CudaLink, without, lambda self, argument: None)
+        monkeypatch.setattr(Cuda, without, lambda self, argument: None)
     if stall == "copy":
-        upload = CudaLink.upload
-        monkeypatch.setattr(CudaLink, "upload", lambda *arguments: sleep() or upload(*arguments))
+        upload = Cuda._upload
+        monkeypatch.setattr(Cuda, "_upload", lambda *arguments: sleep() or upload(*arguments))
     ids = [np.arange(64 * 8 * 128 + 1) % 65_521]  # each tells its position, and half need the top bit
     options = {"seq_len": 128, "prefetch_factor": 6}
     results = []

@@ -8,8 +8,8 @@ import math
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,9 @@ from tok.base.errors import TokError, UsageError, require
 from tok.loader.data.phase import Phase, is_plan_file, read_plan
 from tok.loader.order.dealing import whole_weights
 from tok.loader.order.schedule import Dealing, Schedule, ScheduledPhase
+from tok.loader.remote.access import CacheAccess
 from tok.loader.rows.lists import ListRows
+from tok.loader.rows.mixture import Shuffling
 from tok.loader.rows.rows import Rows
 from tok.loader.tasks.causal import Causal
 from tok.loader.tasks.task import Task
@@ -80,40 +82,33 @@ class Sources:
 
 
 @dataclass(frozen=True)
-class Opening:
-    """How each folder is to be opened."""
+class DataOptions:
+    """What a loader or a dataset was told about how to read its data. A report takes the defaults."""
 
-    task: Task
-    seed: int
-    lanes: int
-    # It is called with the readers of the folders behind URLs, before any of their arrays is read.
-    prepare_remote: Callable[[list[FolderReader]], None]
+    cache: CacheAccess | None = None
+    shuffling: Shuffling = field(default_factory=Shuffling)
+    seq_len: int | None = None
+    lanes: int = 1
+    for_dataset: bool = False
 
 
-def open_sources(
-    data: Any,
-    task: Task,
-    seq_len: int | None,
-    seed: int,
-    lanes: int = 1,
-    prepare_remote: Callable[[list[FolderReader]], None] = lambda readers: None,
-) -> Sources:
+def open_sources(data: Any, task: Task, options: DataOptions) -> Sources:
+    seq_len, lanes = options.seq_len, options.lanes
     require(isinstance(task, Task), f"task cannot be {task!r}", "Give a task object, such as tok.Masked().")
     require(
         lanes == 1 or task.KIND == "packed",
         f"lanes are for packed rows, and tok.{type(task).__name__} reads shards at random",
         "Leave lanes out.",
     )
-    opening = Opening(task, seed, lanes, prepare_remote)
     listed = data if isinstance(data, list | tuple) else [data]
     if is_plan_file(data):
-        sources = _open_plan(read_plan(as_place(data)), as_place(data).parent, opening)
+        sources = _open_plan(read_plan(as_place(data)), as_place(data).parent, task, options)
     elif any(isinstance(item, Phase) for item in listed):
-        sources = _open_plan(listed, Path(), opening)
+        sources = _open_plan(listed, Path(), task, options)
     elif isinstance(data, Mapping):
-        sources = _open_mixture(data, opening)
+        sources = _open_mixture(data, task, options)
     elif isinstance(data, str | os.PathLike) or _are_folders(listed, seq_len):
-        sources = _open_folder_list(listed, opening)
+        sources = _open_folder_list(listed, task, options)
     else:
         require(lanes == 1, "lanes are for packed rows, not for lists of ids", "Leave lanes out.")
         return _open_lists(data, task, seq_len)
@@ -142,14 +137,14 @@ def _open_lists(data: Any, task: Task, seq_len: int | None) -> Sources:
     return _repeating(["lists"], [rows], [1], 1)
 
 
-def _open_folder_list(folders: Sequence[Location], opening: Opening) -> Sources:
+def _open_folder_list(folders: Sequence[Location], task: Task, options: DataOptions) -> Sources:
     """Open folders with their sizes for weights, so that an epoch has each row once."""
-    sources = _open_folders(folders, opening)
+    sources = _open_folders(folders, task, options)
     counts = [max(1, rows.count) for rows in sources]
-    if opening.lanes > 1 and len(counts) > 1:
-        return _repeating(_names(folders), sources, counts, opening.lanes, "each once")
+    if options.lanes > 1 and len(counts) > 1:
+        return _repeating(_names(folders), sources, counts, options.lanes, "each once")
     divisor = math.gcd(*counts)
-    return _repeating(_names(folders), sources, [count // divisor for count in counts], opening.lanes)
+    return _repeating(_names(folders), sources, [count // divisor for count in counts], options.lanes)
 
 
 def _repeating(
@@ -165,18 +160,18 @@ def _names(folders: Iterable[Location]) -> list[str]:
     return [shown(folder) for folder in folders]
 
 
-def _open_mixture(weighted: Mapping[Location, float], opening: Opening) -> Sources:
+def _open_mixture(weighted: Mapping[Location, float], task: Task, options: DataOptions) -> Sources:
     weights = list(weighted.values())
     require(
         weights and all(isinstance(w, int | float | np.number) and 0 < w < math.inf for w in weights),
         f"the weights of a mixture cannot be {str(weights)[:80]}",
         "Give each folder a number above 0.",
     )
-    sources = _open_folders(list(weighted), opening)
-    return _repeating(_names(weighted), sources, whole_weights(weights), opening.lanes)
+    sources = _open_folders(list(weighted), task, options)
+    return _repeating(_names(weighted), sources, whole_weights(weights), options.lanes)
 
 
-def _open_plan(phases: Sequence[Phase], base: Place, opening: Opening) -> Sources:
+def _open_plan(phases: Sequence[Phase], base: Place, task: Task, options: DataOptions) -> Sources:
     require(
         all(isinstance(p, Phase) for p in phases),
         "a plan holds something that is no tok.Phase",
@@ -187,8 +182,8 @@ def _open_plan(phases: Sequence[Phase], base: Place, opening: Opening) -> Source
     weights_by_phase: list[dict[str, float]] = []
     for index, phase in enumerate(phases):
         require(
-            phase.tokens is None or opening.task.KIND == "packed",
-            f"phase {index} is in tokens, but the rows of tok.{type(opening.task).__name__} differ in length",
+            phase.tokens is None or task.KIND == "packed",
+            f"phase {index} is in tokens, but the rows of tok.{type(task).__name__} differ in length",
             "Give its length as rows.",
         )
         weights: dict[str, float] = {}
@@ -203,20 +198,24 @@ def _open_plan(phases: Sequence[Phase], base: Place, opening: Opening) -> Source
             )
             names.setdefault(folder, name)
             weights[folder] = weight
-    sources = _open_folders([seen_from(base, name) for name in names.values()], opening, needs_rows=True)
+    folders = [seen_from(base, name) for name in names.values()]
+    sources = _open_folders(folders, task, options, needs_rows=True)
     scheduled = []
     for phase, weights in zip(phases, weights_by_phase, strict=True):
         whole = whole_weights([weights.get(folder, 0) for folder in names])
         rows = phase.length(sources[0].widths[0])
         scheduled.append(ScheduledPhase(rows, whole, "ramp" if phase.ramp else "balanced"))
-    return Sources(_names(names.values()), sources, Schedule(scheduled, opening.lanes))
+    return Sources(_names(names.values()), sources, Schedule(scheduled, options.lanes))
 
 
-def _open_folders(folders: Sequence[Location], opening: Opening, needs_rows: bool = False) -> list[Rows]:
-    readers: list[FolderReader] = [opening.task.open(folder) for folder in folders]
-    if remote := [reader for reader in readers if reader.is_remote]:
-        opening.prepare_remote(remote)
-    sources = [opening.task.bind(reader, opening.seed) for reader in readers]
+def _open_folders(
+    folders: Sequence[Location], task: Task, options: DataOptions, needs_rows: bool = False
+) -> list[Rows]:
+    readers: list[FolderReader] = [task.open(folder) for folder in folders]
+    remote = [reader for reader in readers if reader.is_remote]
+    if remote and options.cache is not None:
+        options.cache.connect(remote, task, options.for_dataset)
+    sources = [task.bind(reader, options.shuffling.seed) for reader in readers]
     first, folders = sources[0], _names(folders)
     for folder, rows in zip(folders, sources, strict=True):
         if differing := [name for name, value in rows.facts.items() if value != first.facts[name]]:

@@ -22,11 +22,9 @@ class Dtypes(NamedTuple):
 
 
 def dtype_name(dtype: Any) -> str:
-    """Return the name of a dtype of numpy, torch or JAX, which may be given as text, or "" for anything else."""
-    if isinstance(dtype, str) or str(dtype).startswith("torch."):
+    """Return the name of a dtype of numpy, torch or JAX, which may be given as text, or "" if numpy lacks it."""
+    if str(dtype).startswith("torch."):
         dtype = str(dtype).removeprefix("torch.")
-        if dtype == "bfloat16":
-            return "bfloat16"
     try:
         return str(np.dtype(dtype).name)
     except TypeError:

@@ -49,9 +49,6 @@ class Ops:
     def arange(self, size: int) -> Tensor:
         return self._xp.arange(size, dtype=self._dtype)
 
-    def cumsum(self, flags: Tensor) -> Tensor:
-        return flags.cumsum(axis=1, dtype=self._dtype)
-
     def cummax(self, values: Tensor) -> Tensor:
         return self._xp.maximum.accumulate(values, axis=1)
 
@@ -68,7 +65,8 @@ class Ops:
 
     def segments(self, marks: Tensor) -> Tensor:
         """Return the segment's number for all columns but the last: from 1, with 0 for padding."""
-        return self.where((marks[:, :-1] & PADDING) == 0, self.cumsum((marks[:, :-1] & START) != 0), 0)
+        starts = (marks[:, :-1] & START) != 0
+        return self.where((marks[:, :-1] & PADDING) == 0, starts.cumsum(1, dtype=self._dtype), 0)
 
     def mask(self, lengths: Tensor, width: int) -> Tensor:
         """Return 1 in the first `lengths` columns of each line, and 0 in the rest."""
@@ -163,9 +161,6 @@ class TorchOps(Ops):
 
     def arange(self, size: int) -> Tensor:
         return self._xp.arange(size, dtype=self._dtype, device=self._device)
-
-    def cumsum(self, flags: Tensor) -> Tensor:
-        return flags.cumsum(1, dtype=self._dtype)
 
     def cummax(self, values: Tensor) -> Tensor:
         return values.cummax(1).values

@@ -6,7 +6,6 @@ that the disk sees large reads.
 
 import functools
 from collections.abc import Iterator
-from typing import Protocol
 
 import numpy as np
 
@@ -19,15 +18,6 @@ FILES_AT_A_TIME = 4
 FEWEST_BLOCKS_IN_A_WINDOW = 8
 
 
-class Order(Protocol):
-    """The order of one lane of a source, in every epoch."""
-
-    def rows(self, epoch: int, positions: Int64s) -> Int64s: ...
-
-    def row_ranges(self, epoch: int, window: int) -> list[tuple[int, int]]:
-        """Return the ranges of rows that one window reads, or none if it reads at random."""
-
-
 def groups_of(values: Array) -> Iterator[tuple[int, Int64s]]:
     """Yield each distinct value, and the indices that have it."""
     if len(values) and (values == values[0]).all():
@@ -38,49 +28,50 @@ def groups_of(values: Array) -> Iterator[tuple[int, Int64s]]:
             yield int(values[indices[0]]), indices
 
 
-class StoredOrder:
-    """The rows as they are stored, with no shuffle."""
+class Order:
+    """The order of one lane of a source, in every epoch. This one does not shuffle, and is the base of those that do."""
 
-    def __init__(self, count: int, window_rows: int, start: int = 0) -> None:
-        self._window_rows, self._start, self._stop = window_rows, start, start + count
+    def __init__(self, lane: Lane, window_rows: int, seed: tuple[int, ...]) -> None:
+        self.lane, self._window_rows, self._seed = lane, window_rows, seed
 
     def rows(self, epoch: int, positions: Int64s) -> Int64s:
-        return self._start + positions
+        return self.lane.start + positions
 
     def row_ranges(self, epoch: int, window: int) -> list[tuple[int, int]]:
-        start = self._start + window * self._window_rows
-        return [(start, min(self._stop, start + self._window_rows))]
+        """Return the ranges of rows that one window reads, or none if it reads at random."""
+        start, stop = self._bounds(window)
+        return [(self.lane.start + start, self.lane.start + stop)]
+
+    def _bounds(self, window: int) -> tuple[int, int]:
+        """Return the positions at which a window starts and stops."""
+        return window * self._window_rows, min(self.lane.count, (window + 1) * self._window_rows)
 
 
-class RowOrder:
+class RowOrder(Order):
     """One permutation of all rows, for data that is not mixed yet."""
 
-    def __init__(self, count: int, seed: tuple[int, ...]) -> None:
-        self._count, self._seed = count, seed
-
     def rows(self, epoch: int, positions: Int64s) -> Int64s:
-        return permute(key_of("row order", *self._seed, epoch), self._count, positions)
+        return permute(key_of("row order", *self._seed, epoch), self.lane.count, positions)
 
     def row_ranges(self, epoch: int, window: int) -> list[tuple[int, int]]:
         return []
 
 
-class BlockOrder:
+class BlockOrder(Order):
     """An order that takes a lane's files a few at a time, permutes their blocks, then shuffles within windows."""
 
     def __init__(self, lane: Lane, row_bytes: int, window_rows: int, seed: tuple[int, ...]) -> None:
-        self._lane, self._count = lane, lane.count
+        super().__init__(lane, window_rows, seed)
         self._block_rows = max(1, min(BLOCK_BYTES // row_bytes, window_rows // FEWEST_BLOCKS_IN_A_WINDOW))
-        self._window_rows, self._seed = window_rows, seed
         self._groups = functools.lru_cache(4)(self._group_starts)
         self._blocks = functools.lru_cache(8)(self._permuted_blocks)
 
     def _group_starts(self, epoch: int) -> Int64s:
-        return offsets_of(self._lane.files_in(epoch).sizes)[:-1:FILES_AT_A_TIME].copy()
+        return offsets_of(self.lane.files_in(epoch).sizes)[:-1:FILES_AT_A_TIME].copy()
 
     def _permuted_blocks(self, epoch: int, group: int) -> tuple[Int64s, Int64s]:
         """Return each block's first row, and where each begins in the epoch, with the group's end last."""
-        files, own = self._lane.files_in(epoch), slice(group * FILES_AT_A_TIME, (group + 1) * FILES_AT_A_TIME)
+        files, own = self.lane.files_in(epoch), slice(group * FILES_AT_A_TIME, (group + 1) * FILES_AT_A_TIME)
         starts, lengths = files.firsts[own], files.sizes[own]
         counts = -(-lengths // self._block_rows)
         firsts = np.repeat(starts, counts) + positions_within(counts) * self._block_rows
@@ -91,8 +82,8 @@ class BlockOrder:
     def rows(self, epoch: int, positions: Int64s) -> Int64s:
         places = np.empty_like(positions)
         for window, at in groups_of(positions // self._window_rows):
-            base, key = window * self._window_rows, key_of("window order", *self._seed, epoch, window)
-            places[at] = base + permute(key, min(self._window_rows, self._count - base), positions[at] - base)
+            (start, stop), key = self._bounds(window), key_of("window order", *self._seed, epoch, window)
+            places[at] = start + permute(key, stop - start, positions[at] - start)
         rows = np.empty_like(places)
         for group, at in groups_of(self._groups(epoch).searchsorted(places, "right") - 1):
             firsts, begins = self._blocks(epoch, group)
@@ -101,7 +92,7 @@ class BlockOrder:
         return rows
 
     def row_ranges(self, epoch: int, window: int) -> list[tuple[int, int]]:
-        start, stop = window * self._window_rows, min(self._count, (window + 1) * self._window_rows)
+        start, stop = self._bounds(window)
         groups = self._groups(epoch)
         row_ranges: list[tuple[int, int]] = []
         for group in range(int(groups.searchsorted(start, "right")) - 1, int(groups.searchsorted(stop))):

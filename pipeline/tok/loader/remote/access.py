@@ -27,28 +27,18 @@ class CacheAccess:
         self._folder, self._size = folder, None if size is None else parse_size("cache_size", size)
         self._cache: Cache | None = None
 
-    def _open_cache(self) -> "Cache":
+    def connect(self, readers: list[FolderReader], task: Task, for_dataset: bool) -> None:
+        """Open the cache, and connect the readers to it. Call this before any of their arrays is read."""
         from tok.storage.fetch.cache import Cache
 
-        self._cache = Cache(self._folder, self._size)
-        return self._cache
-
-    def prepare(self, readers: list[FolderReader], task: Task) -> None:
-        """Connect a loader's readers to the cache."""
-        if task.KIND != "packed":
-            self.hold_all(readers, f"tok.{type(task).__name__}")
-            return
-        fetching = Fetching(self._open_cache(), kept_bytes=0)  # the supply decides what stays mapped
+        cache = self._cache = Cache(self._folder, self._size)
+        at_random = for_dataset or task.KIND != "packed"
+        if at_random and (needed := stored_bytes(readers)):
+            who = "Dataset" if for_dataset else type(task).__name__
+            cache.require_room(needed, f"tok.{who} reads at random, so the cache must hold all of the data")
+        kept_bytes = cache.limit if at_random else 0  # a WindowSupply decides for itself what stays mapped
         for reader in readers:
-            reader.fetching = fetching
-
-    def hold_all(self, readers: list[FolderReader], who: str = "tok.Dataset") -> None:
-        """Connect readers that `who` reads at random, so that the cache must have room for all of their data."""
-        cache = self._open_cache()
-        if needed := stored_bytes(readers):
-            cache.require_room(needed, f"{who} reads at random, so the cache must hold all of the data")
-        for reader in readers:
-            reader.fetching = Fetching(cache, cache.limit)
+            reader.fetching = Fetching(cache, kept_bytes)
 
     def read_ahead(self, mixture: Mixture, share: Share) -> RowReadAhead:
         """Return what reads ahead for these sources: from the disk alone, or through the cache too."""

@@ -12,7 +12,6 @@ import numpy as np
 
 from tok.loader.order.cursor import Share
 from tok.loader.order.shuffle import FILES_AT_A_TIME
-from tok.storage.folders.files import File
 from tok.tokens.packed.reader import Packed
 from tok.tokens.reader import FolderReader
 
@@ -21,11 +20,6 @@ def stored_bytes(readers: Sequence[FolderReader]) -> int:
     """Return the size of all arrays of those folders that are behind a URL."""
     files = {file for reader in readers if reader.is_remote for file in reader.manifest.all_files()}
     return sum(file.size for file in files if file.header_bytes)
-
-
-def loaded_files(packed: Packed, file: int, with_origins: bool) -> list[File]:
-    """Return the files of those arrays of a packed file that batches are made from."""
-    return [one for one in packed.manifest.files[file].files if with_origins or one.role != "documents"]
 
 
 def bytes_of_lane(packed: Packed, rows: int, lanes: int) -> int:

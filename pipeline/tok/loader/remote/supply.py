@@ -16,9 +16,9 @@ from tok.base.threads import ThreadPool
 from tok.loader.order.cursor import Share
 from tok.loader.order.shuffle import FILES_AT_A_TIME
 from tok.loader.prefetch import Threads
-from tok.loader.remote.needs import bytes_of_lane, lanes_on_this_machine, loaded_files, stored_bytes
+from tok.loader.remote.needs import bytes_of_lane, lanes_on_this_machine, stored_bytes
 from tok.loader.rows.mixture import Mixture, Window
-from tok.loader.rows.packed import PackedFiles, SourceFile
+from tok.loader.rows.packed import PackedFiles
 from tok.loader.rows.read_ahead import Provide, RowReadAhead
 from tok.loader.rows.rows import Picks
 from tok.storage.fetch.cache import Cache, Demand, name_of
@@ -51,22 +51,17 @@ class WindowSupply(RowReadAhead):
     def __init__(self, mixture: Mixture, files: PackedFiles, cache: Cache, share: Share) -> None:
         super().__init__(mixture)
         self._files, self._cache = files, cache
-        self._remote = {source: packed for source, packed in enumerate(files.folders) if packed.is_remote}
+        remote = {source: packed for source, packed in enumerate(files.folders) if packed.is_remote}
         window_rows, lanes = mixture.shuffling.window_rows, share.lanes
         self.most_bundle_steps = max(1, window_rows * lanes // (BUNDLES_IN_A_WINDOW * share.step_rows))
         self._current: dict[tuple[int, int], Window] = {}  # by source and lane
-        self._asked: set[SourceFile] = set()
-        self._uses: dict[int, Array] | None = None
+        self._asked: set[int] = set()
+        self._uses: Array | None = None
 
         windows = -(-self.most_bundle_steps * share.step_rows // (lanes * window_rows)) + 1
-        needs = {
-            source: bytes_of_lane(packed, windows * window_rows, lanes)
-            for source, packed in self._remote.items()
-        }
+        needs = {source: bytes_of_lane(remote[source], windows * window_rows, lanes) for source in remote}
         here = lanes_on_this_machine(share)
-        needed = sum(
-            min(here * needs[source], stored_bytes([packed])) for source, packed in self._remote.items()
-        )
+        needed = sum(min(here * needs[source], stored_bytes([remote[source]])) for source in remote)
         cache.require_room(
             needed, "it must hold the files of the shuffle windows that this machine is reading"
         )
@@ -74,10 +69,8 @@ class WindowSupply(RowReadAhead):
         self._is_tight = 2 * stored_bytes(files.folders) > cache.limit
         if self._is_tight:  # only one bundle's files are open at a time
             self.most_workers = 1
-        self._sizes = {
-            source: np.array([sum(one.size for one in file.files) for file in packed.manifest.files])
-            for source, packed in self._remote.items()
-        }
+        stored = [file for packed in files.folders for file in packed.manifest.files]
+        self._sizes = np.array([sum(one.size for one in file.files) for file in stored])
 
     def start(self, threads: Threads | None) -> Provide:
         self._current, self._asked, self._uses = {}, set(), None
@@ -102,7 +95,7 @@ class WindowSupply(RowReadAhead):
     def _open_files_of(self, picks: Picks, wanted: Callable[[], bool]) -> None:
         """Open the files of those rows. If the cache has no room, let go of all others, and then wait for some."""
         files = self._files
-        needed = {file for file in files.files_of(picks) if files.addresses[file].source in self._remote}
+        needed = {file for file in files.files_of(picks) if files.folder_of(file).is_remote}
         let_go = functools.partial(files.close_remote_but, needed)
         if self._is_tight:
             let_go()
@@ -122,9 +115,8 @@ class WindowSupply(RowReadAhead):
         """Return False, and keep no new file, if the cache has no room for some and the demand does not wait."""
         files = self._files
         closed = list(itertools.filterfalse(files.is_open, needed))
-        addresses = [files.addresses[file] for file in closed]
-        fetches = self._fetches(addresses)
-        if all(map(self._is_cached, addresses)):
+        fetches = self._fetches(closed)
+        if all(map(self._is_cached, closed)):
             results = [fetch(demand) for fetch in fetches.values()]
         else:
             with self._cache.waiting():
@@ -140,34 +132,29 @@ class WindowSupply(RowReadAhead):
 
     def _fetch_ahead(self, fetchers: ThreadPool) -> None:
         """Fetch the files within reach, nearest first. The worker that needs one meets any error again."""
-        soon = [
-            (uses[file], source, file)
-            for source, uses in self._next_uses().items()
-            for file in np.flatnonzero(uses < 1).tolist()
-        ]
-        addresses = [SourceFile(source, file) for _, source, file in sorted(soon)]
+        uses = self._next_uses()
+        near = np.flatnonzero(uses < 1)
+        soon = near[np.argsort(uses[near], kind="stable")].tolist()
         demand = Demand(lambda: not fetchers.closed, self._next_use, is_urgent=False)
-        new = [address for address in addresses if address not in self._asked]
-        self._asked = set(addresses)
-        closed = (address for address in new if not self._files.is_open(self._files.number_of(*address)))
-        for fetch in self._fetches(itertools.filterfalse(self._is_cached, closed)).values():
+        new = [file for file in soon if file not in self._asked and not self._files.is_open(file)]
+        self._asked = set(soon)
+        for fetch in self._fetches(itertools.filterfalse(self._is_cached, new)).values():
             fetchers.submit(_without_holding, fetch, demand)
 
-    def _is_cached(self, address: SourceFile) -> bool:
-        files = loaded_files(self._remote[address.source], address.file, self._files.with_origins)
-        return all(map(self._cache.touch, files))
+    def _is_cached(self, file: int) -> bool:
+        return all(map(self._cache.touch, self._files.loaded(file)))
 
-    def _fetches(self, addresses: Iterable[SourceFile]) -> dict[File, Callable[[Demand], Array | None]]:
+    def _fetches(self, files: Iterable[int]) -> dict[File, Callable[[Demand], Array | None]]:
         return {
-            file: functools.partial(self._remote[source].fetch, file)
-            for source, number in addresses
-            for file in loaded_files(self._remote[source], number, self._files.with_origins)
+            one: functools.partial(self._files.folder_of(file).fetch, one)
+            for file in files
+            for one in self._files.loaded(file)
         }
 
     def _enter(self, window: Window) -> None:
         """Note a lane's latest window. Earlier laps are forgotten, since a rank may now be in other lanes."""
         current = self._current.get((window.source, window.lane))
-        if window.source in self._remote and (current is None or window > current):
+        if self._files.folders[window.source].is_remote and (current is None or window > current):
             others = {
                 key: other
                 for key, other in self._current.items()
@@ -175,16 +162,16 @@ class WindowSupply(RowReadAhead):
             }
             self._current, self._uses = others | {(window.source, window.lane): window}, None
 
-    def _next_uses(self) -> dict[int, Array]:
-        """Return, for each file of each source, the bytes before it in its lane, as a share of the read-ahead."""
+    def _next_uses(self) -> Array:
+        """Return, for each file, the bytes before it in its lane, as a share of the read-ahead."""
         if (uses := self._uses) is not None:
             return uses
-        uses = {source: np.full(len(sizes), np.inf) for source, sizes in self._sizes.items()}
+        uses = np.full(len(self._sizes), np.inf)
         for window in self._current.values():
             files, within_reach = self._upcoming(window)
-            distances = np.cumsum(self._sizes[window.source][files]) / (self._reach[window.source] + 1)
+            distances = np.cumsum(self._sizes[files]) / (self._reach[window.source] + 1)
             distances[within_reach:] += 1
-            np.minimum.at(uses[window.source], files, distances)
+            np.minimum.at(uses, files, distances)
         self._uses = uses
         return uses
 
@@ -196,28 +183,31 @@ class WindowSupply(RowReadAhead):
         """
         mixture, window_rows = self._mixture, self._mixture.shuffling.window_rows
         following = mixture.start_of_next_lap(window)
-        now, then = (mixture.lane(one.source, one.lane).files_in(one.lap) for one in (window, following))
+        now = mixture.order(window.source, window.lane).lane.files_in(window.lap)
+        then = mixture.order(window.source, following.lane).lane.files_in(following.lap)
         first = _group_of(now.sizes, window.number * window_rows)
         within_reach = len(now.files) - first
         is_likely_last = window.lap == 0 and len(mixture.sources) == 1
         if mixture.window_after(window) == following and not is_likely_last:
             within_reach += _group_of(then.sizes, window_rows - 1) + FILES_AT_A_TIME
-        return np.concatenate([now.files[first:], then.files]), within_reach
+        in_folder = np.concatenate([now.files[first:], then.files])
+        return self._files.first_files[window.source] + in_folder, within_reach
 
     @functools.cached_property
-    def _address_of(self) -> dict[str, SourceFile]:
+    def _file_named(self) -> dict[str, int]:
+        """Return the packed file to which each name in the cache belongs."""
         return {
-            name_of(one): SourceFile(source, number)
-            for source, packed in self._remote.items()
-            for number, file in enumerate(packed.manifest.files)
-            for one in file.files
+            name_of(one): file
+            for file, (source, number) in enumerate(self._files.addresses)
+            for one in self._files.folders[source].manifest.files[number].files
+            if self._files.folders[source].is_remote
         }
 
     def _next_use(self, name: str) -> float | None:
         """Return how far off a cached file's next use is, or None if this run has none in view."""
-        if (address := self._address_of.get(name)) is None:
+        if (file := self._file_named.get(name)) is None:
             return None
-        use = float(self._next_uses()[address.source][address.file])
+        use = float(self._next_uses()[file])
         return None if use == np.inf else use
 
 

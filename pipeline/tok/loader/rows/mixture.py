@@ -14,7 +14,7 @@ from tok.base.hashing import key_of
 from tok.loader.order.buckets import Widths
 from tok.loader.order.lanes import Lane
 from tok.loader.order.schedule import Schedule
-from tok.loader.order.shuffle import Order, StoredOrder, groups_of
+from tok.loader.order.shuffle import Order, groups_of
 from tok.loader.rows.rows import Compact, Picks, Rows
 
 
@@ -61,27 +61,19 @@ class Mixture:
         self.first, self.count = sources[0], schedule.rows
         self._keys, self._seeds_by_lap = keys, seeds_by_lap
         self.gatherer = self.first.gatherer(sources, keys)
-        self._lanes: dict[tuple[int, int], Lane] = {}  # by source and number
-        self._orders: dict[tuple[int, int], Order] = {}
+        self._orders: dict[tuple[int, int], Order] = {}  # by source and lane
 
-    def lane(self, source: int, number: int) -> Lane:
-        if (source, number) not in self._lanes:
-            seed = (self.shuffling.seed, source) if self.shuffling.shuffle else None
-            self._lanes[source, number] = Lane(
-                self.sources[source].file_rows(), seed, number, self.schedule.lanes
-            )
-        return self._lanes[source, number]
-
-    def _order(self, source: int, number: int) -> Order:
+    def order(self, source: int, number: int) -> Order:
+        """Return the order of the source's lane with that number."""
         if (source, number) not in self._orders:
-            lane, shuffling = self.lane(source, number), self.shuffling
-            seed = (shuffling.seed, source) if self.schedule.lanes == 1 else (shuffling.seed, source, number)
+            rows, shuffling, lanes = self.sources[source], self.shuffling, self.schedule.lanes
+            source_seed = shuffling.seed, source
+            lane = Lane(rows.file_rows(), source_seed if shuffling.shuffle else None, number, lanes)
+            lane_seed = source_seed if lanes == 1 else (*source_seed, number)
             if shuffling.shuffle:
-                self._orders[source, number] = self.sources[source].shuffled(
-                    lane, seed, shuffling.window_rows
-                )
+                self._orders[source, number] = rows.shuffled(lane, lane_seed, shuffling.window_rows)
             else:
-                self._orders[source, number] = StoredOrder(lane.count, shuffling.window_rows, lane.start)
+                self._orders[source, number] = Order(lane, shuffling.window_rows, lane_seed)
         return self._orders[source, number]
 
     def draws(self, epoch: int, positions: Int64s) -> list[Draw]:
@@ -103,7 +95,7 @@ class Mixture:
         picks = Picks(np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.uint64))
         for source, lap, lane, at, positions in draws:
             picks.sources[at] = source
-            picks.rows[at] = self._order(source, lane).rows(lap, positions)
+            picks.rows[at] = self.order(source, lane).rows(lap, positions)
             picks.keys[at] = key_of("task", self.shuffling.seed, source, lap if self._seeds_by_lap else 0)
         return picks
 
@@ -144,7 +136,8 @@ class Mixture:
             yield at, Window(draw.source, draw.lap, draw.lane, number)
 
     def window_after(self, window: Window) -> Window:
-        if (window.number + 1) * self.shuffling.window_rows < self.lane(window.source, window.lane).count:
+        lane = self.order(window.source, window.lane).lane
+        if (window.number + 1) * self.shuffling.window_rows < lane.count:
             return window._replace(number=window.number + 1)
         return self.start_of_next_lap(window)
 
@@ -162,4 +155,4 @@ class Mixture:
 
     def row_ranges(self, window: Window) -> list[tuple[int, int]]:
         """Return the ranges of its source's rows that a window reads."""
-        return self._order(window.source, window.lane).row_ranges(window.lap, window.number)
+        return self.order(window.source, window.lane).row_ranges(window.lap, window.number)

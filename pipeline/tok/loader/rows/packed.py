@@ -4,7 +4,7 @@ The files of all sources are numbered through, so one native call copies a whole
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -78,28 +78,21 @@ def _arrays(
     return [packed.array(stored[role]) for role in roles]
 
 
-class SourceFile(NamedTuple):
-    """A packed file, by its source and its number within that source's folder."""
-
-    source: int
-    file: int
-
-
 class PackedFiles:
     """The files of all sources. A call copies rows out, with one column more than a batch, for the last target."""
 
     def __init__(self, sources: Sequence[Rows], keys: Sequence[str]) -> None:
         self.folders = folders = [cast(Packed, rows.reader) for rows in sources]
-        self.with_origins = "origin" in keys
+        self._with_origins = "origin" in keys
         self._packing, self._dtype = folders[0].packing, folders[0].manifest.vocab.dtype
-        self.addresses = [
-            SourceFile(source, file)
+        self.addresses = [  # of each file: its source, and its number within that source's folder
+            (source, number)
             for source, packed in enumerate(folders)
-            for file in range(len(packed.manifest.files))
+            for number in range(len(packed.manifest.files))
         ]
         self._folder_starts = offsets_of([len(packed) for packed in folders])
         self._file_starts = offsets_of([file.rows for packed in folders for file in packed.manifest.files])
-        self._first_files = offsets_of([len(packed.manifest.files) for packed in folders])
+        self.first_files = offsets_of([len(packed.manifest.files) for packed in folders])
         self._first_origins = offsets_of([len(packed.manifest.sources) for packed in folders])
         self._opened: MapCache[_native.PackedFile] = MapCache()
         self._memory = Recycler()
@@ -112,8 +105,14 @@ class PackedFiles:
     def files_of(self, picks: Picks) -> list[int]:
         return np.flatnonzero(np.bincount(self._locate(picks)[1])).tolist()
 
-    def number_of(self, source: int, file: int) -> int:
-        return int(self._first_files[source]) + file
+    def folder_of(self, file: int) -> Packed:
+        return self.folders[self.addresses[file][0]]
+
+    def loaded(self, file: int) -> list[File]:
+        """Return the stored files of those arrays of a packed file that batches are made from."""
+        source, number = self.addresses[file]
+        stored = self.folders[source].manifest.files[number].files
+        return [one for one in stored if self._with_origins or one.role != "documents"]
 
     def is_open(self, file: int) -> bool:
         return file in self._opened.kept
@@ -121,7 +120,7 @@ class PackedFiles:
     def close_remote_but(self, wanted: set[int]) -> None:
         kept: dict[Any, _native.PackedFile] = self._opened.kept
         for file in kept.copy().keys() - wanted:
-            if self.folders[self.addresses[file].source].is_remote:
+            if self.folder_of(file).is_remote:
                 kept.pop(file, None)
 
     def __call__(self, picks: Picks, widths: Widths) -> Compact:
@@ -134,7 +133,7 @@ class PackedFiles:
             self._name_the_damaged_folder(tokens, marks, rows, files)
             raise
         compact = {"tokens": tokens, "marks": marks, "row": picks.rows}
-        if self.with_origins:
+        if self._with_origins:
             compact["origins"] = self._origins(rows, files)
         return compact
 
@@ -156,8 +155,7 @@ class PackedFiles:
             try:
                 self._copy(tokens[: len(at)], marks[: len(at)], rows[at], files[at])
             except IndexError as error:
-                path = self.folders[self.addresses[file].source].path
-                raise TokError(f"{path} is damaged: {error}", REPAIR) from None
+                raise TokError(f"{self.folder_of(file).path} is damaged: {error}", REPAIR) from None
 
     def _origins(self, rows: Int64s, files: Int64s) -> Array:
         """Return, for each token, which of the packed folders of shards it came from, numbered through all sources."""

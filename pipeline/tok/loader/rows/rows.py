@@ -73,7 +73,7 @@ class Rows:
         return [self.count]
 
     def shuffled(self, lane: Lane, seed: tuple[int, ...], window_rows: int) -> Order:
-        return RowOrder(self.count, seed)
+        return RowOrder(lane, window_rows, seed)
 
     def gatherer(self, sources: Sequence["Rows"], keys: Sequence[str]) -> Gather:
         """Return the function that copies rows out of these sources, all of this kind, for batches with those keys."""

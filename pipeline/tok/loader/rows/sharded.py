@@ -36,16 +36,6 @@ class LocatedDocuments(NamedTuple):
     lengths: Int64s
 
 
-class Gaps:
-    """A map from rows to documents, where some documents are dropped and the rest are numbered through."""
-
-    def __init__(self, dropped: Int64s) -> None:
-        self._rows_before = dropped - np.arange(len(dropped))
-
-    def documents(self, rows: Int64s) -> Int64s:
-        return rows + self._rows_before.searchsorted(rows, "right")
-
-
 class DocumentRows(Rows):
     """The rows of one folder of shards. Each task over shards extends it."""
 
@@ -71,6 +61,15 @@ class DocumentRows(Rows):
 
     def labels(self) -> dict[str, list[str]]:
         return self.shards.labels if self.kept else {}
+
+    def drop(self, dropped: Int64s) -> None:
+        """Give each document a row but these, whose numbers rise."""
+        self.count = len(self.shards) - len(dropped)
+        self._rows_before = dropped - np.arange(len(dropped))
+
+    def documents(self, rows: Int64s) -> Int64s:
+        """Return the document of each row, after `drop`."""
+        return rows + self._rows_before.searchsorted(rows, "right")
 
     def by_shard(self, documents: Int64s) -> ByShard:
         starts = self.shards.starts

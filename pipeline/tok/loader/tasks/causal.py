@@ -36,9 +36,9 @@ class Causal(PackedTask):
         return PackedRows(data)
 
     def default_keys(self, for_transformers: bool) -> tuple[str, ...]:
-        if self.layout != "packed":
-            return self.keys_of_layout(("input_ids", "labels"))
-        return ("input_ids", "labels", "position_ids") if for_transformers else self.KEYS
+        if for_transformers and self.layout == "packed":
+            return ("input_ids", "labels", "position_ids")
+        return super().default_keys(for_transformers)
 
     def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
         tokens, marks, batch = compact["tokens"], compact["marks"], {}

@@ -57,9 +57,6 @@ class Masked(PackedTask):
     def bind(self, data: Packed, seed: int) -> Rows:
         return _MaskedRows(data, self)
 
-    def default_keys(self, for_transformers: bool) -> tuple[str, ...]:
-        return self.KEYS if self.layout == "packed" else self.keys_of_layout(("input_ids", "labels"))
-
     def describe(self, keys: Sequence[str]) -> BatchSpec:
         return replace(super().describe(keys), varies_by_epoch=not self.fixed)
 

@@ -43,11 +43,10 @@ class PackedTask(Task):
         if self.sliding_window is not None:
             require_integer("sliding_window", self.sliding_window, 0)
 
-    def keys_of_layout(self, keys: Sequence[str]) -> tuple[str, ...]:
-        """Return those keys of ids, and the ones that tell a model of this layout where its segments lie."""
+    def default_keys(self, for_transformers: bool) -> tuple[str, ...]:
         if self.layout == "flat":
-            return (*keys, "position_ids", *FLASH_KEYS)
-        return (*keys, "attention_mask")
+            return ("input_ids", "labels", "position_ids", *FLASH_KEYS)
+        return ("input_ids", "labels", "attention_mask") if self.layout == "separate" else self.KEYS
 
     def for_keys(self, keys: Sequence[str]) -> Self:
         """Return this task with the layout that those keys imply."""

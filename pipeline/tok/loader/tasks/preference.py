@@ -14,7 +14,7 @@ from tok.loader.devices.device import Batch
 from tok.loader.devices.ops import Ops
 from tok.loader.order.buckets import Widths
 from tok.loader.rows.rows import Compact, Gather, Rows
-from tok.loader.rows.sharded import NO_LABEL, DocumentRows, Gaps
+from tok.loader.rows.sharded import NO_LABEL, DocumentRows
 from tok.loader.tasks.task import FORM, Arranged, BatchSpec, Task
 from tok.tokens.shards.reader import ShardReader
 
@@ -92,8 +92,7 @@ class _PreferenceRows(DocumentRows):
         dropped = too_long = np.concatenate(found)
         if task.overflow == "truncate":
             dropped = too_long[~np.fromiter(map(self._keeps_both_answers, too_long), bool)]
-        self._gaps = Gaps(dropped)
-        self.count = seen - len(dropped)
+        self.drop(dropped)
         self.left_out = {"too_long": len(dropped), "truncated": len(too_long) - len(dropped)}
 
     def _keeps_both_answers(self, document: int) -> bool:
@@ -105,7 +104,7 @@ class _PreferenceRows(DocumentRows):
         return lambda picks, widths: gather(picks, widest)
 
     def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
-        documents = self._gaps.documents(rows)
+        documents = self.documents(rows)
         groups = self.by_shard(documents)
         compact = {"row": documents, **self.columns(groups)}
         for side, name in enumerate(SIDES):

@@ -45,9 +45,8 @@ class BatchSpec:
     has_square_mask: bool = False
     has_bfloat16: bool = False
     varies_by_epoch: bool = True  # whether a row's random choices are drawn anew for each epoch
-    arrange: Callable[[Compact, Rows], Arranged] = (
-        as_gathered  # the work on the host that needs a whole batch
-    )
+    # The work on the host that needs a whole batch.
+    arrange: Callable[[Compact, Rows], Arranged] = as_gathered
     complete: Callable[[Batch], Batch] | None = None  # the last step, for a batch that holds more than arrays
 
     @functools.cached_property
@@ -63,9 +62,8 @@ class Task:
     KEYS: ClassVar[tuple[str, ...]]  # the default ones
     OTHER_KEYS: ClassVar[tuple[str, ...]] = ()
     SPECIAL_KEYS: ClassVar[tuple[str, ...]] = ()  # those that are not arrays, or that change the layout
-    APPLIES_MASK: ClassVar[bool] = (
-        False  # whether it can take a loss mask, and documents that have their frame
-    )
+    # Whether it can take a loss mask, and documents that have their frame.
+    APPLIES_MASK: ClassVar[bool] = False
 
     def bind(self, data: Any, seed: int) -> Rows:
         """Return the rows that this task finds in an open folder."""

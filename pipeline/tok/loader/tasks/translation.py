@@ -11,7 +11,7 @@ from tok.base.arrays import Int64s
 from tok.base.errors import TokError, require_choice
 from tok.loader.order.buckets import Widths
 from tok.loader.rows.rows import Compact, Rows
-from tok.loader.rows.sharded import DocumentRows, Gaps
+from tok.loader.rows.sharded import DocumentRows
 from tok.loader.tasks.encoder_decoder import EncoderDecoder
 from tok.tokens.shards.reader import ShardReader
 
@@ -63,19 +63,18 @@ class _TranslationRows(DocumentRows):
             counts["too_long" if task.overflow == "drop" else "truncated"] += int(long.sum())
             dropped.append(seen + np.flatnonzero(empty | long if task.overflow == "drop" else empty))
             seen += len(sources)
-        gaps = np.concatenate(dropped)
-        self._gaps = Gaps(gaps)
-        self.count, self.left_out = seen - len(gaps), counts
+        self.drop(np.concatenate(dropped))
+        self.left_out = counts
 
     def lengths(self, rows: Int64s) -> list[Int64s]:
-        groups = self.by_shard(self._gaps.documents(rows))
+        groups = self.by_shard(self.documents(rows))
         return [
             np.minimum(self.locate(groups, side).lengths + self._ends[side], self.widths[side])
             for side in (0, 1)
         ]
 
     def gather(self, rows: Int64s, key: int, widths: Widths) -> Compact:
-        documents = self._gaps.documents(rows)
+        documents = self.documents(rows)
         groups = self.by_shard(documents)
         source, source_length = self.lines(self.locate(groups, 0), 0, widths[0], None, self._source_end)
         output, output_length = self.lines(self.locate(groups, 1), 1, widths[1] + 1, *self.frame)

@@ -18,7 +18,7 @@ from tok.loader.data.phase import is_plan_file
 from tok.loader.loader import Loader
 from tok.reports.bench.loaders import Loading
 from tok.reports.bench.measure import StageTiming, Timing, repeat, summarize
-from tok.reports.bench.planned import measure_plan
+from tok.reports.bench.planned import bench_plan
 from tok.reports.bench.preparing import Preparing
 from tok.reports.bench.report import BenchResult, bottleneck_of
 from tok.reports.bench.subject import find_subject, take_sample
@@ -41,7 +41,7 @@ def bench(path: Place, program: Sequence[str], options: BenchOptions) -> BenchRe
     reporter = Reporter(options.progress)
     seconds, device = options.seconds, options.device
     if is_plan_file(path):
-        return _bench_plan(path, options, reporter)
+        return bench_plan(path, options, reporter)
     subject = find_subject(path)
     if device is not None:
         Loader([[0, 0]], 1, seq_len=1, device=device, rank=0, world_size=1)  # a wrong one fails now, not last
@@ -60,16 +60,6 @@ def bench(path: Place, program: Sequence[str], options: BenchOptions) -> BenchRe
             measure(loading, seconds, device, result, reporter)
             _project_epochs(result.stages, Packed(packed).manifest.tokens / share if share else None)
     result.bottleneck = bottleneck_of(result, subject.vocab is not None)
-    return result
-
-
-def _bench_plan(path: Place, options: BenchOptions, reporter: Reporter) -> BenchResult:
-    batch_size, step_ms = options.batch_size, options.step_ms
-    result = BenchResult(batch_size=batch_size, step_ms=step_ms)
-    result.stages, result.wait_fraction = measure_plan(
-        path, options.seconds, batch_size, options.device, step_ms, reporter
-    )
-    result.warnings, result.bottleneck = reporter.warnings, bottleneck_of(result, False)
     return result
 
 

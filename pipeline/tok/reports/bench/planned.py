@@ -7,44 +7,34 @@ import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from tok.base.errors import require
 from tok.base.progress import Reporter
-from tok.loader.data.sources import open_sources
+from tok.loader.data.sources import DataOptions, open_sources
 from tok.loader.loader import Loader
 from tok.loader.tasks.causal import Causal
 from tok.reports.bench.loaders import Loading, finisher, wait_fraction
-from tok.reports.bench.measure import StageTiming, repeat, summarize
+from tok.reports.bench.measure import repeat, summarize
+from tok.reports.bench.report import BenchResult, bottleneck_of
 from tok.reports.loading.data import task_for
+from tok.reports.options import BenchOptions
 from tok.storage.places import Place
 
 
-class PlanFigures(NamedTuple):
-    """The timing of each phase, and how much a trainer would wait."""
-
-    stages: list[StageTiming]
-    wait_fraction: float | None  # in the phase that waits most
-
-
-def measure_plan(
-    path: Place,
-    seconds: float,
-    batch_size: int,
-    device: str | None,
-    step_ms: float | None,
-    reporter: Reporter,
-) -> PlanFigures:
+def bench_plan(path: Place, options: BenchOptions, reporter: Reporter) -> BenchResult:
+    """Return the timing of each phase, and how much a trainer would wait in the phase where it waits most."""
     require(
         isinstance(task_for(path), Causal),
         f"{path} is a plan over shards",
         "`tok bench` measures packed rows.",
     )
+    batch_size, step_ms = options.batch_size, options.step_ms
     with reporter.relaying_warnings():
-        sources = open_sources(path, Causal(), None, 0)
-        loader = Loader(path, batch_size, device=device, rank=0, world_size=1)
+        sources = open_sources(path, Causal(), DataOptions())
+        loader = Loader(path, batch_size, device=options.device, rank=0, world_size=1)
     schedule, first = sources.schedule, sources.rows[0]
-    loading, slot = Loading(first.reader.path, batch_size), 0.4 * seconds / len(schedule.starts)
+    loading, slot = Loading(first.reader.path, batch_size), 0.4 * options.seconds / len(schedule.starts)
     stages, waits = [], []
     with loader:
         for phase, (start, stop) in enumerate(itertools.pairwise([*schedule.starts, schedule.rows])):
@@ -60,7 +50,10 @@ def measure_plan(
             )
             if step_ms:
                 waits.append(wait_fraction(batches, step_ms / 1000, slot))
-    return PlanFigures(stages, max(waits, default=None))
+    result = BenchResult(stages, batch_size=batch_size, step_ms=step_ms, warnings=reporter.warnings)
+    result.wait_fraction = max(waits, default=None)
+    result.bottleneck = bottleneck_of(result, False)
+    return result
 
 
 def _over_and_over(loader: Loader, start: int, stop: int) -> Iterator[Any]:

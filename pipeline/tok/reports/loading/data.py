@@ -3,7 +3,6 @@
 A command has no task from its user, so it takes the plainest one for the kind of the first folder.
 """
 
-import math
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -25,13 +24,11 @@ def data_of(words: Sequence[str]) -> Any:
     weighted = [word.rpartition("=") for word in words if _has_weight(word)]
     if not weighted:
         return words[0] if len(words) == 1 else list(words)
-    weights = {}
-    for folder, _, weight in weighted:
-        try:
-            weights[folder] = float(weight)
-        except ValueError:
-            weights[folder] = math.nan
-    if len(weights) != len(words) or any(map(math.isnan, weights.values())):
+    try:
+        weights = {folder: float(weight) for folder, _, weight in weighted}
+    except ValueError:
+        weights = {}
+    if len(weights) != len(words):
         raise UsageError(
             f"{' '.join(words)} is no mixture",
             "Give each folder once with a weight, as web=0.8 code=0.2.",

@@ -7,7 +7,7 @@ import itertools
 from typing import Any
 
 from tok.base.progress import Reporter
-from tok.loader.data.sources import Sources, open_sources
+from tok.loader.data.sources import DataOptions, Sources, open_sources
 from tok.reports.loading.data import task_for
 from tok.storage.places import Place
 from tok.tokens.shards.reader import ShardReader
@@ -17,7 +17,7 @@ MOST_PASSES = 4  # beyond this, repeats are worth little (Muennighoff et al., 20
 
 def inspect_plan(path: Place, reporter: Reporter) -> dict[str, Any]:
     with reporter.relaying_warnings():
-        sources = open_sources(path, task_for(path), None, 0)
+        sources = open_sources(path, task_for(path), DataOptions())
     plan = sources.schedule
     edges = [plan.counts(0, position) for position in (*plan.starts, plan.rows)]
     phases = [

@@ -4,33 +4,23 @@ The order is a pure function of the data and a few settings, so a new loader can
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
+from tok.base.errors import require
 from tok.base.progress import Reporter
-from tok.loader.data.sources import open_sources
+from tok.loader.data.sources import DataOptions, open_sources
 from tok.loader.loader import Loader
 from tok.loader.tasks.documents import Documents
 from tok.reports.loading.data import data_of, task_for
+from tok.reports.options import DecodeOptions
 from tok.tokens.packed.reader import Packed
 from tok.tokens.reader import FolderReader
 from tok.tokens.shards.reader import ShardReader
 from tok.vocab.vocabulary import Vocab
 
-
-@dataclass(frozen=True)
-class OrderSettings:
-    """The arguments of tok.Loader that decide which rows a step has."""
-
-    batch_size: int
-    world_size: int = 1
-    seed: int = 0
-    shuffle: bool = True
-    shuffle_buffer: int = 32_768
-    drop_last: bool = True
-    lanes: int = 1
+ORDER_OPTIONS = ("seed", "shuffle", "shuffle_buffer", "drop_last", "lanes")  # named as tok.Loader names them
 
 
 @dataclass(frozen=True)
@@ -43,33 +33,30 @@ class ReadRow:
     text: str  # of a packed row, with a line break between its segments
 
 
-def rows_of_step(
-    words: Sequence[str],
-    step: int,
-    order: OrderSettings,
-    field: str | None,
-    skip_special: bool,
-    reporter: Reporter,
-) -> Iterator[ReadRow]:
+def rows_of_step(words: Sequence[str], options: DecodeOptions) -> Iterator[ReadRow]:
+    """Yield the rows of `options.step`, rank by rank."""
+    batch_size, world_size, reporter = options.batch_size, options.world_size, Reporter(options.progress)
+    require(
+        batch_size, "--step needs the size of a step", "Give --batch-size, and --world-size if it was not 1."
+    )
+    assert batch_size is not None and options.step is not None
     data = data_of(words)
-    task = task_for(data, field)
+    task = task_for(data, options.field)
     if isinstance(task, Documents):
         reporter.note("These are shards, so the order is that of tok.Documents without buckets.")
-    # One rank that takes the whole step reads the ranks' batches one after another.
-    options: dict[str, Any] = asdict(order) | {
-        "batch_size": order.batch_size * order.world_size,
-        "world_size": 1,
-    }
+    order = {name: getattr(options, name) for name in ORDER_OPTIONS}
     with reporter.relaying_warnings():
-        loader = Loader(data, task=task, keys=["source", "row"], rank=0, **options)
-        sources = open_sources(data, task, None, order.seed)
-    batch, vocab = loader.batch_at(step), loader.vocab
-    assert vocab is not None
+        # One rank that takes the whole step reads the ranks' batches one after another.
+        step_rows = batch_size * world_size
+        loader = Loader(data, step_rows, task=task, keys=["source", "row"], rank=0, world_size=1, **order)
+        sources = open_sources(data, task, DataOptions())
+    batch = loader.batch_at(options.step)
+    ((field, vocab),) = loader.vocabs.items()
     lines = range(len(batch["row"]))
-    ranks = [line % order.world_size if order.lanes > 1 else line // order.batch_size for line in lines]
+    ranks = [line % world_size if options.lanes > 1 else line // batch_size for line in lines]
     for rank, line in sorted(zip(ranks, lines, strict=True)):
         source, row = int(batch["source"][line]), int(batch["row"][line])
-        text = _text(sources.rows[source].reader, row, next(iter(loader.vocabs)), vocab, skip_special)
+        text = _text(sources.rows[source].reader, row, field, vocab, options.skip_special)
         yield ReadRow(rank, sources.names[source], row, text)
 
 
