@@ -31,7 +31,7 @@ from benchmarks.harness import (
 from tok import _native
 from tok.corpus.formats import lines as line_blocks
 from tok.run.cluster import connected
-from tok.stages.shard import job as shard_job
+from tok.stages.shard.encoding import plain_text
 from tok.storage.folders.manifest import encode_manifest
 from tok.tokens.shards.reader import ShardReader
 from tok.vocab.engines.core import CoreEngine
@@ -94,7 +94,7 @@ def cpu_seconds(path: Path) -> np.ndarray:
 
     calls = [
         (CoreEngine, "encode"),
-        (shard_job, "documents_spelling_special"),
+        (plain_text, "documents_spelling_special"),
         (line_blocks, "checksum"),  # xxhash releases it for a block, and for each update
         *((_native, name) for name in ("split_lines", "outline", "count")),
         *((os, name) for name in ("open", "close", "stat", "pread", "pwrite", "fsync", "replace")),

@@ -5,7 +5,6 @@ groups the duplicates. The second round writes.
 """
 
 import os
-import time
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +12,6 @@ import msgspec
 
 from tok.base.errors import TokError, require
 from tok.base.keywords import takes
-from tok.base.options import as_names
 from tok.corpus.conditions import Matches
 from tok.corpus.formats.interface import named_format
 from tok.corpus.reading.dividing import Divider, nothing_chosen
@@ -22,10 +20,10 @@ from tok.corpus.selection.where import report_matches, require_fields
 from tok.corpus.sources.memory.tables import is_any_table
 from tok.run.scheduler import Scheduler
 from tok.run.workers import usable_cores
-from tok.stages.clean.excluding.index import read_exclusion
+from tok.stages.clean.excluding.index import Exclusion, read_exclusion
 from tok.stages.clean.excluding.texts import open_excluded
 from tok.stages.clean.grouping.verdicts import Verdicts, find_verdicts, placed_extents
-from tok.stages.clean.options import USUAL_NGRAM, CleanOptions
+from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.preparing import Cleaning, SigningJobs, prepare_signing
 from tok.stages.clean.removed_file import removed_file
 from tok.stages.clean.report import Account, CleanResult
@@ -49,7 +47,7 @@ def clean(options: CleanOptions) -> CleanResult:
     result = tok.clean("crawl/", dedup="near", exclude="benchmarks/")
     print(result.kept, result.removed)
     """
-    started, run = time.perf_counter(), Run.of(options)
+    run = Run(options)
     reporter = run.reporter
     excluded = _excluded_corpora(options)
     opened = open_corpus(options.corpus, options, options.split, reporter)
@@ -60,36 +58,32 @@ def clean(options: CleanOptions) -> CleanResult:
     listing = None if options.removed is None else removed_file(options.removed, guard, folder, run.force)
 
     room = int(options.memory) - OWN_BYTES  # for the signatures, and for what is excluded
-    exclusion = None
-    if benchmarks:
-        ngram = options.ngram or USUAL_NGRAM
-        exclusion = read_exclusion(benchmarks, as_names(options.exclude_field), ngram, room, reporter)
-        room -= exclusion.bytes
+    exclusion = read_exclusion(benchmarks, options, room, reporter) if benchmarks else Exclusion()
+    room -= exclusion.bytes
     with spooled(opened, run.scheduler) as opened, run.scheduler.session():
         at_once, opened = _sharing_room(opened, room, run.scheduler)
         subject, opened = find_subject(opened, reporter)
-        index = exclusion.index if exclusion else None
         settings = Cleaning(
-            folder, opened.reading, subject, options.dedup, options.min_chars, options.max_chars, index
+            folder,
+            opened.reading,
+            subject,
+            options.dedup,
+            options.min_chars,
+            options.max_chars,
+            exclusion.index,
         )
         divider = Divider(opened, int(options.file_size), run.scheduler, reporter)
         signing = replace(prepare_signing(divider, settings, options, benchmarks), at_once=at_once)
         (finished,), missing = run_round(SIGNING, [signing], run)
-        result = CleanResult(folder.shown, jobs_missing=missing)
+        result = CleanResult(out=folder.shown, jobs_missing=missing)
         if not missing:
             signed = [output.result for _, (output,) in finished]
             _check_signed(signing, signed, opened, run)
             verdicts = find_verdicts(signing, signed, options.near_similarity, room, reporter)
             _require_documents(verdicts, opened, options)
-            items = exclusion.items if exclusion else ()
-            account = Account(folder, signed, placed_extents(signing.jobs, signed), verdicts, items)
+            account = Account(folder, signed, placed_extents(signing.jobs, signed), verdicts, exclusion.items)
             result = _write(signing, account, opened, listing, run)
-    return replace(
-        result,
-        items_too_short=exclusion.too_short if exclusion else 0,
-        seconds=time.perf_counter() - started,
-        warnings=reporter.warnings,
-    )
+    return replace(result, items_too_short=exclusion.too_short).ending(run)
 
 
 def _write(
@@ -98,7 +92,7 @@ def _write(
     """Run the second round, commit, and return the result."""
     manifest, writing = signing.target.manifest, prepare_writing(signing, account.signed, account.verdicts)
     if missing := drive(WRITING, [writing], run, account.fill, corpus.check_unchanged):
-        return CleanResult(account.folder.shown, jobs_missing=missing, grouped=True)
+        return CleanResult(out=account.folder.shown, jobs_missing=missing, grouped=True)
     if listing is not None:
         account.list_removed(listing)
     account.warn_of_skips(run.reporter)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tok.base.hashing import digest
+from tok.base.sizes import some_of
 from tok.corpus.options import Reading
 from tok.corpus.reading.dividing import Divider
 from tok.corpus.reading.jobs import ReadJob
@@ -15,7 +16,7 @@ from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.cleaned import BEGUN_NOTE, CorpusManifest
 from tok.corpus.sources.source import Source
 from tok.stages.clean.excluding.index import ExclusionIndex
-from tok.stages.clean.excluding.own_inputs import Fate, excluded_inputs, report_fates
+from tok.stages.clean.excluding.own_inputs import Fate, excluded_inputs
 from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.subjects import ComparedText
 from tok.stages.driver.jobs import CorpusJob, JobList, Target
@@ -50,7 +51,7 @@ class Cleaning:
         }
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class CleanJob(CorpusJob):
     split: str
     fates: dict[int, Fate]  # of its extents whose files are excluded themselves
@@ -89,7 +90,8 @@ def prepare_signing(
         chosen = divider.splits_of(spec)
         fate = Fate.ALL_GOES if "train" in chosen else Fate.STAYS_WHOLE
         fates = {source: fate for source, own in splits_of_excluded.items() if own in chosen}
-        report_fates(fates, divider.reporter)
+        if fates:
+            divider.reporter.note(f"{fate.value}: {some_of([source.shown for source in fates])}")
         reads = divider.select(spec, options.fraction, options.seed).jobs()
         jobs += [_job(read, split, base, fates) for read in reads]
     target = Target(folder, "train", manifest, old, origin_of_shards(corpus, []))
@@ -101,4 +103,4 @@ def _job(read: ReadJob, split: str, base: str, fates: dict[Source, Fate]) -> Cle
         index: fates[extent.source] for index, extent in enumerate(read.extents) if extent.source in fates
     }
     key = digest(base, read.identity(), *by_extent.items())
-    return CleanJob.of(read, key, split=split, fates=by_extent)
+    return CleanJob.of(read, key, split, by_extent)

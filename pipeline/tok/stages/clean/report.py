@@ -20,17 +20,17 @@ from tok.stages.clean.signing import Signed
 from tok.stages.clean.work_files import DROPPED, REMOVALS, Cause, read_rows
 from tok.stages.clean.writing.job import KeptRecords, WriteJob, WritingJobs
 from tok.stages.driver.drive import Finished
+from tok.stages.driver.results import StageResult
 from tok.storage.file_set import FileSet
 from tok.storage.folders.folder import Folder
 
 ROWS_AT_ONCE = 1 << 15
 
 
-@dataclass(frozen=True)
-class CleanResult:
+@dataclass(frozen=True, kw_only=True)
+class CleanResult(StageResult):
     """What `tok.clean` kept and removed."""
 
-    out: str
     documents: int = 0  # that were read: those kept and those removed
     kept: int = 0
     removed: dict[str, int] = field(default_factory=dict)  # by cause
@@ -43,10 +43,7 @@ class CleanResult:
     skipped: int = 0  # bad records
     files: int = 0
     unchanged: bool = False  # the folder held just this already
-    jobs_missing: int = 0  # with `part`, those of this round still to do
     grouped: bool = False  # with `part`, whether the first round is over
-    seconds: float = 0.0
-    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ manifests, checks them and commits. A finished job leaves a job record in its fo
 process finds every job record there is the one that commits.
 """
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -21,22 +22,19 @@ from tok.storage.folders.manifest import encode_successor
 from tok.storage.folders.notes import note_names, read_note
 from tok.storage.places import Place
 
-JOB_LIST_NOTE = "plan.json"
+JOB_LIST_NOTE = "jobs.json"
 
 Finished = list[tuple[J, list[JobOutput[R]]]]  # the finished jobs of one list, in order, with their outputs
 
 
-class Run(msgspec.Struct, frozen=True):
-    """How the user asked for the work to be done."""
+class Run:
+    """One run of a stage, and how the user asked for the work to be done."""
 
-    scheduler: Scheduler
-    reporter: Reporter
-    force: bool
-
-    @staticmethod
-    def of(options: StageOptions) -> "Run":
-        scheduler = Scheduler.of(options.workers, options.part, options.ray)
-        return Run(scheduler, Reporter(options.progress), options.force)
+    def __init__(self, options: StageOptions) -> None:
+        self.started = time.perf_counter()
+        self.scheduler = Scheduler.of(options.workers, options.part, options.ray)
+        self.reporter = Reporter(options.progress)
+        self.force = options.force
 
 
 class ListedJob(NamedTuple):
@@ -64,7 +62,7 @@ def drive(
     if not missing:
         check()
         run.reporter.before_commit()
-        _commit(job_lists[-1].target, siblings_of(job_lists), run)
+        _commit(targets_of(job_lists), run)
     return missing
 
 
@@ -91,10 +89,11 @@ def run_round(
     return (own if missing else complete), missing
 
 
-def siblings_of(job_lists: Sequence[JobList[M, S, J]]) -> list[Target[M]]:
-    """Return every target but the main one."""
+def targets_of(job_lists: Sequence[JobList[M, S, J]]) -> list[Target[M]]:
+    """Return every target, with the main one last."""
     main = job_lists[-1].target
-    return [target for job_list in job_lists for target in job_list.targets if target is not main]
+    siblings = [target for job_list in job_lists for target in job_list.targets if target is not main]
+    return [*siblings, main]
 
 
 def listed_jobs(folder: Place) -> list[ListedJob]:
@@ -149,25 +148,21 @@ def _with_other_parts(
     return [by_number[number] for number in sorted(by_number)]
 
 
-def _commit(main: Target[M], siblings: list[Target[M]], run: Run) -> None:
+def _commit(targets: list[Target[M]], run: Run) -> None:
     """Commit every folder. The main one goes last, since its manifest lists the others' fingerprints."""
-    sweep = run.force and not run.scheduler.part
+    *siblings, main = targets
     fingerprints = {target.split: _fingerprint(target) for target in siblings}
     main.manifest.list_siblings(dict(sorted(fingerprints.items())))
-    for target in (*siblings, main):  # a run that must stop commits none of them
+    for target in targets:  # a run that must stop commits none of them
         target.folder.check_claim(_fingerprint(target))
-    for target in siblings:
-        _commit_one(target, main.folder.path.name, sweep)
-    _commit_one(main, None, sweep)
+    for target in targets:
+        if target.copy_vocabs:
+            target.copy_vocabs(target.folder)
+        target.folder.commit(target.manifest, target.old, sweep=run.force and not run.scheduler.part)
+        split_of = None if target is main else main.folder.path.name
+        note_origin(target.folder, msgspec.structs.replace(target.origin, split_of=split_of))
     warn_of_left_splits(main.folder, [target.folder for target in siblings], run.reporter)
 
 
 def _fingerprint(target: Target[M]) -> str:
     return checksum(encode_successor(target.manifest, target.old))
-
-
-def _commit_one(target: Target[M], split_of: str | None, sweep: bool) -> None:
-    if target.copy_vocabs:
-        target.copy_vocabs(target.folder, target.manifest)
-    target.folder.commit(target.manifest, target.old, sweep)
-    note_origin(target.folder, msgspec.structs.replace(target.origin, split_of=split_of))

@@ -6,7 +6,7 @@ each, and the driver stores it. So a stage never reads or writes those notes, an
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import msgspec
@@ -43,7 +43,7 @@ class JobOutput(NamedTuple, Generic[R]):
     reused: bool  # an earlier run had made it
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Job:
     """A unit of a stage's work. It pickles, and each stage extends it with what its job function needs."""
 
@@ -51,20 +51,22 @@ class Job:
     hint: str  # changes whenever the input may have; empty if only the content can tell
     size: int | None  # bytes of input; None for a pipe, which is read again on every run, and one at a time
     description: str
+    _: KW_ONLY
     committed: Sequence[JobRecord[Any]] = ()  # the outputs that the old manifest lists under its key
     done: frozenset[int] = frozenset()  # the outputs that it must pass over; the driver fills this in
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class CorpusJob(Job):
     """A job whose input is some extents of a corpus."""
 
     read: ReadJob
 
     @classmethod
-    def of(cls, read: ReadJob, key: str, **fields: Any) -> Self:
+    def of(cls, read: ReadJob, key: str, *fields: Any, committed: Sequence[JobRecord[Any]] = ()) -> Self:
+        """Return the job that reads those extents. `fields` are the values of those that a subclass adds."""
         size = None if read.once else read.size
-        return cls(read=read, key=key, hint=read.hint, size=size, description=read.describe(), **fields)
+        return cls(key, read.hint, size, read.describe(), read, *fields, committed=committed)
 
 
 @dataclass
@@ -76,7 +78,7 @@ class Target(Generic[M]):
     manifest: M
     old: M | None  # the manifest that the folder had when it was claimed
     origin: Origin
-    copy_vocabs: Callable[[Folder, M], None] | None = None  # writes the vocabularies that the manifest lists
+    copy_vocabs: Callable[[Folder], None] | None = None  # writes the vocabularies that the manifest lists
     reused: int = 0  # shards or files that this run did not have to make
     counts: Counter[str] = field(default_factory=Counter)  # what the jobs saw, for the stage to report
 

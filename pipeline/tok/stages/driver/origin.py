@@ -123,15 +123,14 @@ def recipe_of_vocab(folder: Place, checksum: str) -> dict[str, Any] | None:
     return None
 
 
-def corpus_of_vocab(vocab: Any) -> tuple[Paths, dict[str, Any]] | None:
-    """Return the whole corpus that a vocabulary was sampled from, if it is still there."""
-    return corpus_of(_folder_of(vocab)) if was_learned(vocab) else None
-
-
-def split_of_vocab(vocab: Any) -> str | None:
-    """Return the --split without which a vocabulary's corpus cannot be read, or None if it needs none."""
+def corpus_of_vocab(vocab: Any) -> dict[str, Any] | None:
+    """Return the keywords that name the whole corpus that a vocabulary was sampled from, if it is still there."""
     place = _folder_of(vocab)
-    return origin_of(place).split if place else None
+    found = corpus_of(place) if was_learned(vocab) else None
+    if place is None or found is None:
+        return None
+    inputs, reading = found
+    return {"corpus": inputs, "split": origin_of(place).split, **reading}
 
 
 def corpus_of(folder: Place | None) -> tuple[Paths, dict[str, Any]] | None:

@@ -3,23 +3,23 @@
 Shards are bare, so the start and end tokens that the other tool put around each document are stripped.
 """
 
-import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from tok.base.errors import TokError, require, require_choice
 from tok.base.keywords import takes
 from tok.corpus.selection.splits import Corpus, guard_of
 from tok.corpus.sources.source import Source
-from tok.stages.driver.drive import Run, drive
+from tok.stages.driver.drive import Run, drive, targets_of
 from tok.stages.driver.origin import origin_of_shards
+from tok.stages.driver.results import TokensResult, sum_up
 from tok.stages.importing.id_blocks import Rules
 from tok.stages.importing.inputs import find_inputs
-from tok.stages.importing.job import IMPORTING, ImportJobs, fill_manifest
+from tok.stages.importing.job import IMPORTING, fill_manifest
 from tok.stages.importing.kinds.extents import ImportRequest
 from tok.stages.importing.options import ImportOptions
 from tok.stages.importing.preparing import prepare_split
 from tok.stages.named_tokens import warn_of_ordinary_pieces
-from tok.stages.shard.checks import refuse_to_lose_documents, warn_of_contents
+from tok.stages.shard.checks import refuse_changed_input, warn_of_contents
 from tok.stages.shard.targets import ShardsTarget
 from tok.storage.folders.folder import Folder
 from tok.tokens.shards.reader import ShardReader
@@ -31,21 +31,16 @@ from tok.vocab.vocabulary import Vocab, definition_of
 SAMPLE_TOKENS = 40
 
 
-@dataclass(frozen=True)
-class ImportResult:
-    """What `tok.import_ids` wrote to one folder. `splits` has the same for the other splits' folders."""
+@dataclass(frozen=True, kw_only=True)
+class ImportResult(TokensResult):
+    """What `tok.import_ids` wrote to one folder. `splits` has the same for the other splits' folders.
 
-    out: str
-    documents: int
-    tokens: int  # without the start and end tokens that were stripped
+    `tokens` leaves out the start and end tokens that were stripped.
+    """
+
     shards: int
     shards_reused: int
-    trained_share: float | None  # of the tokens; None unless there is a loss mask
     sample: str = ""  # the start of the first document, as text
-    jobs_missing: int = 0  # with `part`, those still to do; nothing is committed until there are none
-    seconds: float = 0.0
-    splits: dict[str, "ImportResult"] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
 
 
 @takes(ImportOptions)
@@ -55,7 +50,7 @@ def import_ids(options: ImportOptions) -> ImportResult:
     result = tok.import_ids("data/corpus", "openai-community/gpt2", from_="megatron")
     print(result.sample)
     """
-    started, run = time.perf_counter(), Run.of(options)
+    run = Run(options)
     reporter = run.reporter
     corpus = find_inputs(options, reporter)
     folder = Folder(options.out, guard_of(corpus))
@@ -68,19 +63,14 @@ def import_ids(options: ImportOptions) -> ImportResult:
         prepare_split(folder.sibling(name), name, files, request, origin, run) for name, files in others
     ]
     job_lists.append(prepare_split(folder, main_split, main_sources, request, origin, run))
-    missing = drive(IMPORTING, job_lists, run, fill_manifest, lambda: _check(job_lists, corpus, run.force))
+    targets = targets_of(job_lists)
+    missing = drive(IMPORTING, job_lists, run, fill_manifest, lambda: _check(targets, corpus, run.force))
 
-    *siblings, main = (job_list.target for job_list in job_lists)
     if not missing:
-        for target in (*siblings, main):
+        for target in targets:
             warn_of_contents(target, reporter)
-    return replace(
-        _result(main, missing),
-        sample="" if missing else _sample(folder, loaded),
-        seconds=time.perf_counter() - started,
-        splits={target.split: _result(target, missing) for target in siblings},
-        warnings=reporter.warnings,
-    )
+    sample = "" if missing else _sample(folder, loaded)
+    return replace(sum_up(job_lists, missing, run, _result), sample=sample)
 
 
 def _rules(vocab: Vocab) -> Rules:
@@ -111,12 +101,9 @@ def _splits(corpus: Corpus, split: str | None) -> list[tuple[str, list[Source]]]
     return sorted(corpus.splits.items(), key=lambda item: item[0] == "train")
 
 
-def _check(job_lists: list[ImportJobs], corpus: Corpus, force: bool) -> None:
-    corpus.check_unchanged()
-    if not force:
-        for job_list in job_lists:
-            refuse_to_lose_documents(job_list.target)
-    if not job_lists[-1].target.manifest.tokens:
+def _check(targets: list[ShardsTarget], corpus: Corpus, force: bool) -> None:
+    refuse_changed_input(targets, corpus, force)
+    if not targets[-1].manifest.tokens:
         raise TokError("the input holds no ids, or only start and end tokens", "Check the input, and --from.")
 
 
@@ -126,7 +113,7 @@ def _sample(folder: Folder, vocab: Vocab) -> str:
     return f"{text} ..." if len(ids) > SAMPLE_TOKENS else text
 
 
-def _result(target: ShardsTarget, missing: int) -> ImportResult:
+def _result(target: ShardsTarget) -> ImportResult:
     manifest = target.manifest
     return ImportResult(
         out=target.folder.shown,
@@ -135,5 +122,4 @@ def _result(target: ShardsTarget, missing: int) -> ImportResult:
         shards=len(manifest.shards),
         shards_reused=target.reused,
         trained_share=manifest.trained_share,
-        jobs_missing=missing,
     )

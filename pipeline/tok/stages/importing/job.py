@@ -36,7 +36,7 @@ class Importing:
     shard_bytes: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class ImportJob(Job):
     extent: IdExtent
 

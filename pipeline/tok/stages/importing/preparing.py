@@ -61,16 +61,7 @@ def prepare_split(
         key = digest(base, identity, extent.source.name, extent.start)
         description = f"{extent.source.name}, from {extent.start:,}"
         committed = [job_record_of(by_job[key])] if key in by_job else []
-        jobs.append(
-            ImportJob(
-                key=key,
-                hint=hint,
-                size=extent.size,
-                description=description,
-                committed=committed,
-                extent=extent,
-            )
-        )
+        jobs.append(ImportJob(key, hint, extent.size, description, extent, committed=committed))
     settings = Importing(folder, vocab, rules, manifest.token_arrays, request.shard_bytes)
     return JobList(settings, jobs, [target])
 

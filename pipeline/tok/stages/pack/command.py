@@ -5,15 +5,15 @@ The frame and the vocabulary are settled once, from the main folders, and every 
 
 import itertools
 import os
-import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import msgspec
 
 from tok.base.errors import TokError
 from tok.base.keywords import takes
-from tok.stages.driver.drive import Run, drive, siblings_of
+from tok.stages.driver.drive import Run, drive
 from tok.stages.driver.jobs import Target
+from tok.stages.driver.results import TokensResult, sum_up
 from tok.stages.pack.checking import check_sources
 from tok.stages.pack.framing import frame_pieces, packing_of
 from tok.stages.pack.job import PACKING, fill_manifest
@@ -28,15 +28,15 @@ from tok.tokens.packed.manifest import PackedManifest
 from tok.vocab.roles import given_roles
 
 
-@dataclass(frozen=True)
-class PackResult:
-    """What `tok.pack` wrote to one folder. `splits` has the same for the other splits' folders."""
+@dataclass(frozen=True, kw_only=True)
+class PackResult(TokensResult):
+    """What `tok.pack` wrote to one folder. `splits` has the same for the other splits' folders.
 
-    out: str
+    `tokens` includes the start and end tokens.
+    """
+
     rows: int
     efficiency: float  # the share of positions that are not padding
-    tokens: int  # with the start and end tokens
-    documents: int
     documents_cut: int
     documents_empty: int  # left out
     seq_len: int
@@ -44,15 +44,10 @@ class PackResult:
     frame: str
     files: int
     files_reused: int
-    jobs_missing: int = 0  # with `part`, those still to do; nothing is committed until there are none
-    seconds: float = 0.0
-    splits: dict[str, "PackResult"] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    bos: str | None = None  # the frame's pieces
-    eos: str | None = None
-    trained_share: float | None = None  # of the tokens; None unless there is a loss mask
-    documents_truncated: int = 0  # conversations that were longer than a row
-    documents_dropped: int = 0
+    bos: str | None  # the frame's pieces
+    eos: str | None
+    documents_truncated: int  # conversations that were longer than a row
+    documents_dropped: int
 
 
 @takes(PackOptions)
@@ -62,7 +57,7 @@ def pack(options: PackOptions) -> PackResult:
     result = tok.pack("tok-out/shards", 1024)
     print(result.rows, result.efficiency)
     """
-    started, run = time.perf_counter(), Run.of(options)
+    run = Run(options)
     reporter = run.reporter
     paths = [options.shards] if isinstance(options.shards, str | os.PathLike) else options.shards
     sources = open_sources(paths, options.field, reporter)
@@ -88,13 +83,7 @@ def pack(options: PackOptions) -> PackResult:
         for job_list in job_lists:
             check_sources(job_list, run)
         missing = drive(PACKING, job_lists, run, fill_manifest, lambda: _check_rows(main.target.manifest))
-
-    return replace(
-        _result(main.target, missing),
-        seconds=time.perf_counter() - started,
-        splits={target.split: _result(target, missing) for target in siblings_of(job_lists)},
-        warnings=reporter.warnings,
-    )
+    return sum_up(job_lists, missing, run, lambda target: _result(target, missing))
 
 
 def _check_rows(manifest: PackedManifest) -> None:
@@ -123,7 +112,6 @@ def _result(target: Target[PackedManifest], missing: int) -> PackResult:
         frame=packing.frame,
         files=len(manifest.files),
         files_reused=target.reused,
-        jobs_missing=missing,
         bos=start,
         eos=end,
         trained_share=manifest.trained_share,

@@ -63,7 +63,7 @@ class PackSettings(msgspec.Struct, frozen=True, dict=True):
         return max(1, min(wanted, documents))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class PackJob(Job):
     index: int  # of the file that it writes
 
@@ -107,23 +107,17 @@ def prepare_folder(
     read = [(source.fingerprint, source.field) for source in sources]
     key = digest(KEY_VERSION, manifest.recipe, manifest.vocab.key(), read)
     size = settings.token_bytes // settings.files
+    # The key proves the input unchanged, so it serves as each job's hint too.
     records = [JobRecord(file, [list(file.files)], hint=key) for file in committed]
     jobs = [
-        PackJob(
-            key=f"{key}-{n}",
-            hint=key,
-            size=size,
-            description=f"file {n}",
-            committed=records[n : n + 1],
-            index=n,
-        )
+        PackJob(f"{key}-{n}", key, size, f"file {n}", index=n, committed=records[n : n + 1])
         for n in range(settings.files)
     ]
     origin = Origin(
         hub_models=sorted({model for source in sources for model in origin_of(source.path).hub_models}),
         shards=[(str(source.path), source.fingerprint) for source in sources],
     )
-    copy_vocab = functools.partial(_copy_vocab, first)
+    copy_vocab = functools.partial(manifest.vocab.copy, first.path)
     return JobList(settings, jobs, [Target(folder, split, manifest, old, origin, copy_vocab)])
 
 
@@ -148,8 +142,3 @@ def _framed_recipe(manifest: PackedManifest) -> dict[str, Any]:
         recipe[role] = piece
         recipe[f"no_{role}"] = piece is None and manifest.recipe.frame != "none"
     return recipe
-
-
-def _copy_vocab(source: ShardReader, folder: Folder, manifest: PackedManifest) -> None:
-    for vocab in manifest.vocabs:
-        vocab.copy(source.path, folder)

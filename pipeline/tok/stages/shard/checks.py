@@ -13,7 +13,8 @@ from tok.corpus.reading.skips import Skips
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.selection.where import report_matches, require_matches
 from tok.stages.driver.jobs import CorpusJob
-from tok.stages.shard.preparing import Sharding, ShardJobs, ShardRequest
+from tok.stages.shard.options import ShardOptions
+from tok.stages.shard.preparing import Sharding
 from tok.stages.shard.targets import ShardsTarget
 from tok.storage.folders.files import read_checked
 from tok.tokens.shards.writer import Skipped
@@ -33,23 +34,28 @@ def refuse_if_changed(settings: Sharding, job: CorpusJob, index: int, fingerprin
         raise settings.folders[0].refusal(CHANGED.format(source.shown))
 
 
-def check_before_commit(job_lists: list[ShardJobs], corpus: Corpus, request: ShardRequest) -> None:
-    corpus.check_unchanged()
-    if not request.options.force:
-        for job_list in job_lists:
-            for target in job_list.targets:
-                refuse_to_lose_documents(target)
-    manifest = job_lists[-1].target.manifest
+def check_shards(targets: list[ShardsTarget], corpus: Corpus, options: ShardOptions) -> None:
+    """Raise if the manifests must not be committed. The main folder's is the last."""
+    refuse_changed_input(targets, corpus, options.force)
+    manifest = targets[-1].manifest
     require_matches(manifest.matches)
     if not manifest.documents:
         records = sum(stretch.records for entry in manifest.shards for stretch in entry.stretches)
         skipped = sum(entry.skipped for entry in manifest.shards)
-        raise nothing_chosen(corpus, request.split or "train", request.options.fraction, records, skipped)
+        raise nothing_chosen(corpus, options.split or "train", options.fraction, records, skipped)
     if not manifest.tokens:
         raise TokError("the corpus is empty: its documents hold no text", "Check the input and --field.")
 
 
-def refuse_to_lose_documents(target: ShardsTarget) -> None:
+def refuse_changed_input(targets: list[ShardsTarget], corpus: Corpus, force: bool) -> None:
+    """Raise if the input changed during the run or, without `force`, if a folder would lose documents."""
+    corpus.check_unchanged()
+    if not force:
+        for target in targets:
+            _refuse_to_lose_documents(target)
+
+
+def _refuse_to_lose_documents(target: ShardsTarget) -> None:
     """Raise unless every stretch of the old manifest is in the new one too."""
     now = {fingerprint for entry in target.manifest.shards for fingerprint in entry.fingerprints}
     for entry in target.old.shards if target.old else ():

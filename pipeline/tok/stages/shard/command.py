@@ -3,22 +3,19 @@
 This opens the corpus and the vocabularies, has the jobs listed and driven, and sums the manifests up as a result.
 """
 
-import functools
-import time
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
 
 from tok.base.errors import UsageError
 from tok.base.keywords import takes
 from tok.base.options import as_names
-from tok.corpus.options import CorpusOptions
 from tok.corpus.reading.dividing import Divider
 from tok.corpus.selection.splits import guard_of, open_corpus
-from tok.stages.driver.drive import Run, drive, siblings_of
-from tok.stages.driver.origin import corpus_arguments, corpus_of_vocab, origin_of_shards, split_of_vocab
+from tok.stages.driver.drive import Run, drive, targets_of
+from tok.stages.driver.origin import corpus_arguments, corpus_of_vocab, origin_of_shards
+from tok.stages.driver.results import TokensResult, sum_up
 from tok.stages.named_tokens import warn_of_ordinary_pieces, warn_of_spelled_specials
-from tok.stages.shard.checks import check_before_commit, warn_of_contents
-from tok.stages.shard.encoding.choosing import choose_encoder
+from tok.stages.shard.checks import check_shards, warn_of_contents
+from tok.stages.shard.encoding.choosing import reading_for, set_up_encoder
 from tok.stages.shard.job import SHARDING, fill_manifests
 from tok.stages.shard.options import ShardOptions
 from tok.stages.shard.preparing import ShardJobs, ShardRequest, prepare_splits
@@ -28,13 +25,10 @@ from tok.vocab.finding import load_for_fields
 from tok.vocab.roles import given_roles
 
 
-@dataclass(frozen=True)
-class ShardResult:
+@dataclass(frozen=True, kw_only=True)
+class ShardResult(TokensResult):
     """What `tok.shard` wrote to one folder. `splits` has the same for the other splits' folders."""
 
-    out: str
-    documents: int
-    tokens: int
     unknown_rate: float
     skipped: int
     engine: str
@@ -42,12 +36,7 @@ class ShardResult:
     shards_reused: int
     input_bytes: int  # as stored; 0 for a pipe
     fields: list[str]
-    jobs_missing: int = 0  # with `part`, those still to do; nothing is committed until there are none
-    seconds: float = 0.0
-    splits: dict[str, "ShardResult"] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    trained_share: float | None = None  # of the tokens; None unless there is a loss mask
-    unmatched: int = 0  # records that `where` left out
+    unmatched: int  # records that `where` left out
 
 
 @takes(ShardOptions)
@@ -57,56 +46,46 @@ def shard(options: ShardOptions) -> ShardResult:
     result = tok.shard("corpus/", "tok-out/vocab", holdout=0.01)
     print(result.documents, result.tokens)
     """
-    started, run = time.perf_counter(), Run.of(options)
+    run = Run(options)
     reporter = run.reporter
-    set_up_encoder, reading = choose_encoder(options)
-    named = _named_corpus(options, reading)
-    opened = open_corpus(named.inputs, named.reading, named.split, reporter, keep=as_names(options.keep))
+    options = _with_corpus(options)
+    reading = reading_for(options)
+    opened = open_corpus(options.corpus, reading, options.split, reporter, keep=as_names(options.keep))
     folder = Folder(options.out, guard_of(opened))
     vocabs = load_for_fields(options.vocab, opened.reading.names, options, reporter)
     for loaded in dict.fromkeys(vocabs):
         warn_of_ordinary_pieces(loaded, given_roles(options), reporter)
-    origin = origin_of_shards(opened, vocabs, corpus_arguments(named.inputs, named.reading, opened))
+    origin = origin_of_shards(opened, vocabs, corpus_arguments(options.corpus, reading, opened))
     encoder, opened = set_up_encoder(options, vocabs, opened, folder, run)
-    request = ShardRequest(options, folder, encoder, named.split, options.holdout, origin)
+    divider = Divider(opened, int(options.shard_size), run.scheduler, reporter)
     with run.scheduler.session():
-        job_lists = prepare_splits(Divider(opened, int(options.shard_size), run.scheduler, reporter), request)
-        check = functools.partial(check_before_commit, job_lists, opened, request)
-        missing = drive(SHARDING, job_lists, run, fill_manifests, check)
+        job_lists = prepare_splits(ShardRequest(options, divider, encoder, origin), folder)
+        targets = targets_of(job_lists)
+        missing = drive(
+            SHARDING, job_lists, run, fill_manifests, lambda: check_shards(targets, opened, options)
+        )
 
-    main, siblings = job_lists[-1].target, siblings_of(job_lists)
-    warn_of_spelled_specials(sum(target.counts["spelling_special"] for target in (*siblings, main)), reporter)
+    warn_of_spelled_specials(sum(target.counts["spelling_special"] for target in targets), reporter)
     if not missing:
-        for target in (*siblings, main):
+        for target in targets:
             warn_of_contents(target, reporter)
-    return replace(
-        _result(main, job_lists, missing),
-        seconds=time.perf_counter() - started,
-        splits={target.split: _result(target, job_lists, missing) for target in siblings},
-        warnings=reporter.warnings,
-    )
+    return sum_up(job_lists, missing, run, lambda target: _result(target, job_lists))
 
 
-class _NamedCorpus(NamedTuple):
-    inputs: Any
-    reading: CorpusOptions
-    split: str | None
-
-
-def _named_corpus(options: ShardOptions, reading: dict[str, Any]) -> _NamedCorpus:
-    """Return the corpus that was given, or else the one that the vocabulary was sampled from."""
+def _with_corpus(options: ShardOptions) -> ShardOptions:
+    """Return the options as they are if they name a corpus, or else with the one that the vocabulary came from."""
     if options.corpus is not None or any("=" in name for name in as_names(options.field)):
-        return _NamedCorpus(options.corpus, CorpusOptions(**reading), options.split)
+        return options
     if (sampled := corpus_of_vocab(options.vocab)) is None:
         raise UsageError(
             "no input was given, and the vocabulary names no corpus that is still there", "Name one."
         )
-    inputs, sampled_reading = sampled
-    split = options.split or split_of_vocab(options.vocab)
-    return _NamedCorpus(inputs, CorpusOptions(**sampled_reading | reading), split)
+    keywords = sampled | options.keywords(ShardOptions)
+    keywords.update(corpus=sampled["corpus"], split=options.split or sampled["split"])
+    return ShardOptions(**keywords)
 
 
-def _result(target: ShardsTarget, job_lists: list[ShardJobs], missing: int) -> ShardResult:
+def _result(target: ShardsTarget, job_lists: list[ShardJobs]) -> ShardResult:
     manifest, vocabs = target.manifest, job_lists[-1].settings.encoder.vocabs
     jobs = [job for job_list in job_lists if job_list.target is target for job in job_list.jobs]
     return ShardResult(
@@ -120,7 +99,6 @@ def _result(target: ShardsTarget, job_lists: list[ShardJobs], missing: int) -> S
         shards_reused=target.reused,
         input_bytes=sum(job.read.size for job in jobs),
         fields=manifest.fields,
-        jobs_missing=missing,
         trained_share=manifest.trained_share,
         unmatched=manifest.matches.records - manifest.matches.matched,
     )

@@ -5,7 +5,6 @@ A job's key is a digest of all that decides its shards, so finished work is foun
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import msgspec
 
@@ -13,7 +12,6 @@ from tok.base.errors import require
 from tok.base.hashing import digest
 from tok.corpus.options import Reading
 from tok.corpus.reading.dividing import Divider
-from tok.corpus.reading.jobs import ReadJob
 from tok.stages.driver.jobs import CorpusJob, JobList, JobRecord
 from tok.stages.driver.origin import Origin
 from tok.stages.driver.recipes import as_stored
@@ -32,10 +30,8 @@ class ShardRequest:
     """The user's options, with what has been opened and settled from them."""
 
     options: ShardOptions
-    folder: Folder
+    divider: Divider
     encoder: RecordEncoder
-    split: str | None
-    holdout: float  # of this split
     origin: Origin
 
 
@@ -66,44 +62,49 @@ class Sharded(msgspec.Struct, frozen=True):
 ShardJobs = JobList[ShardsManifest, Sharding, CorpusJob]  # one reading of a split, into one folder or two
 
 
-def prepare_splits(divider: Divider, request: ShardRequest) -> list[ShardJobs]:
+def prepare_splits(request: ShardRequest, folder: Folder) -> list[ShardJobs]:
     """Return the jobs of each split, with the main folder's last."""
-    others = [] if request.split else [name for name in divider.corpus.splits if name != "train"]
+    options = request.options
+    others = [] if options.split else [name for name in request.divider.corpus.splits if name != "train"]
     require(
-        not request.holdout or "validation" not in others,
+        not options.holdout or "validation" not in others,
         "--holdout would make a validation split, and the corpus has one already",
         "Leave out --holdout, or pass --split train.",
     )
-    main = _prepare_split(divider, request, request.split or "train")
-    siblings = [
-        _prepare_split(divider, replace(request, folder=request.folder.sibling(name), holdout=0.0), name)
-        for name in others
-    ]
+    main = _prepare_split(request, folder, options.split or "train", options.holdout)
+    siblings = [_prepare_split(request, folder.sibling(name), name, holdout=0.0) for name in others]
     return [*siblings, main]
 
 
-def _prepare_split(divider: Divider, request: ShardRequest, spec: str) -> ShardJobs:
-    """Claim the folder of one split, and with --holdout its validation folder too, and return the jobs."""
-    options, encoder, reading = request.options, request.encoder, divider.corpus.reading
-    blank = _blank_manifest(divider, request, spec)
-    targets = [claim_shards(request.folder, blank, encoder.vocabs, request.origin, options)]
-    if request.holdout:
-        folder = request.folder.sibling("validation")
+def _prepare_split(request: ShardRequest, folder: Folder, spec: str, holdout: float) -> ShardJobs:
+    """Claim the folder of one split, and with a holdout its validation folder too, and return the jobs."""
+    options, encoder, reading = request.options, request.encoder, request.divider.corpus.reading
+    blank = _blank_manifest(request, spec, holdout)
+    targets = [claim_shards(folder, blank, encoder.vocabs, request.origin, options)]
+    if holdout:
+        beside = folder.sibling("validation")
         held_out = msgspec.structs.replace(blank, split="validation")
-        targets.append(claim_shards(folder, held_out, encoder.vocabs, request.origin, options))
-    reads = replace(divider, cache=request.folder).select(spec, options.fraction, options.seed).jobs()
+        targets.append(claim_shards(beside, held_out, encoder.vocabs, request.origin, options))
+    reads = replace(request.divider, cache=folder).select(spec, options.fraction, options.seed).jobs()
 
     # The folders share their jobs, whose keys hold the vocabularies' entries, so they share those too.
     stored = next((target.manifest.vocabs for target in targets if target.old), blank.vocabs)
     for target in targets:
         target.manifest.vocabs = stored
+    # Manifests hold the keys, so another digest would change every fingerprint.
+    base = digest(
+        KEY_VERSION, blank.recipe["reading"], [vocab.key() for vocab in stored], blank.recipe["holdout"]
+    )
+    for entry in encoder.recipe():
+        base = digest(base, blank.recipe[entry])
     committed = list(map(committed_shards, targets))
-    jobs = [
-        CorpusJob.of(read, key, committed=_job_records(*(by_job.get(key, []) for by_job in committed)))
-        for read, key in zip(reads, _job_keys(blank.recipe, encoder, reads, stored), strict=True)
-    ]
+    jobs = []
+    for read in reads:
+        key = digest(base, read.identity())
+        records = _job_records(*(by_job.get(key, []) for by_job in committed))
+        jobs.append(CorpusJob.of(read, key, committed=records))
     folders = [target.folder for target in targets]
-    settings = Sharding(reading, encoder, folders, request.holdout, options.force)
+    settings = Sharding(reading, encoder, folders, holdout, options.force)
     return JobList(settings, jobs, targets, reading.skip_errors)
 
 
@@ -120,14 +121,15 @@ def _job_records(main: list[Shard], held_out: Sequence[Shard] = ()) -> list[JobR
     return records
 
 
-def _blank_manifest(divider: Divider, request: ShardRequest, spec: str) -> ShardsManifest:
+def _blank_manifest(request: ShardRequest, spec: str, holdout: float) -> ShardsManifest:
     """Return the manifest of one split, without its shards."""
-    corpus, first_source, encoder = divider.corpus, divider.corpus.sources[0], request.encoder
+    divider, encoder = request.divider, request.encoder
+    corpus, first_source = divider.corpus, divider.corpus.sources[0]
     recipe = {
         "split": spec.replace(" ", ""),
         "fraction": request.options.fraction,
         "seed": request.options.seed if request.options.fraction < 1 else 0,
-        "holdout": request.holdout,
+        "holdout": holdout,
         "shard_bytes": divider.shard_bytes,
         "paired": len(first_source.files) if first_source.partners else 0,
         "reading": corpus.reading.recipe(),
@@ -149,13 +151,3 @@ def _blank_manifest(divider: Divider, request: ShardRequest, spec: str) -> Shard
         framed=encoder.framed,
         may_cut=encoder.may_cut,
     )
-
-
-def _job_keys(
-    recipe: dict[str, Any], encoder: RecordEncoder, reads: list[ReadJob], stored: list[StoredVocab]
-) -> list[str]:
-    """Return each job's key. Manifests hold the keys, so another digest would change every fingerprint."""
-    base = digest(KEY_VERSION, recipe["reading"], [vocab.key() for vocab in stored], recipe["holdout"])
-    for key in encoder.recipe():
-        base = digest(base, recipe[key])
-    return [digest(base, read.identity()) for read in reads]

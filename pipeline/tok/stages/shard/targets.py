@@ -10,7 +10,6 @@ from collections.abc import Iterable
 
 import msgspec
 
-from tok.base.errors import TokError
 from tok.stages.driver.jobs import Target
 from tok.stages.driver.lines import LineCounter
 from tok.stages.driver.origin import Origin
@@ -29,53 +28,43 @@ def claim_shards(
     """Return the folder as a target for that manifest, which has no shards yet."""
     old = folder.claim(ShardsManifest, options.force)
     if old and not options.force:
-        if refusal := _refusal(folder, old, manifest, type(options)):
+        _refuse_other_tokenizing(folder, old, manifest)
+        if refusal := recipe_refusal(folder, type(options), old.recipe, manifest.recipe):
             raise refusal
+        _refuse_lost_input(folder, old, manifest)
         # Equal vocabularies may differ in engine or side files, and saved states hold the manifest's checksum.
         manifest.vocabs = old.vocabs
-    return Target(folder, manifest.split, manifest, old, origin, functools.partial(_copy_vocabs, vocabs))
+    copy_vocabs = functools.partial(_copy_vocabs, vocabs, manifest)
+    return Target(folder, manifest.split, manifest, old, origin, copy_vocabs)
 
 
-def _copy_vocabs(vocabs: list[Vocab], folder: Folder, manifest: ShardsManifest) -> None:
+def _copy_vocabs(vocabs: list[Vocab], manifest: ShardsManifest, folder: Folder) -> None:
     for stored, vocab in zip(manifest.vocabs, vocabs, strict=True):
         stored.store(folder, vocab)
 
 
-def _refusal(
-    folder: Folder, old: ShardsManifest, new: ShardsManifest, options: type[StageOptions]
-) -> TokError | None:
-    """Return the error for a run that would replace the folder's documents, or None if it can only add some."""
+def _refuse_other_tokenizing(folder: Folder, old: ShardsManifest, new: ShardsManifest) -> None:
+    """Raise if the old ids came from the other command, or from a vocabulary with other ids or roles."""
     was_imported = "import" in old.recipe
     if was_imported != ("import" in new.recipe):
-        return folder.refusal(f"it was made by `tok {'import' if was_imported else 'shard'}`")
-    if reason := _other_vocabulary(old, new):
-        return folder.refusal(reason)
-    if refusal := recipe_refusal(folder, options, old.recipe, new.recipe):
-        return refusal
-    reason = _lost_input(old, new)
-    return folder.refusal(reason) if reason else None
-
-
-def _other_vocabulary(old: ShardsManifest, new: ShardsManifest) -> str | None:
-    """Return how the old manifest's vocabularies differ in their ids or roles, or None if they do not."""
+        raise folder.refusal(f"it was made by `tok {'import' if was_imported else 'shard'}`")
     for before, now in zip(old.vocabs, new.vocabs, strict=False):  # the recipe shows other fields
         if reason := before.why_ids_differ(now):
-            return reason
+            raise folder.refusal(reason)
         if (before.roles, before.own_start) != (now.roles, now.own_start):
-            return "it was made with other special tokens as the vocabulary's roles"
-    return None
+            raise folder.refusal("it was made with other special tokens as the vocabulary's roles")
 
 
-def _lost_input(old: ShardsManifest, new: ShardsManifest) -> str | None:
-    """Return which of the old inputs is gone or has another size, or None if all are still there."""
+def _refuse_lost_input(folder: Folder, old: ShardsManifest, new: ShardsManifest) -> None:
+    """Raise if one of the old inputs is gone, or has another size."""
     sizes = collections.defaultdict(set)
     for name, size in new.inputs:
         sizes[os.path.basename(name)].add(size)  # new files may move the common folder up
     for name, size in old.inputs:
         now = sizes[os.path.basename(name)]
         if size not in now:
-            return f"{name} has changed since it was sharded" if now else f"it was made from {name}"
-    return None
+            reason = f"{name} has changed since it was sharded" if now else f"it was made from {name}"
+            raise folder.refusal(reason)
 
 
 def committed_shards(target: ShardsTarget) -> dict[str, list[Shard]]:

@@ -14,12 +14,14 @@ from tok import _native
 from tok.base.arrays import Array, Int64s
 from tok.base.errors import TokError
 from tok.base.hashing import checksum
+from tok.base.options import as_names
 from tok.base.progress import Reporter
 from tok.base.sizes import counted, format_size
 from tok.corpus.fields import listed
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.source import Source
 from tok.stages.clean.excluding.texts import excluded_texts
+from tok.stages.clean.options import USUAL_NGRAM, CleanOptions
 from tok.stages.clean.subjects import quoted
 
 FEWEST_WORDS = 8  # a shorter item is a common phrase as often as not
@@ -57,16 +59,17 @@ class ExclusionIndex:
 class Exclusion:
     """The index, with what only the report and the limit on memory need."""
 
-    index: ExclusionIndex
-    items: list[ExcludedItem]
-    too_short: int  # texts that are not looked for
-    bytes: int  # of memory
+    index: ExclusionIndex | None = None  # None if nothing is excluded
+    items: Sequence[ExcludedItem] = ()
+    too_short: int = 0  # texts that are not looked for
+    bytes: int = 0  # of memory
 
 
 def read_exclusion(
-    corpora: Sequence[Corpus], fields: Sequence[str], ngram: int, memory: int, reporter: Reporter
+    corpora: list[Corpus], options: CleanOptions, memory: int, reporter: Reporter
 ) -> Exclusion:
     """Return the index of these corpora, or raise if it needs more than `memory` bytes."""
+    fields, ngram = as_names(options.exclude_field), options.ngram or USUAL_NGRAM
     shortest = min(ngram, FEWEST_WORDS)
     items: list[ExcludedItem] = []
     parts: list[tuple[Array, Array, Array]] = []

@@ -11,17 +11,15 @@ from collections.abc import Sequence
 import xxhash
 
 from tok.base.hashing import stream_checksum
-from tok.base.progress import Reporter
-from tok.base.sizes import some_of
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.source import Source
 
 
 class Fate(enum.Enum):
-    """What becomes of an input file that is itself excluded."""
+    """What becomes of an input file that is itself excluded, in the words that the user is told."""
 
-    STAYS_WHOLE = "stays whole"
-    ALL_GOES = "all goes"
+    STAYS_WHOLE = "Excluded and held out, so kept whole"
+    ALL_GOES = "Excluded and in train, so removed whole"
 
 
 def excluded_inputs(corpus: Corpus, excluded: Sequence[Corpus]) -> dict[Source, str]:
@@ -49,13 +47,3 @@ def excluded_inputs(corpus: Corpus, excluded: Sequence[Corpus]) -> dict[Source, 
 def _checksum(file: Source) -> str:
     with file.naming_errors(), file.open_raw() as stream:
         return stream_checksum(stream, xxhash.xxh3_128)
-
-
-def report_fates(fates: dict[Source, Fate], reporter: Reporter) -> None:
-    sentences = {
-        Fate.STAYS_WHOLE: "Excluded and held out, so kept whole",
-        Fate.ALL_GOES: "Excluded and in train, so removed whole",
-    }
-    for fate, sentence in sentences.items():
-        if names := [source.shown for source, own in fates.items() if own is fate]:
-            reporter.note(f"{sentence}: {some_of(names)}")

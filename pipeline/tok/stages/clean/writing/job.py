@@ -30,7 +30,7 @@ from tok.storage.folders.files import File
 from tok.storage.folders.folder import Folder, staged
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class WriteJob(CorpusJob):
     split: str
     stem: str  # of its files' names
@@ -65,17 +65,7 @@ def prepare_writing(signing: SigningJobs, signed: Sequence[Signed], verdicts: Ve
         stem = f"{'part' if is_all_train else job.split}-{next(numbers[job.split]):06}"
         to_quote = [group.record for group in verdicts.groups if group.job == index]
         key = digest(job.key, stem, found.fingerprints, verdict.causes, to_quote)
-        jobs.append(
-            WriteJob.of(
-                job.read,
-                key,
-                split=job.split,
-                stem=stem,
-                blocks=found.blocks,
-                causes=verdict.causes,
-                to_quote=to_quote,
-            )
-        )
+        jobs.append(WriteJob.of(job.read, key, job.split, stem, found.blocks, verdict.causes, to_quote))
     reading = msgspec.structs.replace(signing.settings.reading, where=(), all_columns=True)
     settings = replace(signing.settings, reading=reading, excluded=None)
     return JobList(settings, jobs, signing.targets, at_once=signing.at_once)

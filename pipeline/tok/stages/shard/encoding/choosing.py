@@ -1,11 +1,8 @@
 """Choosing the encoder that the options ask for. It is the only place where the stage tells them apart.
 
-The choice comes before the corpus is opened, since it decides which fields are read. It gives a function that sets
-the encoder up once the corpus and the vocabularies are open. Only the chosen encoder's code is imported.
+The choice shows twice: in the fields that are read, before the corpus is opened, and in the encoder that is set up
+once the corpus and the vocabularies are open. Only the chosen encoder's code is imported.
 """
-
-from collections.abc import Callable
-from typing import Any
 
 from tok.corpus.options import CorpusOptions
 from tok.corpus.selection.splits import Corpus
@@ -16,25 +13,24 @@ from tok.stages.shard.options import ShardOptions
 from tok.storage.folders.folder import Folder
 from tok.vocab.vocabulary import Vocab
 
-# It returns the encoder, and the corpus to read from then on.
-EncoderSetup = Callable[[ShardOptions, list[Vocab], Corpus, Folder, Run], tuple[RecordEncoder, Corpus]]
 
-
-def choose_encoder(options: ShardOptions) -> tuple[EncoderSetup, dict[str, Any]]:
-    """Return the function that sets the encoder up, and the keywords with which to open the corpus."""
+def reading_for(options: ShardOptions) -> CorpusOptions:
+    """Return the options with which to open the corpus. A process that the encoder needs is started meanwhile."""
     reading = options.keywords(CorpusOptions)
-    if not options.chat:
-        return _set_up_text, reading
-    from tok.run.processes import start_early
+    if options.chat:
+        from tok.run.processes import start_early
 
-    start_early("tok.chat.rendering.blocks")
+        start_early("tok.chat.rendering.blocks")
+        reading.pop("field", None)  # a conversation takes its whole record
+    return CorpusOptions(**reading)
+
+
+def set_up_encoder(
+    options: ShardOptions, vocabs: list[Vocab], corpus: Corpus, folder: Folder, run: Run
+) -> tuple[RecordEncoder, Corpus]:
+    """Return the encoder, and the corpus to read from now on."""
+    if not options.chat:
+        return TextEncoder(corpus.reading.names, vocabs), corpus
     from tok.stages.shard.encoding.chat_setup import set_up_conversations  # and Jinja with it
 
-    reading.pop("field", None)  # a conversation takes its whole record
-    return set_up_conversations, reading
-
-
-def _set_up_text(
-    options: ShardOptions, vocabs: list[Vocab], corpus: Corpus, folder: Folder, run: Run
-) -> tuple[TextEncoder, Corpus]:
-    return TextEncoder(corpus.reading.names, vocabs), corpus
+    return set_up_conversations(options, vocabs, corpus, folder, run)
