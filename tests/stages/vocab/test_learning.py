@@ -60,6 +60,12 @@ def test_the_order_of_ids():
     )
 
 
+@pytest.mark.parametrize("model", ["wordpiece", "bpe"])
+def test_reserved_tokens_may_come_from_an_iterator(model):
+    vocab = tok.learn_vocab(stories(30), 300, model=model, reserved_tokens=iter(["<a>", "<b>"]))
+    assert {"<a>", "<b>"} <= {vocab.pieces[index] for index in vocab.special_ids}
+
+
 def test_a_reserved_list_with_the_unknown_token_is_the_whole_prefix():
     vocab = tok.learn_vocab(stories(300), 200, reserved_tokens=["[PAD]", "[UNK]", "[START]", "[END]"])
     assert (vocab.pad_id, vocab.unk_id, vocab.bos_id, vocab.eos_id, vocab.mask_id) == (0, 1, 2, 3, None)

@@ -77,7 +77,7 @@ class BpeLearner:
             "model": "bpe",
             "size": options.size,
             "pattern": self._pattern,
-            "reserved": options.reserved,
+            "reserved": options.reserved_tokens,
             "names": given_roles(options),
             "extra_ids": options.extra_ids,
             "min_count": options.min_count,

@@ -58,7 +58,7 @@ class Learner(Protocol):
 def named_then_reserved(roles: Mapping[str, str], options: LearnerOptions) -> list[str]:
     """Return the tokens that have a role, each once though it may have several, and then the reserved ones."""
     named = list(dict.fromkeys(roles.values()))
-    return [*named, *(piece for piece in options.reserved if piece not in named)]
+    return [*named, *(piece for piece in options.reserved_tokens if piece not in named)]
 
 
 def sentinels(count: int) -> list[str]:

@@ -12,6 +12,10 @@ WORDPIECE = "WordPiece only"
 LEARNER_SHARE = 0.75  # of --memory; the rest holds the counted words
 
 
+def _as_tuple(flag: str, tokens: Sequence[str]) -> tuple[str, ...]:
+    return as_names(tokens)  # an iterator can be read only once
+
+
 class LearnerOptions(RoleOptions):
     """The options of `tok vocab` that a learner needs."""
 
@@ -30,7 +34,7 @@ class LearnerOptions(RoleOptions):
         int, Option("Learn no piece from a word seen less often.", "N", VOCABULARY, at_least(1))
     ] = 1
     reserved_tokens: Annotated[
-        Sequence[str], Option("More special tokens.", "TOKENS", TOKENS, flags=("--reserved",))
+        Sequence[str], Option("More special tokens.", "TOKENS", TOKENS, _as_tuple, flags=("--reserved",))
     ] = ()
     extra_ids: Annotated[
         int, Option("How many sentinels, for span corruption.", "N", TOKENS, at_least(0))
@@ -46,10 +50,6 @@ class LearnerOptions(RoleOptions):
     memory: Annotated[
         int | str, Option("Drop the rarest words to stay within this.", "SIZE", RUNNING, parse_size)
     ] = "2GB"
-
-    @property
-    def reserved(self) -> tuple[str, ...]:
-        return as_names(self.reserved_tokens)
 
     @property
     def memory_bytes(self) -> int:

@@ -48,7 +48,7 @@ class WordPieceLearner:
         return {
             "size": options.size,
             "normalizer": asdict(self._normalizer),
-            "reserved": options.reserved,
+            "reserved": options.reserved_tokens,
             "names": given_roles(options),
             "extra_ids": options.extra_ids,
             "min_count": options.min_count,
@@ -111,15 +111,15 @@ class WordPieceLearner:
 def _leading_and_roles(options: LearnerOptions) -> tuple[list[str], dict[str, str]]:
     """Return the pieces that come before the learned ones, and the roles among them."""
     roles = {role: given_roles(options).get(role, spellings[0]) for role, spellings in WELL_KNOWN.items()}
-    if roles["unk"] not in options.reserved:
+    if roles["unk"] not in options.reserved_tokens:
         return named_then_reserved(roles, options), roles
     for role, piece in given_roles(options).items():
         require(
-            piece in options.reserved,
+            piece in options.reserved_tokens,
             f"--{role} {piece} is not among the reserved tokens, which hold the unknown token and so are all",
             "Add it to them.",
         )
-    return list(options.reserved), well_known(options.reserved) | given_roles(options)
+    return list(options.reserved_tokens), well_known(options.reserved_tokens) | given_roles(options)
 
 
 def _letter(key: int) -> tuple[str, bool]:
