@@ -5,7 +5,7 @@ import pytest
 
 from helpers.conversations import chat_vocab
 from helpers.support import stories, wordpiece
-from tok.reports.compare import fitting
+from tok.reports.compare import measuring
 from tok.reports.showing import shown_text
 from tok.vocab import windowed_decoding
 
@@ -49,7 +49,7 @@ def test_the_ids_that_are_decoded_grow_only_as_the_turns_do(monkeypatch):
 @pytest.mark.parametrize("family", VOCABS)
 def test_a_long_text_is_compared_in_windows_as_it_would_be_whole(family, monkeypatch):
     monkeypatch.setattr(windowed_decoding, "WINDOW_IDS", 7)
-    monkeypatch.setattr(fitting, "AT_ONCE", 7)
+    monkeypatch.setattr(measuring, "AT_ONCE", 7)
     vocab, generator = VOCABS[family](), random.Random(1)
     for _ in range(40):
         text = random_text(generator)
@@ -57,4 +57,4 @@ def test_a_long_text_is_compared_in_windows_as_it_would_be_whole(family, monkeyp
         decoded, at = vocab.decode(ids), generator.randrange(50)
         for other in (text, decoded, decoded + "x", decoded[:-1], f"{decoded[:at]}~{decoded[at + 1 :]}"):
             assert windowed_decoding.decodes_to(vocab, ids, other) == (decoded == other)
-        assert fitting._count_words(text) == len(text.split())
+        assert measuring._count_words(text) == len(text.split())

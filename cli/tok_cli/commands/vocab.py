@@ -7,6 +7,7 @@ import typer
 
 import tok
 from tok.stages.vocab.options import LearnOptions
+from tok.vocab.learn.options import refuse_meaningless
 from tok.vocab.options import USUAL_VOCAB
 from tok_cli import hints
 from tok_cli.console import Console, bar
@@ -25,15 +26,14 @@ def vocab(context: typer.Context, keywords: Keywords, console: Console, inputs: 
       tok vocab corpus/ --model bpe --size 65536 --fraction 0.01
       tok vocab data.jsonl --split 'train[:1%]' --cased --reserved '<a> <b>'
     """
-    from tok.vocab.learn.table import LEARNERS, refuse_meaningless
     from tok_cli.inputs import given_or_default
 
     # In Python these may be passed at their defaults, whatever the model. A flag is only typed to have an effect.
     model = keywords.get("model", LearnOptions.model).lower()
-    if model in LEARNERS and keywords.get("cased") is False:
-        refuse_meaningless(model, ["--uncased"])
-    if model in LEARNERS and "max_word_length" in keywords:
-        refuse_meaningless(model, ["--max-word-length"])
+    if keywords.get("cased") is False:
+        refuse_meaningless(model, "--uncased")
+    if "max_word_length" in keywords:
+        refuse_meaningless(model, "--max-word-length")
 
     learned = tok.learn_vocab(given_or_default(inputs, keywords, context, console), **keywords)
     result = (next(iter(learned.values())) if isinstance(learned, dict) else learned).report

@@ -5,7 +5,6 @@ import struct
 MEGATRON_MAGIC = b"MMIDIDX\0\0"
 MEGATRON_HEADER = struct.Struct("<9sQBQQ")  # magic, version, code of the dtype, sequences, documents + 1
 MEGATRON_CODES = {"|u1": 1, "|i1": 2, "<i2": 3, "<i4": 4, "<i8": 5, "<u2": 8}
-MEGATRON_WIDE_FROM = 65_500  # pieces; from here on, Megatron's own scripts write int32
 
 LLMC_HEADER = struct.Struct("<3i1012x")  # magic, version, tokens
 LLMC_KINDS = {"<u2": (20240520, 1), "<u4": (20240801, 7)}  # GPT-2's and Llama 3's magic and version

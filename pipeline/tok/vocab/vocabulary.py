@@ -6,6 +6,7 @@ A Vocab is a value: a `Definition`, with an engine that is built when it is firs
 import functools
 import itertools
 import os
+import pickle
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, overload
@@ -63,15 +64,8 @@ class Vocab:
 
     def __reduce__(self) -> tuple[Any, ...]:
         definition = self._definition
-        roles, side_files = tuple(definition.roles.items()), tuple(definition.side_files.items())
-        return _shared, (
-            self.source,
-            roles,
-            self.parse_special,
-            definition.shown,
-            definition.own_start,
-            side_files,
-        )
+        settings = definition.roles, definition.parse_special, definition.own_start, definition.side_files
+        return _shared, (self.source, definition.shown, pickle.dumps(settings))
 
     @property
     def source(self) -> bytes:
@@ -269,17 +263,11 @@ def continues_word(vocab: Vocab) -> Array:
 
 
 @functools.lru_cache(maxsize=4)
-def _shared(
-    source: bytes,
-    roles: tuple[tuple[str, str], ...],
-    parse_special: bool,
-    shown: str,
-    own_start: bool,
-    side_files: tuple[tuple[str, bytes], ...],
-) -> Vocab:
+def _shared(source: bytes, shown: str, settings: bytes) -> Vocab:
     """Return an unpickled vocabulary, the same object each time.
 
-    A process that gets it with every job then builds its engine, and warms its caches, only once.
+    A process that gets it with every job then builds its engine, and warms its caches, only once. The
+    settings come as bytes, because the cache's key must be hashable.
     """
-    file = TokenizerFile(source, shown)
-    return vocab_of(Definition(file, dict(roles), parse_special, own_start, dict(side_files)))
+    roles, parse_special, own_start, side_files = pickle.loads(settings)
+    return vocab_of(Definition(TokenizerFile(source, shown), roles, parse_special, own_start, side_files))

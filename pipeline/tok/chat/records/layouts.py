@@ -23,6 +23,7 @@ class Conversation(NamedTuple):
     trained: tuple[bool, ...]  # by message
     tools: list[Any] | None = None
     variables: dict[str, Any] | None = None  # the record's own, for the template
+    record_bytes: int = 0  # the template's limits are wider for a longer record
 
 
 class Turns(NamedTuple):
@@ -119,7 +120,7 @@ class ChatSelection:
     column: str | None = None  # that holds the messages, where the user named one
     pairs: bool = False
 
-    def conversations(self, value: Any) -> list[Conversation]:
+    def conversations(self, value: Any, record_bytes: int = 0) -> list[Conversation]:
         """Return the conversation of a parsed record, or the two of a pair. Raise BadRecord if it has none."""
         record = record_of(value)
         tools, variables = _tools(record), _variables(record)
@@ -128,7 +129,8 @@ class ChatSelection:
             if not turns.messages:
                 raise BadRecord("the conversation has no messages")
             turns = _with_system(turns, record)
-            conversations.append(Conversation(turns.messages, self._trained(turns), tools, variables))
+            trained = self._trained(turns)
+            conversations.append(Conversation(turns.messages, trained, tools, variables, record_bytes))
         return conversations
 
     def _turns(self, record: ChatRecord) -> list[Turns]:

@@ -105,6 +105,7 @@ class Anchored:
             original.trained,
             self._flagged(original.tools),
             self._flagged(original.variables or {}) | marks,
+            original.record_bytes + 2 * len(text),  # with room for the anchors
         )
 
     def read(self, rendered: str) -> tuple[str, list[Placed]] | None:

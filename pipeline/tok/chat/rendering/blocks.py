@@ -4,10 +4,10 @@ JSON goes in, and the conversations' text comes out, with its spans in a few fla
 runs a stranger's code, so it runs in another process. It needs the template, but not the vocabulary.
 """
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import msgspec
@@ -27,15 +27,12 @@ from tok.corpus.records import MEND, BadRecord, Fault
 from tok.corpus.selection.holdout import divide_for_holdout
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Chat:
     """All that decides how a record becomes text."""
 
-    template: ChatTemplate
+    template: ChatTemplate = dataclasses.field(hash=False)  # it holds dicts, which have no hash
     selection: ChatSelection
-
-    def __hash__(self) -> int:
-        return hash(self.selection)  # the template holds dicts, which have no hash
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -98,8 +95,8 @@ def render_records(
     faults, prompts = [], []
     for index, record in enumerate(records):
         try:
-            conversations = chat.selection.conversations(parse_record(record))
-            good[index] = [renderer.render(conversation, len(record)) for conversation in conversations]
+            conversations = chat.selection.conversations(parse_record(record), len(record))
+            good[index] = [renderer.render(conversation) for conversation in conversations]
             if holdout:
                 prompts.append(_prompt(conversations[0]))
         except BadRecord as bad:

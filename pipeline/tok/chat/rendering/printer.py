@@ -29,7 +29,7 @@ class Printer:
         longest_first = sorted(template.special, key=len, reverse=True)
         self.special = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
 
-    def write(self, conversation: Conversation, record_bytes: int = 0, prompt: bool = False) -> RenderedText:
+    def write(self, conversation: Conversation, prompt: bool = False) -> RenderedText:
         """Return the conversation's text. `prompt` adds the generation prompt, which asks the model for its answer."""
         variables: dict[str, Any] = self._variables | (conversation.variables or {})
         # A message with two keys has only a role and its content.
@@ -37,14 +37,12 @@ class Printer:
         variables["add_generation_prompt"] = prompt
         if conversation.tools is not None:
             variables["tools"] = conversation.tools
-        return self._program.run(variables, record_bytes)
+        return self._program.run(variables, conversation.record_bytes)
 
-    def try_write(
-        self, conversation: Conversation, record_bytes: int = 0, prompt: bool = False
-    ) -> str | None:
+    def try_write(self, conversation: Conversation, prompt: bool = False) -> str | None:
         """Return the conversation's text, or None if the template refuses it."""
         try:
-            return self.write(conversation, record_bytes, prompt).text
+            return self.write(conversation, prompt).text
         except BadRecord:
             return None
 

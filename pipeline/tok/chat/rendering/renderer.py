@@ -35,14 +35,14 @@ class Renderer:
         self.habits = functools.lru_cache(MOST_CACHED)(self._find_habits)
         self._wrapping = functools.lru_cache(MOST_CACHED)(self._find_wrapping)
 
-    def render(self, conversation: Conversation, record_bytes: int = 0) -> Rendered:
+    def render(self, conversation: Conversation) -> Rendered:
         name = WITH_TOOLS if conversation.tools and WITH_TOOLS in self._printers else DEFAULT
         printer = self._printers[name]
         variables = json.dumps(conversation.variables) if conversation.variables else "null"
-        conversation, written = _write(printer, conversation, record_bytes)
+        conversation, written = _write(printer, conversation)
         text, rendered = written.text, self._by_wrapping(conversation, variables, written)
         if rendered is None:
-            located = AnchoredText(printer, self.habits(name, variables), conversation, text, record_bytes)
+            located = AnchoredText(printer, self.habits(name, variables), conversation, text)
             rendered = located.rendered(self._everything)
         if not any(start < end for start, end in rendered.trained):
             raise BadRecord("the chat template writes nothing to train on", ADD_MARKS)
@@ -84,20 +84,18 @@ class Renderer:
             return None
 
 
-def _write(
-    printer: Printer, conversation: Conversation, record_bytes: int
-) -> tuple[Conversation, RenderedText]:
+def _write(printer: Printer, conversation: Conversation) -> tuple[Conversation, RenderedText]:
     """Return the conversation as the template took it, and its text.
 
     Some templates take a tool call's arguments only as JSON text. If that fails too, the first error is raised.
     """
     try:
-        return conversation, printer.write(conversation, record_bytes)
+        return conversation, printer.write(conversation)
     except BadRecord:
         other = conversation._replace(messages=list(map(_with_text_arguments, conversation.messages)))
         if other != conversation:
             with contextlib.suppress(BadRecord):
-                return other, printer.write(other, record_bytes)
+                return other, printer.write(other)
         raise
 
 

@@ -30,12 +30,9 @@ class Rendered(NamedTuple):
 class AnchoredText:
     """A conversation's text, with the place of each anchor in it."""
 
-    def __init__(
-        self, printer: Printer, habits: Habits, conversation: Conversation, text: str, record_bytes: int = 0
-    ) -> None:
+    def __init__(self, printer: Printer, habits: Habits, conversation: Conversation, text: str) -> None:
         self._printer, self._habits, self._text = printer, habits, text
         self._messages, self._trained = conversation.messages, conversation.trained
-        self._record_bytes = record_bytes + 2 * len(text)  # with room for the anchors
         self._anchored, self._placed = self._anchor(conversation)
         spelled = {p.position - 1 for p in self._placed if p.anchor.kind is AnchorKind.SPELLED}
         self._special = [span for span in printer.special_spans(text) if span[0] not in spelled]
@@ -63,7 +60,7 @@ class AnchoredText:
         printer = self._printer
         for manner in (*MANNERS, IGNORING_SPELLED):
             anchored = Anchored(conversation, self._text, manner, printer.openers)
-            read = anchored.read(printer.try_write(anchored.conversation, self._record_bytes) or "")
+            read = anchored.read(printer.try_write(anchored.conversation) or "")
             if read is None or read[0] != self._text:
                 continue
             if manner.spelled or printer.parse_special:
@@ -184,7 +181,7 @@ class AnchoredText:
         """Return what follows the anchor `since` in a rendering of the first `count` messages, if that can be told."""
         whole = self._anchored.conversation
         some = whole._replace(messages=whole.messages[:count])
-        written = self._printer.try_write(some, self._record_bytes, prompt)
+        written = self._printer.try_write(some, prompt)
         if written is None or (read := self._anchored.read(written)) is None:
             return None
         text, placed = read

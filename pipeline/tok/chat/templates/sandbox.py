@@ -133,9 +133,8 @@ def _clock(date: str | None) -> Callable[[str], str]:
     """Return the template's `strftime_now`, for which it is always the midnight that begins that date."""
     midnight = datetime.datetime.fromisoformat(date or "2000-01-01")
     cached = functools.lru_cache(16)(midnight.strftime)
-    return lambda format: cached(
-        format
-    )  # unlike the cache, a lambda has no attributes for a template to reach
+    # Unlike the cache, a lambda has no attributes for a template to reach.
+    return lambda format: cached(format)
 
 
 class RenderedText(NamedTuple):

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tok.base.arrays import Array
 from tok.base.errors import UsageError, require
 from tok.base.keywords import takes
 from tok.base.options import as_names
@@ -17,20 +18,19 @@ from tok.base.progress import Reporter
 from tok.corpus.reading.dividing import Divider, nothing_chosen
 from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.selection.splits import Corpus, open_corpus
-from tok.reports.compare.fitting import single_bytes
 from tok.reports.compare.held_out import Overlap, overlap_of, unused_seed
-from tok.reports.compare.reading import Measuring, Totals
+from tok.reports.compare.measuring import Measuring, Totals
 from tok.reports.compare.report import Comparison, Fit, Splitting
 from tok.reports.options import CompareOptions
 from tok.run.scheduler import Scheduler
 from tok.storage.places import shown
 from tok.vocab.finding import load_for_fields, load_vocab
 from tok.vocab.options import VocabLike, VocabOptions
-from tok.vocab.vocabulary import Vocab, definition_of, piece_text
+from tok.vocab.vocabulary import Vocab, definition_of, piece_bytes, piece_text
 
 
 @takes(CompareOptions)
-def compare(options: CompareOptions) -> Comparison[Any]:
+def compare(options: CompareOptions) -> Comparison:
     """Measure each vocabulary on each corpus, or with `text` show how each splits it.
 
     `on` is a path, a list of corpora, or a dict of corpora by name. The result has the keys of `tok compare --json`.
@@ -160,9 +160,18 @@ def _fit(
         bytes_per_token=measured.bytes / max(1, tokens),
         tokens_per_word=tokens / max(1, measured.words),
         unknown_rate=unknown / max(1, tokens),
-        single_byte_rate=int(usage.uses[single_bytes(vocab)].sum()) / max(1, tokens),
+        single_byte_rate=int(usage.uses[_single_bytes(vocab)].sum()) / max(1, tokens),
         pieces_used=int(np.count_nonzero(usage.uses)) / len(vocab),
         lossless=usage.lossless / measured.documents,
         estimated_tokens=round(tokens * totals.records / chosen_records),
         in_sample=in_sample,
     )
+
+
+def _single_bytes(vocab: Vocab) -> Array:
+    """Return, for each id, whether it stands for one byte of text."""
+    model, pieces = definition_of(vocab).file.spec.model, piece_bytes(vocab)
+    if model.is_wordpiece:
+        prefix = model.prefix.encode()
+        pieces = [piece.removeprefix(prefix) for piece in pieces]
+    return np.array([len(piece) == 1 for piece in pieces])

@@ -1,9 +1,7 @@
 """What `tok compare` reports: the result of `tok.compare`, and the keys of `--json`."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-FitOrSplitting = TypeVar("FitOrSplitting")
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -41,8 +39,8 @@ class Splitting:
 
 
 @dataclass(frozen=True)
-class Comparison(Generic[FitOrSplitting]):
+class Comparison:
     """The result of `tok.compare`."""
 
-    results: list[FitOrSplitting]
+    results: list[Any]  # each a Fit or, with `text`, a Splitting
     warnings: list[str]

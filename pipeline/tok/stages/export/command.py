@@ -3,7 +3,6 @@
 To add a kind of file, write a module with a function like those below, and name it here and in options.py.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +15,7 @@ from tok.stages.export.tiktoken_file import export_ranks
 from tok.stages.export.token_files import TRAINERS, export_tokens
 
 EXPORTERS: dict[str, Callable[[ExportRequest], dict[str, Any]]] = {
-    **{name: functools.partial(export_tokens, trainer) for name, trainer in TRAINERS.items()},
+    **dict.fromkeys(TRAINERS, export_tokens),
     "parquet": export_parquet,
     "tiktoken": export_ranks,
 }

@@ -50,7 +50,10 @@ def export_parquet(request: ExportRequest) -> dict[str, Any]:
             filled = np.flatnonzero(np.diff(reader.starts)).tolist()
             for number, index in enumerate(filled):
                 check_arrays(reader, reader.arrays_of(index).values())
-                tables = map(arrow.table, _blocks(reader, index, end))
+                blocks = (
+                    _rows(reader, index) if isinstance(reader, Packed) else _documents(reader, index, end)
+                )
+                tables = map(arrow.table, blocks)
                 first = next(tables)
                 with (
                     files.create(f"{split}-{number:05}-of-{len(filled):05}.parquet") as file,
@@ -88,10 +91,6 @@ def _open_splits(request: ExportRequest) -> dict[str, ShardReader | Packed]:
         elif read_manifest(path, type(main.manifest), found)[0].tokens:
             splits[name] = open_one(path)
     return splits
-
-
-def _blocks(reader: ShardReader | Packed, index: int, end: int | None) -> Iterator[ArrowColumns]:
-    return _rows(reader, index) if isinstance(reader, Packed) else _documents(reader, index, end)
 
 
 def _lists(values: Array, lengths: Int64s) -> Any:

@@ -11,17 +11,10 @@ import numpy as np
 
 from tok.base.arrays import Array, offsets_of
 from tok.base.errors import TokError
-from tok.base.progress import Advance
+from tok.base.progress import Reporter
 from tok.stages.export.request import ExportRequest, document_blocks, stored_files
 from tok.stages.options import USUAL_SHARDS
-from tok.stages.trainer_files import (
-    LLMC_HEADER,
-    LLMC_KINDS,
-    MEGATRON_CODES,
-    MEGATRON_HEADER,
-    MEGATRON_MAGIC,
-    MEGATRON_WIDE_FROM,
-)
+from tok.stages.trainer_files import LLMC_HEADER, LLMC_KINDS, MEGATRON_CODES, MEGATRON_HEADER, MEGATRON_MAGIC
 from tok.storage.file_set import FileSet
 from tok.tokens.integrity import check_arrays
 from tok.tokens.shards.reader import ShardReader
@@ -29,6 +22,7 @@ from tok.vocab.files.tokenizer_file import id_dtype
 
 BLOCK_TOKENS = 1 << 22
 LLMC_FILE_TOKENS = 10**8
+MEGATRON_WIDE_FROM = 65_500  # pieces; from here on, Megatron's own scripts write int32
 
 
 @dataclass(frozen=True)
@@ -38,13 +32,15 @@ class _Stream:
     shards: ShardReader
     eos_id: int
     dtype: str
+    reporter: Reporter
 
     @property
     def tokens(self) -> int:
         return self.shards.token_count + len(self.shards)
 
-    def blocks(self, advance: Advance) -> Iterator[Array]:
+    def blocks(self) -> Iterator[Array]:
         shards, field = self.shards, self.shards.field
+        advance = self.reporter.step("exporting", self.tokens * np.dtype(self.dtype).itemsize)
         for index in range(len(shards.manifest.shards)):
             check_arrays(shards, shards.field_arrays(index, field))
             tokens, offsets = shards.tokens(index, field), shards.offsets(index, field)
@@ -61,12 +57,12 @@ class _Trainer(NamedTuple):
 
     endings: str  # a pattern for all that an earlier export may have left
     dtype_for: Callable[[int], str]  # takes the vocabulary's size
-    write: Callable[[FileSet, _Stream, Advance], None]
+    write: Callable[[FileSet, _Stream], None]
 
 
-def export_tokens(trainer: _Trainer, request: ExportRequest) -> dict[str, Any]:
+def export_tokens(request: ExportRequest) -> dict[str, Any]:
     """Write one trainer's files, and return what `--json` prints."""
-    prefix, reporter = request.prefix(), request.reporter
+    trainer, prefix = TRAINERS[request.options.to], request.prefix()
     shards = ShardReader(request.options.source or USUAL_SHARDS, request.options.field)
     if shards.has_mask or shards.framed or not shards.may_cut:
         fault = "have no place for their loss mask" if shards.has_mask else "are framed and cut as plain text"
@@ -76,11 +72,9 @@ def export_tokens(trainer: _Trainer, request: ExportRequest) -> dict[str, Any]:
         )
     request.check(shards)
     size = shards.stored_vocab.size
-    stream = _Stream(shards, request.end_token(shards), trainer.dtype_for(size))
-    files = request.files(prefix, trainer.endings, stored_files(shards))
-    with files:
-        advance = reporter.step("exporting", stream.tokens * np.dtype(stream.dtype).itemsize)
-        trainer.write(files, stream, advance)
+    stream = _Stream(shards, request.end_token(shards), trainer.dtype_for(size), request.reporter)
+    with request.files(prefix, trainer.endings, stored_files(shards)) as files:
+        trainer.write(files, stream)
         written = request.commit(files)
     return {
         "files": written,
@@ -105,15 +99,15 @@ def _nanogpt_dtype(size: int) -> str:
     return "<u2"
 
 
-def _write_flat(files: FileSet, stream: _Stream, advance: Advance) -> None:
+def _write_flat(files: FileSet, stream: _Stream) -> None:
     with files.create(".bin") as file:
-        for block in stream.blocks(advance):
+        for block in stream.blocks():
             file.write(block.data)
 
 
-def _write_megatron(files: FileSet, stream: _Stream, advance: Advance) -> None:
+def _write_megatron(files: FileSet, stream: _Stream) -> None:
     """Write the tokens, and an index with each document's length, its offset in bytes, and its number."""
-    _write_flat(files, stream, advance)
+    _write_flat(files, stream)
     shards, count = stream.shards, len(stream.shards)
     with files.create(".idx") as file:
         file.write(MEGATRON_HEADER.pack(MEGATRON_MAGIC, 1, MEGATRON_CODES[stream.dtype], count, count + 1))
@@ -132,8 +126,8 @@ def _write_megatron(files: FileSet, stream: _Stream, advance: Advance) -> None:
             file.write(np.arange(first, min(first + BLOCK_TOKENS, count + 1), dtype="<i8").data)
 
 
-def _write_llmc(files: FileSet, stream: _Stream, advance: Advance) -> None:
-    blocks = stream.blocks(advance)
+def _write_llmc(files: FileSet, stream: _Stream) -> None:
+    blocks = stream.blocks()
     block: Array = np.empty(0)
     for index, left in enumerate(_llmc_file_sizes(stream.tokens)):
         with files.create(f"_{index:06}.bin") as file:

@@ -7,25 +7,20 @@ import time
 from dataclasses import replace
 from typing import Any
 
-import msgspec
-
 from tok.base.errors import require
 from tok.base.keywords import takes
 from tok.base.progress import Reporter
 from tok.corpus.reading.dividing import Divider
 from tok.corpus.reading.skips import Skips
-from tok.corpus.selection.splits import Corpus, guard_of, open_corpus
+from tok.corpus.selection.splits import open_corpus
 from tok.run.scheduler import Scheduler
 from tok.run.workers import usable_cores
-from tok.stages.driver.origin import Origin, corpus_arguments
 from tok.stages.vocab.counting import JOB_BYTES, Counting
 from tok.stages.vocab.options import LearnOptions
-from tok.stages.vocab.output import Provenance, VocabOutput
+from tok.stages.vocab.output import VocabOutput
 from tok.stages.vocab.report import enough_fraction
 from tok.stages.vocab.run import VocabRun
 from tok.stages.vocab.sampled import sampled_by
-from tok.storage.folders.folder import Folder
-from tok.vocab.learn.learner import Learner
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.learn.table import learner_for
 from tok.vocab.vocabulary import vocab_of
@@ -50,10 +45,7 @@ def learn_vocab(options: LearnOptions) -> Any:
         "--curve reads the corpus several times, and a pipe can be read only once",
         "Write it to a file first.",
     )
-    output = None
-    if options.out is not None:
-        out = Folder(options.out, guard_of(opened))
-        output = VocabOutput(out, options.per_field, options.force, reporter)
+    output = None if options.out is None else VocabOutput(options.out, opened, options, reporter)
     folder = output.folder if output else None
 
     names = opened.reading.names
@@ -71,12 +63,8 @@ def learn_vocab(options: LearnOptions) -> Any:
     reporter.before_commit()
 
     if output:
-        origin = Origin(
-            corpus_arguments(options.corpus, options, opened), split="all" if opened.unclear else None
-        )
         sampled = sampled_by(found.selection, found.counts.extent_records, opened.reading)
-        written = output.write(definitions, Provenance(_recipe(opened, learner, options), origin, sampled))
-        for name, place in written.items():
+        for name, place in output.write(definitions, learner.recipe(), sampled).items():
             definitions[name] = replace(definitions[name], origin=str(place.path))
             reports[name] = replace(reports[name], out=place.shown)
     of_whole_run: dict[str, Any] = {
@@ -96,14 +84,3 @@ def _scheduler(options: LearnOptions) -> Scheduler:
         return Scheduler(options.workers, ray=options.ray)
     affordable = max(1, options.memory_bytes // WORKER_BYTES)
     return Scheduler(min(options.workers or usable_cores(), affordable))
-
-
-def _recipe(corpus: Corpus, learner: Learner, options: LearnOptions) -> dict[str, Any]:
-    return {
-        "inputs": [(file.name, file.size) for source in corpus.sources for file in source.files],
-        "reading": msgspec.to_builtins(corpus.reading.recipe()),
-        "split": options.split,
-        "fraction": options.fraction,
-        "seed": options.seed,
-        **learner.recipe(),
-    }

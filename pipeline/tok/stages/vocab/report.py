@@ -2,9 +2,20 @@
 
 from dataclasses import dataclass, field
 
-from tok.vocab.learn.scoring import Score
-
 NEAR_THE_BEST = 1.01
+
+
+@dataclass(frozen=True)
+class Score:
+    """How well one vocabulary fits a sample. `in_sample` says that it was learned from those documents."""
+
+    tokens_per_word: float
+    unknown_rate: float
+    unknown_characters: list[str]  # the commonest first
+    documents: int
+    words: int
+    in_sample: bool
+    bytes_per_token: float = 0.0
 
 
 @dataclass(frozen=True)

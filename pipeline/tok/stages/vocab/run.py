@@ -15,9 +15,8 @@ from tok.corpus.selection.slices import ENDLESS, RecordChoice
 from tok.corpus.selection.where import report_matches, require_matches
 from tok.stages.vocab.counting import Counting, Counts, count_words
 from tok.stages.vocab.report import CurvePoint, VocabResult
-from tok.stages.vocab.sample import ScoringSample, enough_share
+from tok.stages.vocab.sample import SampleWords, ScoringSample, enough_share
 from tok.vocab.definition import Definition
-from tok.vocab.learn.scoring import SampleWords
 from tok.vocab.vocabulary import definition_of
 
 # 0.9, 0.5, 0.2, 0.1, 0.05, 0.02 and so on.

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from tok.vocab.files.tokenizer_file import TokenizerFile
-from tok.vocab.files.tokenizer_json import Component, flattened
+from tok.vocab.files.tokenizer_json import Component, flattened, prepend_scheme
 
 Decode = Callable[[Sequence[int], bool], str]  # the ids, and whether to skip special tokens
 DecoderStep = Callable[[list[str]], list[str]]
@@ -98,10 +98,8 @@ def _step_of(component: Component) -> DecoderStep | None:
     if kind == "WordPiece":
         return _wordpiece(component["prefix"], component["cleanup"])
     if kind == "Metaspace":
-        prepends = (
-            component.get("add_prefix_space") is not False and component.get("prepend_scheme") != "never"
-        )
-        return functools.partial(_metaspace, component["replacement"], "" if prepends else " ")
+        in_first = " " if prepend_scheme(component) == "never" else ""
+        return functools.partial(_metaspace, component["replacement"], in_first)
     if kind == "Replace" and (old := component["pattern"].get("String")):
         return lambda pieces: [piece.replace(old, component["content"]) for piece in pieces]
     if kind == "ByteFallback":

@@ -5,6 +5,7 @@ It takes the same blocks and gives the same arrays as the core, with truncation,
 
 import functools
 import itertools
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -16,8 +17,7 @@ from tok._native import Texts
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.vocab.definition import Definition
-from tok.vocab.engines.stand_ins import StandIns
-from tok.vocab.files.tokenizer_file import id_dtype
+from tok.vocab.files.tokenizer_file import TokenizerFile, id_dtype
 from tok.vocab.files.tokenizer_json import amended
 
 
@@ -25,6 +25,41 @@ def tokenizers_major() -> int:
     import tokenizers
 
     return int(tokenizers.__version__.partition(".")[0])
+
+
+class StandIns:
+    """A tokenizer.json with stand-ins, in `source`, and the table `real_ids` that changes their ids back.
+
+    They let special tokens be matched only at given places, which `tokenizers` cannot do by itself. A stand-in is an
+    ordinary added token with the special token's settings, whose spelling no text can know. It is written at those
+    places, and its id is changed back afterwards.
+    """
+
+    def __init__(self, file: TokenizerFile, source: bytes) -> None:
+        """Add the stand-ins to `source`, which is the file as `tokenizers` is to load it."""
+        secret, added = os.urandom(8).hex(), list(TokenizerFile(source).added.values())
+        self._spellings: dict[bytes, bytes] = {}  # a special token -> its stand-in
+        for number, token in enumerate(file.specials):
+            spelling = f"<{secret}{number}>"
+            added.append(
+                msgspec.structs.replace(token, id=file.size + number, content=spelling, special=False)
+            )
+            self._spellings[token.content.encode()] = spelling.encode()
+        self.source = amended(source, added_tokens=added)
+        given = TokenizerFile(self.source)  # which numbers them as `tokenizers` will
+        self.real_ids = np.arange(given.size)
+        for number, token in enumerate(file.specials):
+            self.real_ids[given.id_of(f"<{secret}{number}>")] = token.id
+
+    def written_into(self, texts: Texts, special_at: Int64s) -> list[str]:
+        """Return the documents with a stand-in for the special token at each of those places."""
+        data = b"".join(text.encode() + b"\xff" for text in texts.strings())
+        parts, position = [], 0
+        for start, end in special_at.reshape(-1, 2).tolist():
+            parts += [data[position:start], self._spellings[data[start:end]]]
+            position = end
+        *documents, _ = b"".join([*parts, data[position:]]).split(b"\xff")
+        return [document.decode() for document in documents]
 
 
 class TokenizersEngine:

@@ -20,7 +20,7 @@ from tok.vocab.engines.assembly import (
     looks_at_normalized,
     normalizer_step,
 )
-from tok.vocab.files.tokenizer_json import Component, flattened
+from tok.vocab.files.tokenizer_json import Component, flattened, prepend_scheme
 
 METASPACE = "▁"
 MARKS_SPACES = {"type": "Replace", "pattern": {"String": " "}, "content": METASPACE}
@@ -66,13 +66,10 @@ def _splits_at_spaces(component: Component) -> bool:
 
 
 def _metaspace(component: Component) -> tuple[str, bool]:
-    """Return a Metaspace's prepend_scheme, which old files give as add_prefix_space, and whether it splits."""
+    """Return a Metaspace's prepend_scheme, and whether it splits."""
     if component["replacement"] != METASPACE:
         raise lacking("pre-tokenizer", component)
-    scheme = (
-        "never" if component.get("add_prefix_space") is False else component.get("prepend_scheme", "always")
-    )
-    return scheme, component.get("split") is not False
+    return prepend_scheme(component), component.get("split") is not False
 
 
 def _with_plain_spaces(normalizers: list[Component]) -> list[Component]:

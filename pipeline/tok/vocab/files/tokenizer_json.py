@@ -85,6 +85,13 @@ def flattened(component: Component | None) -> list[Component]:
     return [inner for member in members for inner in flattened(member)]
 
 
+def prepend_scheme(metaspace: Component) -> Any:
+    """Return a Metaspace's prepend_scheme, which old files give as add_prefix_space."""
+    return (
+        "never" if metaspace.get("add_prefix_space") is False else metaspace.get("prepend_scheme", "always")
+    )
+
+
 def amended(source: bytes, **parts: Any) -> bytes:
     """Return a tokenizer.json with other values for these keys, and the rest as it was written."""
     return msgspec.json.encode(msgspec.json.decode(source, type=dict[str, msgspec.Raw]) | parts)

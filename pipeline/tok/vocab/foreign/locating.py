@@ -1,7 +1,7 @@
 """From a path or a hub model's name to the local file that holds the pieces, with its side files beside it.
 
-A name goes to the hub only if no such path exists. Formats that tok cannot read get an error that says how to
-convert them.
+A name, `owner/name` or `owner/name@revision`, goes to the Hugging Face hub only if no such path exists. Formats that
+tok cannot read get an error that says how to convert them.
 """
 
 import re
@@ -10,7 +10,6 @@ from pathlib import Path
 from tok.base.errors import TokError
 from tok.base.threads import ThreadPool
 from tok.vocab.files.side_files import MAIN_FILES, SIDE_FILES
-from tok.vocab.foreign.hub import CHECK_NAME, HUB_NAME, fetch, pinned_name
 
 MERGES = "merges.txt"
 MODEL_CONFIG = "config.json"
@@ -18,6 +17,9 @@ WHAT_TO_GIVE = (
     "Run `tok vocab` first, or give --vocab a vocabulary or shards folder, "
     "a tokenizer.json, a vocab.txt or a hub model's name."
 )
+HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@[\w./-]+)?")
+LOG_IN = "log in with `hf auth login` or set HF_TOKEN"
+CHECK_NAME = f"Check its spelling, and that this machine can reach the hub. For a private model, {LOG_IN}."
 UNCONVERTED_SUFFIXES = (".model", ".spm", ".tiktoken")
 UNCONVERTED_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "tekken.json")
 
@@ -30,7 +32,7 @@ def locate(path: Path, name: str) -> tuple[Path, str]:
     if is_local or not HUB_NAME.fullmatch(name):
         raise TokError(f"{name}: no such vocabulary", WHAT_TO_GIVE)
     file = _download(name)
-    return file, pinned_name(name, file)
+    return file, f"{name.partition('@')[0]}@{file.parent.name}"  # the cache names a folder for its commit
 
 
 def _main_file(path: Path, name: str) -> Path:
@@ -71,18 +73,18 @@ def _download(name: str) -> Path:
     """Fetch a hub model's main file and side files, and return the main file's path."""
     files = MAIN_FILES[0], *SIDE_FILES
     with ThreadPool(len(files), "tok-hub") as pool:
-        calls = [pool.submit(fetch, name, file) for file in files]
+        calls = [pool.submit(_fetch, name, file) for file in files]
         found, *sides = [call.result() for call in calls]
     if isinstance(found, Path):
         return _of_one_revision(name, found, sides)
     for file in MAIN_FILES[1:]:
-        if isinstance(other := fetch(name, file), Path):
-            sides.append(fetch(name, MODEL_CONFIG))
+        if isinstance(other := _fetch(name, file), Path):
+            sides.append(_fetch(name, MODEL_CONFIG))
             if file == "vocab.json":
-                sides.append(fetch(name, MERGES))
+                sides.append(_fetch(name, MERGES))
             return _of_one_revision(name, other, sides)
     for file in UNCONVERTED_FILES:
-        if isinstance(other := fetch(name, file), Path):
+        if isinstance(other := _fetch(name, file), Path):
             raise _needs_converting(other, f"the {file} of {name}")
     raise TokError(
         f"{name} is no path here, and the model hub gave no vocabulary of that name: {found}",
@@ -95,3 +97,39 @@ def _of_one_revision(name: str, main: Path, sides: list[Path | str]) -> Path:
     if any(isinstance(side, Path) and side.parent != main.parent for side in sides):
         raise TokError(f"{name} changed on the model hub while it was fetched", "Run the same command again.")
     return main
+
+
+def _fetch(name: str, file: str) -> Path | str:
+    """Return the file's path in the hub's cache, or the reason if the model lacks it.
+
+    Most models lack some of the files that tok asks for. Any other failure is an error.
+    """
+    import huggingface_hub as hub
+
+    model, _, revision = name.partition("@")
+    try:
+        return Path(hub.hf_hub_download(model, file, revision=revision or None))
+    except hub.errors.GatedRepoError as error:
+        raise TokError(
+            f"{model} is a gated model, and the hub has refused access to it",
+            f"Accept its terms on its page of the hub, and then {LOG_IN}.",
+        ) from error
+    except hub.errors.RevisionNotFoundError as error:
+        raise TokError(
+            f"{model} has no revision {revision or 'main'!r} on the model hub",
+            "After the @, give a branch, a tag or a commit.",
+        ) from error
+    except Exception as error:  # the hub's client has many classes for "no"
+        reason = str(error).strip().partition("\n")[0]
+        answer = getattr(error.__cause__, "response", None)
+        unreachable = isinstance(error, hub.errors.LocalEntryNotFoundError) and answer is None
+        is_missing = isinstance(error, hub.errors.EntryNotFoundError) and (
+            answer is None or answer.status_code in (403, 404)
+        )
+        # Offline, the cache is all there is. A model that it lacks fails at once, not after trying every file.
+        cached = (hub.try_to_load_from_cache(model, main, revision=revision or None) for main in MAIN_FILES)
+        if is_missing and (not unreachable or any(isinstance(path, str) for path in cached)):
+            return reason
+        raise TokError(
+            f"{name} is no path here, and the model hub did not give it: {reason}", CHECK_NAME
+        ) from error

@@ -1,1 +1,1 @@
-"""From counted words to a vocabulary, and how well one fits."""
+"""From counted words to a vocabulary."""

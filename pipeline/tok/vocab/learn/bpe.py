@@ -5,12 +5,11 @@ The core chooses the pieces. Special tokens follow them, and are no part of the 
 
 import itertools
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import msgspec
 
 from tok import _native
-from tok._native import Texts
 from tok.base.errors import require
 from tok.vocab.definition import Definition
 from tok.vocab.engines.decoding import BYTE_OF, bytes_spelled_by
@@ -18,10 +17,10 @@ from tok.vocab.engines.patterns import PATTERNS
 from tok.vocab.files.side_files import CONFIG
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.files.tokenizer_json import Component, special_tokens, split_then_bytes, template_processor
-from tok.vocab.learn.learner import Learned, check_special_tokens, named_then_reserved, sentinels
+from tok.vocab.learn.learner import Learned, Learner, check_special_tokens, named_then_reserved, sentinels
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.roles import given_roles
-from tok.vocab.vocabulary import Vocab, vocab_of
+from tok.vocab.vocabulary import vocab_of
 
 END_OF_TEXT = "<|endoftext|>"
 BYTES = 256
@@ -32,16 +31,8 @@ JSON_LETTERS = [
 ]
 
 
-class BpeLearner:
-    """The `Learner` of byte-level BPE."""
-
-    MEANINGLESS: ClassVar[Mapping[str, str]] = {
-        "--uncased": "it gives back the exact text, so it keeps letter case",
-        "--strip-accents": "it gives back the exact text, so it keeps accents",
-        "--unk": "every byte is a piece, so nothing is unknown",
-        "--max-alphabet": "its alphabet is the 256 bytes",
-        "--max-word-length": "it encodes words of any length",
-    }
+class BpeLearner(Learner):
+    """What learns byte-level BPE."""
 
     def __init__(self, options: LearnerOptions) -> None:
         self.options = options
@@ -87,9 +78,6 @@ class BpeLearner:
     def counter(self) -> _native.PatternCounter:
         return _native.PatternCounter(PATTERNS[self._pattern].native())
 
-    def letters(self, tally: _native.Tally) -> Mapping[int, int]:
-        return {}
-
     def learn(self, tally: _native.Tally, letters: Mapping[int, int]) -> Learned:
         options = self.options
         # A piece that the file spelled like a special token would be taken for it.
@@ -108,12 +96,6 @@ class BpeLearner:
                 "raise --fraction or give more text, or else lower --size"
             )
         return Learned(vocab, BYTES, unused=unused, warnings=warnings)
-
-    def doubts(self, sample: Texts) -> list[str]:
-        return []
-
-    def unknown_characters(self, vocab: Vocab, sample: _native.Tally) -> list[str]:
-        return []
 
     def _tokenizer_json(self, pieces: msgspec.Raw, merges: msgspec.Raw, count: int) -> bytes:
         special_ids = dict(zip(self._special, itertools.count(count)))

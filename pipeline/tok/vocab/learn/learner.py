@@ -6,7 +6,7 @@ The pass over the corpus, the held-out report and the folder are the same for al
 import collections
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 from tok import _native
 from tok._native import Texts
@@ -31,7 +31,6 @@ class Learned:
 class Learner(Protocol):
     """What learns one kind of vocabulary. It checks its options when it is made."""
 
-    MEANINGLESS: ClassVar[Mapping[str, str]]  # the flags that it refuses, each with the reason
     options: LearnerOptions
 
     def __init__(self, options: LearnerOptions) -> None: ...
@@ -44,15 +43,18 @@ class Learner(Protocol):
 
     def letters(self, tally: _native.Tally) -> Mapping[int, int]:
         """Return the counts of characters in a job's words, dropped ones too, if `learn` needs them."""
+        return {}
 
     def learn(self, tally: _native.Tally, letters: Mapping[int, int]) -> Learned:
         """Return the vocabulary that suits the counted words. `letters` is the sum over all jobs."""
 
     def doubts(self, sample: Texts) -> list[str]:
         """Return warnings where the options do not suit this text."""
+        return []
 
     def unknown_characters(self, vocab: Vocab, sample: _native.Tally) -> list[str]:
         """Return the characters of the sample that the vocabulary lacks, the commonest first."""
+        return []
 
 
 def named_then_reserved(roles: Mapping[str, str], options: LearnerOptions) -> list[str]:

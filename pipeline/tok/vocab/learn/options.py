@@ -4,12 +4,33 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
 from typing import Annotated, Literal
 
+from tok.base.errors import UsageError
 from tok.base.options import RUNNING, TOKENS, VOCABULARY, Option, as_names, at_least
 from tok.base.sizes import parse_size
 from tok.vocab.options import ACCENTS, CASE_FLAGS, RoleOptions
 
 WORDPIECE = "WordPiece only"
 LEARNER_SHARE = 0.75  # of --memory; the rest holds the counted words
+# By --model, the flags that it refuses, each with the reason.
+MEANINGLESS = {
+    "wordpiece": {"--pattern": "it splits text into words as BERT does"},
+    "bpe": {
+        "--uncased": "it gives back the exact text, so it keeps letter case",
+        "--strip-accents": "it gives back the exact text, so it keeps accents",
+        "--unk": "every byte is a piece, so nothing is unknown",
+        "--max-alphabet": "its alphabet is the 256 bytes",
+        "--max-word-length": "it encodes words of any length",
+    },
+}
+
+
+def refuse_meaningless(model: str, flag: str) -> None:
+    """Raise a UsageError if this kind of vocabulary has no use for the flag."""
+    if reason := MEANINGLESS.get(model, {}).get(flag):
+        other = next(name for name, refused in MEANINGLESS.items() if flag not in refused)
+        raise UsageError(
+            f"{flag} has no meaning for --model {model}: {reason}", f"Leave it out, or use --model {other}."
+        )
 
 
 def _as_tuple(flag: str, tokens: Sequence[str]) -> tuple[str, ...]:
@@ -59,8 +80,8 @@ class LearnerOptions(RoleOptions):
     def learner_bytes(self) -> int:
         return int(self.memory_bytes * LEARNER_SHARE)
 
-    def special_flags(self) -> list[str]:
-        """Return the flags in use that only some learners take."""
+    def __post_init__(self) -> None:
+        super().__post_init__()
         in_use = {
             "--pattern": self.pattern is not None,
             "--unk": self.unk is not None,
@@ -68,4 +89,6 @@ class LearnerOptions(RoleOptions):
             "--max-word-length": self.max_word_length != LearnerOptions.max_word_length,
             "--max-alphabet": self.max_alphabet is not None,
         }
-        return [flag for flag, is_used in in_use.items() if is_used]
+        for flag, is_used in in_use.items():
+            if is_used:
+                refuse_meaningless(self.model, flag)

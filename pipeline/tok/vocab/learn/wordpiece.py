@@ -7,7 +7,7 @@ import collections
 import unicodedata
 from collections.abc import Container, Mapping
 from dataclasses import asdict
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from tok import _native
 from tok._native import Texts
 from tok.base.errors import require
 from tok.vocab.files.tokenizer_json import PREFIX, NormalizerSettings, wordpiece_json
-from tok.vocab.learn.learner import Learned, check_special_tokens, named_then_reserved, sentinels
+from tok.vocab.learn.learner import Learned, Learner, check_special_tokens, named_then_reserved, sentinels
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.roles import WELL_KNOWN, given_roles, well_known
 from tok.vocab.vocabulary import Vocab
@@ -24,10 +24,8 @@ SHOWN_CHARACTERS = 10
 HARMLESS_STRIPPING = 0.01  # of the words
 
 
-class WordPieceLearner:
-    """The `Learner` of WordPiece."""
-
-    MEANINGLESS: ClassVar[Mapping[str, str]] = {"--pattern": "it splits text into words as BERT does"}
+class WordPieceLearner(Learner):
+    """What learns WordPiece."""
 
     def __init__(self, options: LearnerOptions) -> None:
         self.options = options
