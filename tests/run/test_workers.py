@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 import time
 
@@ -60,3 +62,24 @@ def test_stopping_ends_a_map_with_an_error_and_never_as_if_it_were_complete(coun
         workers.stop()
         with pytest.raises(NoLongerWanted):
             list(results)
+
+
+def test_jobs_fail_and_do_not_hang_where_the_system_allows_no_more_threads():
+    code = """
+import threading, time
+from tok.run.scheduler import Scheduler
+
+def start_unless_for_a_job(thread, start=threading.Thread.start):
+    if threading.current_thread() is not threading.main_thread():
+        raise RuntimeError("can't start new thread")
+    start(thread)
+
+def work(settings, job, runtime):
+    time.sleep(0.2 if job == 0 else 0)  # so that the other jobs ask for threads first
+    return list(runtime.workers.map(str, range(3)))
+
+threading.Thread.start = start_unless_for_a_job
+list(Scheduler(2).run(work, None, range(4), print))
+"""
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=15)
+    assert ended.stderr.endswith("RuntimeError: can't start new thread\n")

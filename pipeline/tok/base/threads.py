@@ -56,7 +56,7 @@ class ThreadPool:
 
     def _start_afresh(self) -> None:
         self._queue: SimpleQueue[Any] = SimpleQueue()
-        self._unstarted = iter(range(self._count))  # from which several threads can draw without a lock
+        self._unstarted = list(range(self._count))  # from which several threads can pop without a lock
         self._process = os.getpid()
 
     def __enter__(self) -> Self:
@@ -71,12 +71,23 @@ class ThreadPool:
             self._start_afresh()
         call: Call[T] = Call()
         if not self.closed:
+            self._start_another()
             self._queue.put((call, function, arguments))
-            if next(self._unstarted, None) is not None:
-                threading.Thread(target=self._work, name=self._name, daemon=True).start()
         if self.closed:  # perhaps only just now, and then no thread may be left to take it from the queue
             call.outcome.put((None, NoLongerWanted()))
         return call
+
+    def _start_another(self) -> None:
+        """Start a thread, unless all have started. If the system refuses one, raise, and try again at the next call."""
+        try:
+            number = self._unstarted.pop()
+        except IndexError:
+            return
+        try:
+            threading.Thread(target=self._work, name=self._name, daemon=True).start()
+        except RuntimeError:
+            self._unstarted.append(number)  # or a later call could wait for a thread that does not exist
+            raise
 
     def _work(self) -> None:
         _running[threading.current_thread()] = self
