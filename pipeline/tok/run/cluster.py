@@ -24,7 +24,6 @@ from tok.run.workers import Workers
 from tok.storage.folders.folder import Folder
 from tok.storage.folders.notes import note_names
 
-S = TypeVar("S")
 J = TypeVar("J")
 R = TypeVar("R")
 
@@ -83,42 +82,30 @@ def no_cloud_look_up() -> Iterator[None]:
                 os.environ[name] = value
 
 
-def run_on_ray(
-    address: str,
-    cores: int | None,
-    work: Callable[[S, J, Runtime], R],
-    settings: S,
-    jobs: Sequence[J],
-    advance: Advance,
-    writes_to: Folder | None,
-) -> Iterator[R]:
-    """Yield `work(settings, job, runtime)` for each job, in order."""
-    with connected(address, cores) as ray:
-        if writes_to is not None:
-            _check_shared(ray, writes_to)
-        task = ray.remote(num_cpus=1, max_retries=RETRIES)(_run_job)
-        shared = ray.put(settings)
-        waiting = deque(jobs)
-        running: deque[Any] = deque()
-        try:
-            while waiting or running:
-                while waiting and len(running) < TASKS_PER_CORE * max(
-                    1, ray.cluster_resources().get("CPU", 1)
-                ):
-                    running.append(task.remote(work, shared, waiting.popleft()))
-                result, done = _get(ray, running.popleft())
-                advance(done)
-                yield result
-        finally:
-            for reference in running:
-                ray.cancel(reference)
+def run_on_ray(ray: Any, work: Callable[[J, Runtime], R], jobs: Sequence[J], advance: Advance) -> Iterator[R]:
+    """Yield `work(job, runtime)` for each job, in order. `work` and what it holds are sent only once."""
+    task = ray.remote(num_cpus=1, max_retries=RETRIES)(_run_job)
+    shared = ray.put(work)
+    waiting = deque(jobs)
+    running: deque[Any] = deque()
+    try:
+        while waiting or running:
+            cores = max(1, ray.cluster_resources().get("CPU", 1))
+            while waiting and len(running) < TASKS_PER_CORE * cores:
+                running.append(task.remote(shared, waiting.popleft()))
+            result, done = _get(ray, running.popleft())
+            advance(done)
+            yield result
+    finally:
+        for reference in running:
+            ray.cancel(reference)
 
 
-def _run_job(work: Callable[[S, J, Runtime], R], settings: S, job: J) -> tuple[R, int]:
+def _run_job(work: Callable[[J, Runtime], R], job: J) -> tuple[R, int]:
     """Run a job on a node, and return its result and the bytes that it reported as done."""
     steps: list[int] = []
     with Workers(1) as workers:
-        return work(settings, job, Runtime(workers, steps.append)), sum(steps)
+        return work(job, Runtime(workers, steps.append)), sum(steps)
 
 
 def _get(ray: Any, reference: Any) -> Any:
@@ -132,7 +119,7 @@ def _get(ray: Any, reference: Any) -> Any:
         ) from error
 
 
-def _check_shared(ray: Any, folder: Folder) -> None:
+def check_shared(ray: Any, folder: Folder) -> None:
     """Raise unless every node that can take a job sees a file that this process has just written."""
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 

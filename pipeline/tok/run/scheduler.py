@@ -4,6 +4,7 @@ A job function and its jobs go in, and the results come out in order. A job is g
 same work wherever it runs.
 """
 
+import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -50,7 +51,7 @@ class Scheduler(msgspec.Struct, frozen=True):
         return Scheduler(workers, None if part is None else Part.parse(part), ray)
 
     def session(self) -> AbstractContextManager[object]:
-        """Return a context that keeps a cluster's connection open across several rounds."""
+        """Return a context that keeps a cluster's connection open across several rounds, and gives `ray`."""
         if self.ray is None:
             return nullcontext()
         from tok.run.cluster import connected
@@ -73,9 +74,12 @@ class Scheduler(msgspec.Struct, frozen=True):
     ) -> Iterator[R]:
         """Yield `work(settings, job, runtime)` for each job, in order. `at_once` limits a process's open jobs."""
         if self.ray is not None:
-            from tok.run.cluster import run_on_ray
+            from tok.run.cluster import check_shared, run_on_ray
 
-            yield from run_on_ray(self.ray, self.workers, work, settings, jobs, advance, writes_to)
+            with self.session() as ray:
+                if writes_to is not None:
+                    check_shared(ray, writes_to)
+                yield from run_on_ray(ray, functools.partial(work, settings), jobs, advance)
             return
         # A job's own thread reads, decompresses and writes, and hands its blocks to the shared workers.
         with Workers(self.workers) as workers:
