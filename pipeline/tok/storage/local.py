@@ -10,13 +10,12 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Self
 
 from tok.base.arrays import Array, Bytes
 from tok.base.errors import TokError
 from tok.base.hashing import checksum
 from tok.base.threads import Call, ThreadPool
-from tok.storage.mapping import map_file
+from tok.storage.mapping import map_descriptor
 from tok.storage.store import MARKER, PRIVATE, Entry
 
 SYNC_BYTES = 4 << 20
@@ -43,8 +42,8 @@ class LocalStore:
         if not data:  # it cannot be torn, so the marker of a new folder needs no draft before it
             Path(self._path, name).touch()
             return
-        with self.draft() as draft:
-            draft.write(data)
+        with contextlib.closing(self.draft()) as draft:
+            draft.write(data, 0)
             draft.publish(name)
 
     def flush(self) -> None:
@@ -76,7 +75,8 @@ class LocalStore:
             raise FileNotFoundError(error.errno, error.strerror, error.filename) from None
 
     def map(self, name: str) -> Array:
-        return map_file(f"{self._path}/{name}")
+        with open(f"{self._path}/{name}", "rb", buffering=0) as file:
+            return map_descriptor(file.fileno())
 
     def entries(self, names: Iterable[str]) -> Iterator[Entry | None]:
         try:
@@ -127,26 +127,24 @@ class LocalDraft:
         self._folder = folder
         self._path = folder / PRIVATE / draft_name()
         self._descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
-        self._synced = self.size = 0
+        self._synced = 0
         self._syncer = ThreadPool(1, "tok-sync")  # its thread starts at the first use
         self._sync: Call[None] | None = None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
+    def close(self) -> None:
         self._syncer.close(wait=True)
         os.close(self._descriptor)
         self._path.unlink(missing_ok=True)
 
-    def write(self, data: Bytes, at: int | None = None) -> None:
+    def write(self, data: Bytes, at: int) -> int:
         try:
-            self.size = max(self.size, write_at(self._descriptor, data, self.size if at is None else at))
+            end = write_at(self._descriptor, data, at)
             # Syncing while the work goes on leaves the last sync almost nothing to wait for. Only starting the
             # write-back does not: a virtual disk holds the data until it is told to flush.
-            if self.size - self._synced >= SYNC_BYTES and (self._sync is None or self._sync.is_done()):
+            if end - self._synced >= SYNC_BYTES and (self._sync is None or self._sync.is_done()):
                 self._await_sync()
-                self._synced, self._sync = self.size, self._syncer.submit(os.fsync, self._descriptor)
+                self._synced, self._sync = end, self._syncer.submit(os.fsync, self._descriptor)
+            return end
         except OSError as error:
             raise self._unwritable(error) from error
 

@@ -6,6 +6,7 @@ A process can run out of maps too, so all caches of them share one budget.
 
 import ctypes
 import functools
+import itertools
 import mmap
 import os
 import weakref
@@ -30,26 +31,11 @@ class MapCache(Generic[Mapped]):
 
     def __init__(self) -> None:
         self.kept: dict[Hashable, Mapped] = {}
-        _BUDGET.caches[id(self)] = self
+        _caches[id(self)] = self
 
 
-class _Budget:
-    """The count of maps that were made since the caches were last emptied."""
-
-    def __init__(self) -> None:
-        self.caches: weakref.WeakValueDictionary[int, MapCache[Any]] = weakref.WeakValueDictionary()
-        self._spent = 0
-
-    def spend(self) -> None:
-        self._spent += 1
-        if self._spent >= MOST_MAPS:
-            self._spent = 0
-            for reference in self.caches.valuerefs():
-                if (cache := reference()) is not None:
-                    cache.kept = {}
-
-
-_BUDGET = _Budget()
+_caches: weakref.WeakValueDictionary[int, MapCache[Any]] = weakref.WeakValueDictionary()
+_maps_made = itertools.count(1)
 
 
 @functools.cache
@@ -74,18 +60,15 @@ class _Mapping:
         self.__array_interface__ = {"version": 3, "data": (address, True), "typestr": "|u1", "shape": (size,)}
 
 
-def map_file(path: str) -> Array:
-    """Return the file's bytes. The map ends when the last view of it is dropped."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return map_descriptor(descriptor)
-    finally:
-        os.close(descriptor)
-
-
 def map_descriptor(descriptor: int) -> Array:
-    """Return an open file's bytes. On Linux, a lock that the descriptor has lasts as long as the map."""
-    _BUDGET.spend()
+    """Return an open file's bytes. The map ends when the last view of it is dropped.
+
+    On Linux, a lock that the descriptor has lasts as long as the map.
+    """
+    if next(_maps_made) % MOST_MAPS == 0:
+        for reference in _caches.valuerefs():
+            if (cache := reference()) is not None:
+                cache.kept = {}
     size = os.fstat(descriptor).st_size
     return np.asarray(_Mapping(descriptor, size)) if size else np.empty(0, np.uint8)
 

@@ -7,7 +7,7 @@ manifest is ever replaced. `stores.py` picks the store for a location.
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol
 
 from tok.base.arrays import Array, Bytes
 from tok.base.errors import TokError
@@ -37,19 +37,16 @@ class Entry(NamedTuple):
 
 
 class Draft(Protocol):
-    """A file that is being written. Leaving its `with` block drops it, unless it was published."""
+    """A file that is being written."""
 
-    size: int
-
-    def __enter__(self) -> Self: ...
-
-    def __exit__(self, *error: object) -> None: ...
-
-    def write(self, data: Bytes, at: int | None = None) -> None:
-        """Write the data at the end, or at the offset `at`."""
+    def write(self, data: Bytes, at: int) -> int:
+        """Write the data at that offset, and return the offset at which it ends."""
 
     def publish(self, name: str) -> None:
         """Put the finished file under that name."""
+
+    def close(self) -> None:
+        """Drop the file, unless it was published."""
 
 
 class Store(Protocol):

@@ -17,19 +17,20 @@ class HashedDraft:
 
     def __init__(self, folder: Folder, header_bytes: int = 0) -> None:
         self._draft = folder.store.draft()
-        self._draft.size = header_bytes  # room for a header that is written, and hashed, last
+        self._size = header_bytes  # room for a header that is written, and hashed, last
         self._hasher = xxhash.xxh3_64()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._draft.__exit__()
+        self._draft.close()
 
     def write(self, data: Bytes, at: int | None = None) -> None:
         """Write at the end, unless `at` is given."""
         self._hasher.update(data)  # type: ignore[arg-type]
-        self._draft.write(data, at)
+        end = self._draft.write(data, self._size if at is None else at)
+        self._size = max(self._size, end)
 
     @property
     def checksum(self) -> str:
@@ -38,4 +39,4 @@ class HashedDraft:
     def publish(self, name: str, stored_as: str | None = None) -> File:
         """Store the file, and return its entry. `stored_as` keeps it under another name than the entry has."""
         self._draft.publish(stored_as or name)
-        return File(name, self._draft.size, self.checksum)
+        return File(name, self._size, self.checksum)

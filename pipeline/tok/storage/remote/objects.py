@@ -10,7 +10,7 @@ import os
 import posixpath
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -60,12 +60,12 @@ class ObjectStore:
     def put(self, name: str, data: bytes) -> None:
         self._write(name, len(data), lambda system, url, **part: system.pipe_file(url, data, **part))
 
-    def _upload(self, name: str, descriptor: int, size: int) -> None:
+    def _upload(self, name: str, descriptor: int) -> None:
         def send(system: Any, url: str, **part: Any) -> None:
             os.lseek(descriptor, 0, os.SEEK_SET)
             system.put_file(f"/dev/fd/{descriptor}", url, **part)
 
-        self._write(name, size, send)
+        self._write(name, os.fstat(descriptor).st_size, send)
 
     def _write(self, name: str, size: int, send: Callable[..., Any]) -> None:
         self._require_writable()
@@ -205,19 +205,15 @@ def _version(info: Info | None) -> str | None:
 class ObjectDraft:
     """A file that waits on the local disk for its upload. It has no name there, so a kill leaves nothing behind."""
 
-    def __init__(self, upload: Callable[[str, int, int], None]) -> None:
-        self._upload, self._file = upload, tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - see __exit__
-        self.size = 0
+    def __init__(self, upload: Callable[[str, int], None]) -> None:
+        self._upload, self._file = upload, tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - see `close`
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
+    def close(self) -> None:
         self._file.close()
 
-    def write(self, data: Bytes, at: int | None = None) -> None:
+    def write(self, data: Bytes, at: int) -> int:
         try:
-            self.size = max(self.size, write_at(self._file.fileno(), data, self.size if at is None else at))
+            return write_at(self._file.fileno(), data, at)
         except OSError as error:
             raise TokError(
                 f"cannot write to {tempfile.gettempdir()}, where a file waits for its upload: {error.strerror}",
@@ -225,4 +221,4 @@ class ObjectDraft:
             ) from error
 
     def publish(self, name: str) -> None:
-        self._upload(name, self._file.fileno(), self.size)
+        self._upload(name, self._file.fileno())
