@@ -5,7 +5,6 @@ used. It is pinned to the manifest that it opened, so a folder that is rebuilt m
 """
 
 import itertools
-import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,9 +13,9 @@ import numpy as np
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.storage.folders.files import NPY_HEADER_BYTES, REPAIR, File, check_sizes
-from tok.storage.folders.manifest import Manifest, peek
+from tok.storage.folders.manifest import Committed, Manifest, peek, read_manifest
 from tok.storage.mapping import MapCache, advise
-from tok.storage.places import Url, absolute
+from tok.storage.places import Location, Url, absolute, as_place
 from tok.storage.remote.together import together
 from tok.storage.store import Refusal
 from tok.storage.stores import store_at
@@ -47,10 +46,13 @@ class FolderReader:
     framed: bool  # whether any of its documents came with their own special tokens, as a conversation does
     fetching = Fetching()  # for a folder behind a URL
 
-    def __init__(self, path: str | os.PathLike[str], fingerprint: str, pinned: str | None) -> None:
+    def __init__(
+        self, path: Location, kind: type[Manifest], pinned: str | None, found: Committed | None
+    ) -> None:
+        self.manifest, self.fingerprint = read_manifest(as_place(path), kind, found)
         self.path = absolute(path)
-        self.is_remote, self.fingerprint = isinstance(self.path, Url), fingerprint
-        if pinned not in (None, fingerprint):
+        self.is_remote = isinstance(self.path, Url)
+        if pinned not in (None, self.fingerprint):
             raise self._rebuilt()
         self._maps: MapCache[Array] = MapCache()
 

@@ -5,12 +5,11 @@ are used get mapped.
 """
 
 import functools
-import os
 from typing import Any, NamedTuple
 
 from tok.base.arrays import Array, Int64s, offsets_of
-from tok.storage.folders.manifest import Committed, read_manifest
-from tok.storage.places import as_place
+from tok.storage.folders.manifest import Committed
+from tok.storage.places import Location
 from tok.tokens.npy import Shape
 from tok.tokens.packed.manifest import PackedManifest
 from tok.tokens.reader import FolderReader, Stored
@@ -32,11 +31,8 @@ class Packed(FolderReader):
 
     manifest: PackedManifest
 
-    def __init__(
-        self, path: str | os.PathLike[str], pinned: str | None = None, found: Committed | None = None
-    ) -> None:
-        self.manifest, fingerprint = read_manifest(as_place(path), PackedManifest, found)
-        super().__init__(path, fingerprint, pinned)
+    def __init__(self, path: Location, pinned: str | None = None, found: Committed | None = None) -> None:
+        super().__init__(path, PackedManifest, pinned, found)
         self.packing = self.manifest.recipe
         self.frame = self.packing.frame_of(self.manifest.vocab)
         self.has_mask = MASK in self.manifest.token_arrays

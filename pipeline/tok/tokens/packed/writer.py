@@ -114,9 +114,8 @@ def _fill(segments: Segments, picked: Picked, packing: Packing, vocab: StoredVoc
     row_starts = before[segments.firsts]  # if there were no padding
     used, rows = np.diff(row_starts), len(row_starts) - 1
     padding_before = np.arange(rows) * packing.width - row_starts[:-1]
-    places = before[:-1] + np.repeat(
-        padding_before, np.diff(segments.firsts)
-    )  # of each segment, in the block
+    # Where each segment begins in the block.
+    places = before[:-1] + np.repeat(padding_before, np.diff(segments.firsts))
     source_of, starts = picked.source_of[documents], picked.starts[documents] + segments.starts
 
     def copy(role: str, out: Array, counts: Int64s) -> None:

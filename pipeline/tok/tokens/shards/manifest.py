@@ -82,12 +82,10 @@ class ShardsManifest(Manifest):
     inputs: list[tuple[str, int | None]]  # name and size
     shards: list[Shard]
     token_arrays: list[TokenRole] = []  # noqa: RUF012 - each field has these
-    framed: bool = (
-        _NOT_STATED  # whether its documents hold their special tokens already, and must get no more
-    )
-    may_cut: bool = (
-        _NOT_STATED  # whether a document may be split between rows, or lose its end, as a matter of course
-    )
+    # Whether its documents hold their special tokens already, and must get no more.
+    framed: bool = _NOT_STATED
+    # Whether a document may be split between rows, or lose its end, as a matter of course.
+    may_cut: bool = _NOT_STATED
 
     def _implied_facts(self) -> dict[str, bool]:
         """Return what a manifest means by not stating them: a mask stands for framed documents that stay whole."""

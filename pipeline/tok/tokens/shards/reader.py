@@ -5,7 +5,6 @@ look at that shard's offsets. Only the files that are used get mapped.
 """
 
 import functools
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,8 +14,7 @@ from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import UsageError
 from tok.corpus.fields import listed, match_name
 from tok.storage.folders.files import read_checked
-from tok.storage.folders.manifest import read_manifest
-from tok.storage.places import as_place
+from tok.storage.places import Location
 from tok.tokens.npy import Shape
 from tok.tokens.reader import FolderReader, Stored
 from tok.tokens.shards.columns import all_labels, as_labels
@@ -35,11 +33,8 @@ class ShardReader(FolderReader):
 
     manifest: ShardsManifest
 
-    def __init__(
-        self, path: str | os.PathLike[str], field: str | None = None, pinned: str | None = None
-    ) -> None:
-        self.manifest, fingerprint = read_manifest(as_place(path), ShardsManifest)
-        super().__init__(path, fingerprint, pinned)
+    def __init__(self, path: Location, field: str | None = None, pinned: str | None = None) -> None:
+        super().__init__(path, ShardsManifest, pinned, found=None)
         self.fields = self.manifest.fields
         self.has_mask = MASK in self.manifest.token_arrays
         self.framed, self.may_cut = self.manifest.framed, self.manifest.may_cut
@@ -208,7 +203,7 @@ class ShardReader(FolderReader):
         return self.array(self.arrays_of(index)[column_role(column)])
 
 
-def open_shards(path: str | os.PathLike[str], field: str | None = None) -> ShardReader:
+def open_shards(path: Location, field: str | None = None) -> ShardReader:
     """Return a reader of the folder, after checking the sizes and the headers of its files."""
     shards = ShardReader(path, field)
     shards.check()

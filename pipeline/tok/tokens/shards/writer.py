@@ -49,7 +49,6 @@ class ShardWriter:
     ) -> None:
         """Take the type of each field's ids, the number of kept columns, and the roles of the token arrays."""
         self._folder = folder
-        self._dtypes = dtypes
         self._kept: list[list[Any]] = [[] for _ in range(kept)]
         self._token_roles = token_arrays
         self._unknown = [0] * len(dtypes)
@@ -58,12 +57,12 @@ class ShardWriter:
         self._documents_in_stretches = 0
         self._skipped: list[Skipped] = []
         self.matches = Matches()
-
-    def __enter__(self) -> Self:
-        with ExitStack() as self._stack:
-            self._fields = [self._arrays_of_field(dtype) for dtype in self._dtypes]
+        with ExitStack() as self._stack:  # which drops the first drafts if a later one cannot be made
+            self._fields = [self._arrays_of_field(dtype) for dtype in dtypes]
             self._lines = self._array("<i8")
             self._stack = self._stack.pop_all()
+
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
