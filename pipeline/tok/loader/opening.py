@@ -26,18 +26,18 @@ class OpenData:
         for rows in sources.rows:
             rows.float_dtype = dtypes.floats
         self.spec = task.describe(keys)
-        self.mixture = Mixture(sources.rows, sources.schedule, shuffling, keys, self.spec.varies_by_epoch)
+        self.mixture = Mixture(sources.rows, sources.schedule, shuffling, keys)
         self.finish = functools.partial(task.batch, keys=keys, rows=sources.rows[0])
 
     def __getstate__(self) -> tuple[Any, ...]:
         readers = [rows.reader for rows in self.sources.rows]
         sources = self.sources.names, readers, self.sources.schedule
-        return sources, self.task, self.keys, tuple(self.dtypes), self.mixture.shuffling
+        return sources, self.task, self.keys, self.dtypes, self.mixture.shuffling
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         (names, readers, schedule), task, keys, dtypes, shuffling = state
         rows = [task.bind(reader, shuffling.seed) for reader in readers]
-        OpenData.__init__(self, Sources(names, rows, schedule), task, keys, Dtypes(*dtypes), shuffling)
+        OpenData.__init__(self, Sources(names, rows, schedule), task, keys, dtypes, shuffling)
 
 
 def open_data(

@@ -15,7 +15,7 @@ from tok.base.errors import TokError
 from tok.base.hashing import digest
 from tok.loader.opening import OpenData
 from tok.loader.order.schedule import Schedule, ScheduledPhase
-from tok.loader.tasks.task import Task
+from tok.loader.tasks.task import FORM, Task
 
 MIXTURE_VERSION, PLAN_VERSION, LANES_VERSION, CONTINUED_VERSION = VERSIONS = 1, 2, 3, 4
 REQUIRED = {"version", "data", "weights", "task", "shuffle", "seed", "shuffle_buffer", "epoch", "rows"}
@@ -104,7 +104,10 @@ def upgrade(state: Mapping[str, Any], task: Task) -> SavedState:
         raise damaged(f"rows {rows}")
 
     # Earlier releases left out some options that were at their default, and stored one that decides no row.
-    saved_task = task.default_settings() | dict(state["task"])
+    saved_task = dict(state["task"])
+    for option in dataclasses.fields(task):  # type: ignore[arg-type]
+        if option.metadata != FORM and option.default is not dataclasses.MISSING:
+            saved_task.setdefault(option.name, option.default)
     saved_task.pop("attention", None)
     order = {name: state[name] for name in ("shuffle", "seed", "shuffle_buffer")}
     step_rows = state.get("step_rows")

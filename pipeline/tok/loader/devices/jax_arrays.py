@@ -55,9 +55,6 @@ class Jax(Device):
         spec = sharding.PartitionSpec(*tuple(self._target.spec)[:axes])
         return sharding.NamedSharding(self._target.mesh, spec)
 
-    def _place_for(self, array: Any) -> Any:
-        return self._placed(2 if array.ndim == 2 and array.shape[1] > 1 else 1)
-
     def send(self, compact: Compact, count: int, unfinished: bool) -> list[Batch]:
         self._check_kept(compact)
         ragged = {name: compact.pop(name) for name in list(compact) if name.startswith(RAGGED)}
@@ -77,10 +74,11 @@ class Jax(Device):
     def _put(self, array: Any) -> Any:
         if array.dtype.type is BFLOAT16_BITS:
             array = array.view(self._jax.numpy.bfloat16)
+        place = self._placed(2 if array.ndim == 2 and array.shape[1] > 1 else 1)
         if self.rank is None:
-            return self._jax.device_put(array, self._place_for(array))
+            return self._jax.device_put(array, place)
         shape = (len(array) * self.rank[1], *array.shape[1:])
-        return self._jax.make_array_from_process_local_data(self._place_for(array), array, shape)
+        return self._jax.make_array_from_process_local_data(place, array, shape)
 
     def _check_kept(self, compact: Compact) -> None:
         """Refuse a kept number that is too large for int32, which JAX would wrap around in silence."""

@@ -4,7 +4,7 @@ A task's `finish` is written once over them. For numpy, the core does the heavy 
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,13 +20,6 @@ FAR_BELOW = {
     "float16": -65504.0,
     "bfloat16": -float.fromhex("0x1.fep127"),
 }
-
-
-class Reach(NamedTuple):
-    """How many places before and after itself a token may attend to, within its segment."""
-
-    before: int
-    after: int
 
 
 class Ops:
@@ -76,13 +69,16 @@ class Ops:
         """Return the ids widened, with `fill` past each line's length."""
         return self.where(self.arange(ids.shape[1])[None, :] < lengths[:, None], self.ints(ids), fill)
 
-    def attention(self, segments: Tensor, reach: Reach, dtype: str) -> Tensor:
-        """Return a [B, 1, T, T] mask. Where a token may attend to another, it is true for "bool", and otherwise 0."""
+    def attention(self, segments: Tensor, before: int, after: int, dtype: str) -> Tensor:
+        """Return a [B, 1, T, T] mask. Where a token may attend to another, it is true for "bool", and otherwise 0.
+
+        A token may attend to so many places `before` and `after` itself, within its segment.
+        """
         seen = segments[:, None, :, None] == segments[:, None, None, :]
-        if min(reach) < segments.shape[1]:
+        if min(before, after) < segments.shape[1]:
             places = self.arange(segments.shape[1])
             ahead = places[None, :] - places[:, None]
-            seen = seen & (ahead >= -reach.before) & (ahead <= reach.after)
+            seen = seen & (ahead >= -before) & (ahead <= after)
         return seen if dtype == "bool" else self._additive(seen, dtype)
 
     def _additive(self, seen: Tensor, dtype: str) -> Tensor:
@@ -124,11 +120,11 @@ class NumpyOps(Ops):
         _native.pad(out, ids, lengths, fill)
         return out
 
-    def attention(self, segments: Tensor, reach: Reach, dtype: str) -> Tensor:
+    def attention(self, segments: Tensor, before: int, after: int, dtype: str) -> Tensor:
         lines, width = segments.shape
         cell, on, off = _MASK_CELLS[dtype]
         out = self.memory.empty((lines, 1, width, width), cell)
-        _native.attention(out, segments.astype(np.int32), on, off, *reach)
+        _native.attention(out, segments.astype(np.int32), on, off, before, after)
         return out.view(np.float16) if dtype == "float16" else out
 
 

@@ -50,16 +50,11 @@ class Mixture:
     """All sources as one sequence of rows. Loading a state may put another schedule of the same length here."""
 
     def __init__(
-        self,
-        sources: list[Rows],
-        schedule: Schedule,
-        shuffling: Shuffling,
-        keys: Sequence[str],
-        seeds_by_lap: bool,
+        self, sources: list[Rows], schedule: Schedule, shuffling: Shuffling, keys: Sequence[str]
     ) -> None:
         self.sources, self.schedule, self.shuffling = sources, schedule, shuffling
         self.first, self.count = sources[0], schedule.rows
-        self._keys, self._seeds_by_lap = keys, seeds_by_lap
+        self._keys, self._seeds_by_lap = keys, self.first.varies_by_epoch
         self.gatherer = self.first.gatherer(sources, keys)
         self._orders: dict[tuple[int, int], Order] = {}  # by source and lane
 
@@ -152,7 +147,3 @@ class Mixture:
         if self.sources[window.source].count <= self.shuffling.window_rows and self.schedule.lanes == 1:
             return [window._replace(lap=0)]  # every lap reads the same
         return [window, self.window_after(window)]
-
-    def row_ranges(self, window: Window) -> list[tuple[int, int]]:
-        """Return the ranges of its source's rows that a window reads."""
-        return self.order(window.source, window.lane).row_ranges(window.lap, window.number)

@@ -44,7 +44,8 @@ class RowReadAhead:
 
     def _advise(self, window: Window, advisor: ThreadPool) -> None:
         """Ask for a window's rows. It is only a hint: the worker that reads them meets any error again."""
-        for start, stop in self._mixture.row_ranges(window):
+        order = self._mixture.order(window.source, window.lane)
+        for start, stop in order.row_ranges(window.lap, window.number):
             if not advisor.closed:
                 self._mixture.sources[window.source].read_ahead(start, stop)
 

@@ -49,6 +49,7 @@ class Rows:
     frame: tuple[int | None, int | None] = None, None  # the start and end ids around each document
     has_mask = False  # whether a loss mask is stored with the tokens
     framed = False  # whether stored documents came with their own frame, as conversations do
+    varies_by_epoch = True  # whether a row's random choices are drawn anew for each epoch
     own_keys: tuple[str, ...] = ()  # the keys that its batches have besides the task's
     filler: Mapping[str, int] = {}  # what a row that carries no loss holds, where that is not 0
     # For each array that a bucket narrows: the side whose width it takes, and how many more columns it has.

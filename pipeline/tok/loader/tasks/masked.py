@@ -4,7 +4,7 @@ The core chooses the tokens on the host, from a hash of the seed, the epoch and 
 """
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from tok.loader.rows.memory import Recycler
 from tok.loader.rows.packed import PackedFiles, PackedRows
 from tok.loader.rows.rows import PADDING, Compact, Gather, Picks, Rows
 from tok.loader.tasks.packed import PackedTask
-from tok.loader.tasks.task import BatchSpec, needs_token
+from tok.loader.tasks.task import needs_token
 from tok.storage.folders.files import REPAIR
 from tok.tokens.packed.reader import Packed
 from tok.vocab.vocabulary import continues_word
@@ -57,9 +57,6 @@ class Masked(PackedTask):
     def bind(self, data: Packed, seed: int) -> Rows:
         return _MaskedRows(data, self)
 
-    def describe(self, keys: Sequence[str]) -> BatchSpec:
-        return replace(super().describe(keys), varies_by_epoch=not self.fixed)
-
     def finish(self, ops: Ops, compact: Batch, keys: Sequence[str], rows: Rows) -> Batch:
         marks = compact["marks"]
         return {
@@ -73,7 +70,7 @@ class _MaskedRows(PackedRows):
 
     def __init__(self, packed: Packed, task: Masked) -> None:
         super().__init__(packed)
-        self._task = task
+        self._task, self.varies_by_epoch = task, not task.fixed
         self.facts["mask token"] = needs_token(self.stored.ids, "mask", "a mask token", task, packed)
         self.filler = {**self.filler, "shown": self.filler["tokens"]}
 

@@ -11,7 +11,7 @@ from typing import ClassVar, Self
 
 from tok.base.errors import require, require_choice, require_integer
 from tok.loader.devices.device import Batch
-from tok.loader.devices.ops import FAR_BELOW, Ops, Reach, Tensor
+from tok.loader.devices.ops import FAR_BELOW, Ops, Tensor
 from tok.loader.rows.layouts import flattened, segment_edges, separated
 from tok.loader.rows.rows import PADDING, Compact, Rows
 from tok.loader.tasks.task import FORM, Arranged, BatchSpec, Task, as_gathered
@@ -108,8 +108,8 @@ class PackedTask(Task):
         return super().batch(ops, compact | made, keys, rows)
 
     def _mask(self, ops: Ops, segments: Tensor, distance: int) -> Tensor:
-        reach = Reach(distance, distance if self.LOOKS_AHEAD else 0)
-        return ops.attention(segments, reach, self._mask_type())
+        after = distance if self.LOOKS_AHEAD else 0
+        return ops.attention(segments, distance, after, self._mask_type())
 
     def _mask_type(self) -> str:
         return "bool" if self.attention == "bool" else self.mask_dtype

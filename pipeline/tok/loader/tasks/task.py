@@ -44,7 +44,6 @@ class BatchSpec:
     shapes_vary: bool = False  # whether nearly every batch has a shape of its own
     has_square_mask: bool = False
     has_bfloat16: bool = False
-    varies_by_epoch: bool = True  # whether a row's random choices are drawn anew for each epoch
     # The work on the host that needs a whole batch.
     arrange: Callable[[Compact, Rows], Arranged] = as_gathered
     complete: Callable[[Batch], Batch] | None = None  # the last step, for a batch that holds more than arrays
@@ -83,19 +82,11 @@ class Task:
     def settings(self) -> dict[str, Any]:
         """Return the task's name and the options that decide its rows, as a state holds them."""
         settings: dict[str, Any] = {"name": type(self).__name__}
-        for option in self._deciding_options():
-            value = getattr(self, option.name)
-            settings[option.name] = list(value) if isinstance(value, tuple) else value
+        for option in dataclasses.fields(self):  # type: ignore[arg-type]
+            if option.metadata != FORM:
+                value = getattr(self, option.name)
+                settings[option.name] = list(value) if isinstance(value, tuple) else value
         return settings
-
-    def default_settings(self) -> dict[str, Any]:
-        options = self._deciding_options()
-        return {
-            option.name: option.default for option in options if option.default is not dataclasses.MISSING
-        }
-
-    def _deciding_options(self) -> list[dataclasses.Field[Any]]:
-        return [option for option in dataclasses.fields(self) if option.metadata != FORM]  # type: ignore[arg-type]
 
     def open(self, path: str | os.PathLike[str]) -> Packed | ShardReader:
         """Return the reader of a folder, if this task can take it."""
