@@ -108,7 +108,7 @@ def test_jax_devices_and_shardings(built, name, monkeypatch):
             assert array.dtype == (np.int32 if like.dtype.kind == "i" else like.dtype)
             return np.asarray(array)
 
-        if count > 1 and ALL[name][1].shapes_vary():
+        if count > 1 and ALL[name][1].describe(()).shapes_vary:
             with pytest.raises(tok.UsageError, match="same number of lines"):
                 loader_of(built, name, device=target)
         else:
