@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tok.base.options import RUNNING, Declared, Options
+from tok.base.options import REQUIRED, RUNNING, Declared, Options
 from tok_cli.config import FILE, taken_from_config
 from tok_cli.console import Console, guarded
 
@@ -34,6 +34,7 @@ REPEATED = (
     "on",
     "vocab",
 )  # these may be given several times, though they are no Sequence
+CONVERTERS = {"validation": "as_inputs", "test": "as_inputs", "vocab": "as_vocab", "reserved_tokens": "as_tokens"}
 
 
 def command(options: type[Options], has_json: bool = True, **defaults: Any) -> Callable[[Command], Command]:
@@ -43,7 +44,7 @@ def command(options: type[Options], has_json: bool = True, **defaults: Any) -> C
     """
     flagged = {keyword: option for keyword, option in options.declared.items() if option.flags}
     for keyword, default in defaults.items():
-        flagged[keyword] = dataclasses.replace(flagged[keyword], default=default)
+        flagged[keyword] = flagged[keyword]._replace(default=default)
 
     def decorate(function: Command) -> Command:
         own = inspect.signature(function).parameters
@@ -92,16 +93,14 @@ def _flag(declaration: Declared) -> inspect.Parameter:
         rich_help_panel=option.section,
     )
     annotation = Annotated[_parsed_as(declaration) | None, flag]  # type: ignore[valid-type]
-    is_required = declaration.default is dataclasses.MISSING
-    return _parameter(declaration.keyword, annotation, inspect.Parameter.empty if is_required else None)
+    return _parameter(declaration.keyword, annotation, REQUIRED if declaration.default is REQUIRED else None)
 
 
 def _parsed_as(declaration: Declared) -> Any:
     """Return the type that the parser gives. Text is left for the option's own check to read, as "1%" must be."""
     if declaration.is_switch:
         return bool
-    takes_several = any(typing.get_origin(member) is Sequence for member in declaration.types)
-    if takes_several or declaration.keyword in REPEATED:
+    if declaration.takes_several or declaration.keyword in REPEATED:
         return list[str]
     return int if int in declaration.types and str not in declaration.types else str
 
@@ -111,23 +110,16 @@ def _help(declaration: Declared) -> str:
     text = option.help
     if _parsed_as(declaration) == list[str] and declaration.keyword != "vocab":
         text += " May be repeated."
-    has_default = not declaration.is_switch and default not in (None, (), dataclasses.MISSING)
+    has_default = not declaration.is_switch and default not in (None, (), REQUIRED)
     shown = option.unset or (str(default) if has_default else None)
     return f"{text}  [default: {shown}]" if shown else text
 
 
 def _from_shell(given: Keywords) -> Keywords:
     """Return the options that were set, with those that the shell spells in its own way converted."""
-    from tok_cli.inputs import as_inputs, as_tokens, as_vocab
+    keywords = {keyword: value for keyword, value in given.items() if value is not None}
+    for keyword in keywords.keys() & CONVERTERS:
+        from tok_cli import inputs  # it is slow to import, and most runs need none of it
 
-    convert: dict[str, Callable[[Any], Any]] = {
-        "validation": as_inputs,
-        "test": as_inputs,
-        "vocab": as_vocab,
-        "reserved_tokens": as_tokens,
-    }
-    return {
-        keyword: convert[keyword](value) if keyword in convert else value
-        for keyword, value in given.items()
-        if value is not None
-    }
+        keywords[keyword] = getattr(inputs, CONVERTERS[keyword])(keywords[keyword])
+    return keywords

@@ -4,6 +4,7 @@ A hint is a command or a line of Python that runs as it is printed, so each is c
 written: its fields, its vocabulary, its lengths and its size.
 """
 
+import os
 import re
 from typing import TYPE_CHECKING, Any
 
@@ -28,19 +29,31 @@ def after_clean(out: str) -> str:
     from tok.storage.places import as_place
 
     manifest, _ = read_manifest(as_place(out), CorpusManifest)
-    if manifest.recipe["conversations"]:
-        return f"To tokenize these conversations, give `tok shard --chat` the folder {out} and a model's --vocab."
+    if conversations := manifest.recipe["conversations"]:
+        column = f" and --field {conversations['column']}" if conversations["column"] else ""
+        return f"To tokenize these conversations, give `tok shard` the folder {out}, a model's --vocab, --chat{column}."
     fields = [f"--field={name}" for name in manifest.recipe["reading"].get("fields", ())]
     has_train = any(file.split == "train" for file in manifest.files)
     return _next("vocab", out, *fields, None if has_train else "--split=all")
 
 
-def after_vocab(out: str) -> str:
+def after_vocab(out: str, split: str, configured_vocab: str) -> str:
+    """Return the hint. `configured_vocab` is the one that a bare `tok shard` would take."""
     from tok.stages.driver.origin import corpus_of_vocab
 
-    if corpus_of_vocab(out) is None:
+    if (corpus := corpus_of_vocab(out)) is None:
         return f"To tokenize a corpus, give it to `tok shard`, with --vocab {out}."
-    return _next("shard") if out == USUAL_VOCAB else _next("shard", "--vocab", out)
+    vocab = None if out == USUAL_VOCAB == configured_vocab else f"--vocab={out}"
+    needs_split = not split.startswith("train") and not _has_train(*corpus)
+    return _next("shard", vocab, f"--split={split.partition('[')[0]}" if needs_split else None)
+
+
+def _has_train(inputs: Any, keywords: dict[str, Any]) -> bool:
+    from tok.base.progress import Reporter
+    from tok.corpus.options import CorpusOptions
+    from tok.corpus.selection.splits import open_corpus
+
+    return "train" in open_corpus(inputs, CorpusOptions(**keywords), "all", Reporter()).splits
 
 
 def after_shards(out: str) -> str:
@@ -57,7 +70,10 @@ def after_shards(out: str) -> str:
     if manifest.kept:
         field = f", field={first!r}" if others else ""
         return _loader(out, len(shards), f"Documents({LENGTH}{field})")
-    return _next("pack", None if out == USUAL_SHARDS else out, *_packing_flags(shards))
+    if out == USUAL_SHARDS:
+        return _next("pack", *_packing_flags(shards))
+    elsewhere = f"--out={out.rstrip('/')}-packed" if os.path.exists(USUAL_PACKED) else None
+    return _next("pack", out, elsewhere, *_packing_flags(shards))
 
 
 def _is_translation(fields: list[str], recipe: dict[str, Any]) -> bool:

@@ -6,6 +6,7 @@ import pydoc
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import tok
@@ -92,6 +93,7 @@ def test_an_error_names_the_keyword_in_python_and_the_flag_in_the_shell(built):
         ),
         ("--part and --ray do not combine", "`part` and `ray` do not combine"),
         ("Give --field NAME (or --keep)", "Give `field=NAME` (or `keep`)"),
+        ("Pass --records data, or leave --eos out.", "Pass `records='data'`, or leave `eos` out."),
         ("a user's line 'run with --force now' is bad", None),
         ('data/--force/a.txt has "x --force"', None),
         ("Run `tok vocab --seed 1`, or pass --size.", None),
@@ -99,6 +101,18 @@ def test_an_error_names_the_keyword_in_python_and_the_flag_in_the_shell(built):
 )
 def test_flags_become_keywords_and_the_users_text_stays(message, expected):
     assert with_keywords(message, ShardOptions) == (expected or message)
+
+
+def test_values_of_other_types_are_converted_or_refused(vocab):
+    write("corpus.jsonl", jsonl(stories(50)))
+    learned = tok.learn_vocab("corpus.jsonl", 200, reserved_tokens=(f"<t{n}>" for n in range(2)))
+    assert {"<t0>", "<t1>"} <= set(learned.pieces)
+    tok.shard("corpus.jsonl", vocab, out="plain", fraction=0.5, seed=3)
+    tok.shard("corpus.jsonl", vocab, out="odd", fraction=np.float32(0.5), seed=np.int64(3), parse_special=None)
+    assert contents("plain") == contents("odd")
+    for keyword, value in (("force", "no"), ("split", ["train"]), ("ray", False), ("workers", "2")):
+        with pytest.raises(tok.UsageError, match=f"{keyword}`? cannot be"):
+            tok.shard("corpus.jsonl", vocab, out="plain", **{keyword: value})
 
 
 def test_a_share_may_be_a_percentage(vocab):

@@ -66,6 +66,7 @@ def test_a_bare_inspect_fits_one_screen():
     assert sum("tok-out/" in line and line.split()[0].endswith(":") for line in lines) == 8
 
 
+CHATS = [SAMPLE / "chats/conversations.jsonl", "--vocab=chat", "--eos=<|im_end|>"]
 WHERE = ["--where", "topic != '1'", "--where", "topic in 'a b',sea,2", "--where", "text >= A"]
 
 
@@ -91,14 +92,21 @@ WHERE = ["--where", "topic != '1'", "--where", "topic in 'a b',sea,2", "--where"
             ["--no-header", "--delimiter=tab", "--field=1", "--encoding=latin1"],
         ),
         ("import", ["ids.jsonl", "--vocab=v"], ["--from=ids", "--field=numbers", "--shard-size=1234"]),
+        ("import", ["ids.jsonl", "--vocab=v"], ["--from=ids", "--field=numbers", "--loss-mask=none"]),
+        ("clean", ["data.jsonl", "--test=data.csv"], ["--split=train"]),
+        ("shard", ["data.jsonl", "--vocab=v"], ["--parse-special"]),
+        ("shard", CHATS, ["--chat", "--chat-template=chatml", "--train-on=last"]),
+        ("pack", ["two"], ["--field=topic"]),
         ("pack", ["shards"], ["--seq-len=32", "--strategy=concat", "--no-bos", "--seed=2"]),
     ],
 )
 def test_a_recipe_is_shown_as_flags_that_make_the_same_folder(command, inputs, flags):
     write("data.jsonl", jsonl({"text": text, "topic": "sea"} for text in stories(40)))
     write("data.csv", "a\tone cat\nb\ttwo cats\n")
-    write("ids.jsonl", jsonl([{"numbers": [7, 8, 9]}]))
+    write("ids.jsonl", jsonl([{"numbers": [7, 8, 9], "labels": [-100, 8, 9]}]))
     tok.shard("data.jsonl", tok.learn_vocab("data.jsonl", 100, out="v"), out="shards")
+    tok.shard("data.jsonl", "v", field=["text", "topic"], out="two")
+    chat_vocab().save("chat")
     run(command, *inputs, *flags, "-o", "first")
     recipe = run_json("inspect", "first")["command"]
     assert recipe in run("inspect", "first").stdout
@@ -120,6 +128,15 @@ def test_hints_lead_from_cleaning_to_masked_batches_for_an_encoder():
     hint, batch = follow_hints("clean", "my data.jsonl", "--field", "body", "-o", "my clean")
     assert "tok.Masked()" in hint
     assert (batch["labels"] != -100).any()
+
+
+def test_hints_allow_for_missing_splits_a_tok_toml_and_rows_that_are_there_already(vocab):
+    write("held/test.jsonl", jsonl(stories(30)))
+    write("tok.toml", f"[shard]\nvocab = '{vocab}'\n")
+    follow_hints("clean", "held")
+    assert tok.open("tok-out/shards").vocab.checksum == tok.load_vocab("tok-out/vocab").checksum
+    hint, _ = follow_hints("shard", write("more.jsonl", jsonl(stories(9))), "-o", "more")
+    assert "'more-packed'" in hint
 
 
 def test_hints_lead_to_causal_batches_for_a_decoder():
@@ -151,6 +168,7 @@ def test_the_hint_makes_room_for_the_longest_conversation():
     write("long.jsonl", json.dumps({"messages": turns}))
     _, batch = follow_hints("shard", "long.jsonl", *chat)
     assert batch["input_ids"].shape[1] >= len(tok.open("tok-out/shards")[0]) > 512
+    assert "pack" in [stage["name"] for stage in run_json("bench", "--seconds=0.1")["stages"]]
     assert "Preference" in follow_hints("shard", SAMPLE / "chats/pairs.jsonl", *chat, "-o", "pairs")[0]
 
 

@@ -88,7 +88,7 @@ def _overview(report: dict[str, Any]) -> None:
             show(f"  {folder['path']}: {_headline(folder)}")
             continue
         show(f"{folder['path']}: {_headline(folder)}")
-        if "command" in folder:
+        if folder.get("command"):
             show(f"  recipe: {folder['command']}")
     last = [folder["path"] for folder in folders if folder["path"] not in other_splits][-1]
     show(f"\nFor all about one folder: {command_line('tok', 'inspect', last)}")

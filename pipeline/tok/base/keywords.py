@@ -38,7 +38,7 @@ def takes(options: Callable[P, Given]) -> Callable[[Callable[[Given], Result]], 
                 error.cause, error.advice = (with_keywords(text, kind) for text in error.args)
                 raise
 
-        signature = _signature(kind, function.__annotations__["return"])
+        signature = kind.signature().replace(return_annotation=function.__annotations__["return"])
         helps = (f"    {keyword}: {_help(option)}" for keyword, option in kind.declared.items())
         call.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), "", "Arguments:", *helps])
         call.__name__ = call.__qualname__ = function.__name__
@@ -49,16 +49,13 @@ def takes(options: Callable[P, Given]) -> Callable[[Callable[[Given], Result]], 
     return decorate
 
 
-def _signature(options: type[Options], result: Any) -> inspect.Signature:
-    parameters = inspect.signature(options.__init__).parameters
-    declared = (parameters[keyword] for keyword in options.declared)
-    plain = [parameter.replace(annotation=parameter.annotation.__origin__) for parameter in declared]
-    return inspect.Signature(plain, return_annotation=result)
-
-
 def _help(declaration: Declared) -> str:
-    option = declaration.option
-    return f"{option.help} Default: {option.unset}." if option.unset else option.help
+    sentences = [declaration.option.help]
+    if declaration.choices:
+        sentences.append(f"One of {', '.join(map(repr, declaration.choices))}.")
+    if declaration.option.unset:
+        sentences.append(f"Default: {declaration.option.unset}.")
+    return " ".join(sentences)
 
 
 def with_keywords(text: str, options: type[Options]) -> str:
@@ -77,16 +74,18 @@ def with_keywords(text: str, options: type[Options]) -> str:
         keyword, word = declaration.keyword, match["value"]
         if declaration.is_switch:
             keyword = f"{keyword}={is_on}"
-        elif word and (value := _as_python(word, declaration)):
+        elif word and (value := _as_python(word, text[match.end() :], declaration)):
             return f"`{keyword}={value}`"
         return f"`{keyword}` {word}" if word else f"`{keyword}`"
 
     return re.sub(FLAG, replace, text)
 
 
-def _as_python(word: str, declaration: Declared) -> str | None:
+def _as_python(word: str, rest: str, declaration: Declared) -> str | None:
     """Return the word that follows a flag as Python would write it, or None if it only continues the sentence."""
     if re.fullmatch(rf"{QUOTED}|[\d.]+|[A-Z]+", word):
         return word
-    is_value = word in (*declaration.choices, *declaration.option.words) or re.search(r"[\d=/.\[]", word)
-    return repr(word) if is_value else None
+    is_known = word in (*declaration.choices, *declaration.option.words)
+    is_no_plain_word = re.search(r"[\d=/.\[_]", word)
+    ends_a_clause = rest.startswith((".", ",", ";", "?")) and word not in ("out", "too")
+    return repr(word) if is_known or is_no_plain_word or ends_a_clause else None

@@ -4,12 +4,14 @@ A command's options are the fields of one frozen `Options` class. The Python fun
 are made from that class by `takes`, and the command line makes its flags and the keys of tok.toml from it too.
 """
 
-import dataclasses
+import functools
+import inspect
 import typing
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY
+from inspect import Parameter
 from types import UnionType
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, dataclass_transform
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar, dataclass_transform
 
 from tok.base.errors import UsageError, require, require_choice, require_integer
 from tok.base.progress import Callback
@@ -17,6 +19,7 @@ from tok.base.sizes import exact_size
 
 Check = Callable[[str, Any], Any]  # takes the flag and what was given, and returns the value to keep
 Group = TypeVar("Group", bound="Options")
+REQUIRED: Any = Parameter.empty
 
 # The sections of a command's --help.
 SELECTING = "Choosing documents"
@@ -26,8 +29,7 @@ TOKENS = "Special tokens"
 RUNNING = "Running"
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     """What an option needs besides its type and its default. It stands in the field's `Annotated`."""
 
     help: str
@@ -39,14 +41,24 @@ class Option:
     words: tuple[str, ...] = ()  # values that messages may suggest, besides a Literal's choices
 
 
-@dataclass(frozen=True)
-class Declared:
+class Declared(NamedTuple):
     """One option of an `Options` class, with all that follows from its declaration."""
 
     keyword: str
-    default: Any  # dataclasses.MISSING if it is required
-    types: tuple[Any, ...]  # the members of its union
+    default: Any  # REQUIRED if it has none
+    hint: Any
     option: Option
+    is_positional: bool
+
+    @property
+    def types(self) -> tuple[Any, ...]:
+        """The members of its union."""
+        is_union = typing.get_origin(self.hint) in (typing.Union, UnionType)
+        return typing.get_args(self.hint) if is_union else (self.hint,)
+
+    @property
+    def takes_several(self) -> bool:
+        return any(typing.get_origin(member) is Sequence for member in self.types)
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -67,7 +79,7 @@ class Declared:
 
     def is_default(self, value: Any) -> bool:
         """Return whether a checked value is the one that the option has when it is not given."""
-        if self.default is dataclasses.MISSING:
+        if self.default is REQUIRED:
             return False
         return bool(
             value == self.checked(self.default) or (self.default is None and str(value) == self.option.unset)
@@ -94,33 +106,61 @@ class Declared:
         if self.choices:
             value = value.lower() if isinstance(value, str) else value
             require_choice(self.flags[0], value, self.choices)
+        elif self.is_switch:
+            require(not isinstance(value, str), f"{self.keyword} cannot be {value!r}", "Give True or False.")
+            value = bool(value)
+        elif self.hint in (str, str | None):
+            require(isinstance(value, str), f"{self.flags[0]} cannot be {value!r}", "Give one string.")
+        elif self.hint is int and hasattr(value, "__index__") and not isinstance(value, bool):
+            value = int(value)  # JSON cannot hold numpy's
+        elif self.takes_several and isinstance(value, Iterator):
+            value = tuple(value)  # it may be read more than once
         return self.option.check(self.flags[0], value) if self.option.check else value
 
 
 @dataclass_transform(frozen_default=True)
 class Options:
-    """The checked options of one call. Each subclass is a frozen dataclass, and may combine several groups."""
+    """The checked options of one call. A subclass declares options as a dataclass declares fields, and may combine groups.
 
-    declared: ClassVar[dict[str, Declared]]  # by keyword
+    It is no real dataclass, because making one takes a millisecond, and every command would make several at start-up.
+    """
+
+    declared: ClassVar[dict[str, Declared]] = {}  # by keyword, in the order of the help
     given: frozenset[str]  # the keywords that the caller set, even to their defaults
 
     def __init_subclass__(cls) -> None:
-        fields = dataclasses.fields(dataclass(frozen=True, eq=False, repr=False)(cls))  # type: ignore[arg-type]
-        positional = [_declared(field) for field in fields if not field.kw_only]
-        by_section = sorted((_declared(field) for field in fields if field.kw_only), key=_place_in_help)
-        cls.declared = {option.keyword: option for option in (*positional, *by_section)}
+        found: dict[str, Declared] = {}
+        for base in reversed(cls.__bases__):
+            found |= base.declared  # type: ignore[attr-defined]
+        is_positional = True
+        for keyword, annotation in inspect.get_annotations(cls).items():
+            if annotation is KW_ONLY:
+                is_positional = False
+            else:
+                hint, option = typing.get_args(annotation)
+                found[keyword] = Declared(keyword, getattr(cls, keyword, REQUIRED), hint, option, is_positional)
+        cls.declared = {option.keyword: option for option in sorted(found.values(), key=_place_in_help)}
 
-    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
-        options = super().__new__(cls)
-        positional = getattr(cls, "__match_args__", ())[: len(arguments)]
-        vars(options)["given"] = frozenset([*positional, *keywords])
-        return options
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        given = self.signature().bind(*arguments, **keywords).arguments
+        values = {keyword: option.checked(given.get(keyword, option.default)) for keyword, option in self.declared.items()}
+        vars(self).update(values, given=frozenset(given))
+        self.__post_init__()
 
     def __post_init__(self) -> None:
-        """Check each given value. A subclass extends this to check how its options combine."""
-        for keyword, option in self.declared.items():
-            if keyword in self.given or option.option.check:
-                vars(self)[keyword] = option.checked(getattr(self, keyword))
+        """Check how the options combine. A subclass extends this."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"cannot set {name}: options are frozen")
+
+    @classmethod
+    @functools.cache
+    def signature(cls) -> inspect.Signature:
+        parameters = []
+        for option in cls.declared.values():
+            kind = Parameter.POSITIONAL_OR_KEYWORD if option.is_positional else Parameter.KEYWORD_ONLY
+            parameters.append(Parameter(option.keyword, kind, default=option.default, annotation=option.hint))
+        return inspect.Signature(parameters)
 
     def keywords(self, group: type["Options"]) -> dict[str, Any]:
         """Return the values that the caller gave for the options of one group."""
@@ -131,15 +171,11 @@ class Options:
         return group(**self.keywords(group))
 
 
-def _declared(field: dataclasses.Field[Any]) -> Declared:
-    hint, option = typing.get_args(field.type)
-    is_union = typing.get_origin(hint) in (typing.Union, UnionType)
-    return Declared(field.name, field.default, typing.get_args(hint) if is_union else (hint,), option)
-
-
-def _place_in_help(declaration: Declared) -> tuple[bool, bool]:
-    section = declaration.option.section
-    return section == RUNNING, section is not None
+def _place_in_help(declaration: Declared) -> int:
+    """Return a rank: the arguments come first, then the command's own options, and last those for running it."""
+    if declaration.is_positional:
+        return 0
+    return {None: 1, RUNNING: 3}.get(declaration.option.section, 2)
 
 
 def flags_for(options: type[Options], keywords: Mapping[str, Any]) -> list[str]:

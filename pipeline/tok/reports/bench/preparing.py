@@ -142,6 +142,8 @@ class Preparing:
             recipe, roles = recipe_keywords(msgspec.to_builtins(packed.packing)), packed.manifest.vocab.roles
             recipe |= {"pad": roles["pad"], "eos": None if packed.packing.no_eos else roles.get("eos")}
             flags += flags_for(PackOptions, recipe)
+        elif not shards.may_cut:
+            flags.append("--overflow=truncate")
         tokens = sum(shard.tokens[0] for shard in shards.manifest.shards)
         return self.command(
             "pack", flags, seconds, tokens * np.dtype(shards.manifest.vocabs[0].dtype).itemsize, tokens, share

@@ -24,6 +24,7 @@ from tok.reports.streams.cat import cat
 from tok.stages.driver.origin import corpus_of, noted_place, origin_of
 from tok.storage.folders.manifest import peek
 from tok.storage.places import Place
+from tok.tokens.shards.reader import open_shards
 
 ENOUGH_SHARE = 0.25  # of the wanted sample; a smaller corpus is repeated
 MOST_FILES = 500
@@ -79,6 +80,9 @@ class CorpusSample:
 
 def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[str]) -> CorpusSample | None:
     """Return the corpus's own first files if they come to a fair size, and otherwise a copy of its start."""
+    if subject.shards and "chat" in open_shards(subject.shards).manifest.recipe:
+        notes.append("The corpus is of conversations, so reading, learning and sharding are not measured.")
+        return None
     origin = corpus_of(subject.shards or subject.vocab)
     if origin is None:
         notes.append("The corpus was a pipe or is gone, so reading, learning and sharding are not measured.")

@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from tok.base.options import Options, flags_for
+from tok.corpus.options import DEFAULT_FIELD
 from tok.corpus.sources.cleaned import CorpusManifest
 from tok.reports.inspection.tracing import find_shards
 from tok.stages.clean.options import CleanOptions
@@ -81,19 +82,29 @@ def inspect(folder: Place) -> Report:
     head: Report = {"path": str(folder), "kind": found.kind, "fingerprint": found.fingerprint}
     if hub_models := origin_of(folder).hub_models:
         head["hub_models"] = hub_models
-    report = head | by_kind[found.kind](folder)
-    if report.get("recipe"):
-        report["command"] = _command(found.kind, report["recipe"])
-    return report | {"stale": stale_reasons(folder)}
+    return head | by_kind[found.kind](folder) | {"stale": stale_reasons(folder)}
 
 
-def _command(kind: str, recipe: Mapping[str, Any]) -> str:
+def _command(kind: str, recipe: Mapping[str, Any], **implied: Any) -> str:
     """Return the command that makes a folder with this recipe, less its inputs, its vocabulary and its output."""
     name, options = COMMANDS["imported" if "import" in recipe else kind]
     keywords = recipe_keywords(recipe)
-    if keywords.get("split") == "train":  # it goes without saying, and would leave the other splits out
+    if keywords.get("split") == "train" and kind != "corpus":  # only a cleaned corpus stores whether it was given
         del keywords["split"]
-    return shlex.join(["tok", name, *flags_for(options, keywords)])
+    return shlex.join(["tok", name, *flags_for(options, keywords | implied)])
+
+
+def _implied_by_shards(shards: ShardReader) -> dict[str, Any]:
+    """Return the options that the recipe does not hold, and that the rest of the manifest shows."""
+    manifest = shards.manifest
+    keywords: dict[str, Any] = {"parse_special": manifest.vocabs[0].parse_special}
+    if manifest.recipe.get("import", {}).get("from") == "ids" and not manifest.token_arrays:
+        keywords["loss_mask"] = "none"
+    if "chat" in manifest.recipe:
+        from tok.stages.shard.encoding.template_choice import template_flag  # and Jinja with it
+
+        keywords["chat_template"] = template_flag(shards.vocab_of(0), manifest.recipe["chat"]["template"])
+    return keywords
 
 
 def _corpus(folder: Place) -> Report:
@@ -105,6 +116,7 @@ def _corpus(folder: Place) -> Report:
         "bytes": sum(file.size for file in manifest.all_files()),
         "inputs": [name for name, _ in manifest.inputs],
         "recipe": {key: value for key, value in manifest.recipe.items() if value is not None},
+        "command": _command("corpus", manifest.recipe),
     }
 
 
@@ -121,6 +133,7 @@ def _vocab(folder: Place) -> Report:
         "sentinels": len(vocab.sentinel_ids),
         "longest_pieces": _longest_pieces(vocab),
         "recipe": manifest.recipe,
+        **({"command": _command("vocab", manifest.recipe)} if manifest.recipe else {}),  # `Vocab.save` has none
     }
 
 
@@ -136,7 +149,7 @@ def _vocabs(folder: Place) -> Report:
     manifest, _ = read_manifest(folder, PerFieldManifest)
     fields = {name: _vocab(folder / inner) for name, inner in manifest.folders.items()}
     recipe = next(iter(fields.values()))["recipe"]
-    return {"fields": fields, "command": _command("vocab", recipe | {"per_field": True})}
+    return {"fields": fields, "command": _command("vocab", recipe, per_field=True)}
 
 
 def _shards(folder: Place) -> Report:
@@ -155,6 +168,7 @@ def _shards(folder: Place) -> Report:
         "siblings": list(manifest.siblings),
         "kept": {name: shards.labels.get(name) for name in manifest.kept},
         "recipe": manifest.recipe,
+        "command": _command("shards", manifest.recipe, **_implied_by_shards(shards)),
         "fields": {name: _lengths(shards, index) for index, name in enumerate(manifest.fields)},
     }
 
@@ -210,6 +224,9 @@ def _packed(folder: Place) -> Report:
     packed.check()
     manifest = packed.manifest
     start, end = frame_pieces(manifest.recipe, manifest.vocab)
+    recipe, (field, *_) = msgspec.to_builtins(manifest.recipe), manifest.fields
+    first_source = find_shards(packed, manifest.sources[0].fingerprint)
+    is_one_of_several = len(first_source.fields) > 1 if first_source else field != DEFAULT_FIELD
     return {
         "rows": manifest.rows,
         "tokens": manifest.tokens,
@@ -223,7 +240,8 @@ def _packed(folder: Place) -> Report:
         "vocab_size": manifest.vocab.size,
         "frame": spell_frame(start, manifest.recipe.frame, end),
         "siblings": list(manifest.siblings),
-        "recipe": msgspec.to_builtins(manifest.recipe),
+        "recipe": recipe,
+        "command": _command("packed", recipe, field=field if is_one_of_several else None),
         "sources": _sources(packed),
     }
 

@@ -1,7 +1,7 @@
 """The options that decide which vocabulary is learned from a sample."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY
 from typing import Annotated, Literal
 
 from tok.base.errors import UsageError
@@ -63,7 +63,7 @@ class LearnerOptions(RoleOptions):
     cased: Annotated[
         bool, Option("Whether to keep letter case.", section=WORDPIECE, unset="uncased", flags=CASE_FLAGS)
     ] = False
-    strip_accents: Annotated[bool | None, replace(ACCENTS, section=WORDPIECE)] = None
+    strip_accents: Annotated[bool | None, ACCENTS._replace(section=WORDPIECE)] = None
     max_word_length: Annotated[int, Option("Longer words are unknown.", "N", WORDPIECE, at_least(1))] = 100
     max_alphabet: Annotated[
         int | None, Option("Keep only this many of the commonest characters.", "N", WORDPIECE, at_least(1))
