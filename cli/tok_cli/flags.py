@@ -4,11 +4,9 @@ A command is a function with `@command(SomeOptions)`. It receives the options th
 of the Python function, so every default and every check is the library's own.
 """
 
-import dataclasses
 import functools
 import inspect
-import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -34,7 +32,12 @@ REPEATED = (
     "on",
     "vocab",
 )  # these may be given several times, though they are no Sequence
-CONVERTERS = {"validation": "as_inputs", "test": "as_inputs", "vocab": "as_vocab", "reserved_tokens": "as_tokens"}
+CONVERTERS = {
+    "validation": "as_inputs",
+    "test": "as_inputs",
+    "vocab": "as_vocab",
+    "reserved_tokens": "as_tokens",
+}
 
 
 def command(options: type[Options], has_json: bool = True, **defaults: Any) -> Callable[[Command], Command]:

@@ -44,16 +44,17 @@ def after_vocab(out: str, split: str, configured_vocab: str) -> str:
     if (corpus := corpus_of_vocab(out)) is None:
         return f"To tokenize a corpus, give it to `tok shard`, with --vocab {out}."
     vocab = None if out == USUAL_VOCAB == configured_vocab else f"--vocab={out}"
-    needs_split = not split.startswith("train") and not _has_train(*corpus)
+    needs_split = not split.startswith("train") and not _has_train(corpus)
     return _next("shard", vocab, f"--split={split.partition('[')[0]}" if needs_split else None)
 
 
-def _has_train(inputs: Any, keywords: dict[str, Any]) -> bool:
+def _has_train(keywords: dict[str, Any]) -> bool:
     from tok.base.progress import Reporter
-    from tok.corpus.options import CorpusOptions
     from tok.corpus.selection.splits import open_corpus
+    from tok.stages.shard.options import ShardOptions
 
-    return "train" in open_corpus(inputs, CorpusOptions(**keywords), "all", Reporter()).splits
+    options = ShardOptions(**keywords)
+    return "train" in open_corpus(options.corpus, options, "all", Reporter()).splits
 
 
 def after_shards(out: str) -> str:

@@ -108,7 +108,9 @@ def test_values_of_other_types_are_converted_or_refused(vocab):
     learned = tok.learn_vocab("corpus.jsonl", 200, reserved_tokens=(f"<t{n}>" for n in range(2)))
     assert {"<t0>", "<t1>"} <= set(learned.pieces)
     tok.shard("corpus.jsonl", vocab, out="plain", fraction=0.5, seed=3)
-    tok.shard("corpus.jsonl", vocab, out="odd", fraction=np.float32(0.5), seed=np.int64(3), parse_special=None)
+    tok.shard(
+        "corpus.jsonl", vocab, out="odd", fraction=np.float32(0.5), seed=np.int64(3), parse_special=None
+    )
     assert contents("plain") == contents("odd")
     for keyword, value in (("force", "no"), ("split", ["train"]), ("ray", False), ("workers", "2")):
         with pytest.raises(tok.UsageError, match=f"{keyword}`? cannot be"):

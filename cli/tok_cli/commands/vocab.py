@@ -37,14 +37,16 @@ def vocab(context: typer.Context, keywords: Keywords, console: Console, inputs: 
 
     learned = tok.learn_vocab(given_or_default(inputs, keywords, context, console), **keywords)
     result = (next(iter(learned.values())) if isinstance(learned, dict) else learned).report
-    console.finish(result, _summary(result, keywords["out"]))
+    console.finish(result, _summary(result, keywords, context))
 
 
-def _summary(result: "VocabResult", out: str) -> Iterator[str]:
+def _summary(result: "VocabResult", keywords: Keywords, context: typer.Context) -> Iterator[str]:
     for report in result.fields.values() or [result]:
         yield from _learned(report, result.seconds)
     yield from _curve(result)
-    yield hints.after_vocab(out)
+    for_shard = (context.find_root().default_map or {}).get("shard", {})  # what tok.toml sets
+    configured_vocab, *_ = for_shard.get("vocab", [USUAL_VOCAB])
+    yield hints.after_vocab(keywords["out"], keywords.get("split", LearnOptions.split), configured_vocab)
 
 
 def _learned(result: "VocabResult", seconds: float) -> Iterator[str]:

@@ -138,12 +138,17 @@ class Options:
                 is_positional = False
             else:
                 hint, option = typing.get_args(annotation)
-                found[keyword] = Declared(keyword, getattr(cls, keyword, REQUIRED), hint, option, is_positional)
+                found[keyword] = Declared(
+                    keyword, getattr(cls, keyword, REQUIRED), hint, option, is_positional
+                )
         cls.declared = {option.keyword: option for option in sorted(found.values(), key=_place_in_help)}
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         given = self.signature().bind(*arguments, **keywords).arguments
-        values = {keyword: option.checked(given.get(keyword, option.default)) for keyword, option in self.declared.items()}
+        values = {
+            keyword: option.checked(given.get(keyword, option.default))
+            for keyword, option in self.declared.items()
+        }
         vars(self).update(values, given=frozenset(given))
         self.__post_init__()
 

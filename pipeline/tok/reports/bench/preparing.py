@@ -140,7 +140,7 @@ class Preparing:
         if self.subject.packed:
             packed = Packed(self.subject.packed)
             recipe, roles = recipe_keywords(msgspec.to_builtins(packed.packing)), packed.manifest.vocab.roles
-            recipe |= {"pad": roles["pad"], "eos": None if packed.packing.no_eos else roles.get("eos")}
+            recipe |= {"pad": roles.get("pad"), "eos": None if packed.packing.no_eos else roles.get("eos")}
             flags += flags_for(PackOptions, recipe)
         elif not shards.may_cut:
             flags.append("--overflow=truncate")

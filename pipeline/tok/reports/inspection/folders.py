@@ -89,7 +89,9 @@ def _command(kind: str, recipe: Mapping[str, Any], **implied: Any) -> str:
     """Return the command that makes a folder with this recipe, less its inputs, its vocabulary and its output."""
     name, options = COMMANDS["imported" if "import" in recipe else kind]
     keywords = recipe_keywords(recipe)
-    if keywords.get("split") == "train" and kind != "corpus":  # only a cleaned corpus stores whether it was given
+    if (
+        keywords.get("split") == "train" and kind != "corpus"
+    ):  # only a cleaned corpus stores whether it was given
         del keywords["split"]
     return shlex.join(["tok", name, *flags_for(options, keywords | implied)])
 
@@ -133,7 +135,9 @@ def _vocab(folder: Place) -> Report:
         "sentinels": len(vocab.sentinel_ids),
         "longest_pieces": _longest_pieces(vocab),
         "recipe": manifest.recipe,
-        **({"command": _command("vocab", manifest.recipe)} if manifest.recipe else {}),  # `Vocab.save` has none
+        **(
+            {"command": _command("vocab", manifest.recipe)} if manifest.recipe else {}
+        ),  # `Vocab.save` has none
     }
 
 

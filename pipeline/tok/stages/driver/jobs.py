@@ -7,16 +7,18 @@ each, and the driver stores it. So a stage never reads or writes those notes, an
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
 import msgspec
 
-from tok.corpus.reading.jobs import ReadJob
 from tok.run.jobs import Runtime
 from tok.stages.driver.origin import Origin
 from tok.storage.folders.files import File
 from tok.storage.folders.folder import Folder
 from tok.storage.folders.manifest import Manifest
+
+if TYPE_CHECKING:  # so that `tok pack` does not wait for the readers
+    from tok.corpus.reading.jobs import ReadJob
 
 M = TypeVar("M", bound=Manifest)
 S = TypeVar("S")  # the settings that a list of jobs shares
@@ -60,10 +62,10 @@ class Job:
 class CorpusJob(Job):
     """A job whose input is some extents of a corpus."""
 
-    read: ReadJob
+    read: "ReadJob"
 
     @classmethod
-    def of(cls, read: ReadJob, key: str, *fields: Any, committed: Sequence[JobRecord[Any]] = ()) -> Self:
+    def of(cls, read: "ReadJob", key: str, *fields: Any, committed: Sequence[JobRecord[Any]] = ()) -> Self:
         """Return the job that reads those extents. `fields` are the values of those that a subclass adds."""
         size = None if read.once else read.size
         return cls(key, read.hint, size, read.describe(), read, *fields, committed=committed)

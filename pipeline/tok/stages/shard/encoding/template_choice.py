@@ -13,8 +13,10 @@ from typing import Any
 import msgspec
 
 from tok.base.errors import UsageError
+from tok.base.hashing import digest
 from tok.chat.templates.limits import probe_within_limits
 from tok.chat.templates.template import DEFAULT, WITH_TOOLS, ChatTemplate, names_read_by
+from tok.stages.driver.recipes import NOT_STORED
 from tok.vocab.files.side_files import CHAT_TEMPLATE, CONFIG, object_in, settings_of
 from tok.vocab.roles import content_of
 from tok.vocab.vocabulary import Vocab, definition_of
@@ -54,6 +56,13 @@ def find_template(
     if "date" in options:
         date = variables["date"] = _checked_date(options["date"])
     return ChatTemplate(sources, shown, names_read, special, variables, date, vocab.parse_special)
+
+
+def template_flag(vocab: Vocab, template_hash: str) -> str | None:
+    """Return the --chat-template that a recipe's hash stands for; None if it is the vocabulary's own."""
+    if template_hash == digest(_own_templates(vocab)[0]):
+        return None
+    return "chatml" if template_hash == digest({DEFAULT: CHATML}) else NOT_STORED
 
 
 def _require_chatml_markers(special: tuple[str, ...], shown: str) -> None:
