@@ -19,11 +19,10 @@ from tok.storage.places import Location, Url, absolute, as_place
 from tok.storage.remote.together import together
 from tok.storage.store import Refusal
 from tok.storage.stores import store_at
-from tok.tokens.fetching import Fetching
 from tok.tokens.npy import Shape, as_array, map_array
 
 if TYPE_CHECKING:
-    from tok.storage.fetch.cache import Demand
+    from tok.storage.fetch.cache import Cache, Demand
 
 RANGES_AT_ONCE = 8
 HEADERS_CHECKED_AT_ONCE = 512  # the others are checked when first used
@@ -44,7 +43,11 @@ class FolderReader:
     starts: Int64s  # the first document of each shard, or row of each file, with their total last
     has_mask: bool  # whether a loss mask is stored beside the ids
     framed: bool  # whether any of its documents came with their own special tokens, as a conversation does
-    fetching = Fetching()  # for a folder behind a URL
+
+    # Behind a URL, each file is downloaded whole. These defaults suit a command, which reads a file once or twice and
+    # leaves nothing on the disk.
+    cache: "Cache | None" = None  # without one, downloads go into memory
+    kept_bytes = 512 << 20  # of the latest arrays
 
     def __init__(
         self, path: Location, kind: type[Manifest], pinned: str | None, found: Committed | None
@@ -55,6 +58,10 @@ class FolderReader:
         if pinned not in (None, self.fingerprint):
             raise self._rebuilt()
         self._maps: MapCache[Array] = MapCache()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return what a copy in another process needs, besides opening the folder again."""
+        return {"cache": self.cache, "kept_bytes": self.kept_bytes}
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -101,13 +108,23 @@ class FolderReader:
         return self._maps.kept.setdefault(name, array)
 
     def _fetched_array(self, stored: Stored) -> Array:
-        self.fetching.make_room(self._maps.kept, stored.file.size)
+        self._make_room(stored.file.size)
         data = self.fetch(stored.file)
         assert data is not None
         array = self.array_in(stored, data)
-        if self.fetching.kept_bytes:
+        if self.kept_bytes:
             self._maps.kept[stored.file.name] = array
         return array
+
+    def _make_room(self, size: int) -> None:
+        """Let go of the oldest arrays until there is room for one of `size` bytes."""
+        held = self._maps.kept.copy()
+        excess = size + sum(array.nbytes for array in held.values()) - self.kept_bytes
+        for name, array in held.items():
+            if excess <= 0:
+                return
+            self._maps.kept.pop(name, None)
+            excess -= array.nbytes
 
     def array_in(self, stored: Stored, data: Array) -> Array:
         """Return the array within `data`, which is all the bytes of its file."""
@@ -115,9 +132,17 @@ class FolderReader:
 
     def fetch(self, file: File, demand: "Demand | None" = None) -> Array | None:
         """Return the file's bytes, or None if the cache is full and the demand does not wait for room."""
+        from tok.storage.fetch.cache import Demand
+        from tok.storage.fetch.download import into_memory
+
         assert isinstance(self.path, Url)
         try:
-            return self.fetching.fetch(self.path, file, demand)
+            if self.cache is None:
+                return into_memory(self.path, file)
+            if demand is not None:
+                return self.cache.get(self.path, file, demand)
+            with self.cache.waiting():
+                return self.cache.get(self.path, file, Demand())
         except Refusal:
             self.check_pinned()
             raise

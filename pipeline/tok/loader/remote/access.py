@@ -13,7 +13,6 @@ from tok.loader.rows.packed import PackedFiles
 from tok.loader.rows.read_ahead import RowReadAhead
 from tok.loader.tasks.task import Task
 from tok.storage.places import Location
-from tok.tokens.fetching import Fetching
 from tok.tokens.reader import FolderReader
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ class CacheAccess:
             cache.require_room(needed, f"tok.{who} reads at random, so the cache must hold all of the data")
         kept_bytes = cache.limit if at_random else 0  # a WindowSupply decides for itself what stays mapped
         for reader in readers:
-            reader.fetching = Fetching(cache, kept_bytes)
+            reader.cache, reader.kept_bytes = cache, kept_bytes
 
     def read_ahead(self, mixture: Mixture, share: Share) -> RowReadAhead:
         """Return what reads ahead for these sources: from the disk alone, or through the cache too."""

@@ -46,7 +46,7 @@ class ShardReader(FolderReader):
             self.field_index(field)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ShardReader, (self.path, self._field, self.fingerprint), {"fetching": self.fetching}
+        return ShardReader, (self.path, self._field, self.fingerprint), self.__getstate__()
 
     def document(self, index: int, role: str = "tokens") -> Array:
         shard, local = self._find(index, "document")

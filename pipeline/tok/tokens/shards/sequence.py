@@ -9,7 +9,6 @@ from typing import overload
 
 from tok.base.arrays import Array
 from tok.storage.places import Location, is_url
-from tok.tokens.fetching import Fetching
 from tok.tokens.shards.reader import open_shards
 from tok.vocab.vocabulary import Vocab
 
@@ -31,7 +30,7 @@ class Shards:
         cache, reader = Cache(folder, size), self._reader
         largest = max((sum(file.size for file in shard.files) for shard in reader.manifest.shards), default=0)
         cache.require_room(2 * largest, "it must hold the shard that is being read, and the next")
-        reader.fetching = Fetching(cache, cache.limit - largest)
+        reader.cache, reader.kept_bytes = cache, cache.limit - largest
 
     def __repr__(self) -> str:
         return f"<tok.Shards of {len(self):,} documents in {self._reader.path}>"
