@@ -12,12 +12,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import tok
 from benchmarks.chat import MODEL, conversations
-from benchmarks.commits import LOAD, command
+from benchmarks.commits import command
 from benchmarks.harness import (
     HERE,
     OUT,
     UNCASED,
+    WORK,
     Results,
     corpus,
     english_rows,
@@ -29,6 +31,35 @@ from benchmarks.harness import (
 from benchmarks.reading import write_inputs
 
 ROUNDS = 16  # an even number, so that each goes first as often
+LOAD = """
+import sys, time, tok
+data = sys.argv[1:]
+loader = tok.Loader({})
+loader.next_batch()
+started = time.perf_counter()
+for _ in range({}):
+    loader.next_batch()
+print(time.perf_counter() - started)
+"""
+WEIGHTS = "dict(zip(data, (5, 3, 2)))"
+
+
+def loading(arguments: str, batches: int, *folders: Path) -> tuple[object, ...]:
+    """Return the race of `tok.Loader(ARGUMENTS)`, in which `data` is the list of these folders."""
+    return "-c", LOAD.format(arguments, batches), *folders
+
+
+def files_of_ids() -> dict[str, Path]:
+    """Return the English corpus's ids as Parquet and as JSON Lines."""
+    import pyarrow.parquet
+
+    paths = {suffix: WORK / f"english-ids.{suffix}" for suffix in ("parquet", "jsonl")}
+    documents = list(tok.open(english_shards(1)))
+    pyarrow.parquet.write_table(
+        pyarrow.table({"input_ids": documents}), paths["parquet"], row_group_size=1000
+    )
+    paths["jsonl"].write_text("".join(json.dumps({"input_ids": ids.tolist()}) + "\n" for ids in documents))
+    return paths
 
 
 def races() -> dict[str, tuple[object, ...]]:
@@ -36,6 +67,7 @@ def races() -> dict[str, tuple[object, ...]]:
     english, wordpiece = corpus("english", 4), ("--vocab", tokenizer(UNCASED))
     with corpus("english").open() as lines:
         inputs = write_inputs([" ".join(json.loads(line)["text"].split()) for line in lines] * 2)
+    rows = [english_rows(copies) for copies in (4, 2, 1)]
     return {
         "vocab": ("vocab", english),
         "vocab-bpe": ("vocab", corpus("prose"), "--model", "bpe"),
@@ -56,7 +88,17 @@ def races() -> dict[str, tuple[object, ...]]:
         "clean-near": ("clean", corpus("prose"), "--dedup", "near"),
         "clean-parquet": ("clean", inputs["parquet"]),
         "export": ("export", english_shards(4), "--to", "megatron", "-o", "tok-out/exported/x"),
-        "load": ("-c", LOAD, english_rows(4)),
+        **{
+            f"import-{suffix}": ("import", path, "--from=ids", *wordpiece)
+            for suffix, path in files_of_ids().items()
+        },
+        "load": loading("data[0], 32", 20_000, *rows),
+        "load-masked": loading("data[0], 32, task=tok.Masked(), keys=['input_ids', 'labels']", 2000, *rows),
+        "load-mixture": loading(f"{WEIGHTS}, 32", 10_000, *rows),
+        "load-plan": loading(f"[tok.Phase({WEIGHTS}, rows='1M')], 32", 10_000, *rows),
+        "load-documents": loading(
+            "data[0], 32, task=tok.Documents(256, buckets='auto')", 2000, english_shards(4)
+        ),
     }
 
 
@@ -79,7 +121,7 @@ def main(other: str, names: list[str]) -> None:
         for contender in contenders:
             contender()
             files.append(written())
-        assert files[0] == files[1] and (files[0] or name == "load"), name
+        assert files[0] == files[1] and (files[0] or name.startswith("load")), name
         results.target(f"{name}, against {other}", speed_up(*contenders, ROUNDS), 0.97, 1, "×")
     sys.exit(any("missed" in target[-1] for target in results.targets))
 

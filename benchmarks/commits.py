@@ -7,16 +7,6 @@ from pathlib import Path
 
 from benchmarks.harness import HERE, WORK, Command
 
-LOAD = """
-import sys, time, tok
-loader = tok.Loader(sys.argv[1], 32)
-loader.next_batch()
-started = time.perf_counter()
-for _ in range(20_000):
-    loader.next_batch()
-print(time.perf_counter() - started)
-"""
-
 
 def installed(commit: str) -> Path:
     """Return a venv that has tok as of that commit, and borrows all other packages from this one."""
