@@ -43,9 +43,9 @@ def after_vocab(out: str, split: str, configured_vocab: str) -> str:
 
     if (corpus := corpus_of_vocab(out)) is None:
         return f"To tokenize a corpus, give it to `tok shard`, with --vocab {out}."
-    vocab = None if out == USUAL_VOCAB == configured_vocab else f"--vocab={out}"
+    vocab = [] if out == USUAL_VOCAB == configured_vocab else ["--vocab", out]
     needs_split = not split.startswith("train") and not _has_train(corpus)
-    return _next("shard", vocab, f"--split={split.partition('[')[0]}" if needs_split else None)
+    return _next("shard", *vocab, f"--split={split.partition('[')[0]}" if needs_split else None)
 
 
 def _has_train(keywords: dict[str, Any]) -> bool:
