@@ -109,7 +109,13 @@ def test_values_of_other_types_are_converted_or_refused(vocab):
     assert {"<t0>", "<t1>"} <= set(learned.pieces)
     tok.shard("corpus.jsonl", vocab, out="plain", fraction=0.5, seed=3)
     tok.shard(
-        "corpus.jsonl", vocab, out="odd", fraction=np.float32(0.5), seed=np.int64(3), parse_special=None
+        "corpus.jsonl",
+        vocab,
+        out="odd",
+        docs="LINE",
+        fraction=np.float32(0.5),
+        seed=np.int64(3),
+        parse_special=None,
     )
     assert contents("plain") == contents("odd")
     for keyword, value in (("force", "no"), ("split", ["train"]), ("ray", False), ("workers", "2")):

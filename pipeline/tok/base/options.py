@@ -6,6 +6,7 @@ are made from that class by `takes`, and the command line makes its flags and th
 
 import functools
 import inspect
+import sys
 import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY
@@ -106,6 +107,9 @@ class Declared(NamedTuple):
         if self.choices:
             value = value.lower() if isinstance(value, str) else value
             require_choice(self.flags[0], value, self.choices)
+            value = sys.intern(
+                str(value)
+            )  # msgspec leaves a default out of a recipe only if it is that very object
         elif self.is_switch:
             require(not isinstance(value, str), f"{self.keyword} cannot be {value!r}", "Give True or False.")
             value = bool(value)
@@ -113,7 +117,7 @@ class Declared(NamedTuple):
             require(isinstance(value, str), f"{self.flags[0]} cannot be {value!r}", "Give one string.")
         elif self.hint is int and hasattr(value, "__index__") and not isinstance(value, bool):
             value = int(value)  # JSON cannot hold numpy's
-        elif self.takes_several and isinstance(value, Iterator):
+        elif Sequence[str] in self.types and isinstance(value, Iterator):
             value = tuple(value)  # it may be read more than once
         return self.option.check(self.flags[0], value) if self.option.check else value
 
