@@ -108,3 +108,13 @@ def test_an_unchanged_rerun_keeps_the_manifests_order_of_keys(vocab):
     shutil.rmtree("out/.tok")
     tok.pack("shards", 32, out="out")
     assert path.read_text() == reordered
+
+
+def test_a_refusal_offers_no_flag_that_would_change_nothing(vocab):
+    write("a.txt", "one line\n")
+    tok.shard("a.txt", vocab, out="shards")
+    manifest = Path("shards/manifest.json")
+    write(manifest, manifest.read_text().replace('"reading":{', '"reading":{"docs":"line",'))
+    shutil.rmtree("shards/.tok")
+    with pytest.raises(tok.TokError, match="another docs setting\nPass `force=True`"):
+        tok.shard("a.txt", vocab, out="shards", docs="line")

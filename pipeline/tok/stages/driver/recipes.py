@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from tok.base.errors import TokError
-from tok.base.options import Options
+from tok.base.options import Options, flags_for
 from tok.corpus.conditions import Condition
 from tok.storage.folders.folder import Folder
 
@@ -55,7 +55,7 @@ def recipe_refusal(
         shlex.join(word for option in flagged for word in option.words_for(keywords.get(option.keyword)))
         for keywords in (before, now)
     )
-    if old_flags == new_flags:
+    if flags_for(options, before) == flags_for(options, now):  # no flag would give the old recipe
         key, *_ = differing or _differing_keys(old, new)
         return folder.refusal(f"it was made with {UNFLAGGED.get(key, f'another {key} setting')}")
     if not old_flags:
