@@ -26,12 +26,8 @@ Inputs = Annotated[
 ]
 JSON = typer.Option("--json", help="Print the result as one JSON object.", rich_help_panel=RUNNING)
 QUIET = typer.Option("--quiet", "-q", help="Show only warnings and errors.", rich_help_panel=RUNNING)
-REPEATED = (
-    "validation",
-    "test",
-    "on",
-    "vocab",
-)  # these may be given several times, though they are no Sequence
+# These may be given several times, though they are no Sequence.
+REPEATED = ("validation", "test", "on", "vocab")
 CONVERTERS = {
     "validation": "as_inputs",
     "test": "as_inputs",

@@ -17,9 +17,8 @@ if TYPE_CHECKING:
 
 BATCH_SIZE = 32
 LENGTH = 128  # of a row, for the tasks that read shards
-LANGUAGE = re.compile(
-    r"(.*[._])?([a-z]{2}|[a-z]{3}_[A-Z][a-z]{3})(-[A-Za-z]+)?"
-)  # en, translation.pt-BR, eng_Latn
+# Such as en, translation.pt-BR or eng_Latn.
+LANGUAGE = re.compile(r"(.*[._])?([a-z]{2}|[a-z]{3}_[A-Z][a-z]{3})(-[A-Za-z]+)?")
 SIDES = ({"source", "target"}, {"src", "tgt"}, {"src", "trg"})
 
 

@@ -107,9 +107,8 @@ class Declared(NamedTuple):
         if self.choices:
             value = value.lower() if isinstance(value, str) else value
             require_choice(self.flags[0], value, self.choices)
-            value = sys.intern(
-                str(value)
-            )  # msgspec leaves a default out of a recipe only if it is that very object
+            # msgspec leaves a default out of a recipe only if it is that very object.
+            value = sys.intern(str(value))
         elif self.is_switch:
             require(not isinstance(value, str), f"{self.keyword} cannot be {value!r}", "Give True or False.")
             value = bool(value)

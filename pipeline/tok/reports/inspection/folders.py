@@ -89,9 +89,8 @@ def _command(kind: str, recipe: Mapping[str, Any], **implied: Any) -> str:
     """Return the command that makes a folder with this recipe, less its inputs, its vocabulary and its output."""
     name, options = COMMANDS["imported" if "import" in recipe else kind]
     keywords = recipe_keywords(recipe)
-    if (
-        keywords.get("split") == "train" and kind != "corpus"
-    ):  # only a cleaned corpus stores whether it was given
+    # Only a cleaned corpus stores whether --split was given.
+    if keywords.get("split") == "train" and kind != "corpus":
         del keywords["split"]
     return shlex.join(["tok", name, *flags_for(options, keywords | implied)])
 
@@ -229,8 +228,8 @@ def _packed(folder: Place) -> Report:
     manifest = packed.manifest
     start, end = frame_pieces(manifest.recipe, manifest.vocab)
     recipe, (field, *_) = msgspec.to_builtins(manifest.recipe), manifest.fields
-    first_source = find_shards(packed, manifest.sources[0].fingerprint)
-    is_one_of_several = len(first_source.fields) > 1 if first_source else field != DEFAULT_FIELD
+    found = [find_shards(packed, source.fingerprint) for source in manifest.sources]
+    is_one_of_several = len(found[0].fields) > 1 if found[0] else field != DEFAULT_FIELD
     return {
         "rows": manifest.rows,
         "tokens": manifest.tokens,
@@ -246,16 +245,16 @@ def _packed(folder: Place) -> Report:
         "siblings": list(manifest.siblings),
         "recipe": recipe,
         "command": _command("packed", recipe, field=field if is_one_of_several else None),
-        "sources": _sources(packed),
+        "sources": _sources(manifest, found),
     }
 
 
-def _sources(packed: Packed) -> list[Report]:
+def _sources(manifest: PackedManifest, found: list[ShardReader | None]) -> list[Report]:
     """Describe the shards that were packed, in the order in which the loader's `origin` numbers them."""
-    sources, reports = packed.manifest.sources, []
-    for source in sources:
-        shards = find_shards(packed, source.fingerprint)
-        share = source.tokens / max(1, sum(other.tokens for other in sources))
+    total = max(1, sum(source.tokens for source in manifest.sources))
+    reports = []
+    for source, shards in zip(manifest.sources, found, strict=True):
+        share = source.tokens / total
         counts = {"documents": source.documents, "tokens": source.tokens, "share": share}
         reports.append({"shards": None if shards is None else str(shards.path), **counts})
     return reports

@@ -50,14 +50,14 @@ def recipe_refusal(
         return None
     before, now = recipe_keywords(old), recipe_keywords(new)
     differing = _differing_keys(before, now)
+    if flags_for(options, before) == flags_for(options, now):  # no flag would give the old recipe
+        key, *_ = differing or _differing_keys(old, new)
+        return folder.refusal(f"it was made with {UNFLAGGED.get(key, f'another {key} setting')}")
     flagged = [options.declared[keyword] for keyword in differing if keyword in options.declared]
     old_flags, new_flags = (
         shlex.join(word for option in flagged for word in option.words_for(keywords.get(option.keyword)))
         for keywords in (before, now)
     )
-    if flags_for(options, before) == flags_for(options, now):  # no flag would give the old recipe
-        key, *_ = differing or _differing_keys(old, new)
-        return folder.refusal(f"it was made with {UNFLAGGED.get(key, f'another {key} setting')}")
     if not old_flags:
         return folder.refusal(f"it was made without {new_flags}")
     instead = f", not {new_flags}" if new_flags else ""

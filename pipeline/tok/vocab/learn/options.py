@@ -34,7 +34,7 @@ def refuse_meaningless(model: str, flag: str) -> None:
 
 
 def _as_tuple(flag: str, tokens: Sequence[str]) -> tuple[str, ...]:
-    return as_names(tokens)  # an iterator can be read only once
+    return as_names(tokens)  # a lone string is one token, and not its characters
 
 
 class LearnerOptions(RoleOptions):

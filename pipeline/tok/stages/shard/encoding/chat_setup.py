@@ -23,6 +23,7 @@ from tok.corpus.records import BadRecord
 from tok.corpus.selection.splits import Corpus
 from tok.stages.driver.drive import Run
 from tok.stages.driver.origin import manifest_of
+from tok.stages.driver.recipes import as_stored
 from tok.stages.shard.encoding.conversations import ConversationEncoder
 from tok.stages.shard.encoding.template_choice import find_template, parse_option
 from tok.stages.shard.options import ShardOptions
@@ -104,7 +105,7 @@ def _choose_template(vocab: Vocab, asked: ShardOptions, reporter: Reporter) -> C
     """Return the template, and warn of variables that it is given in vain or asks for in vain."""
     option = asked.chat_option
     options = dict(option) if isinstance(option, Mapping) else dict(map(parse_option, as_names(option)))
-    template = find_template(vocab, asked.chat_template, msgspec.json.decode(msgspec.json.encode(options)))
+    template = find_template(vocab, asked.chat_template, as_stored(options))
     for name in options:
         if name != "date" and not template.reads(name):
             reporter.warn(f"--chat-option {name} does nothing: the chat template has no such variable")
