@@ -7,6 +7,7 @@ __version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from tok.base.errors import TokError as TokError
+    from tok.base.errors import TokWarning as TokWarning
     from tok.base.errors import UsageError as UsageError
     from tok.loader.data.phase import Phase as Phase
     from tok.loader.dataset import Dataset as Dataset
@@ -41,6 +42,7 @@ _MODULES = {
     "Shards": "tokens.shards.sequence",
     "SpanCorruption": "loader.tasks.span_corruption",
     "TokError": "base.errors",
+    "TokWarning": "base.errors",
     "Translation": "loader.tasks.translation",
     "UsageError": "base.errors",
     "Vocab": "vocab.vocabulary",

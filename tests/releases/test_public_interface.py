@@ -29,7 +29,7 @@ def arguments(name, function):
 def interface():
     for name in tok.__all__:
         yield name
-        if name not in ("Vocab", "Shards", "TokError", "UsageError"):  # users do not make these
+        if name not in ("Vocab", "Shards", "TokError", "TokWarning", "UsageError"):  # users do not make these
             yield from arguments(name, getattr(tok, name))
     shards, rows = tok.open(FIXTURES / "format-1/shards", "text"), FIXTURES / "format-1/packed"
     for value in (shards, shards.vocab, tok.Loader(rows, 1), tok.Dataset(rows)):

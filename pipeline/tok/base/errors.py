@@ -35,6 +35,13 @@ class UsageError(TokError, ValueError):
     """
 
 
+class TokWarning(UserWarning):
+    """The category of all of tok's warnings. To stop at any of them, make them errors:
+
+    warnings.simplefilter("error", tok.TokWarning)
+    """
+
+
 def require(holds: object, cause: str, advice: str) -> None:
     """Raise a UsageError unless the condition holds."""
     if not holds:

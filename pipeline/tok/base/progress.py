@@ -1,9 +1,11 @@
 """How the library tells its caller what it is doing, since it never prints.
 
 Notes, warnings and counts of bytes go into a `Reporter` from any thread. They come out as events, one at a time, to the
-caller's `progress` callback.
+caller's `progress` callback. Where there is no callback, a warning goes through Python's `warnings`.
 """
 
+import os
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,7 +13,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
+from tok.base.errors import TokWarning
 from tok.base.secrets import public
+
+OWN_CODE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
 
 
 @dataclass(frozen=True)
@@ -32,11 +37,31 @@ Callback = Callable[[Event], None]
 Advance = Callable[[int], None]
 
 
-class Reporter:
-    """The sender of one run's events. It also keeps the warnings, for the run's report."""
+def warn(text: str) -> None:
+    """Give a TokWarning, which points at the line of the caller's own code that led here."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(OWN_CODE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(public(text), TokWarning, stacklevel=level)
 
-    def __init__(self, callback: Callback | None = None) -> None:
-        self._callback = callback or (lambda event: None)
+
+def _only_warnings(event: Event) -> None:
+    if event.kind == "warning":
+        warn(event.text)
+
+
+def _nothing(event: Event) -> None:
+    pass
+
+
+class Reporter:
+    """The sender of one run's events. It also keeps the warnings, for the run's report.
+
+    `Reporter()` tells nobody. `Reporter(None)` is for a caller who gave no `progress`, and must still be warned.
+    """
+
+    def __init__(self, callback: Callback | None = _nothing) -> None:
+        self._callback = callback or _only_warnings
         self._lock = threading.Lock()
         self.warnings: list[str] = []
 

@@ -6,13 +6,13 @@ Rows are made by the code that makes the loader's batches, so `collate` can give
 import functools
 import multiprocessing
 import multiprocessing.context
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from tok.base.errors import UsageError, import_extra, require, require_integer
+from tok.base.progress import warn
 from tok.loader.data.sources import DataOptions
 from tok.loader.devices.choice import open_device
 from tok.loader.devices.device import Batch, Device
@@ -106,9 +106,7 @@ class Dataset:
 
     def _enter(self, epoch: int) -> None:
         if not self._data.sources.schedule.has_epoch(epoch):
-            warnings.warn(
-                f"epoch {epoch} reads the whole plan again; a plan wants num_train_epochs=1", stacklevel=3
-            )
+            warn(f"epoch {epoch} reads the whole plan again; a plan wants num_train_epochs=1")
         self._epoch.value = epoch
 
     def __getitem__(self, index: int) -> Mapping[str, Any]:

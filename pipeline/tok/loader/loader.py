@@ -7,12 +7,12 @@ So workers may run ahead or be thrown away at any time, and a state is little mo
 import dataclasses
 import functools
 import time
-import warnings
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NoReturn, Self
 
 from tok.base.errors import TokError, UsageError, require, require_integer
+from tok.base.progress import warn
 from tok.base.sizes import counted
 from tok.loader.batches import Batches, rows_read_before
 from tok.loader.data.sources import DataOptions
@@ -120,10 +120,9 @@ class Loader:
                 "Lower batch_size, pass drop_last=False, or use more data or shorter rows.",
             )
         if not self._share.drop_last and self._data.sources.has_uneven_epochs():
-            warnings.warn(
+            warn(
                 "an epoch of a weighted mixture repeats some rows and leaves others out, even with "
-                "drop_last=False; to see every row once, give the folders as a list",
-                stacklevel=3,
+                "drop_last=False; to see every row once, give the folders as a list"
             )
 
     def _usual_steps_ahead(self) -> int:
@@ -175,14 +174,13 @@ class Loader:
         cursor = self._cursor
         if not self._mixture.schedule.repeats:  # a plan goes on where it stopped
             if not cursor.has_step():
-                warnings.warn("the plan has been read to its end, so this loop is empty", stacklevel=3)
+                warn("the plan has been read to its end, so this loop is empty")
             return
         if cursor.begun and cursor.has_step() and self.world_size > 1 and not self._warned:
             self._warned = True
-            warnings.warn(
+            warn(
                 f"a new loop leaves {cursor.steps_left():,} batches of epoch {cursor.epoch} unread; unless every "
-                "rank does the same, they are now in different epochs (set_epoch puts that right)",
-                stacklevel=3,
+                "rank does the same, they are now in different epochs (set_epoch puts that right)"
             )
         if cursor.loop_needs_next_epoch():
             self._move(cursor.epoch + 1, 0)

@@ -6,7 +6,6 @@ with them is found here, so a fault in a late phase does not wait until the run 
 
 import math
 import os
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from tok.base.errors import TokError, UsageError, require
+from tok.base.progress import warn
 from tok.loader.data.phase import Phase, is_plan_file, read_plan
 from tok.loader.order.dealing import whole_weights
 from tok.loader.order.schedule import Dealing, Schedule, ScheduledPhase
@@ -74,11 +74,9 @@ class Sources:
             )
             if totals["too_long"]:
                 message += "; overflow='truncate' keeps the long ones"
-            warnings.warn(message, stacklevel=4)
+            warn(message)
         if totals["conversations_cut"]:
-            warnings.warn(
-                f"max_length cuts the end off {totals['conversations_cut']:,} conversations", stacklevel=4
-            )
+            warn(f"max_length cuts the end off {totals['conversations_cut']:,} conversations")
 
 
 @dataclass(frozen=True)
@@ -240,10 +238,9 @@ def _warn_of_frames(folders: Sequence[Location], sources: list[Rows]) -> None:
     for folder, rows in compared[1:]:
         first_folder, first = compared[0]
         if rows.frame != first.frame:
-            warnings.warn(
+            warn(
                 f"{first_folder} has {_frame_in_words(first)}, but {folder} has {_frame_in_words(rows)}; "
-                "a model that sees both learns two ways for a document to begin or end",
-                stacklevel=7,
+                "a model that sees both learns two ways for a document to begin or end"
             )
             break
 

@@ -8,11 +8,11 @@ import dataclasses
 import inspect
 import re
 import sys
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from tok.base.errors import TokError, UsageError, require
+from tok.base.progress import warn
 from tok.loader.rows.rows import Rows
 from tok.loader.tasks.causal import Causal
 from tok.loader.tasks.packed import FLASH_KEYS, PackedTask
@@ -95,9 +95,7 @@ def _check_vocabulary(config: Any, rows: Rows) -> None:
     size = getattr(config.get_text_config(), "vocab_size", None)
     vocabs = list(rows.vocabs().values())
     if size and vocabs and len(vocabs[-1]) > size:
-        warnings.warn(
-            f"the data's vocabulary has {len(vocabs[-1]):,} pieces, and the model only {size:,}", stacklevel=5
-        )
+        warn(f"the data's vocabulary has {len(vocabs[-1]):,} pieces, and the model only {size:,}")
 
 
 def _check_temperature(task: PackedTask, config: Any, rows: Rows) -> None:
@@ -105,10 +103,9 @@ def _check_temperature(task: PackedTask, config: Any, rows: Rows) -> None:
     if not getattr(config, "attn_temperature_tuning", False) or task.layout == "separate":
         return
     if task.layout == "flat" or rows.widths[0] > config.floor_scale:
-        warnings.warn(
+        warn(
             f"{config.model_type} sharpens attention past place {config.floor_scale:,} of a line, whichever document "
-            "lies there; layout='separate' avoids that",
-            stacklevel=5,
+            "lies there; layout='separate' avoids that"
         )
 
 

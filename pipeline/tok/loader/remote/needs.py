@@ -5,11 +5,11 @@ Both follow from the manifests and the lanes, so they are known before any array
 
 import math
 import os
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
+from tok.base.progress import warn
 from tok.loader.order.cursor import Share
 from tok.loader.order.shuffle import FILES_AT_A_TIME
 from tok.tokens.packed.reader import Packed
@@ -49,13 +49,11 @@ def warn_of_shared_reads(share: Share) -> None:
     if share.world_size <= ranks_on_this_machine(share.world_size):
         return
     if share.lanes == 1:
-        warnings.warn(
+        warn(
             f"with one lane, every machine of these {share.world_size} ranks downloads all of the data; "
-            f"lanes={share.world_size} gives each rank its own files, in another order",
-            stacklevel=4,
+            f"lanes={share.world_size} gives each rank its own files, in another order"
         )
     elif share.lanes % share.world_size:
-        warnings.warn(
-            f"{share.lanes} lanes do not divide among {share.world_size} ranks, so several machines download the same files",
-            stacklevel=4,
+        warn(
+            f"{share.lanes} lanes do not divide among {share.world_size} ranks, so several machines download the same files"
         )

@@ -3,7 +3,6 @@
 Documents are grouped by shard and located there, so that one native call copies all of a field.
 """
 
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 from tok import _native
 from tok.base.arrays import Array, Int64s
 from tok.base.errors import TokError
+from tok.base.progress import warn
 from tok.loader.order.shuffle import groups_of
 from tok.loader.rows.rows import Compact, Rows
 from tok.storage.folders.files import REPAIR
@@ -131,9 +131,8 @@ class DocumentRows(Rows):
         changed = np.flatnonzero((np.abs(values) > FLOAT32_WHOLE_NUMBERS) & (narrow != values))
         if len(changed) and name not in self._warned:
             self._warned.add(name)
-            warnings.warn(
+            warn(
                 f"the kept column {name!r} holds {float(values[changed[0]])}, which arrives as "
-                f"{float(narrow[changed[0]])} in float32; dtype='float64' keeps it",
-                stacklevel=1,
+                f"{float(narrow[changed[0]])} in float32; dtype='float64' keeps it"
             )
         return narrow
