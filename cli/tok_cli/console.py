@@ -104,6 +104,21 @@ def command_line(*words: object) -> str:
     return shlex.join(str(word) for word in words if word)
 
 
+def account_line(account: dict[str, Any]) -> str:
+    from tok.base.account import in_words
+
+    return f"  {in_words(account)}"
+
+
+def up_to_date(what: str, stale: Sequence[str]) -> str:
+    """Return the line for a run that had nothing to do, which must not call stale data up to date."""
+    return (
+        f"Nothing to do here, but {what} are stale; see the warning."
+        if stale
+        else f"Nothing to do: {what} are up to date."
+    )
+
+
 def part_done(jobs_missing: int) -> str:
     return f"This part is done. Jobs still to do: {jobs_missing:,}; the part that finishes last commits."
 

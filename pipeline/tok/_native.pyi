@@ -41,6 +41,7 @@ class Texts:
     def characters(self) -> _Int64s: ...
     def take(self, indices: _Int64s, /) -> Texts: ...
     def hashes(self, key: int, /) -> NDArray[np.uint64]: ...
+    def quick_hashes(self) -> NDArray[np.uint64]: ...
     def strings(self) -> list[str]: ...
 
 def hash(key: int, counter: int, /) -> int: ...
@@ -52,8 +53,11 @@ MIN_HASHES: int
 def min_hashes(texts: Texts, /) -> NDArray[np.uint16]:
     """Return MIN_HASHES hashes for each document, taken over its shingles of five folded words."""
 
-def runs_of(items: Texts, shortest: int, longest: int, /) -> tuple[_Hashes, _Hashes, _Int64s]:
-    """Return, for each run of words, its hash, the hash of its opening words, and its item.
+def word_hashes(texts: Texts, key: int, /) -> _Hashes:
+    """Return a hash of each document's folded words, or of its symbols if it has no word."""
+
+def runs_of(items: Texts, shortest: int, longest: int, /) -> tuple[_Hashes, _Hashes, _Int64s, int]:
+    """Return each run's hash, the hash of its opening words and its item, and a count of runs with no letter.
 
     A run has `longest` words, or is a whole item of fewer words, down to `shortest`.
     """
@@ -61,8 +65,10 @@ def runs_of(items: Texts, shortest: int, longest: int, /) -> tuple[_Hashes, _Has
 def add_openings(filter: _Hashes, openings: _Hashes, /) -> None:
     """Add the hashes of openings to a filter, whose length must be a power of two."""
 
-def find_runs(texts: Texts, shortest: int, longest: int, filter: _Hashes, hashes: _Hashes, /) -> _Int64s:
-    """Return, for each document, where its first matching run is among the sorted hashes, or -1."""
+def find_runs(
+    texts: Texts, shortest: int, longest: int, filter: _Hashes, hashes: _Hashes, /
+) -> tuple[_Int64s, _Int64s]:
+    """Return the document and the index among the sorted hashes of each run that a document has, in order."""
 
 class Normalizer:
     def __init__(self, clean_text: bool, chinese: bool, strip_accents: bool, lowercase: bool, /) -> None: ...

@@ -13,14 +13,6 @@ if TYPE_CHECKING:
     from tok.corpus.sources.cleaned import Example
     from tok.stages.clean.report import CleanResult
 
-CAUSES = {
-    "exact": "exact duplicates",
-    "near": "near duplicates",
-    "excluded": "overlap with --exclude",
-    "length": "too short or too long",
-    "where": "no match for --where",
-}
-
 
 @command(CleanOptions)
 def clean(keywords: Keywords, console: Console, inputs: Inputs = None) -> None:
@@ -48,20 +40,35 @@ def _unfinished(result: "CleanResult") -> Iterator[str]:
 
 
 def _summary(result: "CleanResult", out: str) -> Iterator[str]:
+    from tok.base.account import words_of
     from tok.base.sizes import counted, format_size
 
     splits = ", ".join(f"{name} {count:,}" for name, count in result.splits.items())
     yield (
-        f"{result.out}: kept {result.kept:,} of {counted(result.documents, 'document')} "
+        f"{result.out}: kept {result.kept:,} of {counted(result.account['read'], 'document')} "
         f"({format_size(result.kept_bytes)} of text{f'; {splits}' if len(result.splits) > 1 else ''}), "
         f"in {counted(result.files, 'file')}"
     )
-    for cause, count in result.removed.items():
-        if count:
-            yield f"  {CAUSES[cause]:24}{count:>12,}{format_size(result.removed_bytes[cause]):>10}"
+    for cause, count in result.account["left_out"].items():
+        size = f" ({format_size(result.removed_bytes[cause])})" if cause in result.removed_bytes else ""
+        yield f"  {count:>9,} {words_of(cause)}{size}"
+    if result.runs_without_letters:
+        yield f"No evidence, as they have no letter: {counted(result.runs_without_letters, 'run')} of the excluded items"
+    if result.runs_too_common:
+        yield (
+            f"No evidence, as over 1% of the documents have them: {counted(result.runs_too_common, 'run')}; "
+            f"{counted(result.documents_spared, 'document')} had no other, and did not go for that"
+        )
     yield from _examples("The largest groups of duplicates:", result.groups)
     yield from _examples("The excluded items that matched most:", result.excluded_items)
-    yield "The folder is up to date." if result.unchanged else f"Cleaned in {result.seconds:.1f} s"
+    if result.unchanged:
+        yield (
+            "The folder is as it was, but stale; see the warning."
+            if result.stale
+            else "The folder is up to date."
+        )
+    else:
+        yield f"Cleaned in {result.seconds:.1f} s"
     yield hints.after_clean(out)
 
 

@@ -72,18 +72,36 @@ def compare(
 def _show_fits(fits: "list[Fit]") -> None:
     from tok.base.sizes import counted, format_size
 
+    is_estimate = any(fit.estimated_tokens_error != 0 for fit in fits)
     several_fields = len({fit.field for fit in fits}) > 1
     for (corpus, field), same in itertools.groupby(fits, lambda fit: (fit.corpus, fit.field)):
         rivals = list(same)
         title = f"{corpus}, field {field}" if several_fields else corpus
         show(f"{title}: {counted(rivals[0].documents, 'document')}, {format_size(rivals[0].bytes)}")
         show_table(
-            ["vocabulary", *(column.title for column in COLUMNS)],
-            ([_name(fit), *(_cell(column, fit, rivals) for column in COLUMNS)] for fit in rivals),
+            ["vocabulary", *(column.title for column in COLUMNS), *(["error"] if is_estimate else [])],
+            (
+                [
+                    _name(fit),
+                    *(_cell(column, fit, rivals) for column in COLUMNS),
+                    *([_error(fit)] if is_estimate else []),
+                ]
+                for fit in rivals
+            ),
         )
         show()
     marks = f"{BEST} is the best of its column. " if len({fit.vocab for fit in fits}) > 1 else ""
-    show(f"{marks}Tokens in all are an estimate for the whole corpus.")
+    estimate = (
+        "an estimate for the whole corpus, with its error at 95%"
+        if is_estimate
+        else "those of the whole corpus"
+    )
+    show(f"{marks}Tokens in all are {estimate}.")
+
+
+def _error(fit: "Fit") -> str:
+    error = fit.estimated_tokens_error
+    return "unknown" if error is None else f"±{error / max(1, fit.estimated_tokens):.1%}"
 
 
 def _name(fit: "Fit") -> str:

@@ -8,7 +8,7 @@ import typer
 import tok
 from tok.base.sizes import counted, some_of
 from tok.stages.export.options import SOURCE, ExportOptions
-from tok_cli.console import Console
+from tok_cli.console import Console, account_line
 from tok_cli.flags import Keywords, command
 
 
@@ -34,7 +34,8 @@ def export(
     result = tok.export(source, **keywords)
     to, out = keywords["to"].lower(), keywords["out"]
     summary = {"parquet": _of_parquet, "tiktoken": _of_ranks}.get(to, _of_tokens)
-    console.finish(result, summary(result, to, out))
+    first, *rest = summary(result, to, out)
+    console.finish(result, [first, account_line(result["account"]), *rest])
 
 
 def _of_tokens(result: dict[str, Any], to: str, out: str) -> Iterator[str]:

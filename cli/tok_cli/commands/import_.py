@@ -8,7 +8,7 @@ import typer
 import tok
 from tok.stages.importing.options import ImportOptions
 from tok_cli import hints
-from tok_cli.console import Console, part_done
+from tok_cli.console import Console, account_line, part_done, up_to_date
 from tok_cli.flags import Keywords, command
 
 if TYPE_CHECKING:
@@ -48,8 +48,9 @@ def _summary(result: "ImportResult", out: str) -> Iterator[str]:
         trained = "" if part.trained_share is None else f", {part.trained_share:.1%} trained on"
         counts = f"{counted(part.documents, 'document')}, {counted(part.tokens, 'token')}{trained}"
         yield f"{part.out}: {counts}, in {counted(part.shards, 'shard')}"
+        yield account_line(part.account)
     if all(part.shards_reused == part.shards for part in parts):
-        yield "Nothing to do: the shards are up to date."
+        yield up_to_date("the shards", result.stale)
     else:
         yield f"Imported in {result.seconds:.1f} s"
     yield f"The first document begins as follows. If it is not the text, --vocab is wrong.\n  {result.sample!r}"

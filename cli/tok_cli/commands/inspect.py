@@ -6,15 +6,27 @@ from typing import Annotated, Any
 
 import typer
 
+from tok.base.account import words_of
 from tok.base.sizes import counted, format_size, some_of
 from tok.reports.options import InspectOptions
 from tok_cli import loading
-from tok_cli.console import Console, bar, command_line, show, show_json, show_table
+from tok_cli.console import Console, bar, command_line, printable, show, show_json, show_table
 from tok_cli.flags import Keywords, command
 from tok_cli.marking import marked
 
 SHARES = ("unknown_rate", "efficiency", "trained_share")
-SHOWN_APART = ("path", "kind", "stale", "fields", "sources", "histogram", "padding", "recipe")
+SHOWN_APART = (
+    "path",
+    "kind",
+    "stale",
+    "fields",
+    "sources",
+    "histogram",
+    "padding",
+    "recipe",
+    "account",
+    "funnel",
+)
 
 
 @command(InspectOptions)
@@ -41,20 +53,20 @@ def inspect(
     folder = as_place(location)
     options = InspectOptions(**keywords)
     doc, row = options.doc, options.row
+    reporter = Reporter(console)
     draw: Callable[[dict[str, Any]], None]
     if is_plan_file(folder):
         require(doc is None and row is None, "a plan has no --doc or --row", "Give those one of its folders.")
-        report, draw = inspect_plan(folder, Reporter(console)), loading.draw_plan
+        report, draw = inspect_plan(folder, reporter), loading.draw_plan
     elif doc is not None:
-        report, draw = tracing.inspect_document(folder, doc), _document
+        report, draw = tracing.inspect_document(folder, doc, reporter), _document
     elif row is not None:
-        report, draw = tracing.inspect_row(folder, row), _row
+        report, draw = tracing.inspect_row(folder, row, reporter), _row
     else:
         folders = inspection.folders_in(folder)
-        reports = [inspection.inspect(one) for one in folders]
-        for reason in dict.fromkeys(reason for one in reports for reason in one.get("stale", ())):
-            console.warn(reason)
+        reports = [inspection.inspect(one, reporter) for one in folders]
         report, draw = (reports[0], _folder) if folders == [folder] else ({"folders": reports}, _overview)
+    console.clear()
     if console.json:
         show_json(report)
     else:
@@ -68,6 +80,7 @@ def _document(report: dict[str, Any]) -> None:
             + f": {field['file']}:{field['line']}, {field['tokens']:,} tokens"
         )
         print(marked(field))
+    _kept(report)
 
 
 def _row(report: dict[str, Any]) -> None:
@@ -77,6 +90,12 @@ def _row(report: dict[str, Any]) -> None:
         source = f"{segment['file']}:{segment['line']}" if segment["file"] else "its shards were not found"
         show(f"\ndocument {segment['document']}: {source}, {segment['tokens']:,} tokens")
         print(marked(segment))
+        _kept(segment)
+
+
+def _kept(document: dict[str, Any]) -> None:
+    for name, value in document.get("kept", {}).items():
+        print(printable(f"  {name}: {json.dumps(value, ensure_ascii=False)}"))
 
 
 def _overview(report: dict[str, Any]) -> None:
@@ -117,12 +136,32 @@ def _folder(folder: dict[str, Any]) -> None:
         _unfinished(folder)
         return
     _facts(folder)
+    _funnel(folder.get("funnel", []))
     loading.draw_origins(folder.get("sources", []))
     for name, field in folder.get("fields", {}).items():
         show(f"\n  field {name}")
         _facts(field)
         if field.get("histogram"):
             _lengths(field)
+
+
+def _funnel(steps: list[dict[str, Any]]) -> None:
+    """Show how many documents each stage read and kept, and under it, what became of the others."""
+    lines = []
+    for step in steps:
+        account, earlier = step["account"], [steps[place]["account"] for place in step["made_from"]]
+        offered = sum(one["kept"] for one in earlier)
+        inputs = f" of {step['inputs']}" if "inputs" in step else ""
+        if offered > account["read"]:
+            lines.append(["", f"-{offered - account['read']:,}", "in another split, or not chosen"])
+        lines.append([step["stage"], f"{account['read']:,}", f"read{inputs}"])
+        lines += [["", f"-{count:,}", words_of(cause)] for cause, count in account["left_out"].items()]
+        changed = "".join(f", {count:,} {words_of(cause)}" for cause, count in account["changed"].items())
+        unread = f"; fields not read: {some_of(account['unread'], 10)}" if "unread" in account else ""
+        lines.append(["", f"{account['kept']:,}", f"kept{changed}{unread}"])
+    if lines:
+        show()
+        show_table(["stage", "documents", ""], lines, left=(0, 2))
 
 
 def _unfinished(folder: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ import typer
 import tok
 from tok.stages.pack.options import PackOptions
 from tok_cli import hints
-from tok_cli.console import Console, part_done
+from tok_cli.console import Console, account_line, part_done, up_to_date
 from tok_cli.flags import Keywords, command
 
 if TYPE_CHECKING:
@@ -45,15 +45,16 @@ def _summary(result: "PackResult", out: str) -> Iterator[str]:
         return
     parts = [result, *result.splits.values()]
     for part in parts:
-        empty = f", {part.documents_empty:,} empty left out" if part.documents_empty else ""
+        trained = (
+            "" if part.trained_share is None else f", {part.trained_share:.1%} of the tokens are trained on"
+        )
         yield (
             f"{part.out}: {counted(part.rows, 'row')} of {part.seq_len:,}, {part.efficiency:.2%} full, "
-            f"from {counted(part.documents, 'document')} ({part.documents_cut:,} cut{empty})"
+            f"from {counted(part.documents, 'document')}{trained}"
         )
-        if details := "; ".join(_details(part)):
-            yield f"  {details}"
+        yield account_line(part.account)
     if all(part.files_reused == part.files for part in parts):
-        yield "Nothing to do: the rows are up to date."
+        yield up_to_date("the rows", result.stale)
     else:
         yield f"Packed in {result.seconds:.1f} s; {result.strategy}"
     if not Packed(out).framed:
@@ -61,10 +62,3 @@ def _summary(result: "PackResult", out: str) -> Iterator[str]:
     elif result.frame != "none":
         yield f"Frame of the plain text: {spell_frame(result.bos, result.frame, result.eos)}"
     yield hints.after_pack(out, result.rows)
-
-
-def _details(result: "PackResult") -> Iterator[str]:
-    if result.trained_share is not None:
-        yield f"{result.trained_share:.1%} of the tokens are trained on"
-    if result.documents_truncated or result.documents_dropped:
-        yield f"too long for a row: {result.documents_truncated:,} truncated, {result.documents_dropped:,} dropped"

@@ -8,7 +8,7 @@ import typer
 import tok
 from tok.stages.shard.options import ShardOptions
 from tok_cli import hints
-from tok_cli.console import Console, part_done
+from tok_cli.console import Console, account_line, part_done, up_to_date
 from tok_cli.flags import Inputs, Keywords, command
 
 if TYPE_CHECKING:
@@ -59,11 +59,12 @@ def _summary(result: "ShardResult", out: str, chat: bool) -> Iterator[str]:
             f"{part.out}: {counted(part.documents, noun)}, {counted(part.tokens, 'token')}, {trained}"
             f"{part.unknown_rate:.2%} unknown, in {counted(part.shards, 'shard')}{reused}"
         )
+        yield account_line(part.account)
     if result.jobs_missing:
         yield part_done(result.jobs_missing)
         return
     if all(part.shards_reused == part.shards for part in parts):
-        yield "Nothing to do: the shards are up to date."
+        yield up_to_date("the shards", result.stale)
     else:
         yield f"Sharded in {result.seconds:.1f} s{_rates(parts, result.seconds)}; engine: {result.engine}"
     yield hints.after_shards(out)

@@ -10,7 +10,7 @@ from tok.stages.vocab.options import LearnOptions
 from tok.vocab.learn.options import refuse_meaningless
 from tok.vocab.options import USUAL_VOCAB
 from tok_cli import hints
-from tok_cli.console import Console, bar
+from tok_cli.console import Console, account_line, bar
 from tok_cli.flags import Inputs, Keywords, command
 
 if TYPE_CHECKING:
@@ -54,6 +54,7 @@ def _learned(result: "VocabResult", seconds: float) -> Iterator[str]:
 
     score = result.held_out
     yield f"Learned {result.size:,} pieces from {counted(result.documents, 'document')} in {seconds:.1f} s: {result.out}"
+    yield account_line(result.account)
     if result.size < result.requested_size:
         yield f"  This sample is too small to fill the {result.requested_size:,} pieces asked for."
     where = "In-sample, as nothing was left out" if score.in_sample else "Held out"

@@ -26,6 +26,22 @@ inline uint64_t hash_bytes(uint64_t key, const uint8_t* bytes, size_t size) {
   return hash_rest(hash(key, size), bytes, size);
 }
 
+// For knowing a text again. Each 16 bytes cost one multiplication, and none waits for another, so it is
+// several times as fast as hash_bytes.
+inline uint64_t quick_hash(const uint8_t* bytes, size_t size) {
+  uint64_t sum = 0, left_key = 0x9E3779B97F4A7C15, right_key = 0xBF58476D1CE4E5B9;
+  const auto add = [&](const uint8_t* at) {
+    const __uint128_t product =
+        __uint128_t{load<uint64_t>(at) ^ left_key} * (load<uint64_t>(at + 8) ^ right_key);
+    sum += static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+    left_key += 0x94D049BB133111EB, right_key += 0x9E3779B97F4A7C15;
+  };
+  if (size < 16) return hash_bytes(0, bytes, size);
+  for (size_t at = 0; at + 16 < size; at += 16) add(bytes + at);
+  add(bytes + size - 16);
+  return hash(sum, size);
+}
+
 // A keyed bijection of [0, size) that needs no table: a Feistel network, repeated until it lands in range.
 class Permutation {
  public:

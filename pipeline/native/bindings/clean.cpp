@@ -2,6 +2,7 @@
 #include "bindings/arrays.h"
 #include "clean/minhash.h"
 #include "clean/runs.h"
+#include "clean/words.h"
 
 namespace tok {
 
@@ -12,9 +13,13 @@ void bind_clean(nb::module_& m) {
     unlocked([&] { min_hashes(texts, signatures.data()); });
     return to_numpy(signatures);
   });
+  m.def("word_hashes", [](const Texts& texts, uint64_t key) {
+    return tabulate<uint64_t>(texts.size(), [&](size_t i) { return hash_words(key, texts[i]); });
+  });
   m.def("runs_of", [](const Texts& items, size_t shortest, size_t longest) {
     Runs runs = unlocked([&] { return runs_of(items, {shortest, longest}); });
-    return nb::make_tuple(to_numpy(runs.hashes), to_numpy(runs.openings), to_numpy(runs.items));
+    return nb::make_tuple(to_numpy(runs.hashes), to_numpy(runs.openings), to_numpy(runs.items),
+                          runs.without_letters);
   });
   m.def(
       "add_openings",
@@ -24,9 +29,9 @@ void bind_clean(nb::module_& m) {
       nb::arg().noconvert(), nb::arg());
   m.def("find_runs",
         [](const Texts& texts, size_t shortest, size_t longest, In<uint64_t> filter, In<uint64_t> hashes) {
-          Buffer<int64_t> found(texts.size());
-          unlocked([&] { find_runs(texts, {shortest, longest}, view(filter), view(hashes), found.data()); });
-          return to_numpy(found);
+          FoundRuns found =
+              unlocked([&] { return find_runs(texts, {shortest, longest}, view(filter), view(hashes)); });
+          return nb::make_tuple(to_numpy(found.documents), to_numpy(found.runs));
         });
 }
 

@@ -1,4 +1,5 @@
 // Lines, JSON records and blocks of documents.
+#include "base/hash.h"
 #include "bindings/arrays.h"
 #include "text/outline.h"
 
@@ -52,6 +53,11 @@ void bind_text(nb::module_& m) {
            [](const Texts& texts, uint64_t key) {
              auto hashes = unlocked([&] { return texts.hashes(key); });
              return to_numpy(hashes);
+           })
+      .def("quick_hashes",
+           [](const Texts& texts) {
+             return tabulate<uint64_t>(texts.size(),
+                                       [&](size_t i) { return quick_hash(texts[i].data, texts[i].size); });
            })
       .def("strings", [](const Texts& texts) {
         nb::list strings;

@@ -54,7 +54,8 @@ void min_hashes(const Texts& texts, uint16_t* out) {
     const size_t length = std::min(words.size(), kShingleWords), count = words.size() - length + 1;
     const uint64_t power = FoldedWords::power_of(length);
     uint32_t* const hashes = shingles.room(count);
-    for (size_t i = 0; i < count; ++i) hashes[i] = words.run(i, length, power);
+    const uint64_t symbols = words.size() < kShortWords ? hash_symbols(text) : 0;
+    for (size_t i = 0; i < count; ++i) hashes[i] = words.run(i, length, power) ^ symbols;
     if (!length) hashes[0] = hash_bytes(0, text.data, text.size);
     signer(family, {hashes, count}, out);
   }

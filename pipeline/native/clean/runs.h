@@ -15,6 +15,7 @@ struct Runs {
   Buffer<uint64_t> hashes;
   Buffer<uint64_t> openings;  // the hash of each one's first `shortest` words
   Buffer<int64_t> items;
+  size_t without_letters = 0;  // so many more were left out, since a row of numbers is no evidence
 };
 Runs runs_of(const Texts& items, RunLengths lengths);
 
@@ -22,8 +23,11 @@ Runs runs_of(const Texts& items, RunLengths lengths);
 // two.
 void add_openings(View<uint64_t> openings, uint64_t* filter, size_t cells);
 
-// For each document, the index in `sorted_hashes` of the first run that it has, or -1.
-void find_runs(const Texts& texts, RunLengths lengths, View<uint64_t> filter, View<uint64_t> sorted_hashes,
-               int64_t* out);
+// Each run that a document has, once. They are in order of the documents, and then of the hashes.
+struct FoundRuns {
+  Buffer<int64_t> documents, runs;  // the latter are indices in `sorted_hashes`
+};
+FoundRuns find_runs(const Texts& texts, RunLengths lengths, View<uint64_t> filter,
+                    View<uint64_t> sorted_hashes);
 
 }  // namespace tok

@@ -6,7 +6,7 @@
 namespace tok {
 namespace {
 
-constexpr uint32_t kBeginsWord = 1u << 31;
+constexpr uint32_t kBeginsWord = 1u << 31, kIsLetter = 1u << 30, kCode = kIsLetter - 1;
 constexpr uint64_t kLetterBase = 0x100000001B3;
 // Thai and Lao, Myanmar, Khmer, kana, and the Han characters
 constexpr unicode::Range kWithoutSpaces[] = {{0x0E00, 0x0EFF}, {0x1000, 0x109F},  {0x1780, 0x17FF},
@@ -29,18 +29,21 @@ unicode::CodeTable<uint32_t> make_folding() {
     for (uint32_t code = range.first; code <= range.last; ++code)
       if (table[code]) table.at(code) |= kBeginsWord;
   keep(kMarkRanges);
+  const auto mark_letters = [&](const auto& ranges) {
+    for (const Range& range : ranges)
+      for (uint32_t code = range.first; code <= range.last; ++code) table.at(code) |= kIsLetter;
+  };
+  mark_letters(kUpperRanges), mark_letters(kLowerRanges), mark_letters(kCaselessRanges);
   return table;
 }
 
-}  // namespace
-
-void FoldedWords::read(Bytes text) {
-  static const unicode::CodeTable<uint32_t> folding = make_folding();
-  sums_.truncate(0);
-  uint64_t sum = 0, word = 0;
+// Calls on_word(hash, has_letter) for each word, and on_other(code) for each character outside the words.
+template <class OnWord, class OnOther>
+void walk(Bytes text, const unicode::CodeTable<uint32_t>& folding, OnWord on_word, OnOther on_other) {
+  uint64_t word = 0;
+  uint32_t bits = 0;
   bool inside = false, alone = false;  // `alone`: the word's letter is of a script without spaces
-  const auto end_word = [&] { sums_.push(sum = sum * kBase + mix(std::exchange(word, 0))); };
-  sums_.push(0);
+  const auto end_word = [&] { on_word(mix(std::exchange(word, 0)), std::exchange(bits, 0) & kIsLetter); };
   const unicode::Classes& classes = unicode::Classes::shared();
   for (const uint8_t* at = text.begin(); at < text.end();) {
     const uint32_t code = next_utf8(at), folded = folding[code];
@@ -51,9 +54,51 @@ void FoldedWords::read(Bytes text) {
     }
     inside = folded;
     alone |= begins;
-    if (inside) word = (word + (folded & ~kBeginsWord)) * kLetterBase;
+    bits |= folded;
+    if (inside) word = (word + (folded & kCode)) * kLetterBase;
+    if (!inside) on_other(code);
   }
   if (inside) end_word();
+}
+
+const unicode::CodeTable<uint32_t>& folding() {
+  static const unicode::CodeTable<uint32_t> table = make_folding();
+  return table;
+}
+
+}  // namespace
+
+void FoldedWords::read(Bytes text) {
+  sums_.truncate(0);
+  sums_.push(0);
+  uint64_t sum = 0;
+  walk(text, folding(), [&](uint64_t word, bool) { sums_.push(sum = sum * kBase + word); }, [](uint32_t) {});
+}
+
+void count_lettered(Bytes text, Buffer<size_t>& counts) {
+  counts.truncate(0);
+  counts.push(0);
+  size_t count = 0;
+  walk(
+      text, folding(), [&](uint64_t, bool has_letter) { counts.push(count += has_letter); }, [](uint32_t) {});
+}
+
+uint64_t hash_symbols(Bytes text) {
+  const unicode::Classes& classes = unicode::Classes::shared();
+  uint64_t state = 0, words = 0;
+  const auto on_other = [&](uint32_t code) {
+    if (code > ' ' && !(classes.of(code) & unicode::kSpace)) state = hash(state, words << 32 | code);
+  };
+  walk(text, folding(), [&](uint64_t, bool) { ++words; }, on_other);
+  return state;
+}
+
+uint64_t hash_words(uint64_t key, Bytes text) {
+  uint64_t sum = 0;
+  bool has_words = false;
+  const auto on_word = [&](uint64_t word, bool) { sum = sum * FoldedWords::kBase + word, has_words = true; };
+  walk(text, folding(), on_word, [](uint32_t) {});
+  return hash(key, has_words ? mix(sum) : hash_symbols(text));
 }
 
 uint64_t FoldedWords::power_of(size_t length) {

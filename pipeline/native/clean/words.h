@@ -28,4 +28,14 @@ class FoldedWords {
   Buffer<uint64_t> sums_;  // before each word and after the last: the words so far, as digits in kBase
 };
 
+// Fills `counts` with how many words so far have a letter: before each word, and after the last.
+void count_lettered(Bytes text, Buffer<size_t>& counts);
+
+// A hash of what folding drops, but for white space: each such character, and how many words precede it. It
+// is 0 if there is none.
+uint64_t hash_symbols(Bytes text);
+
+// A hash of all the folded words or, for a text that has none, of its symbols. It needs no room for them.
+uint64_t hash_words(uint64_t key, Bytes text);
+
 }  // namespace tok

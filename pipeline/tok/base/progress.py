@@ -81,8 +81,9 @@ class Reporter:
     def warn(self, text: str) -> None:
         text = public(text)
         with self._lock:
-            self.warnings.append(text)
-            self._callback(Event("warning", text))
+            if text not in self.warnings:
+                self.warnings.append(text)
+                self._callback(Event("warning", text))
 
     def before_commit(self) -> None:
         self._callback(Event("commit", ""))

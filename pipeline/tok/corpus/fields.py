@@ -4,21 +4,22 @@ The name that the user typed goes in, and a path of keys and indices comes out. 
 another letter case, and a name wins over a number.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from tok.base.errors import TokError
 from tok.base.sizes import some_of
 
 FieldPath = tuple[str | int, ...]  # keys of objects, indices of lists
+LONGEST_NAME = 100  # characters of a name that is only reported
 
 
 def match_name(wanted: str, names: Sequence[str]) -> int | None:
     """Return the index of the exact name, or else of the one that differs only in letter case or outer spaces."""
     matches = [i for i, name in enumerate(names) if name == wanted]
     if not matches:
-        folded = wanted.strip().casefold()
-        matches = [i for i, name in enumerate(names) if name.strip().strip("\ufeff").casefold() == folded]
+        plain = wanted.strip().casefold()
+        matches = [i for i, name in enumerate(names) if folded(name) == plain]
     if len(matches) > 1:
         raise AmbiguousField(wanted, [names[i] for i in matches])
     return matches[0] if matches else None
@@ -94,6 +95,33 @@ def all_names(record: Any, depth: int = 4) -> list[str]:
     for key, value in record.items():
         names += [f"{key}.{inner}" for inner in all_names(value, depth - 1)] or [str(key)]
     return names
+
+
+def unread_names(records: Iterable[Any], wanted: Collection[str], above: str = "") -> set[str]:
+    """Return the names of the fields in these records that are not among the wanted, which `folded` has spelled.
+
+    Where only part of a field is wanted, as with `meta.body`, its other parts are named, such as `meta.lang`.
+    """
+    objects = [
+        dict(enumerate(record, 0 if above else 1)) if isinstance(record, list) else record
+        for record in records
+        if isinstance(record, dict | list)
+    ]
+    unread: set[str] = set()
+    for key in set().union(*objects):
+        name = f"{above}{key}"
+        if folded(name) in wanted:
+            continue
+        if any(other.startswith(f"{folded(name)}.") for other in wanted):
+            unread |= unread_names([one[key] for one in objects if key in one], wanted, f"{name}.")
+        else:
+            unread.add(name[:LONGEST_NAME].encode(errors="backslashreplace").decode())
+    return unread
+
+
+def folded(name: str) -> str:
+    """Return a field's name in the spelling by which it matches others."""
+    return name.strip().strip("\ufeff").casefold()
 
 
 def dotted(path: FieldPath) -> str:

@@ -5,7 +5,7 @@ and stands in a folder's recipe.
 """
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY
 from typing import Annotated, Any, Literal
 
@@ -15,6 +15,7 @@ from tok.base.errors import UsageError, require, require_choice
 from tok.base.options import READING, SELECTING, Option, Options, as_names, number
 from tok.base.sizes import parse_size
 from tok.corpus.conditions import Condition, parse_conditions
+from tok.corpus.fields import FieldPath, dotted, folded
 from tok.corpus.format_table import BY_ALIAS, FORMATS
 
 DEFAULT_FIELD = "text"
@@ -149,6 +150,12 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def names(self) -> tuple[str, ...]:
         return self.fields or (DEFAULT_FIELD,)
+
+    def wanted_names(self, paths: Iterable[FieldPath | None] = ()) -> frozenset[str]:
+        """Return the folded names of all fields that are read or tested. `paths` are where a file has them."""
+        named = (*self.names, *self.keep, *(condition.field for condition in self.where))
+        found = (dotted(path) for path in paths if path and isinstance(path[0], str))
+        return frozenset(map(folded, (*named, *found)))
 
     def recipe(self) -> "Reading":
         """Return it without the settings that cannot change a document: they only decide whether a run stops."""

@@ -5,7 +5,7 @@ falls back on `parse_each`, which names the bad ones.
 """
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -55,6 +55,8 @@ class Parsed(NamedTuple):
     kept: Sequence[list[Any]] = ()  # for each kept column
     faults: Sequence[Fault] = ()
     matches: Matches | None = None  # with --where
+    unmatched: Fault | None = None  # the first record that did not match, and why
+    unread: Collection[str] = ()  # the fields that these records have besides those that were read
 
 
 class Found(NamedTuple):

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from tok.base.account import AccountDict
 from tok.base.errors import UsageError, import_extra, require, require_integer
 from tok.base.progress import warn
 from tok.loader.data.sources import DataOptions
@@ -90,6 +91,16 @@ class Dataset:
     @property
     def vocab(self) -> Vocab:
         return list(self._data.mixture.first.vocabs().values())[-1]
+
+    @property
+    def labels(self) -> dict[str, list[str]]:
+        """For each kept column that is not numeric, the label that each number stands for."""
+        return self._data.mixture.first.labels()
+
+    @property
+    def account(self) -> AccountDict:
+        """How many documents, or packed rows, the task read and kept, and why it left out or changed any."""
+        return self._data.sources.account().as_dict()
 
     def set_epoch(self, epoch: int) -> None:
         """Set the epoch, for which masks and spans are drawn anew. From then on, a trainer's own count is ignored."""

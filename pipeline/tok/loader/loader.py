@@ -268,14 +268,14 @@ class Loader:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Go on from a state. Under a plan, it may be the state of a mixture with the first phase's weights."""
-        schedule, epoch, position = resume(upgrade(state, self._data.task), self._data, self._share)
+        schedule, epoch, position = resume(upgrade(state, self._data), self._data, self._share)
         if schedule.phases != self._mixture.schedule.phases:
             self._stop(wait=False)  # what was made ahead was dealt in another way
             self._mixture.schedule = schedule
         self._move(epoch, position, restored=True)
 
     def stats(self) -> dict[str, Any]:
-        """Return how long the trainer has waited since its first batch, what was left out, and what each source gave."""
+        """Return how long the trainer has waited since its first batch, the task's account, and what each source gave."""
         sources, in_tokens = self._data.sources, self._data.task.KIND == "packed"
         rows_read = rows_read_before(self._data, self._share, self._cursor.epoch, self._cursor.position)
         elapsed = self._until - self._since
@@ -286,8 +286,9 @@ class Loader:
             "elapsed_seconds": elapsed,
             "wait_fraction": self._waited / elapsed if elapsed else 0.0,
             **self._cache.stats(),
-            **sources.left_out(),
-            "sources": sources.account(rows_read, in_tokens),
+            **sources.counts_by_cause(),
+            "account": sources.account().as_dict(),
+            "sources": sources.drawn(rows_read, in_tokens),
         }
 
     def as_torch_dataset(self) -> Any:

@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from tok.loader.data.doubts import warn_of_data
 from tok.loader.data.sources import DataOptions, Sources, open_sources
 from tok.loader.devices.choice import Dtypes, read_dtypes
-from tok.loader.integrations.models import suit
+from tok.loader.integrations.labels import take_labels_from
+from tok.loader.integrations.models import config_of, suit
 from tok.loader.rows.mixture import Mixture, Shuffling
 from tok.loader.tasks.causal import Causal
 from tok.loader.tasks.task import Task
@@ -43,11 +45,14 @@ class OpenData:
 def open_data(
     data: Any, task: Task | None, keys: Sequence[str] | None, model: Any, dtype: Any, options: DataOptions
 ) -> OpenData:
-    """Return the data, opened and checked, and warn of any documents that the task leaves out."""
+    """Return the data, opened and checked, and give the warnings that it calls for."""
     task, dtypes = Causal() if task is None else task, read_dtypes(dtype)
     sources, shuffling = open_sources(data, task, options), options.shuffling
-    sources.warn_of_left_out()
     task, keys = suit(task, keys, model, sources.rows[0], for_transformers=options.for_dataset)
+    if model is not None:
+        take_labels_from(config_of(model), sources.rows)
     if options.for_dataset and sources.schedule.repeats and len(sources.rows) == 1:
         shuffling = replace(shuffling, shuffle=False)  # so that index i is the folder's row i
-    return OpenData(sources, task, keys, dtypes, shuffling)
+    opened = OpenData(sources, task, keys, dtypes, shuffling)
+    warn_of_data(sources, task)
+    return opened

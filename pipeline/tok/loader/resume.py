@@ -42,7 +42,7 @@ def resume(saved: SavedState, data: OpenData, share: Share) -> tuple[Schedule, i
 def _position_in_epoch(saved: SavedState, data: OpenData, share: Share) -> int:
     if not saved.schedule.repeats:
         raise TokError("the state was saved from a plan, and this loader has none", AS_IT_WAS)
-    if saved.data != digest(data.sources.fingerprints()):
+    if saved.data != digest(data.sources.contents()):
         raise TokError("the state was saved from other data, or the data was rebuilt since", AS_IT_WAS)
     was, now = saved.schedule.phases[0], data.sources.schedule.phases[0]
     _check_same("weights", was.weights, now.weights)
@@ -61,8 +61,8 @@ def _as_first_phase(saved: SavedState, data: OpenData, share: Share) -> SavedSta
     """Return the state of a folder or a mixture as that of a plan of one phase, which has given the same rows."""
     (phase,), lanes = saved.schedule.phases, saved.schedule.lanes
     count, has_buckets = len(phase.weights), data.spec.buckets is not None
-    fingerprints = data.sources.fingerprints()[:count]
-    if saved.data != digest(fingerprints):
+    contents = data.sources.contents()[:count]
+    if saved.data != digest(contents):
         raise TokError("the state was saved from other data than the plan begins with", AS_IT_WAS)
     if data.sources.could_be_list_in_lanes(phase.weights) and not saved.names_dealing:
         raise TokError(
@@ -86,7 +86,7 @@ def _as_first_phase(saved: SavedState, data: OpenData, share: Share) -> SavedSta
     position = saved.epoch * used_rows + min(saved.position, used_rows)
     unending = Schedule([replace(phase, rows=position + epoch_rows)], lanes)
     so_far = Schedule([replace(phase, rows=_settled_rows(unending, position, data, share))], lanes)
-    return replace(saved, schedule=so_far, data=fingerprints, position=position)
+    return replace(saved, schedule=so_far, data=contents, position=position)
 
 
 def _with_first_phase_of(saved: Schedule, plan: Schedule) -> Schedule:
@@ -116,9 +116,9 @@ def _check_past(saved: SavedState, plan: Schedule, data: OpenData, share: Share)
     for index in begun:
         _check_phase(index, saved.schedule, plan, read)
     drawn_from = {source for index in begun for source in _drawn_from(plan.phases[index].weights)}
-    ours = data.sources.fingerprints()
-    for source, fingerprint in enumerate(saved.data):
-        if source in drawn_from and fingerprint != ours[source]:
+    ours = data.sources.contents()
+    for source, content in enumerate(saved.data):
+        if source in drawn_from and content != ours[source]:
             raise TokError(
                 f"source {source} of the plan is now {data.sources.names[source]}, which is not the data that was read",
                 "Name the same folders in the same order in the phases that have begun, and do not rebuild them.",

@@ -15,7 +15,8 @@ from tok.base.errors import TokError
 from tok.base.hashing import digest
 from tok.loader.opening import OpenData
 from tok.loader.order.schedule import Schedule, ScheduledPhase
-from tok.loader.tasks.task import FORM, Task
+from tok.loader.rows.rows import Rows
+from tok.loader.tasks.task import FORM
 
 MIXTURE_VERSION, PLAN_VERSION, LANES_VERSION, CONTINUED_VERSION = VERSIONS = 1, 2, 3, 4
 REQUIRED = {"version", "data", "weights", "task", "shuffle", "seed", "shuffle_buffer", "epoch", "rows"}
@@ -28,7 +29,7 @@ class SavedState:
 
     schedule: Schedule
     names_dealing: bool  # if not, the state of a list with lanes looks like that of a mixture
-    data: Any  # the fingerprint of each source of a plan, or one digest of those of a mixture
+    data: Any  # the content of each source of a plan, or one digest of those of a mixture
     task: dict[str, Any]
     order: dict[str, Any]  # as `order_options` gives them
     step_rows: int | None  # only with buckets
@@ -43,18 +44,18 @@ def order_options(data: OpenData) -> dict[str, Any]:
 
 
 def state_of(data: OpenData, step_rows: int, epoch: int, position: int) -> dict[str, Any]:
-    schedule, fingerprints = data.mixture.schedule, data.sources.fingerprints()
+    schedule, contents = data.mixture.schedule, data.sources.contents()
     first = schedule.phases[0]
     state: dict[str, Any]
     if schedule.repeats:
         version = MIXTURE_VERSION if schedule.lanes == 1 else LANES_VERSION
-        state = {"version": version, "data": digest(fingerprints), "weights": list(first.weights)}
+        state = {"version": version, "data": digest(contents), "weights": list(first.weights)}
         if data.sources.could_be_list_in_lanes(first.weights):
             state["dealing"] = first.dealing
     else:
         state = {
             "version": CONTINUED_VERSION if first.epoch_rows else PLAN_VERSION,
-            "data": fingerprints,
+            "data": contents,
             "weights": [list(phase.weights) for phase in schedule.phases],
             "phase_rows": [phase.rows for phase in schedule.phases],
             "ramps": [phase.dealing == "ramp" for phase in schedule.phases],
@@ -69,7 +70,7 @@ def state_of(data: OpenData, step_rows: int, epoch: int, position: int) -> dict[
     return state | {"epoch": epoch, "rows": position}
 
 
-def upgrade(state: Mapping[str, Any], task: Task) -> SavedState:
+def upgrade(state: Mapping[str, Any], data: OpenData) -> SavedState:
     """Return a state of any version in the one form that the rest of the loader knows.
 
     Version 1 is the state of a folder or a mixture, and 3 is that with lanes. Version 2 is the state of a plan, and
@@ -105,13 +106,23 @@ def upgrade(state: Mapping[str, Any], task: Task) -> SavedState:
 
     # Earlier releases left out some options that were at their default, and stored one that decides no row.
     saved_task = dict(state["task"])
-    for option in dataclasses.fields(task):  # type: ignore[arg-type]
+    for option in dataclasses.fields(data.task):  # type: ignore[arg-type]
         if option.metadata != FORM and option.default is not dataclasses.MISSING:
             saved_task.setdefault(option.name, option.default)
     saved_task.pop("attention", None)
     order = {name: state[name] for name in ("shuffle", "seed", "shuffle_buffer")}
     step_rows = state.get("step_rows")
-    return SavedState(schedule, "dealing" in state, state["data"], saved_task, order, step_rows, epoch, rows)
+    named = _by_content(state["data"], data.sources.rows[: len(schedule.phases[0].weights)])
+    return SavedState(schedule, "dealing" in state, named, saved_task, order, step_rows, epoch, rows)
+
+
+def _by_content(saved: Any, sources: list[Rows]) -> Any:
+    """Return a state's names for its data, with those that are the fingerprints of these sources as their contents."""
+    if isinstance(saved, list):
+        contents = {rows.fingerprint: rows.content for rows in sources}
+        return [contents.get(str(name), name) for name in saved]
+    is_by_fingerprint = saved == digest([rows.fingerprint for rows in sources])
+    return digest([rows.content for rows in sources]) if is_by_fingerprint else saved
 
 
 def damaged(detail: str) -> TokError:

@@ -41,6 +41,8 @@ def verify(folder: Place, workers: int | None, reporter: Reporter) -> dict[str, 
     with Workers(workers) as pool:
         problems = list(_wrong_bytes(folder, files, pool, reporter))
         problems += _wrong_values(folder, manifest, {problem.name for problem in problems}, pool)
+    if not problems and (wrong := manifest.account.discrepancy(manifest.stored_documents())):
+        problems.append(Problem.of_manifest(f"its account does not add up: {wrong}"))
     if not problems and breaks_seal(folder, fingerprint):
         problems.append(Problem.of_manifest(EDITED))
     first_problems: dict[str, str] = {}
@@ -92,7 +94,7 @@ def _wrong_arrays(
     def check(index: int) -> list[Problem]:
         try:
             arrays = reader.arrays_of(index).values()
-            if any(stored.file.name in damaged for stored in arrays):
+            if any(file.name in damaged for file in reader.files_of(index)):
                 return []
             for stored in arrays:
                 reader.array(stored)

@@ -108,6 +108,11 @@ class LocalStore:
         for name in names:
             Path(self._path, name).unlink(missing_ok=True)
 
+    def remove(self) -> None:
+        for path in (f"{self._path}/{PRIVATE}", self._path):
+            with contextlib.suppress(OSError):
+                os.rmdir(path)
+
     def move(self, targets: Mapping[str, str]) -> None:
         for name, target in targets.items():
             with contextlib.suppress(FileNotFoundError):

@@ -125,6 +125,13 @@ def shown(location: Location) -> str:
     return os.fspath(exact_url(location) or location)
 
 
+def from_here(location: Location) -> str:
+    """Return a location for a message: from the working folder if it lies below that, and else in full."""
+    if is_url(location):
+        return str(as_place(location))
+    return os.path.abspath(location).removeprefix(os.path.join(os.getcwd(), ""))
+
+
 def absolute_path(path: str | Path) -> str:
     """Return the file that the system would open. After a link, `..` is the folder above the link's target."""
     above, dots, below = f"/{path}/".rpartition("/../")

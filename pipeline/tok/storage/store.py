@@ -18,7 +18,8 @@ HIDDEN_MANIFEST = ".tok-manifest.json"
 MANIFESTS = (MANIFEST, HIDDEN_MANIFEST)
 MARKER = ".tok-folder"  # says that tok may write here
 PRIVATE = ".tok"  # holds notes and drafts, which no manifest names
-DATA_NAME = re.compile(r"(\d+-)?[0-9a-f]{16}\.[\w.]*(npy|json)|[a-z]+-\d+-\d+-[0-9a-f]{16}\.(jsonl|parquet)")
+CLEANED_NAME = re.compile(r"[a-z]+-\d+-(?:[a-z\d]*-\d+-)?\d+-(?P<checksum>[0-9a-f]{16})\.(?:jsonl|parquet)")
+DATA_NAME = re.compile(rf"(\d+-)?[0-9a-f]{{16}}\.[\w.]*(npy|json)|{CLEANED_NAME.pattern}")
 
 
 class Refusal(TokError):
@@ -86,6 +87,9 @@ class Store(Protocol):
 
     def delete(self, names: Iterable[str]) -> None:
         """Delete those files. One that is not there is no error."""
+
+    def remove(self) -> None:
+        """Remove the place itself and its place for notes, if the store has such things and they are empty."""
 
     def move(self, targets: Mapping[str, str]) -> None:
         """Give each of those files its new name. One that is not there is no error."""

@@ -1,9 +1,10 @@
 """What the readers of shards and of packed rows share.
 
 A reader takes a folder, on a disk or behind a URL, and hands out its arrays, each mapped or downloaded when first
-used. It is pinned to the manifest that it opened, so a folder that is rebuilt meanwhile gives an error, not other data.
+used. It is pinned to the content that it opened, so a folder that is rebuilt meanwhile gives an error, not other data.
 """
 
+import functools
 import itertools
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -55,9 +56,13 @@ class FolderReader:
         self.manifest, self.fingerprint = read_manifest(as_place(path), kind, found)
         self.path = absolute(path)
         self.is_remote = isinstance(self.path, Url)
-        if pinned not in (None, self.fingerprint):
+        if pinned is not None and pinned != self.content:
             raise self._rebuilt()
         self._maps: MapCache[Array] = MapCache()
+
+    @functools.cached_property
+    def content(self) -> str:
+        return self.manifest.content()
 
     def __getstate__(self) -> dict[str, Any]:
         """Return what a copy in another process needs, besides opening the folder again."""
@@ -69,6 +74,10 @@ class FolderReader:
     def arrays_of(self, index: int) -> dict[str, Stored]:
         """Return the arrays of one shard or packed file, by role."""
         raise NotImplementedError
+
+    def files_of(self, index: int) -> Iterable[File]:
+        """Return all the files of one shard or packed file."""
+        return [stored.file for stored in self.arrays_of(index).values()]
 
     def _find(self, index: int, noun: str) -> tuple[int, int]:
         """Return the shard or packed file that holds a document or a row, and its number there."""
@@ -173,10 +182,14 @@ class FolderReader:
         return np.frombuffer(data, stored.dtype), places
 
     def check_pinned(self) -> None:
-        """Raise if the folder no longer has the manifest that was opened."""
+        """Raise if the folder no longer has the content that was opened."""
         found = peek(self.path)
-        if found is None or found.fingerprint != self.fingerprint:
+        if found is None or found.kind != self.manifest.KIND:
             raise self._rebuilt()
+        if found.fingerprint != self.fingerprint:
+            now, _ = read_manifest(self.path, type(self.manifest), found)
+            if now.content() != self.content:
+                raise self._rebuilt()
 
     def _rebuilt(self) -> TokError:
         return TokError(f"{self.path} was rebuilt or removed after it was opened", "Open it again.")

@@ -10,9 +10,10 @@ from urllib.parse import quote
 
 import msgspec
 
+from tok.base.sizes import some_of
 from tok.storage.folders.files import File, Name, read_checked
 from tok.storage.folders.folder import Folder
-from tok.storage.folders.manifest import Manifest
+from tok.storage.folders.manifest import Manifest, Step
 from tok.storage.places import Place
 from tok.vocab.definition import Definition
 from tok.vocab.files.side_files import CHAT_TEMPLATE, CONFIG, settings_of
@@ -36,6 +37,10 @@ class VocabManifest(Manifest):
     def all_files(self) -> Iterator[File]:
         return iter(self.files)
 
+    def as_step(self) -> Step:
+        names = some_of([name for name, _ in self.recipe.get("inputs", ())], 2)
+        return Step("vocab", self.content(), self.account, names, self.made_from)
+
 
 class PerFieldManifest(Manifest):
     """The manifest of a folder that has a subfolder with a vocabulary for each field."""
@@ -46,29 +51,36 @@ class PerFieldManifest(Manifest):
     def all_files(self) -> Iterator[File]:
         return iter(())
 
+    def as_step(self) -> Step:
+        return Step("vocab", self.content(), self.account, "", self.made_from)
+
 
 def subfolder_name(field: str) -> str:
     """Return a field's name, escaped so that it is safe as the name of a folder."""
     return quote(field, safe="").replace(".", "%2E").replace("~", "%7E")
 
 
-def save_vocab(
-    definition: Definition, folder: Folder, recipe: dict[str, Any] | None = None, force: bool = False
-) -> None:
-    old = folder.claim(VocabManifest, force)
+def save_vocab(definition: Definition, folder: Folder, recipe: dict[str, Any] | None = None) -> None:
+    old = folder.claim(VocabManifest, force=False)
+    folder.commit(write_vocab(definition, folder, recipe or {}, old), old, sweep=False)
+
+
+def write_vocab(
+    definition: Definition, folder: Folder, recipe: dict[str, Any], old: Manifest | None
+) -> VocabManifest:
+    """Write the vocabulary's files into a claimed folder, and return the manifest that will commit them."""
     files = {"tokenizer.json": definition.file.source, CONFIG: _config(definition)}
     if CHAT_TEMPLATE in definition.side_files:
         files[CHAT_TEMPLATE] = definition.side_files[CHAT_TEMPLATE]
     if definition.file.spec.model.kind in ("WordPiece", "WordLevel"):
         files["vocab.txt"] = "".join(f"{piece}\n" for piece in definition.file.pieces).encode()
-    manifest = VocabManifest(
+    return VocabManifest(
         size=definition.file.size,
         roles={role: definition.roles[role] for role in ROLES if role in definition.roles},
         parse_special=definition.parse_special,
-        recipe=recipe or {},
+        recipe=recipe,
         files=folder.write_named(files, old),
     )
-    folder.commit(manifest, old, force)
 
 
 def read_vocab(folder: Place, manifest: VocabManifest) -> Definition:

@@ -13,6 +13,9 @@ from tok.corpus.records import BadRecord, kind_of
 
 ChatRecord = dict[str, Any]
 PAIR = ("chosen", "rejected")
+PROMPTS_OF_PAIR = ("prompt", "question", "conversations", "messages")
+ALPACA_OPTIONAL = ("input", "history")
+ANY_LAYOUT = ("system", "tools", "chat_template_kwargs")  # the keys that are read whatever the layout
 NOTHING_TO_TRAIN_ON = "the conversation has nothing to train on"
 
 
@@ -90,13 +93,16 @@ class ChatLayout:
     name: str
     keys: tuple[str, ...]  # a record with all of these has this layout
     read: Callable[[ChatRecord], Turns]
+    optional: tuple[str, ...] = ()  # the other keys that it reads
 
 
 LAYOUTS = (
     ChatLayout("messages", ("messages",), _listed_in("messages")),
     ChatLayout("ShareGPT's conversations", ("conversations",), _listed_in("conversations")),
     ChatLayout("prompt and completion", ("prompt", "completion"), _completed),
-    ChatLayout("Alpaca's instruction, input and output", ("instruction", "output"), _instructed),
+    ChatLayout(
+        "Alpaca's instruction, input and output", ("instruction", "output"), _instructed, ALPACA_OPTIONAL
+    ),
 )
 
 
@@ -132,6 +138,16 @@ class ChatSelection:
             trained = self._trained(turns)
             conversations.append(Conversation(turns.messages, trained, tools, variables, record_bytes))
         return conversations
+
+    def names_read(self, keys: Collection[str]) -> tuple[str, ...]:
+        """Return the fields that are read from a record with those keys."""
+        if self.pairs:
+            prompts = [(key,) for key in PROMPTS_OF_PAIR if key in keys]
+            return (*ANY_LAYOUT, *PAIR, *next(iter(prompts), ("instruction", *ALPACA_OPTIONAL)))
+        if self.column is not None:
+            return (*ANY_LAYOUT, self.column)
+        layout = layout_of(keys)
+        return (*ANY_LAYOUT, *layout.keys, *layout.optional) if layout else ANY_LAYOUT
 
     def _turns(self, record: ChatRecord) -> list[Turns]:
         if self.pairs:
@@ -200,7 +216,7 @@ def _answered(record: ChatRecord, name: str) -> Turns:
 
 
 def _prompt_of_pair(record: ChatRecord, name: str) -> list[Message]:
-    for key in ("prompt", "question", "conversations", "messages"):
+    for key in PROMPTS_OF_PAIR:
         if key in record:
             return _said_by("user", record, key)
     if "instruction" in record:

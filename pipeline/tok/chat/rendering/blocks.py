@@ -7,7 +7,7 @@ runs a stranger's code, so it runs in another process. It needs the template, bu
 import dataclasses
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -23,6 +23,7 @@ from tok.chat.rendering.renderer import Renderer
 from tok.chat.rendering.spans import Rendered
 from tok.chat.templates.limits import Runaway
 from tok.chat.templates.template import DEFAULT, ChatTemplate
+from tok.corpus.fields import folded, unread_names
 from tok.corpus.records import MEND, BadRecord, Fault
 from tok.corpus.selection.holdout import divide_for_holdout
 
@@ -87,15 +88,22 @@ def parse_record(record: str) -> Any:
 
 
 def render_records(
-    chat: Chat, records: Sequence[str], holdout: float = 0.0
-) -> tuple[list[RenderedRecords], list[Fault]]:
-    """Return the rendered records for each folder, of which a `holdout` makes two, and the faults of the bad ones."""
+    chat: Chat, records: Sequence[str], holdout: float = 0.0, also_read: Collection[str] = ()
+) -> tuple[list[RenderedRecords], list[Fault], set[str]]:
+    """Return the rendered records for each folder, the faults of the bad ones, and the fields that were not read.
+
+    A `holdout` makes two folders. `also_read` has the folded names of the fields that are kept or tested.
+    """
     renderer = renderer_of(chat)
     good: dict[int, list[Rendered]] = {}  # by record, then by field
     faults, prompts = [], []
+    by_keys: dict[tuple[str, ...], dict[str, Any]] = {}  # a record for each set of keys that have values
     for index, record in enumerate(records):
         try:
-            conversations = chat.selection.conversations(parse_record(record), len(record))
+            value = parse_record(record)
+            conversations = chat.selection.conversations(value, len(record))
+            if isinstance(value, dict):
+                by_keys[tuple([key for key in value if value[key] is not None])] = value
             good[index] = [renderer.render(conversation) for conversation in conversations]
             if holdout:
                 prompts.append(_prompt(conversations[0]))
@@ -113,13 +121,18 @@ def render_records(
     def blocks(chosen: list[int]) -> list[RenderedBlock]:
         return [_block([good[index][field] for index in chosen]) for field in range(len(chat.fields))]
 
-    return [RenderedRecords(chosen, blocks(chosen.tolist())) for chosen in by_folder], faults
+    unread: set[str] = set()
+    for keys, value in by_keys.items():
+        wanted = {*also_read, *map(folded, chat.selection.names_read(keys))}
+        unread |= unread_names([{key: value[key] for key in keys}], wanted)
+    return [RenderedRecords(chosen, blocks(chosen.tolist())) for chosen in by_folder], faults, unread
 
 
 def _prompt(conversation: Conversation) -> str:
-    """Return the text that decides what is held out, so that two answers to one prompt stay together."""
-    messages = conversation.messages[:-1] or conversation.messages
-    return "\n".join(message.get("content", "") for message in messages)
+    """Return the first user message, which decides what is held out. So a conversation stays with its continuations."""
+    messages = conversation.messages
+    first = next((message for message in messages if message["role"] == "user"), messages[0])
+    return str(first.get("content", ""))
 
 
 def _block(conversations: list[Rendered]) -> RenderedBlock:

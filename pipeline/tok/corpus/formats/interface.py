@@ -13,6 +13,7 @@ import msgspec
 from tok.corpus.format_table import BY_ALIAS
 from tok.corpus.options import Reading
 from tok.corpus.records import Budget, Chunk
+from tok.corpus.sources.cleaned import known_as
 from tok.corpus.sources.source import Source
 
 
@@ -28,7 +29,8 @@ class Extent(msgspec.Struct, frozen=True, gc=False):
     first_line: int | None = None  # the lines of its file before it, if they are known
 
     def identity(self) -> tuple[object, ...]:
-        return [(file.name, file.size) for file in self.source.files], self.kind, self.start, self.stop
+        files = [(known_as(file.name), file.size) for file in self.source.files]
+        return files, self.kind, self.start, self.stop
 
 
 class FormatReader(msgspec.Struct, frozen=True):

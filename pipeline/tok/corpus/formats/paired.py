@@ -115,10 +115,12 @@ def _joined(loads: list[functools.partial[Records]]) -> Records:
     def parse(indices: Int64s) -> Parsed:
         parsed = [side.parse(indices) for side in sides]
         faults = {f.record: f._replace(file=i) for i, part in enumerate(parsed) for f in part.faults}
+        unread = [name for part in parsed for name in part.unread]
         if not faults:
-            return Parsed(indices, [part.texts[0] for part in parsed])
+            return Parsed(indices, [part.texts[0] for part in parsed], unread=unread)
         good = indices[np.all([np.isin(indices, part.indices) for part in parsed], axis=0)]
-        return Parsed(good, [side.parse(good).texts[0] for side in sides], faults=sorted(faults.values()))
+        texts = [side.parse(good).texts[0] for side in sides]
+        return Parsed(good, texts, faults=sorted(faults.values()), unread=unread)
 
     size = sum(side.size for side in sides)
     doubt = next((side.finding.doubt for side in sides if side.finding and side.finding.doubt), "")

@@ -19,7 +19,7 @@ from tok.corpus.formats.lines import lines_before, oversized
 from tok.corpus.formats.registry import reader_of
 from tok.corpus.options import Reading
 from tok.corpus.reading.jobs import ReadJob
-from tok.corpus.records import BLOCK_BYTES, Budget, Chunk, Fault, Parsed, Records, ready
+from tok.corpus.records import BLOCK_BYTES, Budget, Chunk, Fault, Records, ready
 from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.selection.where import only_matching
 from tok.corpus.sources.changes import check_unchanged
@@ -40,7 +40,6 @@ class PlacedChunk(NamedTuple):
     number: int  # its own index among the job's chunks
     chunk: Chunk
     first: int | None = None  # the number of its first record, if the job numbers them
-    source_first: int = 0  # the number of its source's first record, if the source starts in this job
 
 
 class Block(NamedTuple, Generic[T]):
@@ -60,17 +59,6 @@ class BadLine(Exception):
 
     def __init__(self, fault: Fault) -> None:
         self.fault = fault
-
-
-def parse_chosen(records: Records, first: int | None, job: ReadJob, reading: Reading) -> Parsed:
-    """Return the records that the job chooses, parsed. A bad one stops the run, unless bad ones are skipped.
-
-    A stage that finds more bad records after parsing takes these same steps itself.
-    """
-    chosen = chosen_indices(records, first, job)
-    parsed = records.parse(chosen)
-    release_input(records, chosen)
-    return parsed._replace(faults=placed_faults(records, parsed.faults, reading)) if parsed.faults else parsed
 
 
 def chosen_indices(records: Records, first: int | None, job: ReadJob) -> Int64s:
@@ -99,12 +87,10 @@ def read_job(
     *,
     to_end: bool = False,
     live: bool = False,
-    numbered: bool = False,
 ) -> Iterator[Block[T]]:
     """Yield a block for each of the job's chunks, in order, with what `work` made of it on a worker.
 
-    `to_end` reads on past the last record that is chosen. `numbered` numbers the records even if all are chosen.
-    `live` hands on what a pipe has given as soon as it pauses.
+    `to_end` reads on past the last record that is chosen. `live` hands on what a pipe has given as soon as it pauses.
     """
 
     def run(placed: PlacedChunk) -> tuple[PlacedChunk, int, int, int, T]:
@@ -123,7 +109,7 @@ def read_job(
     lines = [0] * len(job.extents)  # of each extent, in the blocks that have been yielded
     reported = [0] * len(job.extents)  # the bytes of each that have been reported as progress
     unsized = job.once
-    if numbered or not job.choice.is_everything:
+    if not job.choice.is_everything:
         chunks = _numbered(job, reading, runtime.workers, to_end, live)
     else:
         chunks = _chunks(job, reading, live)
@@ -178,17 +164,15 @@ def _numbered(
 ) -> Generator[PlacedChunk, None, None]:
     """Yield the chunks with their records' numbers, and stop once no more records are wanted."""
     wanted_until = ENDLESS if to_end else max(stop for _, stop in job.choice.ranges)
-    number = source_first = 0
+    number = 0
     last_extent: Extent | None = None
     with closing(_loaded(job, reading, workers, live)) as loaded:
         for placed in loaded:
             extent = job.extents[placed.extent]
             if extent is not last_extent:
                 number = number if extent.first_record is None else extent.first_record
-                if last_extent is None or extent.source is not last_extent.source:
-                    source_first = number
                 last_extent = extent
-            yield placed._replace(first=number, source_first=source_first)
+            yield placed._replace(first=number)
             number += len(placed.chunk.load().lines)
             # A compressed file is read to its end, since its checksum comes last.
             if number >= wanted_until and extent.source.access.has_ranges and not extent.source.is_compressed:

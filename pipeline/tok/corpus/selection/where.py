@@ -6,11 +6,9 @@ The filter wraps a chunk's `parse`. So records keep their numbers, and a slice o
 import numpy as np
 
 from tok.base.arrays import Int64s
-from tok.base.errors import TokError
 from tok.base.progress import Reporter
 from tok.base.sizes import counted
 from tok.corpus.conditions import LACKING, NO, UNCLEAR, YES, Matches
-from tok.corpus.fields import listed
 from tok.corpus.options import Reading
 from tok.corpus.records import UNREADABLE, Fault, Parsed, Records
 
@@ -48,7 +46,12 @@ def only_matching(records: Records, reading: Reading) -> Records:
             faults.append(Fault(int(indices[at]), *condition.why_unclear(values[at])))
         parsed = records.parse(indices[is_match | is_bad])
         matches = Matches(int((~is_bad & ~is_unclear).sum()), int(is_match.sum()), lacking, names)
-        return parsed._replace(matches=matches, faults=sorted([*parsed.faults, *faults]))
+        unmatched = None
+        if matches.matched < matches.records:
+            at = int(np.argmin(is_match | is_bad | is_unclear))
+            condition, values = tested[int(np.argmax(np.isin(outcomes[:, at], (NO, LACKING))))]
+            unmatched = Fault(int(indices[at]), f"{condition.field!r} is {_shown(values[at])}", "")
+        return parsed._replace(matches=matches, unmatched=unmatched, faults=sorted([*parsed.faults, *faults]))
 
     def digest() -> str:
         return f"{records.digest()}+where{REVISION}"
@@ -56,23 +59,8 @@ def only_matching(records: Records, reading: Reading) -> Records:
     return records._replace(parse=parse, digest=digest, parse_any=records.parse)
 
 
-def require_fields(matches: Matches) -> None:
-    """Refuse a condition on a field that no record has."""
-    for field, count in matches.lacking.items():
-        if count == matches.records:
-            raise TokError(
-                f"--where: no record has a value for {field!r}; the fields are {listed(matches.names)}",
-                "Name one of those.",
-            )
-
-
-def require_matches(matches: Matches) -> None:
-    require_fields(matches)
-    if matches.records and not matches.matched:
-        raise TokError(
-            f"--where kept none of {counted(matches.records, 'record')}",
-            "Check the conditions; `tok cat --keep FIELD` shows a field's values.",
-        )
+def _shown(value: object) -> str:
+    return "missing" if value is None else repr(value)[:80]
 
 
 def report_matches(matches: Matches, reporter: Reporter, place: str = "") -> None:

@@ -8,12 +8,15 @@ from typing import Any
 
 import msgspec
 
+from tok.base.account import Account
 from tok.base.errors import TokError
+from tok.base.hashing import digest
+from tok.base.sizes import some_of
 from tok.storage.folders.files import File, check_sizes
-from tok.storage.folders.manifest import Count, Manifest, peek, read_manifest
+from tok.storage.folders.manifest import Count, Manifest, Step, peek, read_manifest
 from tok.storage.folders.notes import read_note
 from tok.storage.places import Location, as_place
-from tok.storage.store import HIDDEN_MANIFEST
+from tok.storage.store import CLEANED_NAME, HIDDEN_MANIFEST
 
 BEGUN_NOTE = "cleaning.json"
 
@@ -59,11 +62,34 @@ class CorpusManifest(Manifest):
     def kept(self) -> int:
         return sum(entry.documents for entry in self.files)
 
+    def stored_documents(self) -> int:
+        return self.kept
+
+    def implied_account(self) -> Account:
+        return Account.of(self.kept + sum(self.removed.documents.values()), self.kept, self.removed.documents)
+
+    def content(self) -> str:
+        return digest([(entry.split, entry.file.checksum) for entry in self.files])
+
+    def as_step(self) -> Step:
+        names = some_of([name for name, _ in self.inputs], 2)
+        return Step("clean", self.content(), self.account, names, self.made_from)
+
     def all_files(self) -> Iterator[File]:
         return (entry.file for entry in self.files)
 
     def list_siblings(self, fingerprints: dict[str, str]) -> None:
         """Do nothing, since all its splits are in the one folder."""
+
+
+def is_cleaned_name(name: str) -> bool:
+    return CLEANED_NAME.fullmatch(name) is not None
+
+
+def known_as(name: str) -> str:
+    """Return what identifies a file of that name. A cleaned file's name holds its checksum, and only that counts."""
+    found = CLEANED_NAME.fullmatch(name.rpartition("/")[2])
+    return found["checksum"] if found else name
 
 
 def cleaned_files(location: Location) -> list[str]:

@@ -68,6 +68,11 @@ def find_sources(corpus: Any, search: Search) -> list[Source]:
     return [_in_memory(corpus)]
 
 
+def local_files(place: str) -> list[str]:
+    """Return the absolute paths of the data files in a folder, or that match a pattern. No archive is opened."""
+    return [source.path for source in _expand_path(place, Search()) if source.size is not None]
+
+
 def _in_memory(corpus: Any, split: str = "") -> Source:
     contents, is_table = contents_of(corpus)
     if not isinstance(contents, Iterable) or isinstance(contents, bytes):

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from tok.base.account import Account, total
 from tok.base.errors import TokError, UsageError, require
 from tok.base.progress import warn
 from tok.loader.data.phase import Phase, is_plan_file, read_plan
@@ -37,8 +38,8 @@ class Sources:
     rows: list[Rows]
     schedule: Schedule
 
-    def fingerprints(self) -> list[str]:
-        return [rows.fingerprint for rows in self.rows]
+    def contents(self) -> list[str]:
+        return [rows.content for rows in self.rows]
 
     def has_uneven_epochs(self) -> bool:
         """Return whether this is a mixture whose epoch repeats some rows and leaves others out."""
@@ -50,33 +51,24 @@ class Sources:
         sizes = [rows.count for rows in self.rows[: len(weights)]]
         return self.schedule.lanes > 1 and len(weights) > 1 and weights == sizes
 
-    def account(self, rows_read: list[int], in_tokens: bool) -> dict[str, dict[str, Any]]:
+    def drawn(self, rows_read: list[int], in_tokens: bool) -> dict[str, dict[str, Any]]:
         """Return the rows, tokens and passes that each folder has given. Only rows of one length count `in_tokens`."""
-        account: dict[str, dict[str, Any]] = {}
+        drawn: dict[str, dict[str, Any]] = {}
         for name, source, read in zip(self.names, self.rows, rows_read, strict=True):
-            read += account.get(name, {}).get("rows", 0)  # a list may name a folder twice
+            read += drawn.get(name, {}).get("rows", 0)  # a list may name a folder twice
             tokens = read * source.widths[0] if in_tokens else None
-            account[name] = {"rows": read, "tokens": tokens, "passes": read / source.count}
-        return account
+            drawn[name] = {"rows": read, "tokens": tokens, "passes": read / source.count}
+        return drawn
 
-    def left_out(self) -> Counter[str]:
-        """Return how many documents the task leaves out or cuts, by reason."""
-        totals: Counter[str] = Counter()
+    def account(self) -> Account:
+        return total(rows.account() for rows in self.rows)
+
+    def counts_by_cause(self) -> dict[str, int]:
+        """Return the counts of the account that `loader.stats()` also has at its top level."""
+        counts: Counter[str] = Counter()
         for rows in self.rows:
-            totals.update(rows.left_out)
-        return totals
-
-    def warn_of_left_out(self) -> None:
-        totals = self.left_out()
-        if totals["too_long"] or totals["empty"]:
-            message = (
-                f"left out {totals['too_long']:,} documents as too long and {totals['empty']:,} as empty"
-            )
-            if totals["too_long"]:
-                message += "; overflow='truncate' keeps the long ones"
-            warn(message)
-        if totals["conversations_cut"]:
-            warn(f"max_length cuts the end off {totals['conversations_cut']:,} conversations")
+            counts.update({key: rows.account().count(cause) for key, cause in rows.stat_causes.items()})
+        return counts
 
 
 @dataclass(frozen=True)

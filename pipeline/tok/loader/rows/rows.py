@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tok.base.account import Account
 from tok.base.arrays import Array, Int64s
 from tok.loader.order.buckets import Widths
 from tok.loader.order.lanes import Lane
@@ -43,7 +44,6 @@ class Rows:
 
     reader: Packed | ShardReader  # of the folder; lists of ids have none
     count: int
-    fingerprint: str
     widths: Widths  # the widest that a row can be
     facts: dict[str, Any]  # what the task's batches depend on; equal for all sources of a mixture
     frame: tuple[int | None, int | None] = None, None  # the start and end ids around each document
@@ -54,13 +54,31 @@ class Rows:
     filler: Mapping[str, int] = {}  # what a row that carries no loss holds, where that is not 0
     # For each array that a bucket narrows: the side whose width it takes, and how many more columns it has.
     sides: Mapping[str, tuple[int, int]] = {}
-    left_out: Mapping[str, int] = {}  # documents, by reason
+    # The counts that `loader.stats()` has at its top level for this task, each with its cause in the account.
+    stat_causes: Mapping[str, str] = {}
     kept: Sequence[str] = ()  # the columns that come with each row
     float_dtype = "float32"  # of the kept columns that are not whole numbers
 
     def __init__(self, reader: Packed | ShardReader) -> None:
-        self.reader, self.fingerprint = reader, reader.fingerprint
+        self.reader = reader
         self.has_mask, self.framed = reader.has_mask, reader.framed
+
+    @property
+    def content(self) -> str:
+        """A digest of the data, by which a state knows it."""
+        return self.reader.content
+
+    @property
+    def fingerprint(self) -> str:
+        return self.reader.fingerprint
+
+    def account(self) -> Account:
+        """Return what the task makes of the source: of its rows if it is packed, and else of its documents."""
+        return Account(self.count, self.count)
+
+    def example(self, cause: str) -> str | None:
+        """Return the file and line of a document that the task leaves out or truncates, or None to give no warning."""
+        return None
 
     def vocabs(self) -> dict[str, Vocab]:
         """Return the vocabulary of each field."""

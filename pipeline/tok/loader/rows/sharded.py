@@ -4,22 +4,25 @@ Documents are grouped by shard and located there, so that one native call copies
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from tok import _native
+from tok.base.account import Account
 from tok.base.arrays import Array, Int64s
 from tok.base.errors import TokError
 from tok.base.progress import warn
 from tok.loader.order.shuffle import groups_of
-from tok.loader.rows.rows import Compact, Rows
+from tok.loader.rows.rows import Compact, Gather, Rows
 from tok.storage.folders.files import REPAIR
 from tok.tokens.shards.reader import ShardReader
 from tok.tokens.token_arrays import MASK
 from tok.vocab.vocabulary import Vocab
 
 KEPT = "kept "  # before a column's name in a Compact
+# The models of `transformers` take the first name, and datasets have the second.
+KEPT_ALIASES = {"labels": "label"}
 NO_LABEL = -100
 FLOAT32_WHOLE_NUMBERS = 1 << 24  # it holds every one up to here
 
@@ -36,6 +39,13 @@ class LocatedDocuments(NamedTuple):
     lengths: Int64s
 
 
+class Lost(NamedTuple):
+    """How many documents a task leaves out or truncates for one cause, and the number of the first."""
+
+    documents: int
+    first: int
+
+
 class DocumentRows(Rows):
     """The rows of one folder of shards. Each task over shards extends it."""
 
@@ -44,12 +54,14 @@ class DocumentRows(Rows):
         self.shards, self.fields = shards, fields
         self.stored = [shards.manifest.vocabs[field] for field in fields]
         self.kept = list(shards.manifest.kept) if with_columns else []
-        self._dtypes = [shards.column_dtype(column) for column in range(len(self.kept))]
+        self._dtypes = [shards.labelled.dtype(column) for column in range(len(self.kept))]
+        self._wanted = list(range(len(self.kept)))  # the columns that some key asks for
         self._warned: set[str] = set()
         self.facts = {
             "vocabulary": [stored.file for stored in self.stored],
-            "kept columns": (self.kept, self._dtypes, self.labels()),
+            "kept columns": (self.kept, self._dtypes),
         }
+        self.lost: dict[str, Lost] = {}  # by cause
         self.filler = {
             KEPT + name: NO_LABEL
             for name, dtype in zip(self.kept, self._dtypes, strict=True)
@@ -61,6 +73,41 @@ class DocumentRows(Rows):
 
     def labels(self) -> dict[str, list[str]]:
         return self.shards.labels if self.kept else {}
+
+    def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
+        """Return the function that copies rows. Only the columns in `keys` are read, and must agree in their labels."""
+        names = {*keys, *(KEPT_ALIASES.get(key, key) for key in keys)}
+        wanted = [index for index, name in enumerate(self.kept) if name in names]
+        for rows in cast(Sequence[DocumentRows], sources):
+            rows._wanted = wanted
+            for index in wanted if rows is not self else ():
+                if rows.shards.labels_of(index) != self.shards.labels_of(index):
+                    raise TokError(
+                        f"{rows.shards.path} and {self.shards.path} differ in their kept columns: "
+                        f"{self.kept[index]!r} has other labels",
+                        "Shard both in one run, or give `model=` a config that names all the labels.",
+                    )
+        return super().gatherer(sources, keys)
+
+    def note_lost(self, cause: str, documents: Int64s) -> None:
+        """Count documents that the task leaves out or truncates. Their numbers rise, also from call to call."""
+        if len(documents):
+            count, first = self.lost.get(cause, Lost(0, int(documents[0])))
+            self.lost[cause] = Lost(count + len(documents), first)
+
+    def account(self) -> Account:
+        return self.account_keeping(self.count)
+
+    def account_keeping(self, kept: int, cut: int = 0) -> Account:
+        left_out = {cause: lost.documents for cause, lost in self.lost.items()}
+        changed = {"truncated": left_out.pop("truncated", 0), "cut": cut}
+        unread = [name for index, name in enumerate(self.shards.fields) if index not in self.fields]
+        read_columns = [self.kept[index] for index in self._wanted]
+        unread += [name for name in self.shards.manifest.kept if name not in read_columns]
+        return Account.of(len(self.shards), kept, left_out, changed, unread)
+
+    def example(self, cause: str) -> str | None:
+        return "{}:{}".format(*self.shards.locate(self.lost[cause].first)) if cause in self.lost else None
 
     def drop(self, dropped: Int64s) -> None:
         """Give each document a row but these, whose numbers rise."""
@@ -114,9 +161,10 @@ class DocumentRows(Rows):
         return out
 
     def columns(self, groups: ByShard) -> Compact:
-        """Return the documents' values in each kept column."""
+        """Return the documents' values in each kept column that is wanted."""
         count, columns = sum(len(at) for _, at, _ in groups), {}
-        for index, (name, dtype) in enumerate(zip(self.kept, self._dtypes, strict=True)):
+        for index in self._wanted:
+            name, dtype = self.kept[index], self._dtypes[index]
             values = columns[KEPT + name] = np.empty(count, dtype)
             for shard, at, local in groups:
                 values[at] = self.shards.column(shard, index, local)

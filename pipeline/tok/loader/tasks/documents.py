@@ -9,6 +9,7 @@ from typing import cast
 
 import numpy as np
 
+from tok.base.account import Account
 from tok.base.arrays import Int64s
 from tok.base.errors import require, require_choice, require_integer
 from tok.loader.devices.device import Batch
@@ -82,9 +83,18 @@ class _SingleRows(DocumentRows):
         if self.has_mask:
             self.own_keys = ("labels",)
         if not shards.may_cut:
-            room = task.max_length - self._frame_tokens
-            cut = sum(np.count_nonzero(lengths > room) for lengths in shards.lengths(self.fields[0]))
-            self.left_out = {"conversations_cut": int(cut)}
+            self.stat_causes = {"conversations_cut": "truncated"}
+        self._is_counted = False
+
+    def account(self) -> Account:
+        # This reads every document's length, so a dataset's worker, which never asks, is spared it.
+        if not self._is_counted:
+            self.lost, room, seen = {}, self.widths[0] - self._frame_tokens, 0
+            for lengths in self.shards.lengths(self.fields[0]):
+                self.note_lost("truncated", seen + np.flatnonzero(lengths > room))
+                seen += len(lengths)
+            self._is_counted = True
+        return super().account()
 
     def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
         # Plain text that is mixed with conversations gets labels too.

@@ -93,7 +93,9 @@ class _PreferenceRows(DocumentRows):
         if task.overflow == "truncate":
             dropped = too_long[~np.fromiter(map(self._keeps_both_answers, too_long), bool)]
         self.drop(dropped)
-        self.left_out = {"too_long": len(dropped), "truncated": len(too_long) - len(dropped)}
+        self.note_lost("too_long", dropped)
+        self.note_lost("truncated", np.setdiff1d(too_long, dropped, assume_unique=True))
+        self.stat_causes = {cause: cause for cause in ("too_long", "truncated")}
 
     def _keeps_both_answers(self, document: int) -> bool:
         groups, (width,) = self.by_shard(np.array([document])), self.widths

@@ -4,11 +4,13 @@ It hides 15% of the tokens, in spans of three on average. How many are hidden fo
 the widths are known before any token is read, and only where the spans lie is random.
 """
 
+import functools
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
+from tok.base.account import Account
 from tok.base.arrays import Array, Int64s, offsets_of, positions_within
 from tok.base.errors import TokError, require, require_integer
 from tok.base.hashing import hashes, key_of, permute
@@ -19,6 +21,7 @@ from tok.loader.tasks.encoder_decoder import EncoderDecoder
 from tok.tokens.shards.reader import ShardReader
 
 DENSITY, MEAN_SPAN = 0.15, 3
+DOCUMENTS_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,26 @@ class _CorruptedRows(DocumentRows):
         self._groups = np.append(self._edges[:-1:group], self._edges[-1])
         self._first_rows = offsets_of(-(-np.diff(self._groups) // self._raw))
         self.count = int(self._first_rows[-1])
-        self.left_out = {"empty": int(np.count_nonzero(lengths == 0))}
+        self.note_lost("empty", np.flatnonzero(lengths == 0))
+        self.stat_causes = {"empty": "empty"}
+        self._group = group
+
+    @functools.cached_property
+    def _placed(self) -> tuple[int, int]:
+        """How many documents lie in some row, and how many of those lie in several."""
+        kept = cut = 0
+        for first in range(0, len(self.shards), DOCUMENTS_AT_ONCE):
+            edges = self._edges[first : first + DOCUMENTS_AT_ONCE + 1]
+            filled = np.flatnonzero(np.diff(edges))
+            group_starts = self._groups[(first + filled) // self._group]
+            first_rows, last_rows = (
+                np.stack([edges[filled], edges[filled + 1] - 1]) - group_starts
+            ) // self._raw
+            kept, cut = kept + len(filled), cut + int(np.count_nonzero(last_rows > first_rows))
+        return kept, cut
+
+    def account(self) -> Account:
+        return self.account_keeping(*self._placed)
 
     def _ranges(self, rows: Int64s) -> tuple[Int64s, Int64s]:
         """Return each row's start and length in the stream of all documents."""

@@ -16,14 +16,12 @@ from tok.loader.devices.device import Batch
 from tok.loader.devices.ops import Ops
 from tok.loader.order.buckets import Buckets
 from tok.loader.rows.rows import Compact, Rows
-from tok.loader.rows.sharded import KEPT
+from tok.loader.rows.sharded import KEPT, KEPT_ALIASES
 from tok.storage.folders.manifest import committed
 from tok.storage.places import as_place
 from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.reader import ShardReader
 
-# The models of `transformers` take the first name, and datasets have the second.
-KEPT_ALIASES = {"labels": "label"}
 FORM = {"decides": "form"}  # marks an option that changes how rows are shown, and not which
 
 # The arrays of one batch, and those of its values that are plain numbers.

@@ -55,16 +55,17 @@ class _TranslationRows(DocumentRows):
         self._source_end = task.prepare(self)
         self._ends = int(task.source_eos), 1  # end tokens on each side
         dropped, seen = [np.empty(0, np.int64)], 0
-        counts = dict.fromkeys(("empty", "too_long", "truncated"), 0)
         for sources, targets in zip(*map(shards.lengths, self.fields), strict=True):
             empty = (sources == 0) | (targets == 0)
             long = ~empty & ((sources + self._ends[0] > self.widths[0]) | (targets >= self.widths[1]))
-            counts["empty"] += int(empty.sum())
-            counts["too_long" if task.overflow == "drop" else "truncated"] += int(long.sum())
+            self.note_lost("empty", seen + np.flatnonzero(empty))
+            self.note_lost(
+                "too_long" if task.overflow == "drop" else "truncated", seen + np.flatnonzero(long)
+            )
             dropped.append(seen + np.flatnonzero(empty | long if task.overflow == "drop" else empty))
             seen += len(sources)
         self.drop(np.concatenate(dropped))
-        self.left_out = counts
+        self.stat_causes = {cause: cause for cause in ("empty", "too_long", "truncated")}
 
     def lengths(self, rows: Int64s) -> list[Int64s]:
         groups = self.by_shard(self.documents(rows))

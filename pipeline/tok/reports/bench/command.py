@@ -24,7 +24,7 @@ from tok.reports.bench.report import BenchResult, bottleneck_of
 from tok.reports.bench.subject import find_subject, take_sample
 from tok.reports.options import BenchOptions
 from tok.run.workers import usable_cores
-from tok.stages.driver.origin import stale_reasons
+from tok.stages.staleness import warn_if_stale
 from tok.storage.places import Place
 from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.reader import ShardReader
@@ -45,8 +45,7 @@ def bench(path: Place, program: Sequence[str], options: BenchOptions) -> BenchRe
     subject = find_subject(path)
     if device is not None:
         Loader([[0, 0]], 1, seq_len=1, device=device, rank=0, world_size=1)  # a wrong one fails now, not last
-    for reason in dict.fromkeys(reason for folder in subject.folders for reason in stale_reasons(folder)):
-        reporter.warn(reason)
+    warn_if_stale(subject.folders, reporter)
     result = BenchResult(step_ms=options.step_ms, warnings=reporter.warnings)
     beside = subject.folders[0].parent
     is_writable = isinstance(beside, Path) and os.access(beside, os.W_OK)
@@ -57,7 +56,8 @@ def bench(path: Place, program: Sequence[str], options: BenchOptions) -> BenchRe
             result.batch_size = min(options.batch_size, len(Packed(packed)))
             loading = Loading(packed, result.batch_size, Path(name, "cache"))
             measure = _load if isinstance(packed, Path) else _load_remote
-            measure(loading, seconds, device, result, reporter)
+            with reporter.relaying_warnings():
+                measure(loading, seconds, device, result, reporter)
             _project_epochs(result.stages, Packed(packed).manifest.tokens / share if share else None)
     result.bottleneck = bottleneck_of(result, subject.vocab is not None)
     return result

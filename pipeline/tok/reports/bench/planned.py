@@ -19,6 +19,7 @@ from tok.reports.bench.measure import repeat, summarize
 from tok.reports.bench.report import BenchResult, bottleneck_of
 from tok.reports.loading.data import task_for
 from tok.reports.options import BenchOptions
+from tok.stages.staleness import warn_if_stale
 from tok.storage.places import Place
 
 
@@ -33,6 +34,7 @@ def bench_plan(path: Place, options: BenchOptions, reporter: Reporter) -> BenchR
     with reporter.relaying_warnings():
         sources = open_sources(path, Causal(), DataOptions())
         loader = Loader(path, batch_size, device=options.device, rank=0, world_size=1)
+    warn_if_stale([rows.reader.path for rows in sources.rows], reporter)
     schedule, first = sources.schedule, sources.rows[0]
     loading, slot = Loading(first.reader.path, batch_size), 0.4 * options.seconds / len(schedule.starts)
     stages, waits = [], []

@@ -18,8 +18,9 @@ from tok.base.errors import TokError
 from tok.base.options import flags_for
 from tok.base.progress import Event, Reporter
 from tok.corpus.reading.dividing import Divider
+from tok.corpus.reading.intake import parse_chosen
 from tok.corpus.reading.jobs import divide_into_jobs
-from tok.corpus.reading.reader import parse_chosen, read_job
+from tok.corpus.reading.reader import read_job
 from tok.corpus.records import Parsed
 from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.sources.discovery import Paths
@@ -172,7 +173,7 @@ class Preparing:
                     Runtime(workers, lambda count: None),
                     lambda records, placed, job=job: parse_chosen(records, placed.first, job, corpus.reading),  # type: ignore[misc]
                 )
-                yield from (block.value for block in blocks)
+                yield from (block.value[0] for block in blocks)
 
     def read(self, sample: CorpusSample, tokens: int, seconds: float) -> StageTiming:
         def once() -> Timing:

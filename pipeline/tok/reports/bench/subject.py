@@ -18,10 +18,11 @@ from tok.corpus.records import Budget
 from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.selection.splits import Corpus, open_corpus
 from tok.corpus.sources.discovery import Paths
+from tok.lineage.note import lineage_of, noted_place
 from tok.reports.inspection.folders import folders_in
 from tok.reports.options import CatOptions
 from tok.reports.streams.cat import cat
-from tok.stages.driver.origin import corpus_of, noted_place, origin_of
+from tok.stages.driver.origin import corpus_of
 from tok.storage.folders.manifest import peek
 from tok.storage.places import Place
 from tok.tokens.shards.reader import open_shards
@@ -53,7 +54,7 @@ def find_subject(path: Place) -> Subject:
             f"{path} holds nothing that is finished", "Run `tok vocab` and `tok shard` to their end first."
         )
     if "packed" in found and "shards" not in found:
-        noted = [noted_place(found["packed"], shards) for shards, _ in origin_of(found["packed"]).shards]
+        noted = [noted_place(found["packed"], one.path) for one in lineage_of(found["packed"]).parents]
         if noted and noted[0] and peek(noted[0]):
             found["shards"] = noted[0]
     return Subject(found.get("vocab"), found.get("shards"), found.get("packed"))
@@ -102,7 +103,7 @@ def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[
         return CorpusSample(files, own, size, size / total)
 
     data, whole = bytearray(), True
-    with closing(cat(CatOptions(inputs, split="all", **options))) as blocks:
+    with closing(cat(CatOptions(inputs, split="all", progress=lambda event: None, **options))) as blocks:
         for block in blocks:
             data += memoryview(block)  # type: ignore[arg-type]
             if len(data) >= wanted_bytes:

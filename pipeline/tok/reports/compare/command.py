@@ -5,21 +5,25 @@ All vocabularies are measured on the same documents, which none of them was lear
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from tok.base.account import Account, total
 from tok.base.arrays import Array
 from tok.base.errors import UsageError, require
 from tok.base.keywords import takes
+from tok.base.losses import warn_of_losses
 from tok.base.options import as_names
 from tok.base.progress import Reporter
 from tok.corpus.reading.dividing import Divider, nothing_chosen
-from tok.corpus.selection.slices import ENDLESS
+from tok.corpus.reading.intake import Intake, as_inputs, matches_of, require_fields, require_matches
+from tok.corpus.reading.skips import Skips
+from tok.corpus.selection.slices import ENDLESS, RecordChoice
 from tok.corpus.selection.splits import Corpus, open_corpus
-from tok.reports.compare.held_out import Overlap, overlap_of, unused_seed
-from tok.reports.compare.measuring import Measuring, Totals
+from tok.corpus.selection.where import report_matches
+from tok.reports.compare.held_out import known_sample, unused_seed
+from tok.reports.compare.measuring import Avoidance, Measured, Measuring, Totals
 from tok.reports.compare.report import Comparison, Fit, Splitting
 from tok.reports.options import CompareOptions
 from tok.run.scheduler import Scheduler
@@ -53,9 +57,10 @@ def compare(options: CompareOptions) -> Comparison:
     fields = corpora[0][1].reading.names
     loaded = [load_for_fields(vocab, fields, VocabOptions(), reporter) for _, vocab in named]
     by_field = [list(same_field) for same_field in zip(*loaded, strict=True)]
+    samples = [list(map(known_sample, vocabs)) for vocabs in by_field]
     fits = []
     for name, corpus in corpora:
-        measuring = Measuring(name, corpus.reading, by_field, options.workers, reporter)
+        measuring = Measuring(name, corpus.reading, by_field, samples, options.workers, reporter)
         fits += _fits(measuring, corpus, [name for name, _ in named], options)
     return Comparison(fits, reporter.warnings)
 
@@ -105,49 +110,89 @@ def _fits(measuring: Measuring, corpus: Corpus, names: list[str], options: Compa
     """Return the fit of each vocabulary on each field of one corpus."""
     divider = Divider(corpus, ENDLESS, Scheduler(measuring.workers), measuring.reporter, in_turn=True)
     sources = [source for name in divider.splits_of(options.split) for source in corpus.splits[name]]
-    # One vocabulary's fields were learned in one run, from one sample.
-    overlaps = [overlap_of(vocab, sources, corpus.reading) for vocab in measuring.vocabs[0]]
-    selection = divider.select(options.split, options.fraction, unused_seed(options.seed, overlaps))
-    totals = measuring.read(selection, overlaps)
-    if not totals.documents and any(overlap.avoidable for overlap in overlaps):
-        nothing_left = Overlap({}, True, "none of those chosen lie outside the samples")
-        overlaps = [nothing_left if overlap.avoidable else overlap for overlap in overlaps]
-        totals = measuring.read(replace(selection, seed=options.seed), overlaps)
+    samples = measuring.samples[0]  # one run learned all of a vocabulary's fields
+    selection = divider.select(options.split, options.fraction, unused_seed(options.seed, samples))
+    outside_all = Avoidance(frozenset(range(len(names))))
+    can_read_again = not any(source.once for source in sources)
+    skips = Skips(None)
+    totals, intakes = measuring.read(
+        selection, [outside_all] if can_read_again else [outside_all, Avoidance()], skips
+    )
+    records = sum(intake.records for intake in intakes)
+    account = _checked_account(intakes, skips, measuring)
+    if not account.kept:
+        raise nothing_chosen(corpus, options.split, options.fraction, records, account.count("skipped"))
+
+    figures, is_sure = totals.figures[0], not _may_hide_sampled(totals, account.kept).any()
+    if can_read_again and not (figures.documents and is_sure):
+        # A vocabulary that has seen every document is given up on, so that the others still get a fair test.
+        has_unseen = frozenset(np.flatnonzero(totals.in_samples < totals.looked_up).tolist())
+        tries = [Avoidance(has_unseen, only_if_sure=True), Avoidance()]
+        figures = next(one for one in measuring.read(selection, tries)[0].figures if one.documents)
+    elif not (figures.documents and is_sure):
+        figures = totals.figures[-1]
     corpus.check_unchanged()
-    if not totals.documents:
-        raise nothing_chosen(corpus, options.split, options.fraction, totals.records, totals.skipped)
-    for name, overlap in zip(names, overlaps, strict=True):
-        _tell_of(overlap, name, measuring.name, measuring.reporter)
-    return [
-        _fit(measuring, totals, field, index, name, overlaps[index].in_sample)
-        for field in range(len(measuring.vocabs))
-        for index, name in enumerate(names)
-    ]
+
+    fits = []
+    is_random = all(
+        choice.ranges == RecordChoice().ranges for choice in map(selection.choice_in, selection.splits)
+    )
+    for index, (name, sample) in enumerate(zip(names, samples, strict=True)):
+        counts = int(figures.found[index]), int(figures.looked_up[index]), figures.documents
+        in_sample, reason = sample.standing(*counts, sources, corpus.reading)
+        _tell_of(in_sample, reason, int(totals.in_samples[index]), name, measuring)
+        for field, sums in enumerate(one[index] for one in totals.sums):
+            error = sums.error(account.read, records) if is_random or account.read == records else None
+            estimate = sums.estimate(account.read, records), error
+            fits.append(_fit(measuring, figures.by_field[field], field, index, name, in_sample, estimate))
+    return sorted(fits, key=lambda fit: corpus.reading.names.index(fit.field))
 
 
-def _tell_of(overlap: Overlap, vocab: str, corpus: str, reporter: Reporter) -> None:
+def _checked_account(intakes: list[Intake], skips: Skips, measuring: Measuring) -> Account:
+    """Return the account of what was read, after the checks and the warnings that every reading gets."""
+    skips.report(measuring.reporter)
+    require_fields(intakes)
+    require_matches(matches_of(intakes))
+    report_matches(matches_of(intakes), measuring.reporter, measuring.name)
+    warn_of_losses(as_inputs(intakes), measuring.reporter)
+    return total(intake.account for intake in intakes)
+
+
+def _may_hide_sampled(totals: Totals, documents: int) -> Array:
+    """Return, by vocabulary, whether some documents are in its sample, and others could not be looked up there."""
+    may_hide: Array = (totals.in_samples > 0) & (totals.looked_up < documents)
+    return may_hide
+
+
+def _tell_of(in_sample: bool | None, reason: str, sampled: int, vocab: str, measuring: Measuring) -> None:
     """Tell the user if a vocabulary was learned from this corpus, and what that means for its figures."""
-    if overlap.in_sample:
+    corpus, reporter = measuring.name, measuring.reporter
+    if in_sample:
         reporter.warn(
             f"{vocab} was learned from {corpus}, and could not be measured on documents outside its sample: "
-            f"{overlap.reason}. Its figures there are in-sample, and flatter it."
+            f"{reason}. Its figures there are in-sample, and flatter it."
         )
-    elif overlap.in_sample is None:
-        reporter.warn(f"cannot tell whether {vocab} was learned from {corpus}: {overlap.reason}")
-    elif overlap.avoidable:
+    elif in_sample is None:
+        reporter.warn(f"cannot tell whether {vocab} was learned from {corpus}: {reason}")
+    elif sampled:
         reporter.note(
-            f"{vocab} was learned from {corpus}, so all are measured on documents outside its sample."
+            f"{vocab} was learned from documents of {corpus}, so all are measured on those outside its sample."
         )
 
 
 def _fit(
-    measuring: Measuring, totals: Totals, field: int, index: int, name: str, in_sample: bool | None
+    measuring: Measuring,
+    measured: Measured,
+    field: int,
+    index: int,
+    name: str,
+    in_sample: bool | None,
+    estimate: tuple[int, int | None],
 ) -> Fit:
-    vocab, measured = measuring.vocabs[field][index], totals.by_field[field]
+    vocab = measuring.vocabs[field][index]
     usage = measured.usages[index]
     tokens = int(usage.uses.sum())
     unknown = 0 if vocab.unk_id is None else int(usage.uses[vocab.unk_id])
-    chosen_records = measured.documents + totals.skipped + totals.unmatched
     return Fit(
         vocab=name,
         corpus=measuring.name,
@@ -163,7 +208,8 @@ def _fit(
         single_byte_rate=int(usage.uses[_single_bytes(vocab)].sum()) / max(1, tokens),
         pieces_used=int(np.count_nonzero(usage.uses)) / len(vocab),
         lossless=usage.lossless / measured.documents,
-        estimated_tokens=round(tokens * totals.records / chosen_records),
+        estimated_tokens=estimate[0],
+        estimated_tokens_error=estimate[1],
         in_sample=in_sample,
     )
 

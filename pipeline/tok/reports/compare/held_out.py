@@ -1,99 +1,91 @@
-"""Keeping out of a comparison the documents that any of its vocabularies was learned from.
+"""Knowing which documents a vocabulary was learned from, so that a comparison can leave them out.
 
-All are measured on the same documents, so one vocabulary's sample is left out for all. Files are known again by
-their names and sizes.
+`tok vocab` notes a hash of each document of its sample. So they are known again by their text, in any file or pipe.
 """
 
-import collections
+import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import numpy as np
+import msgspec
 
-from tok.base.arrays import Int64s
 from tok.corpus.options import Reading
-from tok.corpus.selection.slices import RecordChoice
 from tok.corpus.sources.source import Source
 from tok.stages.driver.origin import recipe_of_vocab
-from tok.stages.vocab.sampled import file_key, key_of_source, numbering_of, read_sampled
+from tok.stages.vocab.sampled import Sampled, read_sampled
 from tok.storage.places import as_place
 from tok.vocab.vocabulary import Vocab, definition_of
 
-
-@dataclass(frozen=True)
-class SampledPart:
-    """The part of a vocabulary's sample that lies in one file."""
-
-    choice: RecordChoice
-    first_record: int  # the number that the file's first record has in that choice
+FEWEST_LOOKED_UP = 10  # documents, for finding none of them in a sample to mean anything
+DIVIDING = ("docs", "format")  # the reading options that decide what a document is
 
 
 @dataclass(frozen=True)
-class Overlap:
-    """What one vocabulary's sample has in common with a corpus."""
+class KnownSample:
+    """What is known of the documents that one vocabulary was learned from. Of a published one, nothing is."""
 
-    avoidable: dict[str, list[SampledPart]]  # by the key of a file
-    in_sample: bool | None = False  # whether sampled documents remain even so; None if that cannot be told
-    reason: str = ""
+    sampled: Sampled | None = None
+    recipe: dict[str, Any] | None = None
+    doubt: str = ""  # why its sample is not known, though tok learned it
+
+    def seed(self) -> int | None:
+        """Return the seed that chose its sample, if one did."""
+        return self.recipe["seed"] if self.recipe and self.recipe["fraction"] < 1 else None
+
+    def standing(
+        self, found: int, looked_up: int, measured: int, sources: Sequence[Source], reading: Reading
+    ) -> tuple[bool | None, str]:
+        """Return whether the measured documents are in its sample, or None if that cannot be told, and the reason.
+
+        Of those documents, `looked_up` could be looked for in the sample, and `found` were there.
+        """
+        if found:
+            return (
+                True,
+                "its sample was all of them" if found == measured else "too few lie outside the samples",
+            )
+        has_same_files = self._has_read(sources)
+        if self.doubt:
+            return (True if has_same_files else None), self.doubt
+        if self.recipe and has_same_files and _dividing(self.recipe["reading"]) != _dividing(reading):
+            return True, "it read these files with other options"
+        if self.sampled and looked_up < min(measured, FEWEST_LOOKED_UP):
+            return (
+                None,
+                "only a part of its large sample is noted, and these documents are too few to test by that",
+            )
+        return False, ""
+
+    def _has_read(self, sources: Sequence[Source]) -> bool:
+        """Return whether one of the sources has the name and the size of a file that it was learned from."""
+        inputs = self.recipe["inputs"] if self.recipe else ()
+        files = {(posixpath.basename(name), size) for name, size in inputs if size is not None}
+        return any((posixpath.basename(source.name), source.size) in files for source in sources)
 
 
-NO_OVERLAP = Overlap({})
+def _dividing(reading: Reading | dict[str, Any]) -> list[Any]:
+    reading = msgspec.convert(reading, Reading) if isinstance(reading, dict) else reading
+    return [getattr(reading, name) for name in DIVIDING]
 
 
-def overlap_of(vocab: Vocab, sources: Sequence[Source], reading: Reading) -> Overlap:
-    """Return what the vocabulary's sample has in common with these sources, by the notes in its folder."""
+def known_sample(vocab: Vocab) -> KnownSample:
     place = definition_of(vocab).origin
     folder = Path(place).parent if Path(place).is_file() else as_place(place)
     recipe = recipe_of_vocab(folder, vocab.checksum) if place else None
     if recipe is None:
-        return NO_OVERLAP if vocab.report is None else Overlap({}, None, "it was not written with `out`")
-    sizes = [size for _, size in recipe["inputs"]] + [source.size for source in sources]
-    if None in sizes:
-        return Overlap({}, None, "a pipe or a list of texts cannot be known again")
-
-    keys = {key_of_source(source) for source in sources}
+        return KnownSample(doubt="" if vocab.report is None else "it was not written with `out`")
     sampled = read_sampled(folder, vocab.checksum)
-    if sampled is None or sampled.numbering != numbering_of(reading):
-        if keys.isdisjoint(file_key(name, size) for name, size in recipe["inputs"]):
-            return NO_OVERLAP
-        reason = (
-            "it read these files with other options" if sampled else "its folder does not note its sample"
-        )
-        return Overlap({}, True, reason)
-
-    avoidable, taken_whole = collections.defaultdict(list), set()
-    for file in sampled.files:
-        if file.key in keys:
-            choice = sampled.choices[file.split]
-            avoidable[file.key].append(SampledPart(choice, file.first_record))
-            if choice.is_everything:
-                taken_whole.add(file.key)
-    if taken_whole == keys:
-        return Overlap({}, True, "its sample was all of them")
-    return Overlap(dict(avoidable))
+    return KnownSample(sampled, recipe, "" if sampled else "its folder does not note its sample")
 
 
-def unseen(indices: Int64s, count: int, first: int, source: Source, overlaps: Sequence[Overlap]) -> Int64s:
-    """Return those of `indices` that are in no sample. They index `count` records, from number `first` of the
-    source.
-    """
-    seen = np.zeros(count, bool)
-    for overlap in overlaps:
-        for part in overlap.avoidable.get(key_of_source(source), ()):
-            seen[part.choice.among(part.first_record + first, count)] = True
-    return indices[~seen[indices]]
-
-
-def unused_seed(seed: int, overlaps: Sequence[Overlap]) -> int:
+def unused_seed(seed: int, samples: Sequence[KnownSample]) -> int:
     """Return the first seed from this one on that no sample used.
 
     Samples of one seed lie inside each other, so with a vocabulary's own seed nothing might be left.
     """
-    taken = set()
-    for overlap in overlaps:
-        for parts in overlap.avoidable.values():
-            taken |= {part.choice.seed for part in parts if part.choice.fraction < 1}
+    taken = {sample.seed() for sample in samples}
     while seed in taken:
         seed += 1
     return seed

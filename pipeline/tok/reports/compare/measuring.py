@@ -1,27 +1,30 @@
 """The pass of `tok compare` over one corpus.
 
-Each block is read once and measured with every vocabulary. Sampled records are left out before they are parsed.
-Each block gives counts, which add up in any order.
+Each block is read once and measured with every vocabulary. Documents of a vocabulary's sample are only tokenized, for
+the estimate of all tokens. Each block gives counts, which add up in any order.
 """
 
 import functools
+import itertools
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from tok._native import Texts
-from tok.base.arrays import Int64s
+from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.progress import Reporter
-from tok.corpus.conditions import Matches
 from tok.corpus.options import Reading
 from tok.corpus.reading.dividing import SelectedJobs
+from tok.corpus.reading.intake import CountedBlock, Intake, add_block, parse_chosen
 from tok.corpus.reading.jobs import ReadJob
-from tok.corpus.reading.reader import PlacedChunk, parse_chosen, read_job
+from tok.corpus.reading.reader import PlacedChunk, read_job
 from tok.corpus.reading.skips import Skips
-from tok.corpus.records import Fault, Parsed, Records
-from tok.corpus.selection.where import report_matches, require_matches
-from tok.reports.compare.held_out import Overlap, unseen
+from tok.corpus.records import Fault, Records
+from tok.reports.compare.estimate import TokenSums
+from tok.reports.compare.held_out import KnownSample
 from tok.run.jobs import Runtime
 from tok.run.workers import Workers
 from tok.vocab.vocabulary import Vocab, encode_block
@@ -59,18 +62,46 @@ class Measured:
         )
 
 
-@dataclass(frozen=True)
-class Totals:
-    """The counts for all documents that were measured in one corpus."""
+class Avoidance(NamedTuple):
+    """Which documents are measured: those that are in none of these vocabularies' samples."""
 
-    by_field: list[Measured]
-    records: int  # in the splits that were read, chosen or not
-    skipped: int
-    unmatched: int  # of the chosen records, by --where
+    vocabs: frozenset[int] = frozenset()
+    only_if_sure: bool = False  # whether to leave out also those that cannot be looked up in a large sample
+
+
+@dataclass(frozen=True)
+class Figures:
+    """The counts for the documents that one avoidance leaves."""
+
+    by_field: list[Measured]  # empty if there are none
+    found: Int64s  # by vocabulary: how many of them are in its sample
+    looked_up: Int64s  # likewise, how many could be looked for there
 
     @property
     def documents(self) -> int:
-        return self.by_field[0].documents
+        return self.by_field[0].documents if self.by_field else 0
+
+    def __add__(self, other: "Figures") -> "Figures":
+        by_field = list(map(operator.add, self.by_field, other.by_field)) or self.by_field or other.by_field
+        return Figures(by_field, self.found + other.found, self.looked_up + other.looked_up)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """What one pass found, in one block or in all."""
+
+    figures: list[Figures]  # for each avoidance
+    sums: list[list[TokenSums]]  # by field and vocabulary, of all chosen documents, measured or not
+    in_samples: Int64s  # by vocabulary: how many of the chosen documents are in its sample
+    looked_up: Int64s
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(
+            list(map(operator.add, self.figures, other.figures)),
+            [list(map(operator.add, *pair)) for pair in zip(self.sums, other.sums, strict=True)],
+            self.in_samples + other.in_samples,
+            self.looked_up + other.looked_up,
+        )
 
 
 @dataclass(frozen=True)
@@ -80,44 +111,66 @@ class Measuring:
     name: str
     reading: Reading
     vocabs: list[list[Vocab]]  # by field
+    samples: list[list[KnownSample]]  # likewise
     workers: int | None
     reporter: Reporter
 
-    def read(self, selection: SelectedJobs, overlaps: Sequence[Overlap]) -> Totals:
-        """Measure the selected documents, without those that the overlaps can avoid, and return the totals."""
+    def read(
+        self, selection: SelectedJobs, avoidances: Sequence[Avoidance], skips: Skips | None = None
+    ) -> tuple[Totals, list[Intake]]:
+        """Measure the selected documents once for each avoidance, and return the totals, with what was read."""
         jobs = _job_for_each_split(selection)
         size = None if any(job.once for job in jobs) else sum(job.size for job in jobs)
-        numbered = any(overlap.avoidable for overlap in overlaps)
-        totals = [_measure(Texts.from_strings([]), vocabs) for vocabs in self.vocabs]
-        records, skips, matches = 0, Skips(None), Matches()
+        totals = self._measure_texts([Texts.from_strings([])] * len(self.vocabs), avoidances)
+        intakes: list[Intake] = []
         with Workers(self.workers) as workers:
             runtime = Runtime(workers, self.reporter.step(f"measuring {self.name}", size))
             for job in jobs:
-                work = functools.partial(self._measure_block, job, overlaps)
-                for block in read_job(job, self.reading, runtime, work, to_end=True, numbered=numbered):
-                    by_field, faults, block_matches = block.value
-                    matches += block_matches
-                    for field, measured in enumerate(by_field):
-                        totals[field] += measured
-                    records += block.records
-                    for fault in faults:
-                        skips.add(*block.place(fault), fault.cause)
-        skips.report(self.reporter)
-        require_matches(matches)
-        report_matches(matches, self.reporter, self.name)
-        return Totals(totals, records, skips.count, matches.records - matches.matched)
+                work = functools.partial(self._measure_block, job, avoidances)
+                for block in read_job(job, self.reading, runtime, work, to_end=True):
+                    more, counts, faults = block.value
+                    totals = totals + more if more else totals
+                    add_block(intakes, job.extents[block.extent], block, counts)
+                    if skips is not None:
+                        for fault in faults:
+                            skips.add(*block.place(fault), fault.cause)
+        return totals, intakes
 
     def _measure_block(
-        self, job: ReadJob, overlaps: Sequence[Overlap], records: Records, placed: PlacedChunk
-    ) -> tuple[list[Measured], Sequence[Fault], Matches | None]:
-        def parse_unseen(indices: Int64s) -> Parsed:
-            first, source = (placed.first or 0) - placed.source_first, job.extents[placed.extent].source
-            return records.parse(unseen(indices, len(records.lines), first, source, overlaps))
+        self, job: ReadJob, avoidances: Sequence[Avoidance], records: Records, placed: PlacedChunk
+    ) -> tuple[Totals | None, CountedBlock, Sequence[Fault]]:
+        parsed, counts = parse_chosen(records, placed.first, job, self.reading)
+        totals = self._measure_texts(parsed.texts, avoidances) if len(parsed.indices) else None
+        return totals, counts, parsed.faults
 
-        parsed = parse_chosen(records._replace(parse=parse_unseen), placed.first, job, self.reading)
-        if not len(parsed.indices):  # counts by id are large, and a small sample has many such blocks
-            return [], parsed.faults, parsed.matches
-        return list(map(_measure, parsed.texts, self.vocabs)), parsed.faults, parsed.matches
+    def _measure_texts(self, by_field: list[Texts], avoidances: Sequence[Avoidance]) -> Totals:
+        is_found, is_covered = self._look_up(by_field)
+        encoded = [
+            [encode_block(vocab, texts) for vocab in vocabs]
+            for texts, vocabs in zip(by_field, self.vocabs, strict=True)
+        ]
+        figures = []
+        for avoided, only_if_sure in avoidances:
+            is_out = is_found | ~is_covered if only_if_sure else is_found
+            chosen = np.flatnonzero(~is_out[sorted(avoided)].any(axis=0))
+            # Counts by id are large, so they are made only where there is a document.
+            measured = map(_measure, by_field, self.vocabs, encoded, itertools.repeat(chosen))
+            counts = is_found[:, chosen].sum(axis=1), is_covered[:, chosen].sum(axis=1)
+            figures.append(Figures(list(measured) if len(chosen) else [], *counts))
+        sums = [[TokenSums.of(np.diff(offsets)) for _, offsets in field] for field in encoded]
+        return Totals(figures, sums, is_found.sum(axis=1), is_covered.sum(axis=1))
+
+    def _look_up(self, by_field: list[Texts]) -> tuple[Array, Array]:
+        """Return, by vocabulary and document, whether its sample has some field's text, and whether that can be told."""
+        shape = len(self.vocabs[0]), len(by_field[0])
+        is_found, is_covered = np.zeros(shape, bool), np.ones(shape, bool)
+        for texts, samples in zip(by_field, self.samples, strict=True):
+            hashes = texts.quick_hashes()
+            for index, sample in enumerate(samples):
+                if sample.sampled is not None:
+                    is_found[index] |= sample.sampled.has(hashes) & (texts.sizes() > 0)
+                    is_covered[index] &= sample.sampled.covers(hashes)
+        return is_found, is_covered | is_found
 
 
 def _job_for_each_split(selection: SelectedJobs) -> list[ReadJob]:
@@ -129,14 +182,25 @@ def _job_for_each_split(selection: SelectedJobs) -> list[ReadJob]:
     return jobs
 
 
-def _measure(texts: Texts, vocabs: list[Vocab]) -> Measured:
+def _measure(
+    texts: Texts, vocabs: list[Vocab], encoded: list[tuple[Array, Int64s]], chosen: Int64s
+) -> Measured:
+    if len(chosen) < len(texts):
+        texts, encoded = texts.take(chosen), [_only(chosen, *pair) for pair in encoded]
     documents = texts.strings()
-    usages = [_usage(vocab, texts, documents) for vocab in vocabs]
+    usages = [_usage(vocab, *pair, documents) for vocab, pair in zip(vocabs, encoded, strict=True)]
     return Measured(len(documents), texts.nbytes, sum(map(_count_words, documents)), usages)
 
 
-def _usage(vocab: Vocab, texts: Texts, documents: list[str]) -> Usage:
-    ids, offsets = encode_block(vocab, texts)
+def _only(chosen: Int64s, ids: Array, offsets: Int64s) -> tuple[Array, Int64s]:
+    """Return the ids and the offsets of just those documents."""
+    lengths = np.diff(offsets)
+    is_chosen = np.zeros(len(lengths), bool)
+    is_chosen[chosen] = True
+    return ids[np.repeat(is_chosen, lengths)], offsets_of(lengths[chosen])
+
+
+def _usage(vocab: Vocab, ids: Array, offsets: Int64s, documents: list[str]) -> Usage:
     with_edges = zip(documents, offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)
     lossless = sum(decodes_to(vocab, ids[start:end], text) for text, start, end in with_edges)
     uses = np.bincount(ids[:AT_ONCE], minlength=len(vocab))

@@ -12,19 +12,24 @@ import msgspec
 import numpy as np
 
 from tok.base.options import Options, flags_for
+from tok.base.progress import Reporter
 from tok.corpus.options import DEFAULT_FIELD
 from tok.corpus.sources.cleaned import CorpusManifest
+from tok.reports.inspection.funnel import funnel_of
 from tok.reports.inspection.tracing import find_shards
+from tok.reports.verification import KINDS
 from tok.stages.clean.options import CleanOptions
 from tok.stages.driver.drive import listed_jobs
-from tok.stages.driver.origin import origin_of, stale_reasons
+from tok.stages.driver.origin import origin_of
 from tok.stages.driver.recipes import recipe_keywords
 from tok.stages.importing.options import ImportOptions
 from tok.stages.pack.framing import frame_pieces, spell_frame
 from tok.stages.pack.options import PackOptions
 from tok.stages.shard.options import ShardOptions
+from tok.stages.staleness import warn_if_stale
 from tok.stages.vocab.options import LearnOptions
 from tok.storage.folders.manifest import (
+    Manifest,
     committed,
     has_manifest,
     is_tok_folder,
@@ -68,7 +73,7 @@ def folders_in(path: Place) -> list[Place]:
     return [path]
 
 
-def inspect(folder: Place) -> Report:
+def inspect(folder: Place, reporter: Reporter) -> Report:
     found = peek(folder)
     if found is None:
         jobs, names = listed_jobs(folder), note_names(folder)
@@ -82,7 +87,20 @@ def inspect(folder: Place) -> Report:
     head: Report = {"path": str(folder), "kind": found.kind, "fingerprint": found.fingerprint}
     if hub_models := origin_of(folder).hub_models:
         head["hub_models"] = hub_models
-    return head | by_kind[found.kind](folder) | {"stale": stale_reasons(folder)}
+    manifest, _ = read_manifest(folder, KINDS[found.kind], found)
+    return (
+        head
+        | by_kind[found.kind](folder)
+        | _accounts(manifest)
+        | {"stale": warn_if_stale([folder], reporter)}
+    )
+
+
+def _accounts(manifest: Manifest) -> Report:
+    """Return the folder's account and its funnel. A vocabulary has none unless `tok vocab` counted for it."""
+    if isinstance(manifest, VocabManifest | PerFieldManifest) and manifest.is_upgraded:
+        return {}
+    return {"account": manifest.account.as_dict(), "funnel": funnel_of(manifest.as_step())}
 
 
 def _command(kind: str, recipe: Mapping[str, Any], **implied: Any) -> str:
@@ -164,16 +182,21 @@ def _shards(folder: Place) -> Report:
         "tokens": manifest.tokens,
         "unknown_rate": sum(sum(shard.unknown) for shard in manifest.shards) / max(1, manifest.tokens),
         **_trained(manifest),
-        "skipped": sum(shard.skipped for shard in manifest.shards),
+        "skipped": manifest.account.count("skipped"),
         "shards": len(manifest.shards),
         "bytes": sum(file.size for file in manifest.all_files()),
         "inputs": [name for name, _ in manifest.inputs],
         "siblings": list(manifest.siblings),
-        "kept": {name: shards.labels.get(name) for name in manifest.kept},
+        "kept": {name: _kept(shards, column) for column, name in enumerate(manifest.kept)},
         "recipe": manifest.recipe,
         "command": _command("shards", manifest.recipe, **_implied_by_shards(shards)),
         "fields": {name: _lengths(shards, index) for index, name in enumerate(manifest.fields)},
     }
+
+
+def _kept(shards: ShardReader, column: int) -> list[str] | str | None:
+    """Return a column's labels, or a word for many of them, or None if it is numeric."""
+    return "many different strings" if shards.labelled.has_label_files(column) else shards.labels_of(column)
 
 
 def _trained(manifest: ShardsManifest | PackedManifest) -> Report:
@@ -185,8 +208,8 @@ def _too_long(manifest: PackedManifest) -> Report:
     if manifest.recipe.overflow == "error":
         return {}
     return {
-        "documents_truncated": sum(file.truncated for file in manifest.files),
-        "documents_dropped": sum(file.dropped for file in manifest.files),
+        "documents_truncated": manifest.account.count("truncated"),
+        "documents_dropped": manifest.account.count("too_long"),
     }
 
 
@@ -228,14 +251,14 @@ def _packed(folder: Place) -> Report:
     manifest = packed.manifest
     start, end = frame_pieces(manifest.recipe, manifest.vocab)
     recipe, (field, *_) = msgspec.to_builtins(manifest.recipe), manifest.fields
-    found = [find_shards(packed, source.fingerprint) for source in manifest.sources]
+    found = [find_shards(packed, source) for source in manifest.sources]
     is_one_of_several = len(found[0].fields) > 1 if found[0] else field != DEFAULT_FIELD
     return {
         "rows": manifest.rows,
         "tokens": manifest.tokens,
         "efficiency": manifest.tokens / max(1, manifest.rows * manifest.recipe.seq_len),
-        "documents": sum(file.documents for file in manifest.files),
-        "documents_cut": sum(file.cut for file in manifest.files),
+        "documents": manifest.account.kept,
+        "documents_cut": manifest.account.count("cut"),
         **_trained(manifest),
         **_too_long(manifest),
         "files": len(manifest.files),

@@ -1,9 +1,10 @@
 """`tok inspect --doc` and `--row`: the text of one document or row, and the file and line that it came from.
 
-Packed rows know their shards only by fingerprint, so those are looked for where they were, and beside the rows.
+Packed rows know their shards only by their content, so those are looked for where they were, and beside the rows.
 """
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -11,14 +12,18 @@ from typing import Any
 import numpy as np
 
 from tok.base.errors import TokError, UsageError
+from tok.base.progress import Reporter
+from tok.lineage.note import Move, lineage_of, noted_place
 from tok.reports.showing import shown_document, shown_segments
-from tok.stages.driver.origin import noted_place, origin_of
+from tok.stages.pack.preparing import as_source
+from tok.stages.staleness import warn_if_stale
 from tok.storage.folders.manifest import (
     is_tok_folder,
     tok_folders_in,
 )
 from tok.storage.places import Place, as_place
 from tok.storage.store import Refusal
+from tok.tokens.packed.manifest import PackedSource
 from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.reader import ShardReader, open_shards
 
@@ -29,7 +34,7 @@ def _of_kind(path: Place, kind: str) -> Place:
     return inner if is_tok_folder(inner) and not is_tok_folder(path) else as_place(path)
 
 
-def inspect_document(path: Place, number: int) -> dict[str, Any]:
+def inspect_document(path: Place, number: int, reporter: Reporter) -> dict[str, Any]:
     folder = _of_kind(path, "shards")
     shards, fields = open_shards(folder), {}
     try:
@@ -44,23 +49,26 @@ def inspect_document(path: Place, number: int) -> dict[str, Any]:
             }
     except IndexError as error:
         raise UsageError(f"{folder}: {error}", "Give --doc a lower number.") from None
-    report = {"document": number, **fields[shards.fields[0]]}
+    warn_if_stale([folder], reporter)
+    report = {"document": number, **fields[shards.fields[0]], **_kept(shards, number)}
     return report | {"fields": fields} if len(fields) > 1 else report
 
 
-def inspect_row(path: Place, number: int) -> dict[str, Any]:
+def inspect_row(path: Place, number: int, reporter: Reporter) -> dict[str, Any]:
     packed = Packed(_of_kind(path, "packed"))
     try:
         row = packed.row(number)
     except IndexError as error:
         raise UsageError(f"{packed.path}: {error}", "Give --row a lower number.") from None
+    warn_if_stale([packed.path], reporter)
     sources = packed.manifest.sources
+    shards_of = functools.cache(functools.partial(find_shards, packed))
     firsts = np.cumsum([0, *(source.documents for source in sources)])
     segments = []
     texts = shown_segments(packed, number)
     for length, document, text in zip(row.lengths.tolist(), row.documents.tolist(), texts, strict=True):
         index = int(firsts.searchsorted(document, "right")) - 1
-        shards, local = find_shards(packed, sources[index].fingerprint), document - int(firsts[index])
+        shards, local = shards_of(sources[index]), document - int(firsts[index])
         file, line = shards.locate(local) if shards else (None, None)
         segments.append(
             {
@@ -70,20 +78,28 @@ def inspect_row(path: Place, number: int) -> dict[str, Any]:
                 "line": line,
                 "tokens": length,
                 **text,
+                **(_kept(shards, local) if shards else {}),
             }
         )
     return {"row": number, "padding": len(row.tokens) - int(row.lengths.sum()), "segments": segments}
 
 
-def find_shards(packed: Packed, fingerprint: str) -> ShardReader | None:
-    """Return the shards with this fingerprint, or None if they are not to be found."""
-    noted = filter(None, (noted_place(packed.path, path) for path, _ in origin_of(packed.path).shards))
+def _kept(shards: ShardReader, document: int) -> dict[str, Any]:
+    return {"kept": shards.kept_with(document)} if shards.manifest.kept else {}
+
+
+def find_shards(packed: Packed, source: PackedSource) -> ShardReader | None:
+    """Return the shards that were packed as this source, or None if they are not to be found."""
+    lineage = lineage_of(packed.path)
+    move = Move.of(packed.path, lineage)
+    noted = filter(None, (noted_place(packed.path, move.find(parent.path)) for parent in lineage.parents))
     for folder in itertools.chain(noted, _beside(packed.path)):
         try:
-            shards = ShardReader(folder, pinned=fingerprint)
+            shards = ShardReader(folder)
             if len(shards.fields) > 1:
-                return ShardReader(folder, packed.manifest.fields[0], fingerprint)
-            return shards
+                shards = ShardReader(folder, packed.manifest.fields[0])
+            if source.is_same(as_source(shards)):
+                return shards
         except TokError:
             continue
     return None

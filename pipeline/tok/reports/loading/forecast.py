@@ -7,12 +7,12 @@ import itertools
 from typing import Any
 
 from tok.base.progress import Reporter
+from tok.loader.data.doubts import overread
 from tok.loader.data.sources import DataOptions, Sources, open_sources
 from tok.reports.loading.data import task_for
+from tok.stages.staleness import warn_if_stale
 from tok.storage.places import Place
 from tok.tokens.shards.reader import ShardReader
-
-MOST_PASSES = 4  # beyond this, repeats are worth little (Muennighoff et al., 2023)
 
 
 def inspect_plan(path: Place, reporter: Reporter) -> dict[str, Any]:
@@ -25,13 +25,17 @@ def inspect_plan(path: Place, reporter: Reporter) -> dict[str, Any]:
         for phase, (before, after) in zip(plan.phases, itertools.pairwise(edges), strict=True)
     ]
     whole = _drawn(sources, edges[-1].tolist())
-    for name, source in whole["sources"].items():
-        if source["passes"] > MOST_PASSES:
-            reporter.warn(
-                f"{name} is read {source['passes']:,.2f} times over; past {MOST_PASSES} passes, "
-                "a model gains little from a source and starts to memorize it"
-            )
-    return {"path": str(path), "kind": "plan", **whole, "phases": phases, "warnings": reporter.warnings}
+    stale = warn_if_stale([rows.reader.path for rows in sources.rows], reporter)
+    for warning in overread(sources):
+        reporter.warn(warning)
+    return {
+        "path": str(path),
+        "kind": "plan",
+        **whole,
+        "phases": phases,
+        "stale": stale,
+        "warnings": reporter.warnings,
+    }
 
 
 def _drawn(sources: Sources, counts: list[int]) -> dict[str, Any]:

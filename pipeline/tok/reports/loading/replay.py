@@ -3,6 +3,7 @@
 The order is a pure function of the data and a few settings, so a new loader can go straight to that step.
 """
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -46,6 +47,7 @@ def rows_of_step(words: Sequence[str], options: DecodeOptions) -> Iterator[ReadR
         reporter.note("These are shards, so the order is that of tok.Documents without buckets.")
     order = {name: getattr(options, name) for name in ORDER_OPTIONS}
     with reporter.relaying_warnings():
+        warnings.filterwarnings("ignore", "tok.Documents cuts")  # the length is not the one that the run had
         # One rank that takes the whole step reads the ranks' batches one after another.
         step_rows = batch_size * world_size
         loader = Loader(data, step_rows, task=task, keys=["source", "row"], rank=0, world_size=1, **order)

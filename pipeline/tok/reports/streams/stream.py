@@ -12,17 +12,26 @@ from typing import Any
 import msgspec
 
 from tok.base.arrays import Bytes
+from tok.base.losses import warn_of_losses
 from tok.base.progress import Reporter
-from tok.corpus.conditions import Matches
 from tok.corpus.options import CorpusOptions
 from tok.corpus.reading.dividing import Divider
+from tok.corpus.reading.intake import (
+    CountedBlock,
+    Intake,
+    add_block,
+    as_inputs,
+    matches_of,
+    parse_chosen,
+    require_fields,
+)
 from tok.corpus.reading.jobs import ReadJob
-from tok.corpus.reading.reader import PlacedChunk, fault_error, parse_chosen, read_job
+from tok.corpus.reading.reader import PlacedChunk, fault_error, read_job
 from tok.corpus.reading.skips import Skips
 from tok.corpus.records import Fault, Parsed, Records
 from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.selection.splits import Corpus, open_corpus
-from tok.corpus.selection.where import report_matches, require_fields
+from tok.corpus.selection.where import report_matches
 from tok.run.jobs import Runtime
 from tok.run.scheduler import Scheduler
 from tok.run.workers import Workers
@@ -46,21 +55,21 @@ def stream(
     seed: int = 0,
 ) -> Generator[Bytes, None, None]:
     jobs = Divider(corpus, ENDLESS, Scheduler(workers), reporter).select(split, fraction, seed).jobs()
-    skips, matches = Skips(None), Matches()
+    skips, intakes = Skips(None), list[Intake]()
 
     def work(
         job: ReadJob, records: Records, placed: PlacedChunk
-    ) -> tuple[Bytes, Sequence[Fault], Fault | None, Matches | None]:
-        parsed = parse_chosen(records, placed.first, job, corpus.reading)
+    ) -> tuple[Bytes, Sequence[Fault], Fault | None, CountedBlock]:
+        parsed, counts = parse_chosen(records, placed.first, job, corpus.reading)
         lines, fatal = render(parsed)
-        return lines, parsed.faults, fatal and records.placed(fatal), parsed.matches
+        return lines, parsed.faults, fatal and records.placed(fatal), counts
 
     with Workers(workers) as pool:
         runtime = Runtime(pool, lambda count: None)
         for job in jobs:
             for block in read_job(job, corpus.reading, runtime, functools.partial(work, job), live=True):
-                lines, faults, fatal, block_matches = block.value
-                matches += block_matches
+                lines, faults, fatal, counts = block.value
+                add_block(intakes, job.extents[block.extent], block, counts)
                 yield lines
                 if fatal:
                     raise fault_error(block.place(fatal), fatal)
@@ -68,5 +77,6 @@ def stream(
                     skips.add(*block.place(fault), fault.cause)
     corpus.check_unchanged()
     skips.report(reporter)
-    require_fields(matches)
-    report_matches(matches, reporter)
+    require_fields(intakes)
+    report_matches(matches_of(intakes), reporter)
+    warn_of_losses(as_inputs(intakes), reporter)

@@ -10,13 +10,14 @@ from typing import Any
 
 import msgspec
 
+from tok.base.account import Account
 from tok.base.errors import TokError, require
 from tok.base.keywords import takes
-from tok.corpus.conditions import Matches
 from tok.corpus.formats.interface import named_format
 from tok.corpus.reading.dividing import Divider, nothing_chosen
+from tok.corpus.reading.intake import joined, matches_of, require_fields
 from tok.corpus.selection.splits import Corpus, guard_of, open_corpus
-from tok.corpus.selection.where import report_matches, require_fields
+from tok.corpus.selection.where import report_matches
 from tok.corpus.sources.memory.tables import is_any_table
 from tok.run.scheduler import Scheduler
 from tok.run.workers import usable_cores
@@ -26,7 +27,7 @@ from tok.stages.clean.grouping.verdicts import Verdicts, find_verdicts, placed_e
 from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.preparing import Cleaning, SigningJobs, prepare_signing
 from tok.stages.clean.removed_file import removed_file
-from tok.stages.clean.report import Account, CleanResult
+from tok.stages.clean.report import CleanResult, Outcome, note_inputs
 from tok.stages.clean.signing import SIGNING, Signed
 from tok.stages.clean.spooling import spooled
 from tok.stages.clean.subjects import find_subject
@@ -73,35 +74,42 @@ def clean(options: CleanOptions) -> CleanResult:
             exclusion.index,
         )
         divider = Divider(opened, int(options.file_size), run.scheduler, reporter)
-        signing = replace(prepare_signing(divider, settings, options, benchmarks), at_once=at_once)
+        signing = replace(
+            prepare_signing(divider, settings, options, benchmarks, exclusion, run), at_once=at_once
+        )
         (finished,), missing = run_round(SIGNING, [signing], run)
-        result = CleanResult(out=folder.shown, jobs_missing=missing)
+        result = CleanResult(out=folder.shown, account=Account().as_dict(), jobs_missing=missing)
         if not missing:
             signed = [output.result for _, (output,) in finished]
             _check_signed(signing, signed, opened, run)
-            verdicts = find_verdicts(signing, signed, options.near_similarity, room, reporter)
+            note_inputs(signing, signed)
+            verdicts = find_verdicts(signing, signed, exclusion, options.near_similarity, room, reporter)
             _require_documents(verdicts, opened, options)
-            account = Account(folder, signed, placed_extents(signing.jobs, signed), verdicts, exclusion.items)
-            result = _write(signing, account, opened, listing, run)
-    return replace(result, items_too_short=exclusion.too_short).ending(run)
+            outcome = Outcome(folder, signed, placed_extents(signing.jobs, signed), verdicts, exclusion)
+            result = _write(signing, outcome, opened, listing, run)
+    return replace(
+        result, items_too_short=exclusion.too_short, runs_without_letters=exclusion.without_letters
+    ).ending(run)
 
 
 def _write(
-    signing: SigningJobs, account: Account, corpus: Corpus, listing: FileSet | None, run: Run
+    signing: SigningJobs, outcome: Outcome, corpus: Corpus, listing: FileSet | None, run: Run
 ) -> CleanResult:
     """Run the second round, commit, and return the result."""
-    manifest, writing = signing.target.manifest, prepare_writing(signing, account.signed, account.verdicts)
-    if missing := drive(WRITING, [writing], run, account.fill, corpus.check_unchanged):
-        return CleanResult(out=account.folder.shown, jobs_missing=missing, grouped=True)
+    manifest, writing = signing.target.manifest, prepare_writing(signing, outcome.signed, outcome.verdicts)
+    if missing := drive(WRITING, [writing], run, outcome.fill, corpus.check_unchanged):
+        return CleanResult(
+            out=outcome.folder.shown, account=Account().as_dict(), jobs_missing=missing, grouped=True
+        )
     if listing is not None:
-        account.list_removed(listing)
-    account.warn_of_skips(run.reporter)
-    signed_files = [file for job in account.signed for file in (job.facts, job.signatures)]
-    delete_others(account.folder, [*signed_files, *account.verdicts.files()])
-    result = replace(account.result(manifest), unchanged=manifest == signing.target.old)
+        outcome.list_removed(listing)
+    outcome.warn_of_skips(run.reporter)
+    signed_files = [file for job in outcome.signed for file in job.files()]
+    delete_others(outcome.folder, [*signed_files, *outcome.verdicts.files()])
+    result = replace(outcome.result(manifest), unchanged=manifest == signing.target.old)
     for split in dict.fromkeys(job.split for job in signing.jobs):
         if split not in result.splits:
-            run.reporter.warn(f"no document of the {split} split is kept")
+            run.reporter.warn(f"the {split} split is empty: no document of it is kept")
     return result
 
 
@@ -128,9 +136,9 @@ def _sharing_room(corpus: Corpus, room: int, scheduler: Scheduler) -> tuple[int 
 def _check_signed(signing: SigningJobs, signed: list[Signed], corpus: Corpus, run: Run) -> None:
     """Raise if the input changed during the first round, or if the folder holds records that it now lacks."""
     corpus.check_unchanged()
-    matches = sum((job.matches for job in signed), Matches())
-    require_fields(matches)
-    report_matches(matches, run.reporter)
+    intakes = joined(intake for job in signed for intake in job.intakes)
+    require_fields(intakes)
+    report_matches(matches_of(intakes), run.reporter)
     old, now = signing.target.old, {fingerprint for job in signed for fingerprint in job.fingerprints}
     if old and not run.force and not now.issuperset(old.fingerprints):
         raise signing.target.folder.refusal("it was cleaned from other input, or its input has changed since")

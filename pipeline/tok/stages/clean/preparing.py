@@ -15,16 +15,19 @@ from tok.corpus.reading.jobs import ReadJob
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.cleaned import BEGUN_NOTE, CorpusManifest
 from tok.corpus.sources.source import Source
-from tok.stages.clean.excluding.index import ExclusionIndex
+from tok.stages.clean.excluding.index import Exclusion, ExclusionIndex
 from tok.stages.clean.excluding.own_inputs import Fate, excluded_inputs
 from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.subjects import ComparedText
+from tok.stages.driver.drive import Run
 from tok.stages.driver.jobs import CorpusJob, JobList, Target
-from tok.stages.driver.origin import origin_of_shards
+from tok.stages.driver.provenance import begin_origin, cleaned_parents, with_corpus, with_side_inputs
 from tok.stages.driver.recipes import as_stored, recipe_refusal
+from tok.stages.staleness import warn_if_stale
 from tok.storage.folders.folder import Folder
+from tok.storage.places import as_place
 
-KEY_VERSION = 1  # raise it with any change to the work files, the hashes or the folding of words
+KEY_VERSION = 2  # raise it with any change to the work files, the hashes or the folding of words
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,13 @@ class Cleaning:
     max_chars: int | None
     excluded: ExclusionIndex | None
 
-    def recipe(self) -> dict[str, Any]:
+    def recipe(self, excluded_recipe: dict[str, Any] | None) -> dict[str, Any]:
         """Return the part of the recipe that decides the first round's work files."""
         return {
             "dedup": self.dedup,
             "min_chars": self.min_chars,
             "max_chars": self.max_chars,
-            "exclude": self.excluded and self.excluded.recipe(),
+            "exclude": excluded_recipe,
             **self.subject.recipe(),
             "reading": self.reading.recipe(),
         }
@@ -61,12 +64,18 @@ SigningJobs = JobList[CorpusManifest, Cleaning, CleanJob]
 
 
 def prepare_signing(
-    divider: Divider, settings: Cleaning, options: CleanOptions, excluded: Sequence[Corpus]
+    divider: Divider,
+    settings: Cleaning,
+    options: CleanOptions,
+    excluded: Sequence[Corpus],
+    exclusion: Exclusion,
+    run: Run,
 ) -> SigningJobs:
     """Return the first round's jobs. Those of held-out splits come first, so of two duplicates theirs stays."""
     corpus, folder = divider.corpus, settings.folder
     specs = {"train": options.split} if options.split else {name: name for name in reversed(corpus.splits)}
-    recipe = settings.recipe() | {
+    signed_by = settings.recipe(exclusion.recipe())
+    recipe = signed_by | {
         "similarity": options.near_similarity,
         "split": options.split and options.split.replace(" ", ""),
         "fraction": options.fraction,
@@ -74,8 +83,12 @@ def prepare_signing(
         "file_bytes": divider.shard_bytes,
     }
     names = [name for spec in specs.values() for name in divider.splits_of(spec)]
-    files = [file for name in names for source in corpus.splits[name] for file in source.files]
-    manifest = CorpusManifest(recipe=as_stored(recipe), inputs=[(file.name, file.size) for file in files])
+    sources = [source for name in names for source in corpus.splits[name]]
+    files = [file for source in sources for file in source.files]
+    parents, made_from = cleaned_parents(corpus)
+    run.stale = warn_if_stale([as_place(parent.path) for parent in parents], run.reporter)
+    inputs = [(file.name, file.size) for file in files]
+    manifest = CorpusManifest(recipe=as_stored(recipe), inputs=inputs, made_from=made_from)
     old = folder.claim(CorpusManifest, options.force)
     if old and not options.force:
         if refusal := recipe_refusal(folder, CleanOptions, old.recipe, manifest.recipe):
@@ -83,7 +96,7 @@ def prepare_signing(
         folder.check_unedited(list(old.all_files()))
     folder.write_note(BEGUN_NOTE, True)
 
-    base, divider = digest(KEY_VERSION, settings.recipe()), replace(divider, cache=folder)
+    base, divider = digest(KEY_VERSION, signed_by, exclusion.key()), replace(divider, cache=folder)
     splits_of_excluded = excluded_inputs(corpus, excluded)
     jobs = []
     for split, spec in specs.items():
@@ -94,7 +107,9 @@ def prepare_signing(
             divider.reporter.note(f"{fate.value}: {some_of([source.shown for source in fates])}")
         reads = divider.select(spec, options.fraction, options.seed).jobs()
         jobs += [_job(read, split, base, fates) for read in reads]
-    target = Target(folder, "train", manifest, old, origin_of_shards(corpus, []))
+    reading = {"reading": settings.reading, "shard_bytes": divider.shard_bytes}
+    origin = with_side_inputs(with_corpus(begin_origin("clean", options), corpus, reading, parents), excluded)
+    target = Target(folder, "train", manifest, old, origin, sources=sources)
     return JobList(settings, jobs, [target], settings.reading.skip_errors)
 
 

@@ -3,6 +3,7 @@
 Work files name a record by the number of its extent and its line. This turns those into the names of files.
 """
 
+import copy
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -11,15 +12,20 @@ from typing import Any
 
 import msgspec
 
+from tok.base.account import Account
 from tok.base.progress import Reporter
+from tok.corpus.reading.intake import Intake, as_inputs, joined
 from tok.corpus.reading.skips import Skips
 from tok.corpus.sources.cleaned import CorpusManifest, Example, Removals
-from tok.stages.clean.excluding.index import ExcludedItem
-from tok.stages.clean.grouping.verdicts import PlacedExtent, Verdicts
+from tok.lineage.note import lineage_of
+from tok.stages.clean.excluding.index import Exclusion
+from tok.stages.clean.grouping.verdicts import PlacedExtent, Removal, Verdicts
+from tok.stages.clean.preparing import SigningJobs
 from tok.stages.clean.signing import Signed
 from tok.stages.clean.work_files import DROPPED, REMOVALS, Cause, read_rows
 from tok.stages.clean.writing.job import KeptRecords, WriteJob, WritingJobs
 from tok.stages.driver.drive import Finished
+from tok.stages.driver.provenance import with_read
 from tok.stages.driver.results import StageResult
 from tok.storage.file_set import FileSet
 from tok.storage.folders.folder import Folder
@@ -40,6 +46,9 @@ class CleanResult(StageResult):
     groups: list[Example] = field(default_factory=list)  # the largest
     excluded_items: list[Example] = field(default_factory=list)  # those that matched most
     items_too_short: int = 0  # of what was to be excluded
+    runs_without_letters: int = 0  # of the excluded items, which are no evidence
+    runs_too_common: int = 0  # likewise
+    documents_spared: int = 0  # that shared only those common runs with an item
     skipped: int = 0  # bad records
     files: int = 0
     unchanged: bool = False  # the folder held just this already
@@ -47,14 +56,14 @@ class CleanResult(StageResult):
 
 
 @dataclass(frozen=True)
-class Account:
+class Outcome:
     """All that is known of the records once the duplicates are grouped."""
 
     folder: Folder
     signed: Sequence[Signed]
     extents_by_job: list[list[PlacedExtent]]
     verdicts: Verdicts
-    items: Sequence[ExcludedItem]
+    exclusion: Exclusion
 
     @property
     def _extents(self) -> list[PlacedExtent]:
@@ -79,26 +88,57 @@ class Account:
             )
             for group in verdicts.groups
         ]
+        items = self.exclusion.items
         manifest.excluded_items = [
-            Example(count, self.items[item].source.name, self.items[item].line, self.items[item].text)
+            Example(count, items[item].source.name, items[item].line, items[item].text)
             for count, item in verdicts.items
         ]
+        intakes = self._intakes()
+        read = sum(intake.account.read for intake in intakes)
+        left_out = {cause.name.lower(): verdicts.documents[cause] for cause in (Cause.SKIPPED, *REMOVALS)}
+        manifest.account = Account.of(read, verdicts.documents[Cause.KEPT], left_out)
+        writing.target.inputs = as_inputs(intakes)
+
+    def _intakes(self) -> list[Intake]:
+        """Return the intake of each source, with the records that were judged to go taken from those kept."""
+        intakes, extents = joined(copy.copy(one) for job in self.signed for one in job.intakes), self._extents
+        by_name = {intake.name: intake for intake in intakes}
+        for removal in self.verdicts.removals:
+            (extent, line), cause = removal.place, Cause(removal.cause).name.lower()
+            intake = by_name[extents[extent].source.name]
+            intake.account += Account(kept=-removal.documents, left_out={cause: removal.documents})
+            intake.examples = {cause: (line - 1, self._why(removal, extents))} | intake.examples
+        return intakes
+
+    def _why(self, removal: Removal, extents: list[PlacedExtent]) -> str:
+        if removal.cause == Cause.LENGTH:
+            return "its length is outside the limits"
+        if removal.cause != Cause.EXCLUDED:
+            return f"it repeats {extents[removal.match[0]].source.name}:{removal.match[1]}"
+        if removal.item < 0:
+            return "its own file is excluded"
+        item = self.exclusion.items[removal.item]
+        return f"it overlaps {item.source.name}:{item.line}, {item.text!r}"
 
     def result(self, manifest: CorpusManifest) -> CleanResult:
         splits: Counter[str] = Counter()
         for entry in manifest.files:
             splits[entry.split] += entry.documents
+        account = manifest.account
         return CleanResult(
             out=self.folder.shown,
-            documents=manifest.kept + sum(manifest.removed.documents.values()),
-            kept=manifest.kept,
-            removed=manifest.removed.documents,
+            account=account.as_dict(),
+            documents=account.read - account.count("skipped"),
+            kept=account.kept,
+            removed={cause.name.lower(): account.count(cause.name.lower()) for cause in REMOVALS},
             kept_bytes=self.verdicts.bytes[Cause.KEPT],
             removed_bytes=manifest.removed.bytes,
             splits=dict(splits),
             groups=manifest.groups,
             excluded_items=manifest.excluded_items,
-            skipped=self.verdicts.documents[Cause.SKIPPED],
+            runs_too_common=self.verdicts.common_runs,
+            documents_spared=self.verdicts.spared,
+            skipped=account.count("skipped"),
             files=len(manifest.files),
             grouped=True,
         )
@@ -136,9 +176,23 @@ class Account:
         elif cause == Cause.EXCLUDED and item < 0:  # its own file is excluded
             entry["matched"] = {"file": entry["file"], "line": entry["line"]}
         elif cause == Cause.EXCLUDED:
-            found = self.items[item]
+            found = self.exclusion.items[item]
             entry["matched"] = {"file": _text_of(found.source.shown), "line": found.line, "text": found.text}
         return entry
+
+
+def note_inputs(signing: SigningJobs, signed: Sequence[Signed]) -> None:
+    """Enter in the folder's origin what the first round read, and whether that only adds to what it held."""
+    target, old = signing.target, signing.target.old
+    read = [
+        (extent.source, fingerprint)
+        for job, found in zip(signing.jobs, signed, strict=True)
+        for extent, fingerprint in zip(job.read.extents, found.fingerprints, strict=True)
+    ]
+    target.origin = with_read(target.origin, target.sources, read)
+    if old and old.recipe == target.manifest.recipe and set(old.fingerprints) <= {one for _, one in read}:
+        earlier = lineage_of(target.folder.path).grown_from
+        target.origin.grown_from = list(dict.fromkeys([*earlier, old.content()]))
 
 
 def _by_cause(counts: list[int]) -> dict[str, int]:

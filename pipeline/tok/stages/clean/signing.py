@@ -1,7 +1,7 @@
-"""A job of the first round of `tok clean`: records go in, and two work files come out.
+"""A job of the first round of `tok clean`: records go in, and three work files come out.
 
-Each record is judged by itself, and what it takes to compare it with the others is noted: a hash of its text, and
-for near duplicates a MinHash signature. So the grouping never reads the corpus.
+Each record is judged by itself, and what it takes to compare it with the others is noted: a hash of its text,
+for near duplicates a MinHash signature, and its overlaps with what is excluded. So the grouping never reads the corpus.
 """
 
 import functools
@@ -13,18 +13,21 @@ import msgspec
 import numpy as np
 
 from tok import _native
-from tok.base.arrays import Array
+from tok.base.arrays import Array, Int64s
 from tok.base.hashing import digest, key_of
-from tok.corpus.conditions import Matches
+from tok.corpus.reading.intake import CountedBlock, Intake, add_block, count_block
 from tok.corpus.reading.reader import PlacedChunk, chosen_indices, placed_faults, read_job, release_input
 from tok.corpus.records import Fault, Records
 from tok.run.jobs import Runtime
+from tok.stages.clean.excluding.index import ExclusionIndex
 from tok.stages.clean.excluding.own_inputs import Fate
 from tok.stages.clean.preparing import Cleaning, CleanJob
 from tok.stages.clean.subjects import Subjects
-from tok.stages.clean.work_files import FACTS, Cause, WorkWriter, holds_work_file
+from tok.stages.clean.work_files import FACTS, OVERLAPS, Cause, WorkWriter, holds_work_file
 from tok.stages.driver.jobs import JobRecord, Round
 from tok.storage.folders.files import File
+
+NO_OVERLAPS = np.empty(0, OVERLAPS)
 
 
 class BadRecordAt(msgspec.Struct, array_like=True):
@@ -41,20 +44,25 @@ class Signed(msgspec.Struct):
 
     facts: File
     signatures: File
-    candidates: int  # the records that only a duplicate could remove
+    overlaps: File
+    candidates: int  # the records that only a duplicate or an overlap could remove
     blocks: list[int]  # the records in each
     lines: list[int]  # by extent
     fingerprints: list[str]  # likewise
-    matches: Matches
+    intakes: list[Intake]  # as they stand before any record is judged
     bad: list[BadRecordAt]
+
+    def files(self) -> list[File]:
+        return [self.facts, self.signatures, self.overlaps]
 
 
 class _Judged(NamedTuple):
     facts: Array
     signatures: Array
+    overlaps: Array
     digest: str
     faults: list[Fault]
-    matches: Matches | None
+    counts: CountedBlock
 
 
 def _read_fingerprints(settings: Cleaning, job: CleanJob, runtime: Runtime) -> list[list[str]]:
@@ -69,23 +77,29 @@ def _sign_job(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Iterator[J
     digests: list[list[str]] = [[] for _ in job.read.extents]
     lines = [0] * len(digests)
     blocks, bad = [], []
-    matches, candidates = Matches(), 0
-    with WorkWriter(settings.folder) as facts, WorkWriter(settings.folder) as signatures:
+    intakes, records, candidates = list[Intake](), 0, 0
+    folder = settings.folder
+    with WorkWriter(folder) as facts, WorkWriter(folder) as signatures, WorkWriter(folder) as overlaps:
         for block in read_job(job.read, settings.reading, runtime, functools.partial(_judge, settings, job)):
             judged = block.value
             judged.facts["line"] += block.line
             facts.append(judged.facts)
             signatures.append(judged.signatures)
+            if len(judged.overlaps):
+                judged.overlaps["record"] += records
+                judged.overlaps["candidate"] += candidates
+                overlaps.append(judged.overlaps)
             blocks.append(block.records)
+            records += block.records
             digests[block.extent].append(judged.digest)
             lines[block.extent] += block.line_count
             for fault in judged.faults:
                 bad.append(BadRecordAt(block.extent, block.line + fault.line, fault.file, fault.cause))
-            matches += judged.matches
+            add_block(intakes, job.read.extents[block.extent], block, judged.counts)
             candidates += int(np.count_nonzero(judged.facts["cause"] == Cause.KEPT))
-        files = facts.finish(), signatures.finish()
+        files = facts.finish(), signatures.finish(), overlaps.finish()
     fingerprints = list(map(digest, digests))
-    signed = Signed(*files, candidates, blocks, lines, fingerprints, matches, bad)
+    signed = Signed(*files, candidates, blocks, lines, fingerprints, intakes, bad)
     yield JobRecord(signed, [list(files)], fingerprints, has_skips=bool(bad))
 
 
@@ -110,18 +124,21 @@ def _judge(settings: Cleaning, job: CleanJob, records: Records, placed: PlacedCh
         others = settings.subject.of(records.parse_any(unmatched))
         facts["cause"][unmatched], facts["bytes"][others.indices] = Cause.WHERE, others.sizes()
     release_input(records, chosen)
-    signatures = _judge_texts(settings, subjects, facts, fate)
-    return _Judged(facts, signatures, records.digest(), faults, parsed.matches)
+    signatures, overlaps = _judge_texts(settings, subjects, facts, fate)
+    # Whole records are written, so no field goes unread.
+    counts = count_block(
+        records, len(chosen), parsed._replace(faults=faults, unread=()), len(subjects.indices)
+    )
+    return _Judged(facts, signatures, overlaps, records.digest(), faults, counts)
 
 
-def _judge_texts(settings: Cleaning, subjects: Subjects, facts: Array, fate: Fate | None) -> Array:
-    """Fill in the facts of these records, and return the signatures of those that are kept so far."""
+def _judge_texts(
+    settings: Cleaning, subjects: Subjects, facts: Array, fate: Fate | None
+) -> tuple[Array, Array]:
+    """Fill in the facts of these records, and return the signatures and the overlaps of those that are kept so far."""
     indices, texts = subjects.indices, subjects.texts
-    causes = np.full(len(indices), Cause.KEPT, np.uint8)
-    if settings.excluded is not None:
-        items = settings.excluded.find(texts)
-        facts["item"][indices] = items
-        causes[(items >= 0) | (fate is Fate.ALL_GOES)] = Cause.EXCLUDED
+    causes = np.full(len(indices), Cause.EXCLUDED if fate is Fate.ALL_GOES else Cause.KEPT, np.uint8)
+    facts["item"] = -1
     if settings.min_chars or settings.max_chars is not None:
         characters = subjects.characters()
         longest = np.inf if settings.max_chars is None else settings.max_chars
@@ -130,7 +147,26 @@ def _judge_texts(settings: Cleaning, subjects: Subjects, facts: Array, fate: Fat
     if settings.dedup != "none":
         for half in range(2):
             facts["hash"][indices, half] = texts.hashes(key_of("exact duplicates", half))
-    if settings.dedup != "near":
-        return np.empty(0, np.uint16)
-    kept = texts.take(np.flatnonzero(causes == Cause.KEPT)) if causes.any() else texts
-    return _native.min_hashes(kept)
+    signatures, overlaps = np.empty(0, np.uint16), NO_OVERLAPS
+    if settings.dedup == "near" or settings.excluded is not None:
+        candidates = np.flatnonzero(causes == Cause.KEPT)
+        kept = texts.take(candidates) if causes.any() else texts
+        if settings.dedup == "near":
+            signatures = _native.min_hashes(kept)
+        if settings.excluded is not None:
+            overlaps = _overlaps(settings.excluded, kept, indices[candidates])
+    return signatures, overlaps
+
+
+def _overlaps(index: ExclusionIndex, texts: _native.Texts, records: Int64s) -> Array:
+    documents, firsts, stops = index.find(texts)
+    rows = np.zeros(len(documents), OVERLAPS)
+    rows["record"], rows["candidate"], rows["first"], rows["stop"] = (
+        records[documents],
+        documents,
+        firsts,
+        stops,
+    )
+    overlapping, of_row = np.unique(documents, return_inverse=True)
+    rows["hash"] = texts.take(overlapping).quick_hashes()[of_row]
+    return rows

@@ -49,7 +49,13 @@ FACTS = np.dtype(
         ("hash", "<u8", 2),
     ]
 )
-SIGNATURE = np.dtype(("<u2", _native.MIN_HASHES))  # for each record that only a duplicate could remove
+SIGNATURE = np.dtype(
+    ("<u2", _native.MIN_HASHES)
+)  # for each candidate: a record that only other records could remove
+# For each range of excluded runs that a candidate has. It is numbered in its job, among the records and the candidates.
+OVERLAPS = np.dtype(
+    [("record", "<i8"), ("candidate", "<i8"), ("hash", "<u8"), ("first", "<i4"), ("stop", "<i4")]
+)
 # For each record that is removed. A place is an extent, numbered through all jobs, and a line of its file.
 DROPPED = np.dtype([("cause", "u1"), ("place", "<i8", 2), ("match", "<i8", 2), ("item", "<i4")])
 

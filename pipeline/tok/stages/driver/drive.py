@@ -11,14 +11,20 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from tok.base.account import in_words
+from tok.base.errors import TokError
 from tok.base.hashing import checksum
+from tok.base.losses import warn_of_losses
 from tok.base.progress import Reporter
+from tok.corpus.selection.splits import KEYWORDS
+from tok.lineage.note import lineage_of
+from tok.lineage.staleness import left_behind
 from tok.run.scheduler import Scheduler
 from tok.stages.driver.jobs import J, JobList, JobOutput, M, R, Round, S, Target
 from tok.stages.driver.ledger import Ledger, job_record_name
-from tok.stages.driver.origin import note_origin, warn_of_left_splits
+from tok.stages.driver.origin import note_origin
 from tok.stages.options import StageOptions
-from tok.storage.folders.manifest import encode_successor
+from tok.storage.folders.manifest import read_manifest, says_the_same
 from tok.storage.folders.notes import note_names, read_note
 from tok.storage.places import Place
 
@@ -35,6 +41,7 @@ class Run:
         self.scheduler = Scheduler.of(options.workers, options.part, options.ray)
         self.reporter = Reporter(options.progress)
         self.force = options.force
+        self.stale: list[str] = []  # the warnings of changes above its inputs
 
 
 class ListedJob(NamedTuple):
@@ -49,20 +56,26 @@ def drive(
     job_lists: Sequence[JobList[M, S, J]],
     run: Run,
     fill: Callable[[JobList[M, S, J], Finished[J, R]], None],
-    check: Callable[[], None],
+    finish: Callable[[], None],
 ) -> int:
     """Run a stage's last round, and return how many jobs other parts still have to do. With none, commit.
 
     The last list's target is the main folder, and all other targets are its siblings. `fill` enters the finished
-    jobs of one list in its manifests. `check` then sees those manifests, and raises if they must not be committed.
+    jobs of one list in its manifests, with their account. `finish` then sees all those manifests together, and
+    raises if they must not be committed. Nor are they if an account does not add up.
     """
     by_list, missing = run_round(round, job_lists, run)
     for job_list, finished in zip(job_lists, by_list, strict=True):
         fill(job_list, finished)
     if not missing:
-        check()
+        targets = targets_of(job_lists)
+        finish()
+        for target in targets:
+            target.manifest.account.check(target.manifest.stored_documents(), target.folder.shown)
         run.reporter.before_commit()
-        _commit(targets_of(job_lists), run)
+        _commit(targets, run)
+        for target in targets:
+            _warn_of_account(target, run.reporter)
     return missing
 
 
@@ -82,7 +95,7 @@ def run_round(
     if missing := sum(map(_count_unrecorded, job_lists)):
         return own, missing
     complete = [
-        _with_other_parts(round, job_list, finished, run.scheduler)
+        _with_other_parts(round, job_list, finished, run)
         for job_list, finished in zip(job_lists, own, strict=True)
     ]
     missing = sum(len(job_list.jobs) for job_list in job_lists) - sum(map(len, complete))
@@ -117,7 +130,7 @@ def _run_own_jobs(
     by_list = []
     with scheduler.session():
         for job_list in job_lists:
-            ledger, jobs = Ledger.of(round, job_list), scheduler.share(job_list.jobs)
+            ledger, jobs = Ledger.of(round, job_list, run.force), scheduler.share(job_list.jobs)
             at_once = 1 if piped else job_list.at_once
             outputs = scheduler.run(
                 Ledger.run, ledger, jobs, advance, at_once=at_once, writes_to=job_list.target.folder
@@ -133,14 +146,15 @@ def _count_unrecorded(job_list: JobList[Any, Any, Any]) -> int:
 
 
 def _with_other_parts(
-    round: Round[S, J, R], job_list: JobList[M, S, J], own: Finished[J, R], scheduler: Scheduler
+    round: Round[S, J, R], job_list: JobList[M, S, J], own: Finished[J, R], run: Run
 ) -> Finished[J, R]:
     """Return this part's jobs together with those of the other parts that prove to be done."""
+    scheduler, ledger = run.scheduler, Ledger.of(round, job_list, run.force)
     jobs, numbers = job_list.jobs, range(len(job_list.jobs))
     by_number = dict(zip(scheduler.share(numbers), own, strict=True))
     others = [number for number in numbers if number not in by_number]
     found = Scheduler(scheduler.workers).run(
-        Ledger.look_up, Ledger.of(round, job_list), [jobs[number] for number in others], lambda count: None
+        Ledger.look_up, ledger, [jobs[number] for number in others], lambda count: None
     )
     for number, outputs in zip(others, found, strict=True):
         if outputs is not None:
@@ -154,6 +168,7 @@ def _commit(targets: list[Target[M]], run: Run) -> None:
     fingerprints = {target.split: _fingerprint(target) for target in siblings}
     main.manifest.list_siblings(dict(sorted(fingerprints.items())))
     for target in targets:  # a run that must stop commits none of them
+        _refuse_to_spoil_states(target, run.force)
         target.folder.check_claim(_fingerprint(target))
     for target in targets:
         if target.copy_vocabs:
@@ -161,8 +176,60 @@ def _commit(targets: list[Target[M]], run: Run) -> None:
         target.folder.commit(target.manifest, target.old, sweep=run.force and not run.scheduler.part)
         split_of = None if target is main else main.folder.path.name
         note_origin(target.folder, msgspec.structs.replace(target.origin, split_of=split_of))
-    warn_of_left_splits(main.folder, [target.folder for target in siblings], run.reporter)
+    _settle_other_splits(main, {target.split for target in siblings}, run)
+
+
+def _settle_other_splits(main: Target[M], made: set[str], run: Run) -> None:
+    """Deal with the splits that an earlier run made beside the main folder, and this one has not.
+
+    Their documents may now be in train. They were part of what --force replaces, and without it they get a warning.
+    """
+    listed = main.old.listed_siblings() if main.old else {}
+    for split in sorted(KEYWORDS.keys() - made):
+        folder = main.folder.sibling(split)
+        lineage = lineage_of(folder.path)
+        if lineage.split_of != main.folder.path.name and split not in listed:
+            continue
+        try:
+            manifest, fingerprint = read_manifest(folder.path, type(main.manifest))
+        except TokError:
+            continue
+        if lineage.split_of != main.folder.path.name and fingerprint != listed[split]:
+            continue  # it has been rebuilt on its own since
+        if run.force:
+            folder.remove(manifest)
+            run.reporter.note(
+                f"Removed {folder.shown}, which was part of the output that this run has replaced."
+            )
+        elif reason := left_behind(
+            folder.path, msgspec.structs.replace(lineage, split_of=main.folder.path.name)
+        ):
+            run.reporter.warn(reason)
 
 
 def _fingerprint(target: Target[M]) -> str:
-    return checksum(encode_successor(target.manifest, target.old))
+    return checksum(target.folder.encode(target.manifest, target.old))
+
+
+def _refuse_to_spoil_states(target: Target[M], force: bool) -> None:
+    """Raise if a manifest would change that saved states may know by its checksum alone."""
+    old = target.old
+    if (
+        old
+        and old.is_upgraded
+        and old.without_account()
+        and not force
+        and not says_the_same(target.manifest, old)
+    ):
+        raise target.folder.refusal(
+            "an earlier tok made it, and this run would change it, so the states that were saved from it would not load"
+        )
+
+
+def _warn_of_account(target: Target[M], reporter: Reporter) -> None:
+    warn_of_losses(target.inputs, reporter)
+    account = target.manifest.account
+    if not account.kept:
+        reporter.warn(
+            f"the {target.split} split is empty: {target.folder.shown} has no documents ({in_words(account.as_dict())})"
+        )

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
 import msgspec
 
+from tok.base.account import InputAccount
 from tok.run.jobs import Runtime
 from tok.stages.driver.origin import Origin
 from tok.storage.folders.files import File
@@ -19,6 +20,7 @@ from tok.storage.folders.manifest import Manifest
 
 if TYPE_CHECKING:  # so that `tok pack` does not wait for the readers
     from tok.corpus.reading.jobs import ReadJob
+    from tok.corpus.sources.source import Source
 
 M = TypeVar("M", bound=Manifest)
 S = TypeVar("S")  # the settings that a list of jobs shares
@@ -36,6 +38,7 @@ class JobRecord(msgspec.Struct, Generic[R], frozen=True):
     index: int = 0  # among the job's outputs
     last: bool = True
     has_skips: bool = False  # bad records were left out
+    is_upgraded: bool = False  # it stands for an entry of a manifest that had no account
 
 
 class JobOutput(NamedTuple, Generic[R]):
@@ -81,8 +84,10 @@ class Target(Generic[M]):
     old: M | None  # the manifest that the folder had when it was claimed
     origin: Origin
     copy_vocabs: Callable[[Folder], None] | None = None  # writes the vocabularies that the manifest lists
+    sources: Sequence["Source"] = ()  # those of a corpus that go into it
     reused: int = 0  # shards or files that this run did not have to make
     counts: Counter[str] = field(default_factory=Counter)  # what the jobs saw, for the stage to report
+    inputs: list[InputAccount] = field(default_factory=list)  # the account by input, for the warnings
 
 
 @dataclass(frozen=True)

@@ -30,11 +30,12 @@ class Ledger(Generic[S, J, R]):
     settings: S
     folders: list[Folder]  # the first holds the job records
     skip_errors: bool
+    force: bool
 
     @classmethod
-    def of(cls, round: Round[S, J, R], job_list: JobList[Any, S, J]) -> Self:
+    def of(cls, round: Round[S, J, R], job_list: JobList[Any, S, J], force: bool) -> Self:
         folders = [target.folder for target in job_list.targets]
-        return cls(round, job_list.settings, folders, job_list.skip_errors)
+        return cls(round, job_list.settings, folders, job_list.skip_errors, force)
 
     def run(self, job: J, runtime: Runtime) -> list[JobOutput[R]]:
         """Return all the outputs of a job, after making those that are not done."""
@@ -89,6 +90,10 @@ class Ledger(Generic[S, J, R]):
 
     def _is_usable(self, record: JobRecord[R]) -> bool:
         if len(record.files) != len(self.folders) or (record.has_skips and not self.skip_errors):
+            return False
+        if (
+            record.is_upgraded and self.force
+        ):  # its account may be incomplete, and must not go into a new manifest
             return False
         by_folder = zip(self.folders, record.files, strict=True)
         return all(self.round.holds(folder, file) for folder, files in by_folder for file in files)

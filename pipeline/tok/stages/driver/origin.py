@@ -1,47 +1,48 @@
-"""Where a folder came from on this machine: the absolute paths of its inputs, its vocabulary and its shards.
+"""Where a folder came from on this machine: its lineage, and the absolute paths of its raw inputs.
 
-A manifest must be the same on every machine, so these are kept in a note. The note gives `tok shard` its default
-corpus, and shows when an earlier stage has changed since the folder was made.
+Both are kept in one note. It gives `tok shard` its default corpus, and shows when an input has changed since the folder
+was made.
 """
+
+# ruff: noqa: RUF012 - msgspec copies an empty default
 
 import glob
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import msgspec
 
 from tok.base.errors import TokError
 from tok.base.options import as_names
-from tok.base.progress import Reporter
-from tok.base.sizes import some_of
 from tok.corpus.options import CorpusOptions
-from tok.corpus.selection.splits import KEYWORDS, Corpus
+from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.discovery import Paths, as_paths
-from tok.corpus.sources.source import current_hint
+from tok.lineage.note import NOTE, Lineage
 from tok.storage.folders.folder import Folder
-from tok.storage.folders.manifest import Manifest, peek, read_manifest
+from tok.storage.folders.manifest import Manifest, read_manifest
 from tok.storage.folders.notes import read_note
-from tok.storage.places import Location, Place, absolute_path, are_in_one_store, as_place, is_url, local_path
-from tok.tokens.packed.manifest import PackedManifest
-from tok.tokens.shards.manifest import ShardsManifest
+from tok.storage.places import Place, absolute_path, as_place, is_url, local_path
 from tok.vocab.folder import PerFieldManifest, VocabManifest
 from tok.vocab.vocabulary import Vocab, definition_of
 
-NOTE = "origin.json"
 M = TypeVar("M", bound=Manifest)
 
 
-class Origin(msgspec.Struct, omit_defaults=True):
+class Origin(Lineage, omit_defaults=True):
     """The note of what one folder was made from. Each stage fills the fields that apply to it."""
 
     arguments: dict[str, Any] | None = None  # "input" and the reading options, with absolute paths
-    hints: dict[str, str] = {}  # of the local inputs
-    vocabs: dict[str, str] = {}  # a vocabulary's folder -> the checksum of its tokenizer.json
     hub_models: list[str] = []  # owner/name@commit, for each vocabulary that came from the hub
-    shards: list[tuple[str, str]] = []  # folder and fingerprint
     split: str | None = None  # "all", where the files' names gave no clear splits
-    split_of: str | None = None  # the folder beside it that it was made with, as one of its other splits
+    # The rest is of the raw inputs on a local disk, by path.
+    hints: dict[str, str] = {}
+    fingerprints: dict[str, list[str]] | None = None  # of what the jobs read
+    partners: dict[str, list[str]] = {}  # the files that were read together with one
+    checksums: dict[str, str] = {}  # of the files that no job read, such as the excluded ones
+    reading: dict[str, Any] = {}  # the settings under which the fingerprints were taken
+    searched: list[str] = []  # the folders and patterns in which the inputs were found
+    passed_over: list[str] = []  # the other files there, such as those of another split
 
 
 def origin_of(folder: Place) -> Origin:
@@ -49,23 +50,12 @@ def origin_of(folder: Place) -> Origin:
 
 
 def note_origin(folder: Folder, origin: Origin) -> None:
+    origin = msgspec.structs.replace(origin, place=str(folder.path))
     try:
         if origin != read_note(folder.path, NOTE, Origin):
             folder.write_note(NOTE, origin)
-    except UnicodeEncodeError:  # a path that JSON cannot hold costs only the hints
-        folder.write_note(NOTE, Origin())
-
-
-def origin_of_shards(corpus: Corpus, vocabs: list[Vocab], arguments: dict[str, Any] | None = None) -> Origin:
-    """Return the origin of a folder that is made from this corpus with these vocabularies."""
-    files = (file for source in corpus.sources for file in source.files)
-    checksums = {definition_of(vocab).origin: vocab.checksum for vocab in vocabs}
-    return Origin(
-        arguments=arguments,
-        hints={file.path: file.hint for file in files if file.hint and not file.is_remote},
-        vocabs={place: checksum for place, checksum in checksums.items() if place},
-        hub_models=sorted({definition_of(vocab).hub_model for vocab in vocabs} - {""}),
-    )
+    except UnicodeEncodeError:  # a path that JSON cannot hold costs only what depends on paths
+        folder.write_note(NOTE, Origin(stage=origin.stage, split_of=origin.split_of))
 
 
 def corpus_arguments(inputs: Any, options: CorpusOptions, corpus: Corpus) -> dict[str, Any] | None:
@@ -145,73 +135,6 @@ def corpus_of(folder: Place | None) -> tuple[Paths, dict[str, Any]] | None:
             return None
     options = arguments | {key: Paths(arguments[key]) for key in ("validation", "test")}
     return Paths(options.pop("input")), options
-
-
-def noted_place(folder: Place, noted: str) -> Place | None:
-    """Return the place that a folder's note names, or None if following it would send a request to another store."""
-    place = as_place(noted)
-    return place if are_in_one_store(folder, place) else None
-
-
-def stale_reasons(folder: Place) -> list[str]:
-    """Return the reasons why a folder no longer follows from the stages before it."""
-    origin, shown = origin_of(folder), _shown(folder)
-    left_behind = _left_behind(folder)
-    reasons = [left_behind] if left_behind else []
-    changed = [_shown(path) for path, hint in origin.hints.items() if current_hint(path) not in (None, hint)]
-    if changed:
-        reasons.append(
-            f"{shown} may be stale: {some_of(changed, 3)} changed or was touched since it was read"
-        )
-    for path, checksum in origin.vocabs.items():
-        place = noted_place(folder, path)
-        vocab = place and manifest_of(place, VocabManifest)
-        if vocab and not any(file.checksum == checksum for file in vocab.files):
-            reasons.append(
-                f"{shown} is stale: {_shown(path)} now holds another vocabulary; run `tok shard --force`"
-            )
-    for path, fingerprint in origin.shards:
-        place = noted_place(folder, path)
-        now = place and _fingerprint(place)
-        if place and now == fingerprint:
-            reasons += stale_reasons(place)
-        elif now:
-            reasons.append(f"{shown} is stale: {_shown(path)} was rebuilt since; run `tok pack --force`")
-    return reasons
-
-
-def _left_behind(folder: Place) -> str | None:
-    """Return a warning if the folder is a split that its main folder no longer lists."""
-    name = origin_of(folder).split_of
-    if name is None:
-        return None
-    place = folder.absolute().with_name(name)
-    main = manifest_of(place, ShardsManifest) or manifest_of(place, PackedManifest)
-    if main is None or _fingerprint(folder) in (None, *main.siblings.values()):
-        return None
-    return f"{_shown(folder)} is left from an earlier run, and {name} may now hold its documents; delete it"
-
-
-def warn_of_left_splits(folder: Folder, made: Iterable[Folder], reporter: Reporter) -> None:
-    """Warn of splits that this run did not make: an old validation split may hold what is now in train."""
-    others = {folder.sibling(name).path for name in KEYWORDS} - {sibling.path for sibling in made}
-    for sibling in sorted(others, key=str):
-        if origin_of(sibling).split_of == folder.path.name and (reason := _left_behind(sibling)):
-            reporter.warn(reason)
-
-
-def _shown(path: Location) -> str:
-    if is_url(path):
-        return str(as_place(path))
-    return os.path.abspath(path).removeprefix(os.path.join(os.getcwd(), ""))
-
-
-def _fingerprint(folder: Place) -> str | None:
-    try:
-        found = peek(folder)
-    except TokError:
-        return None
-    return found.fingerprint if found else None
 
 
 def manifest_of(folder: Place, kind: type[M]) -> M | None:

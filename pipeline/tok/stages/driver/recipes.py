@@ -30,6 +30,7 @@ NOT_STORED = "..."  # stands for a path of which the recipe holds only a hash
 UNFLAGGED = {
     "template": "another chat template",
     "exclude": "other texts to exclude",
+    "holdout_by": "an earlier rule for --holdout",
     "paired": "another number of paired files",
     "conversations": "another layout of records",
     "start": "another start token",
@@ -82,8 +83,7 @@ def recipe_keywords(recipe: Mapping[str, Any]) -> dict[str, Any]:
             keywords |= {"exclude": NOT_STORED, "ngram": value["ngram"]}
         elif key == "normalizer":
             keywords["cased"] = not value["lowercase"]
-            if value["strip_accents"] != value["lowercase"]:
-                keywords["strip_accents"] = value["strip_accents"]
+            keywords["strip_accents"] = value["strip_accents"] or None
         elif key == "columns":
             keywords["field"] = value[0]  # the others were found by their names
         else:

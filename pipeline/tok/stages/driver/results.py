@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
+from tok.base.account import AccountDict
 from tok.stages.driver.drive import Run, targets_of
 from tok.stages.driver.jobs import JobList, M, Target
 
@@ -17,13 +18,19 @@ class StageResult:
     """What one run of a stage did to one folder."""
 
     out: str
+    account: AccountDict
     jobs_missing: int = 0  # with `part`, those of this round still to do; nothing is committed until then
     seconds: float = 0.0
     warnings: list[str] = field(default_factory=list)
+    stale: list[str] = field(
+        default_factory=list
+    )  # those of the warnings that tell of a change in an earlier stage
 
     def ending(self, run: Run) -> Self:
         """Return this result with the time that the run has taken, and with its warnings."""
-        return replace(self, seconds=time.perf_counter() - run.started, warnings=run.reporter.warnings)
+        return replace(
+            self, seconds=time.perf_counter() - run.started, warnings=run.reporter.warnings, stale=run.stale
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,4 +28,5 @@ def export(options: ExportOptions) -> dict[str, Any]:
     result = tok.export("tok-out/shards", to="megatron", out="data/corpus")
     print(result["files"])
     """
-    return EXPORTERS[options.to](ExportRequest(options, Reporter(options.progress)))
+    reporter = Reporter(options.progress)
+    return EXPORTERS[options.to](ExportRequest(options, reporter)) | {"warnings": reporter.warnings}

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tok.base.account import Account
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError, import_extra, require
 from tok.stages.export.request import ExportRequest, document_blocks, stored_files
@@ -65,12 +66,21 @@ def export_parquet(request: ExportRequest) -> dict[str, Any]:
                         tokens += len(table["input_ids"].chunk(0).values)
                 names = first.column_names
                 advance(sum(stored.file.size for stored in reader.arrays_of(index).values()))
-        written = request.commit(files)
+        unread = [] if isinstance(main, Packed) else set(main.unread_fields()) - set(main.manifest.kept)
+        account = Account.of(sum(map(len, splits.values())), sum(rows.values()), unread=unread)
+        written = request.commit(files, account)
     # TRL would cut `input_ids` at its own length and not `seq_lengths`, or pack the rows a second time.
     settings: dict[str, Any] = {"max_length": None, "packing": False}
     if "seq_lengths" in names:
         settings["padding_free"] = True
-    return {"files": written, "rows": rows, "tokens": tokens, "columns": names, "sft_config": settings}
+    return {
+        "files": written,
+        "account": account.as_dict(),
+        "rows": rows,
+        "tokens": tokens,
+        "columns": names,
+        "sft_config": settings,
+    }
 
 
 def _open_splits(request: ExportRequest) -> dict[str, ShardReader | Packed]:
@@ -90,6 +100,8 @@ def _open_splits(request: ExportRequest) -> dict[str, ShardReader | Packed]:
             request.reporter.warn(f"{path}, the {name} split, is missing or was rebuilt, and is not exported")
         elif read_manifest(path, type(main.manifest), found)[0].tokens:
             splits[name] = open_one(path)
+        else:
+            request.reporter.warn(f"{path}, the {name} split, is empty, and is not exported")
     return splits
 
 
@@ -120,6 +132,7 @@ def _documents(shards: ShardReader, index: int, end: int | None) -> Iterator[Arr
     field = shards.field
     tokens, offsets = shards.tokens(index, field), shards.offsets(index, field)
     start = shards.framing_ids(field).get("bos")
+    kept = {name: shards.kept_values(index, column) for column, name in enumerate(shards.manifest.kept)}
     for first, last in document_blocks(offsets, ROW_GROUP_TOKENS):
         own, lengths = slice(offsets[first], offsets[last]), np.diff(offsets[first : last + 1])
         ids = tokens[own]
@@ -130,18 +143,8 @@ def _documents(shards: ShardReader, index: int, end: int | None) -> Iterator[Arr
                 ids = np.insert(ids, places, token)
                 mask = None if mask is None else np.insert(mask, places, 1)  # a frame is trained on
                 lengths += 1
-        yield _with_labels(ids, mask, lengths) | _kept_columns(shards, index, np.arange(first, last))
-
-
-def _kept_columns(shards: ShardReader, index: int, documents: Int64s) -> ArrowColumns:
-    columns: ArrowColumns = {}
-    for number, name in enumerate(shards.manifest.kept):
-        values = shards.column(index, number, documents)
-        if labels := shards.labels.get(name):
-            columns[name] = [labels[value] for value in values]
-        else:
-            columns[name] = values.astype(shards.column_dtype(number))
-    return columns
+        documents = np.arange(first, last)
+        yield _with_labels(ids, mask, lengths) | {name: values(documents) for name, values in kept.items()}
 
 
 def _rows(packed: Packed, index: int) -> Iterator[ArrowColumns]:

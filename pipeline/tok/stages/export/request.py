@@ -9,12 +9,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from tok.base.account import Account
 from tok.base.arrays import Int64s
 from tok.base.errors import TokError, UsageError, require
 from tok.base.progress import Reporter
-from tok.stages.driver.origin import stale_reasons
 from tok.stages.export.options import ExportOptions
 from tok.stages.named_tokens import warn_of_ordinary_pieces
+from tok.stages.staleness import warn_if_stale
 from tok.storage.file_set import FileSet
 from tok.storage.folders.seal import check_sound
 from tok.storage.guard import Guard, identities_of
@@ -67,8 +68,9 @@ class ExportRequest:
             )
         return files
 
-    def commit(self, files: FileSet) -> list[str]:
-        """Put the written files in their places, and return their paths."""
+    def commit(self, files: FileSet, account: Account) -> list[str]:
+        """Put the written files in their places, and return their paths. `account` has what was written as kept."""
+        account.check(account.kept, self.out)
         self.reporter.before_commit()
         return list(map(str, files.commit()))
 
@@ -78,8 +80,7 @@ class ExportRequest:
         check_sound(reader.path, reader.fingerprint)
         if not len(reader):
             raise TokError(f"{reader.path} has no documents", "Export another folder.")
-        for reason in stale_reasons(reader.path):
-            self.reporter.warn(reason)
+        warn_if_stale([reader.path], self.reporter)
 
     def end_token(self, shards: ShardReader) -> int:
         """Return the id to put after each document: that of --eos, or else the vocabulary's own."""

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from tok import _native
+from tok.base.account import Account
 from tok.base.errors import TokError, require
 from tok.base.sizes import some_of
 from tok.stages.export.request import ExportRequest
@@ -64,9 +65,12 @@ def export_ranks(request: ExportRequest) -> dict[str, Any]:
         with files.create("") as out:
             for piece, rank in ranks.items():
                 out.write(b"%s %d\n" % (base64.b64encode(piece), rank))
-        written = request.commit(files)
+        unranked = sum(not _is_ordinary(piece, file) for piece in file.pieces)
+        account = Account.of(len(file.pieces), len(ranks), {"unranked": unranked})
+        written = request.commit(files, account)
     return {
         "files": written,
+        "account": account.as_dict(),
         "ranks": len(ranks),
         "vocab_size": file.size,
         "pat_str": pattern.regex,

@@ -3,12 +3,13 @@
 All three hold one stream of documents, with an end token after each. They differ in dtype, headers and index.
 """
 
+import dataclasses
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tok.base.account import Account
 from tok.base.arrays import Array, offsets_of
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
@@ -25,7 +26,7 @@ LLMC_FILE_TOKENS = 10**8
 MEGATRON_WIDE_FROM = 65_500  # pieces; from here on, Megatron's own scripts write int32
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _Stream:
     """The documents of one field, back to back, each followed by the end token."""
 
@@ -33,6 +34,7 @@ class _Stream:
     eos_id: int
     dtype: str
     reporter: Reporter
+    written: list[int] = dataclasses.field(default_factory=list)  # the documents of each block so far
 
     @property
     def tokens(self) -> int:
@@ -49,6 +51,7 @@ class _Stream:
                 block = np.insert(tokens[offsets[first] : offsets[last]], ends, self.eos_id)
                 block = block.astype(self.dtype, copy=False)
                 advance(block.nbytes)
+                self.written.append(last - first)
                 yield block
 
 
@@ -75,10 +78,12 @@ def export_tokens(request: ExportRequest) -> dict[str, Any]:
     stream = _Stream(shards, request.end_token(shards), trainer.dtype_for(size), request.reporter)
     with request.files(prefix, trainer.endings, stored_files(shards)) as files:
         trainer.write(files, stream)
-        written = request.commit(files)
+        account = Account.of(len(shards), sum(stream.written), unread=shards.unread_fields())
+        written = request.commit(files, account)
     return {
         "files": written,
-        "documents": len(shards),
+        "account": account.as_dict(),
+        "documents": account.kept,
         "tokens": stream.tokens,
         "dtype": np.dtype(stream.dtype).name,
         "eos_id": stream.eos_id,

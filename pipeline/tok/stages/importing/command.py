@@ -10,23 +10,24 @@ from tok.base.keywords import takes
 from tok.corpus.selection.splits import Corpus, guard_of
 from tok.corpus.sources.source import Source
 from tok.stages.driver.drive import Run, drive, targets_of
-from tok.stages.driver.origin import origin_of_shards
+from tok.stages.driver.provenance import begin_origin, with_corpus
 from tok.stages.driver.results import TokensResult, sum_up
-from tok.stages.importing.id_blocks import Rules
+from tok.stages.importing.id_blocks import rules_of
 from tok.stages.importing.inputs import find_inputs
 from tok.stages.importing.job import IMPORTING, fill_manifest
 from tok.stages.importing.kinds.extents import ImportRequest
 from tok.stages.importing.options import ImportOptions
 from tok.stages.importing.preparing import prepare_split
+from tok.stages.importing.rereading import DECIDING
 from tok.stages.named_tokens import warn_of_ordinary_pieces
-from tok.stages.shard.checks import refuse_changed_input, warn_of_contents
-from tok.stages.shard.targets import ShardsTarget
+from tok.stages.shards_folder.checks import refuse_changed_input, warn_of_contents
+from tok.stages.shards_folder.targets import ShardsTarget
 from tok.storage.folders.folder import Folder
 from tok.tokens.shards.reader import ShardReader
 from tok.vocab.finding import load_vocab
 from tok.vocab.options import VocabOptions
 from tok.vocab.roles import given_roles
-from tok.vocab.vocabulary import Vocab, definition_of
+from tok.vocab.vocabulary import Vocab
 
 SAMPLE_TOKENS = 40
 
@@ -56,8 +57,9 @@ def import_ids(options: ImportOptions) -> ImportResult:
     folder = Folder(options.out, guard_of(corpus))
     loaded = load_vocab(options.vocab, **options.keywords(VocabOptions))
     warn_of_ordinary_pieces(loaded, given_roles(options), reporter)
-    request = ImportRequest(options, loaded, _rules(loaded))
-    origin = origin_of_shards(corpus, [loaded])
+    request = ImportRequest(options, loaded, rules_of(loaded))
+    reading = {keyword: getattr(options, keyword) for keyword in DECIDING}
+    origin = with_corpus(begin_origin("import", options, [loaded]), corpus, reading)
     *others, (main_split, main_sources) = _splits(corpus, options.split)
     job_lists = [
         prepare_split(folder.sibling(name), name, files, request, origin, run) for name, files in others
@@ -71,19 +73,6 @@ def import_ids(options: ImportOptions) -> ImportResult:
             warn_of_contents(target, reporter)
     sample = "" if missing else _sample(folder, loaded)
     return replace(sum_up(job_lists, missing, run, _result), sample=sample)
-
-
-def _rules(vocab: Vocab) -> Rules:
-    """Return what the vocabulary says of the ids. A start token is stripped only if packing would add it again."""
-    definition = definition_of(vocab)
-    has_start = definition.own_start or "bos" in definition.file.framing
-    return Rules(
-        len(vocab),
-        vocab.bos_id if has_start else None,
-        vocab.eos_id,
-        zero_may_repeat=0 in (vocab.pad_id, vocab.eos_id, vocab.unk_id),
-        zero_may_fill=0 in (vocab.pad_id, vocab.eos_id),
-    )
 
 
 def _splits(corpus: Corpus, split: str | None) -> list[tuple[str, list[Source]]]:
@@ -117,7 +106,8 @@ def _result(target: ShardsTarget) -> ImportResult:
     manifest = target.manifest
     return ImportResult(
         out=target.folder.shown,
-        documents=manifest.documents,
+        account=manifest.account.as_dict(),
+        documents=manifest.account.kept,
         tokens=manifest.tokens,
         shards=len(manifest.shards),
         shards_reused=target.reused,

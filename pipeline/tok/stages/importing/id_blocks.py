@@ -4,7 +4,7 @@ Every kind of file is read as `IdBlock`s. `Rules` refuses ids that cannot be thi
 from each document, since shards are bare.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.corpus.sources.source import Source
+from tok.vocab.vocabulary import Vocab, definition_of
 
 UNWRITTEN_ZEROS = 4096  # no text has this many zeros in a row
 OTHER_VOCABULARY = "Give --vocab the vocabulary that made the ids."
@@ -27,6 +28,8 @@ class IdBlock(NamedTuple):
     lines: Int64s  # each document's line, row or number, counted from the block's first
     line_count: int
     mask: Array | None = None
+    changed: Mapping[str, int] = {}  # documents, by cause
+    unread: Collection[str] = ()  # the records' other fields
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,22 @@ class Rules:
             opened = filled[ids[starts[filled]] == self.start]
             keep[starts[opened]] = False
             starts[opened] += 1
-        return block._replace(ids=ids[keep], offsets=offsets_of(stops - starts))
+        lengths = stops - starts
+        changed = {**block.changed, "unframed": int(np.count_nonzero(lengths != np.diff(block.offsets)))}
+        return block._replace(ids=ids[keep], offsets=offsets_of(lengths), changed=changed)
+
+
+def rules_of(vocab: Vocab) -> Rules:
+    """Return what the vocabulary says of the ids. A start token is stripped only if packing would add it again."""
+    definition = definition_of(vocab)
+    has_start = definition.own_start or "bos" in definition.file.framing
+    return Rules(
+        len(vocab),
+        vocab.bos_id if has_start else None,
+        vocab.eos_id,
+        zero_may_repeat=0 in (vocab.pad_id, vocab.eos_id, vocab.unk_id),
+        zero_may_fill=0 in (vocab.pad_id, vocab.eos_id),
+    )
 
 
 def _first_run_of_zeros(ids: Array) -> int | None:

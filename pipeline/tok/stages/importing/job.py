@@ -10,14 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from tok import _native
+from tok.base.account import Account
 from tok.base.arrays import Array
 from tok.base.hashing import checksum, digest
 from tok.run.jobs import Runtime
 from tok.stages.driver.drive import Finished
 from tok.stages.driver.jobs import Job, JobList, JobRecord, Round
+from tok.stages.driver.provenance import with_read
 from tok.stages.importing.id_blocks import IdBlock, Rules
 from tok.stages.importing.kinds.extents import IdExtent
-from tok.stages.shard.targets import list_shards
+from tok.stages.shards_folder.targets import list_shards
 from tok.storage.folders.folder import Folder
 from tok.tokens.shards.manifest import Shard, ShardsManifest
 from tok.tokens.shards.writer import Encoded, ShardWriter
@@ -62,18 +64,25 @@ def _write_shards(settings: Importing, job: ImportJob) -> Iterator[Shard]:
     block, index = next(blocks, None), 0
     while block is not None:
         with ShardWriter(settings.folder, [settings.vocab.dtype], 0, settings.token_arrays) as writer:
-            lines = written = 0
+            lines, written, account = 0, 0, Account()
             digests: list[str] = []
             while block is not None and not (job.extent.is_stream and written >= settings.shard_bytes):
                 ids = block.ids.astype(settings.vocab.dtype, copy=False)
                 writer.add(_encoded(block, ids, settings.vocab), lines)
                 lines, written = lines + block.line_count, written + ids.nbytes
-                arrays = (ids, block.offsets) if block.mask is None else (ids, block.offsets, block.mask)
-                digests += map(checksum, arrays)
+                documents = len(block.offsets) - 1
+                account += Account.of(documents, documents, changed=block.changed, unread=block.unread)
+                digests += checksums_of(block, ids)
                 block = next(blocks, None)
             writer.end_stretch(job.extent.source.name, 0, lines, writer.documents, digest(digests))
-            yield writer.publish(job.key, index, last=block is None)
+            yield writer.publish(job.key, index, block is None, account)
         index += 1
+
+
+def checksums_of(block: IdBlock, ids: Array) -> list[str]:
+    """Return a block's part of its stretch's fingerprint. `ids` are its own, in the type that the shards store."""
+    arrays = (ids, block.offsets) if block.mask is None else (ids, block.offsets, block.mask)
+    return list(map(checksum, arrays))
 
 
 def _encoded(block: IdBlock, ids: Array, vocab: StoredVocab) -> Encoded:
@@ -86,6 +95,13 @@ def fill_manifest(job_list: ImportJobs, finished: Finished[ImportJob, list[Shard
     target = job_list.target
     by_job = (([None if job.extent.start else 0], output.result) for job, (output,) in finished)
     list_shards(target.manifest, by_job)
+    read = [
+        (job.extent.source, fingerprint)
+        for job, (output,) in finished
+        for shard in output.result
+        for fingerprint in shard.fingerprints
+    ]
+    target.origin = with_read(target.origin, target.sources, read)
     reused = [shard.files for _, (output,) in finished if output.reused for shard in output.result]
     if target.old:  # a run that was refused has left job records of shards that are new to the folder
         committed = {shard.files for shard in target.old.shards}

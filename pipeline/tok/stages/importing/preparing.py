@@ -3,6 +3,8 @@
 What was found out about the files, such as their type of ids, goes into the recipe and so into each job's key.
 """
 
+import msgspec
+
 from tok.base.hashing import digest
 from tok.corpus.reading.jobs import READERS_REVISION
 from tok.corpus.sources.source import Source
@@ -12,7 +14,7 @@ from tok.stages.driver.origin import Origin
 from tok.stages.importing.job import Importing, ImportJob, ImportJobs, job_record_of
 from tok.stages.importing.kinds.extents import ImportRequest
 from tok.stages.importing.kinds.registry import KINDS
-from tok.stages.shard.targets import claim_shards, committed_shards
+from tok.stages.shards_folder.targets import claim_shards, committed_shards
 from tok.storage.folders.folder import Folder
 from tok.tokens.shards.manifest import ShardsManifest
 from tok.tokens.token_arrays import MASK
@@ -50,6 +52,7 @@ def prepare_split(
         may_cut=not division.has_mask,
     )
     target = claim_shards(folder, manifest, [request.vocab], origin, request.options)
+    target.sources = sources
     (vocab,) = manifest.vocabs
 
     base = digest(KEY_VERSION, recipe, vocab.file, vocab.ids.get("unk"))
@@ -61,6 +64,8 @@ def prepare_split(
         key = digest(base, identity, extent.source.name, extent.start)
         description = f"{extent.source.name}, from {extent.start:,}"
         committed = [job_record_of(by_job[key])] if key in by_job else []
+        if target.old and target.old.is_upgraded:
+            committed = [msgspec.structs.replace(record, is_upgraded=True) for record in committed]
         jobs.append(ImportJob(key, hint, extent.size, description, extent, committed=committed))
     settings = Importing(folder, vocab, rules, manifest.token_arrays, request.shard_bytes)
     return JobList(settings, jobs, [target])

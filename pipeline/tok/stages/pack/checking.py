@@ -22,7 +22,7 @@ from tok.tokens.integrity import check_arrays
 def check_sources(job_list: PackJobs, run: Run) -> None:
     """Raise if a shard is damaged. Nothing is read if this process has no file left to write."""
     settings, part = job_list.settings, run.scheduler.part
-    ledger, idle = Ledger.of(PACKING, job_list), Runtime(Workers(1), lambda count: None)
+    ledger, idle = Ledger.of(PACKING, job_list, run.force), Runtime(Workers(1), lambda count: None)
     if all(ledger.look_up(job, idle) for job in run.scheduler.share(job_list.jobs)):
         return
     order = list(range(len(settings.shards)))

@@ -21,6 +21,7 @@ from tok.stages.pack.options import PackOptions
 from tok.stages.pack.overflow import refuse_overflow
 from tok.stages.pack.preparing import prepare_folder
 from tok.stages.pack.sources import open_sources, shared_vocab, sibling_sources
+from tok.stages.staleness import warn_if_stale
 from tok.storage.folders.folder import Folder
 from tok.storage.guard import Guard, identities_of
 from tok.storage.store import MANIFEST
@@ -60,11 +61,12 @@ def pack(options: PackOptions) -> PackResult:
     run = Run(options)
     reporter = run.reporter
     paths = [options.shards] if isinstance(options.shards, str | os.PathLike) else options.shards
-    sources = open_sources(paths, options.field, reporter)
+    sources = open_sources(paths, options.field)
     folder = Folder(options.out, Guard(identities_of(source.path / MANIFEST for source in sources)))
     vocab = shared_vocab(sources, given_roles(options), reporter)
     packing = packing_of(options, sources, vocab)
     siblings = sibling_sources(sources, options.field, reporter)
+    run.stale = warn_if_stale([one.path for one in itertools.chain(sources, *siblings.values())], reporter)
     if options.overflow == "error":
         refuse_overflow(
             itertools.chain(sources, *siblings.values()), packing.seq_len, packing.frame_of(vocab)
@@ -74,16 +76,16 @@ def pack(options: PackOptions) -> PackResult:
     else:
         reporter.warn("--overflow does nothing here: it is for conversations, and plain text is cut to fit")
     job_lists = [
-        prepare_folder(folder.sibling(split), split, group, packing, vocab, run.force)
+        prepare_folder(folder.sibling(split), split, group, packing, vocab, options)
         for split, group in siblings.items()
     ]
-    main = prepare_folder(folder, "train", sources, packing, vocab, run.force)
+    main = prepare_folder(folder, "train", sources, packing, vocab, options)
     job_lists.append(main)
     with run.scheduler.session():
         for job_list in job_lists:
             check_sources(job_list, run)
         missing = drive(PACKING, job_lists, run, fill_manifest, lambda: _check_rows(main.target.manifest))
-    return sum_up(job_lists, missing, run, lambda target: _result(target, missing))
+    return sum_up(job_lists, missing, run, _result)
 
 
 def _check_rows(manifest: PackedManifest) -> None:
@@ -93,20 +95,18 @@ def _check_rows(manifest: PackedManifest) -> None:
         raise TokError("a single token makes no row, as nothing follows it", "Give more text, or a frame.")
 
 
-def _result(target: Target[PackedManifest], missing: int) -> PackResult:
-    manifest, packing = target.manifest, target.manifest.recipe
-    documents = sum(file.documents for file in manifest.files)
-    dropped = sum(file.dropped for file in manifest.files)
-    empty = sum(source.documents for source in manifest.sources) - documents - dropped
+def _result(target: Target[PackedManifest]) -> PackResult:
+    manifest, packing, account = target.manifest, target.manifest.recipe, target.manifest.account
     start, end = frame_pieces(packing, manifest.vocab)
     return PackResult(
         out=target.folder.shown,
+        account=account.as_dict(),
         rows=manifest.rows,
         efficiency=manifest.tokens / max(1, manifest.rows * packing.seq_len),
         tokens=manifest.tokens,
-        documents=documents,
-        documents_cut=sum(file.cut for file in manifest.files),
-        documents_empty=0 if missing else empty,
+        documents=account.kept,
+        documents_cut=account.count("cut"),
+        documents_empty=account.count("empty"),
         seq_len=packing.seq_len,
         strategy=packing.strategy,
         frame=packing.frame,
@@ -115,6 +115,6 @@ def _result(target: Target[PackedManifest], missing: int) -> PackResult:
         bos=start,
         eos=end,
         trained_share=manifest.trained_share,
-        documents_truncated=sum(file.truncated for file in manifest.files),
-        documents_dropped=dropped,
+        documents_truncated=account.count("truncated"),
+        documents_dropped=account.count("too_long"),
     )

@@ -16,6 +16,7 @@ from tok.base.hashing import key_of, permute
 from tok.run.jobs import Runtime
 from tok.stages.driver.drive import Finished
 from tok.stages.driver.jobs import JobRecord, Round
+from tok.stages.pack.accounting import enter_account
 from tok.stages.pack.overflow import fit_to_rows
 from tok.stages.pack.preparing import PackJob, PackJobs, PackSettings, token_arrays_of
 from tok.storage.remote.together import together
@@ -56,6 +57,7 @@ def fill_manifest(job_list: PackJobs, finished: Finished[PackJob, PackedFile]) -
     manifest.rows = sum(file.rows for file in manifest.files)
     manifest.tokens = sum(file.tokens for file in manifest.files)
     job_list.target.reused = sum(output.reused for output in outputs)
+    enter_account(job_list, is_complete=len(finished) == len(job_list.jobs))
 
 
 def _pick(settings: PackSettings, index: int) -> Picked:

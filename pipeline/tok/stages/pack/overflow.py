@@ -6,6 +6,7 @@ The frame that packing would add to it counts towards its length.
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,21 +18,33 @@ from tok.tokens.shards.reader import ShardReader
 from tok.tokens.token_arrays import MASK
 
 
+class Overflow(NamedTuple):
+    """How many documents that may not be cut are longer than a row, and the length and the place of the longest."""
+
+    documents: int = 0
+    longest: int = 0
+    place: str = ""
+
+
+def find_overflow(source: ShardReader, seq_len: int, frame: Frame) -> Overflow:
+    if source.may_cut:
+        return Overflow()
+    count = longest = longest_at = first = 0
+    for stored_lengths in source.lengths(source.field):
+        lengths = stored_lengths if source.framed else stored_lengths + frame.size
+        count += int(np.count_nonzero(lengths > seq_len))
+        if lengths.max() > longest:
+            longest, longest_at = int(lengths.max()), first + int(lengths.argmax())
+        first += len(lengths)
+    return Overflow(count, longest, "{}:{}".format(*source.locate(longest_at))) if count else Overflow()
+
+
 def refuse_overflow(sources: Iterable[ShardReader], seq_len: int, frame: Frame) -> None:
     """Raise if any document that may not be cut is longer than a row, and name the longest."""
-    count, total, longest, where = 0, 0, 0, ""
-    for source in sources:
-        if source.may_cut:
-            continue
-        first = 0
-        for stored_lengths in source.lengths(source.field):
-            lengths = stored_lengths if source.framed else stored_lengths + frame.size
-            count += int(np.count_nonzero(lengths > seq_len))
-            if lengths.max() > longest:
-                longest = int(lengths.max())
-                where = "{}:{}".format(*source.locate(first + int(lengths.argmax())))
-            first += len(lengths)
-        total += first
+    whole = [source for source in sources if not source.may_cut]
+    found = [find_overflow(source, seq_len, frame) for source in whole]
+    count, total = sum(one.documents for one in found), sum(map(len, whole))
+    _, longest, where = max(found, key=lambda one: one.longest, default=Overflow())
     if count:
         raise TokError(
             f"{count:,} of {counted(total, 'conversation')} {'is' if count == 1 else 'are'} longer than a row of "

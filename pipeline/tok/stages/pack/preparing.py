@@ -1,6 +1,6 @@
 """Preparing `tok pack`: claim a folder, refuse what would replace other rows, and list a job for each file.
 
-A job's key holds the fingerprints of the shards' manifests, so an equal key proves that the input is unchanged.
+A job's key holds a digest of the shards' content, so an equal key proves that the input is unchanged.
 """
 
 import functools
@@ -14,7 +14,8 @@ from tok.base.arrays import Int64s, offsets_of
 from tok.base.errors import TokError
 from tok.base.hashing import digest
 from tok.stages.driver.jobs import Job, JobList, JobRecord, Target
-from tok.stages.driver.origin import Origin, origin_of
+from tok.stages.driver.origin import origin_of
+from tok.stages.driver.provenance import begin_origin, parent_at
 from tok.stages.driver.recipes import recipe_refusal
 from tok.stages.pack.framing import frame_pieces
 from tok.stages.pack.options import PackOptions
@@ -75,8 +76,20 @@ def token_arrays_of(sources: list[ShardReader]) -> list[TokenRole]:
     return sorted({role for source in sources for role in source.manifest.token_arrays})
 
 
+def as_source(shards: ShardReader) -> PackedSource:
+    """Return the manifest's entry for a folder of shards. Its empty documents are not counted yet."""
+    return PackedSource(
+        shards.fingerprint, len(shards), shards.token_count, shards.manifest.content(shards.field)
+    )
+
+
 def prepare_folder(
-    folder: Folder, split: str, sources: list[ShardReader], packing: Packing, vocab: StoredVocab, force: bool
+    folder: Folder,
+    split: str,
+    sources: list[ShardReader],
+    packing: Packing,
+    vocab: StoredVocab,
+    options: PackOptions,
 ) -> PackJobs:
     """Claim the folder for one split's rows, and return its jobs."""
     first = sources[0]
@@ -86,25 +99,26 @@ def prepare_folder(
         fields=[first.fields[first.field]],
         vocabs=[vocab],
         recipe=packing,
-        sources=[PackedSource(source.fingerprint, len(source), source.token_count) for source in sources],
+        sources=list(map(as_source, sources)),
         siblings={},
         files=[],
         token_arrays=token_arrays_of(sources),
+        made_from=[source.manifest.as_step() for source in sources],
     )
     if not any(source.tokens for source in manifest.sources):
         raise TokError(f"{first.path} holds no tokens", "Check the corpus that it was made from.")
-    old = folder.claim(PackedManifest, force)
+    old = folder.claim(PackedManifest, options.force)
     refusal = old and _refusal(folder, old, manifest)
-    if refusal and not force:
+    if refusal and not options.force:
         raise refusal
     committed = []
     if old and not refusal:
-        # Saved states hold the manifest's checksum, so even what does not change the rows stays as it is.
+        # Even what does not change the rows stays as it is, since it is part of the jobs' keys.
         manifest.recipe, manifest.vocabs = old.recipe, old.vocabs
         committed = old.files
 
     settings = PackSettings(folder, sources, manifest.recipe, manifest.vocab)
-    read = [(source.fingerprint, source.field) for source in sources]
+    read = [source.content for source in manifest.sources]
     key = digest(KEY_VERSION, manifest.recipe, manifest.vocab.key(), read)
     size = settings.token_bytes // settings.files
     # The key proves the input unchanged, so it serves as each job's hint too.
@@ -113,9 +127,11 @@ def prepare_folder(
         PackJob(f"{key}-{n}", key, size, f"file {n}", index=n, committed=records[n : n + 1])
         for n in range(settings.files)
     ]
-    origin = Origin(
+    entries = zip(sources, manifest.sources, strict=True)
+    origin = msgspec.structs.replace(
+        begin_origin("pack", options),
         hub_models=sorted({model for source in sources for model in origin_of(source.path).hub_models}),
-        shards=[(str(source.path), source.fingerprint) for source in sources],
+        parents=[parent_at(source.path, entry.fingerprint, entry.content) for source, entry in entries],
     )
     copy_vocab = functools.partial(manifest.vocab.copy, first.path)
     return JobList(settings, jobs, [Target(folder, split, manifest, old, origin, copy_vocab)])
@@ -125,7 +141,7 @@ def _refusal(folder: Folder, old: PackedManifest, new: PackedManifest) -> TokErr
     """Return the error for a run that would replace the folder's rows, or None if it gives the same rows."""
     if old.fields != new.fields:
         return folder.refusal("it was packed with another field")
-    if old.sources != new.sources:
+    if len(old.sources) != len(new.sources) or not all(map(PackedSource.is_same, old.sources, new.sources)):
         return folder.refusal("it was packed with other shards")
     if refusal := recipe_refusal(folder, PackOptions, _framed_recipe(old), _framed_recipe(new)):
         return refusal

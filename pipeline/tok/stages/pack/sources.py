@@ -10,25 +10,20 @@ import msgspec
 
 from tok.base.errors import TokError, UsageError, require
 from tok.base.progress import Reporter
-from tok.stages.driver.origin import stale_reasons
 from tok.stages.named_tokens import warn_of_ordinary_pieces
 from tok.storage.folders.manifest import peek
 from tok.storage.folders.seal import check_sound
-from tok.storage.places import sibling
+from tok.storage.places import from_here, sibling
 from tok.tokens.shards.reader import ShardReader, open_shards
 from tok.vocab.stored import StoredVocab
 from tok.vocab.vocabulary import with_roles
 
 
-def open_sources(
-    paths: Sequence[str | os.PathLike[str]], field: str | None, reporter: Reporter
-) -> list[ShardReader]:
+def open_sources(paths: Sequence[str | os.PathLike[str]], field: str | None) -> list[ShardReader]:
     sources = [open_shards(path, field) for path in paths]
     require(sources, "no shards folder was given", "Name one.")
     for source in sources:
         check_sound(source.path, source.fingerprint)
-        for reason in stale_reasons(source.path):
-            reporter.warn(reason)
     return sources
 
 
@@ -79,4 +74,6 @@ def sibling_sources(
             shards = open_shards(path, field)
             if shards.manifest.tokens:
                 groups.setdefault(name, []).append(shards)
+            else:
+                reporter.warn(f"{from_here(path)}, the {name} split, is empty, and is not packed")
     return groups

@@ -3,7 +3,10 @@
 This opens the corpus and the vocabularies, has the jobs listed and driven, and sums the manifests up as a result.
 """
 
+import os
 from dataclasses import dataclass
+
+import msgspec
 
 from tok.base.errors import UsageError
 from tok.base.keywords import takes
@@ -11,16 +14,21 @@ from tok.base.options import as_names
 from tok.corpus.reading.dividing import Divider
 from tok.corpus.selection.splits import guard_of, open_corpus
 from tok.stages.driver.drive import Run, drive, targets_of
-from tok.stages.driver.origin import corpus_arguments, corpus_of_vocab, origin_of_shards
+from tok.stages.driver.origin import corpus_arguments, corpus_of_vocab
+from tok.stages.driver.provenance import begin_origin, cleaned_parents, with_corpus, with_side_inputs
 from tok.stages.driver.results import TokensResult, sum_up
 from tok.stages.named_tokens import warn_of_ordinary_pieces, warn_of_spelled_specials
-from tok.stages.shard.checks import check_shards, warn_of_contents
+from tok.stages.shard.checks import check_shards
 from tok.stages.shard.encoding.choosing import reading_for, set_up_encoder
 from tok.stages.shard.job import SHARDING, fill_manifests
 from tok.stages.shard.options import ShardOptions
 from tok.stages.shard.preparing import ShardJobs, ShardRequest, prepare_splits
-from tok.stages.shard.targets import ShardsTarget
+from tok.stages.shards_folder.checks import warn_of_contents
+from tok.stages.shards_folder.targets import ShardsTarget
+from tok.stages.staleness import warn_if_stale
 from tok.storage.folders.folder import Folder
+from tok.storage.places import as_place
+from tok.tokens.shards.labels import share_columns
 from tok.vocab.finding import load_for_fields
 from tok.vocab.roles import given_roles
 
@@ -48,22 +56,33 @@ def shard(options: ShardOptions) -> ShardResult:
     """
     run = Run(options)
     reporter = run.reporter
-    options = _with_corpus(options)
+    given, options = options, _with_corpus(options)
     reading = reading_for(options)
     opened = open_corpus(options.corpus, reading, options.split, reporter, keep=as_names(options.keep))
     folder = Folder(options.out, guard_of(opened))
     vocabs = load_for_fields(options.vocab, opened.reading.names, options, reporter)
     for loaded in dict.fromkeys(vocabs):
         warn_of_ordinary_pieces(loaded, given_roles(options), reporter)
-    origin = origin_of_shards(opened, vocabs, corpus_arguments(options.corpus, reading, opened))
+    arguments = corpus_arguments(options.corpus, reading, opened)
+    parents, made_from = cleaned_parents(opened)
+    run.stale = warn_if_stale([as_place(parent.path) for parent in parents], reporter)
     encoder, opened = set_up_encoder(options, vocabs, opened, folder, run)
     divider = Divider(opened, int(options.shard_size), run.scheduler, reporter)
+    origin = msgspec.structs.replace(begin_origin("shard", given, vocabs), arguments=arguments)
+    origin = with_corpus(
+        origin, opened, {"reading": opened.reading, "shard_bytes": divider.shard_bytes}, parents
+    )
+    if options.chat_template and os.path.isfile(options.chat_template):
+        origin = with_side_inputs(origin, paths=[os.fspath(options.chat_template)])
     with run.scheduler.session():
-        job_lists = prepare_splits(ShardRequest(options, divider, encoder, origin), folder)
+        job_lists = prepare_splits(ShardRequest(options, divider, encoder, origin, made_from), folder)
         targets = targets_of(job_lists)
-        missing = drive(
-            SHARDING, job_lists, run, fill_manifests, lambda: check_shards(targets, opened, options)
-        )
+
+        def finish() -> None:
+            check_shards(targets, opened, options)
+            share_columns([(target.folder, target.manifest) for target in targets])
+
+        missing = drive(SHARDING, job_lists, run, fill_manifests, finish)
 
     warn_of_spelled_specials(sum(target.counts["spelling_special"] for target in targets), reporter)
     if not missing:
@@ -90,15 +109,16 @@ def _result(target: ShardsTarget, job_lists: list[ShardJobs]) -> ShardResult:
     jobs = [job for job_list in job_lists if job_list.target is target for job in job_list.jobs]
     return ShardResult(
         out=target.folder.shown,
-        documents=manifest.documents,
+        account=manifest.account.as_dict(),
+        documents=manifest.account.kept,
         tokens=manifest.tokens,
         unknown_rate=sum(sum(entry.unknown) for entry in manifest.shards) / max(1, manifest.tokens),
-        skipped=sum(entry.skipped for entry in manifest.shards),
+        skipped=manifest.account.count("skipped"),
         engine="native" if all(vocab.engine == "native" for vocab in vocabs) else "tokenizers",
         shards=len(manifest.shards),
         shards_reused=target.reused,
         input_bytes=sum(job.read.size for job in jobs),
         fields=manifest.fields,
         trained_share=manifest.trained_share,
-        unmatched=manifest.matches.records - manifest.matches.matched,
+        unmatched=manifest.account.count("where"),
     )

@@ -10,8 +10,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from tok.base.account import Account, total
 from tok.base.hashing import digest
-from tok.corpus.conditions import Matches
+from tok.corpus.reading.intake import (
+    CountedBlock,
+    Intake,
+    add_block,
+    as_inputs,
+    count_block,
+    joined,
+    matches_of,
+    require_fields,
+)
+from tok.corpus.reading.jobs import ReadJob
+from tok.corpus.reading.lines import known_first_line
 from tok.corpus.reading.reader import (
     Block,
     PlacedChunk,
@@ -24,10 +38,11 @@ from tok.corpus.records import Fault, Records
 from tok.run.jobs import Runtime
 from tok.stages.driver.drive import Finished
 from tok.stages.driver.jobs import CorpusJob, JobRecord, Round
-from tok.stages.driver.lines import known_first_line
+from tok.stages.driver.provenance import with_read
 from tok.stages.shard.checks import refuse_if_changed
 from tok.stages.shard.preparing import Sharded, Sharding, ShardJobs
-from tok.stages.shard.targets import list_shards
+from tok.stages.shards_folder.targets import list_shards
+from tok.tokens.shards.manifest import Shard
 from tok.tokens.shards.writer import Encoded, ShardWriter
 
 
@@ -35,7 +50,7 @@ class _Tokenized(NamedTuple):
     digest: str
     outputs: list[Encoded]  # for each folder
     faults: Sequence[Fault]
-    matches: Matches | None
+    counts: CountedBlock
     spelling_special: int  # documents
 
 
@@ -100,7 +115,10 @@ def _tokenize(settings: Sharding, job: CorpusJob, records: Records, placed: Plac
     release_input(records, chosen)
     encoded = settings.encoder.encode(records, parsed, settings.holdout)
     faults = placed_faults(records, encoded.faults, settings.reading)
-    return _Tokenized(records.digest(), encoded.outputs, faults, parsed.matches, encoded.spelling_special)
+    kept, *held_out = (len(output.lines) for output in encoded.outputs)
+    parsed = parsed._replace(faults=faults, unread=encoded.unread)
+    counts = count_block(records, len(chosen), parsed, kept, {"held_out": held_out[0]} if held_out else None)
+    return _Tokenized(records.digest(), encoded.outputs, faults, counts, encoded.spelling_special)
 
 
 def _write_shard(settings: Sharding, job: CorpusJob, index: int, blocks: _ShardBlocks) -> Sharded:
@@ -111,13 +129,22 @@ def _write_shard(settings: Sharding, job: CorpusJob, index: int, blocks: _ShardB
             for folder in settings.folders
         ]
         stretches = itertools.groupby(blocks.of_shard(index), lambda block: block.extent)
-        fingerprints = [_write_stretch(writers, job, extent, stretch) for extent, stretch in stretches]
+        intakes: list[Intake] = []
+        fingerprints = [
+            _write_stretch(writers, job, extent, stretch, intakes) for extent, stretch in stretches
+        ]
         refuse_if_changed(settings, job, index, fingerprints)
-        shards = [writer.publish(job.key, index, last=blocks.ended) for writer in writers]
-    return Sharded(shards, blocks.spelling_special)
+        account, (main, *others) = total(intake.account for intake in intakes), writers
+        shards = [main.publish(job.key, index, blocks.ended, account, matches_of(intakes))]
+        for writer in others:
+            held_out = Account(account.count("held_out"), writer.documents, unread=account.unread)
+            shards.append(writer.publish(job.key, index, blocks.ended, held_out))
+    return Sharded(shards, intakes, blocks.spelling_special)
 
 
-def _write_stretch(writers: list[ShardWriter], job: CorpusJob, extent: int, blocks: Iterable[_Block]) -> str:
+def _write_stretch(
+    writers: list[ShardWriter], job: CorpusJob, extent: int, blocks: Iterable[_Block], intakes: list[Intake]
+) -> str:
     """Write the blocks of one stretch, and return its fingerprint. Bad records are listed in the main folder."""
     source, main_writer = job.read.extents[extent].source, writers[0]
     lines, records, digests = 0, 0, []
@@ -127,7 +154,7 @@ def _write_stretch(writers: list[ShardWriter], job: CorpusJob, extent: int, bloc
             writer.add(encoded, lines)
         for fault in block.value.faults:
             main_writer.skip(lines + fault.line, source.files[fault.file].name, fault.cause)
-        main_writer.matches += block.value.matches
+        add_block(intakes, job.read.extents[extent], block, block.value.counts)
         lines, records = lines + block.line_count, records + block.records
         digests.append(block.value.digest)
     fingerprint = digest(digests)
@@ -136,14 +163,36 @@ def _write_stretch(writers: list[ShardWriter], job: CorpusJob, extent: int, bloc
     return fingerprint
 
 
+def _renamed(shard: Shard, read: ReadJob) -> Shard:
+    """Return a shard with the names that its inputs have now. Cleaned files are reused under any name."""
+    names = [read.extents[stretch.extent].source.name for stretch in shard.stretches]
+    if names == [stretch.input for stretch in shard.stretches]:
+        return shard
+    pairs = zip(shard.stretches, names, strict=True)
+    return replace(shard, stretches=tuple(replace(stretch, input=name) for stretch, name in pairs))
+
+
 def fill_manifests(job_list: ShardJobs, finished: Finished[CorpusJob, Sharded]) -> None:
     outputs = [output for _, own in finished for output in own]
     for index, target in enumerate(job_list.targets):
-        by_job = (
-            (map(known_first_line, job.read.extents), [output.result.shards[index] for output in own])
+        by_job = [
+            (job.read, [_renamed(output.result.shards[index], job.read) for output in own])
             for job, own in finished
+        ]
+        list_shards(
+            target.manifest, ((map(known_first_line, read.extents), shards) for read, shards in by_job)
         )
-        list_shards(target.manifest, by_job)
+        stretches = (
+            (read, stretch) for read, shards in by_job for shard in shards for stretch in shard.stretches
+        )
+        fingerprints = (
+            (read.extents[stretch.extent].source, stretch.fingerprint) for read, stretch in stretches
+        )
+        target.origin = with_read(target.origin, target.sources, fingerprints)
         target.reused = sum(output.reused for output in outputs)
+    intakes = joined(intake for output in outputs for intake in output.result.intakes)
+    if len(finished) == len(job_list.jobs):
+        require_fields(intakes)
+    job_list.target.inputs = as_inputs(intakes)
     made_now = (output.result for output in outputs if not output.reused)
     job_list.target.counts["spelling_special"] = sum(sharded.spelling_special for sharded in made_now)

@@ -8,18 +8,23 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
+from tok.base.account import Account
 from tok.base.errors import require
 from tok.base.hashing import digest
+from tok.corpus.conditions import Matches
 from tok.corpus.options import Reading
 from tok.corpus.reading.dividing import Divider
+from tok.corpus.reading.intake import Intake
+from tok.corpus.sources.source import Source
 from tok.stages.driver.jobs import CorpusJob, JobList, JobRecord
 from tok.stages.driver.origin import Origin
 from tok.stages.driver.recipes import as_stored
 from tok.stages.shard.encoding.interface import RecordEncoder
 from tok.stages.shard.options import ShardOptions
-from tok.stages.shard.targets import claim_shards, committed_shards
+from tok.stages.shards_folder.targets import claim_shards, committed_shards
 from tok.storage.folders.folder import Folder
-from tok.tokens.shards.manifest import Shard, ShardsManifest
+from tok.storage.folders.manifest import Step
+from tok.tokens.shards.manifest import Shard, ShardsManifest, Stretch
 from tok.vocab.stored import StoredVocab
 
 KEY_VERSION = 1  # changing it would orphan all finished work
@@ -33,6 +38,7 @@ class ShardRequest:
     divider: Divider
     encoder: RecordEncoder
     origin: Origin
+    made_from: list[Step]
 
 
 class Sharding(msgspec.Struct, frozen=True):
@@ -49,6 +55,7 @@ class Sharded(msgspec.Struct, frozen=True):
     """One output of a job: the shard that it wrote to each folder."""
 
     shards: list[Shard]
+    intakes: list[Intake]  # by stretch
     spelling_special: int = 0  # documents whose text spells a special token
 
     def job_record(self) -> JobRecord["Sharded"]:
@@ -83,25 +90,27 @@ def _prepare_split(request: ShardRequest, folder: Folder, spec: str, holdout: fl
     targets = [claim_shards(folder, blank, encoder.vocabs, request.origin, options)]
     if holdout:
         beside = folder.sibling("validation")
-        held_out = msgspec.structs.replace(blank, split="validation")
+        held_out = msgspec.structs.replace(blank, split="validation", columns={})
         targets.append(claim_shards(beside, held_out, encoder.vocabs, request.origin, options))
     reads = replace(request.divider, cache=folder).select(spec, options.fraction, options.seed).jobs()
 
     # The folders share their jobs, whose keys hold the vocabularies' entries, so they share those too.
     stored = next((target.manifest.vocabs for target in targets if target.old), blank.vocabs)
     for target in targets:
-        target.manifest.vocabs = stored
-    # Manifests hold the keys, so another digest would change every fingerprint.
+        target.manifest.vocabs, target.sources = stored, _sources_of(request.divider, spec)
+    # Manifests hold the keys, so with another digest no committed shard would be reused.
     base = digest(
         KEY_VERSION, blank.recipe["reading"], [vocab.key() for vocab in stored], blank.recipe["holdout"]
     )
-    for entry in encoder.recipe():
+    for entry in [*encoder.recipe(), *(["holdout_by"] if holdout else [])]:
         base = digest(base, blank.recipe[entry])
     committed = list(map(committed_shards, targets))
     jobs = []
     for read in reads:
         key = digest(base, read.identity())
         records = _job_records(*(by_job.get(key, []) for by_job in committed))
+        if any(target.old and target.old.is_upgraded for target in targets):
+            records = [msgspec.structs.replace(record, is_upgraded=True) for record in records]
         jobs.append(CorpusJob.of(read, key, committed=records))
     folders = [target.folder for target in targets]
     settings = Sharding(reading, encoder, folders, holdout, options.force)
@@ -117,8 +126,14 @@ def _job_records(main: list[Shard], held_out: Sequence[Shard] = ()) -> list[JobR
             for other in held_out[index : index + 1]
             if (other.fingerprints, other.last) == (shard.fingerprints, shard.last)
         ]
-        records.append(Sharded([shard, *partners]).job_record())
+        records.append(Sharded([shard, *partners], list(map(_passed, shard.stretches))).job_record())
     return records
+
+
+def _passed(stretch: Stretch) -> Intake:
+    """Return an intake for a committed stretch. It has been through the checks and warnings, and sets none off."""
+    count, end_line = stretch.records, stretch.first_line + stretch.lines
+    return Intake(stretch.input, count, Account(count, count), Matches(count, count), {}, end_line, True)
 
 
 def _blank_manifest(request: ShardRequest, spec: str, holdout: float) -> ShardsManifest:
@@ -130,12 +145,12 @@ def _blank_manifest(request: ShardRequest, spec: str, holdout: float) -> ShardsM
         "fraction": request.options.fraction,
         "seed": request.options.seed if request.options.fraction < 1 else 0,
         "holdout": holdout,
+        **({"holdout_by": "words"} if holdout else {}),
         "shard_bytes": divider.shard_bytes,
         "paired": len(first_source.files) if first_source.partners else 0,
         "reading": corpus.reading.recipe(),
         **encoder.recipe(),
     }
-    sources = [source for name in divider.splits_of(spec) for source in corpus.splits[name]]
     return ShardsManifest(
         split=spec.replace(" ", ""),
         documents=0,
@@ -145,9 +160,14 @@ def _blank_manifest(request: ShardRequest, spec: str, holdout: float) -> ShardsM
         vocabs=[StoredVocab.of(vocab) for vocab in encoder.vocabs],
         recipe=as_stored(recipe),
         siblings={},
-        inputs=[(file.name, file.size) for source in sources for file in source.files],
+        inputs=[(file.name, file.size) for source in _sources_of(divider, spec) for file in source.files],
         shards=[],
         token_arrays=list(encoder.token_arrays),
         framed=encoder.framed,
         may_cut=encoder.may_cut,
+        made_from=request.made_from,
     )
+
+
+def _sources_of(divider: Divider, spec: str) -> list[Source]:
+    return [source for name in divider.splits_of(spec) for source in divider.corpus.splits[name]]

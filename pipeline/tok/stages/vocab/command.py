@@ -15,12 +15,14 @@ from tok.corpus.reading.skips import Skips
 from tok.corpus.selection.splits import open_corpus
 from tok.run.scheduler import Scheduler
 from tok.run.workers import usable_cores
+from tok.stages.driver.provenance import cleaned_parents
+from tok.stages.staleness import warn_if_stale
 from tok.stages.vocab.counting import JOB_BYTES, Counting
 from tok.stages.vocab.options import LearnOptions
 from tok.stages.vocab.output import VocabOutput
 from tok.stages.vocab.report import enough_fraction
 from tok.stages.vocab.run import VocabRun
-from tok.stages.vocab.sampled import sampled_by
+from tok.storage.places import as_place
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.learn.table import learner_for
 from tok.vocab.vocabulary import vocab_of
@@ -45,6 +47,7 @@ def learn_vocab(options: LearnOptions) -> Any:
         "--curve reads the corpus several times, and a pipe can be read only once",
         "Write it to a file first.",
     )
+    warn_if_stale([as_place(parent.path) for parent in cleaned_parents(opened)[0]], reporter)
     output = None if options.out is None else VocabOutput(options.out, opened, options, reporter)
     folder = output.folder if output else None
 
@@ -58,13 +61,13 @@ def learn_vocab(options: LearnOptions) -> Any:
         skips = Skips(folder.note_path("skipped.jsonl") if folder else None)
         found = run.count(options.fraction, "counting words", skips)
         definitions, reports = run.learn_all(found, skips)
-        points = run.curve(options.fraction, found.counts.documents) if options.curve else []
+        points = run.curve(options.fraction, found.counts.account.kept) if options.curve else []
     opened.check_unchanged()
+    found.counts.account.check(found.counts.account.kept, "the vocabulary's sample")
     reporter.before_commit()
 
     if output:
-        sampled = sampled_by(found.selection, found.counts.extent_records, opened.reading)
-        for name, place in output.write(definitions, learner.recipe(), sampled).items():
+        for name, place in output.write(definitions, learner.recipe(), found.counts).items():
             definitions[name] = replace(definitions[name], origin=str(place.path))
             reports[name] = replace(reports[name], out=place.shown)
     of_whole_run: dict[str, Any] = {

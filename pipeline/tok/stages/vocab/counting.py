@@ -13,19 +13,21 @@ from typing import NamedTuple
 import numpy as np
 
 from tok import _native
+from tok.base.account import Account, total
 from tok.base.arrays import Array, Int64s
 from tok.base.hashing import hashes, key_of
 from tok.base.progress import Advance
-from tok.corpus.conditions import Matches
 from tok.corpus.options import Reading
+from tok.corpus.reading.intake import CountedBlock, Intake, add_block, joined, parse_chosen
 from tok.corpus.reading.jobs import ReadJob
-from tok.corpus.reading.reader import PlacedChunk, parse_chosen, read_job
+from tok.corpus.reading.reader import PlacedChunk, read_job
 from tok.corpus.reading.skips import Skips
 from tok.corpus.records import Fault, Records
 from tok.run.jobs import Runtime
 from tok.run.lender import Lender
 from tok.run.scheduler import Scheduler
 from tok.stages.vocab.sample import DrawnDocument, ScoringSample, draws_of
+from tok.stages.vocab.sampled import SampledHashes
 from tok.vocab.learn.learner import Learner, WordCounter
 
 JOB_BYTES = 128_000_000
@@ -65,35 +67,44 @@ class Counts:
     own: ScoringSample  # of the chosen documents
     spare: ScoringSample  # of the others
     letters: list[collections.Counter[int]]  # by group
-    documents: int = 0
-    extent_records: list[int] = field(default_factory=list)
+    hashes: list[SampledHashes]  # by group
+    intakes: list[Intake] = field(default_factory=list)
     words: int = 0
     too_long: int = 0
     dropped: int = 0
     skipped: list[tuple[str, int, str]] = field(default_factory=list)  # file, line and cause
-    matches: Matches = field(default_factory=Matches)
+
+    @property
+    def account(self) -> Account:
+        return total(intake.account for intake in self.intakes)
+
+    @property
+    def records(self) -> int:
+        """The number of records that were read past, chosen or not."""
+        return sum(intake.records for intake in self.intakes)
 
     def add(self, job: "Counts") -> None:
         self.own.add(job.own.draws())
         self.spare.add(job.spare.draws())
         for letters, more in zip(self.letters, job.letters, strict=True):
             letters.update(more)
-        self.documents += job.documents
-        self.extent_records += job.extent_records
+        for own, more_hashes in zip(self.hashes, job.hashes, strict=True):
+            sampled = more_hashes.sampled()
+            own.add(sampled.hashes, sampled.limit)
+        self.intakes += job.intakes
         self.words += job.words
         self.too_long += job.too_long
         self.dropped += job.dropped
-        self.matches += job.matches
 
 
 class _CountedBlock(NamedTuple):
     words: list[Words]  # by field
     too_long: int
-    documents: int
+    hashes: list[Array]  # by field
     own: list[DrawnDocument]
     spare: list[DrawnDocument]
     faults: Sequence[Fault]
-    matches: Matches | None
+    counts: CountedBlock
 
 
 def count_words(
@@ -104,16 +115,18 @@ def count_words(
     skips: Skips | None = None,
 ) -> tuple[Counts, list[_native.Tally]]:
     """Run the jobs, and return their summed counts, with a tally of words for each group of fields."""
-    total = Counts(ScoringSample(), ScoringSample(), [collections.Counter() for _ in settings.groups])
+    letters: list[collections.Counter[int]] = [collections.Counter() for _ in settings.groups]
+    summed = Counts(ScoringSample(), ScoringSample(), letters, [SampledHashes() for _ in settings.groups])
     tallies = [_native.Tally() for _ in settings.groups]
     for counts, words in _run_jobs(settings, jobs, scheduler, advance):
-        total.add(counts)
+        summed.add(counts)
         for tally in tallies:
             tally.add(*words.pop(0), settings.budget)
         if skips is not None:
             for skipped in counts.skipped:
                 skips.add(*skipped)
-    return total, tallies
+    summed.intakes = joined(summed.intakes)
+    return summed, tallies
 
 
 def _run_jobs(
@@ -132,7 +145,7 @@ def _run_jobs(
         if job.extents[0].first_record is not None:
             number = job.extents[0].first_record
         [(counts, words)] = scheduler.run(work, settings, [job.numbered_from(number)], advance)
-        number += sum(counts.extent_records)
+        number += counts.records
         yield counts, words
 
 
@@ -141,11 +154,11 @@ def count_job(
 ) -> tuple[Counts, list[Words]]:
     """Read one job's records, and return its counts, with the words of each group of fields."""
     tallies = [_native.Tally() for _ in settings.groups]
-    counts = Counts(ScoringSample(settings.own_share), ScoringSample(settings.spare_share), [])
-    counts.extent_records = [0] * len(job.extents)
+    samples = ScoringSample(settings.own_share), ScoringSample(settings.spare_share)
+    counts = Counts(*samples, [], [SampledHashes() for _ in settings.groups])
 
     def count_block(records: Records, placed: PlacedChunk) -> _CountedBlock:
-        parsed = parse_chosen(records, placed.first, job, settings.reading)
+        parsed, block_counts = parse_chosen(records, placed.first, job, settings.reading)
         with counters.borrowed() as counter:
             by_field = [counter.count(texts) for texts in parsed.texts]
         lots = _lots(records, placed, settings.seed)
@@ -153,23 +166,22 @@ def count_job(
         return _CountedBlock(
             words=[Words(*words) for words, _ in by_field],
             too_long=sum(too_long for _, too_long in by_field),
-            documents=len(parsed.indices),
+            hashes=[texts.quick_hashes() for texts in parsed.texts],
             own=draws_of(lots[parsed.indices[wanted]], [texts.take(wanted) for texts in parsed.texts]),
             spare=_draw_spare(counts.spare, lots, records, placed, job),
             faults=parsed.faults,
-            matches=parsed.matches,
+            counts=block_counts,
         )
 
     for block in read_job(job, settings.reading, runtime, count_block, to_end=True):
         found = block.value
-        for tally, group in zip(tallies, settings.groups, strict=True):
+        for tally, sampled, group in zip(tallies, counts.hashes, settings.groups, strict=True):
             for index in group:
+                sampled.add(found.hashes[index])
                 tally.add(*found.words[index], settings.budget)
         counts.words += sum(int(words.counts.sum()) for words in found.words) + found.too_long
         counts.too_long += found.too_long
-        counts.documents += found.documents
-        counts.matches += found.matches
-        counts.extent_records[block.extent] += block.records
+        add_block(counts.intakes, job.extents[block.extent], block, found.counts)
         counts.own.add(found.own)
         counts.spare.add(found.spare)
         counts.skipped += [(*block.place(fault), fault.cause) for fault in found.faults]

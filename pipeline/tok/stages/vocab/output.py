@@ -11,13 +11,17 @@ import msgspec
 
 from tok.base.progress import Reporter
 from tok.corpus.selection.splits import Corpus, guard_of
-from tok.stages.driver.origin import Origin, corpus_arguments, note_origin, origin_of
+from tok.lineage.note import lineage_of
+from tok.stages.driver.origin import Origin, corpus_arguments, manifest_of, note_origin
+from tok.stages.driver.provenance import cleaned_parents
+from tok.stages.vocab.counting import Counts
 from tok.stages.vocab.options import LearnOptions
-from tok.stages.vocab.sampled import Sampled, note_sampled
+from tok.stages.vocab.sampled import note_sampled
 from tok.storage.folders.folder import Folder
+from tok.storage.folders.manifest import Manifest
 from tok.storage.places import Location
 from tok.vocab.definition import Definition
-from tok.vocab.folder import PerFieldManifest, VocabManifest, save_vocab, subfolder_name
+from tok.vocab.folder import PerFieldManifest, VocabManifest, subfolder_name, write_vocab
 
 
 class VocabOutput:
@@ -26,11 +30,33 @@ class VocabOutput:
     def __init__(self, out: Location, corpus: Corpus, options: LearnOptions, reporter: Reporter) -> None:
         self.folder = Folder(out, guard_of(corpus))
         self._corpus, self._options, self._reporter = corpus, options, reporter
-        self._old = self.folder.claim(PerFieldManifest if options.per_field else VocabManifest, options.force)
+        self._old = self._claim()
         self.folder.check_replaceable({}, self._old)
+        self._unwanted = self._old_subfolders() if options.force else []
+        for folder, manifest in self._unwanted:
+            folder.check_replaceable({}, manifest)
+
+    def _claim(self) -> Manifest | None:
+        """Claim the folder, and return what it holds. With --force, that may be the other kind of vocabulary folder."""
+        kinds: list[type[Manifest]] = [VocabManifest, PerFieldManifest]
+        wanted, other = reversed(kinds) if self._options.per_field else kinds
+        if manifest_of(self.folder.path, other) is None:
+            return self.folder.claim(wanted, self._options.force)
+        if not self._options.force:
+            raise self.folder.refusal(
+                f"it was made {'without' if self._options.per_field else 'with'} --per-field"
+            )
+        return self.folder.claim(other, force=True)
+
+    def _old_subfolders(self) -> list[tuple[Folder, VocabManifest]]:
+        """Return the old fields' folders that this run will not write again."""
+        old = self._old.folders if isinstance(self._old, PerFieldManifest) else {}
+        wanted = self._corpus.reading.names if self._options.per_field else ()
+        folders = [self.folder.inner(name) for field, name in old.items() if field not in wanted]
+        return [(folder, found) for folder in folders if (found := manifest_of(folder.path, VocabManifest))]
 
     def write(
-        self, by_field: dict[str, Definition], learner_recipe: dict[str, Any], sampled: Sampled
+        self, by_field: dict[str, Definition], learner_recipe: dict[str, Any], counts: Counts
     ) -> dict[str, Folder]:
         """Write each field's vocabulary, and return the folders that hold them."""
         corpus, options = self._corpus, self._options
@@ -43,25 +69,37 @@ class VocabOutput:
             **learner_recipe,
         }
         arguments = corpus_arguments(options.corpus, options, corpus)
-        origin = Origin(arguments, split="all" if corpus.unclear else None)
+        origin = Origin(arguments=arguments, split="all" if corpus.unclear else None)
+        _, made_from = cleaned_parents(corpus)
         folders = {}
-        for name, definition in by_field.items():
+        for (name, definition), hashes in zip(by_field.items(), counts.hashes, strict=True):
             folder = self.folder.inner(subfolder_name(name)) if options.per_field else self.folder
-            save_vocab(definition, folder, recipe, options.force)
+            old = folder.claim(VocabManifest, options.force) if options.per_field else self._old
+            manifest = write_vocab(definition, folder, recipe, old)
+            manifest.account, manifest.made_from = counts.account, made_from
+            folder.commit(manifest, old, options.force)
             note_origin(folder, origin)
-            note_sampled(folder, sampled, definition.file.checksum)
-            self._warn_of_old_shards(str(folder.path), definition.file.checksum)
+            note_sampled(folder, hashes.sampled(), definition.file.checksum)
             folders[name] = folder
         if options.per_field:
             subfolders = {name: subfolder_name(name) for name in by_field}
-            self.folder.commit(PerFieldManifest(folders=subfolders), self._old, options.force)
+            listing = PerFieldManifest(folders=subfolders, account=counts.account, made_from=made_from)
+            self.folder.commit(listing, self._old, options.force)
             note_origin(self.folder, origin)
+        for folder, unwanted in self._unwanted:
+            folder.remove(unwanted)
+        self._warn_of_old_shards(
+            {str(folders[name].path): one.file.checksum for name, one in by_field.items()}
+        )
         return folders
 
-    def _warn_of_old_shards(self, place: str, checksum: str) -> None:
+    def _warn_of_old_shards(self, checksums: dict[str, str]) -> None:
+        """Warn if a folder beside this one was made with a vocabulary that is gone. `checksums` has the new ones."""
         parent = self.folder.path.parent
+        replaced = {str(self.folder.path), *checksums, *(str(folder.path) for folder, _ in self._unwanted)}
         for beside in sorted(parent.iterdir()) if isinstance(parent, Path) else ():
-            if origin_of(beside).vocabs.get(place, checksum) != checksum:
+            used = lineage_of(beside).vocabs
+            if any(used[place] != checksums.get(place) for place in replaced & used.keys()):
                 self._reporter.warn(
                     f"{beside} was made with the vocabulary that this replaces; run `tok shard --force`"
                 )

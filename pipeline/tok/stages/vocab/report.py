@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from tok.base.account import AccountDict
+
 NEAR_THE_BEST = 1.01
 
 
@@ -34,6 +36,7 @@ class VocabResult:
     """What `tok vocab` learned, from how much text, and how well it fits."""
 
     out: str | None
+    account: AccountDict
     size: int
     requested_size: int
     documents: int

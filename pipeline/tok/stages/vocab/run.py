@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 
 from tok import _native
 from tok.base.errors import TokError
+from tok.base.losses import warn_of_losses
 from tok.base.sizes import counted, format_size
 from tok.corpus.reading.dividing import Divider, SelectedJobs, nothing_chosen
+from tok.corpus.reading.intake import as_inputs, matches_of, require_fields, require_matches
 from tok.corpus.reading.skips import Skips
 from tok.corpus.selection.slices import ENDLESS, RecordChoice
-from tok.corpus.selection.where import report_matches, require_matches
+from tok.corpus.selection.where import report_matches
 from tok.stages.vocab.counting import Counting, Counts, count_words
 from tok.stages.vocab.report import CurvePoint, VocabResult
 from tok.stages.vocab.sample import SampleWords, ScoringSample, enough_share
@@ -57,16 +59,19 @@ class VocabRun:
     def learn_all(self, found: Counted, skips: Skips) -> tuple[dict[str, Definition], dict[str, VocabResult]]:
         """Return the vocabularies and their reports, each by the name of its group's first field."""
         skips.report(self.divider.reporter)
-        require_matches(found.counts.matches)
-        report_matches(found.counts.matches, self.divider.reporter)
-        self._require_words(found, skips)
+        intakes = found.counts.intakes
+        require_fields(intakes)
+        require_matches(matches_of(intakes))
+        report_matches(matches_of(intakes), self.divider.reporter)
+        self._require_words(found)
+        warn_of_losses(as_inputs(intakes), self.divider.reporter)
         held_out = found.counts.spare
         if not held_out.draws():
             held_out = self._validation_sample(found.selection)
         definitions, reports = {}, {}
         for index, group in enumerate(self.counting.groups):
             name = self.counting.reading.names[group[0]]
-            definitions[name], reports[name] = self._learn(index, found, held_out, skips)
+            definitions[name], reports[name] = self._learn(index, found, held_out)
         return definitions, reports
 
     def curve(self, most: float, documents: int) -> list[CurvePoint]:
@@ -84,21 +89,19 @@ class VocabRun:
             counts = found.counts
             if sample is None:
                 sample = SampleWords(counts.spare.texts(self.counting.groups[0]), learner)
-            if counts.documents and sample.total:
+            if counts.account.kept and sample.total:
                 vocab = learner.learn(found.tallies.pop(), counts.letters[0]).vocab
                 score = sample.score(vocab, in_sample=False)
                 fit = score.tokens_per_word, score.unknown_rate
-                points.append(CurvePoint(fraction, counts.documents, len(vocab), *fit))
+                points.append(CurvePoint(fraction, counts.account.kept, len(vocab), *fit))
         return points[::-1]
 
-    def _require_words(self, found: Counted, skips: Skips) -> None:
-        counts = found.counts
-        if not counts.documents:
-            records = sum(counts.extent_records)
-            raise nothing_chosen(
-                self.divider.corpus, self.split, found.selection.fraction, records, skips.count
-            )
-        cause = f"the corpus is empty: its {counted(counts.documents, 'document')} hold no word"
+    def _require_words(self, found: Counted) -> None:
+        counts, account = found.counts, found.counts.account
+        if not account.kept:
+            fraction, skipped = found.selection.fraction, account.count("skipped")
+            raise nothing_chosen(self.divider.corpus, self.split, fraction, counts.records, skipped)
+        cause = f"the corpus is empty: its {counted(account.kept, 'document')} hold no word"
         if not counts.words:
             raise TokError(cause, "Check the input and --field.")
         if counts.words == counts.too_long:
@@ -107,14 +110,12 @@ class VocabRun:
                 "Check the input and --field, or raise --max-word-length.",
             )
 
-    def _learn(
-        self, index: int, found: Counted, held_out: ScoringSample, skips: Skips
-    ) -> tuple[Definition, VocabResult]:
+    def _learn(self, index: int, found: Counted, held_out: ScoringSample) -> tuple[Definition, VocabResult]:
         learner, group, counts = self.counting.learner, self.counting.groups[index], found.counts
         in_sample = not held_out.draws()
         texts = (counts.own if in_sample else held_out).texts(group)
         sample, tally = SampleWords(texts, learner), found.tallies.pop(0)
-        self._warn(group, [*self._unlike_the_rest(found, tally, sample), *learner.doubts(texts)])
+        self._warn(group, self._unlike_the_rest(found, tally, sample))
 
         self.divider.reporter.step("learning", None)
         learned = learner.learn(tally, counts.letters[index])
@@ -126,18 +127,20 @@ class VocabRun:
             )
             self._warn(group, [warning])
         self._warn(group, learned.warnings)
+        account = counts.account
         report = VocabResult(
             out=None,
+            account=account.as_dict(),
             size=len(learned.vocab),
             requested_size=learner.options.size,
-            documents=counts.documents,
+            documents=account.kept,
             held_out=sample.score(learned.vocab, in_sample),
             alphabet=learned.alphabet,
             coverage=learned.coverage,
             words=counts.words,
             words_too_long=counts.too_long,
             words_dropped=dropped,
-            skipped=skips.count,
+            skipped=account.count("skipped"),
             unused_pieces=learned.unused,
         )
         return definition_of(learned.vocab), report
@@ -157,7 +160,7 @@ class VocabRun:
         if not sliced or not found.counts.spare.draws():
             return []
         expected, unseen = tally.share_in_one_document(), sample.share_unseen_in(tally)
-        most_by_chance = 1.25 * expected + 0.01 + 1 / found.counts.documents
+        most_by_chance = 1.25 * expected + 0.01 + 1 / found.counts.account.kept
         if unseen <= most_by_chance:
             return []
         return [

@@ -1,75 +1,73 @@
-"""A note in a vocabulary's folder of which documents it was learned from, so that `tok compare` can avoid them.
+"""A note in a vocabulary's folder of which documents it was learned from, so that `tok compare` can know them again.
 
-A sample is a function of each record's number in its split. So the note needs only the number at which each file
-starts, and it serves whichever of those files are read later, in any company.
+A document is known by a hash of its text, whatever file it is in. Of a large sample only the lowest hashes are kept.
+Those are a random share of it, and of any other corpus the same share can be looked up.
 """
 
-import posixpath
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import msgspec
+import numpy as np
 
-from tok.base.hashing import digest
-from tok.corpus.options import Reading
-from tok.corpus.reading.dividing import SelectedJobs
-from tok.corpus.selection.slices import RecordChoice
-from tok.corpus.sources.source import Source
+from tok.base.arrays import Array
 from tok.storage.folders.folder import Folder
-from tok.storage.folders.notes import read_note
+from tok.storage.folders.notes import read_bytes_note, write_bytes_note
 from tok.storage.places import Place
 
-NOTE = "sampled.json"
+NOTE = "sampled.hashes"  # the vocabulary's checksum, the limit, and then the hashes, as uint64
+MOST_HASHES = 1 << 20
+NO_LIMIT = 2**64 - 1
 
 
-class SampledFile(msgspec.Struct, frozen=True, array_like=True):
-    """One file of the corpus, with the number that its first record has in its split."""
+@dataclass(frozen=True)
+class Sampled:
+    """The hashes of a sample's documents, up to a limit."""
 
-    key: str
-    split: str
-    first_record: int
+    hashes: Array  # sorted
+    limit: int = NO_LIMIT
 
+    def covers(self, hashes: Array) -> Array:
+        """Return, for each hash, whether it would be here if its document were in the sample."""
+        return hashes <= np.uint64(self.limit)
 
-class Sampled(msgspec.Struct, frozen=True):
-    """The note: how records were chosen in each split, and where each file starts."""
-
-    checksum: str  # of the vocabulary
-    numbering: str  # from `numbering_of`
-    choices: dict[str, RecordChoice]  # by split
-    files: list[SampledFile]
-
-
-def file_key(name: str, size: int | None) -> str:
-    """Return a key for a file that is the same wherever it lies, and whichever folder above it was given."""
-    return digest(posixpath.basename(name), size)
+    def has(self, hashes: Array) -> Array:
+        places = self.hashes.searchsorted(hashes).clip(max=len(self.hashes) - 1)
+        return self.hashes[places] == hashes if len(self.hashes) else np.zeros(len(hashes), bool)
 
 
-def key_of_source(source: Source) -> str:
-    return file_key(source.name, source.size)
+class SampledHashes:
+    """The lowest hashes so far. The order in which they are added does not matter."""
 
+    def __init__(self) -> None:
+        self._parts: list[Array] = [np.empty(0, np.uint64)]
+        self._count, self._limit = 0, NO_LIMIT
 
-def numbering_of(reading: Reading) -> str:
-    """Return a digest of the reading options that decide how a file is cut into records."""
-    return digest(msgspec.structs.replace(reading.recipe(), fields=()))
+    def add(self, hashes: Array, limit: int = NO_LIMIT) -> None:
+        """Add hashes, of which those above `limit` are missing."""
+        self._limit = min(self._limit, limit)
+        self._parts.append(hashes[hashes <= np.uint64(self._limit)] if self._limit < NO_LIMIT else hashes)
+        self._count += len(self._parts[-1])
+        if self._count > 2 * MOST_HASHES:
+            self.sampled()
 
-
-def sampled_by(selection: SelectedJobs, extent_records: Iterable[int], reading: Reading) -> Sampled:
-    """Return the note for a selection. `extent_records` counts the records in each extent of its covering jobs."""
-    counts, files = iter(extent_records), []
-    for name, split in selection.splits.items():
-        number = 0
-        for extent in (extent for job in split.jobs for extent in job.extents):
-            if extent.start == 0 and extent.source.size is not None:
-                files.append(SampledFile(key_of_source(extent.source), name, number))
-            number += next(counts)
-    choices = {name: selection.choice_in(name) for name in selection.splits}
-    return Sampled("", numbering_of(reading), choices, files)
+    def sampled(self) -> Sampled:
+        hashes = np.sort(np.concatenate(self._parts))
+        is_new = np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)]
+        hashes = hashes[is_new & (hashes <= np.uint64(self._limit))]
+        if len(hashes) > MOST_HASHES:
+            hashes = hashes[:MOST_HASHES]
+            self._limit = int(hashes[-1])
+        self._parts, self._count = [hashes], len(hashes)
+        return Sampled(hashes, self._limit)
 
 
 def note_sampled(folder: Folder, sampled: Sampled, checksum: str) -> None:
-    folder.write_note(NOTE, msgspec.structs.replace(sampled, checksum=checksum))
+    head: Sequence[int] = int(checksum, 16), sampled.limit
+    write_bytes_note(folder.path, NOTE, np.concatenate([np.array(head, "<u8"), sampled.hashes]).tobytes())
 
 
 def read_sampled(folder: Place, checksum: str) -> Sampled | None:
     """Return the folder's note, or None if it has none for the vocabulary with this checksum."""
-    sampled = read_note(folder, NOTE, Sampled)
-    return sampled if sampled and sampled.checksum == checksum else None
+    data = read_bytes_note(folder, NOTE) or b""
+    values = np.frombuffer(data, "<u8", len(data) // 8)
+    return Sampled(values[2:], int(values[1])) if len(values) > 2 and values[0] == int(checksum, 16) else None

@@ -17,11 +17,12 @@ from tok.storage.folders.manifest import (
     COMMANDS,
     Manifest,
     NewerFormatError,
-    encode_successor,
+    encode_manifest,
     is_tok_folder,
     manifest_bytes,
     parse_header,
     read_manifest,
+    says_the_same,
 )
 from tok.storage.folders.notes import is_noted_as_damaged, read_note, write_note
 from tok.storage.folders.seal import check_sound, is_sound, require_seal_from_now_on, seal
@@ -43,10 +44,11 @@ class Folder:
         self.shown = str(self.path) if isinstance(self.path, Url) else str(as_place(path))
         self.store = store_at(self.path)
         self._claimed: str | None = None  # the fingerprint that `claim` found
+        self._claimed_bytes = b""
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave the guard out: it lists every input, and a job claims nothing."""
-        return {name: value for name, value in vars(self).items() if name != "_guard"}
+        """Leave out the guard and the manifest, which list every input. A job claims nothing."""
+        return {name: value for name, value in vars(self).items() if name not in ("_guard", "_claimed_bytes")}
 
     def sibling(self, split: str) -> "Folder":
         """Return the folder beside this one for another split, spelled as the user spelled this one if possible."""
@@ -65,6 +67,7 @@ class Folder:
         self._claimed = None if data is None else checksum(data)
         if data is None:
             return None
+        self._claimed_bytes = bytes(data)
         try:
             found = parse_header(self.path, data)
             if found.kind == kind.KIND:
@@ -179,12 +182,16 @@ class Folder:
             "Give -o another folder, or run this command again with --force to replace that data.",
         )
 
+    def encode(self, manifest: Manifest, old: Manifest | None) -> bytes:
+        """Return the bytes that a commit leaves as the manifest. `old` is what `claim` returned."""
+        return self._claimed_bytes if says_the_same(manifest, old) else encode_manifest(manifest)
+
     def commit(self, manifest: Manifest, old: Manifest | None, sweep: bool) -> str:
         """Replace the manifest, delete what only the old one named, and return the new fingerprint.
 
         With `sweep`, also delete all other data files and drafts, which unfinished runs left.
         """
-        data, names = encode_successor(manifest, old), {file.name for file in manifest.all_files()}
+        data, names = self.encode(manifest, old), {file.name for file in manifest.all_files()}
         fingerprint = checksum(data)
         is_read_by_others = manifest.NAME == HIDDEN_MANIFEST  # they take every file that they see for data
         with self.store.committing():
@@ -214,6 +221,20 @@ class Folder:
             self.store.drop_drafts(even_live_ones=sweep)
         self._claimed = fingerprint
         return fingerprint
+
+    def remove(self, manifest: Manifest) -> None:
+        """Delete the manifest, and then all else that tok wrote here. The folder goes too, unless it holds more."""
+        with self.store.committing():
+            self.store.delete([manifest.NAME])
+            self.store.flush()
+            listed = {file.name for file in manifest.all_files()}
+            self.store.delete(
+                name for name in self.store.list() if name in listed or DATA_NAME.fullmatch(name)
+            )
+            self.store.delete(f"{PRIVATE}/{name}" for name in self.store.list(PRIVATE))
+        if set(self.store.list()) <= {MARKER, PRIVATE}:
+            self.store.delete([MARKER])
+        self.store.remove()
 
     def _staged_names(self) -> set[str]:
         return {name.removesuffix(STAGED) for name in self.store.list(PRIVATE) if name.endswith(STAGED)}

@@ -1,7 +1,7 @@
 """manifest.json: what a folder holds and how it was made. docs/format.md describes it.
 
 Each kind of folder has a subclass of `Manifest`. The checksum of the file is the folder's fingerprint, by which
-saved states and later stages know it, so the same manifest must always give the same bytes.
+its other splits list it. Saved states and later stages know it by its `content`, which covers only the data.
 """
 
 import contextlib
@@ -10,15 +10,18 @@ from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 import msgspec
 
+from tok.base.account import Account
 from tok.base.errors import TokError
-from tok.base.hashing import checksum
+from tok.base.hashing import checksum, digest
 from tok.storage.folders.files import File
 from tok.storage.places import Location, Place
 from tok.storage.store import MANIFEST, MANIFESTS, MARKER
 from tok.storage.stores import store_at
 
 FORMAT_VERSION = 3  # the newest; a folder is written in the oldest that can hold it
-KEYS_SINCE = {"token_arrays": 2, "framed": 3, "may_cut": 3}  # the format that a manifest with that key needs
+# The format that a manifest with that key needs.
+KEYS_SINCE = {"token_arrays": 2, "framed": 3, "may_cut": 3, "columns": 3}
+NOT_STATED: Any = msgspec.UNSET
 LARGE_BYTES = 1 << 20  # a larger manifest is mapped, not read
 COMMANDS = {
     "vocab": "tok vocab",
@@ -32,22 +35,67 @@ COMMANDS = {
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
+class Step(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An earlier folder, as the manifest of one that was made from it records it."""
+
+    stage: str  # the command that made it, such as "clean"
+    content: str
+    account: Account
+    inputs: str  # the first few of its inputs' names
+    made_from: "list[Step]" = []
+
+
 class Manifest(msgspec.Struct, kw_only=True):
-    """The list of what one folder holds."""
+    """The list of what one folder holds, with the account of how it came to be."""
 
     KIND: ClassVar[str]
     NAME: ClassVar[str] = MANIFEST
+    account: Account = NOT_STATED
+    made_from: list[Step] = []  # those of its inputs that were tok's own folders
+    is_upgraded: bool = False  # it is not stored, and says that the file had no account
 
     def all_files(self) -> Iterator[File]:
         raise NotImplementedError
 
+    def content(self) -> str:
+        """Return a digest of the data, which does not depend on what the data was made from, or how."""
+        return digest([file.checksum for file in self.all_files()])
+
+    def stored_documents(self) -> int:
+        """Return how many documents its files hold."""
+        return self.account.kept
+
+    def as_step(self) -> Step:
+        raise NotImplementedError
+
     def upgrade(self) -> None:
         """Fill in what the format that it was read from does not state."""
+        if self.account is NOT_STATED:
+            self.account, self.is_upgraded = self.implied_account(), True
+
+    def implied_account(self) -> Account:
+        """Return the account that follows from its other counts."""
+        return Account()
+
+    def without_account(self) -> object:
+        """Return all that it says besides its account and its lineage, or None if no loader state can name it."""
+        return None
 
     def stored_values(self) -> dict[str, Any]:
-        """Return what its file holds, by key. A key of a later format is left out where its list is empty."""
+        """Return what its file holds, by key. A key that not every folder needs is left out where it is empty."""
         values = msgspec.structs.asdict(self)
-        return {key: value for key, value in values.items() if key not in KEYS_SINCE or value != []}
+        del values["is_upgraded"]
+        values["account"] = {} if self.account is NOT_STATED else self.account.as_dict()
+        optional = (*KEYS_SINCE, "account", "made_from")
+        return {key: value for key, value in values.items() if key not in optional or value not in ([], {})}
+
+    def least_format(self) -> int:
+        """Return the oldest format that can hold it."""
+        return max(KEYS_SINCE.get(key, 1) for key in self.stored_values())
+
+    def listed_siblings(self) -> dict[str, str]:
+        """Return the fingerprints of the folders that hold the other splits, by split."""
+        return getattr(self, "siblings", {})
 
     def list_siblings(self, fingerprints: dict[str, str]) -> None:
         """Enter the fingerprints of the folders that hold the other splits, by split."""
@@ -80,19 +128,20 @@ def encode_manifest(manifest: Manifest) -> bytes:
             return b"[\n  " + b",\n  ".join(map(msgspec.json.encode, value)) + b"\n ]"
         return msgspec.json.encode(value)
 
-    own = manifest.stored_values()
-    fields = {"tok_format": max(KEYS_SINCE.get(key, 1) for key in own), "kind": manifest.KIND, **own}
+    fields = {"tok_format": manifest.least_format(), "kind": manifest.KIND, **manifest.stored_values()}
     lines = (b' "%s": %s' % (key.encode(), value_lines(value)) for key, value in fields.items())
     return b"{\n" + b",\n".join(lines) + b"\n}\n"
 
 
-def encode_successor(manifest: Manifest, old: Manifest | None) -> bytes:
-    """Return the bytes of the manifest that replaces `old`.
+def says_the_same(manifest: Manifest, old: Manifest | None) -> bool:
+    """Return whether the old manifest may stay in place of this one.
 
-    Equal manifests may list their keys in different orders. An equal one keeps the old order, since saved states
-    hold the checksum of the bytes.
+    One that has no account is kept if only that would be added, since the states that were saved from it hold the
+    checksum of its bytes.
     """
-    return encode_manifest(old if old is not None and manifest == old else manifest)
+    if old is not None and old.is_upgraded and (facts := old.without_account()) is not None:
+        return facts == manifest.without_account()
+    return manifest == old
 
 
 def is_tok_folder(folder: Location) -> bool:

@@ -1,4 +1,4 @@
-"""Notes: small JSON files in a folder's .tok/, such as job records. No manifest names them.
+"""Notes: small files in a folder's .tok/, such as job records. No manifest names them.
 
 A note saves work or records a finding, and holds no data, so all of them may be deleted.
 """
@@ -21,13 +21,24 @@ DAMAGED = "damaged-"
 def read_note(folder: Place, name: str, kind: type[T]) -> T | None:
     """Return a note, or None if it is missing, torn or not of that kind."""
     try:
-        return msgspec.json.decode(store_at(folder).read(f"{PRIVATE}/{name}"), type=kind)
+        return msgspec.json.decode(read_bytes_note(folder, name) or b"", type=kind)
+    except ValueError:
+        return None
+
+
+def read_bytes_note(folder: Place, name: str) -> bytes | None:
+    try:
+        return store_at(folder).read(f"{PRIVATE}/{name}")
     except (OSError, ValueError, Refusal):
         return None
 
 
 def write_note(folder: Place, name: str, value: Any) -> None:
-    store_at(folder).put(f"{PRIVATE}/{name}", msgspec.json.encode(value))
+    write_bytes_note(folder, name, msgspec.json.encode(value))
+
+
+def write_bytes_note(folder: Place, name: str, data: bytes) -> None:
+    store_at(folder).put(f"{PRIVATE}/{name}", data)
 
 
 def note_names(folder: Place) -> set[str]:

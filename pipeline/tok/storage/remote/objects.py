@@ -175,6 +175,9 @@ class ObjectStore:
 
         together(delete_one, sorted(names))
 
+    def remove(self) -> None:
+        """Do nothing, since a folder here is only what its objects' names have in common."""
+
     def move(self, targets: Mapping[str, str]) -> None:
         def copy(name: str) -> None:
             source, target = as_sent(self._url / name), self._url / targets[name]

@@ -3,13 +3,15 @@
 It lists each file of rows with its counts, the recipe of the rows, and the shards folders that they were made from.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated, NamedTuple
 
 import msgspec
 
+from tok.base.account import Account
+from tok.base.hashing import digest
 from tok.storage.folders.files import File, Name
-from tok.storage.folders.manifest import Count, Manifest
+from tok.storage.folders.manifest import Count, Manifest, Step
 from tok.tokens.token_arrays import MASK, TokenRole
 from tok.vocab.stored import StoredVocab
 
@@ -29,12 +31,18 @@ class PackedFile(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     dropped: Count = 0  # likewise, and were left out as too long
 
 
-class PackedSource(msgspec.Struct, frozen=True):
+class PackedSource(msgspec.Struct, frozen=True, omit_defaults=True):
     """One of the shards folders that the rows were made from."""
 
     fingerprint: str
     documents: Count
     tokens: Count
+    content: str = ""  # of the field that was packed; without it, only the fingerprint knows the folder
+    empty: Count = 0  # documents
+
+    def is_same(self, other: "PackedSource") -> bool:
+        """Return whether the other, which has its content, holds the documents that were packed from this one."""
+        return self.content == other.content if self.content else self.fingerprint == other.fingerprint
 
 
 class Frame(NamedTuple):
@@ -96,6 +104,42 @@ class PackedManifest(Manifest):
     @property
     def vocab(self) -> StoredVocab:
         return self.vocabs[0]
+
+    def account_of_files(self, unread: Iterable[str] = ()) -> Account:
+        """Return the account that the sources' and the files' own counts give."""
+        left_out = {
+            "empty": sum(source.empty for source in self.sources),
+            "too_long": sum(file.dropped for file in self.files),
+            "remainder": sum(file.documents for file in self.files if not file.rows),  # a single token
+        }
+        changed = {
+            "truncated": sum(file.truncated for file in self.files),
+            "cut": sum(file.cut for file in self.files),
+        }
+        read = sum(source.documents for source in self.sources)
+        return Account.of(read, self.stored_documents(), left_out, changed, unread)
+
+    def implied_account(self) -> Account:
+        account = self.account_of_files()
+        return account + Account(
+            left_out={"empty": account.read - account.kept - sum(account.left_out.values())}
+        )
+
+    def stored_documents(self) -> int:
+        return sum(file.documents for file in self.files if file.rows)
+
+    def without_account(self) -> object:
+        sources = [source.fingerprint for source in self.sources]
+        return self.recipe, self.vocabs, self.fields, self.siblings, sources, self.files
+
+    def content(self) -> str:
+        """Return a digest of the rows. Which document each segment came from is no part of a row."""
+        files = [file for entry in self.files for file in entry.files if file.role != "documents"]
+        arrays = [(file.role, file.checksum) for file in files]
+        return digest(self.recipe.seq_len, self.recipe.strategy, self.vocab.ids, arrays)
+
+    def as_step(self) -> Step:
+        return Step("pack", self.content(), self.account, "", self.made_from)
 
     def list_siblings(self, fingerprints: dict[str, str]) -> None:
         self.siblings = fingerprints

@@ -40,7 +40,7 @@ class Packed(FolderReader):
         self.starts = offsets_of([file.rows for file in self.manifest.files])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Packed, (self.path, self.fingerprint), self.__getstate__()
+        return Packed, (self.path, self.content), self.__getstate__()
 
     @functools.cached_property
     def vocab(self) -> Vocab:

@@ -42,5 +42,6 @@ def array_problems(shards: ShardReader, index: int) -> Iterator[Problem]:
             yield from mask_problems(shards, shards.stored(index, field, MASK), entry.trained[field])
     for number, column in enumerate(entry.columns):
         values = shards.stored_column(index, number)
-        if column.labels and values.max(initial=0) >= len(column.labels):
+        labels = shards.labelled.own_labels(entry, number)
+        if labels and (values.max(initial=0) >= len(labels) or column.labels not in (len(labels), labels)):
             yield Problem.of_manifest(f"shard {index} has more labels than it lists")

@@ -1,12 +1,13 @@
 """The columns that `tok shard --keep` stores beside the documents.
 
 A column is numeric if all its values are numbers or spell them, and otherwise it holds labels. Each shard decides
-that for itself and numbers its own labels, so a reader merges the shards' lists.
+that for itself and numbers its own labels, so a reader merges the shards' lists. A long list, as of URLs, is a file
+beside the tokens, and is read only when it is needed.
 """
 
 import bisect
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from tok.tokens.shards.manifest import KeptColumn
 INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
 DECIMAL = re.compile(r"[-+]?((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+|(0|[1-9][0-9]*)(?=[eE]))([eE][-+]?[0-9]+)?")
 TRUTHS = {"true": 1, "false": 0}
+FEW, MOST_LISTED = 16, 1000  # labels
 
 
 def _meaning(value: Any) -> Any:
@@ -51,16 +53,16 @@ def to_array(values: list[Any]) -> tuple[Array, KeptColumn]:
     return np.array([numbers[value] for value in values], "<i8"), KeptColumn("<i8", tuple(labels))
 
 
-def all_labels(shards: Iterable[tuple[Array, KeptColumn]]) -> list[str]:
-    """Return the labels of all shards, sorted. Where a shard happens to hold only numbers, those are labels too."""
-    labels: set[str] = set()
-    for values, column in shards:
-        labels.update(column.labels or map(_label, np.unique(values).tolist()))
-    return sorted(labels)
+def needs_a_file(labels: int, documents: int) -> bool:
+    """Return whether a shard's labels are too many for the manifest, or are more likely names than classes."""
+    return labels > MOST_LISTED or (labels > FEW and 2 * labels > documents)
 
 
-def as_labels(values: Array, column: KeptColumn, labels: list[str]) -> Array:
-    """Return one shard's stored values as indices in `labels`, which is the list of the whole folder."""
-    distinct, inverse = np.unique(values, return_inverse=True)
-    names = (column.labels[v] if column.labels else _label(v) for v in distinct.tolist())
-    return np.array([bisect.bisect_left(labels, name) for name in names], np.int64)[inverse]
+def labels_among(numbers: Array) -> list[str]:
+    """Return the labels of a shard that happens to hold only numbers, in a column whose other values are not."""
+    return list(map(_label, np.unique(numbers).tolist()))
+
+
+def spelled_out(values: Array, own_labels: Sequence[str] | None) -> list[str]:
+    """Return the label of each of one shard's stored values."""
+    return [own_labels[value] if own_labels else _label(value) for value in values.tolist()]

@@ -9,13 +9,14 @@ from typing import Annotated, Any
 
 import msgspec
 
+from tok.base.account import Account, total
+from tok.base.hashing import digest
+from tok.base.sizes import some_of
 from tok.corpus.conditions import Matches
 from tok.storage.folders.files import File, Name
-from tok.storage.folders.manifest import Count, Manifest
+from tok.storage.folders.manifest import KEYS_SINCE, NOT_STATED, Count, Manifest, Step
 from tok.tokens.token_arrays import MASK, TokenRole
 from tok.vocab.stored import StoredVocab
-
-_NOT_STATED: Any = msgspec.UNSET  # cannot be written, so a stage that forgets to state a fact fails
 
 
 def field_role(role: str, field: int, fields: int) -> str:
@@ -25,6 +26,10 @@ def field_role(role: str, field: int, fields: int) -> str:
 
 def column_role(column: int) -> str:
     return f"column{column}"
+
+
+def labels_role(column: int) -> str:
+    return f"column{column}.labels"
 
 
 class Stretch(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -43,7 +48,17 @@ class KeptColumn(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """A kept column in one shard. Labels are stored as indices in that shard's own list."""
 
     dtype: Annotated[str, msgspec.Meta(pattern=r"^<[if]8\Z")]
-    labels: tuple[str, ...] | None
+    labels: (
+        tuple[str, ...] | int | None
+    )  # the list; or its length, if it is a file of its own; None for numbers
+
+
+class SharedColumn(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A kept column as all the splits of a run have it together."""
+
+    dtype: Annotated[str, msgspec.Meta(pattern=r"^<[if]8\Z")]
+    labels: tuple[str, ...] = ()
+    file: File | None = None  # holds the labels instead, if there are many
 
 
 class Shard(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
@@ -61,6 +76,7 @@ class Shard(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     skipped: Count = 0
     trained: tuple[Count, ...] = ()  # by field, where there is a mask
     matches: Matches | None = None  # with --where; those of held-out documents are counted in the main folder
+    account: Account = Account()
 
     @property
     def fingerprints(self) -> list[str]:
@@ -83,9 +99,10 @@ class ShardsManifest(Manifest):
     shards: list[Shard]
     token_arrays: list[TokenRole] = []  # noqa: RUF012 - each field has these
     # Whether its documents hold their special tokens already, and must get no more.
-    framed: bool = _NOT_STATED
+    framed: bool = NOT_STATED
     # Whether a document may be split between rows, or lose its end, as a matter of course.
-    may_cut: bool = _NOT_STATED
+    may_cut: bool = NOT_STATED
+    columns: dict[str, SharedColumn] = {}  # noqa: RUF012 - those that its own shards alone would give otherwise
 
     def _implied_facts(self) -> dict[str, bool]:
         """Return what a manifest means by not stating them: a mask stands for framed documents that stay whole."""
@@ -94,8 +111,54 @@ class ShardsManifest(Manifest):
 
     def upgrade(self) -> None:
         for name, implied in self._implied_facts().items():
-            if getattr(self, name) is _NOT_STATED:
+            if getattr(self, name) is NOT_STATED:
                 setattr(self, name, implied)
+        if self.account is NOT_STATED:
+            self.shards = [msgspec.structs.replace(one, account=self._implied_by(one)) for one in self.shards]
+        super().upgrade()
+
+    def _implied_by(self, shard: Shard) -> Account:
+        """Return a shard's account. How many were held out can be told only if every record was read."""
+        matches, recipe = shard.matches or Matches(), self.recipe
+        left_out = {"skipped": shard.skipped, "where": matches.records - matches.matched}
+        read = shard.documents + sum(left_out.values())
+        if recipe.get("holdout") and recipe["fraction"] == 1 and recipe["split"] == self.split == "train":
+            left_out["held_out"] = sum(stretch.records for stretch in shard.stretches) - read
+        return Account.of(read + left_out.get("held_out", 0), shard.documents, left_out)
+
+    def implied_account(self) -> Account:
+        return total(shard.account for shard in self.shards)
+
+    def without_account(self) -> object:
+        shards = [(shard.files, shard.stretches, shard.columns) for shard in self.shards]
+        return self.recipe, self.vocabs, self.siblings, self.inputs, self.columns, shards
+
+    def stored_documents(self) -> int:
+        return self.documents
+
+    def content(self, field: int | None = None) -> str:
+        """Return a digest of all that a task can read, or with `field`, of just that field's documents."""
+        if field is None:
+            vocabs = [(vocab.ids, vocab.own_start) for vocab in self.vocabs]
+            files = [file for shard in self.shards if shard.documents for file in shard.files]
+            arrays = [(file.role, file.checksum) for file in files if file.role not in ("lines", "skipped")]
+            columns = [shard.columns for shard in self.shards if shard.documents]
+            return digest(
+                self.fields, self.kept, vocabs, self.framed, self.may_cut, arrays, columns, self.columns
+            )
+        roles = {
+            field_role(role, field, len(self.fields)) for role in ("tokens", "offsets", *self.token_arrays)
+        }
+        files = [
+            file for shard in self.shards if shard.documents for file in shard.files if file.role in roles
+        ]
+        return digest(self.vocabs[field].file, self.framed, self.may_cut, [file.checksum for file in files])
+
+    def as_step(self) -> Step:
+        stage = "import" if "import" in self.recipe else "shard"
+        return Step(
+            stage, self.content(), self.account, some_of([name for name, _ in self.inputs], 2), self.made_from
+        )
 
     def stored_values(self) -> dict[str, Any]:
         """Return the values without the facts, where `upgrade` gives those back and so an older format will do."""
@@ -103,6 +166,10 @@ class ShardsManifest(Manifest):
         if all(values[name] == fact for name, fact in implied.items()):
             return {name: value for name, value in values.items() if name not in implied}
         return values
+
+    def least_format(self) -> int:
+        has_label_files = any(isinstance(one.labels, int) for shard in self.shards for one in shard.columns)
+        return max(super().least_format(), KEYS_SINCE["columns"] if has_label_files else 1)
 
     @property
     def trained_share(self) -> float | None:
@@ -119,5 +186,6 @@ class ShardsManifest(Manifest):
 
     def all_files(self) -> Iterator[File]:
         yield from dict.fromkeys(file for vocab in self.vocabs for file in vocab.files)
+        yield from dict.fromkeys(column.file for column in self.columns.values() if column.file)
         for shard in self.shards:
             yield from shard.files

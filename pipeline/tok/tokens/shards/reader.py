@@ -4,8 +4,9 @@ The manifest gives each shard's count of documents, so a document is found by on
 look at that shard's offsets. Only the files that are used get mapped.
 """
 
+import bisect
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,12 @@ import numpy as np
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import UsageError
 from tok.corpus.fields import listed, match_name
-from tok.storage.folders.files import read_checked
+from tok.storage.folders.files import File, read_checked
 from tok.storage.places import Location
 from tok.tokens.npy import Shape
 from tok.tokens.reader import FolderReader, Stored
-from tok.tokens.shards.columns import all_labels, as_labels
+from tok.tokens.shards.columns import spelled_out
+from tok.tokens.shards.labels import LabelledFolder
 from tok.tokens.shards.manifest import Shard, ShardsManifest, column_role, field_role
 from tok.tokens.token_arrays import MASK, TOKEN_ARRAYS
 from tok.vocab.roles import framing_tokens
@@ -39,6 +41,10 @@ class ShardReader(FolderReader):
         self.has_mask = MASK in self.manifest.token_arrays
         self.framed, self.may_cut = self.manifest.framed, self.manifest.may_cut
         self._field = field
+        self.labelled = LabelledFolder(self.path, self.manifest)
+        self._labels: dict[int, list[str] | None] = {}  # by column
+        self._given_numbers: dict[int, dict[str, int]] = {}
+        self._renumberings: dict[tuple[int, int], Int64s] = {}  # by shard and column
         self._described: dict[int, dict[str, Stored]] = {}
         self._tokenizer_frames: dict[int, dict[str, str]] = {}
         self.starts = offsets_of([shard.documents for shard in self.manifest.shards])
@@ -46,7 +52,11 @@ class ShardReader(FolderReader):
             self.field_index(field)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ShardReader, (self.path, self._field, self.fingerprint), self.__getstate__()
+        return ShardReader, (self.path, self._field, self.content), self.__getstate__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        given = {column: self._labels[column] for column in self._given_numbers}
+        return super().__getstate__() | {"_labels": given, "_given_numbers": self._given_numbers}
 
     def document(self, index: int, role: str = "tokens") -> Array:
         shard, local = self._find(index, "document")
@@ -112,20 +122,28 @@ class ShardReader(FolderReader):
         self.check_pinned()
         return self.manifest.vocabs[field].load(self.path)
 
-    @functools.cached_property
+    @property
     def labels(self) -> dict[str, list[str]]:
         """For each kept column that is not numeric, the label that each number stands for."""
-        labels = {}
-        for index, name in enumerate(self.manifest.kept):
-            columns = [shard.columns[index] for shard in self.manifest.shards]
-            if any(column.labels for column in columns):
-                values = (self.stored_column(shard, index) for shard in range(len(columns)))
-                labels[name] = all_labels(zip(values, columns, strict=True))
-        return labels
+        every = {name: self.labels_of(column) for column, name in enumerate(self.manifest.kept)}
+        return {name: labels for name, labels in every.items() if labels is not None}
+
+    def labels_of(self, column: int) -> list[str] | None:
+        if column not in self._labels:
+            self._labels[column] = self.labelled.labels(column)
+        return self._labels[column]
+
+    def renumber(self, column: int, labels: list[str], numbers: dict[str, int]) -> None:
+        """Give a column this list in place of its own. `numbers` has the place in it of each label that is stored."""
+        self._labels[column], self._given_numbers[column] = labels, numbers
 
     @functools.cached_property
     def field(self) -> int:
         return self.field_index(self._field)
+
+    def unread_fields(self) -> list[str]:
+        """Return the fields and kept columns that are passed over by a stage that takes only its own field's ids."""
+        return [*(name for index, name in enumerate(self.fields) if index != self.field), *self.manifest.kept]
 
     def field_index(self, name: str | None) -> int:
         """Return the number of the named field. The name may be None if there is only one."""
@@ -146,6 +164,9 @@ class ShardReader(FolderReader):
                 self._described.clear()
             arrays = self._described[index] = self._describe(self.manifest.shards[index])
         return arrays
+
+    def files_of(self, index: int) -> Sequence[File]:
+        return self.manifest.shards[index].files
 
     def _describe(self, shard: Shard) -> dict[str, Stored]:
         kinds: dict[str, tuple[str, Shape]] = {}
@@ -186,17 +207,41 @@ class ShardReader(FolderReader):
             for first in range(0, len(offsets) - 1, LENGTHS_AT_ONCE):
                 yield np.diff(offsets[first : first + LENGTHS_AT_ONCE + 1])
 
-    def column_dtype(self, column: int) -> str:
-        floats = any(shard.columns[column].dtype == "<f8" for shard in self.manifest.shards)
-        return "<f8" if floats and self.manifest.kept[column] not in self.labels else "<i8"
-
     def column(self, index: int, column: int, documents: Int64s) -> Array:
         """Return a kept column's values for some of a shard's documents. A label is its index in `labels`."""
-        values = self.stored_column(index, column)[documents]
-        labels = self.labels.get(self.manifest.kept[column])
+        values, labels = self.stored_column(index, column)[documents], self.labels_of(column)
         if labels is None:
             return values
-        return as_labels(values, self.manifest.shards[index].columns[column], labels)
+        if self.manifest.shards[index].columns[column].labels is None:
+            distinct, inverse = np.unique(values, return_inverse=True)
+            return self._numbers_of(spelled_out(distinct, None), column)[inverse]
+        if (index, column) not in self._renumberings:
+            own = self.labelled.own_labels(self.manifest.shards[index], column) or ()
+            self._renumberings[index, column] = self._numbers_of(own, column)
+        return self._renumberings[index, column][values]
+
+    def _numbers_of(self, names: Sequence[str], column: int) -> Int64s:
+        if given := self._given_numbers.get(column):
+            return np.array([given[name] for name in names], np.int64)
+        labels = self.labels_of(column) or []
+        return np.array([bisect.bisect_left(labels, name) for name in names], np.int64)
+
+    def kept_values(self, index: int, column: int) -> Callable[[Int64s], list[str] | Array]:
+        """Return a function that gives a column's numbers, or its labels as text, for some of a shard's documents."""
+        stored = self.stored_column(index, column)
+        if not self.labelled.has_labels(column):
+            return lambda documents: stored[documents].astype(self.labelled.dtype(column))
+        own = self.labelled.own_labels(self.manifest.shards[index], column)
+        return lambda documents: spelled_out(stored[documents], own)
+
+    def kept_with(self, document: int) -> dict[str, Any]:
+        """Return one document's value in each kept column."""
+        shard, local = self._find(document, "document")
+        columns = (
+            self.kept_values(shard, column)(np.array([local])) for column in range(len(self.manifest.kept))
+        )
+        values = (one[0] if isinstance(one, list) else one.item() for one in columns)
+        return dict(zip(self.manifest.kept, values, strict=True))
 
     def stored_column(self, index: int, column: int) -> Array:
         """Return a kept column as one shard stores it. A label is its index in that shard's own list."""

@@ -11,13 +11,14 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
+from tok.base.account import Account
 from tok.base.arrays import Array, Int64s
 from tok.base.hashing import checksum, digest
 from tok.corpus.conditions import Matches
 from tok.storage.folders.folder import Folder
 from tok.tokens.npy import ArrayWriter
-from tok.tokens.shards.columns import to_array
-from tok.tokens.shards.manifest import KeptColumn, Shard, Stretch, column_role, field_role
+from tok.tokens.shards.columns import needs_a_file, to_array
+from tok.tokens.shards.manifest import KeptColumn, Shard, Stretch, column_role, field_role, labels_role
 from tok.tokens.token_arrays import MASK, TOKEN_ARRAYS
 
 
@@ -56,7 +57,6 @@ class ShardWriter:
         self._stretches: list[Stretch] = []
         self._documents_in_stretches = 0
         self._skipped: list[Skipped] = []
-        self.matches = Matches()
         with ExitStack() as self._stack:  # which drops the first drafts if a later one cannot be made
             self._fields = [self._arrays_of_field(dtype) for dtype in dtypes]
             self._lines = self._array("<i8")
@@ -104,20 +104,31 @@ class ShardWriter:
         self._stretches.append(Stretch(name, extent, 0, lines, records, documents, fingerprint))
         self._documents_in_stretches = self.documents
 
-    def publish(self, job: str, index: int, last: bool) -> Shard:
+    def publish(
+        self, job: str, index: int, last: bool, account: Account, matches: Matches | None = None
+    ) -> Shard:
         """Finish the files and give them their names, and return the manifest's entry for the shard."""
         writers: dict[str, ArrayWriter] = {}
         for field, arrays in enumerate(self._fields):
             writers |= {field_role(role, field, len(self._fields)): writer for role, writer in arrays.items()}
         writers["lines"] = self._lines
         columns: list[KeptColumn] = []
+        lists: dict[str, bytes] = {}  # of labels, by role
         for values, column in map(to_array, self._kept):
             writer = writers[column_role(len(columns))] = self._array(column.dtype)
             writer.append(values)
+            if isinstance(column.labels, tuple) and needs_a_file(len(column.labels), self.documents):
+                lists[labels_role(len(columns))] = msgspec.json.encode(column.labels)
+                column = KeptColumn(column.dtype, len(column.labels))
             columns.append(column)
         skipped = msgspec.json.encode(self._skipped)
-        stem = digest([writer.finish() for writer in writers.values()], checksum(skipped))
+        stem = digest(
+            [writer.finish() for writer in writers.values()],
+            checksum(skipped),
+            *map(checksum, lists.values()),
+        )
         files = [writer.publish(f"{stem}.{role}.npy") for role, writer in writers.items()]
+        files += [self._folder.write(f"{stem}.{role}.json", data) for role, data in lists.items()]
         if self._skipped:
             files.append(self._folder.write(f"{stem}.skipped.json", skipped))
         self._folder.store.flush()
@@ -133,5 +144,6 @@ class ShardWriter:
             columns=tuple(columns),
             skipped=len(self._skipped),
             trained=tuple(self._trained),
-            matches=self.matches if self.matches.records else None,
+            matches=matches if matches and matches.records else None,
+            account=account,
         )

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from tok import _native
-from tok._native import Texts
 from tok.base.errors import UsageError, require
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.vocabulary import SENTINEL, Vocab
@@ -47,10 +46,6 @@ class Learner(Protocol):
 
     def learn(self, tally: _native.Tally, letters: Mapping[int, int]) -> Learned:
         """Return the vocabulary that suits the counted words. `letters` is the sum over all jobs."""
-
-    def doubts(self, sample: Texts) -> list[str]:
-        """Return warnings where the options do not suit this text."""
-        return []
 
     def unknown_characters(self, vocab: Vocab, sample: _native.Tally) -> list[str]:
         """Return the characters of the sample that the vocabulary lacks, the commonest first."""

@@ -10,6 +10,7 @@ from tok.base.sizes import parse_size
 from tok.vocab.options import ACCENTS, CASE_FLAGS, RoleOptions
 
 WORDPIECE = "WordPiece only"
+MARKS = ACCENTS._replace(help="Whether to strip accents and other marks.", section=WORDPIECE, unset="kept")
 LEARNER_SHARE = 0.75  # of --memory; the rest holds the counted words
 # By --model, the flags that it refuses, each with the reason.
 MEANINGLESS = {
@@ -63,7 +64,7 @@ class LearnerOptions(RoleOptions):
     cased: Annotated[
         bool, Option("Whether to keep letter case.", section=WORDPIECE, unset="uncased", flags=CASE_FLAGS)
     ] = False
-    strip_accents: Annotated[bool | None, ACCENTS._replace(section=WORDPIECE)] = None
+    strip_accents: Annotated[bool | None, MARKS] = None
     max_word_length: Annotated[int, Option("Longer words are unknown.", "N", WORDPIECE, at_least(1))] = 100
     max_alphabet: Annotated[
         int | None, Option("Keep only this many of the commonest characters.", "N", WORDPIECE, at_least(1))

@@ -4,7 +4,6 @@ The special tokens come first, then an alphabet, and the core chooses the longer
 """
 
 import collections
-import unicodedata
 from collections.abc import Container, Mapping
 from dataclasses import asdict
 from typing import Any
@@ -12,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from tok import _native
-from tok._native import Texts
 from tok.base.errors import require
 from tok.vocab.files.tokenizer_json import PREFIX, NormalizerSettings, wordpiece_json
 from tok.vocab.learn.learner import Learned, Learner, check_special_tokens, named_then_reserved, sentinels
@@ -21,7 +19,6 @@ from tok.vocab.roles import WELL_KNOWN, given_roles, well_known
 from tok.vocab.vocabulary import Vocab
 
 SHOWN_CHARACTERS = 10
-HARMLESS_STRIPPING = 0.01  # of the words
 
 
 class WordPieceLearner(Learner):
@@ -29,9 +26,7 @@ class WordPieceLearner(Learner):
 
     def __init__(self, options: LearnerOptions) -> None:
         self.options = options
-        lowercase = not options.cased
-        strip_accents = lowercase if options.strip_accents is None else options.strip_accents
-        self._normalizer = NormalizerSettings(lowercase, strip_accents)
+        self._normalizer = NormalizerSettings(not options.cased, bool(options.strip_accents))
         self._leading, self._roles = _leading_and_roles(options)
         self._special = [*self._leading, *sentinels(options.extra_ids)]
         check_special_tokens(self._special)
@@ -88,14 +83,6 @@ class WordPieceLearner(Learner):
             )
         return Learned(Vocab(source, self._roles), len(alphabet), coverage, warnings=warnings)
 
-    def doubts(self, sample: Texts) -> list[str]:
-        if self.options.strip_accents is not None or not self._normalizer.strip_accents:
-            return []
-        changed = _share_changed_by_stripping(sample, self._normalizer.lowercase)
-        if changed <= HARMLESS_STRIPPING:
-            return []
-        return [f"stripping accents changes {changed:.1%} of the words; --keep-accents keeps them"]
-
     def unknown_characters(self, vocab: Vocab, sample: _native.Tally) -> list[str]:
         missing: collections.Counter[str] = collections.Counter()
         for letter, count in sample.letters().items():
@@ -150,17 +137,3 @@ def _alphabet(
             room -= cost
             alphabet.append(character)
     return sorted(alphabet)
-
-
-def _share_changed_by_stripping(sample: Texts, lowercase: bool) -> float:
-    """Return the share of the words that lose an accent. Hangul is only split into letters, and does not count."""
-    accented = NormalizerSettings(lowercase, strip_accents=False)
-    (text, ends, counts, _), _ = _native.Counter(_native.BertSplitter(accented.native())).count(sample)
-    starts = ends - np.diff(ends, prepend=0)
-    beyond_ascii = np.unique(np.searchsorted(ends, np.flatnonzero(text >= 0x80), "right"))
-    data, changed = text.tobytes(), 0
-    for index in beyond_ascii.tolist():
-        word = unicodedata.normalize("NFD", data[starts[index] : ends[index]].decode())
-        if any(unicodedata.category(character) == "Mn" for character in word):
-            changed += int(counts[index])
-    return changed / max(1, int(counts.sum()))

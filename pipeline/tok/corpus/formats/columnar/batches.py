@@ -6,7 +6,7 @@ objects only where a record may be bad, or a field lies in a column of JSON.
 
 import functools
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, nullcontext, suppress
 from typing import Any, BinaryIO
 
@@ -98,7 +98,7 @@ def _column_chunks(
     for rows, size in _cut(sizes, budget):
         if size > reading.max_document_bytes and sizes.max() > reading.max_document_bytes + 1:
             raise too_large(source.shown, reading)
-        records = _records([column[rows] for column in columns], size, reading)
+        records = _records([column[rows] for column in columns], size, reading, wanted.unread)
         if tested:
             records = _with_lookup(records, [values[rows] for values in tested], wanted.all_names)
         whole = functools.partial(_take, batch[rows])
@@ -162,7 +162,7 @@ def _offsets(column: Any) -> Int64s:
     return np.frombuffer(column.buffers()[1], dtype)[column.offset :][: len(column) + 1].astype(np.int64)
 
 
-def _records(columns: list[Any], size: int, reading: Reading) -> Records:
+def _records(columns: list[Any], size: int, reading: Reading, unread: Collection[str]) -> Records:
     """Return the records in these columns, which are the fields and then the kept columns."""
     width = len(reading.names)
     buffers = [(np.frombuffer(c.buffers()[2] or b"", np.uint8), _offsets(c)) for c in columns[:width]]
@@ -176,9 +176,11 @@ def _records(columns: list[Any], size: int, reading: Reading) -> Records:
             with suppress(BadRecord):  # the careful path below says which record it is
                 named = zip(reading.keep, kept, strict=True)
                 checked = [[as_kept(name, values[i]) for i in indices] for name, values in named]
-                return Parsed(indices, good, checked)
+                return Parsed(indices, good, checked, unread=unread)
         values = [column.cast("large_binary").to_pylist() for column in columns[:width]] + kept
-        return parse_each(indices, lambda i: [column[i] for column in values], reading)
+        return parse_each(indices, lambda i: [column[i] for column in values], reading)._replace(
+            unread=unread
+        )
 
     def fingerprint() -> str:
         texts = [(checksum(data[o[0] : o[-1]]), checksum(np.diff(o).view(np.uint8))) for data, o in buffers]

@@ -4,7 +4,7 @@ The schema is turned into an example record, so that fields are found by the sam
 """
 
 import re
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Collection, Generator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from tok.corpus.fields import (
     follow,
     no_such_field,
     text_paths,
+    unread_names,
 )
 from tok.corpus.findings import Finding
 from tok.corpus.formats.guess import SAMPLE_RECORDS, guess_field
@@ -45,6 +46,7 @@ class WantedColumns(NamedTuple):
     where: list[FieldPath | None]  # of each condition's field
     all_names: list[str]
     as_json: FieldPicker | None = None  # where a wanted value lies in JSON text, rows are read as records
+    unread: Collection[str] = ()
 
     @property
     def names(self) -> list[str] | None:
@@ -100,7 +102,8 @@ def find_columns(
             )
         paths.append(path)
     finding = Finding(dotted(paths[0])) if paths[0] and not reading.fields else None
-    return WantedColumns(paths, finding, where, all_names(record))
+    unread = () if reading.whole_records else unread_names([record], reading.wanted_names([*paths, *where]))
+    return WantedColumns(paths, finding, where, all_names(record), unread=unread)
 
 
 def _wants_json(schema: Any, reading: Reading) -> bool:

@@ -24,7 +24,6 @@ from tok.corpus.records import (
     Parsed,
     Records,
     as_json_lines,
-    parse_each,
     releasable,
 )
 
@@ -79,8 +78,8 @@ def jsonl_records(
         return records_of_lines(lines, len(block), reading)._replace(lookup=lookup, whole=whole)
 
     def parse(indices: Int64s) -> Parsed:
-        return picker.parse_block(lines, indices) or parse_each(
-            indices, lambda i: picker.values_of(load(bytes(data[starts[i] : ends[i]]), reading)), reading
+        return picker.parse_block(lines, indices) or picker.parse_records(
+            indices, lambda i: load(bytes(data[starts[i] : ends[i]]), reading)
         )
 
     records = Records(

@@ -7,7 +7,7 @@ record that does not have them is searched again.
 import difflib
 import functools
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -24,14 +24,27 @@ from tok.corpus.fields import (
     follow,
     listed,
     text_paths,
+    unread_names,
 )
 from tok.corpus.findings import Finding
 from tok.corpus.formats.guess import guess_field, other_way_in
 from tok.corpus.formats.lines import Lines
 from tok.corpus.options import Reading
-from tok.corpus.records import MEND, UNREADABLE, BadRecord, Found, Parsed, as_json, as_kept, kind_of
+from tok.corpus.records import (
+    MEND,
+    UNREADABLE,
+    BadRecord,
+    Found,
+    Parsed,
+    as_json,
+    as_kept,
+    kind_of,
+    parse_each,
+)
 
 CHOOSE_OR_SKIP = "Choose another with --field, or pass --on-error skip to leave such records out."
+ANY_SHAPE = msgspec.json.Decoder()
+TOP_OF_SHAPE = msgspec.json.Decoder(dict[str, msgspec.Raw] | str)  # it builds no nested values
 _DecodeColumns = Callable[[Iterable[str | memoryview]], list[list[Any]]]
 
 
@@ -57,6 +70,9 @@ class FieldPicker:
         last_keys = [str(path[-1]) for path in self._paths[:width] if path]
         self._keys = _native.Texts.from_strings(last_keys) if self._texts and last_keys else None
         self._kept = _column_decoder(tuple(self._paths[width:]), Any)
+        self._wanted = reading.wanted_names(self._paths)
+        self._decode_shape = ANY_SHAPE.decode if "." in "".join(self._wanted) else TOP_OF_SHAPE.decode
+        self._last_unread: tuple[list[str], Collection[str]] = [], ()  # a block's shapes, and what they give
 
     def _guess(self, shown: str, objects: list[dict[Any, Any]]) -> FieldPath:
         paths = dict.fromkeys(path for record in objects for path in text_paths(record))
@@ -64,7 +80,20 @@ class FieldPicker:
         names = [str(key) for record in objects for key in record] + [dotted(path) for path in paths]
         return guess_field(shown, candidates, objects, names, self._can_wrap)
 
-    def values_of(self, record: Any) -> Iterator[Any]:
+    def parse_records(self, indices: Int64s, record_at: Callable[[int], Any]) -> Parsed:
+        """Parse the records one at a time, with a fault for each bad one."""
+        seen = []
+
+        def values_at(index: int) -> Iterator[Any]:
+            seen.append(record_at(index))
+            return self._values_of(seen[-1])
+
+        parsed = parse_each(indices, values_at, self.reading)
+        return (
+            parsed if self.reading.whole_records else parsed._replace(unread=unread_names(seen, self._wanted))
+        )
+
+    def _values_of(self, record: Any) -> Iterator[Any]:
         """Yield one record's fields, and then its kept columns."""
         if record is UNREADABLE:
             raise BadRecord("a cell of the type JSON does not hold valid JSON")
@@ -112,7 +141,8 @@ class FieldPicker:
         strings, shapes, shape_of, firsts = outline
         kept = []
         try:
-            places = self._texts(shapes.strings())
+            distinct = shapes.strings()
+            places, unread = self._texts(distinct), self._unread_in(distinct)
             if self.reading.keep:
                 records = map(data.__getitem__, map(slice, starts.tolist(), ends.tolist()))
                 for name, values in zip(self.reading.keep, self._kept(records), strict=True):
@@ -120,9 +150,16 @@ class FieldPicker:
         except (msgspec.DecodeError, RecursionError, BadRecord):
             return None
         if len(strings) == len(starts):  # each record has just one string
-            return Parsed(indices, [strings] * len(places), kept)
+            return Parsed(indices, [strings] * len(places), kept, unread=unread)
         chosen = [firsts + np.fromiter(map(int, place), np.int64)[shape_of] for place in places]
-        return Parsed(indices, list(map(strings.take, chosen)), kept)
+        return Parsed(indices, list(map(strings.take, chosen)), kept, unread=unread)
+
+    def _unread_in(self, shapes: list[str]) -> Collection[str]:
+        last_shapes, unread = self._last_unread
+        if shapes != last_shapes:
+            unread = unread_names(map(self._decode_shape, shapes), self._wanted)
+            self._last_unread = shapes, unread
+        return unread
 
 
 def as_object(record: Any, reading: Reading) -> Any:

@@ -15,7 +15,7 @@ from tok.corpus.formats.guess import SAMPLE_RECORDS
 from tok.corpus.formats.interface import Extent, FormatReader
 from tok.corpus.formats.json.picking import FieldPicker, as_object, look_up
 from tok.corpus.options import Reading
-from tok.corpus.records import Budget, Chunk, Records, as_json_lines, parse_each, ready
+from tok.corpus.records import Budget, Chunk, Records, as_json_lines, ready
 from tok.corpus.sources.memory.tables import rows_of
 
 PlacedRecord = tuple[Any, int, int]  # a record, its line from 0, and its size
@@ -49,7 +49,7 @@ def element_records(
         np.array(lines, np.int64),
         line_count,
         size,
-        parse=lambda indices: parse_each(indices, lambda i: picker.values_of(elements[i]), reading),
+        parse=lambda indices: picker.parse_records(indices, elements.__getitem__),
         digest=lambda: checksum(json.dumps([elements, lines], default=repr).encode()),
         finding=picker.finding,
         lookup=lambda indices: look_up([elements[index] for index in indices.tolist()], reading),

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tok.base.errors import TokError
-from tok.corpus.fields import AmbiguousField, match_column, match_name, no_such_field
+from tok.corpus.fields import AmbiguousField, match_column, match_name, no_such_field, unread_names
 from tok.corpus.findings import Finding
 from tok.corpus.formats.guess import SAMPLE_RECORDS, guess_field
 from tok.corpus.options import Reading
@@ -58,6 +58,12 @@ class TableHeader:
         for number, name in enumerate(self.names, 1):
             keys.append(str(number) if not name.strip() or name.strip() in keys else name.strip())
         return keys
+
+    @functools.cached_property
+    def unread(self) -> set[str]:
+        """Return the keys of the columns that are neither read nor tested."""
+        wanted = {*self.shape.columns, *self.where}
+        return unread_names([{key: None for index, key in enumerate(self.keys) if index not in wanted}], ())
 
 
 @dataclass(frozen=True)

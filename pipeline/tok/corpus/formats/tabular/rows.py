@@ -183,7 +183,8 @@ def _records(
     def parse(indices: Int64s) -> Parsed:
         chosen = [rows[index] for index in indices.tolist()]
         texts = None if reading.keep or reading.whole_records else _texts_of_clean(chosen, header)
-        return parse_each(indices, values_of, reading) if texts is None else Parsed(indices, texts)
+        parsed = parse_each(indices, values_of, reading) if texts is None else Parsed(indices, texts)
+        return parsed if reading.whole_records else parsed._replace(unread=header.unread)
 
     def cell(index: int, column: int | None) -> object:
         try:

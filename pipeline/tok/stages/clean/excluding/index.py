@@ -1,11 +1,11 @@
 """The index of --exclude: the excluded corpora go in, and the hashes of their runs of words come out.
 
-An item is one text of one record. The index gives the first item that has each run, so a document that is removed
-can be traced to what it overlaps.
+An item is one text of one record. The runs of all items are numbered in order, and one that several items share has
+its first number. So a passage is a range of numbers, and each number can be traced to an item.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from tok import _native
 from tok.base.arrays import Array, Int64s
 from tok.base.errors import TokError
-from tok.base.hashing import checksum
+from tok.base.hashing import checksum, digest
 from tok.base.options import as_names
 from tok.base.progress import Reporter
 from tok.base.sizes import counted, format_size
@@ -44,15 +44,15 @@ class ExclusionIndex:
     longest: int
     openings: Array  # a filter on the runs' first words, by which the core passes over most places
     runs: Array  # their hashes, sorted
-    items: Array  # the first that has each run
+    numbers: Array  # of each of those
 
-    def find(self, texts: _native.Texts) -> Int64s:
-        """Return for each document an item that it shares a run with, or -1."""
-        found = _native.find_runs(texts, self.shortest, self.longest, self.openings, self.runs)
-        return np.where(found < 0, -1, self.items[found])
-
-    def recipe(self) -> dict[str, Any]:
-        return {"ngram": self.longest, "runs": checksum(self.runs), "items": checksum(self.items)}
+    def find(self, texts: _native.Texts) -> tuple[Int64s, Int64s, Int64s]:
+        """Return the document, the first number and the stop of each range of runs that a document has, in order."""
+        documents, found = _native.find_runs(texts, self.shortest, self.longest, self.openings, self.runs)
+        pairs = np.sort(documents << 32 | self.numbers[found])
+        starts = np.flatnonzero(np.diff(pairs, prepend=-2) != 1)
+        firsts = pairs[starts] & 0xFFFFFFFF
+        return pairs[starts] >> 32, firsts, firsts + np.diff(starts, append=len(pairs))
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,24 @@ class Exclusion:
     items: Sequence[ExcludedItem] = ()
     too_short: int = 0  # texts that are not looked for
     bytes: int = 0  # of memory
+    without_letters: int = 0  # runs that are not looked for
+    # By the number of a run. Those that an earlier item has too are here again.
+    hashes: Array = field(default_factory=lambda: np.empty(0, np.uint64))
+    owners: Array = field(default_factory=lambda: np.empty(0, np.int32))
+
+    def recipe(self) -> dict[str, Any] | None:
+        if self.index is None:
+            return None
+        first_owners = self.owners[self.index.numbers]
+        return {
+            "ngram": self.index.longest,
+            "runs": checksum(self.index.runs),
+            "items": checksum(first_owners),
+        }
+
+    def key(self) -> str:
+        """Return a digest of all that decides which documents go."""
+        return digest(checksum(self.hashes), checksum(self.owners))
 
 
 def read_exclusion(
@@ -75,9 +93,12 @@ def read_exclusion(
     parts: list[tuple[Array, Array, Array]] = []
     found_fields: set[str] = set()
     names: list[str] = []
-    too_short = runs = 0
+    too_short = runs = without_letters = 0
     for source, first_line, block in excluded_texts(corpora, fields):
-        hashes, openings, owners = _native.runs_of(_native.Texts.from_strings(block.texts), shortest, ngram)
+        hashes, openings, owners, bare = _native.runs_of(
+            _native.Texts.from_strings(block.texts), shortest, ngram
+        )
+        without_letters += bare
         usable, owners = np.unique(owners, return_inverse=True)
         parts.append((hashes, openings, (owners + len(items)).astype(np.int32)))
         items += [
@@ -92,26 +113,26 @@ def read_exclusion(
                 f"what is to be excluded needs more than the {format_size(memory)} of memory that is left for it",
                 "Raise --memory, or choose fewer fields with --exclude-field.",
             )
-    if lacking := [field for field in fields if field not in found_fields]:
+    if lacking := [name for name in fields if name not in found_fields]:
         raise TokError(
             f"--exclude-field: no record has {lacking[0]!r}; the fields are {listed(names)}",
             "Name one of those.",
         )
     if not items:
         raise TokError(
-            f"--exclude: no text there has {shortest} words or more", "Check it, or lower --ngram."
+            f"--exclude: no text there has {shortest} words or more, with a letter among them",
+            "Check it, or lower --ngram.",
         )
     reporter.note(
         f"Excluding what shares {ngram} words in a row with {counted(len(items), 'item')}; "
-        f"{too_short:,} more have under {shortest} words, and are not looked for."
+        f"{too_short:,} more have under {shortest} words or no letter, and are not looked for."
     )
-    index = _index(*map(np.concatenate, zip(*parts, strict=True)), shortest=shortest, longest=ngram)
-    size = index.runs.nbytes + index.items.nbytes + index.openings.nbytes + len(items) * ITEM_BYTES
-    return Exclusion(index, items, too_short, size)
-
-
-def _index(hashes: Array, openings: Array, owners: Array, *, shortest: int, longest: int) -> ExclusionIndex:
-    runs, firsts = np.unique(hashes, return_index=True)
-    cells = np.zeros(1 << (len(runs) // 2).bit_length(), np.uint64)
+    hashes, openings, owners = map(np.concatenate, zip(*parts, strict=True))
+    del parts
+    distinct, numbers = np.unique(hashes, return_index=True)
+    cells = np.zeros(1 << (len(distinct) // 2).bit_length(), np.uint64)
     _native.add_openings(cells, openings)
-    return ExclusionIndex(shortest, longest, cells, runs, owners[firsts])
+    index = ExclusionIndex(shortest, ngram, cells, distinct, numbers.astype(np.int32))
+    arrays = distinct, index.numbers, cells, hashes, owners
+    size = sum(array.nbytes for array in arrays) + len(items) * ITEM_BYTES
+    return Exclusion(index, items, too_short, size, without_letters, hashes, owners)

@@ -17,8 +17,9 @@ from tok.corpus.fields import AmbiguousField, all_names, find_path
 from tok.corpus.formats.json.decoding import load
 from tok.corpus.formats.opening import NoFields
 from tok.corpus.options import CorpusOptions, Reading
+from tok.corpus.reading.intake import parse_chosen
 from tok.corpus.reading.jobs import ReadJob, divide_into_jobs
-from tok.corpus.reading.reader import BadLine, PlacedChunk, parse_chosen, read_job
+from tok.corpus.reading.reader import BadLine, PlacedChunk, read_job
 from tok.corpus.records import BadRecord, Fault, Records
 from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.selection.splits import Corpus, open_corpus
@@ -92,7 +93,7 @@ def _blocks_of(
 def _texts_of(
     job: ReadJob, reading: Reading, fields: Sequence[str], records: Records, chunk: PlacedChunk
 ) -> ExcludedTexts:
-    parsed = parse_chosen(records, None, job, reading)
+    parsed, _ = parse_chosen(records, None, job, reading)
     lines = records.lines[parsed.indices].tolist()
     if records.whole is None:  # plain text
         return ExcludedTexts(parsed.texts[0].strings(), lines, set(), [])

@@ -5,7 +5,6 @@ than proving the input unchanged, so a job whose hint has changed is simply done
 """
 
 import functools
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -25,6 +24,7 @@ from tok.stages.clean.signing import Signed
 from tok.stages.clean.subjects import quoted
 from tok.stages.clean.work_files import Cause, read_rows
 from tok.stages.clean.writing.files import output_for
+from tok.stages.clean.writing.names import stems_of
 from tok.stages.driver.jobs import CorpusJob, JobList, JobRecord, Round
 from tok.storage.folders.files import File
 from tok.storage.folders.folder import Folder, staged
@@ -59,10 +59,16 @@ def prepare_writing(signing: SigningJobs, signed: Sequence[Signed], verdicts: Ve
     """Return the second round's jobs, one for each of the first round's."""
     splits = [job.split for job in signing.jobs]
     is_all_train = set(splits) == {"train"}  # the files then name no split, as the input named none
-    numbers = {split: itertools.count() for split in splits}
+    stems = {
+        split: stems_of(
+            "part" if is_all_train else split,
+            [job.read.extents[0].source for job in signing.jobs if job.split == split],
+        )
+        for split in set(splits)
+    }
     jobs = []
     for index, (job, found, verdict) in enumerate(zip(signing.jobs, signed, verdicts.jobs, strict=True)):
-        stem = f"{'part' if is_all_train else job.split}-{next(numbers[job.split]):06}"
+        stem = next(stems[job.split])
         to_quote = [group.record for group in verdicts.groups if group.job == index]
         key = digest(job.key, stem, found.fingerprints, verdict.causes, to_quote)
         jobs.append(WriteJob.of(job.read, key, job.split, stem, found.blocks, verdict.causes, to_quote))

@@ -255,4 +255,5 @@ def _split_at(
     ends = separators - np.flatnonzero(~keep).searchsorted(separators)
     if ends_stream and len(ids) - 1 not in separators[-1:]:
         ends = np.append(ends, len(kept))
-    return IdBlock(kept, np.append(0, ends), np.arange(len(ends)), len(ends))
+    changed = {"unframed": len(separators)}
+    return IdBlock(kept, np.append(0, ends), np.arange(len(ends)), len(ends), changed=changed)

@@ -108,16 +108,18 @@ def documents_of(
     for name in columns.masks:
         trained = _trained(name, lists[name].values, ids, place_of_token)
         mask = trained if mask is None else mask & trained
+    unpadded = 0
     if PADDING in columns.structure:
         kept = np.flatnonzero(lists[PADDING].values != 0)
         ids, lengths = ids[kept], np.diff(kept.searchsorted(offsets_of(lengths)))
         mask = None if mask is None else mask[kept]
+        unpadded = int(np.count_nonzero(lengths != lists[columns.ids].lengths))
     rules.check(ids, place_of_token)
     lines = rows
     if PACKED in columns.structure:
         _check_packed(lists[PACKED], lengths, place)
         lines, lengths = np.repeat(rows, lists[PACKED].lengths), lists[PACKED].values
-    block = IdBlock(ids, offsets_of(lengths), lines, len(rows), mask)
+    block = IdBlock(ids, offsets_of(lengths), lines, len(rows), mask, {"unpadded": unpadded})
     return block if columns.masks else rules.stripped(block)
 
 

@@ -5,7 +5,7 @@ module only decodes the lists in them. In JSON Lines, a record may also be the l
 """
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 from tok.base.arrays import Array
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
+from tok.corpus.fields import unread_names
 from tok.corpus.formats.binary import table_format
 from tok.corpus.formats.interface import Extent
 from tok.corpus.formats.json.decoding import load_quickly
@@ -84,7 +85,7 @@ def _first_columns(source: Source, reading: Reading, choice: ColumnChoice) -> Id
     for lines, place in _json_lines(Extent(source, 0), reading):
         if len(lines.numbers):
             try:
-                lists = _lists_in(lines.data[lines.starts[0] : lines.ends[0]], choice)
+                lists = _lists_among(_fields_in(lines.data[lines.starts[0] : lines.ends[0]], choice))
             except BadRecord as bad:
                 raise TokError(f"{place(0)}: {bad.cause}", MEND_FILE) from None
             return choice.among(lists, functools.partial(place, 0))
@@ -114,15 +115,22 @@ def _columns_in(schema: Any, source: Source, choice: ColumnChoice) -> IdColumns:
 
 def _table_blocks(extent: Extent, reading: Reading, choice: ColumnChoice, rules: Rules) -> Iterator[IdBlock]:
     def choose(schema: Any, first_rows: Any) -> IdColumns:
-        return _columns_in(schema, extent.source, choice)
+        columns = _columns_in(schema, extent.source, choice)
+        unread.update(_unread(schema.names, columns))
+        return columns
 
     def place(row: int) -> str:
         return place_in(extent, first_row + row)
 
-    first_row = 0
+    first_row, unread = 0, set[str]()
     for batch, columns in _table_reader(reading).read_batches(extent, reading, choose):
-        yield documents_of(_lists_of(batch, columns, rules, extent.source, place), columns, rules, place)
+        block = documents_of(_lists_of(batch, columns, rules, extent.source, place), columns, rules, place)
+        yield block._replace(unread=frozenset(unread))
         first_row += len(batch)
+
+
+def _unread(names: Iterable[str], columns: IdColumns) -> set[str]:
+    return unread_names([dict.fromkeys(name for name in names if name not in columns.names)], ())
 
 
 def _lists_of(
@@ -172,9 +180,12 @@ def _documents_of_lines(
     assert columns is not None
     arrays: dict[str, list[Array]] = {name: [] for name in columns.names}
     checked: set[tuple[str, ...]] = set()  # the sets of lists that earlier records had
+    names: set[str] = set()
     for record, (start, end) in enumerate(zip(lines.starts.tolist(), lines.ends.tolist(), strict=True)):
         try:
-            lists = _lists_in(lines.data[start:end], choice)
+            fields = _fields_in(lines.data[start:end], choice)
+            lists = _lists_among(fields)
+            names.update(fields)
             if tuple(lists) not in checked:
                 choice.among(lists, functools.partial(place, record))
                 checked.add(tuple(lists))
@@ -187,17 +198,23 @@ def _documents_of_lines(
         values = np.concatenate([np.empty(0, np.int64), *column])
         joined[name] = Lists(values, np.array(list(map(len, column)), np.int64))
     block = documents_of(joined, columns, rules, place)
-    return block._replace(lines=lines.numbers[block.lines], line_count=lines.total)
+    return block._replace(
+        lines=lines.numbers[block.lines], line_count=lines.total, unread=_unread(names, columns)
+    )
 
 
-def _lists_in(line: memoryview, choice: ColumnChoice) -> dict[str, list[Any]]:
-    """Return the fields of a JSON record that hold lists."""
+def _fields_in(line: memoryview, choice: ColumnChoice) -> dict[str, Any]:
+    """Return the fields of a JSON record. A bare list is its ids."""
     record = load_quickly(line, JSON_LINES)
     if isinstance(record, list):
         return {choice.field or IDS: record}
     if not isinstance(record, dict):
         raise BadRecord("the record is neither an object nor a list of ids")
-    return {name: value for name, value in record.items() if isinstance(value, list)}
+    return record
+
+
+def _lists_among(fields: dict[str, Any]) -> dict[str, list[Any]]:
+    return {name: value for name, value in fields.items() if isinstance(value, list)}
 
 
 def _numbers(name: str, values: list[Any], columns: IdColumns) -> Array:

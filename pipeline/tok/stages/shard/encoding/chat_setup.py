@@ -17,7 +17,7 @@ from tok.chat.records.layouts import PAIR, ChatSelection, is_pair, layout_of, re
 from tok.chat.rendering.blocks import Chat, parse_record, usual_habits
 from tok.chat.templates.limits import probe_within_limits
 from tok.chat.templates.template import ChatTemplate
-from tok.corpus.fields import listed
+from tok.corpus.fields import folded, listed
 from tok.corpus.reading.peeking import first_texts
 from tok.corpus.records import BadRecord
 from tok.corpus.selection.splits import Corpus
@@ -49,7 +49,8 @@ def set_up_conversations(
     if template.date and read_note(folder.path, DATE_NOTE, str) != template.date:
         folder.claim(ShardsManifest, run.force)
         folder.write_note(DATE_NOTE, template.date)
-    return ConversationEncoder(chat.fields, [vocab] * len(chat.fields), chat), corpus
+    also_read = frozenset(map(folded, (*corpus.reading.keep, *(one.field for one in corpus.reading.where))))
+    return ConversationEncoder(chat.fields, [vocab] * len(chat.fields), chat, also_read), corpus
 
 
 def _find_selection(corpus: Corpus, asked: ShardOptions, reporter: Reporter) -> tuple[ChatSelection, Corpus]:

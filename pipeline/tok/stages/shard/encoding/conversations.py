@@ -22,6 +22,7 @@ class ConversationEncoder(RecordEncoder):
     """The encoder for records that hold a conversation, or a preference pair."""
 
     chat: Chat
+    also_read: frozenset[str]  # the folded names of the fields that are kept or tested
 
     framed, may_cut, token_arrays = True, False, (MASK,)
 
@@ -31,8 +32,8 @@ class ConversationEncoder(RecordEncoder):
     def encode(self, records: Records, parsed: Parsed, holdout: float) -> EncodedRecords:
         texts = parsed.texts[0]
         try:
-            by_folder, faults = within_limits(
-                texts.nbytes, render_records, self.chat, texts.strings(), holdout
+            by_folder, faults, unread = within_limits(
+                texts.nbytes, render_records, self.chat, texts.strings(), holdout, self.also_read
             )
         except Runaway as runaway:  # never skipped, since every record might take as long
             error = runaway.as_error(self.chat.template.shown)
@@ -43,7 +44,7 @@ class ConversationEncoder(RecordEncoder):
         outputs = [self._encode_rendered(records, parsed, rendered) for rendered in by_folder]
         # The renderer saw only the records that were parsed, and numbered them afresh.
         faults = [fault._replace(record=int(parsed.indices[fault.record])) for fault in faults]
-        return EncodedRecords(outputs, sorted([*parsed.faults, *faults]))
+        return EncodedRecords(outputs, sorted([*parsed.faults, *faults]), unread)
 
     def _encode_rendered(self, records: Records, parsed: Parsed, rendered: RenderedRecords) -> Encoded:
         fields = list(map(encode_with_mask, self.vocabs, rendered.fields))

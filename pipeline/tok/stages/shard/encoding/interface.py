@@ -4,7 +4,7 @@ Parsed records go in, and what the shards store of them comes out. An encoder al
 must know of its documents, so the stage stores those facts without asking what kind of record it has.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -21,6 +21,7 @@ class EncodedRecords(NamedTuple):
 
     outputs: list[Encoded]  # for the main folder and, with a holdout, for the held-out one
     faults: Sequence[Fault]  # in order: the records that could not be parsed, or could not be encoded
+    unread: Collection[str]  # the records' fields that nothing looked at
     spelling_special: int = 0  # documents that spell a special token which stays text, to warn of
 
 

@@ -22,7 +22,7 @@ class TextEncoder(RecordEncoder):
         by_folder = _divide(parsed, holdout) if holdout else [parsed]
         outputs = [self._encode_all(records, own) for own in by_folder]
         spelling = set().union(*map(documents_spelling_special, self.vocabs, parsed.texts))
-        return EncodedRecords(outputs, parsed.faults, len(spelling))
+        return EncodedRecords(outputs, parsed.faults, parsed.unread, len(spelling))
 
     def _encode_all(self, records: Records, parsed: Parsed) -> Encoded:
         fields = list(map(encode_block, self.vocabs, parsed.texts))

@@ -6,12 +6,14 @@ Without --force, a run may only add input files to what the folder holds. Anythi
 import collections
 import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 
+from tok.base.account import total
+from tok.corpus.reading.lines import LineCounter
+from tok.corpus.sources.cleaned import is_cleaned_name, known_as
 from tok.stages.driver.jobs import Target
-from tok.stages.driver.lines import LineCounter
 from tok.stages.driver.origin import Origin
 from tok.stages.driver.recipes import recipe_refusal
 from tok.stages.options import StageOptions
@@ -31,8 +33,8 @@ def claim_shards(
         _refuse_other_tokenizing(folder, old, manifest)
         if refusal := recipe_refusal(folder, type(options), old.recipe, manifest.recipe):
             raise refusal
-        _refuse_lost_input(folder, old, manifest)
-        # Equal vocabularies may differ in engine or side files, and saved states hold the manifest's checksum.
+        _refuse_lost_input(folder, old, manifest, origin)
+        # Equal vocabularies may differ in engine or side files, and the entries are part of the jobs' keys.
         manifest.vocabs = old.vocabs
     copy_vocabs = functools.partial(_copy_vocabs, vocabs, manifest)
     return Target(folder, manifest.split, manifest, old, origin, copy_vocabs)
@@ -55,14 +57,25 @@ def _refuse_other_tokenizing(folder: Folder, old: ShardsManifest, new: ShardsMan
             raise folder.refusal("it was made with other special tokens as the vocabulary's roles")
 
 
-def _refuse_lost_input(folder: Folder, old: ShardsManifest, new: ShardsManifest) -> None:
+def replaced_by_growth(old: ShardsManifest | None, origin: Origin) -> Callable[[str], bool]:
+    """Return the test for whether an old input may be gone, since `tok clean` has only added inputs to its corpus."""
+    earlier = {
+        content for parent in origin.parents if parent.lineage for content in parent.lineage.grown_from
+    }
+    now = {parent.content for parent in origin.parents}
+    then = {step.content for step in old.made_from} if old else set()
+    has_grown = bool(then - now) and then - now <= earlier
+    return lambda name: has_grown and is_cleaned_name(os.path.basename(name))
+
+
+def _refuse_lost_input(folder: Folder, old: ShardsManifest, new: ShardsManifest, origin: Origin) -> None:
     """Raise if one of the old inputs is gone, or has another size."""
-    sizes = collections.defaultdict(set)
+    sizes, is_replaced = collections.defaultdict(set), replaced_by_growth(old, origin)
     for name, size in new.inputs:
-        sizes[os.path.basename(name)].add(size)  # new files may move the common folder up
+        sizes[known_as(os.path.basename(name))].add(size)  # new files may move the common folder up
     for name, size in old.inputs:
-        now = sizes[os.path.basename(name)]
-        if size not in now:
+        now = sizes[known_as(os.path.basename(name))]
+        if size not in now and not is_replaced(name):
             reason = f"{name} has changed since it was sharded" if now else f"it was made from {name}"
             raise folder.refusal(reason)
 
@@ -92,3 +105,4 @@ def list_shards(manifest: ShardsManifest, jobs: Iterable[tuple[Iterable[int | No
             manifest.shards.append(msgspec.structs.replace(shard, stretches=tuple(stretches)))
     manifest.documents = sum(shard.documents for shard in manifest.shards)
     manifest.tokens = sum(sum(shard.tokens) for shard in manifest.shards)
+    manifest.account = total(shard.account for shard in manifest.shards)

@@ -1,0 +1,145 @@
+"""The account: how much a stage or a task read, how much it kept, and what became of the rest.
+
+Accounts add up, so each block, job and input has its own, and a folder's is their sum. `read` and `kept` are counted
+apart from the causes, which is why `check` can catch a document that was lost on the way.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+
+from tok.base.errors import TokError
+from tok.base.sizes import some_of
+
+MOST_UNREAD = 64  # names in one account; records that are maps may have any number
+
+
+class CauseRow(NamedTuple):
+    """How one cause is spoken of, and when it is worth a warning."""
+
+    words: str  # they follow a count
+    loss: str = ""  # causes with the same name here get a warning if together they take over half of an input
+    filter: str = ""  # the flags of a filter, which gets a warning if it leaves under 1%
+
+
+# In the order in which they apply.
+CAUSES = {
+    "skipped": CauseRow("skipped as bad", loss="bad records"),
+    "where": CauseRow("with no match for --where", filter="--where"),
+    "length": CauseRow("with too few or too many characters", filter="--min-chars or --max-chars"),
+    "excluded": CauseRow("that overlap --exclude", loss="overlaps with --exclude"),
+    "exact": CauseRow("exact duplicates", loss="duplicates"),
+    "near": CauseRow("near duplicates", loss="duplicates"),
+    "held_out": CauseRow("held out"),
+    "unpadded": CauseRow("stripped of padding"),
+    "unframed": CauseRow("stripped of a start or end token"),
+    "empty": CauseRow("empty"),
+    "too_long": CauseRow("dropped as too long", loss="limits on length"),
+    "truncated": CauseRow("truncated", loss="limits on length"),
+    "cut": CauseRow("cut across rows"),
+    "remainder": CauseRow("at the end, where too little was left for a row"),
+    "unranked": CauseRow("special or added"),
+}
+_PLACES = {cause: place for place, cause in enumerate(CAUSES)}
+
+# The form that users get: "read", "kept", "left_out", "changed" and, if there are any, "unread".
+AccountDict = dict[str, Any]
+
+
+class Account(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """Counts of documents. What was changed is among what was kept. Only causes with a count above 0 are listed."""
+
+    read: int = 0
+    kept: int = 0
+    left_out: dict[str, int] = {}
+    changed: dict[str, int] = {}
+    unread: tuple[str, ...] = ()  # the fields that records had, and that nothing looked at
+
+    @staticmethod
+    def of(
+        read: int,
+        kept: int,
+        left_out: Mapping[str, Any] | None = None,
+        changed: Mapping[str, Any] | None = None,
+        unread: Iterable[str] = (),
+    ) -> "Account":
+        """Return the account in its one spelling, so that equal counts are stored as equal bytes."""
+        names = tuple(sorted(set(unread))[:MOST_UNREAD]) if unread else ()
+        return Account(int(read), int(kept), _in_order(left_out), _in_order(changed), names)
+
+    def __add__(self, other: "Account") -> "Account":
+        return Account.of(
+            self.read + other.read,
+            self.kept + other.kept,
+            _summed(self.left_out, other.left_out),
+            _summed(self.changed, other.changed),
+            self.unread + other.unread,
+        )
+
+    def count(self, cause: str) -> int:
+        """Return how many documents were left out or changed for this cause."""
+        return self.left_out.get(cause, 0) + self.changed.get(cause, 0)
+
+    def discrepancy(self, stored: int) -> str | None:
+        """Return what is wrong with the counts, given how many documents were really stored, or None."""
+        left_out = sum(self.left_out.values())
+        if self.read != self.kept + left_out:
+            return f"{self.read:,} were read, but {self.kept:,} were kept and {left_out:,} left out"
+        if self.kept != stored:
+            return f"{self.kept:,} were kept, but {stored:,} are stored"
+        return None
+
+    def check(self, stored: int, shown: str) -> None:
+        """Raise unless every document that was read is stored, or has a cause."""
+        if wrong := self.discrepancy(stored):
+            raise TokError(
+                f"the account of {shown} does not add up: {wrong}",
+                "Nothing was committed. This is a fault in tok; please report it, with the command.",
+            )
+
+    def as_dict(self) -> AccountDict:
+        counts: AccountDict = {"read": self.read, "kept": self.kept}
+        counts |= {"left_out": dict(self.left_out), "changed": dict(self.changed)}
+        return counts | {"unread": list(self.unread)} if self.unread else counts
+
+
+class InputAccount(NamedTuple):
+    """The account of one input, such as a file, with an example of each cause: a place, and what was found there."""
+
+    name: str
+    account: Account
+    examples: Mapping[str, str] = {}
+
+
+def total(accounts: Iterable[Account]) -> Account:
+    return sum(accounts, Account())
+
+
+def in_words(account: AccountDict) -> str:
+    """Return an account as one line, such as "read 50, kept 19; left out: 31 skipped as bad"."""
+    parts = [f"read {account['read']:,}, kept {account['kept']:,}"]
+    for key in ("left_out", "changed"):
+        if causes := [f"{count:,} {words_of(cause)}" for cause, count in account[key].items()]:
+            parts.append(f"{key.replace('_', ' ')}: {', '.join(causes)}")
+    if unread := account.get("unread"):
+        parts.append(f"fields not read: {some_of(unread, 10)}")
+    return "; ".join(parts)
+
+
+def words_of(cause: str) -> str:
+    """Return a cause in words. One that only a later tok knows is shown by its name."""
+    return CAUSES[cause].words if cause in CAUSES else cause
+
+
+def _in_order(counts: Mapping[str, Any] | None) -> dict[str, int]:
+    if not counts:
+        return {}
+    causes = sorted((cause for cause in counts if counts[cause]), key=lambda cause: _PLACES.get(cause, 99))
+    return {cause: int(counts[cause]) for cause in causes}
+
+
+def _summed(first: dict[str, int], second: dict[str, int]) -> dict[str, int]:
+    if not first or not second:
+        return first or second
+    return {cause: first.get(cause, 0) + second.get(cause, 0) for cause in first | second}

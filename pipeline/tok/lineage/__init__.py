@@ -1,0 +1,1 @@
+"""What each folder was made from, and whether that has changed since."""

@@ -1,0 +1,49 @@
+"""The account of `tok pack`, for a whole folder and for each folder of shards that went into it.
+
+The jobs count what they place, cut and drop. They never meet an empty document, so those are counted here, from the
+shards' offsets.
+"""
+
+import msgspec
+import numpy as np
+
+from tok.base.account import Account, InputAccount
+from tok.stages.pack.overflow import find_overflow
+from tok.stages.pack.preparing import PackJobs
+from tok.storage.places import from_here
+from tok.tokens.shards.reader import ShardReader
+
+
+def enter_account(job_list: PackJobs, is_complete: bool) -> None:
+    """Fill in the manifest's account. Until every job is done, it covers only this process's files."""
+    target, settings = job_list.target, job_list.settings
+    manifest, unread = (
+        target.manifest,
+        [name for source in settings.sources for name in source.unread_fields()],
+    )
+    if not is_complete:
+        account = manifest.account_of_files(unread)
+        manifest.account = msgspec.structs.replace(
+            account, read=account.kept + sum(account.left_out.values())
+        )
+        return
+    known = {source.content: source.empty for source in target.old.sources} if target.old else {}
+    manifest.sources = [
+        msgspec.structs.replace(
+            entry, empty=known[entry.content] if entry.content in known else _empty_in(source)
+        )
+        for entry, source in zip(manifest.sources, settings.sources, strict=True)
+    ]
+    account = manifest.account = manifest.account_of_files(unread)
+    if account.count("too_long") or account.count("truncated"):
+        frame = settings.packing.frame_of(settings.vocab)
+        for source in settings.sources:
+            count, longest, place = find_overflow(source, settings.packing.seq_len, frame)
+            own = Account.of(len(source), len(source) - count, {"too_long": count})
+            example = f"{place} has {longest:,} tokens, and a row {settings.packing.seq_len:,}"
+            target.inputs.append(InputAccount(from_here(source.path), own, {"too_long": example}))
+
+
+def _empty_in(shards: ShardReader) -> int:
+    every = (shards.offsets(index, shards.field) for index in range(len(shards.manifest.shards)))
+    return sum(int(np.count_nonzero(offsets[1:] == offsets[:-1])) for offsets in every)
