@@ -93,5 +93,6 @@ def taken_from_config(context: typer.Context) -> list[str]:
         source = context.get_parameter_source(name)
         if source and source.name == "DEFAULT_MAP":
             key = parameter.opts[0].removeprefix("--")
-            taken.append(f"{key} = {context.params[name]}")
+            value = context.params[name]
+            taken.append(f"{key} = {', '.join(value) if isinstance(value, list | tuple) else value}")
     return taken

@@ -27,10 +27,11 @@ Inputs = Annotated[
 JSON = typer.Option("--json", help="Print the result as one JSON object.", rich_help_panel=RUNNING)
 QUIET = typer.Option("--quiet", "-q", help="Show only warnings and errors.", rich_help_panel=RUNNING)
 # These may be given several times, though they are no Sequence.
-REPEATED = ("validation", "test", "on", "vocab")
+REPEATED = ("validation", "test", "on", "vocab", "split")
 CONVERTERS = {
     "validation": "as_inputs",
     "test": "as_inputs",
+    "split": "as_split",
     "vocab": "as_vocab",
     "reserved_tokens": "as_tokens",
 }
@@ -107,7 +108,7 @@ def _parsed_as(declaration: Declared) -> Any:
 def _help(declaration: Declared) -> str:
     option, default = declaration.option, declaration.default
     text = option.help
-    if _parsed_as(declaration) == list[str] and declaration.keyword != "vocab":
+    if _parsed_as(declaration) == list[str] and declaration.keyword not in ("vocab", "split"):
         text += " May be repeated."
     has_default = not declaration.is_switch and default not in (None, (), REQUIRED)
     shown = option.unset or (str(default) if has_default else None)

@@ -35,6 +35,17 @@ def as_vocab(arguments: list[str]) -> str | dict[str, str]:
     return {name: path for name, _, path in (argument.partition("=") for argument in arguments)}
 
 
+def as_split(arguments: list[str]) -> str:
+    """Return the one value of --split. To take only the last of several would leave the others' documents out."""
+    distinct = list(dict.fromkeys(arguments))
+    require(
+        len(distinct) == 1,
+        "--split is given twice",
+        f"To read them as one, write --split {'+'.join(distinct)}.",
+    )
+    return distinct[0]
+
+
 def as_tokens(arguments: list[str]) -> list[str]:
     """Return the tokens of --reserved, which may be separated by spaces or commas."""
     tokens = []

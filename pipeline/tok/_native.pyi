@@ -53,8 +53,8 @@ MIN_HASHES: int
 def min_hashes(texts: Texts, /) -> NDArray[np.uint16]:
     """Return MIN_HASHES hashes for each document, taken over its shingles of five folded words."""
 
-def word_hashes(texts: Texts, key: int, /) -> _Hashes:
-    """Return a hash of each document's folded words, or of its symbols if it has no word."""
+def letter_hashes(texts: Texts, key: int, /) -> _Hashes:
+    """Return a hash of the characters of each document's folded words, or of its symbols if it has no word."""
 
 def runs_of(items: Texts, shortest: int, longest: int, /) -> tuple[_Hashes, _Hashes, _Int64s, int]:
     """Return each run's hash, the hash of its opening words and its item, and a count of runs with no letter.

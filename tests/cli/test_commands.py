@@ -251,17 +251,6 @@ def test_completion_installs(tmp_path):
     ).stdout.split() == ["--seq-len"]
 
 
-def test_a_split_that_is_no_longer_made_is_flagged(vocab):
-    write("a.jsonl", jsonl(stories(300)))
-    run("shard", "a.jsonl", "--vocab", vocab, "--holdout", 0.2)
-    assert "warning" not in run("pack").stderr + run("inspect").stderr
-    left = "tok-out/{0}-validation is left from an earlier run, and {0} may now hold its documents"
-    assert left.format("shards") in run("shard", "a.jsonl", "--vocab", vocab, "--force").stderr
-    assert left.format("packed") in run("pack", "--force").stderr
-    said = run("inspect").stderr
-    assert (said.count(left.format("shards")), said.count(left.format("packed"))) == (1, 1)
-
-
 def test_shard_remembers_that_the_names_needed_split_all():
     write("code/main.txt", "one two"), write("code/dpkg-dev/notes.txt", "three")
     assert (

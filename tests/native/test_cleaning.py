@@ -10,7 +10,7 @@ from tok import _native
 from tok._native import Texts
 from twins import clean as twin
 
-PIECES = [*"ab中文のนΣς42²İÉé𠀋🙂,-'\0\n\u3000    ", "กั", "한글", "e\u0301", "\u0301", "ΟΔΟΣ", "οδος"]
+PIECES = [*"ab中文のนΣς42²İÉé𠀋🙂,.。+-'\0\n\u3000    ", "กั", "한글", "e\u0301", "\u0301", "ΟΔΟΣ", "οδος"]
 
 
 def signatures(texts):
@@ -23,16 +23,24 @@ def check_texts(texts, shortest, longest):
     assert block.sizes().tolist() == [len(text.encode()) for text in texts]
     for text, found in zip(texts, signatures(texts), strict=True):
         assert not twin.words(text) or found == twin.signature(text)
+    assert _native.letter_hashes(block, 7).tolist() == [twin.letters_hash(7, text) for text in texts]
+    assert block.quick_hashes().tolist() == [twin.quick_hash(text.encode()) for text in texts]
 
     items = texts[: len(texts) // 4 + 1]
-    hashes, openings, owners = _native.runs_of(Texts.from_strings(items), shortest, longest)
-    order, cells = np.argsort(hashes), np.zeros(16, np.uint64)
+    hashes, openings, _, without_letters = _native.runs_of(Texts.from_strings(items), shortest, longest)
+    every = [run for item in items for run in twin.runs_of_item(item, shortest, longest)]
+    assert hashes.tolist() == [twin.hash_of(run) for run in every if twin.has_letter(run)]
+    assert without_letters == len(every) - len(hashes)
+    distinct, cells = np.unique(hashes), np.zeros(16, np.uint64)
     _native.add_openings(cells, openings)
-    for text, at in zip(
-        texts, _native.find_runs(block, shortest, longest, cells, hashes[order]), strict=True
-    ):
-        sharing = [n for n, item in enumerate(items) if twin.overlaps(text, item, shortest, longest)]
-        assert owners[order[at]] in sharing if at >= 0 else not sharing
+    documents, found = _native.find_runs(block, shortest, longest, cells, distinct)
+    shared = {
+        (number, twin.hash_of(run))
+        for number, text in enumerate(texts)
+        for item in items
+        for run in twin.shared_runs(text, item, shortest, longest)
+    }
+    assert list(zip(documents.tolist(), distinct[found].tolist(), strict=True)) == sorted(shared)
 
 
 def check_fuzzed(data):
@@ -52,11 +60,24 @@ def test_signatures_and_runs(seed):
     check_fuzzed("|".join(texts).encode())
 
 
+def test_a_long_text_is_hashed_in_batches_that_do_not_depend_on_its_spacing():
+    generator = random.Random(0)
+    for size in (4095, 4096, 4097, 8192, 20_000):
+        for letters in ("abcDE1", "aȺé中𠀋"):  # the second letter is longer in lower case
+            text = "".join(generator.choices(letters, k=size))
+            found = _native.letter_hashes(Texts.from_strings([text, " \n".join(text)]), 3).tolist()
+            assert found == [twin.letters_hash(3, text)] * 2
+
+
 def test_case_punctuation_and_spacing_are_folded_and_nothing_else():
-    same = ["Ο δρόμος: one, TWO three!", "ο ΔΡΌΜΟΣ one two\n\tthree", "«ο—δρόμος…one/two three»"]
-    others = ["ο δρόμος one two tree", "ο δρόμος onetwo three", "", "!!!", "???"]
+    same = ["Ο δρόμος: one, TWO three!", "ο ΔΡΌΜΟΣ one two\n\tthree"]
+    others = ["ο δρόμος one two tree", "ο δρόμος onetwo three", "ο δρόμος one/two three", "", "!!!", "???"]
     assert len(set(map(tuple, signatures(same)))) == 1
-    assert len(set(map(tuple, signatures([same[0], *others])))) == 6
+    assert len(set(map(tuple, signatures([same[0], *others])))) == 7
+    longer = [
+        f"{text} and then eight more words that follow it" for text in (*same, "«ο—δρόμος…one/two three»")
+    ]
+    assert len(set(map(tuple, signatures(longer)))) == 1
 
 
 def test_wrong_arguments_are_refused():

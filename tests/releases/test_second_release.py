@@ -8,7 +8,7 @@ import pytest
 
 import tok
 from fixtures.release_2 import make
-from helpers.support import ROOT, contents, read, run_json
+from helpers.support import ROOT, contents, jsonl, read, run_json, write
 
 FIXTURE = ROOT / "tests" / "fixtures" / "release_2"
 EXPECTED = json.loads((FIXTURE / "expected.json").read_text())
@@ -57,7 +57,7 @@ def test_a_state_resumes_with_the_same_batches(name):
     assert following_batches(name) == EXPECTED["loaders"][name]["following"]
 
 
-@pytest.mark.parametrize("name", make.RUNS)
+@pytest.mark.parametrize("name", [name for name in make.RUNS if name != "shards-where"])  # it has a holdout
 def test_the_same_input_gives_the_same_data(name):
     make.run(name, out="again")
     assert data_files("again") == data_files(FIXTURE / name)
@@ -71,6 +71,40 @@ def test_a_rerun_without_force_spoils_no_state():
             assert "--force" in refusal.advice or "force=True" in refusal.advice
     for name, saved in EXPECTED["loaders"].items():
         assert following_batches(name) == saved["following"]
+
+
+def test_a_holdout_by_the_exact_text_is_neither_reused_nor_replaced_unasked():
+    with pytest.raises(tok.TokError, match=r"(?s)an earlier rule for `holdout`.*force=True"):
+        make.run("shards-where")
+
+
+@pytest.mark.parametrize("name", ["shards-en", "chats", "imported", "packed-en", "packed-chats"])
+def test_a_rerun_keeps_the_manifest_that_states_know_and_gives_its_account(name):
+    result = make.run(name)
+    assert contents(name) == contents(FIXTURE / name)
+    stored = run_json("inspect", name)["account"]
+    assert stored["read"] == stored["kept"] == result.account["kept"] > 0
+
+
+def test_an_account_follows_from_the_counts_that_were_stored():
+    records = [json.loads(line) for line in Path("corpus.jsonl").read_text().splitlines()]
+    left_out = {
+        "where": sum(one["stars"] < 1 for one in records),
+        "held_out": len(tok.open("shards-where-validation")),
+    }
+    kept = len(tok.open("shards-where"))
+    wanted = {"read": len(records), "kept": kept, "left_out": left_out, "changed": {}}
+    assert run_json("inspect", "shards-where")["account"] == wanted
+
+
+def test_added_input_needs_force_where_states_know_the_manifest():
+    write("more.jsonl", jsonl([{"es": "uno mas"}]))
+    inputs = [Path("corpus.jsonl"), Path("more.jsonl")]
+    with pytest.raises(tok.TokError, match=r"(?s)an earlier tok made it.*force=True"):
+        tok.shard(inputs, "vocab", out="shards-es", field="es")
+    assert following_batches("three-with-buckets") == EXPECTED["loaders"]["three-with-buckets"]["following"]
+    before = len(tok.open("shards-es"))
+    assert tok.shard(inputs, "vocab", out="shards-es", field="es", force=True).account["read"] == before + 1
 
 
 def test_old_job_records_are_not_read():

@@ -40,7 +40,9 @@ def test_the_same_input_still_gives_the_same_bytes():
         V1 / "corpus.jsonl", V1 / "vocab", out="shards", field=["text", "es"], keep="label", on_error="skip"
     )
     tok.pack("shards", 8, out="packed", field="text")
-    assert (contents("shards"), contents("packed")) == (contents(V1 / "shards"), contents(V1 / "packed"))
+    for name in ("shards", "packed"):  # a manifest now has an account too
+        assert contents(name) | {"manifest.json": b""} == contents(V1 / name) | {"manifest.json": b""}
+        assert json.loads(Path(name, "manifest.json").read_text())["tok_format"] == 1
 
 
 def test_format_2_opens_whole():

@@ -176,3 +176,23 @@ def test_plain_text_is_sharded_without_importing_jinja():
     chat_vocab().save("model")
     code = "import sys, tok; tok.shard(['a cat'], 'model'); print('jinja2' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_a_conversation_is_held_out_with_its_continuations():
+    def turns(*texts):
+        return [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(texts)]
+
+    system = {"role": "system", "content": "Be brief."}
+    chats = [
+        chat
+        for n in range(60)
+        for chat in (
+            turns(f"Why {n}?", "So."),
+            turns(f"why {n}", "No.", "And?", "Yes."),
+            [system, *turns(f"Why {n}?", "Eh.")],
+        )
+    ]
+    shard_chats(chats, holdout=0.4)
+    held = tok.open("shards-validation")
+    lines = [held.locate(index)[1] - 1 for index in range(len(held))]
+    assert lines == [line + offset for line in lines[::3] for offset in range(3)] and 30 < len(lines) < 120

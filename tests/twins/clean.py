@@ -1,10 +1,11 @@
 """Folded words, shingles, MinHash and shared runs, as plainly as they can be written."""
 
+import itertools
 import re
 import unicodedata
 
 from twins.kernels import hash as keyed_hash
-from twins.kernels import mix
+from twins.kernels import mix, quick_hash
 
 WITHOUT_SPACES = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
@@ -58,14 +59,72 @@ def hash_of(run):
     return mix(total)
 
 
+def pieces(text):
+    """Yield each word as None, and each other character as it is."""
+    for is_word, group in itertools.groupby(text, lambda c: unicodedata.category(c)[0] in "LMN"):
+        characters = "".join(group)
+        yield from [None] * len(words(characters)) if is_word else characters
+
+
+def symbols_hash(text):
+    spelled = "".join("w" if piece is None else piece for piece in pieces(text))
+    spelled = re.sub("[\0- \\s。、，；：！？]", " ", spelled)
+    state = words_before = 0
+    for character in re.sub(r"(?<=w)[.,;:!?]+(?= |\Z)", "", spelled).replace(" ", ""):
+        words_before += character == "w"
+        state = state if character == "w" else keyed_hash(state, words_before << 32 | ord(character))
+    return state
+
+
+def letters_hash(key, text):
+    letters = "".join(words(text)).encode()
+    whole = len(letters) // 4096 * 4096
+    for start in range(0, whole, 4096):
+        key = keyed_hash(key, quick_hash(letters[start : start + 4096]))
+    return keyed_hash(key, quick_hash(letters[whole:]) if letters else symbols_hash(text))
+
+
 def signature(text):
     """Of a text with at least one word."""
-    hashes = list(map(hash_of, shingles(text)))
+    symbols = symbols_hash(text) if len(words(text)) < 13 else 0
+    hashes = [hash_of(shingle) ^ symbols for shingle in shingles(text)]
     family = [(keyed_hash(1, i) | 1, keyed_hash(2, i)) for i in range(128)]
     return [min((x * factor + offset) % 2**32 for x in hashes) % 2**16 for factor, offset in family]
 
 
-def overlaps(text, item, shortest, longest):
+def has_letter(run):
+    return any(unicodedata.category(character)[0] == "L" for word in run for character in word)
+
+
+def runs_of_item(item, shortest, longest):
+    """In order, with any repeats, and with those that have no letter."""
     own = words(item)
     length = min(len(own), longest)
-    return len(own) >= shortest and bool(runs(own, length) & runs(words(text), length))
+    return (
+        [tuple(own[at : at + length]) for at in range(len(own) - length + 1)] if len(own) >= shortest else []
+    )
+
+
+def shared_runs(text, item, shortest, longest):
+    own = list(filter(has_letter, runs_of_item(item, shortest, longest)))
+    return set(own) & runs(words(text), len(own[0])) if own else set()
+
+
+def overlaps(text, item, shortest, longest):
+    return bool(shared_runs(text, item, shortest, longest))
+
+
+def contaminated(texts, items, shortest=8, longest=13):
+    """Return the indices of the texts that go, and the runs that are too common to be evidence."""
+    shared = [set().union(*(shared_runs(text, item, shortest, longest) for item in items)) for text in texts]
+    common = set()
+    for run in set().union(*shared):
+        having = [text for text, own in zip(texts, shared, strict=True) if run in own]
+        if len(having) > len(texts) / 100 and len(set(having)) >= 100:
+            common.add(run)
+    by_item = [list(filter(has_letter, runs_of_item(item, shortest, longest))) for item in items]
+
+    def holds_most(own):
+        return any(2 * sum(run in own for run in item) > len(item) for item in by_item)
+
+    return [index for index, own in enumerate(shared) if own - common or holds_most(own)], common

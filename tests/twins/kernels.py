@@ -18,6 +18,21 @@ def hash(key, counter):
     return mix(key ^ mix(counter + 0x9E3779B97F4A7C15 & MASK))
 
 
+def quick_hash(data):
+    if len(data) < 16:
+        return hash_bytes(0, data)
+    total, left_key, right_key = 0, 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9
+    for at in [*range(0, len(data) - 16, 16), len(data) - 16]:
+        left, right = (int.from_bytes(data[start : start + 8], "little") for start in (at, at + 8))
+        high, low = divmod((left ^ left_key) * (right ^ right_key), 2**64)
+        total = (total + (high ^ low)) % 2**64
+        left_key, right_key = (
+            (left_key + 0x94D049BB133111EB) % 2**64,
+            (right_key + 0x9E3779B97F4A7C15) % 2**64,
+        )
+    return hash(total, len(data))
+
+
 def hash_bytes(key, data):
     state = hash(key, len(data))
     for at in range(0, len(data) + 1, 8):

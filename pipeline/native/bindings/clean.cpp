@@ -13,8 +13,8 @@ void bind_clean(nb::module_& m) {
     unlocked([&] { min_hashes(texts, signatures.data()); });
     return to_numpy(signatures);
   });
-  m.def("word_hashes", [](const Texts& texts, uint64_t key) {
-    return tabulate<uint64_t>(texts.size(), [&](size_t i) { return hash_words(key, texts[i]); });
+  m.def("letter_hashes", [](const Texts& texts, uint64_t key) {
+    return tabulate<uint64_t>(texts.size(), [&](size_t i) { return hash_letters(key, texts[i]); });
   });
   m.def("runs_of", [](const Texts& items, size_t shortest, size_t longest) {
     Runs runs = unlocked([&] { return runs_of(items, {shortest, longest}); });

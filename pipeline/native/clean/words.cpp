@@ -1,5 +1,7 @@
 #include "clean/words.h"
 
+#include <array>
+
 #include "unicode/classes.h"
 #include "unicode/tables.h"
 
@@ -12,6 +14,10 @@ constexpr uint64_t kLetterBase = 0x100000001B3;
 constexpr unicode::Range kWithoutSpaces[] = {{0x0E00, 0x0EFF}, {0x1000, 0x109F},  {0x1780, 0x17FF},
                                              {0x3040, 0x30FF}, {0x3400, 0x9FFF},  {0xF900, 0xFAFF},
                                              {0xFF66, 0xFF9F}, {0x20000, 0x3FFFF}};
+
+constexpr std::u32string_view kPunctuation = U".,;:!?", kWidePunctuation = U"。、，；：！？";
+
+bool is_among(uint32_t code, std::u32string_view codes) { return codes.find(code) != codes.npos; }
 
 // For a character of a word, its lower case, and 0 for any other.
 unicode::CodeTable<uint32_t> make_folding() {
@@ -85,20 +91,53 @@ void count_lettered(Bytes text, Buffer<size_t>& counts) {
 
 uint64_t hash_symbols(Bytes text) {
   const unicode::Classes& classes = unicode::Classes::shared();
-  uint64_t state = 0, words = 0;
+  uint64_t state = 0, before_run = 0, words = 0;
+  bool ends_clause = false;  // all since the last word is a sentence's punctuation
+  const auto on_word = [&](uint64_t, bool) { ++words, ends_clause = true, before_run = state; };
   const auto on_other = [&](uint32_t code) {
-    if (code > ' ' && !(classes.of(code) & unicode::kSpace)) state = hash(state, words << 32 | code);
+    if (code <= ' ' || classes.of(code) & unicode::kSpace || is_among(code, kWidePunctuation)) {
+      if (std::exchange(ends_clause, false)) state = before_run;
+    } else {
+      state = hash(state, words << 32 | code);
+      ends_clause &= is_among(code, kPunctuation);
+    }
   };
-  walk(text, folding(), [&](uint64_t, bool) { ++words; }, on_other);
-  return state;
+  walk(text, folding(), on_word, on_other);
+  return ends_clause ? before_run : state;
 }
 
-uint64_t hash_words(uint64_t key, Bytes text) {
-  uint64_t sum = 0;
-  bool has_words = false;
-  const auto on_word = [&](uint64_t word, bool) { sum = sum * FoldedWords::kBase + word, has_words = true; };
-  walk(text, folding(), on_word, [](uint32_t) {});
-  return hash(key, has_words ? mix(sum) : hash_symbols(text));
+uint64_t hash_letters(uint64_t key, Bytes text) {
+  const unicode::CodeTable<uint32_t>& table = folding();
+  static const auto ascii = [&] {
+    std::array<uint8_t, 128> folded;
+    for (uint32_t code = 0; code < folded.size(); ++code) folded[code] = table[code] & kCode;
+    return folded;
+  }();
+  // The letters are gathered, and hashed kBatch bytes at a time, wherever they lay in the text.
+  constexpr size_t kBatch = 4096;
+  uint8_t letters[2 * kBatch + 8];
+  uint8_t* out = letters;
+  uint64_t state = key;
+  bool has_letters = false;
+  for (const uint8_t* at = text.begin(); at < text.end();) {
+    const uint8_t* const stop = at + std::min<size_t>(kBatch / 2, text.end() - at);
+    while (at < stop) {
+      if (stop - at >= 8 && !(load<uint64_t>(at) & 0x8080808080808080)) {
+        for (int i = 0; i < 8; ++i) {
+          const uint8_t folded = *out = ascii[*at++];
+          out += folded != 0;
+        }
+      } else if (const uint32_t folded = table[next_utf8(at)] & kCode) {
+        out = put_utf8(out, folded);
+      }
+    }
+    has_letters |= out > letters;
+    if (out >= letters + kBatch) {
+      state = hash(state, quick_hash(letters, kBatch));
+      out = std::copy(letters + kBatch, out, letters);
+    }
+  }
+  return hash(state, has_letters ? quick_hash(letters, out - letters) : hash_symbols(text));
 }
 
 uint64_t FoldedWords::power_of(size_t length) {

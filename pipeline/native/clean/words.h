@@ -31,11 +31,13 @@ class FoldedWords {
 // Fills `counts` with how many words so far have a letter: before each word, and after the last.
 void count_lettered(Bytes text, Buffer<size_t>& counts);
 
-// A hash of what folding drops, but for white space: each such character, and how many words precede it. It
-// is 0 if there is none.
+// A hash of each character that folding drops, with how many words precede it, or 0 if there is none. White
+// space does not count, and nor does the punctuation that ends a clause: it follows a word, and a space or
+// the end follows it.
 uint64_t hash_symbols(Bytes text);
 
-// A hash of all the folded words or, for a text that has none, of its symbols. It needs no room for them.
-uint64_t hash_words(uint64_t key, Bytes text);
+// A hash of the folded words' characters or, for a text that has no word, of its symbols. Leaving out where
+// words end makes it ten times as fast as hashing them.
+uint64_t hash_letters(uint64_t key, Bytes text);
 
 }  // namespace tok

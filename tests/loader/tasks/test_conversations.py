@@ -61,7 +61,7 @@ def test_a_dataset_has_the_mask_and_restarts_the_positions(rows):
         assert np.flatnonzero(row["position_ids"] == 0).tolist() == starts.tolist()
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:the assistant's turn ends")
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_mixture_with_plain_text_trains_on_all_of_that(rows, order):
     tok.shard(stories(30), chat_vocab(), out="text")

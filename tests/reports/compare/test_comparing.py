@@ -3,7 +3,9 @@
 import gzip
 import os
 import pty
+import random
 import shutil
+import statistics
 import subprocess
 from dataclasses import asdict
 from pathlib import Path
@@ -50,6 +52,7 @@ def test_every_figure(bpe, vocab):
             "pieces_used": len(set(ids)) / theirs.get_vocab_size(),
             "lossless": sum(theirs.decode(i, False) == t for i, t in zip(encoded, texts, strict=True)) / 63,
             "estimated_tokens": len(ids),
+            "estimated_tokens_error": 0,
             "in_sample": False,
         }
     ours, wordpiece = result.results
@@ -104,7 +107,7 @@ def test_it_says_when_it_could_not_avoid_the_sample():
     for documents, in_sample, reason, found in (
         (100, True, "all of them", outcome(split="train")),
         (2, True, "other options", outcome(docs="file")),
-        (2, None, "list of texts", outcome(corpus=[ODD[:2]])),
+        (2, False, "", outcome(corpus=[ODD[:2]])),
         (107, None, "not written", outcome(tok.learn_vocab("corpus", 300))),
     ):
         assert found[:2] == (documents, in_sample) and reason in found[2]
@@ -113,6 +116,56 @@ def test_it_says_when_it_could_not_avoid_the_sample():
     assert outcome(split="train[:10]")[:2] == (10, True)
     shutil.rmtree("v/.tok")
     assert "does not note its sample" in outcome()[2]
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_sample_is_known_by_its_content_in_any_file_or_pipe(piped):
+    texts = [f"{number} {text}" for number, text in enumerate(stories(400))]
+    write("corpus.jsonl", jsonl(texts))
+    run("vocab", "-", "--size", 300, "--fraction", 0.25, "-o", "v", input=jsonl(texts))
+    sample = read("corpus.jsonl", fraction=0.25)
+
+    def outcome(documents):
+        path = write("other.txt", "\n".join(documents))
+        (fit,) = run_json("compare", "v", "--on", "-" if piped else path, input=path.read_text())["results"]
+        return fit["documents"], fit["in_sample"]
+
+    assert outcome(sample) == (len(sample), True)
+    assert outcome(texts[::-1]) == (400 - len(sample), False)
+
+
+def test_of_a_large_sample_only_what_can_be_looked_up_is_measured(monkeypatch):
+    monkeypatch.setattr("tok.stages.vocab.sampled.MOST_HASHES", 100)
+    use_blocks_of(monkeypatch, 5000)
+    texts = [f"{number} {text}" for number, text in enumerate(stories(2000))]
+    tok.learn_vocab(texts[:1000], 300, out="v")
+    mixed, seen, unseen, few = (
+        fit for fit in tok.compare("v", [texts, texts[:1000], texts[1000:], texts[-9:]]).results
+    )
+    assert (mixed.in_sample, 60 < mixed.documents < 150) == (False, True)
+    assert (seen.in_sample, unseen.in_sample, unseen.documents, few.in_sample) == (True, False, 1000, None)
+
+
+def test_the_error_of_the_estimate_holds_the_truth_19_times_in_20(bpe):
+    generator = random.Random(0)
+    records = [
+        {"text": " ".join([text] * int(generator.lognormvariate(1, 1) + 1)), "score": generator.randrange(20)}
+        for text in stories(3000)
+    ]
+    path, vocab = write("a.jsonl", jsonl(records)), tok.load_vocab(bpe)
+    truth = sum(len(vocab.encode(record["text"])) for record in records if record["score"] == 0)
+    fits = [tok.compare(vocab, path, where="score == 0", fraction=0.1, seed=n).results[0] for n in range(60)]
+    assert sum(abs(fit.estimated_tokens - truth) <= fit.estimated_tokens_error for fit in fits) >= 54
+    assert statistics.median(fit.estimated_tokens_error for fit in fits) < 1.5 * truth
+    (whole,), (start,) = (
+        tok.compare(vocab, path, where="score == 0", split=s).results for s in ("all", "train[:900]")
+    )
+    assert (whole.estimated_tokens, whole.estimated_tokens_error, start.estimated_tokens_error) == (
+        truth,
+        0,
+        None,
+    )
+    assert "±" in run("compare", bpe, "--on", path, "--fraction", 0.1).stdout
 
 
 def test_each_field_has_its_rows_and_its_own_vocabulary():

@@ -1,3 +1,4 @@
+import collections
 import gzip
 import json
 import os
@@ -10,6 +11,7 @@ import pytest
 
 import tok
 from helpers.support import SAMPLE, contents, ids_in, jsonl, oracle, stories, use_blocks_of, write
+from tok.base.progress import Reporter
 from tok.tokens.shards.reader import ShardReader
 
 TEXTS = stories(600)
@@ -222,7 +224,7 @@ def test_parts_in_any_order_twice_and_with_another_count(corpus, vocab):
         stage(source, out=f"whole-{name}", **options)
         assert stage(source, out=name, part="2/3", **options).jobs_missing
         missing = stage(source, out=name, part=(2, 3), **options).jobs_missing
-        report = inspect(Path(name))
+        report = inspect(Path(name), Reporter())
         assert (report["kind"], report["missing"][0]["job"]) == ("unfinished", 0)
         assert 0 < stage(source, out=name, part="1/2", **options).jobs_missing < missing
         assert stage(source, out=name, part="0/2", **options).jobs_missing == 0
@@ -231,3 +233,12 @@ def test_parts_in_any_order_twice_and_with_another_count(corpus, vocab):
     for options in ({"fraction": 0.5}, {"split": "train[:5]"}):
         with pytest.raises(tok.UsageError, match="every part would count"):
             tok.shard(corpus, vocab, out="x", part="0/2", **options)
+
+
+def test_a_holdout_goes_by_the_folded_words(vocab):
+    texts = [f"{number} {text}" for number, text in enumerate(TEXTS[:200])]
+    forms = [texts, [f"{text}\n" for text in texts], [text.upper().replace(" ", " -\t") for text in texts]]
+    tok.shard([text for form in forms for text in form], vocab, out="shards", holdout=0.3)
+    held = tok.open("shards-validation")
+    times = collections.Counter((held.locate(index)[1] - 1) % 200 for index in range(len(held)))
+    assert set(times.values()) == {3} and 35 < len(times) < 85

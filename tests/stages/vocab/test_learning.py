@@ -105,12 +105,11 @@ def test_an_alphabet_larger_than_the_size_keeps_the_commonest():
 
 def test_case_accents_counts_and_lengths():
     texts = ["Ação não é Ação"] * 5 + ["unique", "x" * 30]
-    plain = tok.learn_vocab(texts, 100)
-    assert "acao" in plain.pieces
-    assert "--keep-accents" in plain.report.warnings[0]
-    assert "ação" in tok.learn_vocab(texts, 100, strip_accents=False).pieces
+    plain = tok.learn_vocab([*texts, "कुत्ता bạn bàn bán"], 100)
+    assert {"ação", "कुत्ता", "bạn", "bàn", "bán"} <= set(plain.pieces) and not plain.report.warnings
+    assert [plain.encode("Bạn कुत्ता")] == oracle(plain.source, ["Bạn कुत्ता"])
+    assert "acao" in tok.learn_vocab(texts, 100, strip_accents=True).pieces
     assert "Ação" in tok.learn_vocab(texts, 100, cased=True).pieces
-    assert not tok.learn_vocab(["한국어 문장"], 100).report.warnings
     limited = tok.learn_vocab(texts, 100, min_count=2, max_word_length=20)
     assert len(limited.encode("unique")) == 6
     assert limited.encode("a" * 21) == [limited.unk_id]
@@ -217,3 +216,28 @@ def test_a_sample_of_many_jobs_takes_one_pass_and_is_the_sample_of_tok_cat(monke
     sample = read("corpus", fraction=0.2, seed=3, workers=1)
     assert (vocab.source, vocab.report.documents) == (tok.learn_vocab(sample, 300).source, len(sample))
     assert {event.text for event in events if event.kind == "progress"} == {"counting words", "learning"}
+
+
+def test_force_replaces_a_folder_of_the_other_kind():
+    path = write("a.jsonl", jsonl([{"en": "the dog", "es": "el perro"}]))
+
+    def learn(out="v", **options):
+        return tok.learn_vocab(path, 100, field=["en", "es"], out=out, **options)
+
+    for per_field in (False, True):
+        learn(f"only-{per_field}", per_field=per_field)
+    learn()
+    for per_field in (True, False):
+        tok.shard(path, "v", out="shards", field=["en", "es"], force=True)
+        with pytest.raises(tok.TokError, match=r"(?s)per_field.*force=True"):
+            learn(per_field=per_field)
+        learn(per_field=per_field, force=True)
+        assert contents("v") == contents(f"only-{per_field}")
+        assert sorted(os.listdir("v")) == sorted(os.listdir(f"only-{per_field}"))
+        assert "another vocabulary" in run("inspect", "shards").stderr
+
+    learn(per_field=True, force=True)
+    edited = write("v/es/vocab.txt", "my own\n")
+    with pytest.raises(tok.TokError, match="tok did not write it"):
+        learn(force=True)
+    assert edited.exists() and tok.load_vocab("v", field="en")

@@ -14,12 +14,7 @@ from tok.loader.rows.lists import ListRows
 from tok.loader.tasks.task import Task
 
 MOST_PASSES = 4  # beyond this, repeats are worth little (Muennighoff et al., 2023)
-# By cause: what the task does, and what would avoid it.
-LOSSES = {
-    "too_long": ("leaves out {} as too long", "; overflow='truncate' keeps their starts"),
-    "empty": ("leaves out {} as empty", ""),
-    "truncated": ("cuts the end off {}", "; a larger maximum length keeps more"),
-}
+CUTS = "the maximum length cuts the end off"
 
 
 def warn_of_data(sources: Sources, task: Task) -> None:
@@ -33,11 +28,15 @@ def _losses(sources: Sources, task: Task) -> Iterator[str]:
     for name, rows in zip(sources.names, sources.rows, strict=True):
         account = rows.account()
         account.check(account.kept, name)
-        for cause, (action, advice) in LOSSES.items():
-            if example := rows.example(cause):
-                share = f"{account.count(cause):,} of the {counted(account.read, 'document')} in {name}"
-                advice = "" if cause == "too_long" and getattr(task, "overflow", "") == "truncate" else advice
-                yield f"tok.{type(task).__name__} {action.format(share)}, such as {example}{advice}"
+        among = f"of the {account.read:,} in {name}, such as"
+        if example := rows.example("too_long") or rows.example("empty"):
+            too_long, empty = account.count("too_long"), account.count("empty")
+            can_truncate = too_long and getattr(task, "overflow", None) == "drop"
+            advice = "; overflow='truncate' keeps the long ones" if can_truncate else ""
+            yield f"left out {counted(too_long, 'document')} as too long and {empty:,} as empty, {among} {example}{advice}"
+        if example := rows.example("truncated"):
+            cut = counted(account.count("truncated"), "conversation" if rows.framed else "document")
+            yield f"{CUTS} {cut}, {among} {example}"
 
 
 def overread(sources: Sources) -> Iterator[str]:

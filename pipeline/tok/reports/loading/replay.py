@@ -11,6 +11,7 @@ import numpy as np
 
 from tok.base.errors import require
 from tok.base.progress import Reporter
+from tok.loader.data.doubts import CUTS
 from tok.loader.data.sources import DataOptions, open_sources
 from tok.loader.loader import Loader
 from tok.loader.tasks.documents import Documents
@@ -47,7 +48,7 @@ def rows_of_step(words: Sequence[str], options: DecodeOptions) -> Iterator[ReadR
         reporter.note("These are shards, so the order is that of tok.Documents without buckets.")
     order = {name: getattr(options, name) for name in ORDER_OPTIONS}
     with reporter.relaying_warnings():
-        warnings.filterwarnings("ignore", "tok.Documents cuts")  # the length is not the one that the run had
+        warnings.filterwarnings("ignore", CUTS)  # the length is not the one that the run had
         # One rank that takes the whole step reads the ranks' batches one after another.
         step_rows = batch_size * world_size
         loader = Loader(data, step_rows, task=task, keys=["source", "row"], rank=0, world_size=1, **order)

@@ -39,5 +39,5 @@ def _key_of(source: Source) -> str:
 def _sorts_after(key: str, last: str) -> bool:
     """Return whether all names with this key come later, also where a shell's locale passes over the hyphens."""
     if key.startswith(last):
-        return key[len(last)].isalpha()  # the names with the shorter key go on with a digit
+        return key[len(last)] != "0"  # the names with the shorter key go on with a number's leading zeros
     return key > last
