@@ -7,6 +7,7 @@ Both are installed alike, and must write the same data. It prints each race's ra
 
 import functools
 import hashlib
+import itertools
 import json
 import subprocess
 import sys
@@ -62,6 +63,15 @@ def files_of_ids() -> dict[str, Path]:
     return paths
 
 
+def exam() -> Path:
+    """Return a file of items to exclude: the middle of one document in a hundred of the prose."""
+    with corpus("prose").open() as lines:
+        texts = [json.loads(line)["text"] for line in itertools.islice(lines, 0, None, 100)]
+    path = WORK / "exam.jsonl"
+    path.write_text("".join(json.dumps({"text": text[len(text) // 2 :][:500]}) + "\n" for text in texts))
+    return path
+
+
 def races() -> dict[str, tuple[object, ...]]:
     """Return the arguments of each race, by its name."""
     english, wordpiece = corpus("english", 4), ("--vocab", tokenizer(UNCASED))
@@ -69,7 +79,7 @@ def races() -> dict[str, tuple[object, ...]]:
         inputs = write_inputs([" ".join(json.loads(line)["text"].split()) for line in lines] * 2)
     rows = [english_rows(copies) for copies in (4, 2, 1)]
     return {
-        "vocab": ("vocab", english),
+        "vocab": ("vocab", english, "--keep-accents"),
         "vocab-bpe": ("vocab", corpus("prose"), "--model", "bpe"),
         "shard": ("shard", english, *wordpiece),
         "shard-bpe": ("shard", corpus("prose"), "--vocab", tokenizer(MODEL)),
@@ -86,6 +96,7 @@ def races() -> dict[str, tuple[object, ...]]:
         "pack": ("pack", english_shards(4), "--seq-len", 1024),
         "clean": ("clean", corpus("prose")),
         "clean-near": ("clean", corpus("prose"), "--dedup", "near"),
+        "clean-exclude": ("clean", corpus("prose"), "--exclude", exam()),
         "clean-parquet": ("clean", inputs["parquet"]),
         "export": ("export", english_shards(4), "--to", "megatron", "-o", "tok-out/exported/x"),
         **{
@@ -102,9 +113,10 @@ def races() -> dict[str, tuple[object, ...]]:
     }
 
 
-def written() -> dict[Path, str]:
+def written() -> list[str]:
+    """Return a hash of each data file, in the order of their names."""
     files = (path for path in OUT.glob("tok-out/*/[!.]*") if path.name != "manifest.json")
-    return {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+    return [hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(files)]
 
 
 def seconds(commit: str, arguments: tuple[object, ...]) -> float:

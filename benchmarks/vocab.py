@@ -39,9 +39,11 @@ def measure(results: Results) -> None:
     ]
     for name, field, size, casing, floor, goal in CASES:
         train, held = divide(name, field)
+        # The peers strip accents whenever they lower-case.
+        normalizing = [f"--{casing}", *(["--strip-accents"] if casing == "uncased" else [])]
         learners = {
             "tok": (
-                tok_command("vocab", train, "--field", field, "--size", size, f"--{casing}", "-o", "v"),
+                tok_command("vocab", train, "--field", field, "--size", size, *normalizing, "-o", "v"),
                 "v",
             ),
             "tokenizers 0.23": (

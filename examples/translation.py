@@ -16,7 +16,7 @@ out, corpus, fields = arguments.out, arguments.corpus, ["en", "es"]
 if corpus.is_dir():
     corpus, fields = None, [f"{name}={corpus}/train.{name}" for name in fields]
 
-vocab = tok.learn_vocab(corpus, arguments.vocab_size, field=fields, strip_accents=False, out=out / "vocab")
+vocab = tok.learn_vocab(corpus, arguments.vocab_size, field=fields, out=out / "vocab")
 tok.shard(corpus, vocab, field=fields, out=out / "shards")
 task = tok.Translation("en", "es", 64, 64, buckets="auto", pad_to="bucket", overflow="truncate")
 loader = tok.Loader(out / "shards", batch_size=16, task=task, device="auto")

@@ -71,6 +71,7 @@ def follow(page, languages=("console", "sh", "python", "output")):
 
 def test_the_readme_prints_what_it_shows_and_the_manuals_python_runs_on_the_result():
     follow(README, ["console"])
+    follow(ROOT / "docs" / "account.md", ["console"])
     code = [text for page in (README, *LOOK_UP_PAGES) for _, text in blocks(page, "python")]
     assert len(code) >= 8
     subprocess.run([sys.executable, "-c", "\n".join(f"exec({text!r}, {{}})" for text in code)], check=True)

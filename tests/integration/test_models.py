@@ -204,6 +204,18 @@ def test_a_dataset_through_trainer(built, name, collate):
     assert run(model, found)[0] == pytest.approx(run(model, expected)[0], rel=1e-6)
 
 
+def test_a_saved_configs_labels_decide_their_numbers():
+    import transformers as t
+
+    labels = ["entailment", "neutral", "contradiction"]
+    t.BertConfig(id2label=dict(enumerate(labels)), **TINY).save_pretrained("model")
+    model = t.BertForSequenceClassification(t.AutoConfig.from_pretrained("model"))
+    records = [{"text": "a a", "label": label} for label in labels]
+    tok.shard(records, wordpiece(["a"]), out="shards", keep="label")
+    for given, numbers in ((model, [0, 1, 2]), (t.BertConfig(num_labels=3, **TINY), [1, 2, 0])):
+        assert [row["labels"] for row in tok.Dataset("shards", tok.Documents(8), model=given)] == numbers
+
+
 def test_a_kept_label_reaches_a_classifier():
     import transformers as t
 

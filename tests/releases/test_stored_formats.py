@@ -10,7 +10,7 @@ from tok.base.progress import Reporter
 from tok.reports.verification import verify
 
 V1 = Path(__file__).parents[1] / "fixtures" / "format-1"
-V2 = V1.with_name("format-2")
+V2, V3 = V1.with_name("format-2"), V1.with_name("format-3")
 EXPECTED = json.loads((V1 / "expected.json").read_text())
 
 
@@ -55,3 +55,13 @@ def test_format_2_opens_whole():
     rows = tok.Dataset(V2 / "packed")
     trained = "".join(rows.vocab.decode(row["labels"][row["labels"] >= 0]) for row in rows)
     assert sorted(trained.split("<|im_end|>")) == sorted("".join(answers).split("<|im_end|>"))
+
+
+def test_format_3_opens_whole():
+    for split, name in (("train", "shards"), ("validation", "shards-validation")):
+        assert not verify(V3 / name, 1, Reporter())["damaged"]
+        records = list(map(json.loads, (V3 / "corpus" / f"{split}.jsonl").read_text().splitlines()))
+        rows = tok.Dataset(V3 / name, tok.Documents(16))
+        assert (rows.labels["label"], len(rows.labels["id"])) == (["neg", "neu", "pos"], 20)
+        for key in ("label", "id"):
+            assert [rows.labels[key][row[key]] for row in rows] == [record[key] for record in records]

@@ -78,17 +78,12 @@ def _show_fits(fits: "list[Fit]") -> None:
         rivals = list(same)
         title = f"{corpus}, field {field}" if several_fields else corpus
         show(f"{title}: {counted(rivals[0].documents, 'document')}, {format_size(rivals[0].bytes)}")
-        show_table(
-            ["vocabulary", *(column.title for column in COLUMNS), *(["error"] if is_estimate else [])],
-            (
-                [
-                    _name(fit),
-                    *(_cell(column, fit, rivals) for column in COLUMNS),
-                    *([_error(fit)] if is_estimate else []),
-                ]
-                for fit in rivals
-            ),
-        )
+        titles = ["vocabulary", *(column.title for column in COLUMNS), "error"]
+        rows = [
+            [_name(fit), *(_cell(column, fit, rivals) for column in COLUMNS), _error(fit)] for fit in rivals
+        ]
+        shown = slice(None if is_estimate else -1)
+        show_table(titles[shown], (row[shown] for row in rows))
         show()
     marks = f"{BEST} is the best of its column. " if len({fit.vocab for fit in fits}) > 1 else ""
     estimate = (

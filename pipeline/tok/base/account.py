@@ -81,17 +81,17 @@ class Account(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         """Return how many documents were left out or changed for this cause."""
         return self.left_out.get(cause, 0) + self.changed.get(cause, 0)
 
-    def discrepancy(self, stored: int) -> str | None:
-        """Return what is wrong with the counts, given how many documents were really stored, or None."""
+    def discrepancy(self, stored: int | None) -> str | None:
+        """Return what is wrong with the counts, or None. `stored` is how many documents a folder really holds."""
         left_out = sum(self.left_out.values())
         if self.read != self.kept + left_out:
             return f"{self.read:,} were read, but {self.kept:,} were kept and {left_out:,} left out"
-        if self.kept != stored:
+        if stored is not None and self.kept != stored:
             return f"{self.kept:,} were kept, but {stored:,} are stored"
         return None
 
-    def check(self, stored: int, shown: str) -> None:
-        """Raise unless every document that was read is stored, or has a cause."""
+    def check(self, shown: str, stored: int | None = None) -> None:
+        """Raise unless every document that was read is kept, or has a cause."""
         if wrong := self.discrepancy(stored):
             raise TokError(
                 f"the account of {shown} does not add up: {wrong}",

@@ -22,9 +22,8 @@ class Parent(msgspec.Struct, array_like=True):
 
     path: str
     fingerprint: str
-    content: str = (
-        ""  # in shards, of the field that was read; without it, only the fingerprint knows the folder
-    )
+    # In shards, that of the field that was read. Without it, only the fingerprint knows the folder.
+    content: str = ""
     lineage: "Lineage | None" = None  # a copy of its own, in case it is deleted
 
 

@@ -36,7 +36,8 @@ class _WithSiblings(msgspec.Struct):
 
 def stale_reasons(folder: Place, check_inputs: InputCheck | None = None) -> list[str]:
     """Return a warning for each change above a folder. Without `check_inputs`, only local manifests are read."""
-    walk, folder = _Walk(folder.absolute(), check_inputs), folder.absolute()
+    folder = folder.absolute()
+    walk = _Walk(folder, check_inputs)
     if not walk.may_read(folder):
         return []
     lineage, shown = lineage_of(folder), from_here(folder)
@@ -68,8 +69,8 @@ class _Walk:
 
     def changes(self, folder: Place, lineage: Lineage, move: Move, is_there: bool) -> Iterator[Change]:
         """Yield the changes above a folder, which may itself have been deleted."""
-        shown, own = from_here(folder), list(self._other_vocabs(lineage, move))
-        own = [f"{what} than {shown} was made with" for what in own]
+        shown = from_here(folder)
+        own = [f"{what} than {shown} was made with" for what in self._other_vocabs(lineage, move)]
         if is_there and self._check_inputs is not None:
             stage = f"`tok {lineage.stage}`" if lineage.stage else "tok"
             own += [f"{what} since {stage} made {shown}" for what in self._check_inputs(folder, move)]
@@ -116,9 +117,8 @@ class _Walk:
 
 
 def _holds_other_vocab(place: Place, checksum: str) -> bool:
-    if (
-        isinstance(place, Path) and not place.exists()
-    ):  # a field's folder goes when one vocabulary replaces them all
+    # A field's folder goes when one vocabulary replaces them all.
+    if isinstance(place, Path) and not place.exists():
         place = place.parent
     found = _peek(place)
     if found is None or found.kind not in ("vocab", "vocabs"):

@@ -27,7 +27,7 @@ def warn_of_data(sources: Sources, task: Task) -> None:
 def _losses(sources: Sources, task: Task) -> Iterator[str]:
     for name, rows in zip(sources.names, sources.rows, strict=True):
         account = rows.account()
-        account.check(account.kept, name)
+        account.check(name)
         among = f"of the {account.read:,} in {name}, such as"
         if example := rows.example("too_long") or rows.example("empty"):
             too_long, empty = account.count("too_long"), account.count("empty")

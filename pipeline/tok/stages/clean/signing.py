@@ -161,12 +161,8 @@ def _judge_texts(
 def _overlaps(index: ExclusionIndex, texts: _native.Texts, records: Int64s) -> Array:
     documents, firsts, stops = index.find(texts)
     rows = np.zeros(len(documents), OVERLAPS)
-    rows["record"], rows["candidate"], rows["first"], rows["stop"] = (
-        records[documents],
-        documents,
-        firsts,
-        stops,
-    )
+    rows["record"], rows["candidate"] = records[documents], documents
+    rows["first"], rows["stop"] = firsts, stops
     overlapping, of_row = np.unique(documents, return_inverse=True)
     rows["hash"] = texts.take(overlapping).quick_hashes()[of_row]
     return rows

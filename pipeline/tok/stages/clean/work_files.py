@@ -49,9 +49,8 @@ FACTS = np.dtype(
         ("hash", "<u8", 2),
     ]
 )
-SIGNATURE = np.dtype(
-    ("<u2", _native.MIN_HASHES)
-)  # for each candidate: a record that only other records could remove
+# For each candidate, which is a record that only a duplicate or an overlap could remove.
+SIGNATURE = np.dtype(("<u2", _native.MIN_HASHES))
 # For each range of excluded runs that a candidate has. It is numbered in its job, among the records and the candidates.
 OVERLAPS = np.dtype(
     [("record", "<i8"), ("candidate", "<i8"), ("hash", "<u8"), ("first", "<i4"), ("stop", "<i4")]

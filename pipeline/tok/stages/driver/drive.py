@@ -71,7 +71,7 @@ def drive(
         targets = targets_of(job_lists)
         finish()
         for target in targets:
-            target.manifest.account.check(target.manifest.stored_documents(), target.folder.shown)
+            target.manifest.account.check(target.folder.shown, target.manifest.stored_documents())
         run.reporter.before_commit()
         _commit(targets, run)
         for target in targets:
@@ -214,13 +214,9 @@ def _fingerprint(target: Target[M]) -> str:
 def _refuse_to_spoil_states(target: Target[M], force: bool) -> None:
     """Raise if a manifest would change that saved states may know by its checksum alone."""
     old = target.old
-    if (
-        old
-        and old.is_upgraded
-        and old.without_account()
-        and not force
-        and not says_the_same(target.manifest, old)
-    ):
+    if force or not (old and old.is_upgraded and old.without_account()):
+        return
+    if not says_the_same(target.manifest, old):
         raise target.folder.refusal(
             "an earlier tok made it, and this run would change it, so the states that were saved from it would not load"
         )

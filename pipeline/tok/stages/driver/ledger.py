@@ -91,9 +91,8 @@ class Ledger(Generic[S, J, R]):
     def _is_usable(self, record: JobRecord[R]) -> bool:
         if len(record.files) != len(self.folders) or (record.has_skips and not self.skip_errors):
             return False
-        if (
-            record.is_upgraded and self.force
-        ):  # its account may be incomplete, and must not go into a new manifest
+        # Such a record's account may be incomplete, and must not go into a new manifest.
+        if record.is_upgraded and self.force:
             return False
         by_folder = zip(self.folders, record.files, strict=True)
         return all(self.round.holds(folder, file) for folder, files in by_folder for file in files)

@@ -1,7 +1,7 @@
 """Where a folder came from on this machine: its lineage, and the absolute paths of its raw inputs.
 
-Both are kept in one note. It gives `tok shard` its default corpus, and shows when an input has changed since the folder
-was made.
+Both are kept in one note. It gives `tok shard` its default corpus, and shows when an input has changed since the
+folder was made.
 """
 
 # ruff: noqa: RUF012 - msgspec copies an empty default

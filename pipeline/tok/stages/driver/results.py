@@ -22,9 +22,7 @@ class StageResult:
     jobs_missing: int = 0  # with `part`, those of this round still to do; nothing is committed until then
     seconds: float = 0.0
     warnings: list[str] = field(default_factory=list)
-    stale: list[str] = field(
-        default_factory=list
-    )  # those of the warnings that tell of a change in an earlier stage
+    stale: list[str] = field(default_factory=list)  # those warnings that tell of a change above its inputs
 
     def ending(self, run: Run) -> Self:
         """Return this result with the time that the run has taken, and with its warnings."""

@@ -70,7 +70,7 @@ class ExportRequest:
 
     def commit(self, files: FileSet, account: Account) -> list[str]:
         """Put the written files in their places, and return their paths. `account` has what was written as kept."""
-        account.check(account.kept, self.out)
+        account.check(self.out)
         self.reporter.before_commit()
         return list(map(str, files.commit()))
 

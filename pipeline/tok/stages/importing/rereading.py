@@ -21,13 +21,8 @@ from tok.stages.importing.options import ImportOptions
 from tok.storage.places import Place
 from tok.tokens.shards.reader import ShardReader
 
-DECIDING = (
-    "from_",
-    "dtype",
-    "field",
-    "loss_mask",
-    "shard_size",
-)  # the options that the fingerprints depend on
+# The options that the fingerprints depend on.
+DECIDING = ("from_", "dtype", "field", "loss_mask", "shard_size")
 
 
 @dataclass(frozen=True)
@@ -44,9 +39,8 @@ class Rereader:
         vocab, quiet = ShardReader(self.folder).vocab_of(0), Reporter()
         options = ImportOptions(list(filter(os.path.isfile, self.paths)), vocab, split="all", **self.keywords)
         request = ImportRequest(options, vocab, rules_of(vocab))
-        return request, KINDS[options.from_].divide(
-            find_inputs(options, quiet).sources, request, quiet
-        ).extents
+        sources = find_inputs(options, quiet).sources
+        return request, KINDS[options.from_].divide(sources, request, quiet).extents
 
     def fingerprints(self, together: list[str]) -> Iterator[str]:
         """Yield the fingerprint of each stretch of the first of these files."""

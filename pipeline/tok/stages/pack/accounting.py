@@ -17,10 +17,8 @@ from tok.tokens.shards.reader import ShardReader
 def enter_account(job_list: PackJobs, is_complete: bool) -> None:
     """Fill in the manifest's account. Until every job is done, it covers only this process's files."""
     target, settings = job_list.target, job_list.settings
-    manifest, unread = (
-        target.manifest,
-        [name for source in settings.sources for name in source.unread_fields()],
-    )
+    manifest = target.manifest
+    unread = [name for source in settings.sources for name in source.unread_fields()]
     if not is_complete:
         account = manifest.account_of_files(unread)
         manifest.account = msgspec.structs.replace(

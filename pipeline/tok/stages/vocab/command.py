@@ -63,7 +63,7 @@ def learn_vocab(options: LearnOptions) -> Any:
         definitions, reports = run.learn_all(found, skips)
         points = run.curve(options.fraction, found.counts.account.kept) if options.curve else []
     opened.check_unchanged()
-    found.counts.account.check(found.counts.account.kept, "the vocabulary's sample")
+    found.counts.account.check("the vocabulary's sample")
     reporter.before_commit()
 
     if output:

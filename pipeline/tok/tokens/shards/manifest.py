@@ -48,9 +48,8 @@ class KeptColumn(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """A kept column in one shard. Labels are stored as indices in that shard's own list."""
 
     dtype: Annotated[str, msgspec.Meta(pattern=r"^<[if]8\Z")]
-    labels: (
-        tuple[str, ...] | int | None
-    )  # the list; or its length, if it is a file of its own; None for numbers
+    # The list, or its length if it is a file of its own, or None for numbers.
+    labels: tuple[str, ...] | int | None
 
 
 class SharedColumn(msgspec.Struct, frozen=True, omit_defaults=True):

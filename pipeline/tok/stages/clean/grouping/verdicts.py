@@ -223,9 +223,8 @@ class _Judge:
         # A record of an excluded file is matched with no item.
         has_item = (rows["cause"] == Cause.EXCLUDED) & (rows["item"] >= 0)
         self._by_item.update(rows["item"][has_item].tolist())
-        removed = rows[
-            rows["cause"] > Cause.WHERE
-        ]  # the earlier causes were counted as the records were read
+        # The earlier causes were counted as the records were read.
+        removed = rows[rows["cause"] > Cause.WHERE]
         keys = removed["place"][:, 0] * len(Cause) + removed["cause"]
         for key, first, count in zip(*np.unique(keys, return_index=True, return_counts=True), strict=True):
             cause, place, match, item = (removed[name][first].tolist() for name in DROPPED.names or ())

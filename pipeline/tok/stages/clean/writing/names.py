@@ -1,7 +1,8 @@
 """The names of a cleaned corpus's files.
 
 They must sort in the input's order, and should stay as they are when another input is added. So a name is made from
-that of its first input, and not from its position. Only where the inputs' names do not rise does a number before it go up.
+that of its first input, and not from its position. A number stands before that, and goes up only where the inputs'
+names do not rise.
 """
 
 import re
