@@ -131,6 +131,36 @@ def test_a_copy_of_the_project_goes_by_its_own_folders(line, tmp_path, monkeypat
     assert not stale() and len(tok.open("shards")) == 150
 
 
+def test_the_advice_rebuilds_a_renamed_folder_and_not_the_one_in_its_place(vocab):
+    tok.shard(write("a.jsonl", jsonl(TEXTS[:9])), vocab, out="shards")
+    os.rename("shards", "first")
+    tok.shard(write("b.jsonl", jsonl(TEXTS[:5])), vocab, out="shards")
+    write("a.jsonl", jsonl(TEXTS[:8]))
+    follow(*stale("first"))
+    assert (stale("first"), len(tok.open("first")), len(tok.open("shards"))) == ([], 8, 5)
+
+
+@pytest.mark.parametrize("spelling", ["raw", "raw/*.jsonl", "{}/raw"])
+def test_the_advice_works_from_any_folder_and_for_a_folder_that_was_copied_alone(spelling, line, monkeypatch):
+    tok.clean(
+        spelling.format(os.getcwd()), out="clean", exclude="exam.txt", removed="removed.jsonl", force=True
+    )
+    tok.shard("clean", "vocab", holdout=0.2, force=True)
+    tok.pack(seq_len=64, force=True)
+    shutil.copytree("tok-out", "elsewhere/copy", ignore=shutil.ignore_patterns("shards*"))
+    write("raw/b.jsonl", jsonl(TEXTS[100:150]))
+    monkeypatch.chdir("elsewhere")
+    follow(*stale("copy/packed-validation"))
+    assert not stale("copy/packed") and stale("../tok-out/packed") and os.listdir() == ["copy"]
+    assert run_json("inspect", "copy/packed")["funnel"][0]["account"]["read"] == 150
+
+
+def test_an_edit_of_a_cleaned_file_is_seen_below_it(line):
+    (path,) = Path("clean").glob("part-*")
+    write(path, jsonl(TEXTS[1:200]))
+    assert f"{path} was edited since `tok clean` made clean" in stale()[0]
+
+
 def test_a_new_vocabulary_makes_shards_and_rows_stale(line):
     tok.learn_vocab("clean", 200, out="vocab")
     assert "`tok vocab` ran again, and vocab now holds another vocabulary" in loader_warnings("packed")[0]

@@ -123,6 +123,8 @@ def contaminated(texts, items, shortest=8, longest=13):
         if len(having) > len(texts) / 100 and len(set(having)) >= 100:
             common.add(run)
     by_item = [list(filter(has_letter, runs_of_item(item, shortest, longest))) for item in items]
+    boilerplate = {run for run in common if sum(run in item for item in by_item) > 1}
+    by_item = [[run for run in item if run not in boilerplate] or item for item in by_item]
 
     def holds_most(own):
         return any(2 * sum(run in own for run in item) > len(item) for item in by_item)

@@ -30,7 +30,8 @@ def _over_half(inputs: Sequence[InputAccount]) -> Iterator[str]:
             continue
         (count, worst), *others = sorted(hit, key=lambda pair: -pair[0])
         read = worst.account.read
-        warning = f"{loss} take {count:,} of the {read:,} documents in {worst.name} ({count / read:.0%})"
+        takes = "take all or part of" if worst.account.changed.keys() & causes else "take"
+        warning = f"{loss} {takes} {count:,} of the {read:,} documents in {worst.name} ({count / read:.0%})"
         if others:
             warning += f", and over half of {some_of([one.name for _, one in others], 3)}"
         yield warning + _example([worst], causes)

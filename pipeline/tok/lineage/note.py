@@ -4,7 +4,9 @@ A manifest must be the same on every machine, so paths are kept in a note beside
 moved since, its sources are first looked for where they would be had they moved with it.
 """
 
+import glob
 import os
+import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +14,10 @@ from pathlib import Path
 import msgspec
 
 from tok.storage.folders.notes import read_note
-from tok.storage.places import Place, are_in_one_store, as_place, from_here, is_url
+from tok.storage.places import Location, Place, are_in_one_store, as_place, from_here, is_url
 
 NOTE = "origin.json"
+WITH_PATH = re.compile(r"([^=/]*=)?(/.*)", re.DOTALL)
 
 
 class Parent(msgspec.Struct, array_like=True):
@@ -32,8 +35,9 @@ class Lineage(msgspec.Struct, omit_defaults=True):
 
     place: str = ""  # where this folder was made
     stage: str = ""  # such as "shard"
-    arguments_given: list[str] | None = None  # to that command, if a command line can hold them
-    working_folder: str = ""
+    arguments_given: list[str] | None = (
+        None  # with absolute paths and no output, if a command line can hold them
+    )
     parents: list[Parent] = msgspec.field(default_factory=list, name="shards")
     vocabs: dict[str, str] = {}  # a vocabulary's folder -> the checksum of its tokenizer.json
     split_of: str | None = None  # the folder beside it that it was made with, as one of its other splits
@@ -72,15 +76,34 @@ class Move:
 
     def find(self, noted: str) -> str:
         moved = self.along(noted)
-        return moved if moved != noted and os.path.exists(moved) else noted
+        return moved if moved != noted and _is_there(moved) else noted
 
 
-def command_to_rebuild(lineage: Lineage, stage: str, move: Move) -> str:
-    """Return the command that makes a folder afresh, in backticks. `stage` serves if the note names none."""
-    words, arguments = ["tok", lineage.stage or stage, "--force"], lineage.arguments_given
-    if arguments is None or (move.old and any(map(os.path.isabs, arguments))):
+def _is_there(path: str) -> bool:
+    """Return whether there is a file or a folder at this path, or one that matches it as a pattern."""
+    return os.path.exists(path) or any(glob.iglob(path, recursive=True))
+
+
+def command_to_rebuild(folder: Place, lineage: Lineage, move: Move) -> str:
+    """Return the command that makes a folder afresh where it is now, as it is typed in the working folder."""
+    words = ["tok", lineage.stage or ("pack" if lineage.parents else "shard"), "--force"]
+    is_renamed_split = lineage.split_of and not folder.name.startswith(f"{lineage.split_of}-")
+    if lineage.arguments_given is None or is_renamed_split:
         return f"`{shlex.join(words)}` with the arguments that it had"
-    command, working_folder = shlex.join([*words, *arguments]), move.find(lineage.working_folder)
-    if os.path.realpath(working_folder) == os.path.realpath("."):
-        return f"`{command}`"
-    return f"`{command}` in {from_here(working_folder)}"
+    out = folder.with_name(lineage.split_of) if lineage.split_of else folder
+    words += [_for_here(word, move) for word in lineage.arguments_given]
+    return f"`{shlex.join([*words, '--out', _as_argument(out)])}`"
+
+
+def _for_here(word: str, move: Move) -> str:
+    """Return a noted argument with its path, if it has one, as it is found from the working folder."""
+    found = WITH_PATH.fullmatch(word)
+    if found is None:
+        return word
+    name, noted = found.groups("")
+    return name + _as_argument(move.find(noted) if _is_there(noted) else move.along(noted))
+
+
+def _as_argument(place: Location) -> str:
+    path = from_here(place)
+    return f"./{path}" if path.startswith(("-", "~")) else path

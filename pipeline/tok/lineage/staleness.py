@@ -89,7 +89,7 @@ class _Walk:
                 )
             noted = lineage_of(place)
             above += self.changes(place, noted, Move.of(place, noted), is_there=True)
-        rebuild = command_to_rebuild(lineage, "pack" if lineage.parents else "shard", move)
+        rebuild = command_to_rebuild(folder, lineage, move)
         # One change above says all that must be run, so this folder's own are named with the first.
         for what, commands in above or ([Change("", [rebuild])] if own else []):
             is_rebuilt = bool(what and commands)

@@ -18,14 +18,14 @@ from tok.base.hashing import digest
 from tok.base.progress import Reporter
 from tok.base.sizes import some_of
 from tok.corpus.options import Reading
-from tok.corpus.sources.cleaned import is_cleaned_name
+from tok.corpus.sources.cleaned import CorpusManifest, is_cleaned_name
 from tok.corpus.sources.discovery import Paths, Search, find_sources, local_files, named
 from tok.corpus.sources.source import Source, local_source
 from tok.lineage.note import NOTE, Move
 from tok.lineage.staleness import stale_reasons
 from tok.run.jobs import Runtime
 from tok.run.workers import Workers
-from tok.stages.driver.origin import Origin, origin_of
+from tok.stages.driver.origin import Origin, manifest_of, origin_of
 from tok.stages.driver.provenance import checksum_of
 from tok.storage.folders.notes import write_note
 from tok.storage.places import Place, from_here
@@ -63,12 +63,20 @@ def _input_changes(reporter: Reporter, folder: Place, move: Move) -> list[str]:
         "changed or was touched": unproven,
         "was added": added,
         "was removed": gone,
+        "was edited": _edited_output(folder) if origin.stage == "clean" else [],
     }
     return [
         f"{some_of([from_here(move.find(path)) for path in paths], 3)} {what}"
         for what, paths in findings.items()
         if paths
     ]
+
+
+def _edited_output(folder: Place) -> list[str]:
+    """Return those files of a local cleaned corpus whose size has changed. They are plain text, and invite an edit."""
+    manifest = manifest_of(folder, CorpusManifest) if isinstance(folder, Path) else None
+    sizes = {f"{folder}/{file.name}": file.size for file in manifest.all_files()} if manifest else {}
+    return [path for path, size in sizes.items() if os.path.isfile(path) and os.path.getsize(path) != size]
 
 
 def _differing(

@@ -21,8 +21,8 @@ ODD = ["def  f(x):\n\treturn 'λ'", "the", "中文"]
 
 @pytest.fixture
 def bpe():
-    """One with no record of a sample."""
-    tok.learn_vocab(stories(200), 500, model="bpe").save("bpe")
+    """One that looks as if it were published."""
+    write("bpe/tokenizer.json", tok.learn_vocab(stories(200), 500, model="bpe").source)
     return "bpe"
 
 
@@ -97,7 +97,8 @@ def test_the_samples_of_all_are_left_out_even_from_a_part_of_their_corpus(bpe, m
 def test_it_says_when_it_could_not_avoid_the_sample():
     write("corpus/train.txt", "\n".join(stories(100)))
     write("corpus/validation.txt", "\n".join(stories(7, "validation")))
-    tok.learn_vocab("corpus", 300, out="v")
+    tok.learn_vocab("corpus", 300, out="v").save("saved")
+    tok.shard("corpus", "v", out="shards")
 
     def outcome(vocab="v", corpus="corpus", **options):
         result = tok.compare(vocab, corpus, **options)
@@ -108,7 +109,10 @@ def test_it_says_when_it_could_not_avoid_the_sample():
         (100, True, "all of them", outcome(split="train")),
         (2, True, "other options", outcome(docs="file")),
         (2, False, "", outcome(corpus=[ODD[:2]])),
-        (107, None, "not written", outcome(tok.learn_vocab("corpus", 300))),
+        (107, None, "cannot tell", outcome(tok.learn_vocab("corpus", 300))),
+        (107, None, "cannot tell", outcome("saved")),
+        (107, None, "cannot tell", outcome("shards")),
+        (107, None, "cannot tell", outcome(tok.open("shards").vocab)),
     ):
         assert found[:2] == (documents, in_sample) and reason in found[2]
 
@@ -149,14 +153,17 @@ def test_of_a_large_sample_only_what_can_be_looked_up_is_measured(monkeypatch):
 def test_the_error_of_the_estimate_holds_the_truth_19_times_in_20(bpe):
     generator = random.Random(0)
     records = [
-        {"text": " ".join([text] * int(generator.lognormvariate(1, 1) + 1)), "score": generator.randrange(20)}
+        {
+            "text": " ".join([text] * int(generator.lognormvariate(1, 1.5) + 1)),
+            "score": generator.randrange(10),
+        }
         for text in stories(3000)
     ]
     path, vocab = write("a.jsonl", jsonl(records)), tok.load_vocab(bpe)
     truth = sum(len(vocab.encode(record["text"])) for record in records if record["score"] == 0)
     fits = [tok.compare(vocab, path, where="score == 0", fraction=0.1, seed=n).results[0] for n in range(60)]
     assert sum(abs(fit.estimated_tokens - truth) <= fit.estimated_tokens_error for fit in fits) >= 54
-    assert statistics.median(fit.estimated_tokens_error for fit in fits) < 1.5 * truth
+    assert statistics.median(fit.estimated_tokens_error for fit in fits) < 0.2 * truth
     (whole,), (start,) = (
         tok.compare(vocab, path, where="score == 0", split=s).results for s in ("all", "train[:900]")
     )

@@ -52,12 +52,13 @@ def test_a_run_of_numbers_is_no_evidence():
         cleaned([calendar], exclude=write("numbers.txt", counting), force=True)
 
 
-def test_a_licence_is_no_evidence_but_what_follows_it_is():
+@pytest.mark.parametrize("body_words", [60, 15])
+def test_a_licence_is_no_evidence_but_what_follows_it_is(body_words):
     generator = random.Random(0)
-    licence, bodies = prose(generator, 50), [prose(generator, 60) for _ in range(5)]
+    licence, bodies = prose(generator, 50), [prose(generator, body_words) for _ in range(5)]
     write("exam.jsonl", jsonl(f"{licence}\n{body}" for body in bodies))
     code = [f"{licence}\n{prose(generator, 40)}" for _ in range(200)]
-    leaked = [f"{licence}\n{bodies[3]}", " ".join(bodies[1].split()[20:35])]
+    leaked = [f"{licence}\n{bodies[3]}", " ".join(bodies[1].split()[-15:])]
     write("c.jsonl", jsonl([*code, *leaked]))
     said = run(
         "clean", "c.jsonl", "--exclude", "exam.jsonl", "-o", "clean", "--removed", "removed.jsonl"

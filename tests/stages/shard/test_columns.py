@@ -51,6 +51,19 @@ def test_all_splits_of_a_run_share_one_numbering(vocab):
     )
 
 
+@pytest.mark.parametrize("labels", [["pos", "aaa"], [0.5, 1]])
+def test_a_split_is_not_renumbered_by_making_it_alone(labels, vocab):
+    (
+        labelled("c/train.jsonl", labels[1:] if labels[1] == 1 else ["pos", "neg"]),
+        labelled("c/dev.jsonl", labels),
+    )
+    tok.shard("c", vocab, out="s", keep="label")
+    before = contents("s")
+    with pytest.raises(tok.TokError, match="would change its numbers"):
+        tok.shard("c", vocab, out="s", keep="label", split="train")
+    assert contents("s") == before
+
+
 def test_a_holdout_shares_it_too_and_so_do_types(vocab):
     records = [
         {"text": f"the {n}", "label": f"class {n % 1500}", "score": 0.5 if n == 0 else 1} for n in range(3000)

@@ -142,8 +142,7 @@ def _fits(measuring: Measuring, corpus: Corpus, names: list[str], options: Compa
         in_sample, reason = sample.standing(*counts, sources, corpus.reading)
         _tell_of(in_sample, reason, int(totals.in_samples[index]), name, measuring)
         for field, sums in enumerate(one[index] for one in totals.sums):
-            error = sums.error(account.read, records) if is_random or account.read == records else None
-            estimate = sums.estimate(account.read, records), error
+            estimate = sums.estimate(), sums.error() if is_random or account.read == records else None
             fits.append(_fit(measuring, figures.by_field[field], field, index, name, in_sample, estimate))
     return sorted(fits, key=lambda fit: corpus.reading.names.index(fit.field))
 

@@ -1,6 +1,7 @@
-"""Estimating the tokens in a whole corpus from those in a random sample of its records, with the error of that.
+"""Estimating the tokens in a whole corpus from those in a random sample of its documents, with the error of that.
 
-A record that was chosen and then left out, as by --where, counts as one with no tokens.
+Documents differ in size by factors of thousands, and a sample usually misses the largest. So every document's size is
+counted, and the sample gives only the tokens for each byte.
 """
 
 import math
@@ -8,36 +9,65 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tok.base.arrays import Int64s
+from tok.base.arrays import Array, Int64s
 
 Z = 1.96  # standard errors, for 95% confidence
+FEWEST = 10  # documents, for their spread to mean anything
+
+
+@dataclass(frozen=True)
+class Sums:
+    """The count, the sum and the sum of the squares of some numbers."""
+
+    count: int = 0
+    total: float = 0.0
+    squares: float = 0.0
+
+    @staticmethod
+    def of(values: Array) -> "Sums":
+        return Sums(len(values), float(values.sum()), float(np.square(values, dtype=np.float64).sum()))
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(self.count + other.count, self.total + other.total, self.squares + other.squares)
 
 
 @dataclass(frozen=True)
 class TokenSums:
-    """The sum of some documents' tokens, and the sum of their squares."""
+    """What is known of the tokens in some documents, of which only the chosen were tokenized."""
 
-    tokens: int = 0
-    squares: float = 0.0
+    tokens: int  # in the chosen
+    rates: Sums  # the tokens for each byte, of those that are not empty
+    chosen: Sums  # their sizes in bytes
+    others: Sums  # the sizes of the rest
 
     @staticmethod
-    def of(lengths: Int64s) -> "TokenSums":
-        return TokenSums(int(lengths.sum()), float(np.square(lengths, dtype=np.float64).sum()))
+    def of(lengths: Int64s, sizes: Int64s, other_sizes: Int64s) -> "TokenSums":
+        rates = lengths[sizes > 0] / sizes[sizes > 0]
+        return TokenSums(int(lengths.sum()), Sums.of(rates), Sums.of(sizes), Sums.of(other_sizes))
 
     def __add__(self, other: "TokenSums") -> "TokenSums":
-        return TokenSums(self.tokens + other.tokens, self.squares + other.squares)
+        return TokenSums(
+            self.tokens + other.tokens,
+            self.rates + other.rates,
+            self.chosen + other.chosen,
+            self.others + other.others,
+        )
 
-    def estimate(self, chosen: int, records: int) -> int:
-        return round(self.tokens * records / chosen)
+    def estimate(self) -> int:
+        return self.tokens + round(self.tokens * self.others.total / max(1, self.chosen.total))
 
-    def error(self, chosen: int, records: int) -> int:
-        """Return how far the estimate may be from the truth, 19 times in 20."""
-        if chosen >= records or not self.tokens:
+    def error(self) -> int | None:
+        """Return how far the estimate may be from the truth, 19 times in 20, or None if too few were chosen to say.
+
+        Each document's rate is taken to stray from the mean by itself. So a large one adds much to the error, whether
+        it was chosen or not.
+        """
+        count = self.rates.count
+        if not self.others.total:
             return 0
-        spread = self.squares - self.tokens**2 / chosen if chosen > 1 else self.squares
-        deviation = records / chosen * math.sqrt(max(0.0, spread) * (1 - chosen / records))
-        # If a few documents hold most of the tokens, the spread is itself poorly known. This widens the interval as
-        # Wilson's score interval does for a count of that many.
-        effective = self.tokens**2 / self.squares
-        widening = Z / (2 * math.sqrt(effective)) + math.sqrt(1 + Z**2 / (4 * effective))
-        return math.ceil(Z * deviation * widening)
+        if count < FEWEST:
+            return None
+        variance = max(0.0, self.rates.squares - self.rates.total**2 / count) / (count - 1)
+        weight = self.others.squares + self.chosen.squares * (self.others.total / self.chosen.total) ** 2
+        student = Z + 3 / (count - 1)  # just above the quantile of Student's t, for so many
+        return math.ceil(student * math.sqrt(variance * weight))

@@ -15,10 +15,12 @@ from tok.corpus.options import Reading
 from tok.corpus.sources.source import Source
 from tok.stages.driver.origin import recipe_of_vocab
 from tok.stages.vocab.sampled import Sampled, read_sampled
+from tok.storage.folders.manifest import is_tok_folder
 from tok.storage.places import as_place
 from tok.vocab.vocabulary import Vocab, definition_of
 
 FEWEST_LOOKED_UP = 10  # documents, for finding none of them in a sample to mean anything
+NOT_FROM_ITS_FOLDER = "only the folder that `tok vocab` wrote, or `out=`, notes a sample"
 DIVIDING = ("docs", "format")  # the reading options that decide what a document is
 
 
@@ -75,7 +77,8 @@ def known_sample(vocab: Vocab) -> KnownSample:
     folder = Path(place).parent if Path(place).is_file() else as_place(place)
     recipe = recipe_of_vocab(folder, vocab.checksum) if place else None
     if recipe is None:
-        return KnownSample(doubt="" if vocab.report is None else "it was not written with `out`")
+        is_published = definition_of(vocab).hub_model or (place and not is_tok_folder(folder))
+        return KnownSample(doubt="" if is_published else NOT_FROM_ITS_FOLDER)
     sampled = read_sampled(folder, vocab.checksum)
     return KnownSample(sampled, recipe, "" if sampled else "its folder does not note its sample")
 

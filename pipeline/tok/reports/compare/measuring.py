@@ -1,7 +1,8 @@
 """The pass of `tok compare` over one corpus.
 
-Each block is read once and measured with every vocabulary. Documents of a vocabulary's sample are only tokenized, for
-the estimate of all tokens. Each block gives counts, which add up in any order.
+Each block is read once and measured with every vocabulary. Documents of a vocabulary's sample are only tokenized, and
+those that were not chosen are only sized, for the estimate of all tokens.
+Each block gives counts, which add up in any order.
 """
 
 import functools
@@ -20,7 +21,7 @@ from tok.corpus.options import Reading
 from tok.corpus.reading.dividing import SelectedJobs
 from tok.corpus.reading.intake import CountedBlock, Intake, add_block, parse_chosen
 from tok.corpus.reading.jobs import ReadJob
-from tok.corpus.reading.reader import PlacedChunk, read_job
+from tok.corpus.reading.reader import PlacedChunk, chosen_indices, read_job
 from tok.corpus.reading.skips import Skips
 from tok.corpus.records import Fault, Records
 from tok.reports.compare.estimate import TokenSums
@@ -30,6 +31,7 @@ from tok.run.workers import Workers
 from tok.vocab.vocabulary import Vocab, encode_block
 from tok.vocab.windowed_decoding import decodes_to
 
+NO_SIZES = np.empty(0, np.int64)
 AT_ONCE = 1 << 20  # ids or characters; a very long document is gone through in parts, to bound its copies
 
 
@@ -91,7 +93,7 @@ class Totals:
     """What one pass found, in one block or in all."""
 
     figures: list[Figures]  # for each avoidance
-    sums: list[list[TokenSums]]  # by field and vocabulary, of all chosen documents, measured or not
+    sums: list[list[TokenSums]]  # by field and vocabulary, of all documents, measured or not
     in_samples: Int64s  # by vocabulary: how many of the chosen documents are in its sample
     looked_up: Int64s
 
@@ -121,7 +123,7 @@ class Measuring:
         """Measure the selected documents once for each avoidance, and return the totals, with what was read."""
         jobs = _job_for_each_split(selection)
         size = None if any(job.once for job in jobs) else sum(job.size for job in jobs)
-        totals = self._measure_texts([Texts.from_strings([])] * len(self.vocabs), avoidances)
+        totals = self._measure_nothing([NO_SIZES] * len(self.vocabs), avoidances)
         intakes: list[Intake] = []
         with Workers(self.workers) as workers:
             runtime = Runtime(workers, self.reporter.step(f"measuring {self.name}", size))
@@ -129,7 +131,7 @@ class Measuring:
                 work = functools.partial(self._measure_block, job, avoidances)
                 for block in read_job(job, self.reading, runtime, work, to_end=True):
                     more, counts, faults = block.value
-                    totals = totals + more if more else totals
+                    totals += more
                     add_block(intakes, job.extents[block.extent], block, counts)
                     if skips is not None:
                         for fault in faults:
@@ -138,12 +140,27 @@ class Measuring:
 
     def _measure_block(
         self, job: ReadJob, avoidances: Sequence[Avoidance], records: Records, placed: PlacedChunk
-    ) -> tuple[Totals | None, CountedBlock, Sequence[Fault]]:
+    ) -> tuple[Totals, CountedBlock, Sequence[Fault]]:
+        other_sizes = self._sizes_of_others(job, records, placed)
         parsed, counts = parse_chosen(records, placed.first, job, self.reading)
-        totals = self._measure_texts(parsed.texts, avoidances) if len(parsed.indices) else None
-        return totals, counts, parsed.faults
+        if len(parsed.indices):
+            return self._measure_texts(parsed.texts, other_sizes, avoidances), counts, parsed.faults
+        return self._measure_nothing(other_sizes, avoidances), counts, parsed.faults
 
-    def _measure_texts(self, by_field: list[Texts], avoidances: Sequence[Avoidance]) -> Totals:
+    def _sizes_of_others(self, job: ReadJob, records: Records, placed: PlacedChunk) -> list[Int64s]:
+        """Return, by field, the sizes of the documents that are not chosen. A bad record among those is passed over."""
+        others = np.delete(np.arange(len(records.lines)), chosen_indices(records, placed.first, job))
+        texts = records.parse(others).texts if len(others) else []
+        return [one.sizes() for one in texts] or [NO_SIZES] * len(self.vocabs)
+
+    def _measure_nothing(self, other_sizes: list[Int64s], avoidances: Sequence[Avoidance]) -> Totals:
+        none = np.zeros(len(self.vocabs[0]), np.int64)
+        sums = [[TokenSums.of(NO_SIZES, NO_SIZES, sizes)] * len(none) for sizes in other_sizes]
+        return Totals([Figures([], none, none)] * len(avoidances), sums, none, none)
+
+    def _measure_texts(
+        self, by_field: list[Texts], other_sizes: list[Int64s], avoidances: Sequence[Avoidance]
+    ) -> Totals:
         is_found, is_covered = self._look_up(by_field)
         encoded = [
             [encode_block(vocab, texts) for vocab in vocabs]
@@ -157,7 +174,10 @@ class Measuring:
             measured = map(_measure, by_field, self.vocabs, encoded, itertools.repeat(chosen))
             counts = is_found[:, chosen].sum(axis=1), is_covered[:, chosen].sum(axis=1)
             figures.append(Figures(list(measured) if len(chosen) else [], *counts))
-        sums = [[TokenSums.of(np.diff(offsets)) for _, offsets in field] for field in encoded]
+        sums = [
+            [TokenSums.of(np.diff(offsets), texts.sizes(), others) for _, offsets in field]
+            for field, texts, others in zip(encoded, by_field, other_sizes, strict=True)
+        ]
         return Totals(figures, sums, is_found.sum(axis=1), is_covered.sum(axis=1))
 
     def _look_up(self, by_field: list[Texts]) -> tuple[Array, Array]:

@@ -23,7 +23,7 @@ class Fit:
     pieces_used: float  # as a share of the size
     lossless: float  # the share of the documents that decode to their exact text
     estimated_tokens: int  # in the whole corpus
-    # Either way, with 95% confidence. It is None for a slice, which is not random.
+    # Either way, with 95% confidence. It is None for a slice, which is not random, and for a tiny sample.
     estimated_tokens_error: int | None
     in_sample: bool | None  # whether it was learned from some of these documents; None if that cannot be told
 

@@ -6,7 +6,6 @@ that went into it, and the fingerprints of what was read from them.
 
 import collections
 import glob
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -15,21 +14,16 @@ from typing import Any
 import msgspec
 
 from tok.base.hashing import stream_checksum
-from tok.base.options import Options, flags_for
-from tok.base.secrets import public
+from tok.base.options import Options
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.cleaned import CorpusManifest, is_cleaned_name
-from tok.corpus.sources.discovery import as_paths
 from tok.corpus.sources.source import Source, local_source
 from tok.lineage.note import Parent, lineage_of
+from tok.stages.driver.command_line import command_line
 from tok.stages.driver.origin import Origin
 from tok.storage.folders.manifest import Step, peek, read_manifest
 from tok.storage.places import Place, absolute_path
 from tok.vocab.vocabulary import Vocab, definition_of
-
-HOW_IT_RAN = ("progress", "force", "part", "ray", "workers")  # options that a rebuild need not repeat
-CORPORA = ("corpus", "validation", "test")  # options in which a list of strings is texts
-MOST_WORDS = 40
 
 
 def begin_origin(stage: str, options: Options, vocabs: Sequence[Vocab] = ()) -> Origin:
@@ -37,49 +31,10 @@ def begin_origin(stage: str, options: Options, vocabs: Sequence[Vocab] = ()) -> 
     checksums = {definition_of(vocab).origin: vocab.checksum for vocab in vocabs}
     return Origin(
         stage=stage,
-        arguments_given=_command_line(options),
-        working_folder=os.getcwd(),
+        arguments_given=command_line(options),
         vocabs={place: checksum for place, checksum in checksums.items() if place},
         hub_models=sorted({definition_of(vocab).hub_model for vocab in vocabs} - {""}),
     )
-
-
-def _command_line(options: Options) -> list[str] | None:
-    """Return the words that give a command these options, or None if they hold what a command line cannot."""
-    words, flagged = [], {}
-    for keyword, given in options.keywords(type(options)).items():
-        if keyword in HOW_IT_RAN or given is None:
-            continue
-        value = _plain(as_paths(given) if keyword in CORPORA else given, keyword)
-        if value is None:
-            return None
-        if options.declared[keyword].flags:
-            flagged[keyword] = value
-        else:
-            words += value if isinstance(value, list) else [value]
-    words = [*words, *flags_for(type(options), flagged)]
-    # A cleaned file's name changes with its content, so a command that names one would not work again.
-    if len(words) > MOST_WORDS or any(is_cleaned_name(os.path.basename(word)) for word in words):
-        return None
-    return list(map(public, words))
-
-
-def _plain(value: Any, keyword: str) -> Any:
-    """Return an option's value as a string, a number or a list of strings, or None if it is some other object."""
-    if isinstance(value, Vocab):
-        return definition_of(value).origin or None
-    if isinstance(value, str | int | float | os.PathLike):
-        return os.fspath(value) if isinstance(value, os.PathLike) else value
-    if isinstance(value, Mapping):
-        spelled = {
-            key: _plain(one, keyword) if keyword == "vocab" else json.dumps(one, default=str)
-            for key, one in value.items()
-        }
-        return None if None in spelled.values() else [f"{key}={one}" for key, one in spelled.items()]
-    if not isinstance(value, list | tuple):
-        return None
-    items = [_plain(item, keyword) for item in value]
-    return None if None in items else list(map(str, items))
 
 
 def parent_at(folder: Place, fingerprint: str, content: str) -> Parent:

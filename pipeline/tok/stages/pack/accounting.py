@@ -37,9 +37,14 @@ def enter_account(job_list: PackJobs, is_complete: bool) -> None:
         frame = settings.packing.frame_of(settings.vocab)
         for source in settings.sources:
             count, longest, place = find_overflow(source, settings.packing.seq_len, frame)
-            own = Account.of(len(source), len(source) - count, {"too_long": count})
+            if settings.packing.overflow == "truncate":
+                own = Account.of(len(source), len(source), changed={"truncated": count})
+            else:
+                own = Account.of(len(source), len(source) - count, {"too_long": count})
             example = f"{place} has {longest:,} tokens, and a row {settings.packing.seq_len:,}"
-            target.inputs.append(InputAccount(from_here(source.path), own, {"too_long": example}))
+            target.inputs.append(
+                InputAccount(from_here(source.path), own, dict.fromkeys(("too_long", "truncated"), example))
+            )
 
 
 def _empty_in(shards: ShardReader) -> int:

@@ -10,6 +10,7 @@ from tok.stages.shard.options import ShardOptions
 from tok.stages.shard.preparing import Sharding
 from tok.stages.shards_folder.checks import CHANGED, refuse_changed_input
 from tok.stages.shards_folder.targets import ShardsTarget
+from tok.tokens.shards.labels import LabelledFolder
 
 
 def refuse_if_changed(settings: Sharding, job: CorpusJob, index: int, fingerprints: list[str]) -> None:
@@ -21,6 +22,20 @@ def refuse_if_changed(settings: Sharding, job: CorpusJob, index: int, fingerprin
         changed = (stretch.extent for stretch in stretches or () if stretch.fingerprint not in fingerprints)
         source = job.read.extents[next(changed, 0)].source
         raise settings.folders[0].refusal(CHANGED.format(source.shown))
+
+
+def refuse_to_renumber(target: ShardsTarget) -> None:
+    """Raise if a folder would lose the numbering that it shares with its other splits, as when it is made alone."""
+    if target.old is None:
+        return
+    before, now = (LabelledFolder(target.folder.path, one) for one in (target.old, target.manifest))
+    for column, name in enumerate(target.old.kept):
+        if name in target.old.columns and target.old.columns[name] != target.manifest.columns.get(name):
+            loses_labels = not set(before.labels(column) or ()) <= set(now.labels(column) or ())
+            if loses_labels or (before.dtype(column) != now.dtype(column) and not now.has_labels(column)):
+                raise target.folder.refusal(
+                    f"its column {name!r} is stored in common with other splits, and this run would change its numbers"
+                )
 
 
 def check_shards(targets: list[ShardsTarget], corpus: Corpus, options: ShardOptions) -> None:

@@ -18,7 +18,7 @@ from tok.stages.driver.origin import corpus_arguments, corpus_of_vocab
 from tok.stages.driver.provenance import begin_origin, cleaned_parents, with_corpus, with_side_inputs
 from tok.stages.driver.results import TokensResult, sum_up
 from tok.stages.named_tokens import warn_of_ordinary_pieces, warn_of_spelled_specials
-from tok.stages.shard.checks import check_shards
+from tok.stages.shard.checks import check_shards, refuse_to_renumber
 from tok.stages.shard.encoding.choosing import reading_for, set_up_encoder
 from tok.stages.shard.job import SHARDING, fill_manifests
 from tok.stages.shard.options import ShardOptions
@@ -81,6 +81,8 @@ def shard(options: ShardOptions) -> ShardResult:
         def finish() -> None:
             check_shards(targets, opened, options)
             share_columns([(target.folder, target.manifest) for target in targets])
+            for target in () if options.force else targets:
+                refuse_to_renumber(target)
 
         missing = drive(SHARDING, job_lists, run, fill_manifests, finish)
 

@@ -92,16 +92,24 @@ class Evidence:
         return is_common
 
     def _find_common_items(self, common: Int64s, hashes: Array) -> None:
-        """Note the items that are mostly common runs, since only those can a document hold most of with no other."""
+        """Note the items that are mostly common runs, since only those can a document hold most of with no other.
+
+        A common run that several items have is boilerplate. It is no part of an item that has anything else.
+        """
         common = common[np.argsort(hashes[common])]
         nearest = common[hashes[common].searchsorted(hashes).clip(max=len(common) - 1)]
         places = np.flatnonzero(hashes[nearest] == hashes)
-        self._runs_in_item = np.bincount(self._owners)
-        is_mostly_common = (
-            2 * np.bincount(self._owners[places], minlength=len(self._runs_in_item)) > self._runs_in_item
-        )
-        places = places[is_mostly_common[self._owners[places]]]
-        self._common_item_runs, self._common_items = nearest[places], self._owners[places]
+        runs, items = nearest[places], self._owners[places]
+        is_boilerplate = np.isin(
+            runs, runs[items != self._owners[runs]]
+        )  # a run's number is in its first item
+        sizes = np.bincount(self._owners)
+        rest = sizes - np.bincount(items[is_boilerplate], minlength=len(sizes))
+        self._runs_in_item = np.where(rest > 0, rest, sizes)
+        counts = ~is_boilerplate | (rest[items] == 0)
+        runs, items = runs[counts], items[counts]
+        is_mostly_common = (2 * np.bincount(items, minlength=len(sizes)) > self._runs_in_item)[items]
+        self._common_item_runs, self._common_items = runs[is_mostly_common], items[is_mostly_common]
 
     def of_job(self, job: Signed) -> Contaminated:
         found, spared = [np.empty((3, 0), np.int64)], 0
