@@ -4,6 +4,7 @@ Accounts add up, so each block, job and input has its own, and a folder's is the
 apart from the causes, which is why `check` can catch a document that was lost on the way.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -66,16 +67,12 @@ class Account(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     ) -> "Account":
         """Return the account in its one spelling, so that equal counts are stored as equal bytes."""
         names = tuple(sorted(set(unread))[:MOST_UNREAD]) if unread else ()
+        if not left_out and not changed:
+            return Account(int(read), int(kept), unread=names)
         return Account(int(read), int(kept), _in_order(left_out), _in_order(changed), names)
 
     def __add__(self, other: "Account") -> "Account":
-        return Account.of(
-            self.read + other.read,
-            self.kept + other.kept,
-            _summed(self.left_out, other.left_out),
-            _summed(self.changed, other.changed),
-            self.unread + other.unread,
-        )
+        return total((self, other))
 
     def count(self, cause: str) -> int:
         """Return how many documents were left out or changed for this cause."""
@@ -113,7 +110,15 @@ class InputAccount(NamedTuple):
 
 
 def total(accounts: Iterable[Account]) -> Account:
-    return sum(accounts, Account())
+    read = kept = 0
+    left_out, changed, unread = Counter[str](), Counter[str](), set[str]()
+    for account in accounts:  # there may be one for each of a million files
+        read, kept = read + account.read, kept + account.kept
+        unread.update(account.unread)
+        if account.left_out or account.changed:
+            left_out.update(account.left_out)
+            changed.update(account.changed)
+    return Account.of(read, kept, left_out, changed, unread)
 
 
 def in_words(account: AccountDict) -> str:
@@ -137,9 +142,3 @@ def _in_order(counts: Mapping[str, Any] | None) -> dict[str, int]:
         return {}
     causes = sorted((cause for cause in counts if counts[cause]), key=lambda cause: _PLACES.get(cause, 99))
     return {cause: int(counts[cause]) for cause in causes}
-
-
-def _summed(first: dict[str, int], second: dict[str, int]) -> dict[str, int]:
-    if not first or not second:
-        return first or second
-    return {cause: first.get(cause, 0) + second.get(cause, 0) for cause in first | second}

@@ -88,7 +88,7 @@ def add_block(intakes: list[Intake], extent: Extent, block: Block[Any], counts: 
         block.records,
         counts.account,
         counts.matches if counts.matches.records else None,
-        _shifted(counts.examples, start),
+        counts.examples and _shifted(counts.examples, start),
         start + block.line_count,
         first_line is not None,
     )
@@ -121,7 +121,7 @@ def _append(intakes: list[Intake], more: Intake) -> None:
 
 
 def _shifted(examples: dict[str, tuple[int, str]], lines: int) -> dict[str, tuple[int, str]]:
-    return {cause: (line + lines, text) for cause, (line, text) in examples.items()} if examples else examples
+    return {cause: (line + lines, text) for cause, (line, text) in examples.items()}
 
 
 def matches_of(intakes: Iterable[Intake]) -> Matches:
@@ -129,15 +129,18 @@ def matches_of(intakes: Iterable[Intake]) -> Matches:
 
 
 def as_inputs(intakes: Sequence[Intake]) -> list[InputAccount]:
-    """Return each input's account, from the joined intakes."""
-    inputs = []
+    """Return each input's account, from the joined intakes. If nothing was lost, none is needed for a warning."""
+    inputs: list[InputAccount] = []
+    if not any(intake.account.left_out for intake in intakes):
+        return inputs
     for name, group in _by_input(intakes):
         examples = {
             cause: f"{intake.name}:{line + 1}: {text}"
             for intake in reversed(group)
             for cause, (line, text) in intake.examples.items()
         }
-        inputs.append(InputAccount(name, total(intake.account for intake in group), examples))
+        account = group[0].account if len(group) == 1 else total(intake.account for intake in group)
+        inputs.append(InputAccount(name, account, examples))
     return inputs
 
 

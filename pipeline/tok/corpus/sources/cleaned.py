@@ -88,7 +88,7 @@ def is_cleaned_name(name: str) -> bool:
 
 def known_as(name: str) -> str:
     """Return what identifies a file of that name. A cleaned file's name holds its checksum, and only that counts."""
-    found = CLEANED_NAME.fullmatch(name.rpartition("/")[2])
+    found = "-" in name and CLEANED_NAME.fullmatch(name.rpartition("/")[2])
     return found["checksum"] if found else name
 
 
