@@ -43,7 +43,12 @@ def parent_at(folder: Place, fingerprint: str, content: str) -> Parent:
 
 def cleaned_parents(corpus: Corpus) -> tuple[list[Parent], list[Step]]:
     """Return the cleaned corpora that the corpus has files of: as the origin notes them, and as the manifest does."""
-    files = (file for source in corpus.sources for file in source.files if _may_be_cleaned(file))
+    files = [
+        file
+        for source in corpus.sources
+        for file in source.files
+        if "-" in file.name and _may_be_cleaned(file)
+    ]
     parents, steps = [], []
     for folder in dict.fromkeys(file.url.parent if file.url else Path(file.path).parent for file in files):
         found = peek(folder)
@@ -104,9 +109,11 @@ def with_read(origin: Origin, sources: Sequence[Source], read: Iterable[tuple[So
 def _hints(sources: Iterable[Source], origin: Origin) -> dict[str, str]:
     """Return the hints of the raw files on a local disk. A cleaned corpus is known by its manifest instead."""
     cleaned = {parent.path for parent in origin.parents}
-    files = (file for source in sources for file in source.files if file.hint and not file.is_remote)
     return {
-        file.path: file.hint for file in files if not cleaned or os.path.dirname(file.path) not in cleaned
+        file.path: file.hint
+        for source in sources
+        for file in source.files
+        if file.hint and file.url is None and not (cleaned and os.path.dirname(file.path) in cleaned)
     }
 
 

@@ -182,12 +182,12 @@ def fill_manifests(job_list: ShardJobs, finished: Finished[CorpusJob, Sharded]) 
         list_shards(
             target.manifest, ((map(known_first_line, read.extents), shards) for read, shards in by_job)
         )
-        stretches = (
-            (read, stretch) for read, shards in by_job for shard in shards for stretch in shard.stretches
-        )
-        fingerprints = (
-            (read.extents[stretch.extent].source, stretch.fingerprint) for read, stretch in stretches
-        )
+        fingerprints = [
+            (read.extents[stretch.extent].source, stretch.fingerprint)
+            for read, shards in by_job
+            for shard in shards
+            for stretch in shard.stretches
+        ]
         target.origin = with_read(target.origin, target.sources, fingerprints)
         target.reused = sum(output.reused for output in outputs)
     intakes = joined(intake for output in outputs for intake in output.result.intakes)
