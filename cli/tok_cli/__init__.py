@@ -29,3 +29,8 @@ def main() -> None:
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(0)
+
+
+# CPython maps 16 KB for its frames each time that a call passes the end of the last 16 KB, and unmaps it on return. Imports
+# do that thousands of times. For one large frame it maps twice the room, and all of the command's calls fit in the rest.
+main.__code__ = main.__code__.replace(co_stacksize=1 << 15)

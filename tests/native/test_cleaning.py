@@ -60,6 +60,14 @@ def test_signatures_and_runs(seed):
     check_fuzzed("|".join(texts).encode())
 
 
+@pytest.mark.parametrize("rare", ["", "é", "中", "\u0301", "—", "x" * 600])
+def test_long_texts_that_are_mostly_ascii(rare):
+    generator = random.Random(0)
+    pieces = [*"abZ7 ,\n" * 40, rare]
+    texts = ["".join(generator.choices(pieces, k=size)) for size in (1500, 510, 511, 512, 513, 1024)]
+    check_texts([*texts, "a " * 600, " a" * 600, "a," * 600 + rare], 2, 3)
+
+
 def test_a_long_text_is_hashed_in_batches_that_do_not_depend_on_its_spacing():
     generator = random.Random(0)
     for size in (4095, 4096, 4097, 8192, 20_000):

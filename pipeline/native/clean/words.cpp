@@ -72,13 +72,49 @@ const unicode::CodeTable<uint32_t>& folding() {
   return table;
 }
 
+const std::array<uint8_t, 128>& ascii_folding() {
+  static const auto table = [] {
+    std::array<uint8_t, 128> folded;
+    for (uint32_t code = 0; code < folded.size(); ++code) folded[code] = folding()[code] & kCode;
+    return folded;
+  }();
+  return table;
+}
+
+// Calls on_word(hash) as `walk` would, for the next words that are whole and in ASCII, and returns where the
+// rest begins. It is faster for having no branch at a word's end.
+template <class OnWord>
+const uint8_t* walk_ascii(const uint8_t* at, const uint8_t* end, OnWord on_word) {
+  constexpr size_t kBatch = 512;
+  const std::array<uint8_t, 128>& ascii = ascii_folding();
+  const uint8_t* const stop = at + std::min<size_t>(kBatch, end - at);
+  const uint8_t* const start = at;
+  uint64_t words[kBatch / 2 + 1], word = 0;
+  size_t count = 0;
+  for (bool inside = false; at < stop && *at < 128; ++at) {
+    const uint64_t folded = ascii[*at];
+    words[count] = word;
+    count += inside & !folded;
+    inside = folded;
+    word = (word + folded) * (kLetterBase & -uint64_t{inside});
+  }
+  for (size_t i = 0; i < count; ++i) on_word(mix(words[i]));
+  while (at > start && ascii[at[-1]]) --at;
+  return at;
+}
+
 }  // namespace
 
 void FoldedWords::read(Bytes text) {
   sums_.truncate(0);
   sums_.push(0);
   uint64_t sum = 0;
-  walk(text, folding(), [&](uint64_t word, bool) { sums_.push(sum = sum * kBase + word); }, [](uint32_t) {});
+  const auto on_word = [&](uint64_t word, bool = false) { sums_.push(sum = sum * kBase + word); };
+  for (const uint8_t* at = text.begin(); at < text.end();) {
+    const uint8_t* const rest = walk_ascii(at, text.end(), on_word);
+    at = std::find(rest, text.end(), ' ');
+    walk({rest, size_t(at - rest)}, folding(), on_word, [](uint32_t) {});
+  }
 }
 
 void count_lettered(Bytes text, Buffer<size_t>& counts) {
@@ -108,11 +144,7 @@ uint64_t hash_symbols(Bytes text) {
 
 uint64_t hash_letters(uint64_t key, Bytes text) {
   const unicode::CodeTable<uint32_t>& table = folding();
-  static const auto ascii = [&] {
-    std::array<uint8_t, 128> folded;
-    for (uint32_t code = 0; code < folded.size(); ++code) folded[code] = table[code] & kCode;
-    return folded;
-  }();
+  const std::array<uint8_t, 128>& ascii = ascii_folding();
   // The letters are gathered, and hashed kBatch bytes at a time, wherever they lay in the text.
   constexpr size_t kBatch = 4096;
   uint8_t letters[2 * kBatch + 8];

@@ -19,7 +19,7 @@ from tok.corpus.options import Reading
 from tok.corpus.reading.jobs import ReadJob
 from tok.corpus.reading.lines import known_first_line
 from tok.corpus.reading.reader import Block, chosen_indices, placed_faults, release_input
-from tok.corpus.records import Parsed, Records
+from tok.corpus.records import Fault, Parsed, Records
 
 # If only some of an input's records were chosen, so many must lack a field before the input is said to lack it.
 ENOUGH_TO_LACK = 1000
@@ -47,21 +47,24 @@ class Intake(msgspec.Struct, array_like=True, gc=False):
 
 
 def count_block(
-    records: Records, read: int, parsed: Parsed, kept: int, left_out: Mapping[str, int] | None = None
+    records: Records,
+    parsed: Parsed,
+    *,
+    read: int,
+    kept: int,
+    faults: Sequence[Fault],
+    unread: Iterable[str] = (),
+    left_out: Mapping[str, int] | None = None,
 ) -> CountedBlock:
-    """Return the counts of a block from which `read` records were chosen. Its faults must have their lines."""
+    """Return the counts of a block from which `read` records were chosen. The faults must have their lines."""
     matches, examples = parsed.matches or NO_MATCHES, {}
-    if parsed.faults:
-        examples["skipped"] = parsed.faults[0].line, parsed.faults[0].cause
+    if faults:
+        examples["skipped"] = faults[0].line, faults[0].cause
     if parsed.unmatched:
         examples["where"] = records.placed(parsed.unmatched).line, parsed.unmatched.cause
     if examples or left_out:
-        left_out = {
-            "skipped": len(parsed.faults),
-            "where": matches.records - matches.matched,
-            **(left_out or {}),
-        }
-    return CountedBlock(Account.of(read, kept, left_out, unread=parsed.unread), matches, examples)
+        left_out = {"skipped": len(faults), "where": matches.records - matches.matched, **(left_out or {})}
+    return CountedBlock(Account.of(read, kept, left_out, unread=unread), matches, examples)
 
 
 def parse_chosen(
@@ -76,7 +79,14 @@ def parse_chosen(
     release_input(records, chosen)
     if parsed.faults:
         parsed = parsed._replace(faults=placed_faults(records, parsed.faults, reading))
-    return parsed, count_block(records, len(chosen), parsed, len(parsed.indices))
+    return parsed, count_block(
+        records,
+        parsed,
+        read=len(chosen),
+        kept=len(parsed.indices),
+        faults=parsed.faults,
+        unread=parsed.unread,
+    )
 
 
 def add_block(intakes: list[Intake], extent: Extent, block: Block[Any], counts: CountedBlock) -> None:

@@ -126,9 +126,7 @@ def _judge(settings: Cleaning, job: CleanJob, records: Records, placed: PlacedCh
     release_input(records, chosen)
     signatures, overlaps = _judge_texts(settings, subjects, facts, fate)
     # Whole records are written, so no field goes unread.
-    counts = count_block(
-        records, len(chosen), parsed._replace(faults=faults, unread=()), len(subjects.indices)
-    )
+    counts = count_block(records, parsed, read=len(chosen), kept=len(subjects.indices), faults=faults)
     return _Judged(facts, signatures, overlaps, records.digest(), faults, counts)
 
 

@@ -115,9 +115,16 @@ def _tokenize(settings: Sharding, job: CorpusJob, records: Records, placed: Plac
     release_input(records, chosen)
     encoded = settings.encoder.encode(records, parsed, settings.holdout)
     faults = placed_faults(records, encoded.faults, settings.reading)
-    kept, *held_out = (len(output.lines) for output in encoded.outputs)
-    parsed = parsed._replace(faults=faults, unread=encoded.unread)
-    counts = count_block(records, len(chosen), parsed, kept, {"held_out": held_out[0]} if held_out else None)
+    main, *others = encoded.outputs
+    counts = count_block(
+        records,
+        parsed,
+        read=len(chosen),
+        kept=len(main.lines),
+        faults=faults,
+        unread=encoded.unread,
+        left_out={"held_out": len(others[0].lines)} if others else None,
+    )
     return _Tokenized(records.digest(), encoded.outputs, faults, counts, encoded.spelling_special)
 
 
