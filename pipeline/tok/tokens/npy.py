@@ -39,7 +39,7 @@ class ArrayWriter(HashedDraft):
         values = np.ascontiguousarray(values, self._dtype)
         self.length += len(values)
         if values.nbytes < GATHER_BYTES // 8:
-            self._gathered += values.tobytes()
+            self._gathered += values.data
             if len(self._gathered) >= GATHER_BYTES:
                 self._flush()
         else:

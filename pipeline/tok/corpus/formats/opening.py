@@ -21,6 +21,7 @@ OPENS_RECORDS = re.compile(rb'\s*\[\s*(?:\{\s*"|"(?:[^"\\\r\n]++|\\.)*+"\s*[,\]]
 OPENS_ARRAY = re.compile(rb"\s*\[")
 OPENS_JSON = re.compile(rb"\s*[\[{]")
 OPENS_MEMBER = re.compile(rb'\s*"(?:[^"\\\n]|\\.)*+"\s*:')
+OBJECT_ON_A_LINE = re.compile(rb"\{[^\r\n]{0,4096}+(?<=\})[\r\n]")
 LINES_THAT_DECIDE = 16
 
 
@@ -88,6 +89,8 @@ def _first_line(data: bytes | memoryview) -> tuple[bytes, int]:
 
 
 def _refuse_whole_json(source: Source, head: memoryview, reading: Reading) -> None:
+    if OBJECT_ON_A_LINE.match(head):
+        return
     is_spread = OPENS_JSON.match(head) and _is_spread(head)
     is_array = OPENS_ARRAY.match(head) and (is_spread or _is_one_array(head, reading))
     if is_array or is_spread:

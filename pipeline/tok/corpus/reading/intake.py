@@ -4,6 +4,7 @@ A worker counts its own block, and the counts of a file's blocks are joined as t
 starts in the middle of a file may not know its first line, so its examples get their lines once the jobs are joined too.
 """
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -57,14 +58,21 @@ def count_block(
     left_out: Mapping[str, int] | None = None,
 ) -> CountedBlock:
     """Return the counts of a block from which `read` records were chosen. The faults must have their lines."""
+    if not (faults or parsed.matches or left_out):
+        return _without_loss(read, kept, frozenset(unread))
     matches, examples = parsed.matches or NO_MATCHES, {}
     if faults:
         examples["skipped"] = faults[0].line, faults[0].cause
     if parsed.unmatched:
         examples["where"] = records.placed(parsed.unmatched).line, parsed.unmatched.cause
-    if examples or left_out:
-        left_out = {"skipped": len(faults), "where": matches.records - matches.matched, **(left_out or {})}
+    left_out = {"skipped": len(faults), "where": matches.records - matches.matched, **(left_out or {})}
     return CountedBlock(Account.of(read, kept, left_out, unread=unread), matches, examples)
+
+
+@functools.lru_cache(maxsize=1024)
+def _without_loss(read: int, kept: int, unread: frozenset[str]) -> CountedBlock:
+    """Return the counts of an ordinary block. Small files share them, and so have little to pay for their account."""
+    return CountedBlock(Account.of(read, kept, unread=unread), NO_MATCHES, {})
 
 
 def parse_chosen(

@@ -157,7 +157,7 @@ class FieldPicker:
     def _unread_in(self, shapes: list[str]) -> Collection[str]:
         last_shapes, unread = self._last_unread
         if shapes != last_shapes:
-            unread = unread_names(map(self._decode_shape, shapes), self._wanted)
+            unread = frozenset(unread_names(map(self._decode_shape, shapes), self._wanted))
             self._last_unread = shapes, unread
         return unread
 
