@@ -75,7 +75,16 @@ class Shard(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     skipped: Count = 0
     trained: tuple[Count, ...] = ()  # by field, where there is a mask
     matches: Matches | None = None  # with --where; those of held-out documents are counted in the main folder
-    account: Account = Account()
+    # None if it says only that all were kept, which saves memory in a folder of many shards.
+    stated_account: Account | None = msgspec.field(default=None, name="account")
+
+    @property
+    def account(self) -> Account:
+        return self.stated_account or Account(self.documents, self.documents)
+
+    def with_account(self, account: Account) -> "Shard":
+        is_implied = account == Account(self.documents, self.documents)
+        return msgspec.structs.replace(self, stated_account=None if is_implied else account)
 
     @property
     def fingerprints(self) -> list[str]:
@@ -113,7 +122,7 @@ class ShardsManifest(Manifest):
             if getattr(self, name) is NOT_STATED:
                 setattr(self, name, implied)
         if self.account is NOT_STATED:
-            self.shards = [msgspec.structs.replace(one, account=self._implied_by(one)) for one in self.shards]
+            self.shards = [one.with_account(self._implied_by(one)) for one in self.shards]
         super().upgrade()
 
     def _implied_by(self, shard: Shard) -> Account:

@@ -145,5 +145,4 @@ class ShardWriter:
             skipped=len(self._skipped),
             trained=tuple(self._trained),
             matches=matches if matches and matches.records else None,
-            account=account,
-        )
+        ).with_account(account)
