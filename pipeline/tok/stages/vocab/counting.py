@@ -89,8 +89,7 @@ class Counts:
         for letters, more in zip(self.letters, job.letters, strict=True):
             letters.update(more)
         for own, more_hashes in zip(self.hashes, job.hashes, strict=True):
-            sampled = more_hashes.sampled()
-            own.add(sampled.hashes, sampled.limit)
+            own.merge(more_hashes)
         self.intakes += job.intakes
         self.words += job.words
         self.too_long += job.too_long

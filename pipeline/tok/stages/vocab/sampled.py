@@ -42,13 +42,16 @@ class SampledHashes:
         self._parts: list[Array] = [np.empty(0, np.uint64)]
         self._count, self._limit = 0, NO_LIMIT
 
-    def add(self, hashes: Array, limit: int = NO_LIMIT) -> None:
-        """Add hashes, of which those above `limit` are missing."""
-        self._limit = min(self._limit, limit)
+    def add(self, hashes: Array) -> None:
         self._parts.append(hashes[hashes <= np.uint64(self._limit)] if self._limit < NO_LIMIT else hashes)
         self._count += len(self._parts[-1])
         if self._count > 2 * MOST_HASHES:
             self.sampled()
+
+    def merge(self, other: "SampledHashes") -> None:
+        self._limit = min(self._limit, other._limit)
+        for part in other._parts:
+            self.add(part)
 
     def sampled(self) -> Sampled:
         hashes = np.sort(np.concatenate(self._parts))
