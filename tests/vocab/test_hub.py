@@ -1,8 +1,10 @@
 """A model's name as a vocabulary: the hub's real client, against a model of the hub on 127.0.0.1."""
 
 import hashlib
+import json
 import os
 import re
+from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
@@ -15,9 +17,36 @@ OLD, NEW = "a" * 40, "b" * 40
 REVISIONS = {"main": NEW, NEW: NEW, "v1": OLD, "refs/pr/1": OLD, OLD: OLD}
 FILES = {OLD: wordpiece(["the", "sailor"]).source, NEW: wordpiece(["sailor", "the"]).source}
 
+NAMED = "additional_chat_templates"
+TEMPLATES = {"chat_template.jinja": b"own", f"{NAMED}/tool_use.jinja": b"tools", f"{NAMED}/rag.jinja": b"rag"}
+REQUESTS = []
+
 
 class Hub(Handler):
+    def serve_chat_model(self, model, rest):
+        """The model "named" has all that the hub has, and "unlisted" no list. Each other is named for its status."""
+        files = {"tokenizer.json": FILES[NEW], **TEMPLATES}
+        file = rest.split("/", 2)[2]
+        if rest.startswith("tree/"):
+            listed = [
+                {"type": "file", "path": path, "size": 1, "oid": OLD} for path in TEMPLATES if "/" in path
+            ]
+            return (
+                self.answer(200, {}, json.dumps(listed).encode())
+                if model == "named"
+                else self.answer(403, {})
+            )
+        if model.isdigit() and file.startswith(NAMED):
+            return self.answer(int(model), {})
+        if file not in files:
+            return self.answer(404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": NEW})
+        tag = hashlib.sha1(files[file]).hexdigest()
+        return self.answer(200, {"X-Repo-Commit": NEW, "ETag": f'"{tag}"'}, files[file])
+
     def do_GET(self):
+        REQUESTS.append(self.path)
+        if chat := re.match(r"(?:/api/models)?/chat/(\w+)/([^?]+)", self.path):
+            return self.serve_chat_model(*chat.groups())
         match = re.fullmatch(r"/(\w+/\w+)/resolve/([^/]+)/([\w.]+)", self.path)
         model, revision, file = match.groups() if match else ("", "", "")
         commit = REVISIONS.get(unquote(revision))
@@ -38,6 +67,7 @@ class Hub(Handler):
 @pytest.fixture(autouse=True)
 def _hub(monkeypatch, tmp_path):
     write("a.txt", "the\n")
+    REQUESTS.clear()
     with serving(Hub) as server:
         for name in [name for name in os.environ if name.startswith("HF_")]:
             monkeypatch.delenv(name)
@@ -70,6 +100,23 @@ def test_what_the_hub_refuses_is_explained():
     assert "Check its spelling" in said("owner/other")
     logged_in = os.environ | {"HF_TOKEN": "hf_dummy"}
     assert run("encode", "a.txt", "--vocab", "owner/gated", env=logged_in).stdout == "6\n"
+
+
+@pytest.mark.parametrize(
+    ("model", "wanted"),
+    [("named", {"own", "tools", "rag"}), ("unlisted", {"own", "tools"}), ("403", {"own"}), ("404", {"own"})],
+)
+def test_named_templates_are_fetched_and_then_found_offline(model, wanted):
+    for out, offline in (("online", "0"), ("offline", "1")):
+        REQUESTS.clear()
+        environment = os.environ | {"HF_HUB_OFFLINE": offline}
+        run("shard", "a.txt", "--vocab", f"chat/{model}", "-o", out, env=environment)
+        assert {file.read_text() for file in Path(out).glob("*.jinja")} == wanted
+        assert any("/tree/" in path for path in REQUESTS) == (out == "online" and "tools" in wanted)
+
+
+def test_a_fault_of_the_hub_is_not_taken_for_a_missing_template():
+    assert "did not give it" in run("shard", "a.txt", "--vocab", "chat/501", status=1).stderr
 
 
 def test_a_corpus_that_is_named_like_a_data_set_gets_a_hint():

@@ -16,7 +16,7 @@ from tok.base.errors import TokError
 from tok.base.hashing import checksum
 from tok.base.threads import Call, ThreadPool
 from tok.storage.mapping import map_descriptor
-from tok.storage.store import MARKER, PRIVATE, Entry
+from tok.storage.store import MARKER, PRIVATE, TEMPLATES, Entry
 
 SYNC_BYTES = 4 << 20
 ABANDONED_SECONDS = 7 * 24 * 3600
@@ -39,6 +39,8 @@ class LocalStore:
         return LocalDraft(Path(self._path))
 
     def put(self, name: str, data: bytes) -> None:
+        if name.startswith(f"{TEMPLATES}/"):
+            Path(self._path, TEMPLATES).mkdir(exist_ok=True)
         if not data:  # it cannot be torn, so the marker of a new folder needs no draft before it
             Path(self._path, name).touch()
             return
@@ -47,11 +49,9 @@ class LocalStore:
             draft.publish(name)
 
     def flush(self) -> None:
-        descriptor = os.open(self._path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        with contextlib.suppress(FileNotFoundError):
+            _sync_folder(f"{self._path}/{TEMPLATES}")
+        _sync_folder(self._path)
 
     @contextlib.contextmanager
     def committing(self) -> Iterator[None]:
@@ -107,6 +107,9 @@ class LocalStore:
     def delete(self, names: Iterable[str]) -> None:
         for name in names:
             Path(self._path, name).unlink(missing_ok=True)
+            if name.startswith(f"{TEMPLATES}/"):
+                with contextlib.suppress(OSError):  # it holds more
+                    Path(self._path, TEMPLATES).rmdir()
 
     def remove(self) -> None:
         for path in (f"{self._path}/{PRIVATE}", self._path):
@@ -171,6 +174,14 @@ class LocalDraft:
             f"cannot write to {self._folder}: {error.strerror}",
             "Free some space or mend the cause, then run the same command again; finished work is kept.",
         )
+
+
+def _sync_folder(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def write_at(descriptor: int, data: Bytes, position: int) -> int:

@@ -18,8 +18,9 @@ HIDDEN_MANIFEST = ".tok-manifest.json"
 MANIFESTS = (MANIFEST, HIDDEN_MANIFEST)
 MARKER = ".tok-folder"  # says that tok may write here
 PRIVATE = ".tok"  # holds notes and drafts, which no manifest names
+TEMPLATES = "additional_chat_templates"  # the only subfolder whose files a manifest may name
 CLEANED_NAME = re.compile(r"[a-z]+-\d+-(?:[a-z\d]*-\d+-)?\d+-(?P<checksum>[0-9a-f]{16})\.(?:jsonl|parquet)")
-DATA_NAME = re.compile(rf"(\d+-)?[0-9a-f]{{16}}\.[\w.]*(npy|json)|{CLEANED_NAME.pattern}")
+DATA_NAME = re.compile(rf"(\d+-)?[0-9a-f]{{16}}\.[\w.]*(npy|json|jinja)|{CLEANED_NAME.pattern}")
 
 
 class Refusal(TokError):

@@ -16,7 +16,8 @@ from tok.storage.folders.folder import Folder
 from tok.storage.folders.manifest import Manifest, Step
 from tok.storage.places import Place
 from tok.vocab.definition import Definition
-from tok.vocab.files.side_files import CHAT_TEMPLATE, CONFIG, settings_of
+from tok.vocab.files.chat_templates import is_template_file, templates_of, with_templates
+from tok.vocab.files.side_files import CONFIG, settings_of
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.roles import CONFIG_KEYS, ROLES, from_config
 
@@ -36,6 +37,9 @@ class VocabManifest(Manifest):
 
     def all_files(self) -> Iterator[File]:
         return iter(self.files)
+
+    def side_file_names(self) -> list[str]:
+        return [file.name for file in self.files if _is_side_file(file.name)]
 
     def as_step(self) -> Step:
         names = some_of([name for name, _ in self.recipe.get("inputs", ())], 2)
@@ -69,11 +73,13 @@ def write_vocab(
     definition: Definition, folder: Folder, recipe: dict[str, Any], old: Manifest | None
 ) -> VocabManifest:
     """Write the vocabulary's files into a claimed folder, and return the manifest that will commit them."""
+    definition = _with_templates_in_one_place(definition)
     files = {"tokenizer.json": definition.file.source, CONFIG: _config(definition)}
-    if CHAT_TEMPLATE in definition.side_files:
-        files[CHAT_TEMPLATE] = definition.side_files[CHAT_TEMPLATE]
+    files |= {name: data for name, data in sorted(definition.side_files.items()) if is_template_file(name)}
     if definition.file.spec.model.kind in ("WordPiece", "WordLevel"):
         files["vocab.txt"] = "".join(f"{piece}\n" for piece in definition.file.pieces).encode()
+    if templates_of(definition.side_files, definition.shown):
+        _clear_other_templates(folder, files, old)
     return VocabManifest(
         size=definition.file.size,
         roles={role: definition.roles[role] for role in ROLES if role in definition.roles},
@@ -83,13 +89,32 @@ def write_vocab(
     )
 
 
+def _with_templates_in_one_place(definition: Definition) -> Definition:
+    """Return the vocabulary with its templates as tok reads them, and without any that their files overrule."""
+    files, shown = definition.side_files, definition.shown
+    if not any(map(is_template_file, files)):
+        return definition
+    return replace(definition, side_files=with_templates(files, templates_of(files, shown), shown))
+
+
+def _clear_other_templates(folder: Folder, files: dict[str, bytes], old: Manifest | None) -> None:
+    """See to it that the commit leaves no other template, since `transformers` reads all that it finds."""
+    listed = {*files, *(file.name for file in (old.all_files() if old else ()))}
+    if others := sorted(filter(is_template_file, folder.names() - listed)):
+        folder.delete_named(others, old)
+
+
+def _is_side_file(name: str) -> bool:
+    return name == CONFIG or is_template_file(name)
+
+
 def read_vocab(folder: Place, manifest: VocabManifest) -> Definition:
     files = {file.name: read_checked(folder, file, RELEARN) for file in manifest.files}
     file = TokenizerFile(files.get("tokenizer.json", b""), str(folder))
     bare = Definition(
         file, manifest.roles, manifest.parse_special, hub_model=manifest.recipe.get("hub_model", "")
     )
-    side_files = {name: data for name, data in files.items() if name in (CONFIG, CHAT_TEMPLATE)}
+    side_files = {name: data for name, data in files.items() if _is_side_file(name)}
     if side_files == {CONFIG: _config(bare)}:  # it says nothing that the roles do not
         return bare
     own_start = bool(settings_of(side_files, str(folder)).get(OWN_START))

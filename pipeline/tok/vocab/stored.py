@@ -4,12 +4,15 @@ An entry names the folder's copy of the vocabulary's files, and holds all else t
 vocabularies are compared by their entries, and no file is opened for it.
 """
 
+from collections.abc import Sequence
+
 import msgspec
 
 from tok.base.hashing import checksum
-from tok.storage.folders.files import File, Name, read_checked
+from tok.storage.folders.files import File, FileName, read_checked
 from tok.storage.folders.folder import Folder
 from tok.storage.places import Place
+from tok.storage.stores import store_at
 from tok.vocab.definition import Definition
 from tok.vocab.engines.library import tokenizers_major
 from tok.vocab.files.tokenizer_file import TokenizerFile, id_dtype
@@ -30,7 +33,8 @@ class StoredVocab(msgspec.Struct, frozen=True, omit_defaults=True):
     engine: str  # "native", or "tokenizers" and its major version
     plain_specials: bool = False  # special tokens were kept out of a Unigram model, which finds them in text
     own_start: bool = False  # documents get the start token, though the file's post-processor adds none
-    side_files: dict[Name, File] = {}
+    side_files: dict[FileName, File] = {}  # by their usual names
+    given_template: bool = False  # --chat-template has replaced the chat templates that it came with
 
     @staticmethod
     def of(vocab: Vocab) -> "StoredVocab":
@@ -49,7 +53,11 @@ class StoredVocab(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def key(self) -> "StoredVocab":
         """Return the part of the entry that goes into a job's key."""
-        return msgspec.structs.replace(self, own_start=False, side_files={})
+        return msgspec.structs.replace(self, own_start=False, side_files={}, given_template=False)
+
+    def with_template_of(self, other: "StoredVocab") -> "StoredVocab":
+        """Return the entry with another's side files, and so with its chat template. No id depends on them."""
+        return msgspec.structs.replace(self, side_files=other.side_files, given_template=other.given_template)
 
     def why_ids_differ(self, other: "StoredVocab") -> str | None:
         """Return why this folder may hold other ids than `other` gives, or None if the ids are the same."""
@@ -87,13 +95,14 @@ class StoredVocab(msgspec.Struct, frozen=True, omit_defaults=True):
             if file in self.files and not folder.holds(file):
                 folder.write(file.name, data)
 
-    def copy(self, source: Place, folder: Folder) -> None:
-        """Write the files that the folder lacks, from another folder that has them."""
+    def copy(self, sources: Sequence[Place], folder: Folder) -> None:
+        """Write the files that the folder lacks, each from the first of the other folders that has it."""
         for file in self.files:
             if not folder.holds(file):
-                folder.write(file.name, read_checked(source, file))
+                holders = (source for source in sources if any(store_at(source).entries([file.name])))
+                folder.write(file.name, read_checked(next(holders, sources[0]), file))
 
 
 def _file(name: str, data: bytes) -> File:
     found = checksum(data)
-    return File(f"{found}.{name}", len(data), found)
+    return File(f"{found}.{name.replace('/', '.')}", len(data), found)

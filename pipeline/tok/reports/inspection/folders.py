@@ -122,7 +122,8 @@ def _implied_by_shards(shards: ShardReader) -> dict[str, Any]:
     if "chat" in manifest.recipe:
         from tok.stages.shard.encoding.template_choice import template_flag  # and Jinja with it
 
-        keywords["chat_template"] = template_flag(shards.vocab_of(0), manifest.recipe["chat"]["template"])
+        template_hash, was_given = manifest.recipe["chat"]["template"], manifest.vocabs[0].given_template
+        keywords["chat_template"] = template_flag(shards.vocab_of(0), template_hash, was_given)
     return keywords
 
 

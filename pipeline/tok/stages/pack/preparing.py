@@ -4,6 +4,7 @@ A job's key holds a digest of the shards' content, so an equal key proves that t
 """
 
 import functools
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,9 +21,10 @@ from tok.stages.driver.recipes import recipe_refusal
 from tok.stages.pack.framing import frame_pieces
 from tok.stages.pack.options import PackOptions
 from tok.storage.folders.folder import Folder
+from tok.storage.places import Place, as_place
 from tok.tokens.packed.manifest import PackedManifest, PackedSource, Packing
 from tok.tokens.shards.reader import ShardReader
-from tok.tokens.token_arrays import TokenRole
+from tok.tokens.token_arrays import MASK, TokenRole
 from tok.vocab.stored import StoredVocab
 
 KEY_VERSION = 1  # changing it would orphan all unfinished work
@@ -115,6 +117,8 @@ def prepare_folder(
     if old and not refusal:
         # Even what does not change the rows stays as it is, since it is part of the jobs' keys.
         manifest.recipe, manifest.vocabs = old.recipe, old.vocabs
+        if vocab.given_template or MASK in manifest.token_arrays:  # another template may give the same rows
+            manifest.vocabs = [old.vocab.with_template_of(vocab)]
         committed = old.files
 
     settings = PackSettings(folder, sources, manifest.recipe, manifest.vocab)
@@ -133,8 +137,14 @@ def prepare_folder(
         hub_models=sorted({model for source in sources for model in origin_of(source.path).hub_models}),
         parents=[parent_at(source.path, entry.fingerprint, entry.content) for source, entry in entries],
     )
-    copy_vocab = functools.partial(manifest.vocab.copy, first.path)
+    copy_vocab = functools.partial(manifest.vocab.copy, [first.path, *_main_folders(options)])
     return JobList(settings, jobs, [Target(folder, split, manifest, old, origin, copy_vocab)])
+
+
+def _main_folders(options: PackOptions) -> list[Place]:
+    """Return the folders that the user named. The vocabulary of every split is put together from theirs."""
+    paths = [options.shards] if isinstance(options.shards, str | os.PathLike) else options.shards
+    return list(map(as_place, paths))
 
 
 def _refusal(folder: Folder, old: PackedManifest, new: PackedManifest) -> TokError | None:

@@ -1,6 +1,7 @@
 """The shards folders that `tok pack` reads: their one vocabulary, and their other splits.
 
-Folders can be mixed only if they have the same tokenizer.json. Smaller differences get a warning.
+Folders can be mixed only if they have the same tokenizer.json. Smaller differences get a warning. The rows keep
+the chat template of their conversations, whatever plain text is packed with them.
 """
 
 import os
@@ -45,12 +46,35 @@ def shared_vocab(sources: list[ShardReader], given: dict[str, str], reporter: Re
                 reporter.warn(
                     f"{source.path} and {first.path} differ in their {role} token; the latter's is used"
                 )
-    if not given:
+    if given:
+        loaded = with_roles(first.vocab_of(first.field), given)
+        warn_of_ordinary_pieces(loaded, given, reporter)
+        named = StoredVocab.of(loaded)
+        vocab = msgspec.structs.replace(vocab, roles=named.roles, ids=named.ids)
+    return _with_chat_template(vocab, sources, reporter)
+
+
+def _with_chat_template(vocab: StoredVocab, sources: list[ShardReader], reporter: Reporter) -> StoredVocab:
+    """Return the vocabulary with the template of the first conversations, and warn where it will not match them."""
+    chats = [source for source in sources if "chat" in source.manifest.recipe]
+    if not chats:
         return vocab
-    loaded = with_roles(first.vocab_of(first.field), given)
-    warn_of_ordinary_pieces(loaded, given, reporter)
-    named = StoredVocab.of(loaded)
-    return msgspec.structs.replace(vocab, roles=named.roles, ids=named.ids)
+    first, *others = chats
+    recipe = first.manifest.recipe["chat"]
+    for source in others:
+        if source.manifest.recipe["chat"]["template"] != recipe["template"]:
+            reporter.warn(
+                f"{source.path} and {first.path} were made with different chat templates; "
+                "the rows' vocabulary keeps the latter's"
+            )
+    for role, piece in vocab.roles.items():
+        written = recipe["options"].get(f"{role}_token", piece)
+        if written != piece and first.stored_vocab.roles.get(role) != piece:
+            reporter.warn(
+                f"the chat template of {first.path} had {written} as its {role}_token, but in the rows' "
+                f"vocabulary that is {piece}; set {role}_token to {written} when you generate"
+            )
+    return vocab.with_template_of(first.stored_vocab)
 
 
 def sibling_sources(

@@ -3,7 +3,6 @@
 This opens the corpus and the vocabularies, has the jobs listed and driven, and sums the manifests up as a result.
 """
 
-import os
 from dataclasses import dataclass
 
 import msgspec
@@ -19,7 +18,7 @@ from tok.stages.driver.provenance import begin_origin, cleaned_parents, with_cor
 from tok.stages.driver.results import TokensResult, sum_up
 from tok.stages.named_tokens import warn_of_ordinary_pieces, warn_of_spelled_specials
 from tok.stages.shard.checks import check_shards, refuse_to_renumber
-from tok.stages.shard.encoding.choosing import reading_for, set_up_encoder
+from tok.stages.shard.encoding.choosing import reading_for, set_up_encoder, side_inputs_of
 from tok.stages.shard.job import SHARDING, fill_manifests
 from tok.stages.shard.options import ShardOptions
 from tok.stages.shard.preparing import ShardJobs, ShardRequest, prepare_splits
@@ -72,8 +71,7 @@ def shard(options: ShardOptions) -> ShardResult:
     origin = with_corpus(
         origin, opened, {"reading": opened.reading, "shard_bytes": divider.shard_bytes}, parents
     )
-    if options.chat_template and os.path.isfile(options.chat_template):
-        origin = with_side_inputs(origin, paths=[os.fspath(options.chat_template)])
+    origin = with_side_inputs(origin, paths=side_inputs_of(options))
     with run.scheduler.session():
         job_lists = prepare_splits(ShardRequest(options, divider, encoder, origin, made_from), folder)
         targets = targets_of(job_lists)

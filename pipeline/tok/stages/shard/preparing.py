@@ -98,6 +98,10 @@ def _prepare_split(request: ShardRequest, folder: Folder, spec: str, holdout: fl
     stored = next((target.manifest.vocabs for target in targets if target.old), blank.vocabs)
     for target in targets:
         target.manifest.vocabs, target.sources = stored, _sources_of(request.divider, spec)
+    if options.chat_template is not None and not stored[0].given_template:
+        request.divider.reporter.warn(
+            f"{folder.shown} was made by an earlier tok, and its vocabulary lacks this chat template; --force adds it"
+        )
     # Manifests hold the keys, so with another digest no committed shard would be reused.
     base = digest(
         KEY_VERSION, blank.recipe["reading"], [vocab.key() for vocab in stored], blank.recipe["holdout"]
@@ -140,6 +144,7 @@ def _blank_manifest(request: ShardRequest, spec: str, holdout: float) -> ShardsM
     """Return the manifest of one split, without its shards."""
     divider, encoder = request.divider, request.encoder
     corpus, first_source = divider.corpus, divider.corpus.sources[0]
+    given_template = request.options.chat_template is not None
     recipe = {
         "split": spec.replace(" ", ""),
         "fraction": request.options.fraction,
@@ -157,7 +162,10 @@ def _blank_manifest(request: ShardRequest, spec: str, holdout: float) -> ShardsM
         tokens=0,
         fields=list(encoder.fields),
         kept=list(corpus.reading.keep),
-        vocabs=[StoredVocab.of(vocab) for vocab in encoder.vocabs],
+        vocabs=[
+            msgspec.structs.replace(StoredVocab.of(vocab), given_template=given_template)
+            for vocab in encoder.vocabs
+        ],
         recipe=as_stored(recipe),
         siblings={},
         inputs=[(file.name, file.size) for source in _sources_of(divider, spec) for file in source.files],

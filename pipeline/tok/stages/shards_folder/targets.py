@@ -19,6 +19,7 @@ from tok.stages.driver.recipes import recipe_refusal
 from tok.stages.options import StageOptions
 from tok.storage.folders.folder import Folder
 from tok.tokens.shards.manifest import Shard, ShardsManifest
+from tok.vocab.stored import StoredVocab
 from tok.vocab.vocabulary import Vocab
 
 ShardsTarget = Target[ShardsManifest]
@@ -35,7 +36,12 @@ def claim_shards(
             raise refusal
         _refuse_lost_input(folder, old, manifest, origin)
         # Equal vocabularies may differ in engine or side files, and the entries are part of the jobs' keys.
-        manifest.vocabs = old.vocabs
+        kept = old.vocabs
+        # Only this run's side files are known to hold the recipe's template. But saved states know a manifest
+        # that has no account by its bytes, so that one stays as it is.
+        if "chat" in manifest.recipe and not old.is_upgraded:
+            kept = list(map(StoredVocab.with_template_of, old.vocabs, manifest.vocabs))
+        manifest.vocabs = kept
     copy_vocabs = functools.partial(_copy_vocabs, vocabs, manifest)
     return Target(folder, manifest.split, manifest, old, origin, copy_vocabs)
 

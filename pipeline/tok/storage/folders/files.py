@@ -13,6 +13,7 @@ from tok.base.arrays import Array
 from tok.base.errors import TokError
 from tok.base.hashing import checksum
 from tok.storage.places import Place
+from tok.storage.store import TEMPLATES
 from tok.storage.stores import store_at
 
 NPY_HEADER_BYTES = 128
@@ -20,6 +21,8 @@ REPAIR = "Run `tok verify` on the folder, then the command that made it, which r
 
 # A bare name, so that a manifest cannot point outside its folder.
 Name = Annotated[str, msgspec.Meta(pattern=r"^[\w%-][\w%.-]*\Z")]
+# A file's name is a bare one too, except that `transformers` looks for named chat templates in a subfolder.
+FileName = Annotated[str, msgspec.Meta(pattern=rf"^({TEMPLATES}/)?[\w%-][\w%.-]*\Z")]
 
 
 class Damaged(TokError):
@@ -29,7 +32,7 @@ class Damaged(TokError):
 class File(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """One file, as a manifest lists it."""
 
-    name: Name
+    name: FileName
     size: int
     checksum: str
 

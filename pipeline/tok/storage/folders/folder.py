@@ -28,7 +28,16 @@ from tok.storage.folders.notes import is_noted_as_damaged, read_note, write_note
 from tok.storage.folders.seal import check_sound, is_sound, require_seal_from_now_on, seal
 from tok.storage.guard import Guard
 from tok.storage.places import Location, Url, absolute, as_place, sibling
-from tok.storage.store import DATA_NAME, HIDDEN_MANIFEST, MANIFEST, MANIFESTS, MARKER, PRIVATE, Overtaken
+from tok.storage.store import (
+    DATA_NAME,
+    HIDDEN_MANIFEST,
+    MANIFEST,
+    MANIFESTS,
+    MARKER,
+    PRIVATE,
+    TEMPLATES,
+    Overtaken,
+)
 from tok.storage.stores import store_at
 
 M = TypeVar("M", bound=Manifest)
@@ -137,6 +146,13 @@ class Folder:
         self.write_note(WRITTEN_NOTE, self.check_replaceable(new, old))
         return [self.write(name, data) for name, data in new.items()]
 
+    def delete_named(self, names: Sequence[str], old: Manifest | None) -> None:
+        """Delete files of fixed names that a killed run has left. Raise if one of them is a user's."""
+        known = self.check_replaceable({}, old)
+        for name in names:
+            self._check_replaceable(name, {file.checksum for file in known if file.name == name})
+        self.store.delete(names)
+
     def write_note(self, name: str, value: Any) -> None:
         write_note(self.path, name, value)
 
@@ -162,6 +178,13 @@ class Folder:
                     f"{self.shown}/{file.name} has changed since tok wrote it",
                     "To keep the change, give -o another folder. Pass --force to write the file afresh.",
                 )
+
+    def names(self) -> set[str]:
+        """Return the names of all that is there now, in the places where a manifest can name a file."""
+        names = set(self.store.list())
+        if TEMPLATES in names:
+            names.update(f"{TEMPLATES}/{name}" for name in self.store.list(TEMPLATES))
+        return names
 
     def has(self, name: str, size: int) -> bool:
         """Return whether there is a file of that name and size."""
@@ -197,7 +220,7 @@ class Folder:
         with self.store.committing():
             replaced = self.check_claim(fingerprint)
             waiting = self._staged_names() if is_read_by_others else set()
-            present = set(self.store.list())
+            present = self.names()
             if lost := names - present - waiting:
                 raise TokError(
                     f"{self.shown}: {min(lost)} vanished during the run, perhaps through another run's --force",
@@ -228,9 +251,7 @@ class Folder:
             self.store.delete([manifest.NAME])
             self.store.flush()
             listed = {file.name for file in manifest.all_files()}
-            self.store.delete(
-                name for name in self.store.list() if name in listed or DATA_NAME.fullmatch(name)
-            )
+            self.store.delete(name for name in self.names() if name in listed or DATA_NAME.fullmatch(name))
             self.store.delete(f"{PRIVATE}/{name}" for name in self.store.list(PRIVATE))
         if set(self.store.list()) <= {MARKER, PRIVATE}:
             self.store.delete([MARKER])

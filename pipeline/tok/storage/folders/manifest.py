@@ -15,12 +15,13 @@ from tok.base.errors import TokError
 from tok.base.hashing import checksum, digest
 from tok.storage.folders.files import File
 from tok.storage.places import Location, Place
-from tok.storage.store import MANIFEST, MANIFESTS, MARKER
+from tok.storage.store import MANIFEST, MANIFESTS, MARKER, TEMPLATES
 from tok.storage.stores import store_at
 
-FORMAT_VERSION = 3  # the newest; a folder is written in the oldest that can hold it
+FORMAT_VERSION = 4  # the newest; a folder is written in the oldest that can hold it
 # The format that a manifest with that key needs.
 KEYS_SINCE = {"token_arrays": 2, "framed": 3, "may_cut": 3, "columns": 3}
+NAMED_TEMPLATES_SINCE = 4  # the format that a file of a named chat template needs
 NOT_STATED: Any = msgspec.UNSET
 LARGE_BYTES = 1 << 20  # a larger manifest is mapped, not read
 COMMANDS = {
@@ -91,7 +92,14 @@ class Manifest(msgspec.Struct, kw_only=True):
 
     def least_format(self) -> int:
         """Return the oldest format that can hold it."""
-        return max(KEYS_SINCE.get(key, 1) for key in self.stored_values())
+        formats = [KEYS_SINCE.get(key, 1) for key in self.stored_values()]
+        if any(name.startswith(f"{TEMPLATES}/") for name in self.side_file_names()):
+            formats.append(NAMED_TEMPLATES_SINCE)
+        return max(formats)
+
+    def side_file_names(self) -> list[str]:
+        """Return the usual names of the files that stand beside its vocabularies."""
+        return [name for vocab in getattr(self, "vocabs", ()) for name in vocab.side_files]
 
     def listed_siblings(self) -> dict[str, str]:
         """Return the fingerprints of the folders that hold the other splits, by split."""

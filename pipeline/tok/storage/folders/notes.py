@@ -45,16 +45,20 @@ def note_names(folder: Place) -> set[str]:
     return set(store_at(folder).list(PRIVATE))
 
 
+def _damage_note(name: str) -> str:
+    return DAMAGED + name.replace("/", ".")
+
+
 def note_damage(folder: Place, name: str) -> None:
     """Note that a file is damaged. The note names this copy of it, and so lapses when the file is rebuilt."""
     (entry,) = store_at(folder).entries([name])
     if entry is not None and is_tok_folder(folder):
         with contextlib.suppress(OSError, TokError):  # the folder is read-only
-            write_note(folder, DAMAGED + name, entry.version)
+            write_note(folder, _damage_note(name), entry.version)
 
 
 def is_noted_as_damaged(folder: Place, name: str) -> bool:
-    version = read_note(folder, DAMAGED + name, int)
+    version = read_note(folder, _damage_note(name), int)
     if version is None:
         return False
     (entry,) = store_at(folder).entries([name])

@@ -9,10 +9,14 @@ from pathlib import Path
 
 from tok.base.errors import TokError
 from tok.base.threads import ThreadPool
+from tok.storage.store import TEMPLATES
+from tok.vocab.files.chat_templates import NAMED_FILE, template_file
 from tok.vocab.files.side_files import MAIN_FILES, SIDE_FILES
 
 MERGES = "merges.txt"
 MODEL_CONFIG = "config.json"
+TOOLS_TEMPLATE = template_file("tool_use")
+REFUSED = (400, 401, 403, 404)  # how a mirror answers for a path that it does not serve
 WHAT_TO_GIVE = (
     "Run `tok vocab` first, or give --vocab a vocabulary or shards folder, "
     "a tokenizer.json, a vocab.txt or a hub model's name."
@@ -32,7 +36,11 @@ def locate(path: Path, name: str) -> tuple[Path, str]:
     if is_local or not HUB_NAME.fullmatch(name):
         raise TokError(f"{name}: no such vocabulary", WHAT_TO_GIVE)
     file = _download(name)
-    return file, f"{name.partition('@')[0]}@{file.parent.name}"  # the cache names a folder for its commit
+    pinned = f"{name.partition('@')[0]}@{file.parent.name}"  # the cache names a folder for its commit
+    if (file.parent / TOOLS_TEMPLATE).is_file():
+        for template in _listed_templates(pinned):
+            _fetch(pinned, template)
+    return file, pinned
 
 
 def _main_file(path: Path, name: str) -> Path:
@@ -71,7 +79,7 @@ def _needs_converting(file: Path, shown: str) -> TokError:
 
 def _download(name: str) -> Path:
     """Fetch a hub model's main file and side files, and return the main file's path."""
-    files = MAIN_FILES[0], *SIDE_FILES
+    files = MAIN_FILES[0], *SIDE_FILES, TOOLS_TEMPLATE
     with ThreadPool(len(files), "tok-hub") as pool:
         calls = [pool.submit(_fetch, name, file) for file in files]
         found, *sides = [call.result() for call in calls]
@@ -92,9 +100,25 @@ def _download(name: str) -> Path:
     )
 
 
+def _listed_templates(name: str) -> list[str]:
+    """Return the files of a hub model's named templates, or none if the hub gives no list.
+
+    Only `tool_use` decides any ids, and it is asked for by name. So the list, which takes another request, is
+    fetched only for the few models that have that one, and only so that their other templates are kept too.
+    """
+    import huggingface_hub as hub
+
+    model, _, revision = name.partition("@")
+    try:
+        paths = [entry.path for entry in hub.list_repo_tree(model, TEMPLATES, revision=revision)]
+    except Exception:  # offline, or a mirror that serves only files
+        return []
+    return list(filter(NAMED_FILE.fullmatch, paths))
+
+
 def _of_one_revision(name: str, main: Path, sides: list[Path | str]) -> Path:
     """Return the main file, unless a side file lies in another revision's folder, where it would go unread."""
-    if any(isinstance(side, Path) and side.parent != main.parent for side in sides):
+    if any(isinstance(side, Path) and main.parent not in side.parents for side in sides):
         raise TokError(f"{name} changed on the model hub while it was fetched", "Run the same command again.")
     return main
 
@@ -122,6 +146,9 @@ def _fetch(name: str, file: str) -> Path | str:
     except Exception as error:  # the hub's client has many classes for "no"
         reason = str(error).strip().partition("\n")[0]
         answer = getattr(error.__cause__, "response", None)
+        status = getattr(getattr(error, "response", answer), "status_code", None)
+        if NAMED_FILE.fullmatch(file) and status in REFUSED:
+            return reason
         unreachable = isinstance(error, hub.errors.LocalEntryNotFoundError) and answer is None
         is_missing = isinstance(error, hub.errors.EntryNotFoundError) and (
             answer is None or answer.status_code in (403, 404)

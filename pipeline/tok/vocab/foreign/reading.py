@@ -8,6 +8,7 @@ from typing import Any
 
 from tok.base.progress import Reporter
 from tok.vocab.definition import Definition
+from tok.vocab.files.chat_templates import named_files_in
 from tok.vocab.files.side_files import MAIN_FILES, SIDE_FILES, object_in, settings_of
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.foreign.amending import with_side_files
@@ -21,7 +22,7 @@ from tok.vocab.roles import from_config, infer_roles
 def read_foreign(path: Path, options: VocabOptions, reporter: Reporter) -> Definition:
     if path.name == MERGES:
         path = path.with_name("vocab.json")
-    side_files = _beside(path, SIDE_FILES)
+    side_files = _beside(path, (*SIDE_FILES, *named_files_in(path.parent)))
     settings = settings_of(side_files, str(path.parent))
 
     if path.suffix.lower() != ".json":
@@ -44,7 +45,7 @@ def _beside(path: Path, names: tuple[str, ...]) -> dict[str, bytes]:
     """Return those of the named files that lie beside the main file. One with an unusual name is taken by itself."""
     if path.name not in MAIN_FILES:
         return {}
-    return {name: path.with_name(name).read_bytes() for name in names if path.with_name(name).is_file()}
+    return {name: (path.parent / name).read_bytes() for name in names if (path.parent / name).is_file()}
 
 
 def _with_model_config(settings: dict[str, Any], path: Path) -> dict[str, Any]:

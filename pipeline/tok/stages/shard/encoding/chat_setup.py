@@ -25,7 +25,7 @@ from tok.stages.driver.drive import Run
 from tok.stages.driver.origin import manifest_of
 from tok.stages.driver.recipes import as_stored
 from tok.stages.shard.encoding.conversations import ConversationEncoder
-from tok.stages.shard.encoding.template_choice import find_template, parse_option
+from tok.stages.shard.encoding.template_choice import find_template, keeping_template, parse_option
 from tok.stages.shard.options import ShardOptions
 from tok.storage.folders.folder import Folder
 from tok.storage.folders.notes import read_note
@@ -42,6 +42,8 @@ def set_up_conversations(
     """Return the encoder, and the corpus to read from now on. A template's date is noted in the folder."""
     (vocab,), reporter = vocabs, run.reporter
     template = _with_date(_choose_template(vocab, options, reporter), folder, run)
+    if options.chat_template is not None:
+        vocab = keeping_template(vocab, template)
     corpus = replace(corpus, reading=msgspec.structs.replace(corpus.reading, whole_records=True))
     selection, corpus = _find_selection(corpus, options, reporter)
     chat = Chat(template, selection)

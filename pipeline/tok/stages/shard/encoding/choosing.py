@@ -4,6 +4,8 @@ The choice shows twice: in the fields that are read, before the corpus is opened
 once the corpus and the vocabularies are open. Only the chosen encoder's code is imported.
 """
 
+import os
+
 from tok.corpus.options import CorpusOptions
 from tok.corpus.selection.splits import Corpus
 from tok.stages.driver.drive import Run
@@ -34,3 +36,12 @@ def set_up_encoder(
     from tok.stages.shard.encoding.chat_setup import set_up_conversations  # and Jinja with it
 
     return set_up_conversations(options, vocabs, corpus, folder, run)
+
+
+def side_inputs_of(options: ShardOptions) -> list[str]:
+    """Return the paths of the files, besides the corpus and the vocabulary, from which the encoder was set up."""
+    if not options.chat:
+        return []
+    from tok.stages.shard.encoding.template_choice import template_paths
+
+    return list(filter(os.path.isfile, template_paths(options.chat_template)))  # a pipe is read only once

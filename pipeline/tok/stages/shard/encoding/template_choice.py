@@ -1,14 +1,16 @@
-"""Choosing the chat template: the vocabulary's own, one from a file, or ChatML.
+"""Choosing the chat template: the vocabulary's own, one from a file or a folder, or a built-in one.
 
 A vocabulary and the user's options go in, and a `ChatTemplate` comes out. It carries the variables and the
-special tokens as plain values, so the code that renders it needs no vocabulary.
+special tokens as plain values, so the code that renders it needs no vocabulary. A template that was given replaces
+the vocabulary's own in the copy that the folder keeps.
 """
 
 import datetime
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -17,11 +19,16 @@ from tok.base.hashing import digest
 from tok.chat.templates.limits import probe_within_limits
 from tok.chat.templates.template import DEFAULT, WITH_TOOLS, ChatTemplate, names_read_by
 from tok.stages.driver.recipes import NOT_STORED
+from tok.vocab.files.chat_templates import (
+    named_files_in,
+    templates_in_config,
+    templates_of,
+    with_templates,
+)
 from tok.vocab.files.side_files import CHAT_TEMPLATE, CONFIG, object_in, settings_of
 from tok.vocab.roles import content_of
-from tok.vocab.vocabulary import Vocab, definition_of
+from tok.vocab.vocabulary import Vocab, definition_of, vocab_of
 
-CHATML_MARKERS = ("<|im_start|>", "<|im_end|>")
 CHATML = (
     "{% for message in messages %}"
     "{{ '<|im_start|>' + message.role + '\\n' + message.content + '<|im_end|>\\n' }}"
@@ -29,24 +36,35 @@ CHATML = (
     "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"
 )
 OWN_VARIABLES = ("messages", "add_generation_prompt")
+
+
+class BuiltIn(NamedTuple):
+    """A template that --chat-template knows by its name."""
+
+    source: str
+    markers: tuple[str, ...] = ()  # the special tokens that the vocabulary must have
+
+
+BUILT_IN = {"chatml": BuiltIn(CHATML, ("<|im_start|>", "<|im_end|>"))}
 GIVE_ONE = "Give one with --chat-template FILE, or --chat-template chatml."
 
+Given = str | os.PathLike[str] | None  # the value of --chat-template
 
-def find_template(
-    vocab: Vocab, given: str | os.PathLike[str] | None, options: Mapping[str, Any]
-) -> ChatTemplate:
+
+def find_template(vocab: Vocab, given: Given, options: Mapping[str, Any]) -> ChatTemplate:
     """Return the template that --chat-template names, or else the vocabulary's own, with its variables."""
     definition = definition_of(vocab)
     special = tuple(token.content for token in definition.file.specials)
-    if given == "chatml":
-        _require_chatml_markers(special, definition.shown)
-        sources, shown = {DEFAULT: CHATML}, "chatml"
+    if isinstance(given, str) and given in BUILT_IN:
+        _require_markers(given, special, definition.shown)
+        sources, shown = {DEFAULT: BUILT_IN[given].source}, given
     elif given is not None:
-        sources, shown = _from_file(Path(given)), os.fspath(given)
+        shown = os.fspath(given)
+        sources = _with_default(_given_templates(Path(given)), shown)
     else:
-        sources, shown = _own_templates(vocab)
-        if DEFAULT not in sources:
-            raise UsageError(f"{definition.shown} has no chat template", GIVE_ONE)
+        file = CHAT_TEMPLATE if CHAT_TEMPLATE in definition.side_files else CONFIG
+        shown = f"the chat template in the {file} of {definition.shown}"
+        sources = _with_default(_own_templates(vocab), definition.shown)
     names_read = probe_within_limits(shown, names_read_by, sources, shown)
     for name in OWN_VARIABLES:
         if name in options:
@@ -58,55 +76,80 @@ def find_template(
     return ChatTemplate(sources, shown, names_read, special, variables, date, vocab.parse_special)
 
 
-def template_flag(vocab: Vocab, template_hash: str) -> str | None:
-    """Return the --chat-template that a recipe's hash stands for; None if it is the vocabulary's own."""
-    if template_hash == digest(_own_templates(vocab)[0]):
+def keeping_template(vocab: Vocab, template: ChatTemplate) -> Vocab:
+    """Return the vocabulary with this template as its own, and with no other."""
+    definition = definition_of(vocab)
+    side_files = with_templates(definition.side_files, template.sources, definition.shown)
+    return vocab_of(replace(definition, side_files=side_files))
+
+
+def template_flag(vocab: Vocab, template_hash: str, was_given: bool) -> str | None:
+    """Return the --chat-template that a recipe's hash stands for, or None if the vocabulary came with it."""
+    if not was_given and template_hash == digest(_own_templates(vocab)):
         return None
-    return "chatml" if template_hash == digest({DEFAULT: CHATML}) else NOT_STORED
+    names = {digest({DEFAULT: template.source}): name for name, template in BUILT_IN.items()}
+    return names.get(template_hash, NOT_STORED)
 
 
-def _require_chatml_markers(special: tuple[str, ...], shown: str) -> None:
-    missing = [marker for marker in CHATML_MARKERS if marker not in special]
+def template_paths(given: Given) -> list[str]:
+    """Return the paths of the files that --chat-template has tok read."""
+    if given is None or given in BUILT_IN:
+        return []
+    return [os.fspath(path) for path in _files_of(Path(given)).values()]
+
+
+def _require_markers(name: str, special: tuple[str, ...], shown: str) -> None:
+    markers = BUILT_IN[name].markers
+    missing = [marker for marker in markers if marker not in special]
     if missing:
-        flags = " ".join(f"--reserved '{marker}'" for marker in CHATML_MARKERS)
+        flags = " ".join(f"--reserved '{marker}'" for marker in markers)
         raise UsageError(
-            f"--chat-template chatml needs the special token {missing[0]}, which {shown} lacks",
+            f"--chat-template {name} needs the special token {missing[0]}, which {shown} lacks",
             f"Learn a vocabulary with `tok vocab {flags}`, or give a template that uses this one's tokens.",
         )
 
 
-def _from_file(path: Path) -> dict[str, str]:
+def _files_of(path: Path) -> dict[str, Path]:
+    """Return the files that a path stands for, by the names that they would have in a model's folder."""
+    if os.path.isdir(path):
+        names = [name for name in (CONFIG, CHAT_TEMPLATE) if os.path.isfile(path / name)]
+        return {name: path / name for name in (*names, *named_files_in(path))}
+    named = named_files_in(path.parent) if path.name == CHAT_TEMPLATE else []
+    return {CHAT_TEMPLATE: path} | {name: path.parent / name for name in named}
+
+
+def _given_templates(path: Path) -> dict[str, str]:
+    """Return the templates of a Jinja file, of a config, or of a model's folder."""
+    files = {name: _read(file).encode() for name, file in _files_of(path).items()}
+    if path.suffix == ".json" and not path.is_dir():
+        config = object_in({path.name: files[CHAT_TEMPLATE]}, path.name, str(path.parent))
+        return _for_training(templates_in_config(config))
+    return _for_training(templates_of(files, str(path)))
+
+
+def _read(path: Path) -> str:
     try:
-        text = path.read_text("utf-8-sig")
+        return path.read_text("utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
         raise UsageError(f"--chat-template: cannot read {str(path)[:200]}: {reason}", GIVE_ONE) from None
-    if path.suffix != ".json":
-        return {DEFAULT: text}
-    sources = _from_config(object_in({path.name: text.encode()}, path.name, str(path.parent)))
+
+
+def _own_templates(vocab: Vocab) -> dict[str, str]:
+    return _for_training(templates_of(definition_of(vocab).side_files, definition_of(vocab).shown))
+
+
+def _for_training(templates: Mapping[str, str]) -> dict[str, str]:
+    """Return those of the named templates that a record can get."""
+    return {name: templates[name] for name in (DEFAULT, WITH_TOOLS) if name in templates}
+
+
+def _with_default(sources: dict[str, str], owner: str) -> dict[str, str]:
+    """Return the templates, or raise if there is none for a record without tools."""
     if DEFAULT not in sources:
-        raise UsageError(f"{path} has no chat template", GIVE_ONE)
+        other = f" but the one named {WITH_TOOLS}" if sources else ""
+        raise UsageError(f"{owner} has no chat template{other}", GIVE_ONE)
     return sources
-
-
-def _own_templates(vocab: Vocab) -> tuple[dict[str, str], str]:
-    """Return the vocabulary's own templates by name, and what error messages call them."""
-    files, owner = definition_of(vocab).side_files, definition_of(vocab).shown
-    if CHAT_TEMPLATE in files:
-        file, sources = CHAT_TEMPLATE, {DEFAULT: files[CHAT_TEMPLATE].decode("utf-8-sig", "replace")}
-    else:
-        file, sources = CONFIG, _from_config(settings_of(files, owner))
-    return sources, f"the chat template in the {file} of {owner}"
-
-
-def _from_config(config: Mapping[str, Any]) -> dict[str, str]:
-    """Return the templates of a tokenizer_config.json by name. It holds one, or a list or object of named ones."""
-    found = config.get("chat_template")
-    if isinstance(found, list):
-        named = {entry.get("name"): entry.get("template") for entry in found if isinstance(entry, dict)}
-    else:
-        named = found if isinstance(found, dict) else {DEFAULT: found}
-    return {name: str(named[name]) for name in (DEFAULT, WITH_TOOLS) if named.get(name)}
 
 
 def _token_variables(vocab: Vocab) -> dict[str, Any]:
