@@ -17,12 +17,13 @@ from tok.corpus.fields import listed, match_name
 from tok.storage.folders.manifest import Committed, committed, is_tok_folder, peek, read_manifest
 from tok.storage.places import Place, Url, as_place
 from tok.vocab.definition import Definition
-from tok.vocab.files.side_files import MAIN_FILES
+from tok.vocab.files.side_files import MAIN_FILES, settings_of
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.files.tokenizer_json import bert_normalizer, lookup_json
 from tok.vocab.folder import PerFieldManifest, VocabManifest, read_vocab
-from tok.vocab.foreign.locating import locate
+from tok.vocab.foreign.locating import locate, model_type_of
 from tok.vocab.foreign.reading import read_foreign
+from tok.vocab.foreign.tokenizer_classes import TYPES_THAT_RUN_THE_FILE, class_difference
 from tok.vocab.options import LoadVocabOptions, VocabLike, VocabOptions
 from tok.vocab.roles import given_roles
 from tok.vocab.stored import StoredVocab
@@ -71,6 +72,18 @@ def load_for_fields(
                 f"{definition_of(vocab).shown} runs through `tokenizers`, which is far slower: tok's core lacks {lacking}"
             )
     return vocabs
+
+
+def note_other_splitting(vocab: Vocab, reporter: Reporter) -> None:
+    """Tell the user if `AutoTokenizer` would give this vocabulary's model other ids than tok does."""
+    definition = definition_of(vocab)
+    difference = class_difference(definition.file, settings_of(definition.side_files, definition.shown))
+    if difference and model_type_of(definition.origin, definition.hub_model) not in TYPES_THAT_RUN_THE_FILE:
+        reporter.note(
+            "AutoTokenizer of transformers 5 splits text otherwise than this model's tokenizer.json, which tok "
+            f"follows: {difference.in_words()}. So that generation matches training, load the tokenizer with "
+            "PreTrainedTokenizerFast, or from a folder that Vocab.save wrote."
+        )
 
 
 def vocab_fields(folder: Place) -> list[str]:

@@ -19,9 +19,11 @@ from tok.vocab.definition import Definition
 from tok.vocab.files.chat_templates import is_template_file, templates_of, with_templates
 from tok.vocab.files.side_files import CONFIG, settings_of
 from tok.vocab.files.tokenizer_file import TokenizerFile
+from tok.vocab.foreign.tokenizer_classes import class_difference
 from tok.vocab.roles import CONFIG_KEYS, ROLES, from_config
 
 OWN_START = "add_bos_token"
+GENERIC_CLASS = "PreTrainedTokenizerFast"  # it runs tokenizer.json as it is
 RELEARN = "Delete that file, and run `tok vocab` again. To use a file that you edited, give --vocab that file itself."
 
 
@@ -122,11 +124,16 @@ def read_vocab(folder: Place, manifest: VocabManifest) -> Definition:
 
 
 def _config(definition: Definition) -> bytes:
-    """Return a tokenizer_config.json with all that the side files said, and the roles that they did not name."""
+    """Return a tokenizer_config.json with all that the side files said, and the roles that they did not name.
+
+    It names the model's own class only if that is not known to split text otherwise than tok does.
+    """
     config: dict[str, Any] = {
-        "tokenizer_class": "PreTrainedTokenizerFast",
+        "tokenizer_class": GENERIC_CLASS,
         **settings_of(definition.side_files, definition.shown),
     }
+    if difference := class_difference(definition.file, config):
+        config = difference.settings_kept() | config | {"tokenizer_class": GENERIC_CLASS}
     named = from_config(config, definition.file)
     for role, keys in CONFIG_KEYS.items():
         if role in definition.roles and named.get(role) != definition.roles[role]:

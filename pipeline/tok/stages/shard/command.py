@@ -28,7 +28,7 @@ from tok.stages.staleness import warn_if_stale
 from tok.storage.folders.folder import Folder
 from tok.storage.places import as_place
 from tok.tokens.shards.labels import share_columns
-from tok.vocab.finding import load_for_fields
+from tok.vocab.finding import load_for_fields, note_other_splitting
 from tok.vocab.roles import given_roles
 
 
@@ -62,6 +62,7 @@ def shard(options: ShardOptions) -> ShardResult:
     vocabs = load_for_fields(options.vocab, opened.reading.names, options, reporter)
     for loaded in dict.fromkeys(vocabs):
         warn_of_ordinary_pieces(loaded, given_roles(options), reporter)
+        note_other_splitting(loaded, reporter)
     arguments = corpus_arguments(options.corpus, reading, opened)
     parents, made_from = cleaned_parents(opened)
     run.stale = warn_if_stale([as_place(parent.path) for parent in parents], reporter)

@@ -4,6 +4,7 @@ A name, `owner/name` or `owner/name@revision`, goes to the Hugging Face hub only
 tok cannot read get an error that says how to convert them.
 """
 
+import contextlib
 import re
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from tok.base.errors import TokError
 from tok.base.threads import ThreadPool
 from tok.storage.store import TEMPLATES
 from tok.vocab.files.chat_templates import NAMED_FILE, template_file
-from tok.vocab.files.side_files import MAIN_FILES, SIDE_FILES
+from tok.vocab.files.side_files import MAIN_FILES, SIDE_FILES, object_in
 
 MERGES = "merges.txt"
 MODEL_CONFIG = "config.json"
@@ -41,6 +42,16 @@ def locate(path: Path, name: str) -> tuple[Path, str]:
         for template in _listed_templates(pinned):
             _fetch(pinned, template)
     return file, pinned
+
+
+def model_type_of(origin: str, hub_model: str) -> object:
+    """Return the model_type in the config.json of a model's folder or of a hub model, or None if none can be had."""
+    with contextlib.suppress(TokError, OSError):
+        folder = Path(origin) if Path(origin).is_dir() else Path(origin).parent
+        config = _fetch(hub_model, MODEL_CONFIG) if hub_model else folder / MODEL_CONFIG
+        if isinstance(config, Path) and origin:
+            return object_in({MODEL_CONFIG: config.read_bytes()}, MODEL_CONFIG, origin).get("model_type")
+    return None
 
 
 def _main_file(path: Path, name: str) -> Path:
