@@ -8,7 +8,7 @@ import pytest
 
 import tok
 from helpers.conversations import CHATML, assistant, tokenizer_json, unmarked, user
-from helpers.support import contents, ids_in, jsonl, run, run_json, write
+from helpers.support import ROOT, contents, ids_in, jsonl, run, run_json, write
 
 NAMED = "additional_chat_templates"
 MESSAGES = [user("the cat"), assistant("sat")]
@@ -106,6 +106,15 @@ def test_named_templates_pass_through_every_folder():
     assert labels("saved") == ["own", "tools"]
 
 
+@pytest.mark.parametrize("name", ["shards", "vocab"])
+def test_format_4_opens_whole(name):
+    fixture = ROOT / "tests" / "fixtures" / "format-4"
+    assert not run_json("verify", fixture / name)["damaged"]
+    tok.shard(fixture / "chats.jsonl", fixture / name, out="again", chat=True)
+    (ids,) = ids_in(fixture / "shards")
+    assert ids_in("again") == [ids] and tok.open("again").vocab.decode(ids).startswith("Tools: ")
+
+
 @pytest.mark.parametrize("name", [f"{NAMED}/../../x", f"{NAMED}/..", f"../{NAMED}/x", "other/x.jinja"])
 def test_a_manifest_names_no_file_elsewhere(name):
     tok.load_vocab(full_model()).save("saved")
@@ -189,6 +198,15 @@ def test_rows_keep_the_template_of_their_conversations(order):
     assert tok.pack(order, 256, out="packed").warnings == []
     for folder in ("packed", "packed-validation"):
         assert saved(tok.load_vocab(folder)) == {"chat_template": "mine"}
+
+
+def test_a_manifest_that_states_know_stays_and_gets_a_warning():
+    shutil.copytree(ROOT / "tests" / "fixtures" / "release_2", ".", dirs_exist_ok=True)
+    before, options = contents("chats"), {"chat_template": "chatml", "eos": "<|im_end|>"}
+    (warning,) = shard("vocab", "chats", **options).warnings
+    assert "lacks this chat template" in warning and contents("chats") == before
+    assert shard("vocab", "chats", force=True, **options).warnings == []
+    assert saved(tok.open("chats").vocab).keys() == {"chat_template"}
 
 
 def test_packing_warns_where_one_vocabulary_cannot_match_all_conversations():
