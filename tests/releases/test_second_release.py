@@ -23,7 +23,10 @@ def _copy(_own_folder):
 
 def data_files(folder):
     """Return the bytes of a folder's arrays or records, in any order and under any names."""
-    return sorted(data for name, data in contents(folder).items() if "manifest" not in str(name))
+    others = ("manifest", "chat_template")
+    return sorted(
+        data for name, data in contents(folder).items() if not any(word in str(name) for word in others)
+    )
 
 
 def following_batches(name):
