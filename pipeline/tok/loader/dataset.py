@@ -18,6 +18,7 @@ from tok.loader.data.sources import DataOptions
 from tok.loader.devices.choice import open_device
 from tok.loader.devices.device import Batch, Device
 from tok.loader.integrations import callers
+from tok.loader.integrations.labelled_rows import LabelledRow, has_bad_answers
 from tok.loader.integrations.models import caches, config_of
 from tok.loader.opening import open_data
 from tok.loader.remote.access import CacheAccess
@@ -34,7 +35,7 @@ BATCH_KEYS = ("cu_seqlens", "loss_weight")
 class Dataset:
     """A sequence of rows. Each is a dict of numpy arrays, by default with the keys that `transformers` takes.
 
-    For one folder, index i is row i. For several, or a plan, it is position i of the order that tok.Loader gives.
+    For one folder, the rows are in their stored order. For several, or a plan, index i is position i of tok.Loader's order.
 
         rows = tok.Dataset("tok-out/packed", tok.Masked())
         print(len(rows), rows[0]["input_ids"])
@@ -60,6 +61,7 @@ class Dataset:
             "Use tok.Loader for those.",
         )
         self._config = config_of(model)
+        self._has_bad_answers = has_bad_answers(self._data.sources.rows, self._data.keys)
         # In shared memory, so that set_epoch reaches worker processes that are already running.
         self._epoch = multiprocessing.RawValue("q", 0)
         self._epoch_is_set = False
@@ -67,10 +69,10 @@ class Dataset:
     def __getstate__(self) -> tuple[Any, ...]:
         for_a_worker = multiprocessing.context.get_spawning_popen() is not None
         epoch = self._epoch if for_a_worker else self._epoch.value
-        return self._data, self._config, epoch, self._epoch_is_set
+        return self._data, self._config, self._has_bad_answers, epoch, self._epoch_is_set
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._data, self._config, epoch, self._epoch_is_set = state
+        self._data, self._config, self._has_bad_answers, epoch, self._epoch_is_set = state
         self._epoch = multiprocessing.RawValue("q", epoch) if isinstance(epoch, int) else epoch
 
     @functools.cached_property
@@ -135,7 +137,8 @@ class Dataset:
             return [DatasetRow(arrays, self._alone) for arrays in alone]
         (batch,) = self._numpy.send(compact, 1, unfinished=False)
         columns = (values.tolist() if values.ndim == 1 else values for values in batch.values())
-        return [dict(zip(batch, row, strict=True)) for row in zip(*columns, strict=True)]
+        as_row = LabelledRow if self._has_bad_answers else dict
+        return [as_row(zip(batch, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> Batch:
         """Return the rows as the batch of torch tensors that tok.Loader gives.

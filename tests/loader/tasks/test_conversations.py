@@ -87,9 +87,13 @@ def test_documents_gives_them_unpacked_and_tells_of_those_that_it_cuts():
     shard_chats(CONVERSATIONS)
     loader = tok.Loader("shards", 7, task=tok.Documents(LENGTH), shuffle=False, drop_last=False)
     assert list(unpadded(loader)) == WANTED
-    with pytest.warns(UserWarning, match=f"cuts the end off {sum(len(ids) > 40 for ids, _ in WANTED)} conv"):
+    kept = [(ids, labels) for ids, labels in WANTED if max(labels[1:40]) >= 0]
+    with (
+        pytest.warns(UserWarning, match=f"left out {len(WANTED) - len(kept)} documents? as too long"),
+        pytest.warns(UserWarning, match=f"cuts the end off {sum(len(ids) > 40 for ids, _ in kept)} conv"),
+    ):
         loader = tok.Loader("shards", 7, task=tok.Documents(40), shuffle=False, drop_last=False)
-    assert list(unpadded(loader)) == [(ids[:40], labels[:40]) for ids, labels in WANTED]
+    assert list(unpadded(loader)) == [(ids[:40], labels[:40]) for ids, labels in kept]
 
 
 def test_a_task_that_would_lose_the_mask_is_refused(rows):

@@ -1,17 +1,21 @@
 """What a loader or a dataset warns of when it opens its data.
 
 Each warning is of something that the user may have meant, but should know: a source that is stale, documents that the
-task loses, or a plan that reads a source too often.
+task loses, labels that may be misread, or a plan that reads a source too often.
 """
 
 from collections.abc import Iterator
+from typing import cast
 
 from tok.base.progress import warn
 from tok.base.sizes import counted
+from tok.chat.records.flags import truth_of
+from tok.corpus.fields import listed
 from tok.lineage.staleness import stale_reasons
 from tok.loader.data.sources import Sources
 from tok.loader.rows.lists import ListRows
 from tok.loader.tasks.task import Task
+from tok.tokens.shards.reader import ShardReader
 
 MOST_PASSES = 4  # beyond this, repeats are worth little (Muennighoff et al., 2023)
 CUTS = "the maximum length cuts the end off"
@@ -20,7 +24,9 @@ CUTS = "the maximum length cuts the end off"
 def warn_of_data(sources: Sources, task: Task) -> None:
     folders = [rows.reader.path for rows in sources.rows if not isinstance(rows, ListRows)]
     stale = (reason for folder in folders for reason in stale_reasons(folder))
-    for warning in dict.fromkeys([*stale, *_losses(sources, task), *overread(sources)]):
+    for warning in dict.fromkeys(
+        [*stale, *_losses(sources, task), *_unclear_labels(sources), *overread(sources)]
+    ):
         warn(warning)
 
 
@@ -37,6 +43,20 @@ def _losses(sources: Sources, task: Task) -> Iterator[str]:
         if example := rows.example("truncated"):
             cut = counted(account.count("truncated"), "conversation" if rows.framed else "document")
             yield f"{CUTS} {cut}, {among} {example}"
+
+
+def _unclear_labels(sources: Sources) -> Iterator[str]:
+    """Yield a warning for each column that marks answers as bad, but is numbered as classes because of other texts."""
+    for name, rows in zip(sources.names, sources.rows, strict=True):
+        for column in rows.answer_labels:
+            shards = cast(ShardReader, rows.reader)
+            texts = shards.labels_of(rows.kept.index(column)) or []
+            others = [text for text in texts if truth_of(text) is None]
+            if others and any(truth_of(text) is False for text in texts):
+                yield (
+                    f"{column!r} in {name} has false values, but also {listed(others)}, so 1 and 0 do not stand for "
+                    f"good and bad; labels[{column!r}] says what each number means"
+                )
 
 
 def overread(sources: Sources) -> Iterator[str]:

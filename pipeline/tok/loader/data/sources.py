@@ -39,7 +39,8 @@ class Sources:
     schedule: Schedule
 
     def contents(self) -> list[str]:
-        return [rows.content for rows in self.rows]
+        """Return the name by which a state knows each source."""
+        return [rows.identity for rows in self.rows]
 
     def has_uneven_epochs(self) -> bool:
         """Return whether this is a mixture whose epoch repeats some rows and leaves others out."""

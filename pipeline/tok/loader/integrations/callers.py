@@ -1,7 +1,8 @@
 """Learns from the call stack what Accelerate and torch's samplers do not say. No other module of tok reads it.
 
 Accelerate shards and reads ahead in whatever it prepares, and tells a dataset nothing of that. On several processes
-it tells the epoch only to its sampler. And no dataset is told that it is being shuffled.
+it tells the epoch only to its sampler. And no dataset is told that it is being shuffled, or by what its
+rows are collated.
 tests/integration/test_callers.py fails when the code that these functions look for moves.
 """
 
@@ -9,12 +10,26 @@ import sys
 from typing import Any
 
 ACCELERATE = "accelerate.data_loader"
+COLLATORS = "transformers.data.data_collator"
 SHUFFLING_SAMPLERS = {"RandomSampler", "LengthGroupedSampler"}
 
 
 def is_accelerate() -> bool:
     """Return whether Accelerate called the function that calls this one."""
     return sys._getframe(2).f_globals.get("__name__") == ACCELERATE
+
+
+def is_collator() -> bool:
+    """Return whether a collator of `transformers` called the function that calls this one, by no code of the user's."""
+    frame: Any = sys._getframe(1).f_back
+    while frame is not None:
+        module = frame.f_globals.get("__name__", "")
+        if module == COLLATORS:
+            return True
+        if not module.startswith(("transformers.", "collections.")):
+            return False
+        frame = frame.f_back
+    return False
 
 
 def within_accelerate() -> bool:

@@ -21,10 +21,13 @@ LABEL_COLUMNS = ("label", "labels")  # these are what the model is trained on
 def take_labels_from(config: Any, sources: Sequence[Rows]) -> None:
     """Renumber each column whose labels the config names, in every source."""
     named = _named_labels(config)
-    folders = [rows.shards for rows in sources if isinstance(rows, DocumentRows) and rows.kept]
+    with_columns = [rows for rows in sources if isinstance(rows, DocumentRows) and rows.kept]
+    folders = [rows.shards for rows in with_columns]
     for column, name in enumerate(folders[0].manifest.kept if folders and named else ()):
         if not all(shards.labelled.has_labels(column) for shards in folders):
             continue
+        if any(column in rows.truth_columns for rows in with_columns):
+            continue  # a good answer is 1 for every model
         if name not in LABEL_COLUMNS and any(
             shards.labelled.fewest_labels(column) > len(named) for shards in folders
         ):

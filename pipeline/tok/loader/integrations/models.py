@@ -53,7 +53,9 @@ def suit(
         _check_temperature(task, config.get_text_config(), rows)
     else:
         needed = [*task.default_keys(for_transformers=True), *rows.own_keys]
-        if "labels" not in needed and {"label", "labels"} & set(rows.kept):
+        if "labels" in rows.own_keys:  # those are the tokens' own, so an answer's label keeps its name
+            needed += rows.answer_labels
+        elif "labels" not in needed and {"label", "labels"} & set(rows.kept):
             needed.append("labels")
     return task, task.choose_keys([*needed, *asked], rows, for_transformers)
 

@@ -57,6 +57,7 @@ class Rows:
     # The counts that `loader.stats()` has at its top level for this task, each with its cause in the account.
     stat_causes: Mapping[str, str] = {}
     kept: Sequence[str] = ()  # the columns that come with each row
+    answer_labels: Sequence[str] = ()  # those of them that may mark a conversation's answer as bad
     float_dtype = "float32"  # of the kept columns that are not whole numbers
 
     def __init__(self, reader: Packed | ShardReader) -> None:
@@ -65,8 +66,13 @@ class Rows:
 
     @property
     def content(self) -> str:
-        """A digest of the data, by which a state knows it."""
+        """A digest of the data."""
         return self.reader.content
+
+    @property
+    def identity(self) -> str:
+        """The name of these rows in a state. It is their content, unless that could also stand for other rows."""
+        return self.content
 
     @property
     def fingerprint(self) -> str:

@@ -16,6 +16,7 @@ from tok.base.progress import warn
 from tok.loader.order.shuffle import groups_of
 from tok.loader.rows.rows import Compact, Gather, Rows
 from tok.storage.folders.files import REPAIR
+from tok.tokens.shards.answer_labels import label_columns, spelled_truths
 from tok.tokens.shards.reader import ShardReader
 from tok.tokens.token_arrays import MASK
 from tok.vocab.vocabulary import Vocab
@@ -67,6 +68,13 @@ class DocumentRows(Rows):
             for name, dtype in zip(self.kept, self._dtypes, strict=True)
             if dtype == "<i8"
         }
+        self.truth_columns: list[int] = []  # those whose texts spell true and false, and arrive as 1 and 0
+        for column in label_columns(shards) if with_columns else ():
+            self.answer_labels = (*self.answer_labels, self.kept[column])
+            if numbers := spelled_truths(shards, column):
+                spellings = {number: text for text, number in numbers.items()}
+                shards.renumber(column, [spellings.get(0, "false"), spellings.get(1, "true")], numbers)
+                self.truth_columns.append(column)
 
     def vocabs(self) -> dict[str, Vocab]:
         return {self.shards.fields[field]: self.shards.vocab_of(field) for field in self.fields}
@@ -76,18 +84,25 @@ class DocumentRows(Rows):
 
     def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
         """Return the function that copies rows. Only the columns in `keys` are read, and must agree in their labels."""
-        names = {*keys, *(KEPT_ALIASES.get(key, key) for key in keys)}
+        names = {*keys, *(KEPT_ALIASES.get(key, key) for key in keys if key not in self.own_keys)}
         wanted = [index for index, name in enumerate(self.kept) if name in names]
         for rows in cast(Sequence[DocumentRows], sources):
             rows._wanted = wanted
             for index in wanted if rows is not self else ():
-                if rows.shards.labels_of(index) != self.shards.labels_of(index):
+                if not self._numbers_alike(rows, index):
                     raise TokError(
                         f"{rows.shards.path} and {self.shards.path} differ in their kept columns: "
                         f"{self.kept[index]!r} has other labels",
                         "Shard both in one run, or give `model=` a config that names all the labels.",
                     )
         return super().gatherer(sources, keys)
+
+    def _numbers_alike(self, other: "DocumentRows", column: int) -> bool:
+        """Return whether a number in the column means the same in both sources."""
+        are_numbers = (
+            column in rows.truth_columns or rows.shards.labels_of(column) is None for rows in (self, other)
+        )
+        return all(are_numbers) or self.shards.labels_of(column) == other.shards.labels_of(column)
 
     def note_lost(self, cause: str, documents: Int64s) -> None:
         """Count documents that the task leaves out or truncates. Their numbers rise, also from call to call."""
@@ -113,6 +128,15 @@ class DocumentRows(Rows):
         """Give each document a row but these, whose numbers rise."""
         self.count = len(self.shards) - len(dropped)
         self._rows_before = dropped - np.arange(len(dropped))
+
+    def require_rows(self) -> None:
+        """Raise if every conversation was dropped as too long."""
+        if not self.count and "too_long" in self.lost:
+            raise TokError(
+                f"no row is left of {self.shards.path}: every conversation is too long for max_length "
+                f"{self.widths[0]:,}, such as {self.example('too_long')}",
+                "Give the task a larger max_length, so that a row holds the answer too.",
+            )
 
     def documents(self, rows: Int64s) -> Int64s:
         """Return the document of each row, after `drop`."""

@@ -17,6 +17,7 @@ from tok.loader.rows.rows import Compact, Gather, Rows
 from tok.loader.rows.sharded import NO_LABEL, DocumentRows
 from tok.loader.tasks.task import FORM, Arranged, BatchSpec, Task
 from tok.tokens.shards.reader import ShardReader
+from tok.tokens.shards.targets import has_target
 
 SIDES = ("chosen", "rejected")
 
@@ -91,15 +92,15 @@ class _PreferenceRows(DocumentRows):
         self.widths = (task.max_length or longest,)
         dropped = too_long = np.concatenate(found)
         if task.overflow == "truncate":
-            dropped = too_long[~np.fromiter(map(self._keeps_both_answers, too_long), bool)]
+            has_chosen, has_rejected = (
+                has_target(shards, side, too_long, self.widths[0]) for side in self.fields
+            )
+            dropped = too_long[~(has_chosen & has_rejected)]
         self.drop(dropped)
         self.note_lost("too_long", dropped)
         self.note_lost("truncated", np.setdiff1d(too_long, dropped, assume_unique=True))
         self.stat_causes = {cause: cause for cause in ("too_long", "truncated")}
-
-    def _keeps_both_answers(self, document: int) -> bool:
-        groups, (width,) = self.by_shard(np.array([document])), self.widths
-        return all(self.trained(groups, side, width)[0, 1:].any() for side in range(len(SIDES)))
+        self.require_rows()
 
     def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
         gather, widest = super().gatherer(sources, keys), max(rows.widths for rows in sources)

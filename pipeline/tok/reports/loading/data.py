@@ -5,6 +5,7 @@ A command has no task from its user, so it takes the plainest one for the kind o
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from tok.base.errors import UsageError
@@ -13,10 +14,10 @@ from tok.loader.tasks.causal import Causal
 from tok.loader.tasks.documents import Documents
 from tok.loader.tasks.task import Task
 from tok.storage.folders.manifest import committed
-from tok.storage.places import as_place, is_url, seen_from
+from tok.storage.places import Place, as_place, is_url, seen_from
 from tok.tokens.shards.reader import ShardReader
 
-DOCUMENT_LENGTH = 512  # it does not change the order
+DOCUMENT_LENGTH = 512  # it does not change the order of plain text
 
 
 def data_of(words: Sequence[str]) -> Any:
@@ -43,12 +44,27 @@ def _has_weight(word: str) -> bool:
     return "=" in word and not os.path.exists(word)
 
 
-def task_for(data: Any, field: str | None = None) -> Task:
-    """Return the plainest task for that kind of folder. Every task over packed rows reads them in this one's order."""
-    if is_plan_file(data):
-        first = seen_from(as_place(data).parent, next(iter(read_plan(as_place(data))[0].weights)))
-    else:
-        first = as_place(data if isinstance(data, str | os.PathLike) else next(iter(data)))
-    if committed(first, "`tok pack`").kind != "shards":
+def task_for(data: Any, field: str | None = None, max_length: int | None = None) -> Task:
+    """Return the plainest task for that kind of folder. Every task over packed rows reads them in this one's order.
+
+    Without `max_length`, a row is long enough for every conversation, so that none is left out.
+    """
+    folders = _folders_of(data)
+    if committed(folders[0], "`tok pack`").kind != "shards":
         return Causal()
-    return Documents(DOCUMENT_LENGTH, field=field or ShardReader(first).fields[0])
+    task = Documents(max_length or DOCUMENT_LENGTH, field=field or ShardReader(folders[0]).fields[0])
+    if max_length is not None:
+        return task
+    longest = DOCUMENT_LENGTH
+    for shards in map(task.open, folders):
+        if isinstance(shards, ShardReader) and shards.has_mask:
+            for lengths in shards.lengths(shards.field_index(task.field)):
+                longest = max(longest, int(lengths.max()))
+    return replace(task, max_length=longest)
+
+
+def _folders_of(data: Any) -> list[Place]:
+    if is_plan_file(data):
+        names = dict.fromkeys(name for phase in read_plan(as_place(data)) for name in phase.weights)
+        return [seen_from(as_place(data).parent, name) for name in names]
+    return [as_place(folder) for folder in ([data] if isinstance(data, str | os.PathLike) else data)]

@@ -53,6 +53,8 @@ def rows_of_step(words: Sequence[str], options: DecodeOptions) -> Iterator[ReadR
         step_rows = batch_size * world_size
         loader = Loader(data, step_rows, task=task, keys=["source", "row"], rank=0, world_size=1, **order)
         sources = open_sources(data, task, DataOptions())
+    if isinstance(task, Documents) and any(rows.has_mask for rows in sources.rows):
+        reporter.note("If the run's max_length left any conversation out, the run had another order.")
     batch = loader.batch_at(options.step)
     ((field, vocab),) = loader.vocabs.items()
     lines = range(len(batch["row"]))

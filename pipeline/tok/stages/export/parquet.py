@@ -4,7 +4,7 @@ The columns are those that TRL's trainer reads. Each shard or packed file become
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,14 @@ import numpy as np
 from tok.base.account import Account
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError, import_extra, require
+from tok.base.sizes import counted
 from tok.stages.export.request import ExportRequest, document_blocks, stored_files
 from tok.stages.options import USUAL_SHARDS
 from tok.storage.folders.manifest import committed, peek, read_manifest
 from tok.storage.places import as_place, sibling
 from tok.tokens.integrity import check_arrays
 from tok.tokens.packed.reader import Packed
+from tok.tokens.shards.answer_labels import find_bad_answers, spelled_truths
 from tok.tokens.shards.reader import ShardReader
 from tok.tokens.token_arrays import MASK
 
@@ -69,6 +71,11 @@ def export_parquet(request: ExportRequest) -> dict[str, Any]:
         unread = [] if isinstance(main, Packed) else set(main.unread_fields()) - set(main.manifest.kept)
         account = Account.of(sum(map(len, splits.values())), sum(rows.values()), unread=unread)
         written = request.commit(files, account)
+    if isinstance(main, ShardReader) and (bad := find_bad_answers(main)):
+        request.reporter.note(
+            f"The column {bad.column!r} marks {counted(bad.documents, 'answer')} as bad. SFTTrainer does not read it, "
+            "so filter by it first, or use it in your own loss."
+        )
     # TRL would cut `input_ids` at its own length and not `seq_lengths`, or pack the rows a second time.
     settings: dict[str, Any] = {"max_length": None, "packing": False}
     if "seq_lengths" in names:
@@ -132,7 +139,7 @@ def _documents(shards: ShardReader, index: int, end: int | None) -> Iterator[Arr
     field = shards.field
     tokens, offsets = shards.tokens(index, field), shards.offsets(index, field)
     start = shards.framing_ids(field).get("bos")
-    kept = {name: shards.kept_values(index, column) for column, name in enumerate(shards.manifest.kept)}
+    kept = {name: _kept_values(shards, index, column) for column, name in enumerate(shards.manifest.kept)}
     for first, last in document_blocks(offsets, ROW_GROUP_TOKENS):
         own, lengths = slice(offsets[first], offsets[last]), np.diff(offsets[first : last + 1])
         ids = tokens[own]
@@ -145,6 +152,14 @@ def _documents(shards: ShardReader, index: int, end: int | None) -> Iterator[Arr
                 lengths += 1
         documents = np.arange(first, last)
         yield _with_labels(ids, mask, lengths) | {name: values(documents) for name, values in kept.items()}
+
+
+def _kept_values(shards: ShardReader, index: int, column: int) -> Callable[[Int64s], list[str] | Array]:
+    """Return the function that gives a column's values. An answer's label is 1 or 0, since "no" would pass for true."""
+    values, numbers = shards.kept_values(index, column), spelled_truths(shards, column)
+    if numbers is None:
+        return values
+    return lambda documents: np.array([numbers[text] for text in values(documents)], np.int64)
 
 
 def _rows(packed: Packed, index: int) -> Iterator[ArrowColumns]:

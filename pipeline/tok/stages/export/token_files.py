@@ -18,6 +18,7 @@ from tok.stages.options import USUAL_SHARDS
 from tok.stages.trainer_files import LLMC_HEADER, LLMC_KINDS, MEGATRON_CODES, MEGATRON_HEADER, MEGATRON_MAGIC
 from tok.storage.file_set import FileSet
 from tok.tokens.integrity import check_arrays
+from tok.tokens.shards.answer_labels import refuse_bad_answers
 from tok.tokens.shards.reader import ShardReader
 from tok.vocab.files.tokenizer_file import id_dtype
 
@@ -67,6 +68,7 @@ def export_tokens(request: ExportRequest) -> dict[str, Any]:
     """Write one trainer's files, and return what `--json` prints."""
     trainer, prefix = TRAINERS[request.options.to], request.prefix()
     shards = ShardReader(request.options.source or USUAL_SHARDS, request.options.field)
+    refuse_bad_answers([shards], "these files")
     if shards.has_mask or shards.framed or not shards.may_cut:
         fault = "have no place for their loss mask" if shards.has_mask else "are framed and cut as plain text"
         raise TokError(

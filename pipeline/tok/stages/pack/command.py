@@ -26,6 +26,7 @@ from tok.storage.folders.folder import Folder
 from tok.storage.guard import Guard, identities_of
 from tok.storage.store import MANIFEST
 from tok.tokens.packed.manifest import PackedManifest
+from tok.tokens.shards.answer_labels import refuse_bad_answers
 from tok.vocab.roles import given_roles
 
 
@@ -66,6 +67,7 @@ def pack(options: PackOptions) -> PackResult:
     vocab = shared_vocab(sources, given_roles(options), reporter)
     packing = packing_of(options, sources, vocab)
     siblings = sibling_sources(sources, options.field, reporter)
+    refuse_bad_answers(itertools.chain(sources, *siblings.values()), "packed rows")
     run.stale = warn_if_stale([one.path for one in itertools.chain(sources, *siblings.values())], reporter)
     if options.overflow == "error":
         refuse_overflow(

@@ -1,0 +1,80 @@
+"""Release aab278a gave a row to every conversation. Its states never give other rows in silence.
+
+That release wrote the three states here, after one batch, and the rows that follow them. In fixtures/release_2/chats,
+a row of 34 tokens reaches every answer, and one of 30 misses seven of the 24.
+"""
+
+import shutil
+
+import pytest
+
+import tok
+from helpers.support import ROOT
+
+pytestmark = pytest.mark.filterwarnings("ignore::tok.TokWarning")
+ORDER = {"shuffle": True, "seed": 5, "shuffle_buffer": 16}
+PLAN = [tok.Phase("shards-es", rows=8), tok.Phase("chats", rows=20)]
+PHASES = {"weights": [[1, 0], [0, 1]], "phase_rows": [8, 20], "ramps": [False, False]}
+RUNS = {
+    "folder": ("chats", {"version": 1, "data": "35f731353b1333ce", "weights": [1]}),
+    "list": (["chats", "shards-es"], {"version": 1, "data": "9bb84cafd29b6f35", "weights": [8, 21]}),
+    "plan": (PLAN, {"version": 2, "data": ["40a61dadc0e35c2f", "41163d774c890947"], **PHASES}),
+}
+FOLLOWING = {
+    "folder": [[16, 21, 14, 4], [6, 13, 9, 8]],
+    "list": [[61, 5, 58, 3], [12, 15, 34, 0]],
+    "plan": [[16, 55, 57, 4], [11, 15, 22, 16]],
+}
+
+
+@pytest.fixture(autouse=True)
+def _copy(_own_folder):
+    for name in ("chats", "shards-es"):
+        shutil.copytree(ROOT / "tests/fixtures/release_2" / name, name)
+
+
+def resumed(name, length, data=None, epoch=0, rows=4):
+    own_data, state = RUNS[name]
+    task = {"name": "Documents", "max_length": length, "field": None, "buckets": None, "pad_to": "bucket"}
+    loader = tok.Loader(data or own_data, 4, task=tok.Documents(length), keys=["row"], **ORDER)
+    loader.load_state_dict({**state, "task": task, **ORDER, "epoch": epoch, "rows": rows})
+    return loader
+
+
+def rows_of(loader, batches=2):
+    return [loader.next_batch()["row"].tolist() for _ in range(batches)]
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_where_rows_are_cut_but_none_is_left_out_nothing_changes(name):
+    assert rows_of(resumed(name, 34)) == FOLLOWING[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "advice"),
+    [
+        ("folder", {}, r"set_epoch\(1\)"),
+        ("folder", {"rows": 20}, r"set_epoch\(1\)"),
+        ("list", {"epoch": 2}, r"set_epoch\(3\)"),
+        ("list", {"epoch": 2, "rows": 0}, r"set_epoch\(2\)"),
+        ("plan", {"rows": 12}, "a plan of the rows that remain"),
+        ("folder", {"data": [tok.Phase("chats", rows=40)]}, "a plan of the rows that remain"),
+    ],
+)
+def test_a_position_among_rows_that_are_now_left_out_is_refused(name, more, advice):
+    with pytest.raises(tok.TokError, match=f"(?s)conversations of chats .* now left out.*{advice}"):
+        resumed(name, 30, **more)
+
+
+@pytest.mark.parametrize(("epoch", "rows"), [(0, 24), (1, 0)])
+def test_between_two_epochs_the_run_goes_on_with_a_warning(epoch, rows):
+    with pytest.warns(tok.TokWarning, match="between two epochs"):
+        loader = resumed("folder", 30, epoch=epoch, rows=rows)
+    afresh = tok.Loader("chats", 4, task=tok.Documents(30), keys=["row"], **ORDER)
+    afresh.set_epoch(1)
+    assert afresh.stats()["too_long"] == 7
+    assert rows_of(loader, 6) == rows_of(afresh, 6)
+
+
+def test_a_plan_that_has_not_reached_the_conversations_goes_on():
+    assert rows_of(resumed("plan", 30), 1) == FOLLOWING["plan"][:1]
