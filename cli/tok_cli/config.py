@@ -26,7 +26,9 @@ def apply_config(context: typer.Context) -> None:
         raise UsageError(f"{FILE}: {error}", "Mend the file; it is TOML, in UTF-8.") from None
     flags = {name: _flags(name, command) for name, command in context.command.commands.items()}  # type: ignore[attr-defined]
     defaults: dict[str, dict[str, Any]] = {name: {} for name in flags}
-    tables = {key: value for key, value in config.items() if isinstance(value, dict)}
+    tables = {
+        key: value for key, value in config.items() if isinstance(value, dict) and key.lower() != "compose"
+    }
     settings = [("", key, value) for key, value in config.items() if key not in tables]
     for table, values in tables.items():
         if table.lower() not in flags:
@@ -64,6 +66,10 @@ def _value(key: str, value: Any, parameter: Any, negated: bool) -> Any:
         if not isinstance(value, bool):
             raise UsageError(f"{FILE}: {key} cannot be {value!r}", "Give true or false.")
         return value != negated
+    if parameter.name == "compose" and isinstance(value, dict):  # as in Python, its text has no escapes
+        from tok.corpus.compositions import parse_compositions
+
+        return list(map(str, parse_compositions(value)))
     if parameter.multiple or parameter.nargs == -1:
         return [str(item) for item in (value if isinstance(value, list) else [value])]
     if isinstance(value, list | dict | bool):

@@ -8,6 +8,7 @@ import os
 import re
 from typing import TYPE_CHECKING, Any
 
+from tok.base.secrets import public
 from tok.stages.options import USUAL_PACKED, USUAL_SHARDS
 from tok.vocab.options import USUAL_VOCAB
 from tok_cli.console import command_line
@@ -23,17 +24,29 @@ SIDES = ({"source", "target"}, {"src", "tgt"}, {"src", "trg"})
 
 
 def after_clean(out: str) -> str:
+    import msgspec
+
+    from tok.corpus.compositions import composition_of
+    from tok.corpus.options import Reading
     from tok.corpus.sources.cleaned import CorpusManifest
     from tok.storage.folders.manifest import read_manifest
     from tok.storage.places import as_place
 
     manifest, _ = read_manifest(as_place(out), CorpusManifest)
+    reading = msgspec.convert(manifest.recipe["reading"], Reading)
+    if any(public(str(one)) != str(one) for one in reading.compose):  # a URL in it would be printed cut
+        return f"Give the next command the folder {out}, and the same --compose."
     if conversations := manifest.recipe["conversations"]:
-        column = f" and --field {conversations['column']}" if conversations["column"] else ""
-        return f"To tokenize these conversations, give `tok shard` the folder {out}, a model's --vocab, --chat{column}."
-    fields = [f"--field={name}" for name in manifest.recipe["reading"].get("fields", ())]
+        words = ["--field", conversations["column"]] if conversations["column"] else []
+        words += [word for one in reading.compose for word in ("--compose", str(one))]
+        more = f" and {command_line(*words)}" if words else ""
+        return f"To tokenize these conversations, give `tok shard` the folder {out}, a model's --vocab, --chat{more}."
+    fields = [f"--field={name}" for name in reading.fields]
+    # The records are stored as they came, so the fields that are read must be composed again.
+    makers = dict.fromkeys(composition_of(name, reading.compose) for name in reading.names)
+    composed = [f"--compose={one}" for one in makers if one]
     has_train = any(file.split == "train" for file in manifest.files)
-    return _next("vocab", out, *fields, None if has_train else "--split=all")
+    return _next("vocab", out, *fields, *composed, None if has_train else "--split=all")
 
 
 def after_vocab(out: str, split: str, configured_vocab: str) -> str:

@@ -24,6 +24,7 @@ def shard(context: typer.Context, keywords: Keywords, console: Console, inputs: 
       tok shard corpus/ --vocab google-bert/bert-base-uncased --holdout 0.01
       zcat x.jsonl.gz | tok shard - --vocab v
       tok shard chats.jsonl --vocab HuggingFaceTB/SmolLM3-3B --chat
+      tok shard news.jsonl --compose 'text={title}\\n\\n{body}'
     """
     from tok.stages.driver.origin import corpus_of_vocab, was_learned
     from tok_cli.inputs import given_or_default, given_or_piped, names_its_files, refuse_unread_pipe

@@ -18,6 +18,7 @@ class Finding(NamedTuple):
 
     field: str = ""  # the field that its texts come from
     doubt: str = ""  # what else it might have meant, and the flag that says so
+    kind: str = "text"  # the field is the only one of this kind
 
 
 class Findings:
@@ -36,12 +37,12 @@ class Findings:
     def add(self, shown: str, finding: Finding) -> None:
         with self._lock:
             if finding.field and finding.field.strip().casefold() not in self._file_by_field:
-                self._add_field(shown, finding.field.strip())
+                self._add_field(shown, finding.field.strip(), finding.kind)
             if finding.doubt and finding.doubt not in self._doubts and len(self._doubts) < MOST_DOUBTS:
                 self._doubts.add(finding.doubt)
                 self._reporter.warn(f"{shown}: {finding.doubt}")
 
-    def _add_field(self, shown: str, field: str) -> None:
+    def _add_field(self, shown: str, field: str, kind: str) -> None:
         if self._file_by_field:
             first_field, first_file = next(iter(self._file_by_field.items()))
             self._reporter.warn(
@@ -49,5 +50,7 @@ class Findings:
                 f"from {shown}. If that is wrong, choose one with --field, or leave files out."
             )
         elif field.casefold() != DEFAULT_FIELD:
-            self._reporter.note(f"Field: {field!r}, the only text field of {shown}; --field chooses another.")
+            self._reporter.note(
+                f"Field: {field!r}, the only {kind} field of {shown}; --field chooses another."
+            )
         self._file_by_field[field.casefold()] = shown

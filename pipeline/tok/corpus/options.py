@@ -5,7 +5,7 @@ and stands in a folder's recipe.
 """
 
 import codecs
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY
 from typing import Annotated, Any, Literal
 
@@ -14,8 +14,9 @@ import msgspec
 from tok.base.errors import UsageError, require, require_choice
 from tok.base.options import READING, SELECTING, Option, Options, as_names, number
 from tok.base.sizes import parse_size
+from tok.corpus.compositions import Composition, composition_of, is_within, parse_compositions
 from tok.corpus.conditions import Condition, parse_conditions
-from tok.corpus.fields import FieldPath, dotted, folded
+from tok.corpus.fields import FieldPath, dotted, folded, match_column
 from tok.corpus.format_table import BY_ALIAS, FORMATS
 
 DEFAULT_FIELD = "text"
@@ -57,6 +58,11 @@ def _delimiter(flag: str, delimiter: str) -> str:
     return delimiter
 
 
+def _compositions(flag: str, given: Any) -> tuple[str, ...] | None:
+    """Return each as NAME=TEMPLATE, the one form that a command line, a note and Python can all give again."""
+    return tuple(map(str, parse_compositions(given))) or None
+
+
 class TakesCorpus(Options):
     """Name it last among a class's bases, so that `corpus` is the first argument."""
 
@@ -85,6 +91,15 @@ class CorpusOptions(HeldOutOptions):
     field: Annotated[
         str | Sequence[str] | None,
         Option("The field or column to read. NAME=FILE pairs files by line.", "NAME", READING),
+    ] = None
+    compose: Annotated[
+        Mapping[str, str] | str | Sequence[str] | None,
+        Option(
+            r"Make a field from others, such as 'text={title}\n\n{body}'. A lone {name} renames one.",
+            "NAME=TEMPLATE",
+            READING,
+            _compositions,
+        ),
     ] = None
     format: Annotated[
         str | None,
@@ -146,14 +161,50 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
     table_bytes: int | None = None  # of memory, for the columns of Parquet that one job reads together
     batch_rows: int | None = None  # read Parquet and Arrow so many rows at a time, whatever their size
     head_only: bool = False  # only the first chunk will be asked for
+    compose: tuple[Composition, ...] = ()
+    sides: tuple[str, ...] = ()  # with --compose, the names of paired files
+    # `for_readers` sets these two. `Records.stored` will be asked for, and these fields looked for in what it gives.
+    sought: tuple[str, ...] | None = None
+    only_sought: bool = False  # a table's other columns need not be read
 
     @property
     def names(self) -> tuple[str, ...]:
+        if self.compose and not self.fields:
+            return (self._composed_default(),)
         return self.fields or (DEFAULT_FIELD,)
+
+    @property
+    def kept_or_tested(self) -> tuple[str, ...]:
+        return (*self.keep, *(condition.field for condition in self.where))
+
+    def _composed_default(self) -> str:
+        """Return the field to read if none is named: the only composed one with no other use, or else `text`."""
+        made = [one.name for one in self.compose]
+        unused = [name for name in made if not any(is_within(used, name) for used in self.kept_or_tested)]
+        is_only_one = len(unused) == 1 and DEFAULT_FIELD not in map(folded, made)
+        return unused[0] if is_only_one else DEFAULT_FIELD
+
+    def for_readers(self) -> "Reading":
+        """Return what a format's reader goes by. With --compose, it picks no fields, and gives records as stored."""
+        if not self.compose:
+            return self
+        named = self.kept_or_tested if self.whole_records else (*self.names, *self.kept_or_tested)
+        sought = [field for one in self.compose for field in one.parts.fields]
+        sought += [name for name in named if not composition_of(name, self.compose)]
+        return msgspec.structs.replace(
+            self,
+            fields=(),
+            keep=(),
+            where=tuple(one for one in self.where if not composition_of(one.field, self.compose)),
+            compose=(),
+            whole_records=True,
+            sought=tuple(dict.fromkeys(sought)),
+            only_sought=not self.whole_records,
+        )
 
     def wanted_names(self, paths: Iterable[FieldPath | None] = ()) -> frozenset[str]:
         """Return the folded names of all fields that are read or tested. `paths` are where a file has them."""
-        named = (*self.names, *self.keep, *(condition.field for condition in self.where))
+        named = (*self.names, *self.kept_or_tested)
         found = (dotted(path) for path in paths if path and isinstance(path[0], str))
         return frozenset(map(folded, (*named, *found)))
 
@@ -172,10 +223,30 @@ def reading_of(options: CorpusOptions, keep: Sequence[str] = ()) -> Reading:
     }
     names = [argument.partition("=")[0] for argument in as_names(options.field)]
     values["where"] = parse_conditions(as_names(options.where))
-    return Reading(
+    compositions = parse_compositions(options.compose or ())
+    # They are sorted, so that a recipe does not depend on the order in which they were typed.
+    values["compose"] = tuple(sorted(compositions, key=lambda one: one.name))
+    reading = Reading(
         fields=tuple(dict.fromkeys(names)),
         keep=tuple(dict.fromkeys(keep)),
         skip_errors=options.on_error == "skip",
         max_document_bytes=int(options.max_document_size),
         **values,
     )
+    if compositions and any("=" in argument for argument in as_names(options.field)):
+        fields = _fields_of_pairs(reading, compositions)
+        return msgspec.structs.replace(reading, fields=fields, sides=reading.fields)
+    return reading
+
+
+def _fields_of_pairs(reading: Reading, compositions: Sequence[Composition]) -> tuple[str, ...]:
+    """Return what is read of paired files, whose --field names the files: those that no template takes, and the new.
+
+    A composed field that replaces a file's keeps its place, and one that is only kept or tested is not read.
+    """
+    taken = {match_column(field, reading.fields) for one in compositions for field in one.parts.fields}
+    made = {folded(one.name): one.name for one in compositions}
+    sides = [name for index, name in enumerate(reading.fields) if index not in taken or folded(name) in made]
+    others = set(map(folded, (*sides, *reading.kept_or_tested)))
+    new = [name for key, name in made.items() if key not in others]
+    return (*sides, *new) or tuple(made.values())

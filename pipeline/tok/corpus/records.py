@@ -81,6 +81,7 @@ class Records(NamedTuple):
     # It gives good records with all their fields, as JSON Lines or pyarrow's batch. None if they are only texts.
     whole: Callable[[Int64s], Any] | None = None
     parse_any: Callable[[Int64s], Parsed] | None = None  # with --where, it parses those that do not match too
+    stored: Callable[[int], Any] | None = None  # gives one record as Python's values, or raises BadRecord
 
     def placed(self, fault: Fault) -> Fault:
         """Return the fault with its record's line."""

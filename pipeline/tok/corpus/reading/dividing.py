@@ -13,6 +13,7 @@ from tok.base.errors import TokError, UsageError, require
 from tok.base.hashing import digest
 from tok.base.progress import Reporter
 from tok.base.sizes import counted
+from tok.corpus.composing.wrapping import with_composed
 from tok.corpus.findings import Finding
 from tok.corpus.formats.registry import reader_of
 from tok.corpus.options import Reading
@@ -180,8 +181,9 @@ def survey_job(reading: Reading, job: ReadJob, runtime: Runtime) -> list[tuple[F
     found: dict[Finding, str] = {}
     for extent in job.extents:
         with suppress(Oversized):  # the job itself reports that, with the line
-            chunks = reader_of(extent.source, reading).chunks(extent, Budget(SURVEY_BYTES), reading)
-            loaded = (chunk.load() for chunk in chunks)
+            reader = reader_of(extent.source, reading)
+            chunks = reader.chunks(extent, Budget(SURVEY_BYTES), reading.for_readers())
+            loaded = (with_composed(chunk.load(), reading) for chunk in chunks)
             first = next((records for records in loaded if len(records.lines)), None)
             if first and first.finding:
                 found.setdefault(first.finding, extent.source.shown)

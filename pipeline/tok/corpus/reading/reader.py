@@ -14,6 +14,7 @@ import numpy as np
 
 from tok.base.arrays import Int64s
 from tok.base.errors import TokError
+from tok.corpus.composing.wrapping import with_composed
 from tok.corpus.formats.interface import Extent
 from tok.corpus.formats.lines import lines_before, oversized
 from tok.corpus.formats.registry import reader_of
@@ -95,7 +96,7 @@ def read_job(
 
     def run(placed: PlacedChunk) -> tuple[PlacedChunk, int, int, int, T]:
         try:
-            records = only_matching(placed.chunk.load(), reading)
+            records = only_matching(with_composed(placed.chunk.load(), reading), reading)
             if records.finding:
                 job.findings.add(job.extents[placed.extent].source.shown, records.finding)
             return placed, records.line_count, len(records.lines), records.size, work(records, placed)
@@ -199,7 +200,7 @@ def _loaded(
 
 
 def _chunks(job: ReadJob, reading: Reading, live: bool) -> Generator[PlacedChunk, None, None]:
-    shard, numbers = 0, itertools.count()
+    shard, numbers, reading = 0, itertools.count(), reading.for_readers()
     for index, extent in enumerate(job.extents):
         reader, budget = reader_of(extent.source, reading), Budget(job.shard_bytes, live)
         try:

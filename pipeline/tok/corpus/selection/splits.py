@@ -197,24 +197,23 @@ def _by_name(sources: list[Source]) -> dict[str, list[Source]]:
 
 def _paired(given: dict[str, Any], reading: Reading, search: Search) -> dict[str, list[Source]]:
     """Return each split's NAME=FILE arguments as the first field's sources, with the others as their partners."""
-    columns = []
+    columns, fields = [], reading.sides or reading.fields
     for split, value in given.items():
         pairs = [os.fspath(pair).partition("=") for pair in as_paths(value) or value]
         require(
-            {name for name, _, _ in pairs} == set(reading.fields),
-            f"{split} does not have a file for each of the fields {', '.join(reading.fields)}",
+            {name for name, _, _ in pairs} == set(fields),
+            f"{split} does not have a file for each of the fields {', '.join(fields)}",
             f"Give --{split} NAME=FILE once for each field.",
         )
         columns += [
-            find_sources(Paths(path for name, _, path in pairs if name == field), search)
-            for field in reading.fields
+            find_sources(Paths(path for name, _, path in pairs if name == field), search) for field in fields
         ]
-    columns, width = named(columns), len(reading.fields)
+    columns, width = named(columns), len(fields)
     splits = {}
     for index, split in enumerate(given):
         files = columns[index * width : (index + 1) * width]
         if len(set(map(len, files))) > 1:
-            counts = ", ".join(f"{field} {len(f)}" for field, f in zip(reading.fields, files, strict=True))
+            counts = ", ".join(f"{field} {len(f)}" for field, f in zip(fields, files, strict=True))
             raise TokError(
                 f"the fields of {split} differ in their number of files: {counts}", "Check the paths."
             )

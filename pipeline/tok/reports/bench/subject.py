@@ -138,7 +138,7 @@ def _share_of(corpus: Corpus, lines: bytearray, total: int) -> float | None:
             piped = msgspec.structs.replace(
                 first, size=None, stream=raw
             )  # so that `raw` tells how far it read
-            for chunk in reader.chunks(Extent(piped, 0), Budget(ENDLESS), corpus.reading):
+            for chunk in reader.chunks(Extent(piped, 0), Budget(ENDLESS), corpus.reading.for_readers()):
                 records += len(chunk.load().lines)
                 if records >= wanted:
                     stored = raw.tell()

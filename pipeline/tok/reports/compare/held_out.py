@@ -21,7 +21,7 @@ from tok.vocab.vocabulary import Vocab, definition_of
 
 FEWEST_LOOKED_UP = 10  # documents, for finding none of them in a sample to mean anything
 NOT_FROM_ITS_FOLDER = "only the folder that `tok vocab` wrote, or `out=`, notes a sample"
-DIVIDING = ("docs", "format")  # the reading options that decide what a document is
+DIVIDING = ("docs", "format", "compose")  # the reading options that decide what a document is
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def spooled(corpus: Corpus, scheduler: Scheduler) -> Iterator[Corpus]:
                     "Write it to files first.",
                 )
                 folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tok-"))
-                source = _copy(source, folder, corpus.reading)
+                source = _copy(source, folder, corpus.reading.for_readers())
             return msgspec.structs.replace(source, partners=tuple(map(as_file, source.partners)))
 
         splits = {name: list(map(as_file, sources)) for name, sources in corpus.splits.items()}

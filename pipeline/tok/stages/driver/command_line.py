@@ -45,10 +45,16 @@ def command_line(options: Options) -> list[str] | None:
             flagged[keyword] = value
         else:
             words += value if isinstance(value, list) else [value]
+    templates = flagged.pop("compose", [])
     words = [*words, *flags_for(type(options), flagged)]
+    for template in templates:
+        # As a word of its own, `text=/{a}` would be taken for a path when the advice is spelled.
+        words += [f"--compose={template}"] if "=/" in template else ["--compose", template]
     # A cleaned file's name changes with its content, so a command that names one would not work again.
     if len(words) > MOST_WORDS or any(is_cleaned_name(os.path.basename(word)) for word in words):
         return None
+    if any(public(template) != template for template in templates):
+        return None  # a URL in it would lose its query, and the command would make other text
     return list(map(public, words))
 
 

@@ -13,6 +13,7 @@ import msgspec
 
 from tok.base.errors import TokError
 from tok.base.options import Options, flags_for
+from tok.corpus.compositions import Composition
 from tok.corpus.conditions import Condition
 from tok.storage.folders.folder import Folder
 
@@ -32,6 +33,8 @@ UNFLAGGED = {
     "exclude": "other texts to exclude",
     "holdout_by": "an earlier rule for --holdout",
     "paired": "another number of paired files",
+    "sides": "other names for the paired files",
+    "rules": "an earlier way of reading conversations",
     "conversations": "another layout of records",
     "start": "another start token",
     "end": "another end token",
@@ -79,6 +82,8 @@ def recipe_keywords(recipe: Mapping[str, Any]) -> dict[str, Any]:
             keywords |= _chat_keywords(value)
         elif key == "where":
             keywords[key] = [str(condition) for condition in msgspec.convert(value, list[Condition])]
+        elif key == "compose":
+            keywords[key] = [str(composition) for composition in msgspec.convert(value, list[Composition])]
         elif key == "exclude" and value:
             keywords |= {"exclude": NOT_STORED, "ngram": value["ngram"]}
         elif key == "normalizer":
@@ -101,4 +106,5 @@ def _chat_keywords(chat: Mapping[str, Any]) -> dict[str, Any]:
         ],
         "train_on": chat["train_on"],
         "field": chat["field"],
+        **{key: chat[key] for key in ("ignore", "rules") if key in chat},
     }

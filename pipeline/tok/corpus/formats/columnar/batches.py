@@ -78,8 +78,16 @@ def table_chunks(
         for batch, wanted in batches:
             if wanted.as_json is None:
                 yield from _column_chunks(source, batch, wanted, budget, reading)
+            elif reading.sought is None:
+                elements = records_of(batch)
+                sizes = [1 if element is UNREADABLE else len(as_json(element)) for element in elements]
+                yield from _decoded_chunks(batch, elements, sizes, wanted.as_json, budget)
             else:
-                yield from _decoded_chunks(batch, wanted.as_json, budget)
+                elements = _stored_rows(batch, wanted)
+                sizes = list(map(_size_of, elements))
+                if max(sizes, default=0) > reading.max_document_bytes + 1:
+                    raise too_large(source.shown, reading)
+                yield from _decoded_chunks(batch, elements, sizes, wanted.as_json, budget)
 
 
 def _column_chunks(
@@ -107,18 +115,42 @@ def _column_chunks(
         yield chunk._replace(size=max(size, row_bytes * records.line_count))
 
 
-def _decoded_chunks(batch: Any, picker: FieldPicker, budget: Budget) -> Iterator[Chunk]:
-    """Yield the chunks of a batch whose rows must be decoded, as a wanted field lies in a column of JSON.
+def _decoded_chunks(
+    batch: Any, elements: list[Any], sizes: list[int], picker: FieldPicker, budget: Budget
+) -> Iterator[Chunk]:
+    """Yield the chunks of a batch whose rows are decoded: for --compose, or as a wanted field lies in a column of JSON.
 
-    The rows are measured as JSON, so that chunks do not depend on how the batch lies in memory.
+    The sizes are those of the decoded rows, so that chunks do not depend on how the batch lies in memory.
     """
-    elements = records_of(batch)
-    sizes = [1 if element is UNREADABLE else len(as_json(element)) for element in elements]
+    row_bytes = bytes_in(batch) // max(1, len(batch)) if picker.reading.only_sought else 0
     for rows, size in _cut(sizes, budget):
         count = rows.stop - rows.start
         records = element_records(elements[rows], list(range(count)), count, size, picker)
         whole = functools.partial(_take, batch[rows])
-        yield ready(records._replace(whole=whole), budget.spend(size))
+        chunk = ready(records._replace(whole=whole), budget.spend(size))
+        yield chunk._replace(size=max(size, row_bytes * count))  # as in _column_chunks
+
+
+def _stored_rows(batch: Any, wanted: WantedColumns) -> list[Any]:
+    """Return the rows for --compose. Each has all the table's columns in order, with None in those that are not read."""
+    names = wanted.names or batch.schema.names
+    fields = [(index, field) for index, field in enumerate(batch.schema) if field.name in names]
+    narrow = {index: field.name for index, field in fields if _needs_cast(str(field.type))}
+    others = [index for index, _ in fields if index not in narrow]
+    blank = dict.fromkeys(wanted.all_names)
+    records = records_of(batch.select(others)) if others else [{}] * len(batch)
+    rows: list[Any] = [record if record is UNREADABLE else blank | record for record in records]
+    for index, name in narrow.items():
+        for row, value in zip(rows, _values(batch.column(index)), strict=True):
+            if row is not UNREADABLE:
+                row[name] = value
+    return rows
+
+
+def _size_of(row: Any) -> int:
+    """Return about how much text a row holds. It counts one more, as if it ended a line."""
+    values = () if row is UNREADABLE else row.values()
+    return 1 + sum(len(v if isinstance(v, str | bytes) else repr(v)) for v in values if v is not None)
 
 
 def _cut(sizes: Any, budget: Budget) -> Iterator[tuple[slice, int]]:
@@ -136,6 +168,11 @@ def _take(batch: Any, indices: Int64s) -> Any:
 
     data = pyarrow.py_buffer(np.ascontiguousarray(indices, np.int64))
     return batch.take(pyarrow.Array.from_buffers(pyarrow.int64(), len(indices), [None, data]))
+
+
+def _needs_cast(kind: str) -> bool:
+    """Tell whether `_values` gives a column of this type otherwise than pyarrow would."""
+    return kind == "float" or kind.startswith("timestamp[ns")
 
 
 def _values(column: Any) -> list[Any]:

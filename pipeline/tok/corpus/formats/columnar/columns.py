@@ -11,6 +11,7 @@ import numpy as np
 
 from tok.base.arrays import offsets_of
 from tok.base.errors import TokError, import_extra
+from tok.corpus.compositions import is_within
 from tok.corpus.fields import (
     AmbiguousField,
     FieldPath,
@@ -73,6 +74,9 @@ def find_columns(
     source: Source, schema: Any, first_rows: Callable[[list[str]], Any], reading: Reading
 ) -> WantedColumns:
     """Return where the wanted values lie. `first_rows` reads some columns, and is called only if rows must be seen."""
+    if reading.sought is not None:
+        picker = FieldPicker(source.shown, [], reading, is_json=False)
+        return WantedColumns(_sought_columns(schema.names, reading), None, [], schema.names, picker)
     if _wants_json(schema, reading):
         head = records_of(first_rows(schema.names)[:SAMPLE_RECORDS])
         picker = FieldPicker(source.shown, head, reading, is_json=False)
@@ -104,6 +108,17 @@ def find_columns(
     finding = Finding(dotted(paths[0])) if paths[0] and not reading.fields else None
     unread = () if reading.whole_records else unread_names([record], reading.wanted_names([*paths, *where]))
     return WantedColumns(paths, finding, where, all_names(record), unread=unread)
+
+
+def _sought_columns(names: list[str], reading: Reading) -> list[FieldPath]:
+    """Return the columns in which a field that --compose looks for may lie, or the whole row."""
+    sought = reading.sought or ()
+    paths: list[FieldPath] = [
+        (name,)
+        for number, name in enumerate(names, 1)
+        if any(is_within(field, name) or is_within(field, str(number)) for field in sought)
+    ]
+    return paths if reading.only_sought and paths else [()]
 
 
 def _wants_json(schema: Any, reading: Reading) -> bool:

@@ -74,8 +74,12 @@ def jsonl_records(
             return joined_lines(lines, indices)
         return b"".join([_object_line(bytes(data[starts[i] : ends[i]]), reading) for i in indices.tolist()])
 
+    def stored(index: int) -> Any:
+        return load_quickly(data[starts[index] : ends[index]], reading)
+
     if reading.whole_records and not reading.keep:
-        return records_of_lines(lines, len(block), reading)._replace(lookup=lookup, whole=whole)
+        as_lines = records_of_lines(lines, len(block), reading)
+        return as_lines._replace(lookup=lookup, whole=whole, stored=stored)
 
     def parse(indices: Int64s) -> Parsed:
         return picker.parse_block(lines, indices) or picker.parse_records(

@@ -43,6 +43,7 @@ from tok.corpus.records import (
 )
 
 CHOOSE_OR_SKIP = "Choose another with --field, or pass --on-error skip to leave such records out."
+BAD_JSON_CELL = "a cell of the type JSON does not hold valid JSON"
 ANY_SHAPE = msgspec.json.Decoder()
 TOP_OF_SHAPE = msgspec.json.Decoder(dict[str, msgspec.Raw] | str)  # it builds no nested values
 _DecodeColumns = Callable[[Iterable[str | memoryview]], list[list[Any]]]
@@ -96,7 +97,7 @@ class FieldPicker:
     def _values_of(self, record: Any) -> Iterator[Any]:
         """Yield one record's fields, and then its kept columns."""
         if record is UNREADABLE:
-            raise BadRecord("a cell of the type JSON does not hold valid JSON")
+            raise BadRecord(BAD_JSON_CELL)
         for index, (name, path) in enumerate(zip(self._names, self._paths, strict=True)):
             if index == 0 and self.reading.whole_records:
                 yield as_json(record)

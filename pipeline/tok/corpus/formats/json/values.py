@@ -13,9 +13,9 @@ import numpy as np
 from tok.base.hashing import checksum
 from tok.corpus.formats.guess import SAMPLE_RECORDS
 from tok.corpus.formats.interface import Extent, FormatReader
-from tok.corpus.formats.json.picking import FieldPicker, as_object, look_up
+from tok.corpus.formats.json.picking import BAD_JSON_CELL, FieldPicker, as_object, look_up
 from tok.corpus.options import Reading
-from tok.corpus.records import Budget, Chunk, Records, as_json_lines, ready
+from tok.corpus.records import UNREADABLE, BadRecord, Budget, Chunk, Records, as_json_lines, ready
 from tok.corpus.sources.memory.tables import rows_of
 
 PlacedRecord = tuple[Any, int, int]  # a record, its line from 0, and its size
@@ -45,6 +45,12 @@ def element_records(
     elements: list[Any], lines: list[int], line_count: int, size: int, picker: FieldPicker
 ) -> Records:
     reading = picker.reading
+
+    def stored(index: int) -> Any:
+        if elements[index] is UNREADABLE:
+            raise BadRecord(BAD_JSON_CELL)
+        return elements[index]
+
     return Records(
         np.array(lines, np.int64),
         line_count,
@@ -54,6 +60,7 @@ def element_records(
         finding=picker.finding,
         lookup=lambda indices: look_up([elements[index] for index in indices.tolist()], reading),
         whole=lambda indices: as_json_lines(as_object(elements[i], reading) for i in indices.tolist()),
+        stored=stored,
     )
 
 

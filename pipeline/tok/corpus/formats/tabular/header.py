@@ -117,9 +117,10 @@ def find_header(shown: str, head: list[str], usual: str, reading: Reading) -> Ta
     try:
         columns = _columns(shown, names, below, reading)
         where = [match_column(condition.field, names) for condition in reading.where]
-        by_name = match_name(reading.names[0], names) is not None
+        named_columns = [match_name(name, names) for name in _telling_names(reading)]
     except AmbiguousField as error:
         raise TokError(f"{shown}: the field {error}", "Give --field the column's number, from 1.") from None
+    by_name = any(column is not None for column in named_columns)
     doubt = _doubt(shown, row, above, below, by_name) if reading.header else ""
     is_only_column = len(names) == 1 and not reading.header
     is_settled = not below or reading.fields or reading.whole_records or is_only_column
@@ -137,16 +138,22 @@ def _rows(head: list[str], delimiter: str, reading: Reading) -> list[TableLine]:
     return [row for row in rows if row.filled]
 
 
+def _telling_names(reading: Reading) -> list[str]:
+    """Return the names by which the header is known. A template's `answers.0` may lie in the column `answers`."""
+    if not reading.sought:
+        return [reading.names[0]]
+    names = [name for field in reading.sought for name in (field, field.partition(".")[0])]
+    return [name for name in names if name and not name.isdecimal()]
+
+
 def _by_name(tables: Tables, reading: Reading) -> tuple[str, TableLine] | None:
     """Return the separator and the first row that holds the wanted field, unless that is a title above a wider row."""
-    wanted = reading.names[0].strip().casefold()
-    if wanted.isdecimal():
-        return None
+    wanted = {name.strip().casefold() for name in _telling_names(reading) if not name.strip().isdecimal()}
     found = [
         (delimiter, row)
         for delimiter, rows in tables.items()
         for row in rows
-        if any(cell.strip().casefold() == wanted for cell in row.cells) and _follows_titles(row, rows, tables)
+        if any(cell.strip().casefold() in wanted for cell in row.cells) and _follows_titles(row, rows, tables)
     ]
     if not found:
         return None
@@ -232,7 +239,7 @@ def _columns(shown: str, names: list[str], rows: list[TableLine], reading: Readi
     if reading.fields:
         return columns
     if reading.whole_records:
-        return [0 if reading.every_row else len(names) - 1, *columns]
+        return [0 if reading.every_row or reading.only_sought else len(names) - 1, *columns]
     if (index := match_name(reading.names[0], names)) is None:
         index = _guess_column(shown, names, rows, columns, reading)
     return [index, *columns]

@@ -198,10 +198,16 @@ def _records(
         return Found(values, lambda index: header.names)
 
     def fingerprint() -> str:
-        return digest(header.shape, starts, [_checksum(row) for row in rows], *header.where)
+        keys = [] if reading.sought is None else header.keys  # they decide which cells a template gets
+        return digest(header.shape, starts, [_checksum(row) for row in rows], *header.where, *keys)
+
+    def stored(index: int) -> dict[str, str]:
+        return record_of(good_row(index))
 
     lines = np.array(starts, np.int64)
-    return Records(lines, line_count, size, parse, fingerprint, header.finding, lookup, whole=whole)
+    return Records(
+        lines, line_count, size, parse, fingerprint, header.finding, lookup, whole=whole, stored=stored
+    )
 
 
 def _texts_of_clean(rows: list[Any], header: TableHeader) -> list[Texts] | None:

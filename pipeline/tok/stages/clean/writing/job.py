@@ -72,7 +72,11 @@ def prepare_writing(signing: SigningJobs, signed: Sequence[Signed], verdicts: Ve
         to_quote = [group.record for group in verdicts.groups if group.job == index]
         key = digest(job.key, stem, found.fingerprints, verdict.causes, to_quote)
         jobs.append(WriteJob.of(job.read, key, job.split, stem, found.blocks, verdict.causes, to_quote))
-    reading = msgspec.structs.replace(signing.settings.reading, where=(), all_columns=True)
+    reading = signing.settings.reading
+    # With --compose, the conditions help to decide which columns are decoded, and so where a table's chunks end.
+    reading = msgspec.structs.replace(
+        reading, where=reading.where if reading.compose else (), all_columns=True
+    )
     settings = replace(signing.settings, reading=reading, excluded=None)
     return JobList(settings, jobs, signing.targets, at_once=signing.at_once)
 
@@ -118,8 +122,9 @@ def _keep(
     if job.blocks[placed.number : placed.number + 1] != [len(records.lines)]:
         raise job.read.extents[placed.extent].source.changed()
     first, stop = firsts[placed.number : placed.number + 2].tolist()
+    parse = records.parse_any or records.parse
     quotes = {
-        record: quoted(settings.subject.of(records.parse(np.array([record - first]))).texts.strings()[0])
+        record: quoted(settings.subject.of(parse(np.array([record - first]))).texts.strings()[0])
         for record in job.to_quote
         if first <= record < stop
     }

@@ -1,0 +1,1 @@
+"""Making new fields of a record from its own, as --compose asks."""
