@@ -82,7 +82,8 @@ def after_shards(out: str) -> str:
         return _loader(out, len(shards), f"Translation({first!r}, {others[0]!r}, {length}, {length})")
     if manifest.kept:
         field = f", field={first!r}" if others else ""
-        return _loader(out, len(shards), f"Documents({LENGTH}{field})")
+        length = LENGTH if shards.may_cut else _row_length(_longest(shards, 0), LENGTH)
+        return _loader(out, len(shards), f"Documents({length}{field})")
     if out == USUAL_SHARDS:
         return _next("pack", *_packing_flags(shards))
     elsewhere = f"--out={out.rstrip('/')}-packed" if os.path.exists(USUAL_PACKED) else None

@@ -130,6 +130,14 @@ def test_hints_lead_from_cleaning_to_masked_batches_for_an_encoder():
     assert (batch["labels"] != -100).any()
 
 
+def test_the_hint_for_labelled_conversations_reaches_their_answers():
+    record = {"prompt": "the cat " * 200, "completion": "42", "label": False}
+    chat_vocab().save("vocab")
+    flags = "--vocab=vocab", "--chat", "--chat-template=chatml", "--keep=label"
+    _, batch = follow_hints("shard", write("kto.jsonl", jsonl([record])), *flags)
+    assert batch["label"].tolist() == [0] and (batch["labels"] != -100).any()
+
+
 def test_hints_allow_for_missing_splits_a_tok_toml_and_rows_that_are_there_already(vocab):
     write("held/test.jsonl", jsonl(stories(30)))
     write("tok.toml", f"[shard]\nvocab = '{vocab}'\n")

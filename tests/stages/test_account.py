@@ -206,7 +206,8 @@ def test_conversations_that_are_too_long_for_a_row_or_a_task():
         cut.account["changed"]["truncated"],
     )
     stats = tok.Loader("shards", 1, task=tok.Documents(100)).stats()
-    assert stats["conversations_cut"] == stats["account"]["changed"]["truncated"] == too_long
+    assert stats["account"] == cut.account
+    assert (stats["too_long"], stats["conversations_cut"]) == (cut.documents_dropped, cut.documents_truncated)
 
 
 def test_span_corruption_and_lists_of_ids(vocab):

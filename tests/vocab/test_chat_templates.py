@@ -209,6 +209,15 @@ def test_a_manifest_that_states_know_stays_and_gets_a_warning():
     assert saved(tok.open("chats").vocab).keys() == {"chat_template"}
 
 
+@pytest.mark.filterwarnings("ignore:.* has the start token")
+def test_a_mixture_has_the_template_of_its_conversations():
+    shard(full_model(), chat_template=write("mine.jinja", template("mine")))
+    tok.shard(["the cat"], "model", out="text")
+    folders = [tok.pack(name, 256, out=f"{name}-rows").out for name in ("text", "shards")]
+    for data in (tok.Loader(folders, 1), tok.Dataset(folders)):
+        assert saved(data.vocab) == {"chat_template": "mine"}
+
+
 def test_packing_warns_where_one_vocabulary_cannot_match_all_conversations():
     shard(model(default="own"))
     shard("model", "mine", chat_template=write("mine.jinja", template("mine") + "{{ eos_token }}"))

@@ -92,7 +92,7 @@ class Dataset:
 
     @property
     def vocab(self) -> Vocab:
-        return list(self._data.mixture.first.vocabs().values())[-1]
+        return list(self._data.mixture.vocabs().values())[-1]
 
     @property
     def labels(self) -> dict[str, list[str]]:

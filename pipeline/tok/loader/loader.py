@@ -154,7 +154,7 @@ class Loader:
     @functools.cached_property
     def vocabs(self) -> dict[str, Vocab]:
         """Return the vocabulary of each field."""
-        return self._mixture.first.vocabs()
+        return self._mixture.vocabs()
 
     @property
     def vocab(self) -> Vocab | None:

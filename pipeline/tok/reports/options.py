@@ -53,6 +53,9 @@ class DecodeOptions(VocabOptions, ProgressOptions):
     shuffle_buffer: Annotated[int, Option("Its window, in rows.", "N", STEP, at_least(1))] = 32_768
     drop_last: Annotated[bool, Option("Whether it dropped an epoch's short last step.", section=STEP)] = True
     lanes: Annotated[int, Option("How many lanes it had.", "N", STEP, at_least(1))] = 1
+    max_length: Annotated[
+        int | None, Option("That of tok.Documents, for conversations.", "N", STEP, at_least(3))
+    ] = None
 
 
 class InspectOptions(ProgressOptions):

@@ -118,3 +118,10 @@ def test_the_commands_that_know_no_length_leave_none_out():
     printed = run("decode", "shards", "--step=0", "--batch-size=8", "--jsonl").stdout.splitlines()
     rows = tok.Loader("shards", 8, task=tok.Documents(4096), keys=["row"]).next_batch()["row"]
     assert [json.loads(line)["row"] for line in printed] == rows.tolist()
+
+
+def test_a_step_is_decoded_with_the_length_that_the_run_had(chats):
+    flags = "--step=3", "--batch-size=8", "--max-length=40", "--jsonl"
+    printed = run("decode", "shards", *flags).stdout.splitlines()
+    rows = tok.Loader("shards", 8, task=tok.Documents(40), keys=["row"]).batch_at(3)["row"]
+    assert [json.loads(line)["row"] for line in printed] == rows.tolist()

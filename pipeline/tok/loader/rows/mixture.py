@@ -16,6 +16,7 @@ from tok.loader.order.lanes import Lane
 from tok.loader.order.schedule import Schedule
 from tok.loader.order.shuffle import Order, groups_of
 from tok.loader.rows.rows import Compact, Picks, Rows
+from tok.vocab.vocabulary import Vocab
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,11 @@ class Mixture:
         self._keys, self._seeds_by_lap = keys, self.first.varies_by_epoch
         self.gatherer = self.first.gatherer(sources, keys)
         self._orders: dict[tuple[int, int], Order] = {}  # by source and lane
+
+    def vocabs(self) -> dict[str, Vocab]:
+        """Return the vocabulary of each field. Where there are conversations it is theirs, with their template."""
+        conversations = (rows for rows in self.sources if rows.framed)
+        return next(conversations, self.first).vocabs()
 
     def order(self, source: int, number: int) -> Order:
         """Return the order of the source's lane with that number."""

@@ -43,7 +43,7 @@ def rows_of_step(words: Sequence[str], options: DecodeOptions) -> Iterator[ReadR
     )
     assert batch_size is not None and options.step is not None
     data = data_of(words)
-    task = task_for(data, options.field)
+    task = task_for(data, options.field, options.max_length)
     if isinstance(task, Documents):
         reporter.note("These are shards, so the order is that of tok.Documents without buckets.")
     order = {name: getattr(options, name) for name in ORDER_OPTIONS}
@@ -53,8 +53,8 @@ def rows_of_step(words: Sequence[str], options: DecodeOptions) -> Iterator[ReadR
         step_rows = batch_size * world_size
         loader = Loader(data, step_rows, task=task, keys=["source", "row"], rank=0, world_size=1, **order)
         sources = open_sources(data, task, DataOptions())
-    if isinstance(task, Documents) and any(rows.has_mask for rows in sources.rows):
-        reporter.note("If the run's max_length left any conversation out, the run had another order.")
+    if isinstance(task, Documents) and not options.max_length and any(one.has_mask for one in sources.rows):
+        reporter.note("If the run left any conversation out as too long, give its --max-length.")
     batch = loader.batch_at(options.step)
     ((field, vocab),) = loader.vocabs.items()
     lines = range(len(batch["row"]))
