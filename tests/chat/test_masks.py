@@ -111,10 +111,10 @@ def test_what_the_generation_prompt_supplies_is_left_out():
 
 
 def test_marks_that_depend_on_the_content_are_followed():
-    template = """{% for m in messages %}{% if 'cat' in m.content %}«{{ m.content }}»</s>\
-{% else %}«{{ m.content }}</s>»{% endif %}{% endfor %}"""
+    template = """{% for m in messages %}{% if 'cat' in m.content %}«<s>{{ m.content }}</s>»\
+{% else %}<s>«{{ m.content }}</s>»{% endif %}{% endfor %}"""
     shard_chats([[assistant("a dog")], [assistant("a cat")]], marked(template))
-    assert trained_texts() == [["a dog</s>"], ["a cat"]]
+    assert trained_texts() == [["a dog</s>"], ["<s>a cat</s>"]]
 
 
 def test_a_header_is_left_out_though_the_template_has_no_generation_prompt():
@@ -197,8 +197,3 @@ def test_parse_special_reads_them_as_tokens_and_moves_no_span(template):
 def test_what_cannot_be_trained_on_as_it_stands_is_a_bad_record(template, messages, cause):
     with pytest.raises(tok.TokError, match=f"chats.jsonl:1: .*{cause}"):
         shard_chats([messages], template)
-
-
-def test_a_template_may_leave_out_what_is_not_trained_on():
-    shard_chats([[user("a"), assistant("", tool_calls=[CALL], weight=0), user("b"), assistant("c")]])
-    assert trained_texts() == [["c<|im_end|>"]]

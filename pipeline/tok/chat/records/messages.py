@@ -1,122 +1,108 @@
-"""One message of a record, in the form that chat templates read.
+"""The messages of a record, in the form that chat templates read.
 
-It comes as OpenAI's `role` and `content` or as ShareGPT's `from` and `value`. Keys that are null count as
-absent, text parts are joined, and a tool call's arguments become an object.
+One comes as OpenAI's `role` and `content`, ShareGPT's `from` and `value`, or Gemini's `role` and `parts`. Keys that
+are null count as absent, text parts are joined, and each tool result among the parts becomes a message of its own.
 """
 
 from typing import Any
 
-import msgspec
-
+from tok.chat.records.conversation import PAYLOAD_KEYS, REASONING_KEYS, RESULT_ROLES, Message
+from tok.chat.records.omissions import Omissions
+from tok.chat.records.parts import omit_media, read_parts, result_of
+from tok.chat.records.tools import calls_of, split_call_text
+from tok.chat.records.values import from_json_text, is_blank, without_nulls
 from tok.corpus.records import BadRecord, kind_of
 
-Message = dict[str, Any]
-
-ROLES = ("system", "developer", "user", "assistant", "tool", "ipython")
-SHAREGPT_ROLES = {
+ROLES = ("system", "developer", "user", "assistant", *RESULT_ROLES)
+CALLER = "function_call"  # ShareGPT's speaker for the assistant, when it calls a tool
+ROLE_BY_SPEAKER = {
     **{role: role for role in ROLES},
     "human": "user",
-    "gpt": "assistant",
-    "function_call": "assistant",
-    "observation": "tool",
+    **dict.fromkeys(("gpt", "model", "chatbot", CALLER, "tool_call"), "assistant"),
+    **dict.fromkeys(("function", "observation", "function_response", "tool_response"), "tool"),
 }
 
 
-def without_nulls(value: dict[str, Any]) -> dict[str, Any]:
-    return {key: item for key, item in value.items() if item is not None}
+def messages_of(value: Any, name: str, omissions: Omissions, first: int = 1) -> list[Message]:
+    """Return the messages in the value of the field `name`. Errors number them from `first`."""
+    value = from_json_text(value, f"the field {name!r}")
+    if not isinstance(value, list):
+        raise BadRecord(f"the field {name!r} is {kind_of(value)}, not a list of messages")
+    messages = []
+    for number, item in enumerate(value, first):
+        if type(item) is not dict:
+            raise BadRecord(f"message {number} is {kind_of(item)}, not an object with a role and content")
+        if len(item) == 2 and item.get("role") in ROLES and type(item.get("content")) is str:
+            messages.append(item)  # as most are
+        else:
+            messages += _read(without_nulls(item), f"message {number}", omissions)
+    return messages
 
 
-def from_json_text(value: Any, subject: str) -> Any:
-    """Return the value, parsed as JSON if it is text. `subject` names it in an error.
-
-    Tables, and the API that many records were saved from, hold nested values as JSON text.
-    """
-    if not isinstance(value, str):
-        return value
-    try:
-        return msgspec.json.decode(value)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise BadRecord(f"{subject} is text, but not JSON ({error})") from None
-
-
-def message_of(value: Any, number: int) -> Message:
-    """Return a record's message in the form that templates read. `number` counts from 1, and is for errors."""
-    if type(value) is not dict:
-        raise BadRecord(f"message {number} is {kind_of(value)}, not an object with a role and content")
-    if len(value) == 2 and value.get("role") in ROLES and type(value.get("content")) is str:
-        return value  # as most are
-    message = without_nulls(value)
-    if "role" not in message and "from" in message:
-        message = _from_sharegpt(message, number)
-    message["role"] = _known_role(message.get("role"), number, ROLES)
-    if message.get("weight", 1) not in (0, 1):
-        raise BadRecord(f"message {number} has the weight {message['weight']!r}, and not 0 or 1")
-    if "content" in message:
-        message["content"] = _text_of(message["content"], number)
-    if calls := _calls_of(message, number):
-        message["tool_calls"] = calls
-    else:
-        message.pop("tool_calls", None)
-        if "content" not in message:
-            raise BadRecord(f"message {number} has no content")
-    return message
+def _read(given: Message, subject: str, omissions: Omissions) -> list[Message]:
+    """Return one message of the record as plain ones: any tool results that it holds, and then the rest of it."""
+    speaker = _take(given, "role", "from")
+    if not isinstance(speaker, str):
+        cause = "has no role" if speaker is None else f"has the unknown role {speaker!r:.80}"
+        raise BadRecord(f"{subject} {cause}; the roles are {', '.join(ROLES)}")
+    role = ROLE_BY_SPEAKER.get(speaker.strip().lower())
+    if role is None:
+        cause = f"{subject} has the unknown role {speaker!r:.80}; the roles are {', '.join(ROLES)}"
+        omissions.omit(speaker, given, cause)
+        return []
+    omit_media(given, subject, omissions)
+    content, calls = _take(given, "content", "value", "parts", "text"), _take_calls(given)
+    if speaker.strip().lower() in (CALLER, "tool_call") and calls is None:
+        content, calls = split_call_text(content) if isinstance(content, str) else (None, content)
+        content = content or None
+    message: Message = {"role": role, "content": content, **given}
+    message["tool_calls"] = calls_of(calls, f"a tool call of {subject}") or None
+    results = _spread_content(message, subject, omissions)
+    message = without_nulls(message)
+    if any(key in message for key in ("content", "tool_calls", *REASONING_KEYS, *PAYLOAD_KEYS)):
+        return [*results, message]
+    if not results:
+        raise BadRecord(f"{subject} has no content")
+    return results
 
 
-def _known_role(role: object, number: int, known: tuple[str, ...]) -> str:
-    if isinstance(role, str) and (folded := role.strip().lower()) in known:
-        return folded
-    cause = "has no role" if role is None else f"has the unknown role {role!r}"
-    raise BadRecord(f"message {number} {cause}; the roles are {', '.join(known)}")
+def _take(message: Message, *keys: str) -> Any:
+    """Remove the first of those keys that the message has, and return its value."""
+    return next((message.pop(key) for key in keys if key in message), None)
 
 
-def _from_sharegpt(turn: Message, number: int) -> Message:
-    speaker, value = _known_role(turn.pop("from"), number, tuple(SHAREGPT_ROLES)), turn.pop("value", None)
-    key = "function_call" if speaker == "function_call" else "content"
-    return without_nulls({"role": SHAREGPT_ROLES[speaker], key: value, **turn})
+def _take_calls(message: Message) -> Any:
+    calls = message.pop("tool_calls", None)
+    return message.pop(CALLER, None) if is_blank(calls) else calls
 
 
-def _text_of(content: Any, number: int) -> str:
-    if isinstance(content, str):
-        return content
+def _spread_content(message: Message, subject: str, omissions: Omissions) -> list[Message]:
+    """Make the content text, with its reasoning and calls under their own keys. Return the results among it."""
+    content = message["content"]
+    if content is None or isinstance(content, str):
+        return []
+    if message["role"] in RESULT_ROLES and not _holds_results(content):
+        message["content"] = result_of(content, subject, omissions)
+        return []
     if not isinstance(content, list):
-        raise BadRecord(f"the content of message {number} is {kind_of(content)}, not text or a list of parts")
-    return "".join(_text_of_part(part, number) for part in content)
+        raise BadRecord(f"the content of {subject} is {kind_of(content)}, not text or a list of parts")
+    found = read_parts(content, subject, omissions)
+    has_only_others = not found.texts and (found.calls or found.results)
+    message["content"] = None if has_only_others else "".join(found.texts)
+    if found.calls:
+        message["tool_calls"] = [*found.calls, *(message["tool_calls"] or ())]
+    if found.reasoning:
+        reasoning, own = "".join(found.reasoning), message.get("reasoning_content")
+        if own and own != reasoning:
+            raise BadRecord(
+                f"{subject} has one reasoning among its parts, and another under 'reasoning_content'"
+            )
+        message["reasoning_content"] = reasoning
+    return found.results
 
 
-def _text_of_part(part: Any, number: int) -> str:
-    if isinstance(part, str):
-        return part
-    if not isinstance(part, dict):
-        raise BadRecord(f"a part of message {number} is {kind_of(part)}, not text")
-    part = without_nulls(part)
-    implied_kind = "text" if "text" in part else next(iter(part), "text")  # its first key, such as "image"
-    kind = part.get("type", implied_kind)
-    if kind not in ("text", "input_text", "output_text"):
-        raise BadRecord(f"message {number} has a part of type {kind!r}, and tok reads only text")
-    text = part.get("text")
-    if not isinstance(text, str):
-        raise BadRecord(f"a text part of message {number} has no text")
-    return text
-
-
-def _calls_of(message: Message, number: int) -> list[dict[str, Any]]:
-    subject = f"a tool call of message {number}"
-    calls = from_json_text(message.get("tool_calls") or message.pop("function_call", None) or [], subject)
-    return [_call_of(call, subject) for call in (calls if isinstance(calls, list) else [calls])]
-
-
-def _call_of(value: Any, subject: str) -> dict[str, Any]:
-    """Return a tool call with its name and its arguments under the key "function", as OpenAI nests them."""
-    call = from_json_text(value, subject)
-    if not isinstance(call, dict):
-        raise BadRecord(f"{subject} is {kind_of(call)}, not an object")
-    call = without_nulls(call)
-    if "function" not in call:
-        flat = {key: call.pop(key) for key in ("name", "arguments") if key in call}
-        call = {"type": "function", "function": flat, **call}
-    function = call["function"]
-    if not isinstance(function, dict) or not isinstance(function.get("name"), str):
-        raise BadRecord(f"{subject} has no name")
-    function = without_nulls(function)
-    function["arguments"] = from_json_text(function.get("arguments") or {}, f"`arguments` in {subject}")
-    return {**call, "function": function}
+def _holds_results(content: Any) -> bool:
+    """Tell whether a tool's message is Gemini's, whose parts each hold a result."""
+    keys = ("functionResponse", "function_response")
+    parts = content if isinstance(content, list) else ()
+    return any(isinstance(part, dict) and any(map(part.get, keys)) for part in parts)

@@ -4,6 +4,7 @@ JSON goes in, and the conversations' text comes out, with its spans in a few fla
 runs a stranger's code, so it runs in another process. It needs the template, but not the vocabulary.
 """
 
+import collections
 import dataclasses
 import functools
 import itertools
@@ -16,16 +17,24 @@ import numpy as np
 from tok._native import Texts
 from tok.base.arrays import Int64s, offsets_of
 from tok.base.hashing import digest
-from tok.chat.records.layouts import PAIR, ChatSelection, Conversation
-from tok.chat.rendering.habits import Habits
-from tok.chat.rendering.printer import Span
+from tok.chat.locating.habits import Habits
+from tok.chat.locating.spans import Located
+from tok.chat.records.conversation import Conversation
+from tok.chat.records.omissions import Omissions
+from tok.chat.records.selection import ChatSelection, ReadRecord
+from tok.chat.records.turns import PAIR
+from tok.chat.rendering.left_out import IGNORED
 from tok.chat.rendering.renderer import Renderer
-from tok.chat.rendering.spans import Rendered
+from tok.chat.rendering.unread import UnreadFields, UnreadKeys
 from tok.chat.templates.limits import Runaway
 from tok.chat.templates.template import DEFAULT, ChatTemplate
-from tok.corpus.fields import folded, unread_names
+from tok.chat.writing.printer import Span
 from tok.corpus.records import MEND, BadRecord, Fault
 from tok.corpus.selection.holdout import divide_for_holdout
+
+RULES = (
+    2  # raise it with any change to the text or the mask of a record, so that no job from before is reused
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,6 +59,8 @@ class Chat:
             "date": template.date,
             "train_on": selection.train_on,
             "field": list(PAIR) if selection.pairs else selection.column,
+            **({"ignore": sorted(selection.ignore)} if selection.ignore else {}),
+            "rules": RULES,
         }
 
 
@@ -67,17 +78,35 @@ class RenderedRecords(NamedTuple):
 
     indices: Int64s  # among the block's records
     fields: list[RenderedBlock]
+    changed: dict[str, int]  # for the account
+
+
+class Rendering(NamedTuple):
+    """All that came of a block of records."""
+
+    by_folder: list[RenderedRecords]
+    faults: list[Fault]
+    layouts: set[str]  # their names
+    unread: set[str]
+    prose: set[str]  # the unread fields that hold as much prose as the prompt
+
+
+class _Record(NamedTuple):
+    """One good record, rendered."""
+
+    by_field: list[Located]
+    changes: frozenset[str]
 
 
 @functools.lru_cache(maxsize=4)
 def renderer_of(chat: Chat) -> Renderer:
     """Return the renderer. A process gets the template with every block, but compiles and studies it only once."""
-    return Renderer(chat.template, chat.selection.train_on == "all")
+    return Renderer(chat.template, chat.selection.train_on == "all", chat.selection.ignore)
 
 
 def usual_habits(chat: Chat) -> Habits:
-    """Return the habits of the default template, for a record that has no variables of its own."""
-    return renderer_of(chat).habits(DEFAULT, "null")
+    """Return the habits of the default template, for a record that has nothing but messages."""
+    return renderer_of(chat).habits(DEFAULT, "null", False, False)
 
 
 def parse_record(record: str) -> Any:
@@ -89,24 +118,23 @@ def parse_record(record: str) -> Any:
 
 def render_records(
     chat: Chat, records: Sequence[str], holdout: float = 0.0, also_read: Collection[str] = ()
-) -> tuple[list[RenderedRecords], list[Fault], set[str]]:
-    """Return the rendered records for each folder, the faults of the bad ones, and the fields that were not read.
+) -> Rendering:
+    """Return the rendered records for each folder, with all that was found on the way.
 
     A `holdout` makes two folders. `also_read` has the folded names of the fields that are kept or tested.
     """
-    renderer = renderer_of(chat)
-    good: dict[int, list[Rendered]] = {}  # by record, then by field
-    faults, prompts = [], []
-    by_keys: dict[tuple[str, ...], dict[str, Any]] = {}  # a record for each set of keys that have values
+    renderer, keys, fields = renderer_of(chat), UnreadKeys(chat.template), UnreadFields(also_read)
+    good: dict[int, _Record] = {}
+    faults, prompts, layouts = [], [], set()
     for index, record in enumerate(records):
         try:
             value = parse_record(record)
-            conversations = chat.selection.conversations(value, len(record))
-            if isinstance(value, dict):
-                by_keys[tuple([key for key in value if value[key] is not None])] = value
-            good[index] = [renderer.render(conversation) for conversation in conversations]
+            read = chat.selection.for_training(value, len(record))
+            good[index] = _render(read, renderer, keys, chat.selection.ignore)
+            fields.add(value, read)
+            layouts.add(read.layout.name)
             if holdout:
-                prompts.append(_prompt(conversations[0]))
+                prompts.append(_prompt(read.conversations[0]))
         except BadRecord as bad:
             faults.append(Fault(index, bad.cause, bad.advice))
         except Runaway as error:
@@ -118,14 +146,25 @@ def render_records(
     if holdout:
         by_folder = [indices[chosen] for chosen in divide_for_holdout(Texts.from_strings(prompts), holdout)]
 
-    def blocks(chosen: list[int]) -> list[RenderedBlock]:
-        return [_block([good[index][field] for index in chosen]) for field in range(len(chat.fields))]
+    def together(chosen: Int64s) -> RenderedRecords:
+        own = [good[index] for index in chosen.tolist()]
+        blocks = [_block([one.by_field[field] for one in own]) for field in range(len(chat.fields))]
+        return RenderedRecords(
+            chosen, blocks, collections.Counter(cause for one in own for cause in one.changes)
+        )
 
-    unread: set[str] = set()
-    for keys, value in by_keys.items():
-        wanted = {*also_read, *map(folded, chat.selection.names_read(keys))}
-        unread |= unread_names([{key: value[key] for key in keys}], wanted)
-    return [RenderedRecords(chosen, blocks(chosen.tolist())) for chosen in by_folder], faults, unread
+    unread, prose = fields.found()
+    return Rendering(list(map(together, by_folder)), faults, layouts, unread | keys.names, prose)
+
+
+def _render(read: ReadRecord, renderer: Renderer, keys: UnreadKeys, ignored: Collection[str]) -> _Record:
+    by_field, changes, omissions = [], frozenset[str](), Omissions(ignored)
+    for conversation in read.conversations:
+        rendered = renderer.render(conversation)
+        keys.check(rendered.conversation, rendered.printer, omissions)
+        by_field.append(rendered.located)
+        changes |= rendered.changes
+    return _Record(by_field, changes | {IGNORED} if read.omitted or omissions.gone else changes)
 
 
 def _prompt(conversation: Conversation) -> str:
@@ -135,7 +174,7 @@ def _prompt(conversation: Conversation) -> str:
     return str(first.get("content", ""))
 
 
-def _block(conversations: list[Rendered]) -> RenderedBlock:
+def _block(conversations: list[Located]) -> RenderedBlock:
     data = "".join([conversation.text for conversation in conversations]).encode(errors="replace")
     offsets = offsets_of([len(conversation.text) for conversation in conversations])
     special = _in_block([conversation.special for conversation in conversations], offsets)

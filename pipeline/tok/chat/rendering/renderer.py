@@ -1,109 +1,141 @@
 """From a conversation to its text, its special tokens and its trained spans.
 
-The text is always the template's own. The spans come from a cached wrapping where the text fits one, which
-shortcut.py explains, and otherwise from anchors.
+The text is always the template's own, but for a stop token that it may lack at the end. The spans come from a cached
+wrapping where the text fits one, which shortcut.py explains, and otherwise from anchors.
 """
 
-import contextlib
 import functools
 import json
-from typing import Any
+from collections.abc import Collection
+from typing import NamedTuple
 
-from tok.chat.records.layouts import Conversation
-from tok.chat.records.messages import Message
-from tok.chat.rendering.habits import Habits, habits_of
-from tok.chat.rendering.printer import Printer
-from tok.chat.rendering.shortcut import Wrapping, made_up
-from tok.chat.rendering.spans import ADD_MARKS, AnchoredText, Rendered
-from tok.chat.templates.sandbox import RenderedText
+from tok.chat.locating.habits import Habits, habits_of
+from tok.chat.locating.shortcut import Wrapping, made_up
+from tok.chat.locating.spans import Located, locate
+from tok.chat.locating.turns import ADD_MARKS
+from tok.chat.records.conversation import PAYLOAD_KEYS, REASONING_KEYS, Conversation, Message
+from tok.chat.rendering.left_out import write_whole
 from tok.chat.templates.template import DEFAULT, WITH_TOOLS, ChatTemplate
+from tok.chat.writing.doubling import without_doubled_tags, without_spelled_tools
+from tok.chat.writing.forms import TEXT_PARTS
+from tok.chat.writing.printer import Printer
 from tok.corpus.records import BadRecord
 
 MOST_CACHED = 1024  # habits, and wrappings
 MOST_WRAPPED_MESSAGES = 200  # a longer conversation's roles are unlikely to come again
+UNDOUBLED = "undoubled"  # the account's cause
+MORE_THAN_CONTENT = frozenset(["tool_calls", *REASONING_KEYS, *PAYLOAD_KEYS])
+_SCHEMA = {
+    "type": "object",
+    "properties": {"qzkey": {"type": "string", "description": "Qzkey"}},
+    "required": [],
+}
+MADE_UP_TOOLS = [
+    {"type": "function", "function": {"name": "qztool", "description": "Qztool", "parameters": _SCHEMA}}
+]
+MADE_UP_DOCUMENTS = [{"title": "Qztitle", "text": "Qztext"}]
+
+
+class Rendered(NamedTuple):
+    """One conversation's text and spans, and how they came about."""
+
+    located: Located
+    conversation: Conversation  # as the template took it
+    printer: Printer
+    changes: frozenset[str]  # the causes under which the account counts it
+
+
+class _ShortCut(NamedTuple):
+    """What holds for every conversation with some sequence of roles, if its text fits the wrapping."""
+
+    wrapping: Wrapping
+    printer: Printer
+    changes: frozenset[str]
+    supplied: str  # the first character that the generation prompt may supply of an answer
 
 
 class Renderer:
     """A model's compiled templates, with what has been learned of them so far."""
 
-    def __init__(self, template: ChatTemplate, everything: bool = False) -> None:
+    def __init__(
+        self, template: ChatTemplate, everything: bool = False, ignored: Collection[str] = ()
+    ) -> None:
         """Compile the templates. With `everything`, their own text is trained on too."""
         self._printers = {name: Printer(template, name) for name in template.sources}
         self._eos = template.variables.get("eos_token")
-        self._everything = everything
-        # By a template's name, and the record's own variables as JSON.
+        self._everything, self._ignored = everything, ignored
+        # These take the record's own variables as JSON.
         self.habits = functools.lru_cache(MOST_CACHED)(self._find_habits)
-        self._wrapping = functools.lru_cache(MOST_CACHED)(self._find_wrapping)
+        self._short_cut = functools.lru_cache(MOST_CACHED)(self._find_short_cut)
 
     def render(self, conversation: Conversation) -> Rendered:
-        name = WITH_TOOLS if conversation.tools and WITH_TOOLS in self._printers else DEFAULT
-        printer = self._printers[name]
         variables = json.dumps(conversation.variables) if conversation.variables else "null"
-        conversation, written = _write(printer, conversation)
-        text, rendered = written.text, self._by_wrapping(conversation, variables, written)
-        if rendered is None:
-            located = AnchoredText(printer, self.habits(name, variables), conversation, text)
-            rendered = located.rendered(self._everything)
-        if not any(start < end for start, end in rendered.trained):
+        rendered = self._by_wrapping(conversation, variables) or self._by_anchors(conversation, variables)
+        located, printer = rendered.located, rendered.printer
+        if not any(start < end for start, end in located.trained):
             raise BadRecord("the chat template writes nothing to train on", ADD_MARKS)
-        return rendered._replace(special=printer.special_spans(text)) if printer.parse_special else rendered
+        if printer.parse_special:
+            return rendered._replace(located=located._replace(special=printer.special_spans(located.text)))
+        return rendered
 
-    def _by_wrapping(
-        self, conversation: Conversation, variables: str, written: RenderedText
-    ) -> Rendered | None:
+    def _by_anchors(self, given: Conversation, variables: str) -> Rendered:
+        conversation = without_spelled_tools(given)
+        name = WITH_TOOLS if conversation.tools and WITH_TOOLS in self._printers else DEFAULT
+        conversation = without_doubled_tags(conversation, self._printers[name])
+        undoubled = {UNDOUBLED} if conversation != given else set()
+        conversation, placement, changes = write_whole(self._printers[name], conversation, self._ignored)
+        habits = self.habits(name, variables, bool(conversation.tools), bool(conversation.documents))
+        located = locate(placement, habits, conversation, self._everything)
+        return Rendered(located, conversation, placement.printer, changes | undoubled)
+
+    def _by_wrapping(self, conversation: Conversation, variables: str) -> Rendered | None:
         """Return the text with the spans of its wrapping, or None where that short cut does not apply."""
         messages = conversation.messages
-        if conversation.tools or len(messages) > MOST_WRAPPED_MESSAGES:
+        if conversation.tools or conversation.documents or len(messages) > MOST_WRAPPED_MESSAGES:
             return None
-        roles = tuple([message["role"] for message in messages if "tool_calls" not in message])
-        has_calls = len(roles) < len(messages)
-        wrapping = None if has_calls else self._wrapping(roles, conversation.trained, variables)
-        if wrapping is None:
+        roles = tuple([message["role"] for message in messages if _is_plain(message)])
+        short_cut = (
+            self._short_cut(roles, conversation.trained, variables) if len(roles) == len(messages) else None
+        )
+        if short_cut is None:
             return None
-        # The generation prompt may supply the start of an answer, which is then not trained on.
-        extra = self.habits(DEFAULT, variables).extra.strip()[:1]
-        if extra and not self._printers[DEFAULT].has_marks:
-            answers = (message["content"] for message in messages if message["role"] == "assistant")
-            if any(answer.lstrip().startswith(extra) for answer in answers):
-                return None
-        return wrapping.fit(written, messages)
-
-    def _find_habits(self, name: str, variables: str) -> Habits:
-        return habits_of(self._printers[name], self._eos, json.loads(variables))
-
-    def _find_wrapping(
-        self, roles: tuple[str, ...], trained: tuple[bool, ...], variables: str
-    ) -> Wrapping | None:
-        printer = self._printers[DEFAULT]
-        conversation = Conversation(made_up(roles), trained, None, json.loads(variables))
+        wrapping, printer, changes, supplied = short_cut
+        if changes and not all(message["content"].strip() for message in messages):
+            return None  # a blank message has nothing to lose
+        answers = (message["content"] for message in messages if message["role"] == "assistant")
+        if supplied and any(answer.lstrip().startswith(supplied) for answer in answers):
+            return None
         try:
-            text, marks = printer.write(conversation)
-            located = AnchoredText(printer, self.habits(DEFAULT, variables), conversation, text)
-            return Wrapping.of(located.rendered(self._everything), marks)
+            located = wrapping.fit(printer.write(conversation), messages)
         except BadRecord:
             return None
+        return located and Rendered(located, conversation, printer, changes)
+
+    def _find_habits(self, name: str, variables: str, has_tools: bool, has_documents: bool) -> Habits:
+        tools, documents = MADE_UP_TOOLS if has_tools else None, MADE_UP_DOCUMENTS if has_documents else None
+        setting, printer = Conversation([], (), tools, documents, json.loads(variables)), self._printers[name]
+        habits = habits_of(printer, self._eos, setting)
+        return (
+            habits if habits != Habits() else habits_of(printer.with_form((TEXT_PARTS,)), self._eos, setting)
+        )
+
+    def _find_short_cut(
+        self, roles: tuple[str, ...], trained: tuple[bool, ...], variables: str
+    ) -> _ShortCut | None:
+        conversation = Conversation(made_up(roles), trained, variables=json.loads(variables))
+        try:
+            located, taken, printer, changes = self._by_anchors(conversation, variables)
+            wrapping = Wrapping.of(located, printer.write(taken))
+        except BadRecord:
+            return None
+        if taken != conversation:
+            return None
+        extra = self.habits(DEFAULT, variables, False, False).extra
+        return _ShortCut(wrapping, printer, changes, "" if printer.has_marks else extra.strip()[:1])
 
 
-def _write(printer: Printer, conversation: Conversation) -> tuple[Conversation, RenderedText]:
-    """Return the conversation as the template took it, and its text.
-
-    Some templates take a tool call's arguments only as JSON text. If that fails too, the first error is raised.
-    """
-    try:
-        return conversation, printer.write(conversation)
-    except BadRecord:
-        other = conversation._replace(messages=list(map(_with_text_arguments, conversation.messages)))
-        if other != conversation:
-            with contextlib.suppress(BadRecord):
-                return other, printer.write(other)
-        raise
-
-
-def _with_text_arguments(message: Message) -> Message:
-    def rewritten(call: dict[str, Any]) -> dict[str, Any]:
-        arguments = json.dumps(call["function"]["arguments"], ensure_ascii=False)
-        return call | {"function": call["function"] | {"arguments": arguments}}
-
-    if "tool_calls" not in message:
-        return message
-    return message | {"tool_calls": list(map(rewritten, message["tool_calls"]))}
+def _is_plain(message: Message) -> bool:
+    """Tell whether a message has nothing to write but its text. A tool's result may have tags, so it is never plain."""
+    if type(message.get("content")) is not str or message["role"] == "tool":
+        return False
+    return len(message) == 2 or MORE_THAN_CONTENT.isdisjoint(message)

@@ -30,12 +30,33 @@ LEAST_OUTPUT = 4_000_000  # characters that a template may write
 MOST_GROWTH = 32  # and more for each byte of the record
 MOST_REPEATED = 1 << 20  # items that `*` may make, and bits that `**` may
 
+OTHER_TEMPLATE = "Give --chat-template one that writes it, or pass --on-error skip to leave such records out."
+
 _DICT_ATTRIBUTES = frozenset(dir(dict))
 _PLAIN_ATTRIBUTES: dict[type, frozenset[str]] = {
     str: frozenset(["endswith", "lstrip", "replace", "rstrip", "split", "startswith", "strip"]),
     dict: frozenset(["get", "items", "keys", "values"]),
     LoopContext: frozenset(["first", "index", "index0", "last", "length"]),
 }
+# The methods with which a template looks for a tag in a text, or cuts it there.
+_SEEKING = frozenset(
+    [
+        "split",
+        "rsplit",
+        "partition",
+        "rpartition",
+        "find",
+        "rfind",
+        "index",
+        "rindex",
+        "startswith",
+        "removeprefix",
+    ]
+)
+
+
+class Refusal(BadRecord):
+    """A template has raised an error on a conversation."""
 
 
 class _Generation(ext.Extension):
@@ -58,6 +79,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     """
 
     intercepted_binops = frozenset(["*", "**"])
+    sought: set[str]  # what the running template has looked for in a text, and found
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         kind = type(obj)
@@ -73,6 +95,13 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         if type(function) is types.BuiltinMethodType and type(function.__self__) is str:
             kwargs.pop("_loop_vars", None)
             kwargs.pop("_block_vars", None)
+            if (
+                function.__name__ in _SEEKING
+                and args
+                and type(args[0]) is str
+                and args[0] in function.__self__
+            ):
+                self.sought.add(args[0])
             return function(*args, **kwargs)
         return super().call(context, function, *args, **kwargs)
 
@@ -142,6 +171,7 @@ class RenderedText(NamedTuple):
 
     text: str
     marks: list[int]  # the position in the text of each `{% generation %}` and `{% endgeneration %}`
+    sought: set[str]  # the strings that it looked for in some text and found, such as "</think>"
 
 
 class _Mark:
@@ -175,7 +205,7 @@ class Program:
         self.has_marks = MARK_START in self.reads
         constants = (node.value for node in tree.find_all(nodes.Const))
         self.constants = frozenset(value for value in constants if isinstance(value, str))
-        self._template = sandbox.from_string(source)
+        self._sandbox, self._template = sandbox, sandbox.from_string(source)
         self._globals = {
             **sandbox.globals,
             "raise_exception": _raise_exception,
@@ -193,6 +223,7 @@ class Program:
         context = self._template.new_context(
             {**self._globals, MARK_START: mark, MARK_END: mark, **variables}, shared=True
         )
+        sought = self._sandbox.sought = set()
         Clock.seconds_left = seconds_for(record_bytes)
         try:
             for part in self._template.root_render_func(context):
@@ -205,9 +236,11 @@ class Program:
         except Exception as error:  # the template's own, or any that its expressions cause
             kind = "" if isinstance(error, jinja2.TemplateError) else f"{type(error).__name__}: "
             cause = f"{kind}{error}"
-            raise BadRecord(f"the chat template refuses this conversation: {cause[:500]}") from None
+            raise Refusal(
+                f"the chat template refuses this conversation: {cause[:500]}", OTHER_TEMPLATE
+            ) from None
         finally:
             Clock.seconds_left = math.inf
         if size > limit:
             raise BadRecord(f"the chat template writes more than {format_size(limit)}", "Check the template.")
-        return RenderedText("".join(parts), marks)
+        return RenderedText("".join(parts), marks, sought)

@@ -56,9 +56,10 @@ def count_block(
     faults: Sequence[Fault],
     unread: Iterable[str] = (),
     left_out: Mapping[str, int] | None = None,
+    changed: Mapping[str, int] | None = None,
 ) -> CountedBlock:
     """Return the counts of a block from which `read` records were chosen. The faults must have their lines."""
-    if not (faults or parsed.matches or left_out):
+    if not (faults or parsed.matches or left_out or changed):
         return _without_loss(read, kept, frozenset(unread))
     matches, examples = parsed.matches or NO_MATCHES, {}
     if faults:
@@ -66,7 +67,7 @@ def count_block(
     if parsed.unmatched:
         examples["where"] = records.placed(parsed.unmatched).line, parsed.unmatched.cause
     left_out = {"skipped": len(faults), "where": matches.records - matches.matched, **(left_out or {})}
-    return CountedBlock(Account.of(read, kept, left_out, unread=unread), matches, examples)
+    return CountedBlock(Account.of(read, kept, left_out, changed, unread), matches, examples)
 
 
 @functools.lru_cache(maxsize=1024)

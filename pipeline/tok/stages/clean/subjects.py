@@ -16,8 +16,9 @@ from tok._native import Texts
 from tok.base.arrays import Int64s
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
-from tok.chat.records.layouts import ChatSelection, is_pair, layout_of
-from tok.chat.records.messages import from_json_text
+from tok.chat.records.layouts import layout_of, record_of
+from tok.chat.records.selection import ChatSelection
+from tok.chat.records.values import from_json_text
 from tok.corpus.fields import AmbiguousField, find_path
 from tok.corpus.formats.interface import named_format
 from tok.corpus.options import DEFAULT_FIELD
@@ -77,7 +78,9 @@ class MessagesText:
         good, parts, faults = [], [], list(parsed.faults)
         for index, record in zip(parsed.indices.tolist(), parsed.texts[0].strings(), strict=True):
             try:
-                conversations = self.selection.conversations(from_json_text(record, "the record"))
+                conversations = self.selection.for_comparing(
+                    from_json_text(record, "the record")
+                ).conversations
             except BadRecord as bad:
                 faults.append(Fault(index, bad.cause, bad.advice))
                 continue
@@ -86,7 +89,13 @@ class MessagesText:
         return _joined(np.array(good, np.int64), parts, faults)
 
     def recipe(self) -> dict[str, Any]:
-        return {"conversations": dataclasses.asdict(self.selection)}
+        return {
+            "conversations": {
+                "train_on": "all",
+                "column": self.selection.column,
+                "pairs": self.selection.pairs,
+            }
+        }
 
 
 def quoted(text: str) -> str:
@@ -133,10 +142,10 @@ def _selection_for(record: dict[str, Any], fields: tuple[str, ...]) -> ChatSelec
     if fields:
         named = ChatSelection("all", column=fields[0])
         try:
-            named.conversations(record)
+            named.for_comparing(record)
         except BadRecord:
             return None
         return named
-    if find_path(DEFAULT_FIELD, record) is None and (is_pair(record) or layout_of(record)):
-        return ChatSelection("all", pairs=is_pair(record))
+    if find_path(DEFAULT_FIELD, record) is None and (layout := layout_of(record_of(record))):
+        return ChatSelection("all", pairs=layout.is_pair)
     return None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from tok.base.account import total
 from tok.base.errors import UsageError
 from tok.base.keywords import takes
 from tok.base.options import as_names
@@ -86,6 +87,8 @@ def shard(options: ShardOptions) -> ShardResult:
         missing = drive(SHARDING, job_lists, run, fill_manifests, finish)
 
     warn_of_spelled_specials(sum(target.counts["spelling_special"] for target in targets), reporter)
+    findings = {finding for target in targets for finding in target.findings}
+    encoder.report(findings, total(target.manifest.account for target in targets), reporter)
     if not missing:
         for target in targets:
             warn_of_contents(target, reporter)

@@ -6,8 +6,10 @@ order and hands them to a writer for each folder.
 
 import functools
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -40,18 +42,33 @@ from tok.stages.driver.drive import Finished
 from tok.stages.driver.jobs import CorpusJob, JobRecord, Round
 from tok.stages.driver.provenance import with_read
 from tok.stages.shard.checks import refuse_if_changed
+from tok.stages.shard.encoding.interface import EncodedRecords, Finding
 from tok.stages.shard.preparing import Sharded, Sharding, ShardJobs
 from tok.stages.shards_folder.targets import list_shards
 from tok.tokens.shards.manifest import Shard
-from tok.tokens.shards.writer import Encoded, ShardWriter
+from tok.tokens.shards.writer import ShardWriter
 
 
 class _Tokenized(NamedTuple):
     digest: str
-    outputs: list[Encoded]  # for each folder
-    faults: Sequence[Fault]
+    encoded: EncodedRecords
+    faults: Sequence[Fault]  # with their lines
     counts: CountedBlock
-    spelling_special: int  # documents
+
+
+@dataclass
+class _Seen:
+    """What the blocks of one shard have shown, besides the main folder's account."""
+
+    spelling_special: int = 0  # documents
+    findings: set[Finding] = field(default_factory=set)
+    held_out_changed: Counter[str] = field(default_factory=Counter)
+
+    def add(self, encoded: EncodedRecords) -> None:
+        self.spelling_special += encoded.spelling_special
+        self.findings.update(encoded.findings)
+        if len(encoded.outputs) > 1:
+            self.held_out_changed.update(encoded.changed[1])
 
 
 _Block = Block[_Tokenized | None]  # None in a shard that is done already
@@ -88,17 +105,17 @@ class _ShardBlocks:
     def __init__(self, blocks: Iterator[_Block]) -> None:
         self._blocks = blocks
         self._next = next(blocks, None)
-        self.spelling_special = 0  # documents, in the shard that was last given out
+        self.seen = _Seen()  # in the shard that was last given out
 
     @property
     def ended(self) -> bool:
         return self._next is None
 
     def of_shard(self, index: int) -> Iterator[_Block]:
-        self.spelling_special = 0
+        self.seen = _Seen()
         while self._next is not None and self._next.shard == index:
             if self._next.value:
-                self.spelling_special += self._next.value.spelling_special
+                self.seen.add(self._next.value.encoded)
             yield self._next
             self._next = next(self._blocks, None)
 
@@ -124,8 +141,9 @@ def _tokenize(settings: Sharding, job: CorpusJob, records: Records, placed: Plac
         faults=faults,
         unread=encoded.unread,
         left_out={"held_out": len(others[0].lines)} if others else None,
+        changed=encoded.changed[0],
     )
-    return _Tokenized(records.digest(), encoded.outputs, faults, counts, encoded.spelling_special)
+    return _Tokenized(records.digest(), encoded, faults, counts)
 
 
 def _write_shard(settings: Sharding, job: CorpusJob, index: int, blocks: _ShardBlocks) -> Sharded:
@@ -143,10 +161,13 @@ def _write_shard(settings: Sharding, job: CorpusJob, index: int, blocks: _ShardB
         refuse_if_changed(settings, job, index, fingerprints)
         account, (main, *others) = total(intake.account for intake in intakes), writers
         shards = [main.publish(job.key, index, blocks.ended, account, matches_of(intakes))]
+        seen = blocks.seen
         for writer in others:
-            held_out = Account(account.count("held_out"), writer.documents, unread=account.unread)
+            held_out = Account.of(
+                account.count("held_out"), writer.documents, None, seen.held_out_changed, account.unread
+            )
             shards.append(writer.publish(job.key, index, blocks.ended, held_out))
-    return Sharded(shards, intakes, blocks.spelling_special)
+    return Sharded(shards, intakes, seen.spelling_special, tuple(sorted(seen.findings)))
 
 
 def _write_stretch(
@@ -157,7 +178,7 @@ def _write_stretch(
     lines, records, digests = 0, 0, []
     for block in blocks:
         assert block.value is not None
-        for writer, encoded in zip(writers, block.value.outputs, strict=True):
+        for writer, encoded in zip(writers, block.value.encoded.outputs, strict=True):
             writer.add(encoded, lines)
         for fault in block.value.faults:
             main_writer.skip(lines + fault.line, source.files[fault.file].name, fault.cause)
@@ -201,5 +222,6 @@ def fill_manifests(job_list: ShardJobs, finished: Finished[CorpusJob, Sharded]) 
     if len(finished) == len(job_list.jobs):
         require_fields(intakes)
     job_list.target.inputs = as_inputs(intakes)
+    job_list.target.findings = {finding for output in outputs for finding in output.result.findings}
     made_now = (output.result for output in outputs if not output.reused)
     job_list.target.counts["spelling_special"] = sum(sharded.spelling_special for sharded in made_now)

@@ -29,11 +29,11 @@ class ShardOptions(ShardWritingOptions, VocabOptions, CorpusOptions, SampleOptio
     chat_template: Annotated[
         str | os.PathLike[str] | None,
         Option(
-            "The template that writes them.",
-            "FILE|chatml",
+            "The template that writes them: a file, a model's folder, chatml, or plain for a base model.",
+            "FILE|NAME",
             CHAT,
             unset="the vocabulary's own",
-            words=("chatml",),
+            words=("chatml", "plain"),
         ),
     ] = None
     chat_option: Annotated[
@@ -46,12 +46,16 @@ class ShardOptions(ShardWritingOptions, VocabOptions, CorpusOptions, SampleOptio
         Literal["assistant", "last", "all"] | None,
         Option("What the loss covers.", section=CHAT, unset="assistant"),
     ] = None
+    ignore: Annotated[
+        str | Sequence[str],
+        Option("A key or a role that may be left out of the text, such as developer.", "NAME", CHAT),
+    ] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(
-            self.chat or not (self.chat_template or self.chat_option or self.train_on),
-            "--chat-template, --chat-option and --train-on are for conversations",
+            self.chat or not (self.chat_template or self.chat_option or self.train_on or self.ignore),
+            "--chat-template, --chat-option, --train-on and --ignore are for conversations",
             "Pass --chat too.",
         )
         require(

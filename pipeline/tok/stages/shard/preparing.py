@@ -19,7 +19,7 @@ from tok.corpus.sources.source import Source
 from tok.stages.driver.jobs import CorpusJob, JobList, JobRecord
 from tok.stages.driver.origin import Origin
 from tok.stages.driver.recipes import as_stored
-from tok.stages.shard.encoding.interface import RecordEncoder
+from tok.stages.shard.encoding.interface import Finding, RecordEncoder
 from tok.stages.shard.options import ShardOptions
 from tok.stages.shards_folder.targets import claim_shards, committed_shards
 from tok.storage.folders.folder import Folder
@@ -57,6 +57,7 @@ class Sharded(msgspec.Struct, frozen=True):
     shards: list[Shard]
     intakes: list[Intake]  # by stretch
     spelling_special: int = 0  # documents whose text spells a special token
+    findings: tuple[Finding, ...] = ()
 
     def job_record(self) -> JobRecord["Sharded"]:
         main = self.shards[0]
@@ -98,10 +99,6 @@ def _prepare_split(request: ShardRequest, folder: Folder, spec: str, holdout: fl
     stored = next((target.manifest.vocabs for target in targets if target.old), blank.vocabs)
     for target in targets:
         target.manifest.vocabs, target.sources = stored, _sources_of(request.divider, spec)
-    if options.chat_template is not None and not stored[0].given_template:
-        request.divider.reporter.warn(
-            f"{folder.shown} was made by an earlier tok, and its vocabulary lacks this chat template; --force adds it"
-        )
     # Manifests hold the keys, so with another digest no committed shard would be reused.
     base = digest(
         KEY_VERSION, blank.recipe["reading"], [vocab.key() for vocab in stored], blank.recipe["holdout"]

@@ -10,22 +10,26 @@ from dataclasses import replace
 
 import msgspec
 
-from tok.base.errors import TokError, require
+from tok.base.errors import require
 from tok.base.options import as_names
 from tok.base.progress import Reporter
-from tok.chat.records.layouts import PAIR, ChatSelection, is_pair, layout_of, record_of
-from tok.chat.rendering.blocks import Chat, parse_record, usual_habits
+from tok.chat.rendering.blocks import Chat, usual_habits
 from tok.chat.templates.limits import probe_within_limits
-from tok.chat.templates.template import ChatTemplate
-from tok.corpus.fields import folded, listed
-from tok.corpus.reading.peeking import first_texts
-from tok.corpus.records import BadRecord
+from tok.chat.templates.template import DEFAULT, ChatTemplate
+from tok.corpus.fields import folded
 from tok.corpus.selection.splits import Corpus
 from tok.stages.driver.drive import Run
 from tok.stages.driver.origin import manifest_of
 from tok.stages.driver.recipes import as_stored
 from tok.stages.shard.encoding.conversations import ConversationEncoder
-from tok.stages.shard.encoding.template_choice import find_template, keeping_template, parse_option
+from tok.stages.shard.encoding.layout_choice import find_selection
+from tok.stages.shard.encoding.template_choice import (
+    PLAIN,
+    PLAIN_WITH_START,
+    find_template,
+    keeping_template,
+    parse_option,
+)
 from tok.stages.shard.options import ShardOptions
 from tok.storage.folders.folder import Folder
 from tok.storage.folders.notes import read_note
@@ -45,63 +49,22 @@ def set_up_conversations(
     if options.chat_template is not None:
         vocab = keeping_template(vocab, template)
     corpus = replace(corpus, reading=msgspec.structs.replace(corpus.reading, whole_records=True))
-    selection, corpus = _find_selection(corpus, options, reporter)
+    selection, layout, corpus = find_selection(corpus, options, reporter)
+    start_id, source = None, template.sources[DEFAULT]
+    if source in (PLAIN, PLAIN_WITH_START):
+        selection = replace(selection, plain_end=vocab.roles.get("eos", ""))
+    if source == PLAIN_WITH_START:
+        # It is added as an id, since SentencePiece begins a text otherwise than what follows a special token.
+        start_id, template = vocab.bos_id, replace(template, variables=template.variables | {"bos_token": ""})
     chat = Chat(template, selection)
-    _warn_of_end_token(chat, vocab, reporter)
+    if selection.plain_end is None:
+        _warn_of_end_token(chat, vocab, reporter)
     if template.date and read_note(folder.path, DATE_NOTE, str) != template.date:
         folder.claim(ShardsManifest, run.force)
         folder.write_note(DATE_NOTE, template.date)
     also_read = frozenset(map(folded, (*corpus.reading.keep, *(one.field for one in corpus.reading.where))))
-    return ConversationEncoder(chat.fields, [vocab] * len(chat.fields), chat, also_read), corpus
-
-
-def _find_selection(corpus: Corpus, asked: ShardOptions, reporter: Reporter) -> tuple[ChatSelection, Corpus]:
-    """Return where the records hold their conversations, and the corpus with what was peeked at put back."""
-    names, train_on = as_names(asked.field), asked.train_on
-    require(
-        (len(names) <= 1 or set(names) == set(PAIR)) and not any("=" in name for name in names),
-        "with --chat, --field names the one column that holds the messages",
-        "Leave it out for prompt and completion, Alpaca's columns, or chosen and rejected.",
-    )
-    if len(names) == 1:
-        reporter.note(f"Conversations: the messages in {names[0]!r}")
-        return ChatSelection(train_on or "assistant", column=names[0]), corpus
-    texts, corpus = first_texts(corpus)
-    keys = _keys_of_first_conversation(texts, corpus.sources[0].shown)
-    if is_pair(names or keys):
-        require(
-            train_on != "all",
-            "--train-on all does not apply to preference pairs",
-            "Leave it out: their loss is on the last answer.",
-        )
-        reporter.note("Conversations: preference pairs of chosen and rejected")
-        return ChatSelection("last", pairs=True), corpus
-    if layout := layout_of(keys):
-        reporter.note(f"Conversations: {layout.name}")
-    return ChatSelection(train_on or "assistant"), corpus
-
-
-def _keys_of_first_conversation(texts: list[str], shown: str) -> list[str]:
-    """Return the keys of the first record in a known layout, or raise if none has one.
-
-    If no record can even be read, the list is empty: the jobs then say why, and where.
-    """
-    seen: dict[str, None] = {}
-    for text in texts:
-        try:
-            keys = list(record_of(parse_record(text)))
-        except (BadRecord, RecursionError):
-            continue
-        if is_pair(keys) or layout_of(keys):
-            return keys
-        seen |= dict.fromkeys(keys)
-    if seen:
-        raise TokError(
-            f"{shown} holds no conversations that tok knows; its fields are {listed(list(seen))}",
-            "Name the column of messages with --field. The known ones are messages, conversations, "
-            "prompt and completion, instruction and output, and chosen and rejected.",
-        )
-    return []
+    vocabs = [vocab] * len(chat.fields)
+    return ConversationEncoder(chat.fields, vocabs, chat, also_read, layout, start_id), corpus
 
 
 def _choose_template(vocab: Vocab, asked: ShardOptions, reporter: Reporter) -> ChatTemplate:

@@ -4,17 +4,26 @@ Each whole record is rendered by the chat template in another process, and that 
 loss mask. The template writes the special tokens, so a conversation is framed already, and must stay whole.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from tok.base.account import Account
+from tok.base.progress import Reporter
+from tok.base.sizes import counted
+from tok.chat.records.omissions import ignore_flag
 from tok.chat.rendering.blocks import Chat, RenderedRecords, render_records
+from tok.chat.rendering.left_out import TRIMMED
 from tok.chat.templates.limits import Runaway, within_limits
+from tok.corpus.fields import folded
 from tok.corpus.reading.reader import BadLine
 from tok.corpus.records import Fault, Parsed, Records
-from tok.stages.shard.encoding.interface import EncodedRecords, RecordEncoder
-from tok.stages.shard.encoding.masks import encode_with_mask
+from tok.stages.shard.encoding.interface import EncodedRecords, Finding, RecordEncoder
+from tok.stages.shard.encoding.masks import encode_with_mask, with_start
 from tok.tokens.shards.writer import Encoded
 from tok.tokens.token_arrays import MASK
+
+LAYOUT, PROSE = "layout", "prose"  # the kinds of finding
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,8 @@ class ConversationEncoder(RecordEncoder):
 
     chat: Chat
     also_read: frozenset[str]  # the folded names of the fields that are kept or tested
+    announced: str | None  # the layout of the first records
+    start_id: int | None = None  # goes before each document, where the template does not write it
 
     framed, may_cut, token_arrays = True, False, (MASK,)
 
@@ -32,7 +43,7 @@ class ConversationEncoder(RecordEncoder):
     def encode(self, records: Records, parsed: Parsed, holdout: float) -> EncodedRecords:
         texts = parsed.texts[0]
         try:
-            by_folder, faults, unread = within_limits(
+            rendering = within_limits(
                 texts.nbytes, render_records, self.chat, texts.strings(), holdout, self.also_read
             )
         except Runaway as runaway:  # never skipped, since every record might take as long
@@ -41,13 +52,38 @@ class ConversationEncoder(RecordEncoder):
                 raise error from None
             fault = Fault(int(parsed.indices[runaway.record]), error.cause, error.advice)
             raise BadLine(records.placed(fault)) from None
-        outputs = [self._encode_rendered(records, parsed, rendered) for rendered in by_folder]
+        outputs = [self._encode_rendered(records, parsed, rendered) for rendered in rendering.by_folder]
         # The renderer saw only the records that were parsed, and numbered them afresh.
-        faults = [fault._replace(record=int(parsed.indices[fault.record])) for fault in faults]
-        return EncodedRecords(outputs, sorted([*parsed.faults, *faults]), unread)
+        faults = [fault._replace(record=int(parsed.indices[fault.record])) for fault in rendering.faults]
+        return EncodedRecords(
+            outputs,
+            sorted([*parsed.faults, *faults]),
+            rendering.unread,
+            changed=[rendered.changed for rendered in rendering.by_folder],
+            findings=[(LAYOUT, name) for name in rendering.layouts]
+            + [(PROSE, name) for name in rendering.prose],
+        )
+
+    def report(self, findings: Collection[Finding], account: Account, reporter: Reporter) -> None:
+        selection = self.chat.selection
+        for kind, name in sorted(findings):
+            if kind == LAYOUT and name != self.announced:
+                reporter.note(f"Conversations: also {name}")
+            elif kind == PROSE and folded(name) not in selection.ignore:
+                reporter.warn(
+                    f"the field {name!r} holds as much prose as the prompt, and is not read; "
+                    f"--compose can put it in the conversation, and {ignore_flag(name)} says that it may go"
+                )
+        if (trimmed := account.count(TRIMMED)) and selection.train_on != "last":
+            reporter.note(
+                f"The chat template trims the reasoning from earlier turns of {counted(trimmed, 'conversation')}, so "
+                "those answers are learned without it. --train-on last trains only on the answer that keeps its own."
+            )
 
     def _encode_rendered(self, records: Records, parsed: Parsed, rendered: RenderedRecords) -> Encoded:
         fields = list(map(encode_with_mask, self.vocabs, rendered.fields))
+        if self.start_id is not None:
+            fields = [with_start(field, self.start_id) for field in fields]
         ids = [field.ids for field in fields]
         return Encoded(
             ids=ids,

@@ -4,16 +4,20 @@ Parsed records go in, and what the shards store of them comes out. An encoder al
 must know of its documents, so the stage stores those facts without asking what kind of record it has.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from tok import _native
+from tok.base.account import Account
 from tok.base.arrays import Array
+from tok.base.progress import Reporter
 from tok.corpus.records import Fault, Parsed, Records
 from tok.tokens.shards.writer import Encoded
 from tok.tokens.token_arrays import TokenRole
 from tok.vocab.vocabulary import Vocab
+
+Finding = tuple[str, str]  # a kind and a name, of something that the encoder will want to report
 
 
 class EncodedRecords(NamedTuple):
@@ -23,6 +27,11 @@ class EncodedRecords(NamedTuple):
     faults: Sequence[Fault]  # in order: the records that could not be parsed, or could not be encoded
     unread: Collection[str]  # the records' fields that nothing looked at
     spelling_special: int = 0  # documents that spell a special token which stays text, to warn of
+    changed: Sequence[Mapping[str, int]] = (
+        {},
+        {},
+    )  # for each output: its documents that were changed, by cause
+    findings: Collection[Finding] = ()
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,9 @@ class RecordEncoder:
     def encode(self, records: Records, parsed: Parsed, holdout: float) -> EncodedRecords:
         """Return the documents of those records that were parsed, with the share `holdout` set apart."""
         raise NotImplementedError
+
+    def report(self, findings: Collection[Finding], account: Account, reporter: Reporter) -> None:
+        """Tell the user, once for the run, what the blocks have shown."""
 
     def count_unknown(self, ids: list[Array]) -> list[int]:
         """Return the number of unknown tokens among each field's ids."""

@@ -62,6 +62,13 @@ def encode_with_mask(vocab: Vocab, block: RenderedBlock) -> MaskedIds:
     return MaskedIds(ids, offsets, np.repeat(is_trained, run_lengths))
 
 
+def with_start(masked: MaskedIds, start_id: int) -> MaskedIds:
+    """Return the conversations with that token before each, which is not trained on."""
+    starts = masked.offsets[:-1]
+    offsets = masked.offsets + np.arange(len(masked.offsets))
+    return MaskedIds(np.insert(masked.ids, starts, start_id), offsets, np.insert(masked.mask, starts, 0))
+
+
 def _encode(vocab: Vocab, block: RenderedBlock, starts: Int64s, ends: Int64s) -> tuple[Array, Int64s]:
     """Return the ids and the offsets of those spans of the block, each encoded with the special tokens in it."""
     starts, ends = np.ascontiguousarray(starts), np.ascontiguousarray(ends)

@@ -35,6 +35,15 @@ CHATML = (
     "{% endfor %}"
     "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"
 )
+PLAIN = (
+    "{% for message in messages if message.role in ('user', 'assistant') %}"
+    "{% if loop.index > 2 or (message.role == 'user') != loop.first %}"
+    "{{ raise_exception('the plain template takes one prompt and one completion') }}"
+    "{% elif loop.first %}{{ message.content }}"
+    "{% else %}{% generation %}{{ message.content + eos_token }}{% endgeneration %}{% endif %}"
+    "{% endfor %}"
+)
+PLAIN_WITH_START = "{{ bos_token }}" + PLAIN  # for a vocabulary that puts a start token before any text
 OWN_VARIABLES = ("messages", "add_generation_prompt")
 
 
@@ -45,8 +54,11 @@ class BuiltIn(NamedTuple):
     markers: tuple[str, ...] = ()  # the special tokens that the vocabulary must have
 
 
-BUILT_IN = {"chatml": BuiltIn(CHATML, ("<|im_start|>", "<|im_end|>"))}
-GIVE_ONE = "Give one with --chat-template FILE, or --chat-template chatml."
+BUILT_IN = {"chatml": BuiltIn(CHATML, ("<|im_start|>", "<|im_end|>")), "plain": BuiltIn(PLAIN)}
+GIVE_ONE = (
+    "Give one with --chat-template FILE, or --chat-template chatml. "
+    "To train a base model on prompts and completions, pass --chat-template plain."
+)
 
 Given = str | os.PathLike[str] | None  # the value of --chat-template
 
@@ -58,6 +70,8 @@ def find_template(vocab: Vocab, given: Given, options: Mapping[str, Any]) -> Cha
     if isinstance(given, str) and given in BUILT_IN:
         _require_markers(given, special, definition.shown)
         sources, shown = {DEFAULT: BUILT_IN[given].source}, given
+        if given == "plain":
+            sources = {DEFAULT: _plain_for(vocab)}
     elif given is not None:
         shown = os.fspath(given)
         sources = _with_default(_given_templates(Path(given)), shown)
@@ -88,6 +102,7 @@ def template_flag(vocab: Vocab, template_hash: str, was_given: bool) -> str | No
     if not was_given and template_hash == digest(_own_templates(vocab)):
         return None
     names = {digest({DEFAULT: template.source}): name for name, template in BUILT_IN.items()}
+    names[digest({DEFAULT: PLAIN_WITH_START})] = "plain"
     return names.get(template_hash, NOT_STORED)
 
 
@@ -96,6 +111,17 @@ def template_paths(given: Given) -> list[str]:
     if given is None or given in BUILT_IN:
         return []
     return [os.fspath(path) for path in _files_of(Path(given)).values()]
+
+
+def _plain_for(vocab: Vocab) -> str:
+    definition = definition_of(vocab)
+    if "eos" not in vocab.roles:
+        raise UsageError(
+            f"--chat-template plain needs an end token, and {definition.shown} names none",
+            "Name one of its pieces with --eos TOKEN.",
+        )
+    has_start = "bos" in vocab.roles and (definition.own_start or "bos" in definition.file.framing)
+    return PLAIN_WITH_START if has_start else PLAIN
 
 
 def _require_markers(name: str, special: tuple[str, ...], shown: str) -> None:

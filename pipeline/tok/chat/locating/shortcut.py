@@ -9,10 +9,10 @@ import itertools
 import re
 from typing import NamedTuple
 
-from tok.chat.records.messages import Message
-from tok.chat.rendering.printer import Span
-from tok.chat.rendering.spans import Rendered
+from tok.chat.locating.spans import Located
+from tok.chat.records.conversation import Message
 from tok.chat.templates.sandbox import RenderedText
+from tok.chat.writing.printer import Span
 
 _SLOT = re.compile(r"Qzslot(\d+)Zq")
 _Place = tuple[int, int]  # the number of one of a wrapping's fixed texts, and a position in it
@@ -31,14 +31,15 @@ class Wrapping(NamedTuple):
     special: list[tuple[int, int, int]]  # the number of a fixed text, and a start and an end in it
     trained: list[tuple[_Place, _Place]]
     marks: list[_Place]
+    stop: str  # what tok adds after the template's own text
 
     @staticmethod
-    def of(rendered: Rendered, marks: list[int]) -> "Wrapping":
+    def of(located: Located, written: RenderedText) -> "Wrapping":
         """Return the wrapping that the rendering of made-up messages shows."""
-        slots = list(_SLOT.finditer(rendered.text))
+        slots = list(_SLOT.finditer(written.text))
         starts = [0, *(slot.end() for slot in slots)]
-        ends = [*(slot.start() for slot in slots), len(rendered.text)]
-        first, *others = (rendered.text[start:end] for start, end in zip(starts, ends, strict=True))
+        ends = [*(slot.start() for slot in slots), len(written.text)]
+        first, *others = (written.text[start:end] for start, end in zip(starts, ends, strict=True))
 
         def place(position: int) -> _Place:
             number = bisect.bisect_right(starts, position) - 1
@@ -47,12 +48,13 @@ class Wrapping(NamedTuple):
         return Wrapping(
             first,
             [(int(slot[1]), fixed) for slot, fixed in zip(slots, others, strict=True)],
-            [(*place(start), place(start)[1] + end - start) for start, end in rendered.special],
-            [(place(start), place(end)) for start, end in rendered.trained],
-            list(map(place, marks)),
+            [(*place(start), place(start)[1] + end - start) for start, end in located.special],
+            [(place(start), place(end)) for start, end in located.trained],
+            list(map(place, written.marks)),
+            located.text[len(written.text) :],
         )
 
-    def fit(self, written: RenderedText, messages: list[Message]) -> Rendered | None:
+    def fit(self, written: RenderedText, messages: list[Message]) -> Located | None:
         """Return the text with its spans, or None unless it is this wrapping around those contents, trimmed or not."""
         text = written.text
         if not text.startswith(self.first):
@@ -71,7 +73,7 @@ class Wrapping(NamedTuple):
             return None
         special = [(starts[number] + start, starts[number] + end) for number, start, end in self.special]
         trained: list[Span] = [(starts[a] + start, starts[b] + end) for (a, start), (b, end) in self.trained]
-        return Rendered(text, special, trained)
+        return Located(text + self.stop, special, trained)
 
 
 def _trimmed_to_fit(content: str, fixed: str, text: str, position: int) -> str | None:

@@ -1,0 +1,154 @@
+"""Where an answer starts and ends in the text, found from its anchors.
+
+It starts where the generation prompt for it would end, and runs through the token that stops it. Both are found by
+rendering the conversation up to that answer. If the last answer has no such token, it gets the one that would come next.
+"""
+
+import collections
+from typing import NamedTuple
+
+from tok.chat.locating.anchors import Anchor, AnchorKind, Part
+from tok.chat.locating.habits import NEXT_QUESTION, Habits, common_start
+from tok.chat.locating.placing import Placement
+from tok.chat.records.conversation import Message
+from tok.chat.writing.printer import Span
+from tok.corpus.records import BadRecord
+
+ADD_MARKS = "Give --chat-template a copy with {% generation %} marks around what the assistant writes."
+RESULTS = "tool_responses"  # the key under which an answer may hold what its tools gave
+
+
+class Found(NamedTuple):
+    """The anchor of a part, where the text first has it."""
+
+    position: int
+    kind: AnchorKind
+    part: Part
+    order: int  # among the text's
+
+
+Run = list[Found]  # the anchors of one message, with none of another between them
+
+
+def cannot_tell(index: int) -> BadRecord:
+    return BadRecord(f"cannot tell where message {index + 1} starts and ends in the text", ADD_MARKS)
+
+
+class Turns:
+    """The turns in one conversation's text."""
+
+    def __init__(self, placement: Placement, habits: Habits, special: list[Span]) -> None:
+        """`special` has the spans of the template's own special tokens."""
+        self._printer, self._anchored, self._habits = placement.printer, placement.anchored, habits
+        self._messages = placement.anchored.conversation.messages
+        self.text, self.special = placement.text, special
+        # A template may repeat something, such as a tool's name above its result. The first is the message's.
+        first: dict[Anchor, Found] = {}
+        for position, anchor in placement.placed:
+            if anchor.part is not None and anchor not in first:
+                first[anchor] = Found(position, anchor.kind, anchor.part, len(first))
+        self._found = list(first.values())
+        self.runs: dict[int, list[Run]] = collections.defaultdict(list)  # by message
+        for found in self._found:
+            if found.part.key != RESULTS:
+                runs = self.runs[found.part.message]
+                if not runs or runs[-1][-1].order + 1 < found.order:
+                    runs.append([])
+                runs[-1].append(found)
+        self._leads: dict[tuple[str, str], str] = {}
+
+    def add_stop(self) -> None:
+        """Add to the text the token that would follow the last answer, if the template leaves that answer open."""
+        index = len(self._messages) - 1
+        if not self._habits.leaves_open or self._habits.trailer or not self.runs[index]:
+            return
+        last, calls = self.runs[index][-1][-1], self._messages[index].get("tool_calls")
+        following: Message = {"role": "user", "content": NEXT_QUESTION}
+        if calls:
+            name, call_id = calls[0]["function"]["name"], calls[0].get("id", "")
+            following |= {"role": "tool", "name": name, "tool_call_id": call_id}
+        tail = self._tail([*self._messages, following], last, prompt=False) or ""
+        shared = len(common_start(self.text[last.position :], tail))
+        if token := self._printer.special.search(tail.partition(NEXT_QUESTION)[0], shared):
+            self.text += tail[shared : token.end()]
+            self.special.append((len(self.text) - len(token[0]), len(self.text)))
+
+    def spans(self, index: int) -> list[Span]:
+        """Return the spans of an answer. It has several if the template puts results between its calls and its text."""
+        first, *others = self.runs[index]
+        start = self._start(index, first[0])
+        if start > first[-1].position:
+            raise cannot_tell(index)
+        return [(start, self.end(index, first)), *((run[0].position, self.end(index, run)) for run in others)]
+
+    def _start(self, index: int, first: Found) -> int:
+        """Return where an answer starts, which is where the generation prompt for it would end."""
+        text, habits = self.text, self._habits
+        earlier = self._found[first.order - 1] if first.order else None
+        floor = earlier.position if earlier else 0
+        lead = self._lead(index, earlier)
+        if lead is not None and text.startswith(lead, floor):
+            start = floor + len(lead)
+            unprompted = not habits.prompted and text.startswith(habits.header, start)
+            return start + len(habits.header) if unprompted else start
+        # This turn has less than the generation prompt supplies, or the template moved something.
+        if habits.header.strip() and (found := text.find(habits.header, floor, first.position)) >= 0:
+            return found + len(habits.header)
+        if first.kind is AnchorKind.WITHIN:
+            raise cannot_tell(index)
+        return first.position
+
+    def _lead(self, index: int, since: Found | None) -> str | None:
+        """Return what follows the anchor `since` when the template asks for message `index`.
+
+        After the end of another speaker's message, that is rendered only once for each role and trailing space.
+        """
+        before, previous = self._messages[:index], self._messages[index - 1]
+        ends_previous = since is not None and (since.kind, since.part.message) == (AnchorKind.END, index - 1)
+        if not ends_previous or previous["role"] == "assistant":
+            return self._tail(before, since, prompt=True)
+        content = previous["content"]
+        key = previous["role"], content[len(content.rstrip()) :]
+        if key not in self._leads and (lead := self._tail(before, since, prompt=True)) is not None:
+            self._leads[key] = lead
+        return self._leads.get(key)
+
+    def _tail(self, messages: list[Message], since: Found | None, prompt: bool) -> str | None:
+        """Return what follows the anchor `since` in a rendering of those messages, if that can be told."""
+        written = self._printer.try_write(self._anchored.conversation._replace(messages=messages), prompt)
+        if written is None or (read := self._anchored.read(written)) is None:
+            return None
+        text, placed = read
+        if since is None:
+            return text
+        return next((text[at:] for at, anchor in placed if anchor == (since.kind, since.part)), None)
+
+    def end(self, index: int, run: Run) -> int:
+        """Return where a run of an answer ends, which is after the token that stops it."""
+        text, habits, last = self.text, self._habits, run[-1]
+        limit = self._found[last.order + 1].position if last.order + 1 < len(self._found) else len(text)
+        if last.kind is AnchorKind.END:
+            after = limit - len(text[last.position : limit].lstrip())
+            for closing in habits.closings:
+                if text.startswith(closing, after):
+                    return after + len(closing)
+        # Another ending than the usual one: take what the template writes when this run is the last thing said.
+        tail = self._tail([*self._messages[:index], self._up_to(index, run)], last, prompt=False)
+        if tail is None:
+            raise cannot_tell(index)
+        shared = common_start(tail.removesuffix(habits.trailer), text[last.position : limit])
+        stop = last.position + len(shared.rstrip())
+        for start, end in self.special:
+            if not last.position <= start < limit or text[stop:start].strip():
+                continue
+            if text[start:end] in habits.end_tokens or (start >= stop and habits.leaves_open):
+                return end
+            if start >= stop:
+                break
+        return stop
+
+    def _up_to(self, index: int, run: Run) -> Message:
+        """Return a message without those of its parts that come after the run."""
+        later = {found.part.key for found in self._found[run[-1].order + 1 :] if found.part.message == index}
+        later -= {found.part.key for found in run}
+        return {key: value for key, value in self._messages[index].items() if key not in later}

@@ -1,0 +1,55 @@
+"""Reading the nested values of a record, which tables hold as JSON text and fill out with nulls."""
+
+from typing import Any
+
+import msgspec
+
+from tok.corpus.records import BadRecord, kind_of
+
+
+def without_nulls(value: dict[str, Any]) -> dict[str, Any]:
+    return {key: item for key, item in value.items() if item is not None}
+
+
+def from_json_text(value: Any, subject: str) -> Any:
+    """Return the value, parsed as JSON if it is text. `subject` names it in an error.
+
+    Tables, and the API that many records were saved from, hold nested values as JSON text.
+    """
+    if not isinstance(value, str):
+        return value
+    try:
+        return msgspec.json.decode(value)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise BadRecord(f"{subject} is text, but not JSON ({error})") from None
+
+
+def is_blank(value: Any) -> bool:
+    """Tell whether a value holds nothing, also as the JSON text of a table's cell."""
+    if isinstance(value, str):
+        return value.strip() in ("", "[]", "{}", "null")
+    return not value
+
+
+def as_object(value: Any, subject: str) -> dict[str, Any]:
+    """Return an object without its nulls. It may come as JSON text, and a blank one is empty."""
+    value = {} if is_blank(value) else from_json_text(value, subject)
+    if not isinstance(value, dict):
+        raise BadRecord(f"{subject} is {kind_of(value)}, not an object")
+    return without_nulls(value)
+
+
+def as_list(value: Any, subject: str) -> list[Any]:
+    """Return a list. It may come as JSON text, a blank one is empty, and one object stands for a list of it."""
+    value = [] if is_blank(value) else from_json_text(value, subject)
+    if not isinstance(value, list | dict):
+        raise BadRecord(f"{subject} is {kind_of(value)}, not a list")
+    return value if isinstance(value, list) else [value]
+
+
+def strings_in(value: Any) -> list[str]:
+    """Return the strings in a JSON value, in order, without the keys of its objects."""
+    if isinstance(value, str):
+        return [value]
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [text for item in items for text in strings_in(item)]

@@ -1,0 +1,149 @@
+"""Having a template write all of a conversation, or saying what it leaves out.
+
+The conversation is tried in each form until nothing is missing. A part that is missing in every form makes a bad
+record, unless it is reasoning from before the last answer, which templates trim by design, or --ignore names it.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from tok.chat.locating.anchors import ARGUMENTS, INLINE, NO_MESSAGE, Part
+from tok.chat.locating.placing import Placement, place
+from tok.chat.records.conversation import REASONING_KEYS, RESULT_ROLES, Conversation
+from tok.chat.records.omissions import SKIP, ignore_flag
+from tok.chat.templates.sandbox import Refusal
+from tok.chat.writing.forms import IDS, PARTS, forms_of, rewrites
+from tok.chat.writing.printer import Printer
+from tok.corpus.records import BadRecord
+
+# The account's causes.
+IGNORED, TRIMMED, NEW_IDS = "ignored", "reasoning_trimmed", "call_ids"
+REASONING = "reasoning"  # --ignore takes it for reasoning under any key, or within the content
+REFUSED_AT_TIMES = ("system", "developer", "tools", "documents")  # some templates raise an error on these
+
+
+class Written(NamedTuple):
+    """A conversation as a template has written it."""
+
+    conversation: Conversation
+    placement: Placement
+    changes: frozenset[str]  # the causes under which the account counts it
+
+
+def write_whole(printer: Printer, conversation: Conversation, ignored: Collection[str]) -> Written:
+    """Return the conversation in the smallest form that loses nothing, or else in one that loses only what may go."""
+    try:
+        placement = _fullest(printer, conversation)
+    except Refusal as refusal:
+        rest = _without(conversation, ignored)
+        if rest == conversation or not any(rest.trained):
+            raise _explained(refusal, printer, conversation) from None
+        written = write_whole(printer, rest, ignored)
+        return written._replace(changes=written.changes | {IGNORED})
+    changes = {NEW_IDS} if rewrites(placement.printer.form, IDS) else set()
+    for part in placement.missing:
+        if _is_trimmed(part, placement, conversation):
+            changes.add(TRIMMED)
+        elif any(name in ignored for name in _names_of(part, conversation)):
+            changes.add(IGNORED)
+        else:
+            raise _left_out(part, placement, conversation)
+    return Written(conversation, placement, frozenset(changes))
+
+
+def _fullest(printer: Printer, conversation: Conversation) -> Placement:
+    """Return the placement in the first form that loses least. If no form has one, raise the first error."""
+    best: Placement | None = None
+    fewest, errors = 0, []
+    for form in forms_of(conversation):
+        try:
+            placement = place(printer.with_form(form), conversation)
+        except BadRecord as error:
+            errors.append(error)
+            continue
+        lost = sum(not _is_trimmed(part, placement, conversation) for part in placement.missing)
+        if not lost:
+            return placement
+        # A template that takes no parts may pass over them, which would hide its own error.
+        is_misleading = best is None and rewrites(form, PARTS)
+        if not is_misleading and (best is None or lost < fewest):
+            best, fewest = placement, lost
+    if best is None:
+        raise errors[0]
+    return best
+
+
+def _is_trimmed(part: Part, placement: Placement, conversation: Conversation) -> bool:
+    """Tell whether a missing part is reasoning, in a message that was written and is not the last one to be taught."""
+    if part.key not in (INLINE, *REASONING_KEYS):
+        return False
+    if part.key == INLINE and not any(
+        one.part and one.part.message == part.message for _, one in placement.placed
+    ):
+        return False
+    later = conversation.messages[part.message + 1 :]
+    return not conversation.trained[part.message] or any(message["role"] == "assistant" for message in later)
+
+
+def _names_of(part: Part, conversation: Conversation) -> list[str]:
+    """Return the names by which --ignore may let a part go. The first is the one to advise."""
+    if part.message == NO_MESSAGE:
+        return [part.key]
+    role = conversation.messages[part.message]["role"]
+    if part.key == "content":
+        return ["content"] if role == "assistant" else [role]
+    if part.key in (INLINE, *REASONING_KEYS):
+        return [REASONING] if part.key == INLINE else [part.key, REASONING]
+    return ["tool_calls" if part.key == ARGUMENTS else part.key, role]
+
+
+def _left_out(part: Part, placement: Placement, conversation: Conversation) -> BadRecord:
+    name, where = _names_of(part, conversation)[0], f"message {part.message + 1}"
+    if part.message == NO_MESSAGE:
+        what = f"the record's {part.key}"
+    elif part.key == "content":
+        what = f"the content of {where}, whose role is {conversation.messages[part.message]['role']!r}"
+    elif part.key in (INLINE, *REASONING_KEYS):
+        what = f"the reasoning of {where}" + ("" if part.key == INLINE else f", which is under {part.key!r}")
+    elif part.key in ("tool_calls", ARGUMENTS):
+        what = (
+            f"a tool call of {where}" if part.key == "tool_calls" else f"the arguments of a call in {where}"
+        )
+    else:
+        what = f"the key {part.key!r} of {where}"
+    advice = _other_template(name)
+    if name == "tool_calls" and not any(one.part and one.part.key == name for _, one in placement.placed):
+        advice = f"Give --chat-template one that writes such calls, or pass {SKIP}."
+    return BadRecord(f"the chat template leaves out {what}", advice)
+
+
+def _other_template(name: str) -> str:
+    return (
+        f"Give --chat-template one that writes it, pass {ignore_flag(name)} to go on without it, or {SKIP}."
+    )
+
+
+def _explained(refusal: Refusal, printer: Printer, conversation: Conversation) -> BadRecord:
+    """Return a template's error with the advice that fits, found by taking parts away until it raises none."""
+    for name in REFUSED_AT_TIMES:
+        rest = _without(conversation, [name])
+        if rest != conversation and printer.try_write(rest) is not None:
+            return BadRecord(f"{refusal.cause} (it takes the rest, without {name!r})", _other_template(name))
+    talk = [m for m in conversation.messages if "tool_calls" not in m and m["role"] not in RESULT_ROLES]
+    if 0 < len(talk) < len(conversation.messages) and printer.try_write(Conversation(talk)) is not None:
+        advice = (
+            f"The template cannot write these tool calls. Give --chat-template one that can, or pass {SKIP}."
+        )
+        return BadRecord(refusal.cause, advice)
+    return refusal
+
+
+def _without(conversation: Conversation, names: Collection[str]) -> Conversation:
+    """Return the conversation without the messages in those roles, and without its tools or documents if named."""
+    kept = [index for index, message in enumerate(conversation.messages) if message["role"] not in names]
+    return conversation._replace(
+        messages=[conversation.messages[index] for index in kept],
+        trained=tuple(conversation.trained[index] for index in kept),
+        tools=None if "tools" in names else conversation.tools,
+        documents=None if "documents" in names else conversation.documents,
+    )

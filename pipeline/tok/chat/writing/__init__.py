@@ -1,0 +1,1 @@
+"""Having a template write a conversation, in whichever form it takes one."""
