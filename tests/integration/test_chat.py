@@ -76,7 +76,7 @@ def theirs(name, records, **options):
     return [(one["input_ids"], list(map(bool, one["assistant_masks"]))) for one in found]
 
 
-def ours(name, records, template=None, **variables):
+def ours(name, records, template=None, ignore=(), **variables):
     file = template and write("template.jinja", template)
     tok.shard(
         write("chats.jsonl", jsonl(records)),
@@ -85,6 +85,7 @@ def ours(name, records, template=None, **variables):
         chat=True,
         chat_template=file,
         chat_option=variables,
+        ignore=ignore,
         force=True,
     )
     return stored()
@@ -117,7 +118,7 @@ def test_smollm2_which_has_no_marks():
     answer = "{{'<|im_start|>assistant\n'}}«{{message['content'] + '<|im_end|>'}}»{{'\n'}}"
     either = f"{{% if message['role'] == 'assistant' %}}{answer}{{% else %}}{turn}{{% endif %}}"
     with_marks = marked(tokenizer_of(SMOL2).chat_template.replace(turn, either))
-    found = ours(SMOL2, RECORDS)
+    found = ours(SMOL2, RECORDS, ignore="tools")
     assert [ids for ids, _ in found] == [ids for ids, _ in theirs(SMOL2, RECORDS)]
     assert found == theirs(SMOL2, RECORDS, chat_template=with_marks)
 
@@ -149,6 +150,20 @@ def test_a_packed_batch_has_the_loss_of_trl():
         loss_of_trl(model, dataset, tokenizer_of(SMOL3), assistant_only_loss=True), 1e-5
     )
     assert loss != pytest.approx(loss_of_trl(model, dataset, tokenizer_of(SMOL3)), 1e-3)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_plain_template_gives_the_ids_and_the_loss_of_trl():
+    import datasets
+
+    texts = [("What is 6 times 7? ", "It is 42."), ("The cap", "ital is Lima.\n"), ("猫は", "かわいい")]
+    records = [{"prompt": prompt, "completion": completion} for prompt, completion in texts]
+    tok.shard(records, vocab_of(SMOL2), out="shards", chat=True, chat_template="plain")
+    tok.pack("shards", 64, out="packed")
+    model, dataset = tiny_llama(len(vocab_of(SMOL2))), datasets.Dataset.from_list(records)
+    assert loss_on_rows(model, "packed") == pytest.approx(
+        loss_of_trl(model, dataset, tokenizer_of(SMOL2)), 1e-5
+    )
 
 
 @pytest.mark.parametrize(("name", "records"), [("chat", "conversations"), ("dpo", "pairs")])

@@ -81,12 +81,18 @@ def test_a_holdout_by_the_exact_text_is_neither_reused_nor_replaced_unasked():
         make.run("shards-where")
 
 
-@pytest.mark.parametrize("name", ["shards-en", "chats", "imported", "packed-en", "packed-chats"])
+@pytest.mark.parametrize("name", ["shards-en", "imported", "packed-en", "packed-chats"])
 def test_a_rerun_keeps_the_manifest_that_states_know_and_gives_its_account(name):
     result = make.run(name)
     assert contents(name) == contents(FIXTURE / name)
     stored = run_json("inspect", name)["account"]
     assert stored["read"] == stored["kept"] == result.account["kept"] > 0
+
+
+def test_conversations_are_sharded_again_only_with_force():
+    with pytest.raises(tok.TokError, match=r"(?s)an earlier way of reading conversations.*force=True"):
+        make.run("chats")
+    assert contents("chats") == contents(FIXTURE / "chats")
 
 
 def test_an_account_follows_from_the_counts_that_were_stored():

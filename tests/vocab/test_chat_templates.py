@@ -200,11 +200,9 @@ def test_rows_keep_the_template_of_their_conversations(order):
         assert saved(tok.load_vocab(folder)) == {"chat_template": "mine"}
 
 
-def test_a_manifest_that_states_know_stays_and_gets_a_warning():
+def test_a_folder_of_an_earlier_release_gets_its_template_with_force():
     shutil.copytree(ROOT / "tests" / "fixtures" / "release_2", ".", dirs_exist_ok=True)
-    before, options = contents("chats"), {"chat_template": "chatml", "eos": "<|im_end|>"}
-    (warning,) = shard("vocab", "chats", **options).warnings
-    assert "lacks this chat template" in warning and contents("chats") == before
+    options = {"chat_template": "chatml", "eos": "<|im_end|>"}
     assert shard("vocab", "chats", force=True, **options).warnings == []
     assert saved(tok.open("chats").vocab).keys() == {"chat_template"}
 

@@ -35,6 +35,7 @@ CAUSES = {
     "held_out": CauseRow("held out"),
     "ignored": CauseRow("without a part that --ignore names"),
     "reasoning_trimmed": CauseRow("without the reasoning of earlier turns"),
+    "undefined_tools": CauseRow("without the definitions of the tools that they call"),
     "undoubled": CauseRow("without tools or tags that the template would have doubled"),
     "call_ids": CauseRow("with new ids for their tool calls"),
     "unpadded": CauseRow("stripped of padding"),

@@ -11,7 +11,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from tok.chat.records.conversation import PAYLOAD_KEYS, REASONING_KEYS, Conversation, Message
-from tok.chat.records.tools import Call, schema_of
+from tok.chat.records.tools import ToolCall, schema_of
 from tok.chat.records.values import is_blank
 from tok.chat.templates.sandbox import MARK_END, MARK_START
 
@@ -21,7 +21,7 @@ INLINE, BLANK, ARGUMENTS = "inline reasoning", "blank", "arguments"
 NO_MESSAGE = -1
 
 
-class Part(NamedTuple):
+class RecordPart(NamedTuple):
     """Something in a conversation that should reach the text."""
 
     key: str
@@ -44,7 +44,7 @@ class Anchor(NamedTuple):
     """One number that was written into a conversation, as the place that it stands for."""
 
     kind: AnchorKind
-    part: Part | None = None
+    part: RecordPart | None = None
 
 
 class Placed(NamedTuple):
@@ -112,7 +112,7 @@ class Anchored:
             position += len(part) - DIGITS
         return "".join(parts), placed
 
-    def _new(self, kind: AnchorKind, part: Part | None = None) -> str:
+    def _new(self, kind: AnchorKind, part: RecordPart | None = None) -> str:
         """Make an anchor, and return its digits."""
         self.anchors.append(Anchor(kind, part))
         return f"{self._prefix}{len(self.anchors) - 1:0{DIGITS}}"
@@ -147,10 +147,12 @@ class Anchored:
         anchored: dict[str, str] = {}  # some APIs give the same reasoning under two keys
         for key in REASONING_KEYS:
             if isinstance(text := message.get(key), str):
-                anchored[text] = message[key] = anchored.get(text) or self._opened(text, Part(key, index))
+                anchored[text] = message[key] = anchored.get(text) or self._opened(
+                    text, RecordPart(key, index)
+                )
         for key in PAYLOAD_KEYS:
             if not is_blank(message.get(key)):
-                message[key] = self._within(message[key], Part(key, index))
+                message[key] = self._within(message[key], RecordPart(key, index))
         for number, call in enumerate(message.get("tool_calls", ())):
             self._anchor_call(call, index, number)
         return message
@@ -159,34 +161,34 @@ class Anchored:
         """Return the content with anchors around its words. In an answer, one follows each tag as well."""
         content, before = message["content"], []
         if not isinstance(content, str):
-            return self._within(self._flagged(content), Part("content", index))
+            return self._within(self._flagged(content), RecordPart("content", index))
         if message["role"] == "assistant":
             *pieces, content = self._tags.split(content)
             for number, (text, tag) in enumerate(zip(pieces[::2], pieces[1::2], strict=True)):
                 flagged = self._flagged(tag)
-                before.append(self._opened(self._flagged(text), Part(INLINE, index, number)))
+                before.append(self._opened(self._flagged(text), RecordPart(INLINE, index, number)))
                 before.append(tag if flagged != tag and self._spares(Spared.TAGS) else flagged)
-        content, part = self._flagged(content), Part("content", index)
+        content, part = self._flagged(content), RecordPart("content", index)
         if not content.strip():
             is_bare_answer = message["role"] == "assistant" and "tool_calls" not in message
             if not is_bare_answer or self._spares(Spared.BLANKS):
                 return "".join([*before, content])
-            part = Part(BLANK, index)
+            part = RecordPart(BLANK, index)
         start, end = len(content) - len(content.lstrip()), len(content.rstrip())
         core = self._new(AnchorKind.START, part) + content[start:end] + self._new(AnchorKind.END, part)
         return "".join([*before, content[:start], core, content[max(start, end) :]])
 
-    def _opened(self, text: str, part: Part) -> str:
+    def _opened(self, text: str, part: RecordPart) -> str:
         """Return the text with an anchor before its first word, if it has one."""
         rest = text.lstrip()
         if not rest:
             return text
         return text[: len(text) - len(rest)] + self._new(AnchorKind.START, part) + rest
 
-    def _anchor_call(self, call: Call, index: int, number: int) -> None:
+    def _anchor_call(self, call: ToolCall, index: int, number: int) -> None:
         function, name = call["function"], call["function"]["name"]
         if not self._spares(Spared.NAMES):
-            function["name"] = self._new(AnchorKind.WITHIN, Part("tool_calls", index, number)) + name
+            function["name"] = self._new(AnchorKind.WITHIN, RecordPart("tool_calls", index, number)) + name
             # A template may write the id in place of the name, which is as good if the id holds it.
             if (
                 name
@@ -195,24 +197,24 @@ class Anchored:
                 and not self._spares(Spared.IDS)
             ):
                 call["id"] = self._ids[old] = function["name"].join(old.rsplit(name, 1))
-        function["arguments"] = self._within(function["arguments"], Part(ARGUMENTS, index, number))
+        function["arguments"] = self._within(function["arguments"], RecordPart(ARGUMENTS, index, number))
 
     def _tool(self, original: Any, number: int) -> Any:
         tool = self._flagged(original)
         schema = schema_of(tool)
         if not isinstance(schema, dict) or not isinstance(schema.get("name"), str):
-            return self._within(tool, Part("tools", NO_MESSAGE, number))
-        schema["name"] = self._within(schema["name"], Part("tools", NO_MESSAGE, number))
+            return self._within(tool, RecordPart("tools", NO_MESSAGE, number))
+        schema["name"] = self._within(schema["name"], RecordPart("tools", NO_MESSAGE, number))
         return tool
 
     def _document(self, original: dict[str, Any], number: int) -> dict[str, Any]:
         """Return a document with an anchor in its longest value, since a title alone may be all that is written."""
         document: dict[str, Any] = self._flagged(original)
         if key := max(document, key=lambda key: len(str(document[key])), default=None):
-            document[key] = self._within(document[key], Part("documents", NO_MESSAGE, number))
+            document[key] = self._within(document[key], RecordPart("documents", NO_MESSAGE, number))
         return document
 
-    def _within(self, value: Any, part: Part) -> Any:
+    def _within(self, value: Any, part: RecordPart) -> Any:
         """Return a JSON value with an anchor in its first text or whole number, or else in its first key."""
         if value in ({}, [], "") or self._spares(Spared.OBJECTS):
             return value

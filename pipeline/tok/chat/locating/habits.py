@@ -18,7 +18,6 @@ class Habits(NamedTuple):
     """The text that a template usually writes before and after an answer."""
 
     header: str = ""  # stands before every answer
-    prompted: bool = True  # whether the generation prompt supplies the header
     extra: str = ""  # what the generation prompt supplies after the header, such as "<think>\n"
     trailer: str = ""  # a generation prompt that ends the text even if none was asked for
     closings: tuple[str, ...] = ()  # may follow an answer, and reach to the token that ends the turn
@@ -36,7 +35,7 @@ def common_start(a: str, b: str) -> str:
     return a[:end]
 
 
-def habits_of(printer: Printer, eos: str | None, setting: Conversation) -> Habits:
+def habits_of(printer: Printer, setting: Conversation) -> Habits:
     """Return the template's habits, which are empty if it refuses or cuts the made-up conversation.
 
     `setting` has the tools, the documents and the variables, on which they may depend.
@@ -54,21 +53,24 @@ def habits_of(printer: Printer, eos: str | None, setting: Conversation) -> Habit
     # What follows an answer in the middle of a conversation, and at its end.
     middle, last = _between(whole, ANSWER, NEXT_QUESTION), whole.rpartition(LAST_ANSWER)[2]
 
-    trailer = _trailer(printer, eos, bare, middle, last) if bare == asking else ""
+    trailer = _trailer(printer, bare, middle, last) if bare == asking else ""
     prompted = bare != asking or bool(trailer)
     before_answer = _between(whole, QUESTION, ANSWER)
     lead = common_start(asking, before_answer) if prompted else before_answer
     header = trailer.lstrip() or lead[len(common_start(bare, lead)) :].rstrip(" ")
-    habits = Habits(header, prompted, asking[len(lead) :], trailer)
+    habits = Habits(header, asking[len(lead) :], trailer)
     return _with_endings(habits, printer, middle, last.removesuffix(trailer))
 
 
-def _trailer(printer: Printer, eos: str | None, after_question: str, middle: str, last: str) -> str:
+def _trailer(printer: Printer, after_question: str, middle: str, last: str) -> str:
     """Return the generation prompt, if the template writes it after the last answer as after the last question."""
     own = last[len(common_start(middle, last)) :]
     if not own.strip() or not after_question.endswith(own):
         return ""
-    likely = {eos, *printer.special.findall(after_question)[:1]}  # what ends the user's turn often ends all
+    likely = {
+        printer.eos,
+        *printer.special.findall(after_question)[:1],
+    }  # what ends the user's turn often ends all
     end = next((token.end() for token in printer.special.finditer(last) if token[0] in likely), None)
     return own if end is None else last[end:]
 

@@ -8,7 +8,7 @@ import functools
 import re
 from typing import NamedTuple
 
-from tok.chat.locating.anchors import BLANK, Anchor, Anchored, Part, Placed, Spared
+from tok.chat.locating.anchors import BLANK, Anchor, Anchored, Placed, RecordPart, Spared
 from tok.chat.records.conversation import Conversation
 from tok.chat.templates.sandbox import OTHER_TEMPLATE
 from tok.chat.writing.forms import subsets
@@ -17,9 +17,10 @@ from tok.corpus.records import BadRecord
 
 THINK_TAGS = ("<think>", "</think>")  # a template may test for these with `in`, which cannot be seen
 MOST_SPARED = 4
+UNGUARDED = [(Spared.SPELLED,), (Spared.SPELLED, Spared.OTHERS, Spared.BLANKS)]  # the last resort
 
 
-class Placement(NamedTuple):
+class AnchoredText(NamedTuple):
     """A conversation's text, with the place of each anchor in it."""
 
     printer: Printer
@@ -27,43 +28,56 @@ class Placement(NamedTuple):
     marks: list[int]
     anchored: Anchored
     placed: list[Placed]
-    missing: list[Part]  # in the order of the conversation
+    missing: list[RecordPart]  # in the order of the conversation
 
 
-def place(printer: Printer, conversation: Conversation) -> Placement:
+class _Attempt(NamedTuple):
+    """One rendering with anchors."""
+
+    anchored: Anchored
+    written: str
+    placed: list[Placed] | None  # None if the anchors changed the text
+
+
+def place(printer: Printer, conversation: Conversation) -> AnchoredText:
     """Return the conversation's text and where its parts lie. Raise BadRecord if the template refuses or alters it."""
     text, marks, sought = printer.write(conversation)
     tags = _pattern_of(frozenset(sought))
     seen: set[Anchor] = set()
 
-    def attempt(spared: tuple[Spared, ...]) -> tuple[Anchored, list[Placed] | None]:
-        anchored = Anchored(conversation, text, spared, printer.openers, tags)
-        read = anchored.read(printer.try_write(anchored.conversation) or "")
-        if read is None:
-            return anchored, None
-        seen.update(placed.anchor for placed in read[1])
-        return anchored, read[1] if read[0] == text else None
+    # A special token that the template looks for in an answer is its mark for reasoning, and so stays a token.
+    own_tags = [Spared.TAGS] if any(map(printer.special.search, sought)) else []
 
-    whole, placed = attempt(())
-    anchored, choices = whole, [kind for kind in Spared if kind in whole.could_spare]
-    for spared in subsets(choices, MOST_SPARED) if placed is None else ():
-        anchored, placed = attempt(spared)
+    def attempt(spared: tuple[Spared, ...]) -> _Attempt:
+        anchored = Anchored(conversation, text, [*own_tags, *spared], printer.openers, tags)
+        written = printer.try_write(anchored.conversation) or ""
+        bare, placed = anchored.read(written) or (None, [])
+        seen.update(one.anchor for one in placed)
+        return _Attempt(anchored, written, placed if bare == text else None)
+
+    whole = attempt(())
+    choices = [kind for kind in Spared if kind in whole.anchored.could_spare]
+    others = [*subsets(choices, MOST_SPARED), *UNGUARDED] if whole.placed is None else []
+    for spared in [(), *others]:
+        anchored, _, placed = attempt(spared) if spared else whole
         if placed is not None:
             break
-    if placed is None:
-        anchored, placed = attempt((Spared.SPELLED, Spared.OTHERS, Spared.BLANKS))
-        if placed is None:
-            cause = "cannot find the assistant's words in the text, because the chat template cuts or rewrites them"
-            raise BadRecord(cause, OTHER_TEMPLATE)
-        if not printer.parse_special:
-            raise BadRecord(
-                "the chat template acts on a special token that a message spells",
-                "Pass --parse-special if the messages can be trusted, or --on-error skip to leave such out.",
-            )
+    else:
+        cause = (
+            "cannot find the assistant's words in the text, because the chat template cuts or rewrites them"
+        )
+        raise BadRecord(cause, OTHER_TEMPLATE)
+    # The first attempt has only the template's own special tokens, so any more in the text came from the record.
+    may_be_forged = Spared.SPELLED in spared and not printer.parse_special
+    if may_be_forged and printer.special.findall(text) != printer.special.findall(whole.written):
+        raise BadRecord(
+            "the chat template acts on a special token that a message spells",
+            "Pass --parse-special if the messages can be trusted, or --on-error skip to leave such out.",
+        )
     written = {one.anchor for one in placed} | seen.difference(anchored.anchors)
-    lost = (anchor.part for anchor in whole.anchors if anchor not in written)
+    lost = (anchor.part for anchor in whole.anchored.anchors if anchor not in written)
     missing = [part for part in dict.fromkeys(lost) if part is not None and part.key != BLANK]
-    return Placement(printer, text, marks, anchored, placed, missing)
+    return AnchoredText(printer, text, marks, anchored, placed, missing)
 
 
 @functools.lru_cache(maxsize=64)

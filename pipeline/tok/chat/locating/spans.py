@@ -1,16 +1,16 @@
 """The trained spans of one rendered conversation, and the special tokens that are the template's own.
 
 Everything is found by position in that one text. A template's `{% generation %}` marks give the spans, and
-without marks turns.py does. Either way, an answer's span takes in the token that stops it.
+without marks answers.py does. Either way, an answer's span takes in the token that stops it.
 """
 
 import contextlib
 from typing import NamedTuple
 
 from tok.chat.locating.anchors import AnchorKind, Placed
+from tok.chat.locating.answers import TurnFinder, cannot_tell
 from tok.chat.locating.habits import Habits
-from tok.chat.locating.placing import Placement
-from tok.chat.locating.turns import Turns, cannot_tell
+from tok.chat.locating.placing import AnchoredText
 from tok.chat.records.conversation import Conversation
 from tok.chat.writing.printer import Span
 from tok.corpus.records import BadRecord
@@ -24,11 +24,11 @@ class Located(NamedTuple):
     trained: list[Span]  # in order, and apart
 
 
-def locate(placement: Placement, habits: Habits, conversation: Conversation, everything: bool) -> Located:
+def locate(placement: AnchoredText, habits: Habits, conversation: Conversation, everything: bool) -> Located:
     """Return the text with its spans. With `everything`, all of it is trained on but the messages that are not."""
     spelled = {at - 1 for at, anchor in placement.placed if anchor.kind is AnchorKind.SPELLED}
     special = [span for span in placement.printer.special_spans(placement.text) if span[0] not in spelled]
-    turns = Turns(placement, habits, special)
+    turns = TurnFinder(placement, habits, special)
     if conversation.trained[-1] and conversation.messages[-1]["role"] == "assistant":
         turns.add_stop()
     chosen = {index for index, trained in enumerate(conversation.trained) if trained != everything}
@@ -39,7 +39,9 @@ def locate(placement: Placement, habits: Habits, conversation: Conversation, eve
     return Located(turns.text, turns.special, spans)
 
 
-def _spans_of(chosen: set[int], placement: Placement, turns: Turns, conversation: Conversation) -> list[Span]:
+def _spans_of(
+    chosen: set[int], placement: AnchoredText, turns: TurnFinder, conversation: Conversation
+) -> list[Span]:
     """Return the spans of the chosen messages. One that the template left out has none."""
     answers = {index for index, message in enumerate(conversation.messages) if message["role"] == "assistant"}
     left_out = {part.message for part in placement.missing}
@@ -68,7 +70,7 @@ def _joined(spans: list[Span]) -> list[Span]:
     return apart
 
 
-def _with_stop(span: Span, turns: Turns, answers: set[int]) -> Span:
+def _with_stop(span: Span, turns: TurnFinder, answers: set[int]) -> Span:
     """Return a marked span, drawn out to the token that stops the answer in it if the marks end before that."""
     start, end = span
     for index in answers:

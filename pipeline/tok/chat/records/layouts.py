@@ -24,7 +24,7 @@ class ChatLayout:
 
     name: str
     keys: tuple[str | tuple[str, ...], ...]  # a record has all of these; of a tuple, any one
-    read: Callable[[turns.Fields], list[turns.Turns]]
+    read: Callable[[turns.RecordFields], list[turns.Turns]]
     optional: tuple[str, ...] = ()  # the other keys that it reads
     when: Callable[[ChatRecord], object] | None = (
         None  # what its values must be like, if its keys do not tell
@@ -35,6 +35,13 @@ class ChatLayout:
     @property
     def choices(self) -> list[tuple[str, ...]]:
         return [(key,) if isinstance(key, str) else key for key in self.keys]
+
+    def described(self, record: ChatRecord) -> str:
+        """Return its name, with the record's fields if it takes any of several."""
+        if all(isinstance(key, str) for key in self.keys):
+            return self.name
+        found = (next(key for key in choice if key in record) for choice in self.choices)
+        return f"{self.name}, in {' and '.join(map(repr, found))}"
 
     def names_read(self, record: ChatRecord) -> list[str]:
         """Return the fields that it reads from the record."""

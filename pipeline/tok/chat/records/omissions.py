@@ -10,11 +10,16 @@ from typing import Any
 from tok.corpus.fields import folded
 from tok.corpus.records import BadRecord
 
-SKIP = "--on-error skip to leave such records out"
+SKIP_SUCH = "To leave such records out, pass --on-error skip."
 
 
 def ignore_flag(name: str) -> str:
     return f"--ignore {shlex.quote(name[:60])}"
+
+
+def go_on_without(name: str) -> str:
+    """Return the advice for a part that --ignore can let go."""
+    return f"To go on without it, pass {ignore_flag(name)}. {SKIP_SUCH}"
 
 
 class Omissions:
@@ -30,5 +35,5 @@ class Omissions:
     def omit(self, name: str, value: Any, cause: str) -> None:
         """Let the value go, or raise BadRecord with that cause if its name is not ignored."""
         if self._ignored is not None and folded(name) not in self._ignored:
-            raise BadRecord(cause, f"Pass {ignore_flag(name)} to go on without it, or {SKIP}.")
+            raise BadRecord(cause, go_on_without(name))
         self.gone.append((name, value))

@@ -11,7 +11,7 @@ from typing import Any
 from tok.chat.records.conversation import Message
 from tok.chat.records.flags import FLAGS, speaks_of_training, truth_of
 from tok.chat.records.omissions import Omissions
-from tok.chat.records.tools import Call, call_of
+from tok.chat.records.tools import ToolCall, call_of
 from tok.chat.records.values import as_object, is_blank, without_nulls
 from tok.corpus.records import BadRecord, kind_of
 
@@ -31,12 +31,12 @@ _MEDIA = re.compile(
 
 
 @dataclass
-class Content:
+class SortedParts:
     """What one message's parts hold."""
 
     texts: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
     results: list[Message] = field(default_factory=list)
 
 
@@ -51,9 +51,9 @@ def names_media(key: str) -> bool:
     return bool(_MEDIA.fullmatch(key))
 
 
-def read_parts(parts: list[Any], subject: str, omissions: Omissions) -> Content:
+def read_parts(parts: list[Any], subject: str, omissions: Omissions) -> SortedParts:
     """Return what the parts hold. `subject` names their message in an error."""
-    content = Content()
+    content = SortedParts()
     for given in parts:
         if isinstance(given, str):
             content.texts.append(given)
@@ -142,7 +142,7 @@ def _id_in(body: dict[str, Any], key: str) -> dict[str, Any]:
     return next(({key: body[own]} for own in ID_KEYS if body.get(own) is not None), {})
 
 
-def _call_in(body: dict[str, Any], subject: str) -> Call:
+def _call_in(body: dict[str, Any], subject: str) -> ToolCall:
     call = {key: item for key, item in body.items() if key not in ("type", "cache_control", *ID_KEYS)}
     return _id_in(body, "id") | call_of(call, f"a tool call of {subject}")
 

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from tok.chat.records.conversation import Conversation
 from tok.chat.records.flags import LABEL, is_flagged_out, true_like, truth_of
 from tok.chat.records.layouts import ChatLayout, layout_of, record_of
-from tok.chat.records.omissions import Omissions, ignore_flag
+from tok.chat.records.omissions import SKIP_SUCH, Omissions, ignore_flag
 from tok.chat.records.parts import names_media, omit_media, text_of
 from tok.chat.records.tools import tools_of
-from tok.chat.records.turns import ChatRecord, Fields, Turns, read_listed
+from tok.chat.records.turns import ChatRecord, RecordFields, Turns, read_listed
 from tok.chat.records.values import as_list, as_object, is_blank
 from tok.corpus.fields import find_path, follow, listed
 from tok.corpus.records import BadRecord
@@ -23,7 +23,6 @@ SYSTEM_KEYS = ("system", "system_prompt", "system_message", "systeminstruction",
 VARIABLES = "chat_template_kwargs"
 ANY_LAYOUT = frozenset([*SYSTEM_KEYS, "tools", "functions", "toolconfig", "documents", VARIABLES])
 NOTHING_TO_TRAIN_ON = "the conversation has nothing to train on"
-SKIP_SUCH = "Pass --on-error skip to leave such records out."
 NAME_THE_FIELDS = (
     "Name the field of messages with --field, or make a prompt and a completion of other fields with "
     "--compose 'prompt={FIELD}' --compose 'completion={FIELD}'."
@@ -83,7 +82,7 @@ class ChatSelection:
             raise BadRecord(
                 f"the record holds no {what}; its fields are {listed(list(record))}", NAME_THE_FIELDS
             )
-        by_side = layout.read(Fields(values, omissions, as_written=self.plain_end is not None))
+        by_side = layout.read(RecordFields(values, omissions, as_written=self.plain_end is not None))
         if not all(turns.messages for turns in by_side):
             raise BadRecord("the conversation has no messages")
         if _may_name_media(tuple(record)):

@@ -9,7 +9,7 @@ from typing import Any
 from tok.chat.records.values import as_list, as_object, from_json_text, is_blank, without_nulls
 from tok.corpus.records import BadRecord
 
-Call = dict[str, Any]
+ToolCall = dict[str, Any]
 
 ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 DECLARATION_KEYS = ("functionDeclarations", "function_declarations")  # Gemini's
@@ -18,12 +18,12 @@ _TAGGED_CALL = re.compile(r"<tool_call>(.*?)</tool_call>", re.DOTALL)
 _REASONING_FIRST = re.compile(r"\s*[<\[◁][^\s{\"].*?[>\]▷]\s*(?=\[?\s*\{\s*\"|<tool_call>)", re.DOTALL)
 
 
-def calls_of(value: Any, subject: str) -> list[Call]:
+def calls_of(value: Any, subject: str) -> list[ToolCall]:
     """Return the calls in a list of them, or in a single one."""
     return [call_of(call, subject) for call in as_list(value, subject)]
 
 
-def call_of(value: Any, subject: str) -> Call:
+def call_of(value: Any, subject: str) -> ToolCall:
     call = as_object(value, subject)
     if "function" not in call:
         function = {"name": call.pop("name", None)}

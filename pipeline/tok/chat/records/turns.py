@@ -31,7 +31,7 @@ class Turns(NamedTuple):
     prompt: int = 0  # this many come before the answer, and are not trained on
 
 
-class Fields(NamedTuple):
+class RecordFields(NamedTuple):
     """One record, as the layouts read it."""
 
     values: ChatRecord
@@ -100,20 +100,20 @@ def _spells_messages(text: str) -> bool:
     return all(isinstance(item, dict) and {"role", "content"} <= item.keys() for item in items)
 
 
-def read_listed(name: str, fields: Fields) -> list[Turns]:
+def read_listed(name: str, fields: RecordFields) -> list[Turns]:
     return [Turns(fields.messages(name))]
 
 
-def read_completion(fields: Fields) -> list[Turns]:
+def read_completion(fields: RecordFields) -> list[Turns]:
     prompt = fields.asked("prompt")
     return [Turns(prompt + fields.said_by("assistant", "completion", len(prompt) + 1), len(prompt))]
 
 
-def read_alpaca(fields: Fields) -> list[Turns]:
+def read_alpaca(fields: RecordFields) -> list[Turns]:
     return [_answered(fields, "instruction", "output")]
 
 
-def read_question(fields: Fields) -> list[Turns]:
+def read_question(fields: RecordFields) -> list[Turns]:
     """Read a question and its answer, under any of their usual names, unless the record has two of either."""
     values = fields.values
     questions = [key for key in QUESTIONS if key in values] or ["input"]
@@ -129,14 +129,14 @@ def read_question(fields: Fields) -> list[Turns]:
     return [_answered(fields, questions[0], answers[0])]
 
 
-def _answered(fields: Fields, question: str, answer: str) -> Turns:
+def _answered(fields: RecordFields, question: str, answer: str) -> Turns:
     """Return the question and its answer. The answers of a history are trained on, and those in a prompt are not."""
     asked = fields.asked(question)
     prompt = 0 if "history" in fields.values else len(asked)
     return Turns(asked + fields.said_by("assistant", answer, len(asked) + 1), prompt)
 
 
-def read_calls(fields: Fields) -> list[Turns]:
+def read_calls(fields: RecordFields) -> list[Turns]:
     """Read xLAM's record, whose answers are tool calls."""
     calls = calls_of(fields.values["answers"], "a call in 'answers'")
     if not calls:
@@ -144,25 +144,25 @@ def read_calls(fields: Fields) -> list[Turns]:
     return [Turns([*fields.asked("query"), {"role": "assistant", "tool_calls": calls}])]
 
 
-def refuse_tree(fields: Fields) -> list[Turns]:
+def refuse_tree(fields: RecordFields) -> list[Turns]:
     raise BadRecord(
         "the record is a tree of replies, or one message of such a tree, and not one conversation",
         "Choose the paths to train on, and save each as a record with a list of messages.",
     )
 
 
-def read_openai_pair(fields: Fields) -> list[Turns]:
+def read_openai_pair(fields: RecordFields) -> list[Turns]:
     asked = as_object(fields.values["input"], "the field 'input'")
     prompt = messages_of(asked.get("messages"), "input.messages", fields.omissions)
     answers = [_side(fields, name) for name in ("preferred_output", "non_preferred_output")]
     return [Turns(prompt + answer) for answer in answers]
 
 
-def read_pair(fields: Fields) -> list[Turns]:
+def read_pair(fields: RecordFields) -> list[Turns]:
     return [_whole_side(fields, name) for name in PAIR]
 
 
-def _side(fields: Fields, name: str) -> list[Message]:
+def _side(fields: RecordFields, name: str) -> list[Message]:
     transcript = None if fields.as_written else transcript_in(fields.values[name])
     messages = transcript or fields.said_by("assistant", name)
     if not messages or messages[-1]["role"] != "assistant":
@@ -170,7 +170,7 @@ def _side(fields: Fields, name: str) -> list[Message]:
     return messages
 
 
-def _whole_side(fields: Fields, name: str) -> Turns:
+def _whole_side(fields: RecordFields, name: str) -> Turns:
     """Return the whole conversation of one side of a pair. Its field may repeat the prompt, or be only the answer."""
     messages = _side(fields, name)
     key = next((key for key in PROMPTS_OF_PAIR if key in fields.values), None)

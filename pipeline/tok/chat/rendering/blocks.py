@@ -86,7 +86,7 @@ class Rendering(NamedTuple):
 
     by_folder: list[RenderedRecords]
     faults: list[Fault]
-    layouts: set[str]  # their names
+    layouts: set[str]  # as they are announced
     unread: set[str]
     prose: set[str]  # the unread fields that hold as much prose as the prompt
 
@@ -125,14 +125,13 @@ def render_records(
     """
     renderer, keys, fields = renderer_of(chat), UnreadKeys(chat.template), UnreadFields(also_read)
     good: dict[int, _Record] = {}
-    faults, prompts, layouts = [], [], set()
+    faults, prompts = [], []
     for index, record in enumerate(records):
         try:
             value = parse_record(record)
             read = chat.selection.for_training(value, len(record))
             good[index] = _render(read, renderer, keys, chat.selection.ignore)
             fields.add(value, read)
-            layouts.add(read.layout.name)
             if holdout:
                 prompts.append(_prompt(read.conversations[0]))
         except BadRecord as bad:
@@ -154,7 +153,7 @@ def render_records(
         )
 
     unread, prose = fields.found()
-    return Rendering(list(map(together, by_folder)), faults, layouts, unread | keys.names, prose)
+    return Rendering(list(map(together, by_folder)), faults, fields.layouts(), unread | keys.names, prose)
 
 
 def _render(read: ReadRecord, renderer: Renderer, keys: UnreadKeys, ignored: Collection[str]) -> _Record:

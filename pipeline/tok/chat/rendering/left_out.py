@@ -1,23 +1,25 @@
 """Having a template write all of a conversation, or saying what it leaves out.
 
 The conversation is tried in each form until nothing is missing. A part that is missing in every form makes a bad
-record, unless it is reasoning from before the last answer, which templates trim by design, or --ignore names it.
+record, unless --ignore names it. Two losses are the design of some templates, and are only counted: reasoning from
+before the last answer, and the definition of a tool whose call is written.
 """
 
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tok.chat.locating.anchors import ARGUMENTS, INLINE, NO_MESSAGE, Part
-from tok.chat.locating.placing import Placement, place
+from tok.chat.locating.anchors import ARGUMENTS, INLINE, NO_MESSAGE, RecordPart
+from tok.chat.locating.placing import AnchoredText, place
 from tok.chat.records.conversation import REASONING_KEYS, RESULT_ROLES, Conversation
-from tok.chat.records.omissions import SKIP, ignore_flag
-from tok.chat.templates.sandbox import Refusal
+from tok.chat.records.omissions import SKIP_SUCH, go_on_without
+from tok.chat.records.tools import schema_of
+from tok.chat.templates.sandbox import TemplateRefusal
 from tok.chat.writing.forms import IDS, PARTS, forms_of, rewrites
 from tok.chat.writing.printer import Printer
 from tok.corpus.records import BadRecord
 
 # The account's causes.
-IGNORED, TRIMMED, NEW_IDS = "ignored", "reasoning_trimmed", "call_ids"
+IGNORED, TRIMMED, UNDEFINED, NEW_IDS = "ignored", "reasoning_trimmed", "undefined_tools", "call_ids"
 REASONING = "reasoning"  # --ignore takes it for reasoning under any key, or within the content
 REFUSED_AT_TIMES = ("system", "developer", "tools", "documents")  # some templates raise an error on these
 
@@ -26,7 +28,7 @@ class Written(NamedTuple):
     """A conversation as a template has written it."""
 
     conversation: Conversation
-    placement: Placement
+    placement: AnchoredText
     changes: frozenset[str]  # the causes under which the account counts it
 
 
@@ -34,7 +36,7 @@ def write_whole(printer: Printer, conversation: Conversation, ignored: Collectio
     """Return the conversation in the smallest form that loses nothing, or else in one that loses only what may go."""
     try:
         placement = _fullest(printer, conversation)
-    except Refusal as refusal:
+    except TemplateRefusal as refusal:
         rest = _without(conversation, ignored)
         if rest == conversation or not any(rest.trained):
             raise _explained(refusal, printer, conversation) from None
@@ -46,18 +48,20 @@ def write_whole(printer: Printer, conversation: Conversation, ignored: Collectio
             changes.add(TRIMMED)
         elif any(name in ignored for name in _names_of(part, conversation)):
             changes.add(IGNORED)
+        elif _is_called_tool(part, conversation):
+            changes.add(UNDEFINED)
         else:
             raise _left_out(part, placement, conversation)
     return Written(conversation, placement, frozenset(changes))
 
 
-def _fullest(printer: Printer, conversation: Conversation) -> Placement:
+def _fullest(printer: Printer, conversation: Conversation) -> AnchoredText:
     """Return the placement in the first form that loses least. If no form has one, raise the first error."""
-    best: Placement | None = None
+    best: AnchoredText | None = None
     fewest, errors = 0, []
     for form in forms_of(conversation):
         try:
-            placement = place(printer.with_form(form), conversation)
+            placement = place(printer.with_form((*form, *printer.form)), conversation)
         except BadRecord as error:
             errors.append(error)
             continue
@@ -73,7 +77,7 @@ def _fullest(printer: Printer, conversation: Conversation) -> Placement:
     return best
 
 
-def _is_trimmed(part: Part, placement: Placement, conversation: Conversation) -> bool:
+def _is_trimmed(part: RecordPart, placement: AnchoredText, conversation: Conversation) -> bool:
     """Tell whether a missing part is reasoning, in a message that was written and is not the last one to be taught."""
     if part.key not in (INLINE, *REASONING_KEYS):
         return False
@@ -85,7 +89,16 @@ def _is_trimmed(part: Part, placement: Placement, conversation: Conversation) ->
     return not conversation.trained[part.message] or any(message["role"] == "assistant" for message in later)
 
 
-def _names_of(part: Part, conversation: Conversation) -> list[str]:
+def _is_called_tool(part: RecordPart, conversation: Conversation) -> bool:
+    """Tell whether a missing part is a tool that the conversation calls. DeepSeek's templates write only the calls."""
+    if part.message != NO_MESSAGE or part.key != "tools" or not conversation.tools:
+        return False
+    schema = schema_of(conversation.tools[part.number])
+    calls = (call for message in conversation.messages for call in message.get("tool_calls", ()))
+    return isinstance(schema, dict) and any(call["function"]["name"] == schema.get("name") for call in calls)
+
+
+def _names_of(part: RecordPart, conversation: Conversation) -> list[str]:
     """Return the names by which --ignore may let a part go. The first is the one to advise."""
     if part.message == NO_MESSAGE:
         return [part.key]
@@ -97,10 +110,12 @@ def _names_of(part: Part, conversation: Conversation) -> list[str]:
     return ["tool_calls" if part.key == ARGUMENTS else part.key, role]
 
 
-def _left_out(part: Part, placement: Placement, conversation: Conversation) -> BadRecord:
+def _left_out(part: RecordPart, placement: AnchoredText, conversation: Conversation) -> BadRecord:
     name, where = _names_of(part, conversation)[0], f"message {part.message + 1}"
     if part.message == NO_MESSAGE:
         what = f"the record's {part.key}"
+    elif part.key == "content" and "tool_calls" in conversation.messages[part.message]:
+        what = f"the text beside a tool call in {where}"
     elif part.key == "content":
         what = f"the content of {where}, whose role is {conversation.messages[part.message]['role']!r}"
     elif part.key in (INLINE, *REASONING_KEYS):
@@ -113,17 +128,15 @@ def _left_out(part: Part, placement: Placement, conversation: Conversation) -> B
         what = f"the key {part.key!r} of {where}"
     advice = _other_template(name)
     if name == "tool_calls" and not any(one.part and one.part.key == name for _, one in placement.placed):
-        advice = f"Give --chat-template one that writes such calls, or pass {SKIP}."
+        advice = f"Give --chat-template one that writes such calls. {SKIP_SUCH}"
     return BadRecord(f"the chat template leaves out {what}", advice)
 
 
 def _other_template(name: str) -> str:
-    return (
-        f"Give --chat-template one that writes it, pass {ignore_flag(name)} to go on without it, or {SKIP}."
-    )
+    return f"Give --chat-template one that writes it. {go_on_without(name)}"
 
 
-def _explained(refusal: Refusal, printer: Printer, conversation: Conversation) -> BadRecord:
+def _explained(refusal: TemplateRefusal, printer: Printer, conversation: Conversation) -> BadRecord:
     """Return a template's error with the advice that fits, found by taking parts away until it raises none."""
     for name in REFUSED_AT_TIMES:
         rest = _without(conversation, [name])
@@ -131,9 +144,7 @@ def _explained(refusal: Refusal, printer: Printer, conversation: Conversation) -
             return BadRecord(f"{refusal.cause} (it takes the rest, without {name!r})", _other_template(name))
     talk = [m for m in conversation.messages if "tool_calls" not in m and m["role"] not in RESULT_ROLES]
     if 0 < len(talk) < len(conversation.messages) and printer.try_write(Conversation(talk)) is not None:
-        advice = (
-            f"The template cannot write these tool calls. Give --chat-template one that can, or pass {SKIP}."
-        )
+        advice = f"The template cannot write these tool calls. Give --chat-template one that can. {SKIP_SUCH}"
         return BadRecord(refusal.cause, advice)
     return refusal
 

@@ -9,10 +9,10 @@ import json
 from collections.abc import Collection
 from typing import NamedTuple
 
+from tok.chat.locating.answers import ADD_MARKS
 from tok.chat.locating.habits import Habits, habits_of
 from tok.chat.locating.shortcut import Wrapping, made_up
 from tok.chat.locating.spans import Located, locate
-from tok.chat.locating.turns import ADD_MARKS
 from tok.chat.records.conversation import PAYLOAD_KEYS, REASONING_KEYS, Conversation, Message
 from tok.chat.rendering.left_out import write_whole
 from tok.chat.templates.template import DEFAULT, WITH_TOOLS, ChatTemplate
@@ -61,8 +61,7 @@ class Renderer:
         self, template: ChatTemplate, everything: bool = False, ignored: Collection[str] = ()
     ) -> None:
         """Compile the templates. With `everything`, their own text is trained on too."""
-        self._printers = {name: Printer(template, name) for name in template.sources}
-        self._eos = template.variables.get("eos_token")
+        self._printers = {name: _ready(Printer(template, name)) for name in template.sources}
         self._everything, self._ignored = everything, ignored
         # These take the record's own variables as JSON.
         self.habits = functools.lru_cache(MOST_CACHED)(self._find_habits)
@@ -113,11 +112,7 @@ class Renderer:
 
     def _find_habits(self, name: str, variables: str, has_tools: bool, has_documents: bool) -> Habits:
         tools, documents = MADE_UP_TOOLS if has_tools else None, MADE_UP_DOCUMENTS if has_documents else None
-        setting, printer = Conversation([], (), tools, documents, json.loads(variables)), self._printers[name]
-        habits = habits_of(printer, self._eos, setting)
-        return (
-            habits if habits != Habits() else habits_of(printer.with_form((TEXT_PARTS,)), self._eos, setting)
-        )
+        return habits_of(self._printers[name], Conversation([], (), tools, documents, json.loads(variables)))
 
     def _find_short_cut(
         self, roles: tuple[str, ...], trained: tuple[bool, ...], variables: str
@@ -132,6 +127,13 @@ class Renderer:
             return None
         extra = self.habits(DEFAULT, variables, False, False).extra
         return _ShortCut(wrapping, printer, changes, "" if printer.has_marks else extra.strip()[:1])
+
+
+def _ready(printer: Printer) -> Printer:
+    """Return the printer, set to give every content as parts if the template writes no conversation otherwise."""
+    with_parts = printer.with_form((TEXT_PARTS,))
+    fails, fails_too = (habits_of(one, Conversation([])) == Habits() for one in (printer, with_parts))
+    return with_parts if fails and not fails_too else printer
 
 
 def _is_plain(message: Message) -> bool:

@@ -69,11 +69,17 @@ class UnreadFields:
         self._samples: dict[tuple[str, ...], list[tuple[dict[str, Any], ReadRecord]]] = {}
 
     def add(self, value: Any, read: ReadRecord) -> None:
-        if isinstance(value, dict):
-            keys = (read.layout.name, *[key for key in value if value[key] is not None])
-            sample = self._samples.setdefault(keys, [])
-            if len(sample) < MOST_SAMPLED:
-                sample.append((value, read))
+        if not isinstance(value, dict):
+            value = record_of(value)
+        keys = (read.layout.name, *[key for key in value if value[key] is not None])
+        sample = self._samples.setdefault(keys, [])
+        if len(sample) < MOST_SAMPLED:
+            sample.append((value, read))
+
+    def layouts(self) -> set[str]:
+        """Return the layouts of the records, as they are announced."""
+        firsts = (sample[0] for sample in self._samples.values())
+        return {read.layout.described(record_of(value)) for value, read in firsts}
 
     def found(self) -> tuple[set[str], set[str]]:
         """Return the names of the unread fields, and of those among them that hold as much prose as the prompt."""

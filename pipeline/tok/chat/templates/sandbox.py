@@ -55,7 +55,7 @@ _SEEKING = frozenset(
 )
 
 
-class Refusal(BadRecord):
+class TemplateRefusal(BadRecord):
     """A template has raised an error on a conversation."""
 
 
@@ -236,7 +236,7 @@ class Program:
         except Exception as error:  # the template's own, or any that its expressions cause
             kind = "" if isinstance(error, jinja2.TemplateError) else f"{type(error).__name__}: "
             cause = f"{kind}{error}"
-            raise Refusal(
+            raise TemplateRefusal(
                 f"the chat template refuses this conversation: {cause[:500]}", OTHER_TEMPLATE
             ) from None
         finally:

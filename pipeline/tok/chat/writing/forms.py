@@ -16,7 +16,7 @@ from tok.chat.records.conversation import (
     Conversation,
     Message,
 )
-from tok.chat.records.tools import Call, nested_tool
+from tok.chat.records.tools import ToolCall, nested_tool
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ def _of_messages(rewrite: Callable[[Message], Message], subject: str) -> Rewriti
     return Rewriting(lambda one: one._replace(messages=list(map(rewrite, one.messages))), subject)
 
 
-def _of_calls(rewrite: Callable[[Call], Call], subject: str) -> Rewriting:
+def _of_calls(rewrite: Callable[[ToolCall], ToolCall], subject: str) -> Rewriting:
     def with_calls(message: Message) -> Message:
         if "tool_calls" not in message:
             return message
@@ -54,7 +54,7 @@ def _as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _text_arguments(call: Call) -> Call:
+def _text_arguments(call: ToolCall) -> ToolCall:
     return call | {"function": call["function"] | {"arguments": _as_json(call["function"]["arguments"])}}
 
 
@@ -105,7 +105,7 @@ def _nested_tools(conversation: Conversation) -> Conversation:
     return conversation._replace(tools=conversation.tools and list(map(nested_tool, conversation.tools)))
 
 
-def _new_ids(id_of: Callable[[Call, int], str]) -> Rewriting:
+def _new_ids(id_of: Callable[[ToolCall, int], str]) -> Rewriting:
     """Return the rewriting that gives each call a new id, and each result that of its call."""
 
     def apply(conversation: Conversation) -> Conversation:

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tok.chat.records.conversation import TEMPLATE_REASONING_KEYS, Conversation, Message
-from tok.chat.templates.sandbox import OTHER_TEMPLATE, Refusal, RenderedText
+from tok.chat.templates.sandbox import OTHER_TEMPLATE, RenderedText, TemplateRefusal
 from tok.chat.templates.template import ChatTemplate, compiled
 from tok.chat.writing.forms import PRINTED_PART, Form
 from tok.corpus.records import BadRecord
@@ -25,6 +25,7 @@ class Printer:
         self._program = compiled(template.sources[name], template.date)
         self._variables = {"tools": None, **template.variables}
         self.form: Form = ()
+        self.eos: str | None = template.variables.get("eos_token")
         self.has_marks = self._program.has_marks
         self.parse_special = template.parse_special
         self.openers = _openers_of(template.special, self._program.constants)
@@ -40,7 +41,7 @@ class Printer:
         """Return the conversation's text. `prompt` adds the generation prompt, which asks the model for its answer."""
         written = self._program.run(self._variables_for(conversation, prompt), conversation.record_bytes)
         if self.form and PRINTED_PART in written.text:
-            raise Refusal("the chat template cannot write a list of parts", OTHER_TEMPLATE)
+            raise TemplateRefusal("the chat template cannot write a list of parts", OTHER_TEMPLATE)
         return written
 
     def try_write(self, conversation: Conversation, prompt: bool = False) -> str | None:

@@ -87,7 +87,7 @@ class Target(Generic[M]):
     sources: Sequence["Source"] = ()  # those of a corpus that go into it
     reused: int = 0  # shards or files that this run did not have to make
     counts: Counter[str] = field(default_factory=Counter)  # what the jobs saw, for the stage to report
-    findings: set[tuple[str, str]] = field(default_factory=set)  # likewise, what they saw and did not count
+    remarks: set[tuple[str, str]] = field(default_factory=set)  # likewise, what they saw and did not count
     inputs: list[InputAccount] = field(default_factory=list)  # the account by input, for the warnings
 
 

@@ -87,8 +87,8 @@ def shard(options: ShardOptions) -> ShardResult:
         missing = drive(SHARDING, job_lists, run, fill_manifests, finish)
 
     warn_of_spelled_specials(sum(target.counts["spelling_special"] for target in targets), reporter)
-    findings = {finding for target in targets for finding in target.findings}
-    encoder.report(findings, total(target.manifest.account for target in targets), reporter)
+    remarks = {remark for target in targets for remark in target.remarks}
+    encoder.report(remarks, total(target.manifest.account for target in targets), reporter)
     if not missing:
         for target in targets:
             warn_of_contents(target, reporter)

@@ -42,7 +42,7 @@ from tok.stages.driver.drive import Finished
 from tok.stages.driver.jobs import CorpusJob, JobRecord, Round
 from tok.stages.driver.provenance import with_read
 from tok.stages.shard.checks import refuse_if_changed
-from tok.stages.shard.encoding.interface import EncodedRecords, Finding
+from tok.stages.shard.encoding.interface import EncodedRecords, Remark
 from tok.stages.shard.preparing import Sharded, Sharding, ShardJobs
 from tok.stages.shards_folder.targets import list_shards
 from tok.tokens.shards.manifest import Shard
@@ -61,12 +61,12 @@ class _Seen:
     """What the blocks of one shard have shown, besides the main folder's account."""
 
     spelling_special: int = 0  # documents
-    findings: set[Finding] = field(default_factory=set)
+    remarks: set[Remark] = field(default_factory=set)
     held_out_changed: Counter[str] = field(default_factory=Counter)
 
     def add(self, encoded: EncodedRecords) -> None:
         self.spelling_special += encoded.spelling_special
-        self.findings.update(encoded.findings)
+        self.remarks.update(encoded.remarks)
         if len(encoded.outputs) > 1:
             self.held_out_changed.update(encoded.changed[1])
 
@@ -167,7 +167,7 @@ def _write_shard(settings: Sharding, job: CorpusJob, index: int, blocks: _ShardB
                 account.count("held_out"), writer.documents, None, seen.held_out_changed, account.unread
             )
             shards.append(writer.publish(job.key, index, blocks.ended, held_out))
-    return Sharded(shards, intakes, seen.spelling_special, tuple(sorted(seen.findings)))
+    return Sharded(shards, intakes, seen.spelling_special, tuple(sorted(seen.remarks)))
 
 
 def _write_stretch(
@@ -222,6 +222,6 @@ def fill_manifests(job_list: ShardJobs, finished: Finished[CorpusJob, Sharded]) 
     if len(finished) == len(job_list.jobs):
         require_fields(intakes)
     job_list.target.inputs = as_inputs(intakes)
-    job_list.target.findings = {finding for output in outputs for finding in output.result.findings}
+    job_list.target.remarks = {remark for output in outputs for remark in output.result.remarks}
     made_now = (output.result for output in outputs if not output.reused)
     job_list.target.counts["spelling_special"] = sum(sharded.spelling_special for sharded in made_now)

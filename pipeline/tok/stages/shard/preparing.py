@@ -19,7 +19,7 @@ from tok.corpus.sources.source import Source
 from tok.stages.driver.jobs import CorpusJob, JobList, JobRecord
 from tok.stages.driver.origin import Origin
 from tok.stages.driver.recipes import as_stored
-from tok.stages.shard.encoding.interface import Finding, RecordEncoder
+from tok.stages.shard.encoding.interface import RecordEncoder, Remark
 from tok.stages.shard.options import ShardOptions
 from tok.stages.shards_folder.targets import claim_shards, committed_shards
 from tok.storage.folders.folder import Folder
@@ -57,7 +57,7 @@ class Sharded(msgspec.Struct, frozen=True):
     shards: list[Shard]
     intakes: list[Intake]  # by stretch
     spelling_special: int = 0  # documents whose text spells a special token
-    findings: tuple[Finding, ...] = ()
+    remarks: tuple[Remark, ...] = ()
 
     def job_record(self) -> JobRecord["Sharded"]:
         main = self.shards[0]

@@ -13,17 +13,17 @@ from tok.base.progress import Reporter
 from tok.base.sizes import counted
 from tok.chat.records.omissions import ignore_flag
 from tok.chat.rendering.blocks import Chat, RenderedRecords, render_records
-from tok.chat.rendering.left_out import TRIMMED
+from tok.chat.rendering.left_out import TRIMMED, UNDEFINED
 from tok.chat.templates.limits import Runaway, within_limits
 from tok.corpus.fields import folded
 from tok.corpus.reading.reader import BadLine
 from tok.corpus.records import Fault, Parsed, Records
-from tok.stages.shard.encoding.interface import EncodedRecords, Finding, RecordEncoder
-from tok.stages.shard.encoding.masks import encode_with_mask, with_start
+from tok.stages.shard.encoding.interface import EncodedRecords, RecordEncoder, Remark
+from tok.stages.shard.encoding.masks import encode_with_mask, spelling_special, with_start
 from tok.tokens.shards.writer import Encoded
 from tok.tokens.token_arrays import MASK
 
-LAYOUT, PROSE = "layout", "prose"  # the kinds of finding
+LAYOUT, PROSE = "layout", "prose"  # the kinds of remark
 
 
 @dataclass(frozen=True)
@@ -59,14 +59,15 @@ class ConversationEncoder(RecordEncoder):
             outputs,
             sorted([*parsed.faults, *faults]),
             rendering.unread,
+            sum(map(self._count_spelling_special, rendering.by_folder)),
             changed=[rendered.changed for rendered in rendering.by_folder],
-            findings=[(LAYOUT, name) for name in rendering.layouts]
+            remarks=[(LAYOUT, name) for name in rendering.layouts]
             + [(PROSE, name) for name in rendering.prose],
         )
 
-    def report(self, findings: Collection[Finding], account: Account, reporter: Reporter) -> None:
+    def report(self, remarks: Collection[Remark], account: Account, reporter: Reporter) -> None:
         selection = self.chat.selection
-        for kind, name in sorted(findings):
+        for kind, name in sorted(remarks):
             if kind == LAYOUT and name != self.announced:
                 reporter.note(f"Conversations: also {name}")
             elif kind == PROSE and folded(name) not in selection.ignore:
@@ -74,11 +75,19 @@ class ConversationEncoder(RecordEncoder):
                     f"the field {name!r} holds as much prose as the prompt, and is not read; "
                     f"--compose can put it in the conversation, and {ignore_flag(name)} says that it may go"
                 )
+        if undefined := account.count(UNDEFINED):
+            reporter.warn(
+                f"in {counted(undefined, 'conversation')} the chat template writes the calls, but not the definitions "
+                f"of their tools; put those in the system prompt, or pass {ignore_flag('tools')} if that is meant"
+            )
         if (trimmed := account.count(TRIMMED)) and selection.train_on != "last":
             reporter.note(
                 f"The chat template trims the reasoning from earlier turns of {counted(trimmed, 'conversation')}, so "
                 "those answers are learned without it. --train-on last trains only on the answer that keeps its own."
             )
+
+    def _count_spelling_special(self, rendered: RenderedRecords) -> int:
+        return len(set().union(*map(spelling_special, self.vocabs, rendered.fields)))
 
     def _encode_rendered(self, records: Records, parsed: Parsed, rendered: RenderedRecords) -> Encoded:
         fields = list(map(encode_with_mask, self.vocabs, rendered.fields))

@@ -17,7 +17,7 @@ from tok.tokens.shards.writer import Encoded
 from tok.tokens.token_arrays import TokenRole
 from tok.vocab.vocabulary import Vocab
 
-Finding = tuple[str, str]  # a kind and a name, of something that the encoder will want to report
+Remark = tuple[str, str]  # a kind and a name, of something that the encoder will want to report
 
 
 class EncodedRecords(NamedTuple):
@@ -31,7 +31,7 @@ class EncodedRecords(NamedTuple):
         {},
         {},
     )  # for each output: its documents that were changed, by cause
-    findings: Collection[Finding] = ()
+    remarks: Collection[Remark] = ()
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class RecordEncoder:
         """Return the documents of those records that were parsed, with the share `holdout` set apart."""
         raise NotImplementedError
 
-    def report(self, findings: Collection[Finding], account: Account, reporter: Reporter) -> None:
+    def report(self, remarks: Collection[Remark], account: Account, reporter: Reporter) -> None:
         """Tell the user, once for the run, what the blocks have shown."""
 
     def count_unknown(self, ids: list[Array]) -> list[int]:

@@ -11,7 +11,7 @@ from tok.base.progress import Reporter
 from tok.chat.records.flags import LABEL
 from tok.chat.records.layouts import ChatLayout, layout_of, record_of
 from tok.chat.records.selection import NAME_THE_FIELDS, ChatSelection, layout_of_column
-from tok.chat.records.turns import PAIR, refuse_tree
+from tok.chat.records.turns import PAIR, ChatRecord, refuse_tree
 from tok.chat.rendering.blocks import parse_record
 from tok.corpus.fields import folded, listed
 from tok.corpus.reading.peeking import first_texts
@@ -36,11 +36,12 @@ def find_selection(
         keeps_label=LABEL in map(folded, corpus.reading.keep),
     )
     layout: ChatLayout | None
+    record: ChatRecord = {}
     if len(names) == 1:
         selection, layout = replace(selection, column=names[0]), layout_of_column(names[0])
     else:
         texts, corpus = first_texts(corpus)
-        layout = _first_layout(texts, corpus.sources[0].shown, pairs=True if names else None)
+        layout, record = _first_layout(texts, corpus.sources[0].shown, pairs=True if names else None)
     if len(names) > 1 or (layout and layout.is_pair):
         require(
             asked.train_on != "all",
@@ -48,13 +49,14 @@ def find_selection(
             "Leave it out: their loss is on the last answer.",
         )
         selection = replace(selection, train_on="last", pairs=True)
-    if layout and layout.read is not refuse_tree:
-        reporter.note(f"Conversations: {layout.name}")
-    return selection, layout.name if layout else None, corpus
+    announced = layout.described(record) if layout and layout.read is not refuse_tree else None
+    if announced:
+        reporter.note(f"Conversations: {announced}")
+    return selection, announced, corpus
 
 
-def _first_layout(texts: list[str], shown: str, pairs: bool | None) -> ChatLayout | None:
-    """Return the layout of the first record that has one, or raise if none has.
+def _first_layout(texts: list[str], shown: str, pairs: bool | None) -> tuple[ChatLayout | None, ChatRecord]:
+    """Return the first record that has a layout, after that layout, or raise if none has.
 
     If no record can even be read, there is none: the jobs then say why, and where.
     """
@@ -65,11 +67,11 @@ def _first_layout(texts: list[str], shown: str, pairs: bool | None) -> ChatLayou
         except (BadRecord, RecursionError):
             continue
         if layout := layout_of(record, pairs):
-            return layout
+            return layout, record
         seen |= dict.fromkeys(record)
     if seen:
         what = "preference pairs" if pairs else "conversations"
         raise TokError(
             f"{shown} holds no {what} that tok knows; its fields are {listed(list(seen))}", NAME_THE_FIELDS
         )
-    return None
+    return None, {}

@@ -13,7 +13,7 @@ import numpy as np
 from tok._native import Texts
 from tok.base.arrays import Array, Int64s, offsets_of, positions_within
 from tok.chat.rendering.blocks import RenderedBlock
-from tok.vocab.vocabulary import Vocab, definition_of, encode_block
+from tok.vocab.vocabulary import Vocab, definition_of, documents_spelling_special, encode_block
 
 
 class MaskedIds(NamedTuple):
@@ -60,6 +60,15 @@ def encode_with_mask(vocab: Vocab, block: RenderedBlock) -> MaskedIds:
         np.uint8
     )  # the runs alternate, from an untrained one
     return MaskedIds(ids, offsets, np.repeat(is_trained, run_lengths))
+
+
+def spelling_special(vocab: Vocab, block: RenderedBlock) -> Int64s:
+    """Return the indices of the conversations that spell a special token which stays text."""
+    starts = np.sort(np.concatenate((block.offsets[:-1], block.special[:, 1])))
+    ends = np.sort(np.concatenate((block.offsets[1:], block.special[:, 0])))
+    between = Texts.from_plain(block.data, starts, ends)  # the text between the template's own special tokens
+    assert between is not None
+    return np.searchsorted(block.offsets, starts[documents_spelling_special(vocab, between)], "right") - 1
 
 
 def with_start(masked: MaskedIds, start_id: int) -> MaskedIds:

@@ -7,9 +7,9 @@ rendering the conversation up to that answer. If the last answer has no such tok
 import collections
 from typing import NamedTuple
 
-from tok.chat.locating.anchors import Anchor, AnchorKind, Part
+from tok.chat.locating.anchors import Anchor, AnchorKind, RecordPart
 from tok.chat.locating.habits import NEXT_QUESTION, Habits, common_start
-from tok.chat.locating.placing import Placement
+from tok.chat.locating.placing import AnchoredText
 from tok.chat.records.conversation import Message
 from tok.chat.writing.printer import Span
 from tok.corpus.records import BadRecord
@@ -18,44 +18,44 @@ ADD_MARKS = "Give --chat-template a copy with {% generation %} marks around what
 RESULTS = "tool_responses"  # the key under which an answer may hold what its tools gave
 
 
-class Found(NamedTuple):
+class PlacedPart(NamedTuple):
     """The anchor of a part, where the text first has it."""
 
     position: int
     kind: AnchorKind
-    part: Part
+    part: RecordPart
     order: int  # among the text's
 
 
-Run = list[Found]  # the anchors of one message, with none of another between them
+AnchorRun = list[PlacedPart]  # the anchors of one message, with none of another between them
 
 
 def cannot_tell(index: int) -> BadRecord:
     return BadRecord(f"cannot tell where message {index + 1} starts and ends in the text", ADD_MARKS)
 
 
-class Turns:
+class TurnFinder:
     """The turns in one conversation's text."""
 
-    def __init__(self, placement: Placement, habits: Habits, special: list[Span]) -> None:
+    def __init__(self, placement: AnchoredText, habits: Habits, special: list[Span]) -> None:
         """`special` has the spans of the template's own special tokens."""
         self._printer, self._anchored, self._habits = placement.printer, placement.anchored, habits
         self._messages = placement.anchored.conversation.messages
         self.text, self.special = placement.text, special
         # A template may repeat something, such as a tool's name above its result. The first is the message's.
-        first: dict[Anchor, Found] = {}
+        first: dict[Anchor, PlacedPart] = {}
         for position, anchor in placement.placed:
             if anchor.part is not None and anchor not in first:
-                first[anchor] = Found(position, anchor.kind, anchor.part, len(first))
+                first[anchor] = PlacedPart(position, anchor.kind, anchor.part, len(first))
         self._found = list(first.values())
-        self.runs: dict[int, list[Run]] = collections.defaultdict(list)  # by message
+        self.runs: dict[int, list[AnchorRun]] = collections.defaultdict(list)  # by message
         for found in self._found:
             if found.part.key != RESULTS:
                 runs = self.runs[found.part.message]
                 if not runs or runs[-1][-1].order + 1 < found.order:
                     runs.append([])
                 runs[-1].append(found)
-        self._leads: dict[tuple[str, str], str] = {}
+        self._leads: dict[str, str | None] = {}  # by the space that ends the user's message
 
     def add_stop(self) -> None:
         """Add to the text the token that would follow the last answer, if the template leaves that answer open."""
@@ -81,16 +81,16 @@ class Turns:
             raise cannot_tell(index)
         return [(start, self.end(index, first)), *((run[0].position, self.end(index, run)) for run in others)]
 
-    def _start(self, index: int, first: Found) -> int:
+    def _start(self, index: int, first: PlacedPart) -> int:
         """Return where an answer starts, which is where the generation prompt for it would end."""
         text, habits = self.text, self._habits
         earlier = self._found[first.order - 1] if first.order else None
         floor = earlier.position if earlier else 0
-        lead = self._lead(index, earlier)
-        if lead is not None and text.startswith(lead, floor):
-            start = floor + len(lead)
-            unprompted = not habits.prompted and text.startswith(habits.header, start)
-            return start + len(habits.header) if unprompted else start
+        if (start := self._after_prompt(index, earlier)) is not None:
+            has_header = text.startswith(
+                habits.header, start, first.position
+            )  # which the prompt did not supply
+            return start + len(habits.header) if has_header else start
         # This turn has less than the generation prompt supplies, or the template moved something.
         if habits.header.strip() and (found := text.find(habits.header, floor, first.position)) >= 0:
             return found + len(habits.header)
@@ -98,22 +98,22 @@ class Turns:
             raise cannot_tell(index)
         return first.position
 
-    def _lead(self, index: int, since: Found | None) -> str | None:
-        """Return what follows the anchor `since` when the template asks for message `index`.
+    def _after_prompt(self, index: int, since: PlacedPart | None) -> int | None:
+        """Return where the text has the end of the prompt that asks for message `index`, if it has that prompt.
 
-        After the end of another speaker's message, that is rendered only once for each role and trailing space.
+        `since` is the last anchor before it. What follows a user's words is rendered only once, since it seldom varies.
         """
         before, previous = self._messages[:index], self._messages[index - 1]
         ends_previous = since is not None and (since.kind, since.part.message) == (AnchorKind.END, index - 1)
-        if not ends_previous or previous["role"] == "assistant":
-            return self._tail(before, since, prompt=True)
-        content = previous["content"]
-        key = previous["role"], content[len(content.rstrip()) :]
-        if key not in self._leads and (lead := self._tail(before, since, prompt=True)) is not None:
-            self._leads[key] = lead
-        return self._leads.get(key)
+        if ends_previous and previous["role"] == "user":
+            space = previous["content"][len(previous["content"].rstrip()) :]
+            lead = self._leads[space] = self._leads.get(space) or self._tail(before, since, prompt=True)
+        else:
+            lead = self._tail(before, since, prompt=True)
+        floor = since.position if since else 0
+        return floor + len(lead) if lead is not None and self.text.startswith(lead, floor) else None
 
-    def _tail(self, messages: list[Message], since: Found | None, prompt: bool) -> str | None:
+    def _tail(self, messages: list[Message], since: PlacedPart | None, prompt: bool) -> str | None:
         """Return what follows the anchor `since` in a rendering of those messages, if that can be told."""
         written = self._printer.try_write(self._anchored.conversation._replace(messages=messages), prompt)
         if written is None or (read := self._anchored.read(written)) is None:
@@ -123,8 +123,16 @@ class Turns:
             return text
         return next((text[at:] for at, anchor in placed if anchor == (since.kind, since.part)), None)
 
-    def end(self, index: int, run: Run) -> int:
-        """Return where a run of an answer ends, which is after the token that stops it."""
+    def end(self, index: int, run: AnchorRun) -> int:
+        """Return where a run of an answer ends: after the token that stops it, and an end token that ends the text."""
+        end, eos = self._stop(index, run), self._printer.eos
+        if self.special and eos:
+            start, after = self.special[-1]
+            if start >= end and self.text[end:].strip() == self.text[start:after] == eos:
+                return after
+        return end
+
+    def _stop(self, index: int, run: AnchorRun) -> int:
         text, habits, last = self.text, self._habits, run[-1]
         limit = self._found[last.order + 1].position if last.order + 1 < len(self._found) else len(text)
         if last.kind is AnchorKind.END:
@@ -147,7 +155,7 @@ class Turns:
                 break
         return stop
 
-    def _up_to(self, index: int, run: Run) -> Message:
+    def _up_to(self, index: int, run: AnchorRun) -> Message:
         """Return a message without those of its parts that come after the run."""
         later = {found.part.key for found in self._found[run[-1].order + 1 :] if found.part.message == index}
         later -= {found.part.key for found in run}
