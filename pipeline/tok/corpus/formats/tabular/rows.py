@@ -198,7 +198,8 @@ def _records(
         return Found(values, lambda index: header.names)
 
     def fingerprint() -> str:
-        keys = [] if reading.sought is None else header.keys  # they decide which cells a template gets
+        # In a whole record, the names say what each cell is. Otherwise the shape has the columns that are read.
+        keys = header.keys if reading.whole_records and reading.header else []
         return digest(header.shape, starts, [_checksum(row) for row in rows], *header.where, *keys)
 
     def stored(index: int) -> dict[str, str]:
