@@ -16,6 +16,7 @@ from tok.stages.importing.id_blocks import rules_of
 from tok.stages.importing.inputs import find_inputs
 from tok.stages.importing.job import IMPORTING, fill_manifest
 from tok.stages.importing.kinds.extents import ImportRequest
+from tok.stages.importing.kinds.id_columns import NO_MASK, UNTRAINED
 from tok.stages.importing.options import ImportOptions
 from tok.stages.importing.preparing import prepare_split
 from tok.stages.importing.rereading import DECIDING
@@ -92,7 +93,13 @@ def _splits(corpus: Corpus, split: str | None) -> list[tuple[str, list[Source]]]
 
 def _check(targets: list[ShardsTarget], corpus: Corpus, force: bool) -> None:
     refuse_changed_input(targets, corpus, force)
-    if not targets[-1].manifest.tokens:
+    manifest = targets[-1].manifest
+    if not manifest.tokens and manifest.account.count(UNTRAINED):
+        raise TokError(
+            "no record's loss mask trains on any token",
+            f"Check the records, or name another mask with --loss-mask; with {NO_MASK}, every token is trained on.",
+        )
+    if not manifest.tokens:
         raise TokError("the input holds no ids, or only start and end tokens", "Check the input, and --from.")
 
 

@@ -30,6 +30,7 @@ class IdBlock(NamedTuple):
     mask: Array | None = None
     changed: Mapping[str, int] = {}  # documents, by cause
     unread: Collection[str] = ()  # the records' other fields
+    left_out: Mapping[str, int] = {}  # documents that were read and are not here, by cause
 
 
 @dataclass(frozen=True)

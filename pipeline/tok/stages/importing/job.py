@@ -71,10 +71,11 @@ def _write_shards(settings: Importing, job: ImportJob) -> Iterator[Shard]:
                 writer.add(_encoded(block, ids, settings.vocab), lines)
                 lines, written = lines + block.line_count, written + ids.nbytes
                 documents = len(block.offsets) - 1
-                account += Account.of(documents, documents, changed=block.changed, unread=block.unread)
+                read = documents + sum(block.left_out.values())
+                account += Account.of(read, documents, block.left_out, block.changed, block.unread)
                 digests += checksums_of(block, ids)
                 block = next(blocks, None)
-            writer.end_stretch(job.extent.source.name, 0, lines, writer.documents, digest(digests))
+            writer.end_stretch(job.extent.source.name, 0, lines, account.read, digest(digests))
             yield writer.publish(job.key, index, block is None, account)
         index += 1
 

@@ -21,7 +21,7 @@ from tok.tokens.token_arrays import MASK
 from tok.vocab.stored import StoredVocab
 
 KEY_VERSION = 1
-CHECKS_REVISION = 2  # raise it with each new check of the ids, so that finished jobs are held to it too
+CHECKS_REVISION = 3  # raise it with each new check of the ids, so that finished jobs are held to it too
 
 
 def prepare_split(

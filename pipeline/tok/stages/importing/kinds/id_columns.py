@@ -1,24 +1,26 @@
 """From records with lists of ids to documents, whatever the format of their file.
 
 The columns of ids, loss masks, padding and packing go in, and a block of documents comes out. A record with a loss
-mask is a conversation, and is kept whole. Any other is stripped of its frame.
+mask is a conversation, and is kept whole, or left out if it trains on nothing. Any other is stripped of its frame.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError
-from tok.corpus.fields import listed
+from tok.chat.records.flags import LABEL, truth_of
+from tok.corpus.fields import folded, listed
 from tok.stages.importing.id_blocks import IdBlock, Rules
 
 IDS, LABELS, PADDING, PACKED = "input_ids", "labels", "attention_mask", "seq_lengths"
 MASKS = (LABELS, "completion_mask", "assistant_masks", "assistant_mask", "loss_mask")
 NO_MASK = "none"
 IGNORED = -100  # the label of a token that is not trained on
+UNTRAINED = "untrained"  # the cause of a conversation that is left out for its mask
 
 
 class Lists(NamedTuple):
@@ -43,6 +45,10 @@ class IdColumns:
     @property
     def names(self) -> tuple[str, ...]:
         return (self.ids, *self.masks, *self.structure)
+
+    def answer_labels(self, names: Iterable[str]) -> list[str]:
+        """Return those of a record's fields that may say whether its answer is a good one, as KTO's `label` does."""
+        return [name for name in names if self.masks and folded(name) == LABEL and name not in self.names]
 
     def accepts(self, name: str, values: Array) -> bool:
         """Tell whether that column may have values of this type. Only a mask may hold booleans."""
@@ -108,19 +114,50 @@ def documents_of(
     for name in columns.masks:
         trained = _trained(name, lists[name].values, ids, place_of_token)
         mask = trained if mask is None else mask & trained
-    unpadded = 0
+    is_unpadded = np.zeros(len(rows), bool)
     if PADDING in columns.structure:
         kept = np.flatnonzero(lists[PADDING].values != 0)
         ids, lengths = ids[kept], np.diff(kept.searchsorted(offsets_of(lengths)))
         mask = None if mask is None else mask[kept]
-        unpadded = int(np.count_nonzero(lengths != lists[columns.ids].lengths))
+        is_unpadded = lengths != lists[columns.ids].lengths
     rules.check(ids, place_of_token)
     lines = rows
     if PACKED in columns.structure:
         _check_packed(lists[PACKED], lengths, place)
         lines, lengths = np.repeat(rows, lists[PACKED].lengths), lists[PACKED].values
-    block = IdBlock(ids, offsets_of(lengths), lines, len(rows), mask, {"unpadded": unpadded})
+    block = IdBlock(ids, offsets_of(lengths), lines, len(rows), mask)
+    if mask is not None:
+        block = _without_untrained(block, mask)
+        is_unpadded = is_unpadded[np.unique(block.lines)]
+    block = block._replace(changed={"unpadded": int(np.count_nonzero(is_unpadded))})
     return block if columns.masks else rules.stripped(block)
+
+
+def refuse_bad_answer(name: str, label: Any, place: Callable[[], str]) -> None:
+    """Raise if a conversation's label is false. Imported shards have no place for it, so it would be lost."""
+    if truth_of(label) is False:
+        raise TokError(
+            f"{place()}: {name!r} is {label!r}, so this answer is a bad one, and would be taught as a good one",
+            "Leave those records out of the file, or drop the column if it means something else. For KTO, "
+            f"shard the conversations themselves, with `tok shard --chat --keep {LABEL}`.",
+        )
+
+
+def _without_untrained(block: IdBlock, mask: Array) -> IdBlock:
+    """Return the block without the documents that would give no loss. A first token is never predicted."""
+    starts, stops = block.offsets[:-1], block.offsets[1:]
+    trained = np.flatnonzero(mask)
+    has_target = trained.searchsorted(stops) > trained.searchsorted(starts + 1)
+    if has_target.all():
+        return block
+    kept = np.repeat(has_target, stops - starts)
+    return block._replace(
+        ids=block.ids[kept],
+        offsets=offsets_of((stops - starts)[has_target]),
+        lines=block.lines[has_target],
+        mask=mask[kept],
+        left_out={UNTRAINED: int(np.count_nonzero(~has_target))},
+    )
 
 
 def _whole_numbers(name: str, column: Lists, place: Callable[[int], str]) -> Lists:

@@ -8,7 +8,7 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,14 @@ from tok.corpus.records import BadRecord
 from tok.corpus.sources.source import Source
 from tok.stages.importing.id_blocks import IdBlock, Rules, cut_short
 from tok.stages.importing.kinds.extents import Division, IdExtent, ImportRequest
-from tok.stages.importing.kinds.id_columns import IDS, ColumnChoice, IdColumns, Lists, documents_of
+from tok.stages.importing.kinds.id_columns import (
+    IDS,
+    ColumnChoice,
+    IdColumns,
+    Lists,
+    documents_of,
+    refuse_bad_answer,
+)
 
 ROWS_AT_ONCE = 1024  # padding takes almost no room in Parquet, so a size in bytes would not bound a batch
 LONGEST_LINE_BYTES = 64_000_000  # some ten million ids, which take ten times that as Python's numbers
@@ -41,6 +48,17 @@ ADVICE_FOR = {
     "--max-document-size": "Convert longer records to Parquet.",
     "--encoding": MEND_FILE,
 }
+
+
+class _TableColumns(NamedTuple):
+    """What is read of one table: its lists, and any labels of whole answers."""
+
+    lists: IdColumns
+    labels: list[str]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.lists.names, *self.labels)
 
 
 def divide(sources: list[Source], request: ImportRequest, reporter: Reporter) -> Division:
@@ -114,16 +132,19 @@ def _columns_in(schema: Any, source: Source, choice: ColumnChoice) -> IdColumns:
 
 
 def _table_blocks(extent: Extent, reading: Reading, choice: ColumnChoice, rules: Rules) -> Iterator[IdBlock]:
-    def choose(schema: Any, first_rows: Any) -> IdColumns:
+    def choose(schema: Any, first_rows: Any) -> _TableColumns:
         columns = _columns_in(schema, extent.source, choice)
         unread.update(_unread(schema.names, columns))
-        return columns
+        return _TableColumns(columns, columns.answer_labels(schema.names))
 
     def place(row: int) -> str:
         return place_in(extent, first_row + row)
 
     first_row, unread = 0, set[str]()
-    for batch, columns in _table_reader(reading).read_batches(extent, reading, choose):
+    for batch, (columns, labels) in _table_reader(reading).read_batches(extent, reading, choose):
+        for name in labels:
+            for row, label in enumerate(batch.column(name).to_pylist()):
+                refuse_bad_answer(name, label, functools.partial(place, row))
         block = documents_of(_lists_of(batch, columns, rules, extent.source, place), columns, rules, place)
         yield block._replace(unread=frozenset(unread))
         first_row += len(batch)
@@ -189,6 +210,8 @@ def _documents_of_lines(
             if tuple(lists) not in checked:
                 choice.among(lists, functools.partial(place, record))
                 checked.add(tuple(lists))
+            for name in columns.answer_labels(fields):
+                refuse_bad_answer(name, fields[name], functools.partial(place, record))
             for name, column in arrays.items():
                 column.append(_numbers(name, lists[name], columns))
         except BadRecord as bad:
