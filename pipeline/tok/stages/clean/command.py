@@ -13,6 +13,7 @@ import msgspec
 from tok.base.account import Account
 from tok.base.errors import TokError, require
 from tok.base.keywords import takes
+from tok.base.sizes import some_of
 from tok.corpus.formats.interface import named_format
 from tok.corpus.reading.dividing import Divider, nothing_chosen
 from tok.corpus.reading.intake import joined, matches_of, require_fields
@@ -21,6 +22,7 @@ from tok.corpus.selection.where import report_matches
 from tok.corpus.sources.memory.tables import is_any_table
 from tok.run.scheduler import Scheduler
 from tok.run.workers import usable_cores
+from tok.stages.clean.conversations.recognizing import find_subject
 from tok.stages.clean.excluding.index import Exclusion, read_exclusion
 from tok.stages.clean.excluding.texts import open_excluded
 from tok.stages.clean.grouping.verdicts import Verdicts, find_verdicts, placed_extents
@@ -30,7 +32,6 @@ from tok.stages.clean.removed_file import removed_file
 from tok.stages.clean.report import CleanResult, Outcome, note_inputs
 from tok.stages.clean.signing import SIGNING, Signed
 from tok.stages.clean.spooling import spooled
-from tok.stages.clean.subjects import find_subject
 from tok.stages.clean.work_files import REMOVALS, Cause, delete_others
 from tok.stages.clean.writing.job import WRITING, prepare_writing
 from tok.stages.driver.drive import Run, drive, run_round
@@ -107,6 +108,8 @@ def _write(
     signed_files = [file for job in outcome.signed for file in job.files()]
     delete_others(outcome.folder, [*signed_files, *outcome.verdicts.files()])
     result = replace(outcome.result(manifest), unchanged=manifest == signing.target.old)
+    if unread := manifest.account.unread:
+        run.reporter.note(f"Fields that are written, but not read or compared: {some_of(list(unread), 10)}")
     for split in dict.fromkeys(job.split for job in signing.jobs):
         if split not in result.splits:
             run.reporter.warn(f"the {split} split is empty: no document of it is kept")

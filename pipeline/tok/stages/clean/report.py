@@ -96,7 +96,8 @@ class Outcome:
         intakes = self._intakes()
         read = sum(intake.account.read for intake in intakes)
         left_out = {cause.name.lower(): verdicts.documents[cause] for cause in (Cause.SKIPPED, *REMOVALS)}
-        manifest.account = Account.of(read, verdicts.documents[Cause.KEPT], left_out)
+        unread = {name for intake in intakes for name in intake.account.unread}
+        manifest.account = Account.of(read, verdicts.documents[Cause.KEPT], left_out, unread=unread)
         writing.target.inputs = as_inputs(intakes)
 
     def _intakes(self) -> list[Intake]:

@@ -125,8 +125,9 @@ def _judge(settings: Cleaning, job: CleanJob, records: Records, placed: PlacedCh
         facts["cause"][unmatched], facts["bytes"][others.indices] = Cause.WHERE, others.sizes()
     release_input(records, chosen)
     signatures, overlaps = _judge_texts(settings, subjects, facts, fate)
-    # Whole records are written, so no field goes unread.
-    counts = count_block(records, parsed, read=len(chosen), kept=len(subjects.indices), faults=faults)
+    counts = count_block(
+        records, parsed, read=len(chosen), kept=len(subjects.indices), faults=faults, unread=subjects.unread
+    )
     return _Judged(facts, signatures, overlaps, records.digest(), faults, counts)
 
 
@@ -134,7 +135,7 @@ def _judge_texts(
     settings: Cleaning, subjects: Subjects, facts: Array, fate: Fate | None
 ) -> tuple[Array, Array]:
     """Fill in the facts of these records, and return the signatures and the overlaps of those that are kept so far."""
-    indices, texts = subjects.indices, subjects.texts
+    indices = subjects.indices
     causes = np.full(len(indices), Cause.EXCLUDED if fate is Fate.ALL_GOES else Cause.KEPT, np.uint8)
     facts["item"] = -1
     if settings.min_chars or settings.max_chars is not None:
@@ -143,16 +144,16 @@ def _judge_texts(
         causes[(characters < settings.min_chars) | (characters > longest)] = Cause.LENGTH
     facts["cause"][indices], facts["bytes"][indices] = causes, subjects.sizes()
     if settings.dedup != "none":
+        identities = subjects.identities()
         for half in range(2):
-            facts["hash"][indices, half] = texts.hashes(key_of("exact duplicates", half))
+            facts["hash"][indices, half] = identities.hashes(key_of("exact duplicates", half))
     signatures, overlaps = np.empty(0, np.uint16), NO_OVERLAPS
     if settings.dedup == "near" or settings.excluded is not None:
-        candidates = np.flatnonzero(causes == Cause.KEPT)
-        kept = texts.take(candidates) if causes.any() else texts
+        kept = subjects.take(np.flatnonzero(causes == Cause.KEPT)) if causes.any() else subjects
         if settings.dedup == "near":
-            signatures = _native.min_hashes(kept)
+            signatures = kept.signatures()
         if settings.excluded is not None:
-            overlaps = _overlaps(settings.excluded, kept, indices[candidates])
+            overlaps = _overlaps(settings.excluded, kept.searched(), kept.indices)
     return signatures, overlaps
 
 

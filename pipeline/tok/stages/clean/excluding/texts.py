@@ -1,7 +1,7 @@
 """Reading the corpora of --exclude: their files go in, and the texts of their records come out.
 
 They are read whole and by their suffixes, without the reading flags. A record's texts are all its strings, however
-deep, or those under the fields that were named.
+deep, or those under the fields that were named. In a conversation, they include those inside JSON text.
 """
 
 import functools
@@ -27,6 +27,7 @@ from tok.corpus.sources.discovery import Paths
 from tok.corpus.sources.source import Source
 from tok.run.jobs import Runtime
 from tok.run.workers import Workers
+from tok.stages.clean.conversations.strings import holds_conversation, strings_of, with_unescaped
 
 READING_FLAG = re.compile(f"--(?:no-)?(?:{'|'.join(CorpusOptions.declared).replace('_', '-')})\\b")
 
@@ -107,7 +108,10 @@ def _texts_of(
         found.fields.update(wanted)
         if not found.names:
             found.names.extend(all_names(record))
-        own = list(_strings_in(list(wanted.values()) if fields else record))
+        chosen = list(wanted.values()) if fields else record
+        if holds_conversation(record):
+            chosen = with_unescaped(strings_of(chosen, opens_json=True))
+        own = list(_strings_in(chosen))
         found.texts.extend(own)
         found.lines.extend([line] * len(own))
     return found

@@ -1,0 +1,1 @@
+"""Records that are conversations: how they are recognized, and what of them is compared."""

@@ -1,0 +1,121 @@
+"""Deciding from a corpus's first records whether `tok clean` compares them as conversations or as plain text.
+
+No flag says which, and one record may be read either way. So a field named `text` is always plain, and so is a
+record's only text field, unless the names of the fields say that it belongs to a conversation.
+"""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from tok.base.errors import TokError
+from tok.base.progress import Reporter
+from tok.chat.records.layouts import ChatLayout, layout_of, record_of
+from tok.chat.records.selection import ChatSelection
+from tok.chat.records.transcripts import transcript_in
+from tok.chat.records.turns import ChatRecord, read_question, refuse_tree
+from tok.corpus.compositions import is_within
+from tok.corpus.fields import AmbiguousField, find_path, folded, follow
+from tok.corpus.formats.interface import named_format
+from tok.corpus.options import DEFAULT_FIELD, Reading
+from tok.corpus.reading.peeking import first_texts
+from tok.corpus.records import BadRecord
+from tok.corpus.selection.splits import Corpus
+from tok.stages.clean.conversations.comparing import ConversationText
+from tok.stages.clean.conversations.reading import ComparedRecord, read_record
+from tok.stages.clean.subjects import ComparedText, FieldsText
+
+JsonObject = dict[str, Any]
+
+
+def find_subject(corpus: Corpus, reporter: Reporter) -> tuple[ComparedText, Corpus]:
+    """Return how the records are compared, as the first of them show, and the corpus to read from now on."""
+    reading, first = corpus.reading, corpus.sources[0]
+    if len(reading.fields) > 1 or first.partners or named_format(first, reading) == "text":
+        return FieldsText(), corpus
+    whole = dataclasses.replace(
+        corpus, reading=msgspec.structs.replace(reading, fields=(), whole_records=True)
+    )
+    with contextlib.suppress(TokError, AmbiguousField):  # the jobs say what is wrong, and where
+        records = _objects(first_texts(whole)[0])
+        if records and (found := _by_field(records[0], reading) or _by_layout(records, corpus)):
+            selection, layout = found
+            reporter.note(f"The records are compared as conversations: {layout.name}.")
+            tested = frozenset(map(folded, reading.kept_or_tested))
+            return ConversationText(selection, tested), whole
+    return FieldsText(), corpus
+
+
+def _objects(texts: Iterable[str]) -> list[JsonObject]:
+    records = []
+    for text in texts:
+        with contextlib.suppress(msgspec.DecodeError, RecursionError):
+            records.append(msgspec.json.decode(text, type=JsonObject))
+    return records
+
+
+def _by_field(record: JsonObject, reading: Reading) -> tuple[ChatSelection, ChatLayout] | None:
+    """Return the selection if --field names a list of messages. A transcript is text, as the next record's may be."""
+    path = find_path(reading.fields[0], record) if reading.fields else None
+    if path is None or transcript_in(follow(record, path)):
+        return None
+    selection = ChatSelection("all", column=reading.fields[0])
+    read = _first_readable([record], selection)
+    return (selection, read.layout) if read else None
+
+
+def _by_layout(records: list[JsonObject], corpus: Corpus) -> tuple[ChatSelection, ChatLayout] | None:
+    """Return the selection if no field was named, and the first record's own fields make a conversation."""
+    reading, first = corpus.reading, record_of(records[0])
+    composed = _composed_to_read(reading)
+    if reading.fields or DEFAULT_FIELD in composed or (layout := layout_of(first)) is None:
+        return None
+    selection = ChatSelection("all", pairs=layout.is_pair)
+    read = _first_readable(records, selection)
+    found = selection, read.layout if read else layout
+    if composed:  # the user has said what matters, whatever else the records have
+        names = read.names_read() if read else layout.names_read(first)
+        return None if composed.isdisjoint(names) else found
+    if find_path(DEFAULT_FIELD, records[0]) is not None:
+        return None
+    if read is None:
+        # The reader's error lists the fields. A layout's own is better only where their names leave no doubt.
+        is_unclear = layout.read in (read_question, refuse_tree)
+        return None if is_unclear or _has_one_text_field(corpus) else found
+    return None if _may_be_plain(layout, first) and _has_one_text_field(corpus) else found
+
+
+def _composed_to_read(reading: Reading) -> set[str]:
+    """Return the folded names of the fields that --compose makes, but for those that are made for --where."""
+    made = [one.name for one in reading.compose]
+    return {
+        folded(name)
+        for name in made
+        if folded(name) == DEFAULT_FIELD or not any(is_within(used, name) for used in reading.kept_or_tested)
+    }
+
+
+def _first_readable(records: list[JsonObject], selection: ChatSelection) -> ComparedRecord | None:
+    for record in records:
+        with contextlib.suppress(BadRecord, RecursionError):
+            return read_record(record, selection)
+    return None
+
+
+def _may_be_plain(layout: ChatLayout, record: ChatRecord) -> bool:
+    """Tell whether the layout reads no list of messages, but only a transcript, or fields such as `question`."""
+    values = [record.get(name) for name in layout.names_read(record)]
+    if any(isinstance(value, list | dict) for value in values):
+        return False
+    return layout.read is read_question or any(map(transcript_in, values))
+
+
+def _has_one_text_field(corpus: Corpus) -> bool:
+    """Tell whether the readers find a field to read as plain text, as they would for any other command."""
+    try:
+        return bool(first_texts(corpus)[0])
+    except (TokError, AmbiguousField):
+        return False
