@@ -41,6 +41,7 @@ CAUSES = {
     "unpadded": CauseRow("stripped of padding"),
     "unframed": CauseRow("stripped of a start or end token"),
     "empty": CauseRow("empty"),
+    "untrained": CauseRow("with nothing to train on", loss="masks that train on nothing"),
     "too_long": CauseRow("dropped as too long", loss="limits on length"),
     "truncated": CauseRow("truncated", loss="limits on length"),
     "cut": CauseRow("cut across rows"),
