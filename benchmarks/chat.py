@@ -76,7 +76,7 @@ def measure(results: Results, count: int = CONVERSATIONS) -> None:
         ],
     ]
     results.target(
-        "`tok shard --chat` and `tok pack`, against TRL", float(their_seconds) / seconds, 5, 15, "×"
+        "`tok shard --chat` and `tok pack`, against TRL", float(their_seconds) / seconds, 9, 25, "×"
     )
 
     # The same conversations as plain text, so that the rows and their segments are the same.

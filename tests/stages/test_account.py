@@ -289,11 +289,11 @@ def test_unread_fields_of_tables_conversations_ids_and_later_records(vocab):
         "instruction": "the",
         "input": "net",
         "output": "the",
-        "context": "lost",
+        "source": "lost",
         "system": "be",
         "none": None,
     }
-    assert shard_chats([chat], out="chats").account["unread"] == ["context"]
+    assert shard_chats([chat], out="chats").account["unread"] == ["source"]
     write("ids.jsonl", jsonl([{"input_ids": [7, 8, 0], "attention_mask": [1, 1, 0], "source": "web"}]))
     account = tok.import_ids("ids.jsonl", vocab, from_="ids", out="imported").account
     assert (account["unread"], account["changed"]) == (["source"], {"unpadded": 1})

@@ -42,6 +42,7 @@ class TurnFinder:
         self._printer, self._anchored, self._habits = placement.printer, placement.anchored, habits
         self._messages = placement.anchored.conversation.messages
         self.text, self.special = placement.text, special
+        self._special_starts = {start for start, _ in special}
         # A template may repeat something, such as a tool's name above its result. The first is the message's.
         first: dict[Anchor, PlacedPart] = {}
         for position, anchor in placement.placed:
@@ -55,7 +56,10 @@ class TurnFinder:
                 if not runs or runs[-1][-1].order + 1 < found.order:
                     runs.append([])
                 runs[-1].append(found)
-        self._leads: dict[str, str | None] = {}  # by the space that ends the user's message
+        self._leads: dict[tuple[str, int, str], str | None] = {}
+        self._endings: dict[
+            str, int
+        ] = {}  # what ran from a stop token to the next anchor, with that token's length
 
     def add_stop(self) -> None:
         """Add to the text the token that would follow the last answer, if the template leaves that answer open."""
@@ -83,35 +87,37 @@ class TurnFinder:
 
     def _start(self, index: int, first: PlacedPart) -> int:
         """Return where an answer starts, which is where the generation prompt for it would end."""
-        text, habits = self.text, self._habits
+        text, header = self.text, self._habits.header
         earlier = self._found[first.order - 1] if first.order else None
         floor = earlier.position if earlier else 0
-        if (start := self._after_prompt(index, earlier)) is not None:
-            has_header = text.startswith(
-                habits.header, start, first.position
-            )  # which the prompt did not supply
-            return start + len(habits.header) if has_header else start
+        header_at = text.find(header, floor, first.position) if header.strip() else -1
+        lead = self._lead(index, earlier, has_header=header_at >= 0)
+        if lead is not None and text.startswith(lead, floor):
+            start = floor + len(lead)
+            is_unprompted = text.startswith(header, start, first.position)
+            return start + len(header) if is_unprompted else start
         # This turn has less than the generation prompt supplies, or the template moved something.
-        if habits.header.strip() and (found := text.find(habits.header, floor, first.position)) >= 0:
-            return found + len(habits.header)
+        if header_at >= 0:
+            return header_at + len(header)
         if first.kind is AnchorKind.WITHIN:
             raise cannot_tell(index)
         return first.position
 
-    def _after_prompt(self, index: int, since: PlacedPart | None) -> int | None:
-        """Return where the text has the end of the prompt that asks for message `index`, if it has that prompt.
+    def _lead(self, index: int, since: PlacedPart | None, has_header: bool) -> str | None:
+        """Return what follows the anchor `since` when the template asks for message `index`.
 
-        `since` is the last anchor before it. What follows a user's words is rendered only once, since it seldom varies.
+        After the end of a text, that is rendered once for each role and trailing space. It is rendered again only
+        if it does not fit, and there is no header to go by.
         """
-        before, previous = self._messages[:index], self._messages[index - 1]
-        ends_previous = since is not None and (since.kind, since.part.message) == (AnchorKind.END, index - 1)
-        if ends_previous and previous["role"] == "user":
-            space = previous["content"][len(previous["content"].rstrip()) :]
-            lead = self._leads[space] = self._leads.get(space) or self._tail(before, since, prompt=True)
-        else:
-            lead = self._tail(before, since, prompt=True)
-        floor = since.position if since else 0
-        return floor + len(lead) if lead is not None and self.text.startswith(lead, floor) else None
+        before, role = self._messages[:index], self._messages[index - 1]["role"]
+        if since is None or since.kind is not AnchorKind.END or role == "assistant":
+            return self._tail(before, since, prompt=True)
+        content = self._messages[since.part.message]["content"]
+        key = role, index - since.part.message, content[len(content.rstrip()) :]
+        lead = self._leads.get(key)
+        if lead is None or not (has_header or self.text.startswith(lead, since.position)):
+            lead = self._leads[key] = self._tail(before, since, prompt=True)
+        return lead
 
     def _tail(self, messages: list[Message], since: PlacedPart | None, prompt: bool) -> str | None:
         """Return what follows the anchor `since` in a rendering of those messages, if that can be told."""
@@ -140,7 +146,19 @@ class TurnFinder:
             for closing in habits.closings:
                 if text.startswith(closing, after):
                     return after + len(closing)
-        # Another ending than the usual one: take what the template writes when this run is the last thing said.
+        is_followed = limit < len(text)
+        for ending, length in self._endings.items() if is_followed else ():
+            start = limit - len(ending)
+            if start >= last.position and text.startswith(ending, start) and start in self._special_starts:
+                return start + length
+        stop = self._unusual_stop(index, run, limit)
+        if is_followed and (token := next((span for span in self.special if span[1] == stop), None)):
+            self._endings[text[token[0] : limit]] = stop - token[0]
+        return stop
+
+    def _unusual_stop(self, index: int, run: AnchorRun, limit: int) -> int:
+        """Return where a run ends, from what the template writes when that run is the last thing said."""
+        text, habits, last = self.text, self._habits, run[-1]
         tail = self._tail([*self._messages[:index], self._up_to(index, run)], last, prompt=False)
         if tail is None:
             raise cannot_tell(index)

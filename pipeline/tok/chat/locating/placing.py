@@ -5,13 +5,13 @@ it is. A spared part has no place then, but it counts as written if its anchor c
 """
 
 import functools
+import itertools
 import re
 from typing import NamedTuple
 
 from tok.chat.locating.anchors import BLANK, Anchor, Anchored, Placed, RecordPart, Spared
 from tok.chat.records.conversation import Conversation
 from tok.chat.templates.sandbox import OTHER_TEMPLATE
-from tok.chat.writing.forms import subsets
 from tok.chat.writing.printer import Printer
 from tok.corpus.records import BadRecord
 
@@ -57,8 +57,8 @@ def place(printer: Printer, conversation: Conversation) -> AnchoredText:
 
     whole = attempt(())
     choices = [kind for kind in Spared if kind in whole.anchored.could_spare]
-    others = [*subsets(choices, MOST_SPARED), *UNGUARDED] if whole.placed is None else []
-    for spared in [(), *others]:
+    by_size = (itertools.combinations(choices, size) for size in range(MOST_SPARED + 1))
+    for spared in itertools.chain(*by_size, UNGUARDED):
         anchored, _, placed = attempt(spared) if spared else whole
         if placed is not None:
             break

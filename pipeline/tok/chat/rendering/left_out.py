@@ -14,12 +14,13 @@ from tok.chat.records.conversation import REASONING_KEYS, RESULT_ROLES, Conversa
 from tok.chat.records.omissions import SKIP_SUCH, go_on_without
 from tok.chat.records.tools import schema_of
 from tok.chat.templates.sandbox import TemplateRefusal
-from tok.chat.writing.forms import IDS, PARTS, forms_of, rewrites
+from tok.chat.writing.forms import IDS, PARTS, Form, larger_forms, rewrites
 from tok.chat.writing.printer import Printer
 from tok.corpus.records import BadRecord
 
 # The account's causes.
 IGNORED, TRIMMED, UNDEFINED, NEW_IDS = "ignored", "reasoning_trimmed", "undefined_tools", "call_ids"
+MOST_REWRITINGS = 4  # in one form
 REASONING = "reasoning"  # --ignore takes it for reasoning under any key, or within the content
 REFUSED_AT_TIMES = ("system", "developer", "tools", "documents")  # some templates raise an error on these
 
@@ -56,22 +57,33 @@ def write_whole(printer: Printer, conversation: Conversation, ignored: Collectio
 
 
 def _fullest(printer: Printer, conversation: Conversation) -> AnchoredText:
-    """Return the placement in the first form that loses least. If no form has one, raise the first error."""
+    """Return the text in the smallest form that loses least. If no form gives one, raise the first error.
+
+    A form is made larger only if it was refused or lost other parts than those before it, since
+    most rewritings mean nothing to a template.
+    """
     best: AnchoredText | None = None
     fewest, errors = 0, []
-    for form in forms_of(conversation):
+    forms: list[Form] = [()]  # it grows as it is read
+    losses: list[list[RecordPart]] = []
+    for form in forms:
         try:
             placement = place(printer.with_form((*form, *printer.form)), conversation)
         except BadRecord as error:
             errors.append(error)
-            continue
-        lost = sum(not _is_trimmed(part, placement, conversation) for part in placement.missing)
-        if not lost:
-            return placement
-        # A template that takes no parts may pass over them, which would hide its own error.
-        is_misleading = best is None and rewrites(form, PARTS)
-        if not is_misleading and (best is None or lost < fewest):
-            best, fewest = placement, lost
+        else:
+            lost = [part for part in placement.missing if not _is_trimmed(part, placement, conversation)]
+            if not lost:
+                return placement
+            # A template that takes no parts may pass over them, which would hide its own error.
+            is_misleading = best is None and rewrites(form, PARTS)
+            if not is_misleading and (best is None or len(lost) < fewest):
+                best, fewest = placement, len(lost)
+            if lost in losses:
+                continue
+            losses.append(lost)
+        if len(form) < MOST_REWRITINGS:
+            forms += [larger for larger in larger_forms(form, conversation) if larger not in forms]
     if best is None:
         raise errors[0]
     return best

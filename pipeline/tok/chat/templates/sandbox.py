@@ -206,6 +206,7 @@ class Program:
         constants = (node.value for node in tree.find_all(nodes.Const))
         self.constants = frozenset(value for value in constants if isinstance(value, str))
         self._sandbox, self._template = sandbox, sandbox.from_string(source)
+        self._template.globals = {}  # `run` passes them itself, and Jinja would list them for each rendering
         self._globals = {
             **sandbox.globals,
             "raise_exception": _raise_exception,

@@ -6,8 +6,8 @@ A form is a set of rewritings, none of which changes what is said. tok uses the 
 
 import itertools
 import json
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from tok.chat.records.conversation import (
     REASONING_KEYS,
@@ -18,9 +18,6 @@ from tok.chat.records.conversation import (
 )
 from tok.chat.records.tools import ToolCall, nested_tool
 
-T = TypeVar("T")
-
-MOST_REWRITINGS = 4  # in one form
 PRINTED_PART = (
     "qzprinted_part"  # a key of each part that tok makes, which shows if a template prints the list itself
 )
@@ -145,19 +142,13 @@ REWRITINGS = (  # in the order in which they are tried and applied
 )
 
 
-def forms_of(conversation: Conversation) -> Iterator[Form]:
-    """Yield the forms that differ for this conversation, the smallest first. The first leaves it as it is."""
-    yield ()
-    changing = [rewriting for rewriting in REWRITINGS if rewriting.apply(conversation) != conversation]
-    for form in subsets(changing, MOST_REWRITINGS):
-        if len({rewriting.subject for rewriting in form}) == len(form):
-            yield form
-
-
-def subsets(items: Sequence[T], largest: int) -> Iterator[tuple[T, ...]]:
-    """Yield the subsets that are not empty, the smallest first."""
-    for size in range(1, largest + 1):
-        yield from itertools.combinations(items, size)
+def larger_forms(form: Form, conversation: Conversation) -> list[Form]:
+    """Return the forms that have one rewriting more, of those that change something in this conversation."""
+    return [
+        tuple(sorted((*form, rewriting), key=REWRITINGS.index))
+        for rewriting in REWRITINGS
+        if not rewrites(form, rewriting.subject) and rewriting.apply(conversation) != conversation
+    ]
 
 
 def rewrites(form: Form, subject: str) -> bool:
