@@ -4,6 +4,7 @@ A thread borrows an idle process or starts one, so there are never more processe
 Each has a pair of pipes and nothing else that could be left behind, and it ends when its parent's end closes.
 """
 
+import gc
 import importlib
 import os
 import pickle
@@ -130,6 +131,7 @@ def serve(module: str) -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that nothing else is written among the answers
     importlib.import_module(module)
+    gc.set_threshold(50_000)  # the work makes many small objects and few cycles; this saves 7% of rendering
     try:
         while True:
             work, args, kwargs = pickle.load(sys.stdin.buffer)

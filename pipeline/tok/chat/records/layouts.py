@@ -26,9 +26,8 @@ class ChatLayout:
     keys: tuple[str | tuple[str, ...], ...]  # a record has all of these; of a tuple, any one
     read: Callable[[turns.RecordFields], list[turns.Turns]]
     optional: tuple[str, ...] = ()  # the other keys that it reads
-    when: Callable[[ChatRecord], object] | None = (
-        None  # what its values must be like, if its keys do not tell
-    )
+    # What its values must be like, if its keys do not tell.
+    when: Callable[[ChatRecord], object] | None = None
     is_pair: bool = False
     nests_tools: bool = True  # a bare tool is put in OpenAI's form; if not, it is the template's to read
 

@@ -8,8 +8,8 @@ import collections
 import dataclasses
 import functools
 import itertools
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -32,9 +32,12 @@ from tok.chat.writing.printer import Span
 from tok.corpus.records import MEND, BadRecord, Fault
 from tok.corpus.selection.holdout import divide_for_holdout
 
-RULES = (
-    2  # raise it with any change to the text or the mask of a record, so that no job from before is reused
-)
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Raise it with any change to the text or the mask of a record, so that no job from before is reused.
+RULES = 2
+NO_CHANGES: frozenset[str] = frozenset()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -124,25 +127,17 @@ def render_records(
     A `holdout` makes two folders. `also_read` has the folded names of the fields that are kept or tested.
     """
     renderer, keys, fields = renderer_of(chat), UnreadKeys(chat.template), UnreadFields(also_read)
-    good: dict[int, _Record] = {}
-    faults, prompts = [], []
-    for index, record in enumerate(records):
-        try:
-            value = parse_record(record)
-            read = chat.selection.for_training(value, len(record))
-            good[index] = _render(read, renderer, keys, chat.selection.ignore)
-            fields.add(value, read)
-            if holdout:
-                prompts.append(_prompt(read.conversations[0]))
-        except BadRecord as bad:
-            faults.append(Fault(index, bad.cause, bad.advice))
-        except Runaway as error:
-            raise Runaway(error.reason, index) from None
-        except RecursionError:
-            faults.append(Fault(index, "the record is nested too deeply", MEND))
+    faults: list[Fault] = []
+    # Each step runs over the whole block before the next begins, which is a tenth faster than record by record.
+    values = _each(dict(enumerate(records)), faults, lambda _, record: parse_record(record))
+    reads = _each(values, faults, lambda at, value: chat.selection.for_training(value, len(records[at])))
+    good = _each(reads, faults, lambda _, read: _render(read, renderer, keys, chat.selection.ignore))
+    for index in good:
+        fields.add(values[index], reads[index])
     indices = np.fromiter(good, np.int64)
     by_folder = [indices]
     if holdout:
+        prompts = [_prompt(reads[index].conversations[0]) for index in good]
         by_folder = [indices[chosen] for chosen in divide_for_holdout(Texts.from_strings(prompts), holdout)]
 
     def together(chosen: Int64s) -> RenderedRecords:
@@ -156,8 +151,23 @@ def render_records(
     return Rendering(list(map(together, by_folder)), faults, fields.layouts(), unread | keys.names, prose)
 
 
+def _each(items: dict[int, T], faults: list[Fault], step: Callable[[int, T], R]) -> dict[int, R]:
+    """Return what a step makes of each record, by its index. A bad record goes to the faults instead."""
+    results = {}
+    for index, item in items.items():
+        try:
+            results[index] = step(index, item)
+        except BadRecord as bad:
+            faults.append(Fault(index, bad.cause, bad.advice))
+        except Runaway as error:
+            raise Runaway(error.reason, index) from None
+        except RecursionError:
+            faults.append(Fault(index, "the record is nested too deeply", MEND))
+    return results
+
+
 def _render(read: ReadRecord, renderer: Renderer, keys: UnreadKeys, ignored: Collection[str]) -> _Record:
-    by_field, changes, omissions = [], frozenset[str](), Omissions(ignored)
+    by_field, changes, omissions = [], NO_CHANGES, Omissions(ignored)
     for conversation in read.conversations:
         rendered = renderer.render(conversation)
         keys.check(rendered.conversation, rendered.printer, omissions)

@@ -18,9 +18,8 @@ from tok.chat.records.conversation import (
 )
 from tok.chat.records.tools import ToolCall, nested_tool
 
-PRINTED_PART = (
-    "qzprinted_part"  # a key of each part that tok makes, which shows if a template prints the list itself
-)
+# A key of each part that tok makes, which shows if a template prints the list itself.
+PRINTED_PART = "qzprinted_part"
 SHORT_ID = 9  # characters, which Mistral's templates insist on
 
 
