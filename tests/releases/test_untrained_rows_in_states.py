@@ -1,4 +1,4 @@
-"""Release aab278a gave a row to every conversation. Its states never give other rows in silence.
+"""Release aab278a gave a row to every conversation. Its states still give the same batches.
 
 That release wrote the three states here, after one batch, and the rows that follow them. In fixtures/release_2/chats,
 a row of 34 tokens reaches every answer, and one of 30 misses seven of the 24.
@@ -33,11 +33,11 @@ def _copy(_own_folder):
         shutil.copytree(ROOT / "tests/fixtures/release_2" / name, name)
 
 
-def resumed(name, length, data=None, epoch=0, rows=4):
-    own_data, state = RUNS[name]
+def resumed(name, length):
+    data, state = RUNS[name]
     task = {"name": "Documents", "max_length": length, "field": None, "buckets": None, "pad_to": "bucket"}
-    loader = tok.Loader(data or own_data, 4, task=tok.Documents(length), keys=["row"], **ORDER)
-    loader.load_state_dict({**state, "task": task, **ORDER, "epoch": epoch, "rows": rows})
+    loader = tok.Loader(data, 4, task=tok.Documents(length), keys=["row"], **ORDER)
+    loader.load_state_dict({**state, "task": task, **ORDER, "epoch": 0, "rows": 4})
     return loader
 
 
@@ -50,31 +50,17 @@ def test_where_rows_are_cut_but_none_is_left_out_nothing_changes(name):
     assert rows_of(resumed(name, 34)) == FOLLOWING[name]
 
 
-@pytest.mark.parametrize(
-    ("name", "more", "advice"),
-    [
-        ("folder", {}, r"set_epoch\(1\)"),
-        ("folder", {"rows": 20}, r"set_epoch\(1\)"),
-        ("list", {"epoch": 2}, r"set_epoch\(3\)"),
-        ("list", {"epoch": 2, "rows": 0}, r"set_epoch\(2\)"),
-        ("plan", {"rows": 12}, "a plan of the rows that remain"),
-        ("folder", {"data": [tok.Phase("chats", rows=40)]}, "a plan of the rows that remain"),
-    ],
-)
-def test_a_position_among_rows_that_are_now_left_out_is_refused(name, more, advice):
-    with pytest.raises(tok.TokError, match=f"(?s)conversations of chats .* now left out.*{advice}"):
-        resumed(name, 30, **more)
+@pytest.mark.parametrize("name", RUNS)
+def test_rows_that_a_new_run_leaves_out_stay_in_an_old_one(name):
+    with pytest.warns(tok.TokWarning, match="this run keeps their rows"):
+        loader = resumed(name, 30)
+    assert rows_of(loader, 1) == FOLLOWING[name][:1]
 
-
-@pytest.mark.parametrize(("epoch", "rows"), [(0, 24), (1, 0)])
-def test_between_two_epochs_the_run_goes_on_with_a_warning(epoch, rows):
-    with pytest.warns(tok.TokWarning, match="between two epochs"):
-        loader = resumed("folder", 30, epoch=epoch, rows=rows)
-    afresh = tok.Loader("chats", 4, task=tok.Documents(30), keys=["row"], **ORDER)
-    afresh.set_epoch(1)
-    assert afresh.stats()["too_long"] == 7
-    assert rows_of(loader, 6) == rows_of(afresh, 6)
-
-
-def test_a_plan_that_has_not_reached_the_conversations_goes_on():
-    assert rows_of(resumed("plan", 30), 1) == FOLLOWING["plan"][:1]
+    again, afresh = (
+        tok.Loader(RUNS[name][0], 4, task=tok.Documents(30), keys=["row"], **ORDER) for _ in "ab"
+    )
+    again.load_state_dict(loader.state_dict())
+    assert rows_of(again, 1) == FOLLOWING[name][1:]
+    assert (again.stats()["too_long"], afresh.stats()["too_long"]) == (0, 7)
+    again.load_state_dict(afresh.state_dict())
+    assert rows_of(again, 4) == rows_of(afresh, 4)

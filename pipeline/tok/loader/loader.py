@@ -18,15 +18,15 @@ from tok.loader.batches import Batches, rows_read_before
 from tok.loader.data.sources import DataOptions
 from tok.loader.devices.choice import open_device
 from tok.loader.devices.device import Batch
-from tok.loader.integrations.models import device_of
-from tok.loader.opening import open_data
+from tok.loader.integrations.models import config_of, device_of
+from tok.loader.opening import open_data, with_untrained_rows
 from tok.loader.order.cursor import Cursor, Share
 from tok.loader.order.ranks import find_rank
 from tok.loader.prefetch import Threads, prefetch
 from tok.loader.remote.access import CacheAccess
 from tok.loader.resume import resume
 from tok.loader.rows.mixture import Shuffling
-from tok.loader.state import state_of, upgrade
+from tok.loader.state import counts_untrained_rows, state_of, upgrade
 from tok.loader.tasks.task import Task
 from tok.storage.places import Location
 from tok.vocab.vocabulary import Vocab
@@ -79,8 +79,10 @@ class Loader:
         self._cache = CacheAccess(cache, cache_size)
         shuffling = Shuffling(bool(shuffle), int(seed), int(shuffle_buffer))
         options = DataOptions(self._cache, shuffling, seq_len, int(lanes))
-        self._data = opened = open_data(data, task, keys, model, dtype, options)
-        self._mixture = opened.mixture
+        self._usual = opened = open_data(data, task, keys, model, dtype, options)
+        self._with_untrained_rows = functools.partial(
+            with_untrained_rows, opened, data, config_of(model), options
+        )
 
         device = device_of(model) if device is None else device
         slots, shapes_vary = num_workers + 2, opened.spec.shapes_vary
@@ -89,6 +91,7 @@ class Loader:
         self.rank, self.world_size = find_rank(rank, world_size, self._device.rank)
         fill = self.world_size > 1 or self._device.needs_full_batches
         self._share = Share(self.batch_size, self.rank, self.world_size, drop_last, fill, int(lanes))
+        self._data, self._mixture = opened, opened.mixture
         self._cursor = Cursor(self._mixture.count, self._share)
         self._check(on_numpy=device is None)
 
@@ -268,7 +271,19 @@ class Loader:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Go on from a state. Under a plan, it may be the state of a mixture with the first phase's weights."""
-        schedule, epoch, position = resume(upgrade(state, self._data), self._data, self._share)
+        saved, data = upgrade(state, self._usual), self._usual
+        if counts_untrained_rows(saved, data):
+            data = self._with_untrained_rows()
+            warn(
+                "the state counts conversations that max_length cuts down to nothing to train on, so this run keeps "
+                "their rows; a batch of those alone has a loss of NaN. A run that starts afresh leaves them out."
+            )
+        schedule, epoch, position = resume(saved, data, self._share)
+        if data is not self._data:
+            self._stop(wait=True)
+            self._data, self._mixture = data, data.mixture
+            self._cursor = Cursor(self._mixture.count, self._share)
+            self._read_ahead = self._cache.read_ahead(self._mixture, self._share)
         if schedule.phases != self._mixture.schedule.phases:
             self._stop(wait=False)  # what was made ahead was dealt in another way
             self._mixture.schedule = schedule

@@ -42,6 +42,14 @@ class OpenData:
         OpenData.__init__(self, Sources(names, rows, schedule), task, keys, dtypes, shuffling)
 
 
+def with_untrained_rows(usual: OpenData, data: Any, config: Any, options: DataOptions) -> OpenData:
+    """Return the data opened once more, with a row for every conversation. `config` is the model's, or None."""
+    sources = open_sources(data, usual.task, replace(options, keeps_untrained=True))
+    if config is not None:
+        take_labels_from(config, sources.rows)
+    return OpenData(sources, usual.task, usual.keys, usual.dtypes, usual.mixture.shuffling)
+
+
 def open_data(
     data: Any, task: Task | None, keys: Sequence[str] | None, model: Any, dtype: Any, options: DataOptions
 ) -> OpenData:

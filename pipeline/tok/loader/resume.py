@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from tok.base.errors import TokError
 from tok.base.hashing import digest
-from tok.base.progress import warn
 from tok.loader.opening import OpenData
 from tok.loader.order.buckets import window_of
 from tok.loader.order.cursor import Share
@@ -20,7 +19,6 @@ AS_IT_WAS = "Make the loader as it was made when the state was saved, or start a
 ONLY_THE_FUTURE = (
     "Keep what has been read as it was. A phase may be added, and the current one lengthened or cut short."
 )
-NEW_PLAN = "start a plan of the rows that remain, without the state"
 
 
 def resume(saved: SavedState, data: OpenData, share: Share) -> tuple[Schedule, int, int]:
@@ -44,8 +42,6 @@ def resume(saved: SavedState, data: OpenData, share: Share) -> tuple[Schedule, i
 def _position_in_epoch(saved: SavedState, data: OpenData, share: Share) -> int:
     if not saved.schedule.repeats:
         raise TokError("the state was saved from a plan, and this loader has none", AS_IT_WAS)
-    if changed := _source_with_fewer_rows(saved, data):
-        return _position_between_epochs(saved, data, share, changed)
     if saved.data != digest(data.sources.contents()):
         raise TokError("the state was saved from other data, or the data was rebuilt since", AS_IT_WAS)
     was, now = saved.schedule.phases[0], data.sources.schedule.phases[0]
@@ -61,46 +57,11 @@ def _position_in_epoch(saved: SavedState, data: OpenData, share: Share) -> int:
     return now.rows
 
 
-def _source_with_fewer_rows(saved: SavedState, data: OpenData) -> str | None:
-    """Return a source of a mixture if the state counts all of its documents, and the task leaves some out."""
-    sources = data.sources.rows[: len(saved.schedule.phases[0].weights)]
-    if saved.data != digest([rows.content for rows in sources]):
-        return None
-    named = zip(data.sources.names, sources, strict=False)
-    return next((name for name, rows in named if rows.identity != rows.content), None)
-
-
-def _position_between_epochs(saved: SavedState, data: OpenData, share: Share, source: str) -> int:
-    """Return the start or the end of a lone folder's epoch, which mean the same for any number of rows."""
-    rows_left = data.sources.account().read - saved.position
-    has_ended = not Share(saved.step_rows or share.step_rows, drop_last=share.drop_last).steps(rows_left)
-    if rows_left < 0:
-        raise damaged(f"epoch {saved.epoch}, rows {saved.position}")
-    if len(data.sources.rows) > 1 or (saved.position and not has_ended):
-        epoch = saved.epoch + 1 if saved.position else saved.epoch
-        raise _counts_dropped_rows(source, f"call set_epoch({epoch}) instead of loading the state")
-    warn(
-        f"the state counts conversations of {source} that have nothing to train on, and are now left out; "
-        "it was saved between two epochs, so the run goes on, with the other rows in a new order"
-    )
-    return data.sources.schedule.rows if saved.position else 0
-
-
-def _counts_dropped_rows(source: str, way_on: str) -> TokError:
-    return TokError(
-        f"the state counts conversations of {source} that max_length cuts down to nothing to train on; those are "
-        "now left out, so its position would stand for other rows",
-        f"Finish the run with the tok that saved the state, or {way_on}.",
-    )
-
-
 def _as_first_phase(saved: SavedState, data: OpenData, share: Share) -> SavedState:
     """Return the state of a folder or a mixture as that of a plan of one phase, which has given the same rows."""
     (phase,), lanes = saved.schedule.phases, saved.schedule.lanes
     count, has_buckets = len(phase.weights), data.spec.buckets is not None
     contents = data.sources.contents()[:count]
-    if changed := _source_with_fewer_rows(saved, data):
-        raise _counts_dropped_rows(changed, NEW_PLAN)
     if saved.data != digest(contents):
         raise TokError("the state was saved from other data than the plan begins with", AS_IT_WAS)
     if data.sources.could_be_list_in_lanes(phase.weights) and not saved.names_dealing:
@@ -158,8 +119,6 @@ def _check_past(saved: SavedState, plan: Schedule, data: OpenData, share: Share)
     ours = data.sources.contents()
     for source, content in enumerate(saved.data):
         if source in drawn_from and content != ours[source]:
-            if content == data.sources.rows[source].content:
-                raise _counts_dropped_rows(data.sources.names[source], NEW_PLAN)
             raise TokError(
                 f"source {source} of the plan is now {data.sources.names[source]}, which is not the data that was read",
                 "Name the same folders in the same order in the phases that have begun, and do not rebuild them.",

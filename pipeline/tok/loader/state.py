@@ -116,6 +116,15 @@ def upgrade(state: Mapping[str, Any], data: OpenData) -> SavedState:
     return SavedState(schedule, "dealing" in state, named, saved_task, order, step_rows, epoch, rows)
 
 
+def counts_untrained_rows(saved: SavedState, data: OpenData) -> bool:
+    """Tell whether the state was saved from these sources when they had rows that the task now leaves out."""
+    sources = data.sources.rows[: len(saved.schedule.phases[0].weights)]
+    changed = [rows.content for rows in sources if rows.identity != rows.content]
+    if isinstance(saved.data, list):
+        return any(content in saved.data for content in changed)
+    return bool(changed) and saved.data == digest([rows.content for rows in sources])
+
+
 def _by_content(saved: Any, sources: list[Rows]) -> Any:
     """Return a state's names for its data, with those that are the fingerprints of these sources as their contents."""
     if isinstance(saved, list):

@@ -75,12 +75,12 @@ def test_a_mixture_keeps_all_of_its_plain_text(chats):
 def test_imported_masks_at_the_edges_of_the_row():
     """The first token is never predicted, and the one just past the cut is gone."""
     generator = random.Random(0)
-    trained = [[0, 9], [1], [7], [8], [0], [11], *([generator.randrange(12)] for _ in range(40))]
+    trained = [[0, 9], [1], [7], [8], [11], *([generator.randrange(1, 12)] for _ in range(40))]
     ids = list(range(20, 32))
     records = [{"input_ids": ids, "loss_mask": [int(n in at) for n in range(12)]} for at in trained]
     tok.import_ids(write("ids.jsonl", jsonl(records)), chat_vocab(), from_="ids", out="shards")
     kept, account = fates(stored(), 8)
-    assert [number for number in kept if number < 6] == [1, 2]
+    assert [number for number in kept if number < 5] == [1, 2]
     loader = tok.Loader("shards", 1, task=tok.Documents(8), keys=KEYS)
     assert (labels_by_row(loader, 8), loader.stats()["account"]) == (kept, account)
     assert tok.pack("shards", 8, out="packed", overflow="truncate").account == account

@@ -81,6 +81,7 @@ class DataOptions:
     seq_len: int | None = None
     lanes: int = 1
     for_dataset: bool = False
+    keeps_untrained: bool = False  # a conversation has its row even if nothing in that is trained on
 
 
 def open_sources(data: Any, task: Task, options: DataOptions) -> Sources:
@@ -207,6 +208,8 @@ def _open_folders(
     if remote and options.cache is not None:
         options.cache.connect(remote, task, options.for_dataset)
     sources = [task.bind(reader, options.shuffling.seed) for reader in readers]
+    for rows in sources if options.keeps_untrained else ():
+        rows.keep_untrained()
     first, folders = sources[0], _names(folders)
     for folder, rows in zip(folders, sources, strict=True):
         if differing := [name for name, value in rows.facts.items() if value != first.facts[name]]:

@@ -74,6 +74,9 @@ class Rows:
         """The name of these rows in a state. It is their content, unless that could also stand for other rows."""
         return self.content
 
+    def keep_untrained(self) -> None:
+        """Give their rows back to the conversations that were left out for having nothing to train on."""
+
     @property
     def fingerprint(self) -> str:
         return self.reader.fingerprint

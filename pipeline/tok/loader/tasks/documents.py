@@ -99,6 +99,10 @@ class _SingleRows(DocumentRows):
     def identity(self) -> str:
         return digest(self.content, self.count) if "too_long" in self.lost else self.content
 
+    def keep_untrained(self) -> None:
+        self._may_drop = False
+        self.drop(self._count_long_documents())
+
     def _count_long_documents(self) -> Int64s:
         """Count the documents that do not fit, and return those of them that are left with nothing to train on."""
         field, room = self.fields[0], self.widths[0] - self._frame_tokens

@@ -37,9 +37,7 @@ def claim_shards(
         _refuse_lost_input(folder, old, manifest, origin)
         # Equal vocabularies may differ in engine or side files, and the entries are part of the jobs' keys.
         kept = old.vocabs
-        # Only this run's side files are known to hold the recipe's template. But saved states know a manifest
-        # that has no account by its bytes, so that one stays as it is.
-        if "chat" in manifest.recipe and not old.is_upgraded:
+        if "chat" in manifest.recipe:  # only this run's side files are known to hold the recipe's template
             kept = list(map(StoredVocab.with_template_of, old.vocabs, manifest.vocabs))
         manifest.vocabs = kept
     copy_vocabs = functools.partial(_copy_vocabs, vocabs, manifest)

@@ -16,9 +16,8 @@ from tok.vocab.files.side_files import CHAT_TEMPLATE, CONFIG, object_in
 
 DEFAULT = "default"
 CONFIG_KEY = "chat_template"
-NAMED_FILE = re.compile(
-    rf"{TEMPLATES}/([\w-][\w.-]{{0,99}})\.jinja", re.ASCII
-)  # a name that is safe to store
+# It takes only names that are safe to store.
+NAMED_FILE = re.compile(rf"{TEMPLATES}/([\w-][\w.-]{{0,99}})\.jinja", re.ASCII)
 
 
 def template_file(name: str) -> str:
