@@ -236,3 +236,37 @@ def test_a_field_of_prose_that_is_not_read_is_warned_of():
 def test_a_spelled_special_token_is_warned_of():
     with pytest.warns(tok.TokWarning, match="^2 documents spelled a special token"):
         shard_chats([[user("<s>"), assistant("</s>")], PLAIN, [user("a"), assistant("<unk>")]])
+
+
+@pytest.mark.parametrize("mark", [{"kto_tag": False}, {"weight": 0}, {"masked": True}, {"train": "no"}])
+def test_other_marks_on_a_record_stop_the_run_with_advice_that_works(mark):
+    ((key, bad),) = mark.items()
+    good = {False: True, True: False, "no": "yes"}[bad] if key != "weight" else 1
+    records = [{"messages": PLAIN, key: good}, {"messages": corrected(), key: bad}]
+    with pytest.raises(tok.TokError, match=f"chats.jsonl:2: the record's '{key}'") as error:
+        shard_chats(records)
+    shard_chats(records, where=error.value.advice.split("'")[1])
+    assert trained_texts() == [["b<|im_end|>"]]
+
+
+def test_a_list_of_flags_on_a_record_stops_the_run():
+    with pytest.raises(tok.TokError, match="has a 'loss_mask'"):
+        shard_chats([{"messages": corrected(), "loss_mask": [0, 0, 0, 1]}])
+
+
+def test_an_answer_is_not_cut_at_a_tag_that_it_only_speaks_of():
+    speaking = [user("a"), assistant("Split it at `</think>`, and keep the end.")]
+    for messages in (speaking, speaking + PLAIN):
+        with pytest.raises(tok.TokError, match="message 2 speaks of </think>"):
+            shard_chats([messages], QWEN)
+    assert shard_chats([speaking]).documents == 1
+
+
+def test_a_prompt_beside_whole_conversations_is_named_as_unread():
+    pair = {
+        "prompt": "The tower was built in 1889. a",
+        "chosen": PLAIN,
+        "rejected": [user("a"), assistant("c")],
+    }
+    with pytest.warns(tok.TokWarning, match="the field 'prompt' holds as much prose"):
+        assert shard_chats([pair]).account["unread"] == ["prompt"]

@@ -54,6 +54,18 @@ def announced(record, template=QWEN):
         ),
         ({"input": PLAIN[:1], "output": "Three.", "system_prompt": "Be brief."}, [SYSTEM, *PLAIN], "'input'"),
         ({"prompt": json.dumps(PLAIN[:1]), "completion": "Three."}, PLAIN, "prompt and completion"),
+        (
+            {"prompt": "Tide?", "completion": json.dumps(PLAIN)},
+            [PLAIN[0], assistant(json.dumps(PLAIN))],
+            "prompt",
+        ),
+        ({"messages": PLAIN[:1], "response": "Three."}, PLAIN, "in 'messages' and 'response'"),
+        ({"messages": PLAIN, "system": '[{"text": "Be brief."}]'}, [SYSTEM, *PLAIN], "messages"),
+        (
+            {"text": "Human: Tide?\n\nAssistant: Three.\nHuman: Tide?\n\nAssistant: Three."},
+            PLAIN * 2,
+            "transcripts",
+        ),
         ({"conversation": PLAIN}, PLAIN, "'conversation'"),
         (
             {"messages": [m | {"content": [{"type": "text", "value": m["content"]}]} for m in PLAIN]},
@@ -204,9 +216,49 @@ def test_pairs(record, prompt, told):
         ({"message_id": "a", "message_tree_id": "a", "text": "b", "role": "prompter"}, "a tree of replies"),
         ({"problem": "a", "solution": "b", "answer": "c"}, r"answer could be any of .*\n.*compose"),
         ({"question": "a", "choices": ["b", "c"], "answer": 1}, r"has 'choices'.*\n.*compose"),
+        ({"question": "a", "A": "b", "B": "c", "answer": "B"}, r"may be choices.*\n.*compose"),
+        ({"question": "a", "answer": False}, r"neither text nor messages\n.*compose"),
+        ({"question": "a", "answer": ["b", "c"]}, r"neither text nor messages\n.*compose.*answer\.0"),
         ({"question": "a", "answers": {"text": ["b"]}}, r"no conversations that tok knows.*\n.*compose"),
     ],
 )
 def test_what_is_unclear_is_refused_with_the_cause(record, error):
     with pytest.raises(tok.TokError, match=error):
         shard_chats([record])
+
+
+def test_a_prompt_that_the_answer_repeats_is_written_once():
+    shard_chats([{"prompt": [SYSTEM, PLAIN[0]], "completion": PLAIN}], QWEN)
+    assert stored() == [expected(QWEN, [SYSTEM, *PLAIN])]
+    pair = {"prompt": [SYSTEM, PLAIN[0]], "chosen": PLAIN, "rejected": [PLAIN[0], assistant("No.")]}
+    shard_chats([pair], QWEN)
+    assert stored(field="chosen") == [expected(QWEN, [SYSTEM, *PLAIN])]
+
+
+def test_one_side_of_a_pair_gets_its_prompt():
+    done = shard_chats([{"prompt": "Tide?", "chosen": "Three.", "rejected": "No."}], QWEN, field="chosen")
+    assert (stored(), done.account["unread"]) == ([expected(QWEN, PLAIN)], ["rejected"])
+
+
+def test_a_pair_is_trained_from_the_answer_in_which_its_sides_differ():
+    sides = {side: [assistant(side), ROUND[3], PLAIN[1]] for side in ("chosen", "rejected")}
+    shard_chats([{"prompt": TWO_TURNS[:3], **sides}], QWEN)
+    for field, messages in sides.items():
+        assert stored(field=field) == [expected(QWEN, TWO_TURNS[:3] + messages, answers=[1, 2])]
+
+
+def test_composed_fields_win_over_messages():
+    record = {"problem": "Tide?", "solution": "Three.", "messages": [user("a"), assistant("b")]}
+    done = shard_chats([record], QWEN, compose={"prompt": "{problem}", "completion": "{solution}"})
+    assert (stored(), done.account["unread"]) == ([expected(QWEN, PLAIN)], ["messages"])
+
+
+def test_xlams_parameters_become_a_schema():
+    flat = {"port": {"type": "str"}, "days": {"type": "List[int], optional"}}
+    shard_chats([{"query": "Tide?", "answers": [CALL], "tools": [ABOUT | {"parameters": flat}]}], QWEN)
+    schema = SCHEMA | {
+        "properties": {**SCHEMA["properties"], "days": {"type": "array"}},
+        "required": ["port"],
+    }
+    tools = [{"type": "function", "function": ABOUT | {"parameters": schema}}]
+    assert stored() == [expected(QWEN, [PLAIN[0], CALLS], tools=tools)]

@@ -180,3 +180,15 @@ def test_tools_and_tags_that_a_record_has_written_out_appear_once():
     assert done.account["changed"] == {"undoubled": 2}
     assert shard_chats([{"conversations": turns}]).account["changed"] == {}
     assert result["value"] in texts()[0]
+
+
+def test_results_follow_the_order_of_their_calls_unless_the_text_has_their_ids():
+    calls = CALLS | {"tool_calls": [CALL | {"id": "first"}, CALL | {"id": "other"}]}
+    results = [{"role": "tool", "content": f"of {id[0]}", "tool_call_id": id} for id in ("other", "first")]
+    done = shard_chats([[user("a"), calls, *results]], QWEN)
+    assert texts()[0].index("of f") < texts()[0].index("of o") and done.account["changed"] == {"reordered": 1}
+    with_ids = QWEN.replace("<tool_call>", "<tool_call>{{ call.id }}").replace(
+        "<tool_response>", "<tool_response>{{ m.tool_call_id }}"
+    )
+    done = shard_chats([[user("a"), calls, *results]], with_ids)
+    assert texts()[0].index("of f") > texts()[0].index("of o") and done.account["changed"] == {}

@@ -81,6 +81,9 @@ CONVERSATIONS = {
     "null content": {"messages": [ASK, calling(1, content=None), result(1), ANSWER]},
     "text beside a call": {"messages": [ASK, calling(1, content="Own_beside."), result(1), ANSWER]},
     "parallel calls": {"messages": [ASK, calling(1, 2, content=""), result(1), result(2), ANSWER]},
+    "calls in a row": {
+        "messages": [ASK, calling(1, content=""), result(1), calling(2, content=""), result(2), ANSWER]
+    },
     "two rounds": with_tools(
         calling(1, content=""), result(1), FIRST, ASK_AGAIN, calling(2, content=""), result(2), ANSWER
     ),

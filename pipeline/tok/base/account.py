@@ -37,6 +37,7 @@ CAUSES = {
     "reasoning_trimmed": CauseRow("without the reasoning of earlier turns"),
     "undefined_tools": CauseRow("without the definitions of the tools that they call"),
     "undoubled": CauseRow("without tools or tags that the template would have doubled"),
+    "reordered": CauseRow("with their tools' results put in the order of the calls"),
     "call_ids": CauseRow("with new ids for their tool calls"),
     "unpadded": CauseRow("stripped of padding"),
     "unframed": CauseRow("stripped of a start or end token"),

@@ -290,3 +290,21 @@ def test_a_folder_that_other_rules_cleaned_needs_force(monkeypatch):
     with pytest.raises(tok.TokError, match="an earlier way of reading conversations"):
         tok.clean("a.jsonl", out="clean")
     assert tok.clean("a.jsonl", out="clean", force=True).kept == 1
+
+
+@pytest.mark.parametrize("name", ["reasoning", "passage"])
+def test_records_that_differ_in_what_could_be_composed_are_no_copies(name):
+    records = [{"question": QUESTION, "answer": "2352", name: prose(9, n // 2), "id": n} for n in range(4)]
+    assert removed(records) == {1: "exact", 3: "exact"}
+
+
+def test_a_long_shared_instruction_does_not_make_problems_alike():
+    records = [
+        {"instruction": prose(400, 0), "input": prose(9, n), "output": prose(3, -n)} for n in range(1, 11)
+    ]
+    assert removed(records, dedup="near") == {}
+
+
+def test_one_side_of_a_pair_that_is_text_is_cleaned_as_text():
+    records = [{"prompt": prose(9, n), "chosen": "Yes.", "rejected": "No."} for n in range(2)]
+    assert removed(records, field="chosen") == {1: "exact"}

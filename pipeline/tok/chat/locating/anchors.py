@@ -10,9 +10,9 @@ import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from tok.chat.records.conversation import PAYLOAD_KEYS, REASONING_KEYS, Conversation, Message
-from tok.chat.records.tools import ToolCall, schema_of
-from tok.chat.records.values import is_blank
+from tok.chat.messages.conversation import PAYLOAD_KEYS, REASONING_KEYS, Conversation, Message
+from tok.chat.messages.tools import ToolCall, schema_of
+from tok.chat.messages.values import is_blank
 from tok.chat.templates.sandbox import MARK_END, MARK_START
 
 DIGITS = 7  # of an anchor's own number

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tok.chat.locating.anchors import Anchor, AnchorKind, RecordPart
 from tok.chat.locating.habits import NEXT_QUESTION, Habits, common_start
 from tok.chat.locating.placing import AnchoredText
-from tok.chat.records.conversation import Message
+from tok.chat.messages.conversation import Message
 from tok.chat.writing.printer import Span
 from tok.corpus.records import BadRecord
 
@@ -99,9 +99,11 @@ class TurnFinder:
         # This turn has less than the generation prompt supplies, or the template moved something.
         if header_at >= 0:
             return header_at + len(header)
-        if first.kind is AnchorKind.WITHIN:
+        if first.kind is not AnchorKind.WITHIN:
+            return first.position
+        if lead is None:
             raise cannot_tell(index)
-        return first.position
+        return floor + len(common_start(lead, text[floor : first.position]))
 
     def _lead(self, index: int, since: PlacedPart | None, has_header: bool) -> str | None:
         """Return what follows the anchor `since` when the template asks for message `index`.

@@ -7,7 +7,7 @@ the template writes around an answer, so nothing is guessed from its source.
 import re
 from typing import NamedTuple
 
-from tok.chat.records.conversation import Conversation
+from tok.chat.messages.conversation import Conversation
 from tok.chat.writing.printer import Printer
 
 QUESTION, ANSWER, NEXT_QUESTION, LAST_ANSWER = WORDS = ("Qzfirst", "Qzsecond", "Qzthird", "Qzfourth")

@@ -10,7 +10,7 @@ import re
 from typing import NamedTuple
 
 from tok.chat.locating.anchors import BLANK, Anchor, Anchored, Placed, RecordPart, Spared
-from tok.chat.records.conversation import Conversation
+from tok.chat.messages.conversation import Conversation
 from tok.chat.templates.sandbox import OTHER_TEMPLATE
 from tok.chat.writing.printer import Printer
 from tok.corpus.records import BadRecord
@@ -25,7 +25,7 @@ class AnchoredText(NamedTuple):
 
     printer: Printer
     text: str
-    marks: list[int]
+    sought: set[str]  # the tags that the template looked for, and found
     anchored: Anchored
     placed: list[Placed]
     missing: list[RecordPart]  # in the order of the conversation
@@ -41,7 +41,7 @@ class _Attempt(NamedTuple):
 
 def place(printer: Printer, conversation: Conversation) -> AnchoredText:
     """Return the conversation's text and where its parts lie. Raise BadRecord if the template refuses or alters it."""
-    text, marks, sought = printer.write(conversation)
+    text, _, sought = printer.write(conversation)
     tags = _pattern_of(frozenset(sought))
     seen: set[Anchor] = set()
 
@@ -77,7 +77,7 @@ def place(printer: Printer, conversation: Conversation) -> AnchoredText:
     written = {one.anchor for one in placed} | seen.difference(anchored.anchors)
     lost = (anchor.part for anchor in whole.anchored.anchors if anchor not in written)
     missing = [part for part in dict.fromkeys(lost) if part is not None and part.key != BLANK]
-    return AnchoredText(printer, text, marks, anchored, placed, missing)
+    return AnchoredText(printer, text, sought, anchored, placed, missing)
 
 
 @functools.lru_cache(maxsize=64)

@@ -10,7 +10,7 @@ import re
 from typing import NamedTuple
 
 from tok.chat.locating.spans import Located
-from tok.chat.records.conversation import Message
+from tok.chat.messages.conversation import Message
 from tok.chat.templates.sandbox import RenderedText
 from tok.chat.writing.printer import Span
 

@@ -11,7 +11,7 @@ from tok.chat.locating.anchors import AnchorKind, Placed
 from tok.chat.locating.answers import TurnFinder, cannot_tell
 from tok.chat.locating.habits import Habits
 from tok.chat.locating.placing import AnchoredText
-from tok.chat.records.conversation import Conversation
+from tok.chat.messages.conversation import Conversation
 from tok.chat.writing.printer import Span
 from tok.corpus.records import BadRecord
 

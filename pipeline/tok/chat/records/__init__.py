@@ -1,1 +1,1 @@
-"""From a record to the messages of a conversation."""
+"""From a record, in any layout, to its conversations."""

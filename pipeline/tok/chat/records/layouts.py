@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from tok.chat.records import turns
-from tok.chat.records.transcripts import transcript_in
-from tok.chat.records.turns import ANSWERS, BESIDE_QUESTION, PAIR, PROMPTS_OF_PAIR, QUESTIONS, ChatRecord
-from tok.chat.records.values import without_nulls
+from tok.chat.messages.transcripts import transcript_in
+from tok.chat.messages.values import without_nulls
+from tok.chat.records import pairs, turns
+from tok.chat.records.fields import BESIDE_QUESTION, PAIR, ChatRecord, RecordFields, Turns
+from tok.chat.records.turns import ANSWERS, QUESTIONS
 from tok.corpus.fields import folded
 from tok.corpus.records import BadRecord, kind_of
 
@@ -24,7 +25,7 @@ class ChatLayout:
 
     name: str
     keys: tuple[str | tuple[str, ...], ...]  # a record has all of these; of a tuple, any one
-    read: Callable[[turns.RecordFields], list[turns.Turns]]
+    read: Callable[[RecordFields], list[Turns]]
     optional: tuple[str, ...] = ()  # the other keys that it reads
     # What its values must be like, if its keys do not tell.
     when: Callable[[ChatRecord], object] | None = None
@@ -44,10 +45,9 @@ class ChatLayout:
 
     def names_read(self, record: ChatRecord) -> list[str]:
         """Return the fields that it reads from the record."""
-        names = [key for choice in self.choices for key in choice] + list(self.optional)
-        if self.keys == PAIR:
-            names += [key for key in PROMPTS_OF_PAIR if key in record][:1]
-        return names
+        names = [next(key for key in choice if key in record or len(choice) == 1) for choice in self.choices]
+        names += self.optional
+        return names + pairs.prompt_fields(names[0], record) if names[0] in PAIR else names
 
 
 def _has_blocks(record: ChatRecord) -> bool:
@@ -57,6 +57,12 @@ def _has_blocks(record: ChatRecord) -> bool:
         if type(parts) is list and any(type(p) is dict and p.get("type") == "tool_use" for p in parts):
             return True
     return False
+
+
+def _awaits_answer(record: ChatRecord) -> bool:
+    messages = record["messages"]
+    last = messages[-1] if isinstance(messages, list) and messages else None
+    return isinstance(last, dict) and last.get("role") == "user"
 
 
 def _is_transcript(name: str) -> Callable[[ChatRecord], object]:
@@ -77,23 +83,29 @@ LAYOUTS = (
     ChatLayout(
         "preference pairs of OpenAI's preferred_output and non_preferred_output",
         ("input", "preferred_output", "non_preferred_output"),
-        turns.read_openai_pair,
+        pairs.read_openai_pair,
         is_pair=True,
         nests_tools=False,
     ),
     ChatLayout(
         f"preference pairs of {TRANSCRIPTS}",
         PAIR,
-        turns.read_pair,
+        pairs.read_pair,
         when=_is_transcript("chosen"),
         is_pair=True,
     ),
     ChatLayout(
         "preference pairs of chosen and rejected",
         PAIR,
-        turns.read_pair,
-        BESIDE_QUESTION,
+        pairs.read_pair,
         is_pair=True,
+        nests_tools=False,
+    ),
+    ChatLayout(
+        "messages and the answer to them",
+        ("messages", ANSWERS),
+        turns.read_awaited,
+        when=_awaits_answer,
         nests_tools=False,
     ),
     _listed("messages in Bedrock's blocks", "messages", "schemaversion"),
@@ -151,19 +163,39 @@ def _are_folded(keys: tuple[str, ...]) -> bool:
     return all(key == folded(key) for key in keys)
 
 
-def layout_of(record: ChatRecord, pairs: bool | None = None) -> ChatLayout | None:
-    """Return the record's layout, if it has one. `pairs` limits the choice to those of pairs, or to the others."""
-    for layout in _layouts_with(tuple(record), pairs):
+def layout_of(
+    record: ChatRecord, is_pair: bool | None = None, composed: frozenset[str] = frozenset()
+) -> ChatLayout | None:
+    """Return the record's layout, if it has one. `is_pair` limits the choice to those of pairs, or to the others.
+
+    A layout that needs one of the `composed` fields comes first, since the user has made them to be read.
+    """
+    for layout in _layouts_with(tuple(record), is_pair, composed):
         if layout.when is None or layout.when(record):
             return layout
     return None
 
 
 @functools.lru_cache(maxsize=256)
-def _layouts_with(keys: tuple[str, ...], pairs: bool | None) -> list[ChatLayout]:
-    return [
+def _layouts_with(keys: tuple[str, ...], is_pair: bool | None, composed: frozenset[str]) -> list[ChatLayout]:
+    def passes_over_composed(layout: ChatLayout) -> bool:
+        needed = [key for choice in layout.choices for key in choice]
+        if layout.is_pair and "completion" not in composed:
+            needed += pairs.PROMPTS
+        return composed.isdisjoint(needed)
+
+    fitting = [
         layout
         for layout in LAYOUTS
-        if pairs in (None, layout.is_pair)
+        if is_pair in (None, layout.is_pair)
         and all(set(choice).intersection(keys) for choice in layout.choices)
     ]
+    return sorted(fitting, key=passes_over_composed)
+
+
+@functools.cache
+def layout_of_column(name: str) -> ChatLayout:
+    """Return the layout in which the field that the user named holds the messages. It may be one side of a pair."""
+    key = folded(name)
+    read = partial(pairs.read_side, key) if key in PAIR else partial(turns.read_listed, name)
+    return ChatLayout(f"the messages in {name!r}", (key if key in PAIR else name,), read, nests_tools=False)

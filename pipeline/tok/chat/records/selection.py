@@ -4,18 +4,21 @@ A record gives one conversation or, if it is a preference pair, two that differ 
 reads the messages. The system prompt, the tools and the documents are read here, since any layout may have them.
 """
 
+import contextlib
 import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tok.chat.records.conversation import Conversation
-from tok.chat.records.flags import LABEL, is_flagged_out, true_like, truth_of
-from tok.chat.records.layouts import ChatLayout, layout_of, record_of
-from tok.chat.records.omissions import SKIP_SUCH, Omissions, ignore_flag
-from tok.chat.records.parts import names_media, omit_media, text_of
-from tok.chat.records.tools import tools_of
-from tok.chat.records.turns import ChatRecord, RecordFields, Turns, read_listed
-from tok.chat.records.values import as_list, as_object, is_blank
+from tok.chat.messages.conversation import Conversation
+from tok.chat.messages.flags import is_flagged_out
+from tok.chat.messages.omissions import SKIP_SUCH, Omissions
+from tok.chat.messages.parts import names_media, omit_media, text_of
+from tok.chat.messages.tools import tools_of
+from tok.chat.messages.values import as_list, as_object, is_blank
+from tok.chat.records.fields import NAME_THE_FIELDS, ChatRecord, RecordFields, Turns
+from tok.chat.records.labels import MARKING_FIELDS, check_marks
+from tok.chat.records.layouts import ChatLayout, layout_of, layout_of_column, record_of
+from tok.chat.records.pairs import first_difference
 from tok.corpus.fields import find_path, follow, listed
 from tok.corpus.records import BadRecord
 
@@ -23,10 +26,6 @@ SYSTEM_KEYS = ("system", "system_prompt", "system_message", "systeminstruction",
 VARIABLES = "chat_template_kwargs"
 ANY_LAYOUT = frozenset([*SYSTEM_KEYS, "tools", "functions", "toolconfig", "documents", VARIABLES])
 NOTHING_TO_TRAIN_ON = "the conversation has nothing to train on"
-NAME_THE_FIELDS = (
-    "Name the field of messages with --field, or make a prompt and a completion of other fields with "
-    "--compose 'prompt={FIELD}' --compose 'completion={FIELD}'."
-)
 
 
 class ReadRecord(NamedTuple):
@@ -45,6 +44,7 @@ class ChatSelection:
     column: str | None = None  # that holds the messages, where the user named one
     pairs: bool = False
     ignore: frozenset[str] = frozenset()  # the folded names of the keys and roles that may go
+    composed: frozenset[str] = frozenset()  # the folded names of the fields that --compose makes
     keeps_label: bool = False
     plain_end: str | None = None  # under the plain template, its end token
 
@@ -52,13 +52,14 @@ class ChatSelection:
         """Return what a parsed record holds. Raise BadRecord if that is no conversation, or would teach wrongly."""
         record, omissions = record_of(value), Omissions(self.ignore)
         layout, by_side = self._turns(record, omissions)
-        if LABEL in record and not self.pairs and not self.keeps_label:
-            self._check_label(record[LABEL], omissions)
+        if not self.pairs and not MARKING_FIELDS.isdisjoint(record):
+            check_marks(record, self.ignore, omissions, self.keeps_label)
         if self.plain_end:
             by_side = [_without_end(turns, self.plain_end) for turns in by_side]
         given = _given_to_template(record, layout)
+        differ_at = first_difference(by_side[0].messages, by_side[1].messages) if self.pairs else None
         conversations = [
-            Conversation(turns.messages, self._trained(turns, omissions), *given, record_bytes)
+            Conversation(turns.messages, self._trained(turns, omissions, differ_at), *given, record_bytes)
             for turns in by_side
         ]
         return ReadRecord(conversations, layout, omissions.gone)
@@ -74,8 +75,11 @@ class ChatSelection:
 
     def _turns(self, record: ChatRecord, omissions: Omissions) -> tuple[ChatLayout, list[Turns]]:
         if self.column is not None:
-            layout, values = layout_of_column(self.column), {self.column: _column(record, self.column)}
-        elif found := layout_of(record, self.pairs):
+            layout, values = (
+                layout_of_column(self.column),
+                record | {self.column: _column(record, self.column)},
+            )
+        elif found := layout_of(record, self.pairs, self.composed):
             layout, values = found, record
         else:
             what = "preference pair, as the others do" if self.pairs else "conversation"
@@ -91,20 +95,8 @@ class ChatSelection:
             by_side = [_with_system(turns, record, omissions) for turns in by_side]
         return layout, by_side
 
-    def _check_label(self, label: Any, omissions: Omissions) -> None:
-        if truth_of(label) is not False:
-            return
-        cause = f"the record's {LABEL!r} is {label!r}, which marks its answer as a bad one"
-        if LABEL not in self.ignore:
-            raise BadRecord(
-                cause,
-                f"To train on the good answers alone, pass --where 'label == {true_like(label)}'. "
-                f"For KTO, pass --keep label. If it means something else, pass {ignore_flag(LABEL)}.",
-            )
-        omissions.omit(LABEL, label, cause)
-
-    def _trained(self, turns: Turns, omissions: Omissions) -> tuple[bool, ...]:
-        """Return, for each message, whether it is trained on."""
+    def _trained(self, turns: Turns, omissions: Omissions, differ_at: int | None) -> tuple[bool, ...]:
+        """Return, for each message, whether it is trained on. In a pair, all from `differ_at` on is the last answer."""
         messages = turns.messages
         if self.train_on == "all":
             wanted = [True] * len(messages)
@@ -113,7 +105,7 @@ class ChatSelection:
             first = turns.prompt
             if self.train_on == "last" and any(wanted):
                 last_answer = len(wanted) - 1 - wanted[::-1].index(True)
-                first = max(first, last_answer)
+                first = max(first, last_answer if differ_at is None else min(last_answer, differ_at))
             wanted[:first] = [False] * first
         if not any(wanted):
             raise BadRecord(f"{NOTHING_TO_TRAIN_ON}: no answer by the assistant", SKIP_SUCH)
@@ -123,13 +115,6 @@ class ChatSelection:
         if not any(wanted):
             raise BadRecord(f"{NOTHING_TO_TRAIN_ON}: its flags leave every answer out of the loss", SKIP_SUCH)
         return tuple(wanted)
-
-
-@functools.cache
-def layout_of_column(name: str) -> ChatLayout:
-    return ChatLayout(
-        f"the messages in {name!r}", (name,), functools.partial(read_listed, name), nests_tools=False
-    )
 
 
 @functools.lru_cache(maxsize=256)
@@ -159,12 +144,22 @@ def _with_system(turns: Turns, record: ChatRecord, omissions: Omissions) -> Turn
     for key in SYSTEM_KEYS:
         if is_blank(record.get(key)):
             continue
-        text, first = text_of(record[key], f"the field {key!r}", omissions), turns.messages[0]
+        text, first = text_of(_parts_in(record[key]), f"the field {key!r}", omissions), turns.messages[0]
         if first["role"] != "system":
             turns = Turns([{"role": "system", "content": text}, *turns.messages], turns.prompt + 1)
         elif text.strip() not in first.get("content", ""):
             omissions.omit(key, text, f"the record has a system message, and another in the field {key!r}")
     return turns
+
+
+def _parts_in(value: Any) -> Any:
+    """Return the parts of a system prompt if a table holds them as JSON text, or else the value as it is."""
+    if isinstance(value, str) and value.startswith(("[{", "{")):
+        with contextlib.suppress(BadRecord):
+            parts = as_list(value, "the system prompt")
+            if parts and all(isinstance(part, dict) and part.keys() & {"text", "parts"} for part in parts):
+                return parts[0] if "parts" in parts[0] else parts
+    return value
 
 
 def _given_to_template(

@@ -19,10 +19,10 @@ from tok.base.arrays import Int64s, offsets_of
 from tok.base.hashing import digest
 from tok.chat.locating.habits import Habits
 from tok.chat.locating.spans import Located
-from tok.chat.records.conversation import Conversation
-from tok.chat.records.omissions import Omissions
+from tok.chat.messages.conversation import Conversation
+from tok.chat.messages.omissions import Omissions
+from tok.chat.records.fields import PAIR
 from tok.chat.records.selection import ChatSelection, ReadRecord
-from tok.chat.records.turns import PAIR
 from tok.chat.rendering.left_out import IGNORED
 from tok.chat.rendering.renderer import Renderer
 from tok.chat.rendering.unread import UnreadFields, UnreadKeys

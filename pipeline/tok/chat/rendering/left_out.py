@@ -5,14 +5,15 @@ record, unless --ignore names it. Two losses are the design of some templates, a
 before the last answer, and the definition of a tool whose call is written.
 """
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
 from tok.chat.locating.anchors import ARGUMENTS, INLINE, NO_MESSAGE, RecordPart
 from tok.chat.locating.placing import AnchoredText, place
-from tok.chat.records.conversation import REASONING_KEYS, RESULT_ROLES, Conversation
-from tok.chat.records.omissions import SKIP_SUCH, go_on_without
-from tok.chat.records.tools import schema_of
+from tok.chat.messages.conversation import REASONING_KEYS, RESULT_ROLES, Conversation
+from tok.chat.messages.omissions import SKIP_SUCH, go_on_without
+from tok.chat.messages.tools import schema_of
 from tok.chat.templates.sandbox import TemplateRefusal
 from tok.chat.writing.forms import IDS, PARTS, Form, larger_forms, rewrites
 from tok.chat.writing.printer import Printer
@@ -22,6 +23,7 @@ from tok.corpus.records import BadRecord
 IGNORED, TRIMMED, UNDEFINED, NEW_IDS = "ignored", "reasoning_trimmed", "undefined_tools", "call_ids"
 MOST_REWRITINGS = 4  # in one form
 REASONING = "reasoning"  # --ignore takes it for reasoning under any key, or within the content
+QUOTED_TAG = re.compile(r"""([`'"])([<\[◁][^\s`'"]{1,30}[>\]▷])\1""")
 REFUSED_AT_TIMES = ("system", "developer", "tools", "documents")  # some templates raise an error on these
 
 
@@ -43,6 +45,7 @@ def write_whole(printer: Printer, conversation: Conversation, ignored: Collectio
             raise _explained(refusal, printer, conversation) from None
         written = write_whole(printer, rest, ignored)
         return written._replace(changes=written.changes | {IGNORED})
+    _refuse_mentioned_tags(placement, conversation)
     changes = {NEW_IDS} if rewrites(placement.printer.form, IDS) else set()
     for part in placement.missing:
         if _is_trimmed(part, placement, conversation):
@@ -89,6 +92,18 @@ def _fullest(printer: Printer, conversation: Conversation) -> AnchoredText:
     return best
 
 
+def _refuse_mentioned_tags(placement: AnchoredText, conversation: Conversation) -> None:
+    """Raise if the template has cut an answer at a tag in quotes, which the answer only speaks of."""
+    for number, message in enumerate(conversation.messages, 1):
+        content = message.get("content", "") if message["role"] == "assistant" else ""
+        for mention in QUOTED_TAG.finditer(content):
+            if mention[0] not in placement.text and mention[2] in placement.sought:
+                raise BadRecord(
+                    f"message {number} speaks of {mention[2]}, which the chat template takes for a mark of reasoning",
+                    f"Reword the message. {SKIP_SUCH}",
+                )
+
+
 def _is_trimmed(part: RecordPart, placement: AnchoredText, conversation: Conversation) -> bool:
     """Tell whether a missing part is reasoning, in a message that was written and is not the last one to be taught."""
     if part.key not in (INLINE, *REASONING_KEYS):
@@ -132,6 +147,8 @@ def _left_out(part: RecordPart, placement: AnchoredText, conversation: Conversat
         what = f"the content of {where}, whose role is {conversation.messages[part.message]['role']!r}"
     elif part.key in (INLINE, *REASONING_KEYS):
         what = f"the reasoning of {where}" + ("" if part.key == INLINE else f", which is under {part.key!r}")
+        if part.message + 1 < len(conversation.messages):
+            what += ", perhaps because a message with no answer follows it"
     elif part.key in ("tool_calls", ARGUMENTS):
         what = (
             f"a tool call of {where}" if part.key == "tool_calls" else f"the arguments of a call in {where}"

@@ -9,21 +9,22 @@ import json
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tok.chat.locating.answers import ADD_MARKS
 from tok.chat.locating.habits import Habits, habits_of
 from tok.chat.locating.shortcut import Wrapping, made_up
 from tok.chat.locating.spans import Located, locate
-from tok.chat.records.conversation import PAYLOAD_KEYS, REASONING_KEYS, Conversation, Message
+from tok.chat.messages.conversation import PAYLOAD_KEYS, REASONING_KEYS, Conversation, Message
+from tok.chat.messages.omissions import SKIP_SUCH
 from tok.chat.rendering.left_out import write_whole
 from tok.chat.templates.template import DEFAULT, WITH_TOOLS, ChatTemplate
 from tok.chat.writing.doubling import without_doubled_tags, without_spelled_tools
 from tok.chat.writing.forms import TEXT_PARTS
 from tok.chat.writing.printer import Printer
+from tok.chat.writing.results import with_results_in_order
 from tok.corpus.records import BadRecord
 
 MOST_CACHED = 1024  # habits, and wrappings
 MOST_WRAPPED_MESSAGES = 200  # a longer conversation's roles are unlikely to come again
-UNDOUBLED = "undoubled"  # the account's cause
+UNDOUBLED, REORDERED = "undoubled", "reordered"  # the account's causes
 MORE_THAN_CONTENT = frozenset(["tool_calls", *REASONING_KEYS, *PAYLOAD_KEYS])
 _SCHEMA = {
     "type": "object",
@@ -72,7 +73,8 @@ class Renderer:
         rendered = self._by_wrapping(conversation, variables) or self._by_anchors(conversation, variables)
         located, printer = rendered.located, rendered.printer
         if not any(start < end for start, end in located.trained):
-            raise BadRecord("the chat template writes nothing to train on", ADD_MARKS)
+            cause = "the answers are blank or left out, or lie outside the chat template's marks"
+            raise BadRecord(f"the conversation has nothing to train on: {cause}", SKIP_SUCH)
         if printer.parse_special:
             return rendered._replace(located=located._replace(special=printer.special_spans(located.text)))
         return rendered
@@ -81,11 +83,12 @@ class Renderer:
         conversation = without_spelled_tools(given)
         name = WITH_TOOLS if conversation.tools and WITH_TOOLS in self._printers else DEFAULT
         conversation = without_doubled_tags(conversation, self._printers[name])
-        undoubled = {UNDOUBLED} if conversation != given else set()
-        conversation, placement, changes = write_whole(self._printers[name], conversation, self._ignored)
+        in_order = with_results_in_order(conversation, self._printers[name])
+        mended = {UNDOUBLED: conversation != given, REORDERED: in_order is not conversation}
+        conversation, placement, changes = write_whole(self._printers[name], in_order, self._ignored)
         habits = self.habits(name, variables, bool(conversation.tools), bool(conversation.documents))
         located = locate(placement, habits, conversation, self._everything)
-        return Rendered(located, conversation, placement.printer, changes | undoubled)
+        return Rendered(located, conversation, placement.printer, changes.union(filter(mended.get, mended)))
 
     def _by_wrapping(self, conversation: Conversation, variables: str) -> Rendered | None:
         """Return the text with the spans of its wrapping, or None where that short cut does not apply."""

@@ -4,16 +4,15 @@ They are named in the account. A field that holds much prose gets a warning too,
 makes a bad record. Whether the template reads a key is seen by rendering, once in each block.
 """
 
-import re
 from collections.abc import Collection
 from typing import Any
 
-from tok.chat.records.conversation import PAYLOAD_KEYS, REASONING_KEYS, RESULT_ROLES, Conversation
-from tok.chat.records.flags import FLAGS, speaks_of_training
+from tok.chat.messages.conversation import PAYLOAD_KEYS, REASONING_KEYS, RESULT_ROLES, Conversation
+from tok.chat.messages.flags import FLAGS, speaks_of_training
+from tok.chat.messages.omissions import Omissions
+from tok.chat.messages.values import LEAST_PROSE, is_blank, strings_in, word_count
 from tok.chat.records.layouts import record_of
-from tok.chat.records.omissions import Omissions
 from tok.chat.records.selection import ANY_LAYOUT, VARIABLES, ReadRecord
-from tok.chat.records.values import is_blank, strings_in
 from tok.chat.templates.template import ChatTemplate
 from tok.chat.writing.printer import Printer
 from tok.corpus.fields import LONGEST_NAME, folded, unread_names
@@ -22,10 +21,6 @@ READ_BY_TOK = frozenset(
     ["role", "content", "tool_calls", "tool_call_id", *FLAGS, *REASONING_KEYS, *PAYLOAD_KEYS]
 )
 MOST_SAMPLED = 32  # records with the same fields, in which prose is looked for
-LEAST_PROSE = 4  # words in a record; fewer are a name or a label
-_WORD = re.compile(
-    r"[\u0e00-\u0eff\u3040-\u9fff]|[^\s\u0e00-\u0eff\u3040-\u9fff]+"
-)  # some scripts have no spaces
 
 
 class UnreadKeys:
@@ -101,13 +96,13 @@ def _holds_prose(name: str, sample: list[tuple[dict[str, Any], ReadRecord]]) -> 
         messages = [message for conversation in read.conversations for message in conversation.messages]
         said = [message["content"].strip() for message in messages if isinstance(message.get("content"), str)]
         asked = [m.get("content", "") for m in read.conversations[0].messages if m["role"] == "user"]
-        prompt_words += max(LEAST_PROSE, sum(len(_WORD.findall(text)) for text in asked))
+        prompt_words += max(LEAST_PROSE, sum(word_count(text) for text in asked))
         whole = "\n".join(said)
         texts = [text for text in strings_in(_value_at(value, name)) if not is_blank(text)]
-        new = [text for text in texts if text.strip() not in whole and len(_WORD.findall(text)) > 1]
+        new = [text for text in texts if text.strip() not in whole and word_count(text) > 1]
         # Alpaca's `text`, for one, is the same record once more, in a template of its own.
         if not all(any(line in text for text in texts) for line in whole.splitlines()):
-            own_words += sum(len(_WORD.findall(text)) for text in new)
+            own_words += sum(word_count(text) for text in new)
     return own_words >= prompt_words
 
 

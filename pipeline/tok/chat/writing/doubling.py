@@ -7,8 +7,8 @@ has its tags. A template that adds both would teach a model text that it never s
 import json
 import re
 
-from tok.chat.records.conversation import RESULT_ROLES, Conversation, Message
-from tok.chat.records.tools import schema_of
+from tok.chat.messages.conversation import RESULT_ROLES, Conversation, Message
+from tok.chat.messages.tools import schema_of
 from tok.chat.writing.printer import Printer
 
 _WORD = re.compile(r"[^\W_]+")

@@ -9,14 +9,14 @@ import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tok.chat.records.conversation import (
+from tok.chat.messages.conversation import (
     REASONING_KEYS,
     RESULT_ROLES,
     TEMPLATE_REASONING_KEYS,
     Conversation,
     Message,
 )
-from tok.chat.records.tools import ToolCall, nested_tool
+from tok.chat.messages.tools import ToolCall, nested_tool
 
 # A key of each part that tok makes, which shows if a template prints the list itself.
 PRINTED_PART = "qzprinted_part"

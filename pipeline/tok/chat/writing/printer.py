@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from tok.chat.records.conversation import TEMPLATE_REASONING_KEYS, Conversation, Message
+from tok.chat.messages.conversation import TEMPLATE_REASONING_KEYS, Conversation, Message
 from tok.chat.templates.sandbox import OTHER_TEMPLATE, RenderedText, TemplateRefusal
 from tok.chat.templates.template import ChatTemplate, compiled
 from tok.chat.writing.forms import PRINTED_PART, Form

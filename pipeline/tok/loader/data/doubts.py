@@ -9,7 +9,7 @@ from typing import cast
 
 from tok.base.progress import warn
 from tok.base.sizes import counted
-from tok.chat.records.flags import truth_of
+from tok.chat.messages.flags import truth_of
 from tok.corpus.fields import listed
 from tok.lineage.staleness import stale_reasons
 from tok.loader.data.sources import Sources

@@ -11,7 +11,7 @@ import numpy as np
 from tok.base.arrays import Array
 from tok.base.errors import TokError
 from tok.base.sizes import counted
-from tok.chat.records.flags import truth_of
+from tok.chat.messages.flags import truth_of
 from tok.corpus.fields import folded
 from tok.tokens.shards.reader import ShardReader
 

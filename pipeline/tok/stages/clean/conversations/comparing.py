@@ -17,11 +17,11 @@ from tok import _native
 from tok._native import Texts
 from tok.base.arrays import Array, Int64s
 from tok.base.hashing import hashes, key_of
-from tok.chat.records.conversation import PAYLOAD_KEYS, REASONING_KEYS, RESULT_ROLES, Message
-from tok.chat.records.flags import FLAGS, LABEL, truth_of
+from tok.chat.messages.conversation import PAYLOAD_KEYS, REASONING_KEYS, RESULT_ROLES, Message
+from tok.chat.messages.flags import FLAGS, LABEL, truth_of
+from tok.chat.messages.tools import nested_tool
+from tok.chat.messages.values import from_json_text
 from tok.chat.records.selection import ChatSelection
-from tok.chat.records.tools import nested_tool
-from tok.chat.records.values import from_json_text
 from tok.corpus.fields import unread_names
 from tok.corpus.formats.json.decoding import TOO_DEEP
 from tok.corpus.records import MEND, BadRecord, Fault, Parsed, texts_of
@@ -174,7 +174,14 @@ def _setting(record: ComparedRecord) -> list[Any]:
     untrained = [number for number, message in enumerate(messages) if _is_marked_bad(message)]
     # A pair whose sides are swapped has the same words, so note which of the sides sorts first.
     sides = [_spoken(one.messages, "") for one in record.conversations] if record.layout.is_pair else []
-    return [prompts, _context(record), untrained, sides == sorted(sides), _beside_messages(record)]
+    return [
+        prompts,
+        _instruction(record),
+        _context(record),
+        untrained,
+        sides == sorted(sides),
+        _beside_messages(record),
+    ]
 
 
 def _is_marked_bad(message: Message) -> bool:
@@ -188,10 +195,17 @@ def _context(record: ComparedRecord) -> str:
     return "\n\n".join(strings_of(record.record["context"])) if has_context else ""
 
 
+def _instruction(record: ComparedRecord) -> str:
+    """Return Alpaca's instruction if an `input` follows it. Many records share one then, as they do a system prompt."""
+    instruction, has_input = record.record.get("instruction"), bool(record.record.get("input"))
+    return instruction if has_input and isinstance(instruction, str) and record.layout.optional else ""
+
+
 def _dialogue(record: ComparedRecord) -> list[str]:
     """Return the texts that near duplicates nearly share."""
-    context = _context(record)
-    return [text for one in record.conversations for text in _spoken(one.messages, context)]
+    context, instruction = _context(record), _instruction(record)
+    texts = (text for one in record.conversations for text in _spoken(one.messages, context))
+    return [text.removeprefix(instruction) for text in texts]
 
 
 def _spoken(messages: list[Message], context: str) -> list[str]:

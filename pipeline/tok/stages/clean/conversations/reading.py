@@ -7,13 +7,15 @@ layout. Cleaning renders nothing, so what `tok shard --chat` would refuse, such 
 import contextlib
 from typing import Any, NamedTuple
 
-from tok.chat.records.conversation import Conversation
-from tok.chat.records.flags import LABEL, truth_of
+from tok.chat.messages.conversation import REASONING_KEYS, Conversation
+from tok.chat.messages.flags import LABEL, truth_of
+from tok.chat.messages.omissions import Omissions
+from tok.chat.messages.parts import names_media
+from tok.chat.messages.values import LEAST_PROSE, word_count
+from tok.chat.records.fields import BESIDE_QUESTION, ChatRecord, RecordFields
+from tok.chat.records.labels import MARKING_FIELDS
 from tok.chat.records.layouts import ChatLayout, record_of
-from tok.chat.records.omissions import Omissions
-from tok.chat.records.parts import names_media
 from tok.chat.records.selection import ANY_LAYOUT, VARIABLES, ChatSelection, ReadRecord
-from tok.chat.records.turns import BESIDE_QUESTION, ChatRecord, RecordFields
 from tok.corpus.fields import dotted, find_path, folded, follow
 from tok.corpus.records import BadRecord
 
@@ -66,9 +68,30 @@ def read_record(value: Any, selection: ChatSelection) -> ComparedRecord:
         read.conversations,
         record.get(LABEL) if truth is None else truth,
         _untrained_answers(_without(record, loose), read),
-        [*read.omitted, *((name, record[name]) for name in loose)],
+        [*read.omitted, *((name, record[name]) for name in (*loose, *_telling_fields(record, read, loose)))],
         as_written,
     )
+
+
+def _telling_fields(record: ChatRecord, read: ReadRecord, loose: list[str]) -> list[str]:
+    """Return the unread fields that set a record apart even so, since --compose may yet put them in the text.
+
+    They are its reasoning and its flags and, beside a question and its answer, any other prose, such as a passage.
+    """
+    if len(record) == 1:
+        return []
+    known = {*ANY_LAYOUT, LABEL, *loose, *read.layout.names_read(record), *(name for name, _ in read.omitted)}
+    said = [message.get("content") for message in read.conversations[0].messages]
+
+    def is_prose(value: Any) -> bool:
+        return isinstance(value, str) and value not in said and word_count(value) >= LEAST_PROSE
+
+    return [
+        name
+        for name, value in record.items()
+        if name not in known
+        and (name in REASONING_KEYS or name in MARKING_FIELDS or (read.layout.optional and is_prose(value)))
+    ]
 
 
 def _without_loose_fields(

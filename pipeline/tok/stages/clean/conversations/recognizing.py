@@ -13,10 +13,11 @@ import msgspec
 
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
+from tok.chat.messages.transcripts import transcript_in
+from tok.chat.records.fields import ChatRecord
 from tok.chat.records.layouts import ChatLayout, layout_of, record_of
 from tok.chat.records.selection import ChatSelection
-from tok.chat.records.transcripts import transcript_in
-from tok.chat.records.turns import ChatRecord, read_question, refuse_tree
+from tok.chat.records.turns import read_question, refuse_tree
 from tok.corpus.compositions import is_within
 from tok.corpus.fields import AmbiguousField, find_path, folded, follow
 from tok.corpus.formats.interface import named_format
@@ -60,7 +61,8 @@ def _objects(texts: Iterable[str]) -> list[JsonObject]:
 def _by_field(record: JsonObject, reading: Reading) -> tuple[ChatSelection, ChatLayout] | None:
     """Return the selection if --field names a list of messages. A transcript is text, as the next record's may be."""
     path = find_path(reading.fields[0], record) if reading.fields else None
-    if path is None or transcript_in(follow(record, path)):
+    value = follow(record, path) if path else ""
+    if isinstance(value, str) and not value.lstrip().startswith("["):
         return None
     selection = ChatSelection("all", column=reading.fields[0])
     read = _first_readable([record], selection)
@@ -70,10 +72,10 @@ def _by_field(record: JsonObject, reading: Reading) -> tuple[ChatSelection, Chat
 def _by_layout(records: list[JsonObject], corpus: Corpus) -> tuple[ChatSelection, ChatLayout] | None:
     """Return the selection if no field was named, and the first record's own fields make a conversation."""
     reading, first = corpus.reading, record_of(records[0])
-    composed = _composed_to_read(reading)
-    if reading.fields or DEFAULT_FIELD in composed or (layout := layout_of(first)) is None:
+    composed = frozenset(_composed_to_read(reading))
+    if reading.fields or DEFAULT_FIELD in composed or (layout := layout_of(first, composed=composed)) is None:
         return None
-    selection = ChatSelection("all", pairs=layout.is_pair)
+    selection = ChatSelection("all", pairs=layout.is_pair, composed=composed)
     read = _first_readable(records, selection)
     found = selection, read.layout if read else layout
     if composed:  # the user has said what matters, whatever else the records have

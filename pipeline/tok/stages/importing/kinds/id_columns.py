@@ -12,7 +12,7 @@ import numpy as np
 
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError
-from tok.chat.records.flags import LABEL, truth_of
+from tok.chat.messages.flags import LABEL, truth_of
 from tok.corpus.fields import folded, listed
 from tok.stages.importing.id_blocks import IdBlock, Rules
 

@@ -11,7 +11,7 @@ from typing import Any
 from tok.base.account import Account
 from tok.base.progress import Reporter
 from tok.base.sizes import counted
-from tok.chat.records.omissions import ignore_flag
+from tok.chat.messages.omissions import ignore_flag
 from tok.chat.rendering.blocks import Chat, RenderedRecords, render_records
 from tok.chat.rendering.left_out import TRIMMED, UNDEFINED
 from tok.chat.templates.limits import Runaway, within_limits

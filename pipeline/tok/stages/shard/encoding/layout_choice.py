@@ -8,10 +8,11 @@ from dataclasses import replace
 from tok.base.errors import TokError, require
 from tok.base.options import as_names
 from tok.base.progress import Reporter
-from tok.chat.records.flags import LABEL
-from tok.chat.records.layouts import ChatLayout, layout_of, record_of
-from tok.chat.records.selection import NAME_THE_FIELDS, ChatSelection, layout_of_column
-from tok.chat.records.turns import PAIR, ChatRecord, refuse_tree
+from tok.chat.messages.flags import LABEL
+from tok.chat.records.fields import NAME_THE_FIELDS, PAIR, ChatRecord
+from tok.chat.records.layouts import ChatLayout, layout_of, layout_of_column, record_of
+from tok.chat.records.selection import ChatSelection
+from tok.chat.records.turns import refuse_tree
 from tok.chat.rendering.blocks import parse_record
 from tok.corpus.fields import folded, listed
 from tok.corpus.reading.peeking import first_texts
@@ -33,6 +34,7 @@ def find_selection(
     selection = ChatSelection(
         asked.train_on or "assistant",
         ignore=frozenset(map(folded, as_names(asked.ignore))),
+        composed=frozenset(folded(one.name) for one in corpus.reading.compose),
         keeps_label=LABEL in map(folded, corpus.reading.keep),
     )
     layout: ChatLayout | None
@@ -41,7 +43,9 @@ def find_selection(
         selection, layout = replace(selection, column=names[0]), layout_of_column(names[0])
     else:
         texts, corpus = first_texts(corpus)
-        layout, record = _first_layout(texts, corpus.sources[0].shown, pairs=True if names else None)
+        layout, record = _first_layout(
+            texts, corpus.sources[0].shown, True if names else None, selection.composed
+        )
     if len(names) > 1 or (layout and layout.is_pair):
         require(
             asked.train_on != "all",
@@ -55,7 +59,9 @@ def find_selection(
     return selection, announced, corpus
 
 
-def _first_layout(texts: list[str], shown: str, pairs: bool | None) -> tuple[ChatLayout | None, ChatRecord]:
+def _first_layout(
+    texts: list[str], shown: str, pairs: bool | None, composed: frozenset[str]
+) -> tuple[ChatLayout | None, ChatRecord]:
     """Return the first record that has a layout, after that layout, or raise if none has.
 
     If no record can even be read, there is none: the jobs then say why, and where.
@@ -66,7 +72,7 @@ def _first_layout(texts: list[str], shown: str, pairs: bool | None) -> tuple[Cha
             record = record_of(parse_record(text))
         except (BadRecord, RecursionError):
             continue
-        if layout := layout_of(record, pairs):
+        if layout := layout_of(record, pairs, composed):
             return layout, record
         seen |= dict.fromkeys(record)
     if seen:

@@ -7,8 +7,8 @@ over, since the message might be one that its author marked as bad.
 import functools
 import re
 
-from tok.chat.records.conversation import Message
-from tok.chat.records.omissions import Omissions
+from tok.chat.messages.conversation import Message
+from tok.chat.messages.omissions import Omissions
 
 # Each flag, with the value that takes its message out of the loss.
 FLAGS = {

@@ -8,11 +8,11 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from tok.chat.records.conversation import Message
-from tok.chat.records.flags import FLAGS, speaks_of_training, truth_of
-from tok.chat.records.omissions import Omissions
-from tok.chat.records.tools import ToolCall, call_of
-from tok.chat.records.values import as_object, is_blank, without_nulls
+from tok.chat.messages.conversation import Message
+from tok.chat.messages.flags import FLAGS, speaks_of_training, truth_of
+from tok.chat.messages.omissions import Omissions
+from tok.chat.messages.tools import ToolCall, call_of
+from tok.chat.messages.values import as_object, is_blank, without_nulls
 from tok.corpus.records import BadRecord, kind_of
 
 # What each kind of part is. A part names its kind under "type", or else has it as a key.
@@ -151,4 +151,5 @@ def _result_in(given: dict[str, Any], subject: str, omissions: Omissions) -> Mes
     body = as_object(given, f"a result in {subject}")
     content = result_of(body.get("content", body.get("response", "")), subject, omissions)
     name = {"name": body["name"]} if "name" in body else {}
-    return {"role": "tool", "content": content, **name, **_id_in(body, "tool_call_id")}
+    failed = {"is_error": True} if body.get("is_error") or body.get("status") == "error" else {}
+    return {"role": "tool", "content": content, **name, **failed, **_id_in(body, "tool_call_id")}

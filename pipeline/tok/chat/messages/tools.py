@@ -6,13 +6,15 @@ A call or a tool comes in any provider's form. It goes out with its name and the
 import re
 from typing import Any
 
-from tok.chat.records.values import as_list, as_object, from_json_text, is_blank, without_nulls
+from tok.chat.messages.values import as_list, as_object, from_json_text, is_blank, without_nulls
 from tok.corpus.records import BadRecord
 
 ToolCall = dict[str, Any]
 
 ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 DECLARATION_KEYS = ("functionDeclarations", "function_declarations")  # Gemini's
+JSON_TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean", "dict": "object"}
+JSON_TYPES |= dict.fromkeys(("list", "tuple", "set"), "array")
 _TAGGED_CALL = re.compile(r"<tool_call>(.*?)</tool_call>", re.DOTALL)
 # Reasoning before a call lies between two tags of any spelling, such as <think> and </think>.
 _REASONING_FIRST = re.compile(r"\s*[<\[◁][^\s{\"].*?[>\]▷]\s*(?=\[?\s*\{\s*\"|<tool_call>)", re.DOTALL)
@@ -71,8 +73,24 @@ def tools_of(value: Any, subject: str, *, nested: bool) -> list[Any]:
             }
             tools.append(nested_tool(spec | {"parameters": tool["input_schema"]}))
         else:
-            tools.append(nested_tool(tool) if nested else tool)
+            tools.append(nested_tool(_with_schema(tool)) if nested else tool)
     return tools
+
+
+def _with_schema(tool: dict[str, Any]) -> dict[str, Any]:
+    """Return a tool with its parameters as a JSON schema, if they are a bare table of Python's types, as xLAM's are."""
+    given = tool.get("parameters")
+    if not isinstance(given, dict) or not given or "properties" in given:
+        return tool
+    if not all(isinstance(about, dict) and isinstance(about.get("type"), str) for about in given.values()):
+        return tool
+    properties, required = {}, []
+    for name, about in given.items():
+        kind = re.split(r"[\[,]", about["type"].lower())[0].strip()
+        properties[name] = about | {"type": JSON_TYPES.get(kind, about["type"])}
+        if "optional" not in about["type"].lower() and "default" not in about:
+            required.append(name)
+    return tool | {"parameters": {"type": "object", "properties": properties, "required": required}}
 
 
 def nested_tool(tool: Any) -> Any:

@@ -1,10 +1,19 @@
 """Reading the nested values of a record, which tables hold as JSON text and fill out with nulls."""
 
+import re
 from typing import Any
 
 import msgspec
 
 from tok.corpus.records import BadRecord, kind_of
+
+LEAST_PROSE = 4  # words; fewer are a name or a label
+# Some scripts have no spaces, and each of their letters counts as a word.
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\s\u0e00-\u0eff\u3040-\u9fff]+")
+
+
+def word_count(text: str) -> int:
+    return len(_WORD.findall(text))
 
 
 def without_nulls(value: dict[str, Any]) -> dict[str, Any]:

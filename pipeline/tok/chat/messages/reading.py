@@ -6,11 +6,11 @@ are null count as absent, text parts are joined, and each tool result among the 
 
 from typing import Any
 
-from tok.chat.records.conversation import PAYLOAD_KEYS, REASONING_KEYS, RESULT_ROLES, Message
-from tok.chat.records.omissions import Omissions
-from tok.chat.records.parts import omit_media, read_parts, result_of
-from tok.chat.records.tools import calls_of, split_call_text
-from tok.chat.records.values import from_json_text, is_blank, without_nulls
+from tok.chat.messages.conversation import PAYLOAD_KEYS, REASONING_KEYS, RESULT_ROLES, Message
+from tok.chat.messages.omissions import Omissions
+from tok.chat.messages.parts import omit_media, read_parts, result_of
+from tok.chat.messages.tools import calls_of, split_call_text
+from tok.chat.messages.values import from_json_text, is_blank, without_nulls
 from tok.corpus.records import BadRecord, kind_of
 
 ROLES = ("system", "developer", "user", "assistant", *RESULT_ROLES)

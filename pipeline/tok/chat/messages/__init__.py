@@ -1,0 +1,1 @@
+"""Messages in any provider's form, to the plain ones that templates read."""
