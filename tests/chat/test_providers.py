@@ -216,7 +216,7 @@ def test_pairs(record, prompt, told):
         ({"message_id": "a", "message_tree_id": "a", "text": "b", "role": "prompter"}, "a tree of replies"),
         ({"problem": "a", "solution": "b", "answer": "c"}, r"answer could be any of .*\n.*compose"),
         ({"question": "a", "choices": ["b", "c"], "answer": 1}, r"has 'choices'.*\n.*compose"),
-        ({"question": "a", "A": "b", "B": "c", "answer": "B"}, r"may be choices.*\n.*compose"),
+        ({"question": "a", "A": "b", "B": "c", "answer": "B"}, r"may be choices.*\n.*compose.*{a}\\n{b}"),
         ({"question": "a", "answer": False}, r"neither text nor messages\n.*compose"),
         ({"question": "a", "answer": ["b", "c"]}, r"neither text nor messages\n.*compose.*answer\.0"),
         ({"question": "a", "answers": {"text": ["b"]}}, r"no conversations that tok knows.*\n.*compose"),

@@ -182,6 +182,12 @@ def test_tools_and_tags_that_a_record_has_written_out_appear_once():
     assert result["value"] in texts()[0]
 
 
+def test_a_blank_result_is_not_taken_into_the_call_before_it():
+    two = CALLS | {"tool_calls": [CALL, CALL]}
+    shard_chats([[user("a"), CALLS, RESULT, two, RESULT | {"content": ""}, RESULT]], with_calls(WRITE_CALLS))
+    assert trained_texts() == [["tide(Oban)<|im_end|>", "tide(Oban)tide(Oban)<|im_end|>"]]
+
+
 def test_results_follow_the_order_of_their_calls_unless_the_text_has_their_ids():
     calls = CALLS | {"tool_calls": [CALL | {"id": "first"}, CALL | {"id": "other"}]}
     results = [{"role": "tool", "content": f"of {id[0]}", "tool_call_id": id} for id in ("other", "first")]

@@ -57,9 +57,8 @@ class TurnFinder:
                     runs.append([])
                 runs[-1].append(found)
         self._leads: dict[tuple[str, int, str], str | None] = {}
-        self._endings: dict[
-            str, int
-        ] = {}  # what ran from a stop token to the next anchor, with that token's length
+        # The texts that have run from a stop token to the next message's anchor, each with that token's length.
+        self._endings: dict[str, int] = {}
 
     def add_stop(self) -> None:
         """Add to the text the token that would follow the last answer, if the template leaves that answer open."""
@@ -90,7 +89,7 @@ class TurnFinder:
         text, header = self.text, self._habits.header
         earlier = self._found[first.order - 1] if first.order else None
         floor = earlier.position if earlier else 0
-        header_at = text.find(header, floor, first.position) if header.strip() else -1
+        header_at = text.rfind(header, floor, first.position) if header.strip() else -1
         lead = self._lead(index, earlier, has_header=header_at >= 0)
         if lead is not None and text.startswith(lead, floor):
             start = floor + len(lead)
@@ -142,13 +141,14 @@ class TurnFinder:
 
     def _stop(self, index: int, run: AnchorRun) -> int:
         text, habits, last = self.text, self._habits, run[-1]
-        limit = self._found[last.order + 1].position if last.order + 1 < len(self._found) else len(text)
+        following = self._found[last.order + 1] if last.order + 1 < len(self._found) else None
+        limit = following.position if following else len(text)
         if last.kind is AnchorKind.END:
             after = limit - len(text[last.position : limit].lstrip())
             for closing in habits.closings:
                 if text.startswith(closing, after):
                     return after + len(closing)
-        is_followed = limit < len(text)
+        is_followed = following is not None and following.part.message == index + 1
         for ending, length in self._endings.items() if is_followed else ():
             start = limit - len(ending)
             if start >= last.position and text.startswith(ending, start) and start in self._special_starts:

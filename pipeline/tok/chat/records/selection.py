@@ -75,10 +75,8 @@ class ChatSelection:
 
     def _turns(self, record: ChatRecord, omissions: Omissions) -> tuple[ChatLayout, list[Turns]]:
         if self.column is not None:
-            layout, values = (
-                layout_of_column(self.column),
-                record | {self.column: _column(record, self.column)},
-            )
+            layout = layout_of_column(self.column)
+            values = record | {self.column: _column(record, self.column)}
         elif found := layout_of(record, self.pairs, self.composed):
             layout, values = found, record
         else:

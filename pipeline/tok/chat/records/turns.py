@@ -10,9 +10,8 @@ from tok.corpus.records import BadRecord
 
 QUESTIONS = ("prompt", "instruction", "question", "query", "problem")
 ANSWERS = ("completion", "output", "response", "solution", "answer")  # the fuller ones first, for the advice
-CHOICES = re.compile(
-    r"choices|options|(op|option_?|choice_?)?[ab]|(option|choice)_?\d"
-)  # in fields of such names
+# The fields in which a question has its choices, such as `choices`, `option_1` or `A`.
+CHOICES = re.compile(r"choices|options|(op|option_?|choice_?)?[a-e]|(option|choice)_?\d")
 COMPOSE = "Say what they are with --compose 'prompt={%s}' --compose 'completion={%s}'."
 
 
@@ -44,10 +43,9 @@ def read_question(fields: RecordFields) -> list[Turns]:
         if len(names) > 1:
             cause = f"the record's {what} could be any of {listed(names)}"
             raise BadRecord(cause, COMPOSE % (questions[0], answers[0]))
-    for key in filter(CHOICES.fullmatch, values):
-        if not is_blank(values.get(key)):
-            cause = f"the record has {key!r}, which may be choices that its question needs"
-            raise BadRecord(cause, COMPOSE % (f"{questions[0]}}}\\n{{{key}", answers[0]))
+    if choices := [key for key in filter(CHOICES.fullmatch, values) if not is_blank(values[key])]:
+        cause = f"the record has {listed(choices)}, which may be choices that its question needs"
+        raise BadRecord(cause, COMPOSE % ("}\\n{".join([questions[0], *choices]), answers[0]))
     return [_answered(fields, questions[0], answers[0])]
 
 

@@ -62,8 +62,8 @@ def write_whole(printer: Printer, conversation: Conversation, ignored: Collectio
 def _fullest(printer: Printer, conversation: Conversation) -> AnchoredText:
     """Return the text in the smallest form that loses least. If no form gives one, raise the first error.
 
-    A form is made larger only if it was refused or lost other parts than those before it, since
-    most rewritings mean nothing to a template.
+    A form is made larger only if it was refused or lost other parts than those before it, since most rewritings
+    mean nothing to a template.
     """
     best: AnchoredText | None = None
     fewest, errors = 0, []
