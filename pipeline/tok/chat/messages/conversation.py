@@ -4,11 +4,8 @@ from typing import Any, NamedTuple
 
 Message = dict[str, Any]
 
-TEMPLATE_REASONING_KEYS = (
-    "reasoning_content",
-    "thinking",
-    "reasoning",
-)  # in the order that `transformers` tries
+# In the order that `transformers` tries.
+TEMPLATE_REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 REASONING_KEYS = (*TEMPLATE_REASONING_KEYS, "reasoning_text", "think", "thought", "thoughts", "tool_plan")
 # Some templates read calls, results or tools from these keys of a message.
 PAYLOAD_KEYS = ("function_calls", "functions", "tools", "tool_responses", "refusal")

@@ -27,10 +27,8 @@ class EncodedRecords(NamedTuple):
     faults: Sequence[Fault]  # in order: the records that could not be parsed, or could not be encoded
     unread: Collection[str]  # the records' fields that nothing looked at
     spelling_special: int = 0  # documents that spell a special token which stays text, to warn of
-    changed: Sequence[Mapping[str, int]] = (
-        {},
-        {},
-    )  # for each output: its documents that were changed, by cause
+    # For each output: its documents that were changed, by cause.
+    changed: Sequence[Mapping[str, int]] = ({}, {})
     remarks: Collection[Remark] = ()
 
 
