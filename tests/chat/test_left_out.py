@@ -18,8 +18,6 @@ from helpers.conversations import (
     user,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore:the assistant's turn ends")
-
 PLAIN = [user("a"), assistant("b")]
 SYSTEM = {"role": "system", "content": "Be brief."}
 TOOL = {"type": "function", "function": {"name": "tide", "description": "The tide's height."}}

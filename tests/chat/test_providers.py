@@ -9,8 +9,6 @@ import tok
 from helpers.conversations import QWEN, assistant, expected, shard_chats, stored, user
 from helpers.support import write
 
-pytestmark = pytest.mark.filterwarnings("ignore:the assistant's turn ends")
-
 SYSTEM = {"role": "system", "content": "Be brief."}
 PLAIN = [user("Tide?"), assistant("Three.")]
 WITH_CONTEXT = [user("Tide?\n\nIt is 3m."), PLAIN[1]]

@@ -16,8 +16,6 @@ from helpers.conversations import (
     user,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore:the assistant's turn ends")
-
 TOOL = {"name": "tide", "description": "The tide's height.", "parameters": {"port": "string"}}
 TOOLS = [{"type": "function", "function": TOOL}]
 CALL = {"type": "function", "function": {"name": "tide", "arguments": {"port": "Oban"}}}

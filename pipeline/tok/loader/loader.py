@@ -80,8 +80,9 @@ class Loader:
         shuffling = Shuffling(bool(shuffle), int(seed), int(shuffle_buffer))
         options = DataOptions(self._cache, shuffling, seq_len, int(lanes))
         self._usual = opened = open_data(data, task, keys, model, dtype, options)
+        folders = data if opened.task.KIND == "shards" else None  # lists of ids are not to be kept alive
         self._with_untrained_rows = functools.partial(
-            with_untrained_rows, opened, data, config_of(model), options
+            with_untrained_rows, opened, folders, config_of(model), options
         )
 
         device = device_of(model) if device is None else device

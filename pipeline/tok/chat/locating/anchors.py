@@ -180,10 +180,7 @@ class Anchored:
 
     def _opened(self, text: str, part: RecordPart) -> str:
         """Return the text with an anchor before its first word, if it has one."""
-        rest = text.lstrip()
-        if not rest:
-            return text
-        return text[: len(text) - len(rest)] + self._new(AnchorKind.START, part) + rest
+        return _before_first_word(text, self._new(AnchorKind.START, part)) if text.strip() else text
 
     def _anchor_call(self, call: ToolCall, index: int, number: int) -> None:
         function, name = call["function"], call["function"]["name"]
@@ -226,11 +223,15 @@ class Anchored:
         return value
 
 
+def _before_first_word(text: str, anchor: str) -> str:
+    rest = text.lstrip()
+    return text[: len(text) - len(rest)] + anchor + rest
+
+
 def _with_anchor(value: Any, anchor: str, in_keys: bool) -> Any:
     """Return a copy of a JSON value with the anchor in the first place that can hold it, or None if there is none."""
     if isinstance(value, str) and value.strip():
-        rest = value.lstrip()
-        return value[: len(value) - len(rest)] + anchor + rest
+        return _before_first_word(value, anchor)
     if type(value) is int and value > 0:
         return int(f"{anchor}{value}")
     if isinstance(value, dict) and value and in_keys:

@@ -32,8 +32,8 @@ class Omissions:
         self._ignored = ignored
         self.gone: list[tuple[str, Any]] = []  # each with its name
 
-    def omit(self, name: str, value: Any, cause: str) -> None:
+    def omit(self, name: str, value: Any, cause: str, advice: str | None = None) -> None:
         """Let the value go, or raise BadRecord with that cause if its name is not ignored."""
         if self._ignored is not None and folded(name) not in self._ignored:
-            raise BadRecord(cause, go_on_without(name))
+            raise BadRecord(cause, advice or go_on_without(name))
         self.gone.append((name, value))

@@ -1,6 +1,7 @@
 """Reading the nested values of a record, which tables hold as JSON text and fill out with nulls."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -56,9 +57,10 @@ def as_list(value: Any, subject: str) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def strings_in(value: Any) -> list[str]:
-    """Return the strings in a JSON value, in order, without the keys of its objects."""
+def strings_in(value: Any) -> Iterator[str]:
+    """Yield the strings in a JSON value, in order, without the keys of its objects."""
     if isinstance(value, str):
-        return [value]
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return [text for item in items for text in strings_in(item)]
+        yield value
+    elif isinstance(value, list | dict):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(inner)

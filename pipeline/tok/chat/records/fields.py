@@ -6,7 +6,7 @@ from tok.chat.messages.conversation import Message
 from tok.chat.messages.omissions import Omissions
 from tok.chat.messages.reading import messages_of
 from tok.chat.messages.transcripts import transcript_in
-from tok.chat.messages.values import as_list, strings_in
+from tok.chat.messages.values import as_list
 from tok.corpus.records import BadRecord, kind_of
 
 ChatRecord = dict[str, Any]  # with folded keys, and no nulls
@@ -35,9 +35,11 @@ class RecordFields(NamedTuple):
     def messages(self, name: str, first: int = 1) -> list[Message]:
         """Return the messages in a field that holds a whole conversation."""
         value = self.values[name]
-        if isinstance(value, str) and not transcript_in(value) and not value.lstrip().startswith("["):
+        if transcript := transcript_in(value):
+            return transcript
+        if isinstance(value, str) and not value.lstrip().startswith("["):
             raise BadRecord(f"the field {name!r} is text, and not a list of messages", NAME_THE_FIELDS)
-        return transcript_in(value) or messages_of(value, name, self.omissions, first)
+        return messages_of(value, name, self.omissions, first)
 
     def said_by(self, role: str, name: str, first: int = 1) -> list[Message]:
         """Return the messages in a field that holds what one side says: as text, as a message or as several."""
@@ -90,7 +92,7 @@ class RecordFields(NamedTuple):
 
     def _text(self, name: str) -> str:
         value = self.values[name]
-        if isinstance(value, list) and value == strings_in(value):
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
             return "\n\n".join(value)
         if not isinstance(value, str):
             advice = "Make a prompt of its parts with --compose 'prompt=...'."

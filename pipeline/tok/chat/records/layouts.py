@@ -40,14 +40,16 @@ class ChatLayout:
         """Return its name, with the record's fields if it takes any of several."""
         if all(isinstance(key, str) for key in self.keys):
             return self.name
-        found = (next(key for key in choice if key in record) for choice in self.choices)
-        return f"{self.name}, in {' and '.join(map(repr, found))}"
+        return f"{self.name}, in {' and '.join(map(repr, self._keys_in(record)))}"
 
     def names_read(self, record: ChatRecord) -> list[str]:
         """Return the fields that it reads from the record."""
-        names = [next(key for key in choice if key in record or len(choice) == 1) for choice in self.choices]
-        names += self.optional
+        names = [*self._keys_in(record), *self.optional]
         return names + pairs.prompt_fields(names[0], record) if names[0] in PAIR else names
+
+    def _keys_in(self, record: ChatRecord) -> list[str]:
+        """Return its keys, with the one that the record has wherever any of several will do."""
+        return [key if isinstance(key, str) else next(filter(record.__contains__, key)) for key in self.keys]
 
 
 def _has_blocks(record: ChatRecord) -> bool:
@@ -67,6 +69,11 @@ def _awaits_answer(record: ChatRecord) -> bool:
 
 def _is_transcript(name: str) -> Callable[[ChatRecord], object]:
     return lambda record: transcript_in(record[name])
+
+
+def _lists_contents(record: ChatRecord) -> bool:
+    contents = record["contents"]
+    return isinstance(contents, list) or (isinstance(contents, str) and contents.startswith("["))
 
 
 def _is_tree(record: ChatRecord) -> bool:
@@ -113,9 +120,7 @@ LAYOUTS = (
     _listed("messages in Anthropic's blocks", "messages", when=_has_blocks),
     _listed("messages", "messages", nests_tools=False),
     _listed("ShareGPT's conversations", "conversations"),
-    _listed(
-        "contents in Gemini's blocks", "contents", when=lambda record: str(record["contents"])[:1] == "["
-    ),
+    _listed("contents in Gemini's blocks", "contents", when=_lists_contents),
     _listed("the messages in 'conversation'", "conversation"),
     ChatLayout("a tree of replies", ("prompt",), turns.refuse_tree, when=_is_tree),
     ChatLayout("a tree of replies", ("message_tree_id", "message_id"), turns.refuse_tree),

@@ -34,6 +34,7 @@ class ReadRecord(NamedTuple):
     conversations: list[Conversation]
     layout: ChatLayout
     omitted: list[tuple[str, Any]]  # the parts that no conversation holds, each with its name
+    prompt: int  # this many of the first conversation's messages come before its answer
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class ChatSelection:
         record, omissions = record_of(value), Omissions(self.ignore)
         layout, by_side = self._turns(record, omissions)
         if not self.pairs and not MARKING_FIELDS.isdisjoint(record):
-            check_marks(record, self.ignore, omissions, self.keeps_label)
+            check_marks(record, omissions, self.keeps_label)
         if self.plain_end:
             by_side = [_without_end(turns, self.plain_end) for turns in by_side]
         given = _given_to_template(record, layout)
@@ -62,16 +63,15 @@ class ChatSelection:
             Conversation(turns.messages, self._trained(turns, omissions, differ_at), *given, record_bytes)
             for turns in by_side
         ]
-        return ReadRecord(conversations, layout, omissions.gone)
+        return ReadRecord(conversations, layout, omissions.gone, by_side[0].prompt)
 
     def for_comparing(self, value: Any) -> ReadRecord:
         """Return what a parsed record holds, whether or not it could be trained on. Any part of it may be omitted."""
         record, omissions = record_of(value), Omissions(None)
         layout, by_side = self._turns(record, omissions)
         given = _given_to_template(record, layout)
-        return ReadRecord(
-            [Conversation(turns.messages, (), *given) for turns in by_side], layout, omissions.gone
-        )
+        conversations = [Conversation(turns.messages, (), *given) for turns in by_side]
+        return ReadRecord(conversations, layout, omissions.gone, by_side[0].prompt)
 
     def _turns(self, record: ChatRecord, omissions: Omissions) -> tuple[ChatLayout, list[Turns]]:
         if self.column is not None:

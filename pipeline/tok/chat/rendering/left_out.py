@@ -15,7 +15,7 @@ from tok.chat.messages.conversation import REASONING_KEYS, RESULT_ROLES, Convers
 from tok.chat.messages.omissions import SKIP_SUCH, go_on_without
 from tok.chat.messages.tools import schema_of
 from tok.chat.templates.sandbox import TemplateRefusal
-from tok.chat.writing.forms import IDS, PARTS, Form, larger_forms, rewrites
+from tok.chat.writing.forms import IDS, PARTS, Form, larger_forms, rewrites, rewritings_for
 from tok.chat.writing.printer import Printer
 from tok.corpus.records import BadRecord
 
@@ -85,8 +85,10 @@ def _fullest(printer: Printer, conversation: Conversation) -> AnchoredText:
             if lost in losses:
                 continue
             losses.append(lost)
+        if not form:  # the first has failed, and only now are they needed
+            rewritings = rewritings_for(conversation)
         if len(form) < MOST_REWRITINGS:
-            forms += [larger for larger in larger_forms(form, conversation) if larger not in forms]
+            forms += [larger for larger in larger_forms(form, rewritings) if larger not in forms]
     if best is None:
         raise errors[0]
     return best

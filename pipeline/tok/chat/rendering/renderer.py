@@ -14,6 +14,7 @@ from tok.chat.locating.shortcut import Wrapping, made_up
 from tok.chat.locating.spans import Located, locate
 from tok.chat.messages.conversation import PAYLOAD_KEYS, REASONING_KEYS, Conversation, Message
 from tok.chat.messages.omissions import SKIP_SUCH
+from tok.chat.records.selection import NOTHING_TO_TRAIN_ON
 from tok.chat.rendering.left_out import write_whole
 from tok.chat.templates.template import DEFAULT, WITH_TOOLS, ChatTemplate
 from tok.chat.writing.doubling import without_doubled_tags, without_spelled_tools
@@ -74,7 +75,7 @@ class Renderer:
         located, printer = rendered.located, rendered.printer
         if not any(start < end for start, end in located.trained):
             cause = "the answers are blank or left out, or lie outside the chat template's marks"
-            raise BadRecord(f"the conversation has nothing to train on: {cause}", SKIP_SUCH)
+            raise BadRecord(f"{NOTHING_TO_TRAIN_ON}: {cause}", SKIP_SUCH)
         if printer.parse_special:
             return rendered._replace(located=located._replace(special=printer.special_spans(located.text)))
         return rendered
@@ -135,8 +136,8 @@ class Renderer:
 def _ready(printer: Printer) -> Printer:
     """Return the printer, set to give every content as parts if the template writes no conversation otherwise."""
     with_parts = printer.with_form((TEXT_PARTS,))
-    fails, fails_too = (habits_of(one, Conversation([])) == Habits() for one in (printer, with_parts))
-    return with_parts if fails and not fails_too else printer
+    working = (one for one in (printer, with_parts) if habits_of(one, Conversation([])) != Habits())
+    return next(working, printer)
 
 
 def _is_plain(message: Message) -> bool:

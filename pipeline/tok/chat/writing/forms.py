@@ -141,12 +141,17 @@ REWRITINGS = (  # in the order in which they are tried and applied
 )
 
 
-def larger_forms(form: Form, conversation: Conversation) -> list[Form]:
-    """Return the forms that have one rewriting more, of those that change something in this conversation."""
+def rewritings_for(conversation: Conversation) -> list[Rewriting]:
+    """Return the rewritings that change something in this conversation."""
+    return [rewriting for rewriting in REWRITINGS if rewriting.apply(conversation) != conversation]
+
+
+def larger_forms(form: Form, rewritings: list[Rewriting]) -> list[Form]:
+    """Return the forms that have one of those rewritings more."""
     return [
         tuple(sorted((*form, rewriting), key=REWRITINGS.index))
-        for rewriting in REWRITINGS
-        if not rewrites(form, rewriting.subject) and rewriting.apply(conversation) != conversation
+        for rewriting in rewritings
+        if not rewrites(form, rewriting.subject)
     ]
 
 

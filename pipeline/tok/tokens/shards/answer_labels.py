@@ -11,7 +11,7 @@ import numpy as np
 from tok.base.arrays import Array
 from tok.base.errors import TokError
 from tok.base.sizes import counted
-from tok.chat.messages.flags import truth_of
+from tok.chat.messages.flags import LABEL, truth_of
 from tok.corpus.fields import folded
 from tok.tokens.shards.reader import ShardReader
 
@@ -28,7 +28,7 @@ def label_columns(shards: ShardReader) -> list[int]:
     """Return the kept columns that are named `label`, in any letter case. Plain text has none that marks an answer."""
     if not (shards.has_mask or shards.framed):
         return []
-    return [column for column, name in enumerate(shards.manifest.kept) if folded(name) == "label"]
+    return [column for column, name in enumerate(shards.manifest.kept) if folded(name) == LABEL]
 
 
 def spelled_truths(shards: ShardReader, column: int) -> dict[str, int] | None:

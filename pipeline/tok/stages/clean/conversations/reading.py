@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 from tok.chat.messages.conversation import REASONING_KEYS, Conversation
 from tok.chat.messages.flags import LABEL, truth_of
-from tok.chat.messages.omissions import Omissions
 from tok.chat.messages.parts import names_media
 from tok.chat.messages.values import LEAST_PROSE, word_count
-from tok.chat.records.fields import BESIDE_QUESTION, ChatRecord, RecordFields
+from tok.chat.records.fields import BESIDE_QUESTION, ChatRecord
 from tok.chat.records.labels import MARKING_FIELDS
 from tok.chat.records.layouts import ChatLayout, record_of
 from tok.chat.records.selection import ANY_LAYOUT, VARIABLES, ChatSelection, ReadRecord
@@ -67,7 +66,7 @@ def read_record(value: Any, selection: ChatSelection) -> ComparedRecord:
         read.layout,
         read.conversations,
         record.get(LABEL) if truth is None else truth,
-        _untrained_answers(_without(record, loose), read),
+        _untrained_answers(read),
         [*read.omitted, *((name, record[name]) for name in (*loose, *_telling_fields(record, read, loose)))],
         as_written,
     )
@@ -78,20 +77,20 @@ def _telling_fields(record: ChatRecord, read: ReadRecord, loose: list[str]) -> l
 
     They are its reasoning and its flags and, beside a question and its answer, any other prose, such as a passage.
     """
-    if len(record) == 1:
-        return []
-    known = {*ANY_LAYOUT, LABEL, *loose, *read.layout.names_read(record), *(name for name, _ in read.omitted)}
     said = [message.get("content") for message in read.conversations[0].messages]
 
     def is_prose(value: Any) -> bool:
         return isinstance(value, str) and value not in said and word_count(value) >= LEAST_PROSE
 
-    return [
+    telling = [
         name
         for name, value in record.items()
-        if name not in known
-        and (name in REASONING_KEYS or name in MARKING_FIELDS or (read.layout.optional and is_prose(value)))
+        if name in REASONING_KEYS or name in MARKING_FIELDS or (read.layout.optional and is_prose(value))
     ]
+    if not telling:  # as in most records, which are spared the search for what was read
+        return []
+    known = {*ANY_LAYOUT, LABEL, *loose, *read.layout.names_read(record), *(name for name, _ in read.omitted)}
+    return [name for name in telling if name not in known]
 
 
 def _without_loose_fields(
@@ -109,12 +108,9 @@ def _without(record: ChatRecord, names: list[str]) -> ChatRecord:
     return {key: value for key, value in record.items() if key not in names} if names else record
 
 
-def _untrained_answers(record: ChatRecord, read: ReadRecord) -> int:
+def _untrained_answers(read: ReadRecord) -> int:
     """Return how many of the assistant's messages lie in the prompt, in a layout that has a prompt and an answer."""
     if read.layout.is_pair or not read.layout.optional:
         return 0
-    roles = [message["role"] for message in read.conversations[0].messages]
-    if "assistant" not in roles[:-1]:
-        return 0
-    (turns,) = read.layout.read(RecordFields(record, Omissions(None)))
-    return sum(message["role"] == "assistant" for message in turns.messages[: turns.prompt])
+    prompt = read.conversations[0].messages[: read.prompt]
+    return sum(message["role"] == "assistant" for message in prompt)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
+from tok.chat.messages.values import strings_in
 from tok.corpus.fields import AmbiguousField, all_names, find_path
 from tok.corpus.formats.json.decoding import load
 from tok.corpus.formats.opening import NoFields
@@ -111,7 +112,7 @@ def _texts_of(
         chosen = list(wanted.values()) if fields else record
         if holds_conversation(record):
             chosen = with_unescaped(strings_of(chosen, opens_json=True))
-        own = list(_strings_in(chosen))
+        own = _items_in(chosen)
         found.texts.extend(own)
         found.lines.extend([line] * len(own))
     return found
@@ -122,9 +123,6 @@ def _fields_of(record: Any, fields: Sequence[str]) -> dict[str, Any]:
     return {field: functools.reduce(operator.getitem, path, record) for field, path in paths.items() if path}
 
 
-def _strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str) and value.strip():
-        yield value.encode(errors="replace").decode()  # JSON can spell a lone surrogate
-    elif isinstance(value, list | dict):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings_in(inner)
+def _items_in(value: Any) -> list[str]:
+    """Return a value's strings that are not blank, without the lone surrogates that JSON can spell."""
+    return [text.encode(errors="replace").decode() for text in strings_in(value) if text.strip()]

@@ -62,7 +62,7 @@ def set_up_conversations(
     if template.date and read_note(folder.path, DATE_NOTE, str) != template.date:
         folder.claim(ShardsManifest, run.force)
         folder.write_note(DATE_NOTE, template.date)
-    also_read = frozenset(map(folded, (*corpus.reading.keep, *(one.field for one in corpus.reading.where))))
+    also_read = frozenset(map(folded, corpus.reading.kept_or_tested))
     vocabs = [vocab] * len(chat.fields)
     return ConversationEncoder(chat.fields, vocabs, chat, also_read, layout, start_id), corpus
 

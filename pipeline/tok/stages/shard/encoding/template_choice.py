@@ -69,9 +69,8 @@ def find_template(vocab: Vocab, given: Given, options: Mapping[str, Any]) -> Cha
     special = tuple(token.content for token in definition.file.specials)
     if isinstance(given, str) and given in BUILT_IN:
         _require_markers(given, special, definition.shown)
-        sources, shown = {DEFAULT: BUILT_IN[given].source}, given
-        if given == "plain":
-            sources = {DEFAULT: _plain_for(vocab)}
+        source = _plain_for(vocab) if given == "plain" else BUILT_IN[given].source
+        sources, shown = {DEFAULT: source}, given
     elif given is not None:
         shown = os.fspath(given)
         sources = _with_default(_given_templates(Path(given)), shown)
