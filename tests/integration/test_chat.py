@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -137,12 +138,15 @@ def test_other_manners_with_tool_calls(template):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_a_packed_batch_has_the_loss_of_trl():
+def test_a_packed_batch_has_the_loss_of_trl(monkeypatch):
     import datasets
 
+    # The template prints the date, and on some days the last two losses here would be close by chance.
+    day = datetime.datetime(2025, 6, 1)
+    monkeypatch.setattr("transformers.utils.chat_template_utils.datetime", SimpleNamespace(now=lambda: day))
     options = {"enable_thinking": False}
     records = [{"messages": record["messages"], "chat_template_kwargs": options} for record in RECORDS[:8]]
-    ours(SMOL3, records, date=datetime.date.today().isoformat())
+    ours(SMOL3, records, date=day.date().isoformat())
     assert tok.pack("shards", 512, out="packed").rows < 4
     model, dataset = tiny_llama(len(vocab_of(SMOL3))), datasets.Dataset.from_list(records)
     loss = loss_on_rows(model, "packed")
