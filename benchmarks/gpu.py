@@ -9,7 +9,7 @@ import tok
 from benchmarks.harness import HERE, WORK, Results, interleaved
 from benchmarks.load import rate
 from tok.reports.bench.loaders import Loading
-from tok.run.workers import usable_cores
+from tok.run.machine import usable_cores
 
 
 def measure(results: Results) -> None:

@@ -1,6 +1,6 @@
 """Telling the user what the readers inferred.
 
-Each chunk carries what was inferred for its file. Those findings are gathered from every thread, so that each is said
+Each chunk carries what was inferred for its file. Those findings are gathered from every worker, so that each is said
 once for the whole corpus.
 """
 
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tok.base.progress import Reporter
 from tok.corpus.options import DEFAULT_FIELD
+from tok.run.relay import Relay
 
 MOST_DOUBTS = 3
 
@@ -29,12 +30,19 @@ class Findings:
         self._lock = threading.Lock()
         self._file_by_field: dict[str, str] = {}
         self._doubts: set[str] = set()
+        self._seen: set[Finding] = set()
+        self._report = Relay(self._report_new)
 
     def __reduce__(self) -> tuple[type["Findings"], tuple[()]]:
         """Pickle as an empty one. Nobody listens on another machine, so `Divider` surveys a cluster's files itself."""
         return Findings, ()
 
     def add(self, shown: str, finding: Finding) -> None:
+        if finding not in self._seen:
+            self._seen.add(finding)
+            self._report(shown, finding)
+
+    def _report_new(self, shown: str, finding: Finding) -> None:
         with self._lock:
             if finding.field and finding.field.strip().casefold() not in self._file_by_field:
                 self._add_field(shown, finding.field.strip(), finding.kind)

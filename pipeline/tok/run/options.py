@@ -7,12 +7,12 @@ from tok.base.options import RUNNING, Option, ProgressOptions, at_least
 
 
 class WorkerOptions(ProgressOptions):
-    """The options of a command that runs on this machine's threads."""
+    """The options of a command that runs on this machine's cores."""
 
     _: KW_ONLY
     workers: Annotated[
         int | None,
-        Option("How many threads to use.", "N", RUNNING, at_least(1), unset="the cores that tok may use"),
+        Option("How many cores to use.", "N", RUNNING, at_least(1), unset="the cores that tok may use"),
     ] = None
 
 

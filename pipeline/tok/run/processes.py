@@ -31,6 +31,14 @@ class ProcessDied(TokError):
         self.status = status  # negative for a signal
 
 
+def worker_died(status: int) -> ProcessDied:
+    return ProcessDied(
+        "a worker's process died, perhaps for want of memory",
+        "Run the command again with fewer --workers; finished work is kept.",
+        status,
+    )
+
+
 class _Process:
     """A child process that answers one call at a time."""
 
@@ -54,11 +62,7 @@ class _Process:
             requests.flush()
             answer: tuple[Any, BaseException | None] = pickle.load(answers)
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
-            raise ProcessDied(
-                "a worker's process died, perhaps for want of memory",
-                "Run the command again with fewer --workers; finished work is kept.",
-                self.end(),
-            ) from None
+            raise worker_died(self.end()) from None
         self.idle_since = time.monotonic()
         return answer
 
@@ -110,6 +114,11 @@ _IDLE = _Idle()
 def start_early(module: str) -> None:
     """Have a process import that module now, while the caller does something else."""
     _IDLE.put(_IDLE.take() or _Process(module))
+
+
+def end_idle() -> None:
+    while process := _IDLE.take():
+        process.end()
 
 
 def in_a_process(work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:

@@ -1,4 +1,4 @@
-"""Running a stage's jobs: on this process's threads, as one part of a job array, or on Ray.
+"""Running a stage's jobs: on this machine's cores, as one part of a job array, or on Ray.
 
 A job function and its jobs go in, and the results come out in order. A job is given only a `Runtime`, so it does the
 same work wherever it runs.
@@ -6,6 +6,7 @@ same work wherever it runs.
 
 import functools
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
@@ -15,12 +16,15 @@ import msgspec
 from tok.base.errors import UsageError, require
 from tok.base.progress import Advance
 from tok.run.jobs import Runtime
+from tok.run.machine import usual_workers
 from tok.run.workers import Workers
 from tok.storage.folders.folder import Folder
 
 S = TypeVar("S")
 J = TypeVar("J")
 R = TypeVar("R")
+CAN_FORK = sys.platform == "linux"
+LEAST_FORKED_BYTES = 20_000_000  # less input does not pay for the forks
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -62,6 +66,11 @@ class Scheduler(msgspec.Struct, frozen=True):
         """Return the jobs that fall to this process."""
         return jobs[self.part.index :: self.part.count] if self.part else jobs
 
+    @property
+    def cores(self) -> int:
+        """The number of workers on this machine."""
+        return self.workers or usual_workers()
+
     def run(
         self,
         work: Callable[[S, J, Runtime], R],
@@ -69,10 +78,14 @@ class Scheduler(msgspec.Struct, frozen=True):
         jobs: Sequence[J],
         advance: Advance,
         *,
+        sizes: Sequence[int | None] = (),
         at_once: int | None = None,
         writes_to: Folder | None = None,
     ) -> Iterator[R]:
-        """Yield `work(settings, job, runtime)` for each job, in order. `at_once` limits a process's open jobs."""
+        """Yield `work(settings, job, runtime)` for each job, in order. `at_once` limits a machine's open jobs.
+
+        `sizes` has the bytes of each job's input, or None for a pipe. Unless all are known, threads run the jobs.
+        """
         if self.ray is not None:
             from tok.run.cluster import check_shared, run_on_ray
 
@@ -80,13 +93,35 @@ class Scheduler(msgspec.Struct, frozen=True):
                 if writes_to is not None:
                     check_shared(ray, writes_to)
                 yield from run_on_ray(ray, functools.partial(work, settings), jobs, advance)
-            return
-        # A job's own thread reads, decompresses and writes, and hands its blocks to the shared workers.
-        with Workers(self.workers) as workers:
+        elif self.would_fork(sizes, at_once):
+            from tok.run.forking import plan_forks, run_in_forks
+
+            # A job that writes has a small result, and waits for its store. Any other may have a large one.
+            yield from run_in_forks(
+                lambda number, runtime: work(settings, jobs[number], runtime),
+                plan_forks([size or 1 for size in sizes], self.cores, at_once),
+                advance,
+                overlapping=writes_to is not None and at_once is None,
+                most_ahead=None if writes_to is not None else 2 * self.cores,
+            )
+        else:
+            yield from self._run_on_threads(functools.partial(work, settings), jobs, advance, at_once)
+
+    def would_fork(self, sizes: Sequence[int | None], at_once: int | None = None) -> bool:
+        """Tell whether jobs of these sizes are run in processes of their own on this machine."""
+        side_by_side = min(self.cores, len(sizes), at_once or len(sizes))
+        is_enough = None not in sizes and sum(filter(None, sizes)) >= LEAST_FORKED_BYTES
+        return CAN_FORK and side_by_side > 1 and is_enough
+
+    def _run_on_threads(
+        self, work: Callable[[J, Runtime], R], jobs: Sequence[J], advance: Advance, at_once: int | None
+    ) -> Iterator[R]:
+        """Run each job on a thread that reads, decompresses and writes, and hands its blocks to the shared workers."""
+        with Workers(self.cores) as workers:
             runtime = Runtime(workers, advance)
             open_jobs = min(workers.count, len(jobs), at_once or len(jobs))
             with Workers(max(1, open_jobs)) as job_threads:
                 try:
-                    yield from job_threads.map(lambda job: work(settings, job, runtime), jobs)
+                    yield from job_threads.map(lambda job: work(job, runtime), jobs)
                 finally:
                     workers.stop()

@@ -5,23 +5,18 @@ grow with their number.
 """
 
 import functools
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Self, TypeVar
 
 from tok.base.errors import require_integer
 from tok.base.threads import Call, NoLongerWanted, ThreadPool
+from tok.run.machine import usual_workers
 
 A = TypeVar("A")
 B = TypeVar("B")
 _Values = tuple[list[A], Exception | None]  # some values, and the error that came after them
-
-
-@functools.cache
-def usable_cores() -> int:
-    import loky
-
-    return int(loky.cpu_count())
 
 
 @functools.cache
@@ -31,14 +26,15 @@ def _keep_freed_memory() -> None:
 
 
 class Workers:
-    """The threads of a run, which several maps may share. With one worker, all work runs on the caller's thread."""
+    """The threads of a run, which several maps may share. With one worker, each map's own thread works in its turn."""
 
     def __init__(self, count: int | None) -> None:
-        self.count = usable_cores() if count is None else count
+        self.count = usual_workers() if count is None else count
         require_integer("--workers", self.count, 1)
         _keep_freed_memory()
         self._pool = ThreadPool(self.count, "tok-worker")
         self._open_maps: set[object] = set()
+        self._turn = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -70,7 +66,10 @@ class Workers:
                 if self._pool.closed:
                     raise NoLongerWanted
                 if self.count == 1:
-                    yield from _unpacked(_results(work, group))
+                    with self._turn:
+                        values = _results(work, group)
+                    yield from _unpacked(values)
+                    del values  # or it would last while the next are made
                 else:
                     pending.append(self._pool.submit(_results, work, group))
                     ahead = 2 + 2 * self.count // len(self._open_maps)

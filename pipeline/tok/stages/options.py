@@ -11,6 +11,7 @@ from tok.storage.places import Location
 OUT_FLAGS = ("--out", "-o")
 USUAL_SHARDS = "tok-out/shards"
 USUAL_PACKED = "tok-out/packed"
+BY_CORPUS = "16MB to 256MB, by the size of the corpus"
 
 Out = Annotated[Location, Option("The output folder, or its s3:// or gs:// URL.", "DIR", flags=OUT_FLAGS)]
 Force = Annotated[bool, Option("Replace what tok wrote to the output.", section=RUNNING)]
@@ -28,6 +29,6 @@ class StageOptions(ClusterOptions):
 class ShardWritingOptions(StageOptions):
     _: KW_ONLY
     out: Out = USUAL_SHARDS
-    shard_size: Annotated[int | str, Option("Bytes of input for each shard.", "SIZE", check=parse_size)] = (
-        "256MB"
-    )
+    shard_size: Annotated[
+        int | str | None, Option("Bytes of input for each shard.", "SIZE", check=parse_size, unset=BY_CORPUS)
+    ] = None

@@ -166,8 +166,10 @@ class Divider:
         todo = [index for index, key in enumerate(keys) if key not in known]
         if not todo:
             return counts
-        advance = self.reporter.step("counting", sum(jobs[index].size for index in todo))
-        results = self.scheduler.run(count_job, reading, [jobs[index] for index in todo], advance)
+        uncounted = [jobs[index] for index in todo]
+        advance = self.reporter.step("counting", sum(job.size for job in uncounted))
+        sizes = [job.known_size for job in uncounted]
+        results = self.scheduler.run(count_job, reading, uncounted, advance, sizes=sizes)
         for index, result in zip(todo, results, strict=True):
             counts[index] = result
         self.corpus.check_unchanged()

@@ -17,6 +17,8 @@ from tok.corpus.selection.slices import RecordChoice
 from tok.corpus.sources.source import USUAL_COMPRESSION, Source
 
 MOST_FILES_IN_A_JOB = 4096
+JOB_SIZES = (16_000_000, 32_000_000, 64_000_000, 128_000_000, 256_000_000)
+ENOUGH_JOBS = 256
 # Raise it with any change to what a file reads as. A rerun then trusts no stored hint. It compares the
 # chunks' digests, and reuses just the jobs that read the same.
 READERS_REVISION = 3
@@ -34,6 +36,11 @@ class ReadJob:
     @property
     def size(self) -> int:
         return sum(extent.size for extent in self.extents)
+
+    @property
+    def known_size(self) -> int | None:
+        """Return its bytes as stored, or None if it reads a stream."""
+        return None if self.once else self.size
 
     @property
     def once(self) -> bool:
@@ -63,6 +70,25 @@ class ReadJob:
         if not self.choice.is_everything:
             numbered = self.choice, [extent.first_record for extent in self.extents]
         return [extent.identity() for extent in self.extents], self.shard_bytes, numbered
+
+
+def usual_job_bytes(sources: list[Source], reading: Reading) -> int:
+    """Return the largest of the sizes that leaves enough jobs for a large machine, whichever machine this is.
+
+    Jobs gain nothing by being smaller than a file that one job must read whole.
+    """
+    total = longest_stream = 0
+    for source in sources:
+        weight = _weight(source, reader_of(source, reading))
+        if weight is None:
+            return JOB_SIZES[-1]
+        total += weight
+        if source.is_compressed:
+            longest_stream = max(longest_stream, weight)
+        if source.member and source.archive and not source.is_reached_directly:
+            longest_stream = max(longest_stream, USUAL_COMPRESSION * (source.archive.size or 0))
+    wanted = max(total // ENOUGH_JOBS, longest_stream)
+    return max((size for size in JOB_SIZES if size <= wanted), default=JOB_SIZES[0])
 
 
 def divide_into_jobs(sources: list[Source], shard_bytes: int, reading: Reading) -> list[ReadJob]:

@@ -62,7 +62,7 @@ class _ZipAccess:
     has_ranges = False
 
     def open(self, source: Source) -> BinaryIO:
-        file = _zip_file(self.archive)
+        file = _zip_file(self.archive, os.getpid())
         return cast(BinaryIO, file.open(file.infolist()[source.entry]))
 
     def read_at(self, source: Source, offset: int, count: int) -> bytes:
@@ -72,8 +72,11 @@ class _ZipAccess:
 
 
 @functools.lru_cache(KEPT_OPEN)
-def _zip_file(archive: Source) -> zipfile.ZipFile:
-    """Return the open zip file. All its members share it, since opening it reads its whole directory."""
+def _zip_file(archive: Source, process: int) -> zipfile.ZipFile:
+    """Return the open zip file. All its members share it, since opening it reads its whole directory.
+
+    Each process has its own, because a fork shares the position in every file that its parent had open.
+    """
     with ExitStack() as stack:
         file = zipfile.ZipFile(stack.enter_context(archive.open_raw()))
         weakref.finalize(file, stack.pop_all().close)
@@ -82,7 +85,7 @@ def _zip_file(archive: Source) -> zipfile.ZipFile:
 
 def _zip_members(archive: Source) -> list[Source]:
     access, members = _ZipAccess(archive), []
-    for index, info in enumerate(_zip_file(archive).infolist()):
+    for index, info in enumerate(_zip_file(archive, os.getpid()).infolist()):
         if info.flag_bits & ZIP_ENCRYPTED:
             raise TokError(f"{archive.shown} is encrypted", "Unpack it with its password first.")
         if not info.is_dir():
@@ -126,6 +129,10 @@ class _TarAccess:
     has_ranges: bool
     end: int = 0  # of the last member's bytes
 
+    @property
+    def is_direct(self) -> bool:
+        return self.has_ranges
+
     def open(self, source: Source) -> BinaryIO:
         return open_by_ranges(source, SKIP_BYTES)
 
@@ -133,7 +140,7 @@ class _TarAccess:
         offset += source.entry
         if self.has_ranges and not self.archive.is_remote:
             return self.archive.read_at(offset, count)
-        idle = _idle_cursors(self.archive)
+        idle = _idle_cursors(self.archive, os.getpid())
         with _cursors_lock:
             behind = [cursor for cursor in idle if cursor.position <= offset]
             nearest = max(behind, key=_Cursor.tell, default=None)
@@ -152,8 +159,8 @@ class _TarAccess:
 
 
 @functools.lru_cache(KEPT_OPEN)
-def _idle_cursors(archive: Source) -> list[_Cursor]:
-    """Return the archive's one list of open streams that no thread is using."""
+def _idle_cursors(archive: Source, process: int) -> list[_Cursor]:
+    """Return that process's one list of the archive's open streams that no thread is using."""
     return []
 
 

@@ -99,6 +99,11 @@ class Source(msgspec.Struct, frozen=True, gc=False):
         return getattr(self.access, "archive", None)
 
     @property
+    def is_reached_directly(self) -> bool:
+        """Tell whether it can be read without all that lies before it, as a compressed tar's member cannot."""
+        return getattr(self.access, "is_direct", True)
+
+    @property
     def is_remote(self) -> bool:
         return self.url is not None
 

@@ -23,7 +23,7 @@ from tok.reports.bench.preparing import Preparing
 from tok.reports.bench.report import BenchResult, bottleneck_of
 from tok.reports.bench.subject import find_subject, take_sample
 from tok.reports.options import BenchOptions
-from tok.run.workers import usable_cores
+from tok.run.machine import usable_cores
 from tok.stages.staleness import warn_if_stale
 from tok.storage.places import Place
 from tok.tokens.packed.reader import Packed

@@ -10,7 +10,7 @@ from typing import Any
 
 from tok.base.sizes import format_duration
 from tok.reports.bench.measure import StageTiming
-from tok.run.workers import usable_cores
+from tok.run.machine import usable_cores
 
 
 @dataclass

@@ -19,9 +19,9 @@ from tok.corpus.reading.dividing import Divider, nothing_chosen
 from tok.corpus.reading.intake import joined, matches_of, require_fields
 from tok.corpus.selection.splits import Corpus, guard_of, open_corpus
 from tok.corpus.selection.where import report_matches
+from tok.corpus.sources.cleaned import CorpusManifest
 from tok.corpus.sources.memory.tables import is_any_table
 from tok.run.scheduler import Scheduler
-from tok.run.workers import usable_cores
 from tok.stages.clean.conversations.recognizing import find_subject
 from tok.stages.clean.excluding.index import Exclusion, read_exclusion
 from tok.stages.clean.excluding.texts import open_excluded
@@ -35,6 +35,7 @@ from tok.stages.clean.spooling import spooled
 from tok.stages.clean.work_files import REMOVALS, Cause, delete_others
 from tok.stages.clean.writing.job import WRITING, prepare_writing
 from tok.stages.driver.drive import Run, drive, run_round
+from tok.stages.driver.sizing import job_bytes
 from tok.storage.file_set import FileSet
 from tok.storage.folders.folder import Folder
 
@@ -74,7 +75,8 @@ def clean(options: CleanOptions) -> CleanResult:
             options.max_chars,
             exclusion.index,
         )
-        divider = Divider(opened, int(options.file_size), run.scheduler, reporter)
+        file_bytes = job_bytes(options.file_size, opened, folder, CorpusManifest, run.force)
+        divider = Divider(opened, file_bytes, run.scheduler, reporter)
         signing = replace(
             prepare_signing(divider, settings, options, benchmarks, exclusion, run), at_once=at_once
         )
@@ -131,7 +133,7 @@ def _sharing_room(corpus: Corpus, room: int, scheduler: Scheduler) -> tuple[int 
     """Return how many jobs may be open at once, and the corpus with each one's share of memory for its columns."""
     if not any(named_format(source, corpus.reading) in ("parquet", "arrow") for source in corpus.sources):
         return None, corpus
-    at_once = max(1, min(scheduler.workers or usable_cores(), room // TABLE_JOB_BYTES))
+    at_once = max(1, min(scheduler.cores, room // TABLE_JOB_BYTES))
     reading = msgspec.structs.replace(corpus.reading, table_bytes=room // at_once // 4)
     return at_once, replace(corpus, reading=reading)
 

@@ -8,7 +8,7 @@ from tok.base.errors import require, require_integer
 from tok.base.options import RUNNING, Option, at_least, number
 from tok.base.sizes import format_size, parse_size
 from tok.corpus.options import CorpusOptions, SampleOptions, SplitOrAll, TakesCorpus
-from tok.stages.options import Out, StageOptions
+from tok.stages.options import BY_CORPUS, Out, StageOptions
 from tok.storage.places import Location
 
 REMOVING = "What to remove"
@@ -55,9 +55,9 @@ class CleanOptions(StageOptions, CorpusOptions, SampleOptions, TakesCorpus):
         Option("List each removed record, with its cause, in this file of JSON Lines.", "FILE"),
     ] = None
     split: SplitOrAll = None
-    file_size: Annotated[int | str, Option("Bytes of input for each file.", "SIZE", check=parse_size)] = (
-        "256MB"
-    )
+    file_size: Annotated[
+        int | str | None, Option("Bytes of input for each file.", "SIZE", check=parse_size, unset=BY_CORPUS)
+    ] = None
     memory: Annotated[int | str, Option("The most memory to use.", "SIZE", RUNNING, _memory)] = "2GB"
 
     def __post_init__(self) -> None:

@@ -133,7 +133,13 @@ def _run_own_jobs(
             ledger, jobs = Ledger.of(round, job_list, run.force), scheduler.share(job_list.jobs)
             at_once = 1 if piped else job_list.at_once
             outputs = scheduler.run(
-                Ledger.run, ledger, jobs, advance, at_once=at_once, writes_to=job_list.target.folder
+                Ledger.run,
+                ledger,
+                jobs,
+                advance,
+                sizes=[job.size for job in jobs],
+                at_once=at_once,
+                writes_to=job_list.target.folder,
             )
             by_list.append(list(zip(jobs, outputs, strict=True)))
     return by_list
@@ -153,8 +159,9 @@ def _with_other_parts(
     jobs, numbers = job_list.jobs, range(len(job_list.jobs))
     by_number = dict(zip(scheduler.share(numbers), own, strict=True))
     others = [number for number in numbers if number not in by_number]
+    theirs = [jobs[number] for number in others]
     found = Scheduler(scheduler.workers).run(
-        Ledger.look_up, ledger, [jobs[number] for number in others], lambda count: None
+        Ledger.look_up, ledger, theirs, lambda count: None, sizes=[job.size for job in theirs]
     )
     for number, outputs in zip(others, found, strict=True):
         if outputs is not None:

@@ -70,8 +70,7 @@ class CorpusJob(Job):
     @classmethod
     def of(cls, read: "ReadJob", key: str, *fields: Any, committed: Sequence[JobRecord[Any]] = ()) -> Self:
         """Return the job that reads those extents. `fields` are the values of those that a subclass adds."""
-        size = None if read.once else read.size
-        return cls(key, read.hint, size, read.describe(), read, *fields, committed=committed)
+        return cls(key, read.hint, read.known_size, read.describe(), read, *fields, committed=committed)
 
 
 @dataclass

@@ -12,6 +12,7 @@ from tok.corpus.sources.source import Source
 from tok.stages.driver.drive import Run, drive, targets_of
 from tok.stages.driver.provenance import begin_origin, with_corpus
 from tok.stages.driver.results import TokensResult, sum_up
+from tok.stages.driver.sizing import job_bytes
 from tok.stages.importing.id_blocks import rules_of
 from tok.stages.importing.inputs import find_inputs
 from tok.stages.importing.job import IMPORTING, fill_manifest
@@ -24,6 +25,7 @@ from tok.stages.named_tokens import warn_of_ordinary_pieces
 from tok.stages.shards_folder.checks import refuse_changed_input, warn_of_contents
 from tok.stages.shards_folder.targets import ShardsTarget
 from tok.storage.folders.folder import Folder
+from tok.tokens.shards.manifest import ShardsManifest
 from tok.tokens.shards.reader import ShardReader
 from tok.vocab.finding import load_vocab
 from tok.vocab.options import VocabOptions
@@ -58,8 +60,9 @@ def import_ids(options: ImportOptions) -> ImportResult:
     folder = Folder(options.out, guard_of(corpus))
     loaded = load_vocab(options.vocab, **options.keywords(VocabOptions))
     warn_of_ordinary_pieces(loaded, given_roles(options), reporter)
-    request = ImportRequest(options, loaded, rules_of(loaded))
-    reading = {keyword: getattr(options, keyword) for keyword in DECIDING}
+    shard_bytes = job_bytes(options.shard_size, corpus, folder, ShardsManifest, run.force)
+    request = ImportRequest(options, loaded, rules_of(loaded), shard_bytes)
+    reading = {keyword: getattr(options, keyword) for keyword in DECIDING} | {"shard_size": shard_bytes}
     origin = with_corpus(begin_origin("import", options, [loaded]), corpus, reading)
     *others, (main_split, main_sources) = _splits(corpus, options.split)
     job_lists = [

@@ -21,8 +21,8 @@ from tok.stages.importing.options import ImportOptions
 from tok.storage.places import Place
 from tok.tokens.shards.reader import ShardReader
 
-# The options that the fingerprints depend on.
-DECIDING = ("from_", "dtype", "field", "loss_mask", "shard_size")
+# The options that the fingerprints depend on, besides the size of a shard.
+DECIDING = ("from_", "dtype", "field", "loss_mask")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Rereader:
     def _divided(self) -> tuple[ImportRequest, list[IdExtent]]:
         vocab, quiet = ShardReader(self.folder).vocab_of(0), Reporter()
         options = ImportOptions(list(filter(os.path.isfile, self.paths)), vocab, split="all", **self.keywords)
-        request = ImportRequest(options, vocab, rules_of(vocab))
+        request = ImportRequest(options, vocab, rules_of(vocab), self.keywords["shard_size"])
         sources = find_inputs(options, quiet).sources
         return request, KINDS[options.from_].divide(sources, request, quiet).extents
 

@@ -17,6 +17,7 @@ from tok.stages.driver.drive import Run, drive, targets_of
 from tok.stages.driver.origin import corpus_arguments, corpus_of_vocab
 from tok.stages.driver.provenance import begin_origin, cleaned_parents, with_corpus, with_side_inputs
 from tok.stages.driver.results import TokensResult, sum_up
+from tok.stages.driver.sizing import job_bytes
 from tok.stages.named_tokens import warn_of_ordinary_pieces, warn_of_spelled_specials
 from tok.stages.shard.checks import check_shards, refuse_to_renumber
 from tok.stages.shard.encoding.choosing import reading_for, set_up_encoder, side_inputs_of
@@ -29,6 +30,7 @@ from tok.stages.staleness import warn_if_stale
 from tok.storage.folders.folder import Folder
 from tok.storage.places import as_place
 from tok.tokens.shards.labels import share_columns
+from tok.tokens.shards.manifest import ShardsManifest
 from tok.vocab.finding import load_for_fields, note_other_splitting
 from tok.vocab.roles import given_roles
 
@@ -68,7 +70,9 @@ def shard(options: ShardOptions) -> ShardResult:
     parents, made_from = cleaned_parents(opened)
     run.stale = warn_if_stale([as_place(parent.path) for parent in parents], reporter)
     encoder, opened = set_up_encoder(options, vocabs, opened, folder, run)
-    divider = Divider(opened, int(options.shard_size), run.scheduler, reporter)
+    encoder.load()
+    shard_bytes = job_bytes(options.shard_size, opened, folder, ShardsManifest, run.force)
+    divider = Divider(opened, shard_bytes, run.scheduler, reporter)
     origin = msgspec.structs.replace(begin_origin("shard", given, vocabs), arguments=arguments)
     origin = with_corpus(
         origin, opened, {"reading": opened.reading, "shard_bytes": divider.shard_bytes}, parents

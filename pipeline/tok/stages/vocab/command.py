@@ -14,7 +14,6 @@ from tok.corpus.reading.dividing import Divider
 from tok.corpus.reading.skips import Skips
 from tok.corpus.selection.splits import open_corpus
 from tok.run.scheduler import Scheduler
-from tok.run.workers import usable_cores
 from tok.stages.driver.provenance import cleaned_parents
 from tok.stages.staleness import warn_if_stale
 from tok.stages.vocab.counting import JOB_BYTES, Counting
@@ -86,4 +85,4 @@ def _scheduler(options: LearnOptions) -> Scheduler:
     if options.ray is not None:
         return Scheduler(options.workers, ray=options.ray)
     affordable = max(1, options.memory_bytes // WORKER_BYTES)
-    return Scheduler(min(options.workers or usable_cores(), affordable))
+    return Scheduler(min(Scheduler(options.workers).cores, affordable))

@@ -22,10 +22,7 @@ class ImportRequest:
     options: ImportOptions
     vocab: Vocab
     rules: Rules
-
-    @property
-    def shard_bytes(self) -> int:
-        return int(self.options.shard_size)
+    shard_bytes: int
 
 
 class IdExtent(NamedTuple):

@@ -19,7 +19,7 @@ from tok.corpus.fields import folded
 from tok.corpus.reading.reader import BadLine
 from tok.corpus.records import Fault, Parsed, Records
 from tok.stages.shard.encoding.interface import EncodedRecords, RecordEncoder, Remark
-from tok.stages.shard.encoding.masks import encode_with_mask, spelling_special, with_start
+from tok.stages.shard.encoding.masks import encode_with_mask, piece_table, spelling_special, with_start
 from tok.tokens.shards.writer import Encoded
 from tok.tokens.token_arrays import MASK
 
@@ -39,6 +39,11 @@ class ConversationEncoder(RecordEncoder):
 
     def recipe(self) -> dict[str, Any]:
         return {"chat": self.chat.recipe()}
+
+    def load(self) -> None:
+        super().load()
+        for vocab in self.vocabs:
+            piece_table(vocab)
 
     def encode(self, records: Records, parsed: Parsed, holdout: float) -> EncodedRecords:
         texts = parsed.texts[0]

@@ -15,7 +15,7 @@ from tok.base.progress import Reporter
 from tok.corpus.records import Fault, Parsed, Records
 from tok.tokens.shards.writer import Encoded
 from tok.tokens.token_arrays import TokenRole
-from tok.vocab.vocabulary import Vocab
+from tok.vocab.vocabulary import Vocab, encode_block
 
 Remark = tuple[str, str]  # a kind and a name, of something that the encoder will want to report
 
@@ -47,6 +47,11 @@ class RecordEncoder:
     def recipe(self) -> dict[str, Any]:
         """Return the entries that it adds to the folder's recipe. They are part of each job's key too."""
         return {}
+
+    def load(self) -> None:
+        """Build now what all workers need, so that processes which are forked later share it."""
+        for vocab in self.vocabs:
+            encode_block(vocab, _native.Texts.from_strings([]))
 
     def encode(self, records: Records, parsed: Parsed, holdout: float) -> EncodedRecords:
         """Return the documents of those records that were parsed, with the share `holdout` set apart."""

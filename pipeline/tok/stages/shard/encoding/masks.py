@@ -33,7 +33,7 @@ class _PieceTable(NamedTuple):
 
 def encode_with_mask(vocab: Vocab, block: RenderedBlock) -> MaskedIds:
     """Return the ids of the conversations, with a mask that is 1 for each token that overlaps a trained span."""
-    pieces = _piece_table(vocab)
+    pieces = piece_table(vocab)
     ids, offsets = _encode(vocab, block, block.offsets[:-1], block.offsets[1:])
     letters = offsets_of(pieces.letters[ids])  # before each token
 
@@ -91,7 +91,7 @@ def _encode(vocab: Vocab, block: RenderedBlock, starts: Int64s, ends: Int64s) ->
 
 
 @functools.lru_cache(maxsize=4)
-def _piece_table(vocab: Vocab) -> _PieceTable:
+def piece_table(vocab: Vocab) -> _PieceTable:
     spec = definition_of(vocab).file.spec
     prefix = spec.model.continuing_subword_prefix
     pieces = [piece.removeprefix(prefix) for piece in vocab.pieces] if prefix else vocab.pieces

@@ -1,0 +1,110 @@
+"""Running jobs in forks of this process, so that no GIL is shared: the jobs go in, and their results come out in order.
+
+Most forks have one thread. A job that is several workers' share of all the input gets a fork with that many.
+"""
+
+import contextlib
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from tok.base.progress import Advance
+from tok.base.threads import ThreadPool
+from tok.run.forks import MOST_OPEN_JOBS, Fork, Inbox, Message, RunJob
+
+GRACE_SECONDS = 2  # for a fork that is told to stop
+
+
+class ForkPlan(NamedTuple):
+    """How many threads each fork has, and the order in which the jobs are given out, one to each fork at first."""
+
+    threads: list[int]
+    order: list[int]
+
+
+def plan_forks(sizes: Sequence[int], workers: int, at_once: int | None = None) -> ForkPlan:
+    """Share out the workers among at most `at_once` forks, for jobs of these sizes."""
+    most_forks, total = min(len(sizes), at_once or workers), sum(sizes)
+    large = [job for job, size in enumerate(sizes) if workers * size >= 2 * total][: most_forks - 1]
+    threads = [workers * sizes[job] // total for job in large]
+    left = workers - sum(threads)
+    if others := min(left, most_forks - len(large)):
+        threads += [(left + fork) // others for fork in range(others)]
+    return ForkPlan(threads, [*large, *(job for job in range(len(sizes)) if job not in large)])
+
+
+def run_in_forks(
+    run_job: RunJob, plan: ForkPlan, advance: Advance, *, overlapping: bool, most_ahead: int | None = None
+) -> Iterator[Any]:
+    """Yield `run_job(number, runtime)` for each job in order, and raise an error in its place in that order.
+
+    With `overlapping`, a fork opens its next job early, to have work while it waits for a disk or a store.
+    No job starts while it is `most_ahead` past the one whose result is wanted.
+    """
+    forks, inbox = [Fork(run_job, threads) for threads in plan.threads], Inbox()
+    waiting = deque(plan.order)
+    outcomes: dict[int, Message] = {}
+
+    def hand_out(wanted: int) -> None:
+        while waiting and (most_ahead is None or waiting[0] < wanted + most_ahead):
+            fork = min(forks, key=lambda fork: len(fork.jobs))
+            # The last jobs go only to idle forks, so that all end together.
+            if len(fork.jobs) >= (MOST_OPEN_JOBS if overlapping and len(waiting) > len(forks) else 1):
+                return
+            fork.give(waiting.popleft())
+
+    with _ending(forks) as listeners:
+        for fork in forks:
+            fork.start()
+            fork.give(waiting.popleft())
+        for fork in forks:
+            listeners.submit(fork.listen, inbox)
+        for wanted in range(len(plan.order)):
+            hand_out(wanted)
+            while wanted not in outcomes:
+                job, outcome = _next_outcome(inbox, advance)
+                outcomes[job] = outcome
+                if outcome.error:  # only an earlier job could have an error that comes before it
+                    waiting = deque(other for other in waiting if other < job)
+                hand_out(wanted)
+            if error := outcomes[wanted].error:
+                raise error
+            yield outcomes.pop(wanted).result
+
+
+def _next_outcome(inbox: Inbox, advance: Advance) -> tuple[int, Message]:
+    """Act on the forks' messages until a job has ended, and return its number and that message."""
+    while True:
+        fork, message = inbox.get()
+        if message is None:
+            raise fork.death()
+        advance(message.done_bytes)
+        if message.relayed:
+            message.relayed.make()
+        if message.job is not None:
+            fork.jobs.remove(message.job)
+            return message.job, message
+        if message.error:
+            raise message.error
+
+
+@contextlib.contextmanager
+def _ending(forks: list[Fork]) -> Iterator[ThreadPool]:
+    """Yield the threads that listen to the forks. However the block is left, no fork outlives it."""
+    listeners = ThreadPool(len(forks), "tok-listener")
+    try:
+        yield listeners
+    finally:
+        try:
+            for fork in forks:
+                fork.stop()
+            deadline = time.monotonic() + GRACE_SECONDS
+            for fork in forks:
+                fork.end(deadline)
+        finally:  # a second Ctrl-C does not wait
+            for fork in forks:
+                fork.end(deadline=0)
+            listeners.close(wait=True)
+            for fork in forks:
+                fork.close()
