@@ -53,6 +53,12 @@ MIN_HASHES: int
 def min_hashes(texts: Texts, /) -> NDArray[np.uint16]:
     """Return MIN_HASHES hashes for each document, taken over its shingles of five folded words."""
 
+def raise_at(table: _Int64s, rows: _Int64s, values: _Int64s, /) -> None:
+    """Do what `np.maximum.at` does, but lose no change that another thread or process makes meanwhile."""
+
+def add_at(table: _Int64s, rows: _Int64s, values: _Int64s, /) -> None:
+    """Do the same for `np.add.at`."""
+
 def letter_hashes(texts: Texts, key: int, /) -> _Hashes:
     """Return a hash of the characters of each document's folded words, or of its symbols if it has no word."""
 

@@ -2,6 +2,7 @@
 
 import random
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -93,3 +94,16 @@ def test_wrong_arguments_are_refused():
     for shortest, longest, cells in ((0, 1, 4), (3, 2, 4), (1, 2, 3), (1, 2, 0)):
         with pytest.raises(ValueError):
             _native.find_runs(texts, shortest, longest, np.zeros(cells, np.uint64), none)
+
+
+@pytest.mark.parametrize(("change", "plain"), [(_native.raise_at, np.maximum), (_native.add_at, np.add)])
+def test_threads_that_change_one_table_lose_no_change(change, plain):
+    rows, values = np.random.default_rng(0).integers(0, [[[7]], [[1 << 40]]], (2, 4, 200_000))
+    table, expected = np.zeros((2, 7), np.int64)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda *own: change(table, *own), rows, values))
+    plain.at(expected, rows.ravel(), values.ravel())
+    assert table.tolist() == expected.tolist()
+    for row in (-1, 7):
+        with pytest.raises(IndexError):
+            change(table, np.array([row]), np.array([1]))

@@ -1,7 +1,8 @@
-// Signatures of documents, and the runs of words that they share with others.
+// Signatures of documents, the runs of words that they share with others, and the tables of their matches.
 #include "bindings/arrays.h"
 #include "clean/minhash.h"
 #include "clean/runs.h"
+#include "clean/shared_table.h"
 #include "clean/words.h"
 
 namespace tok {
@@ -33,6 +34,13 @@ void bind_clean(nb::module_& m) {
               unlocked([&] { return find_runs(texts, {shortest, longest}, view(filter), view(hashes)); });
           return nb::make_tuple(to_numpy(found.documents), to_numpy(found.runs));
         });
+  for (auto [name, change] : {std::pair("raise_at", raise_at), std::pair("add_at", add_at)})
+    m.def(
+        name,
+        [change = change](Out<int64_t> table, Int64s rows, Int64s values) {
+          unlocked([&] { change(table.data(), table.size(), view(rows), view(values)); });
+        },
+        nb::arg().noconvert(), nb::arg(), nb::arg());
 }
 
 }  // namespace tok

@@ -24,7 +24,7 @@ S = TypeVar("S")
 J = TypeVar("J")
 R = TypeVar("R")
 CAN_FORK = sys.platform == "linux"
-LEAST_FORKED_BYTES = 20_000_000  # less input does not pay for the forks
+LEAST_FORKED_BYTES = 20_000_000
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -71,6 +71,12 @@ class Scheduler(msgspec.Struct, frozen=True):
         """The number of workers on this machine."""
         return self.workers or usual_workers()
 
+    def at_most(self, workers: int) -> "Scheduler":
+        """Return this scheduler with no more than that many workers on this machine, but with one at least."""
+        if self.ray is not None:
+            return self
+        return msgspec.structs.replace(self, workers=max(1, min(self.cores, workers)))
+
     def run(
         self,
         work: Callable[[S, J, Runtime], R],
@@ -93,7 +99,7 @@ class Scheduler(msgspec.Struct, frozen=True):
                 if writes_to is not None:
                     check_shared(ray, writes_to)
                 yield from run_on_ray(ray, functools.partial(work, settings), jobs, advance)
-        elif self.would_fork(sizes, at_once):
+        elif min(self.cores, len(jobs), at_once or len(jobs)) > 1 and is_worth_forks(sizes):
             from tok.run.forking import plan_forks, run_in_forks
 
             # A job that writes has a small result, and waits for its store. Any other may have a large one.
@@ -107,12 +113,6 @@ class Scheduler(msgspec.Struct, frozen=True):
         else:
             yield from self._run_on_threads(functools.partial(work, settings), jobs, advance, at_once)
 
-    def would_fork(self, sizes: Sequence[int | None], at_once: int | None = None) -> bool:
-        """Tell whether jobs of these sizes are run in processes of their own on this machine."""
-        side_by_side = min(self.cores, len(sizes), at_once or len(sizes))
-        is_enough = None not in sizes and sum(filter(None, sizes)) >= LEAST_FORKED_BYTES
-        return CAN_FORK and side_by_side > 1 and is_enough
-
     def _run_on_threads(
         self, work: Callable[[J, Runtime], R], jobs: Sequence[J], advance: Advance, at_once: int | None
     ) -> Iterator[R]:
@@ -125,3 +125,8 @@ class Scheduler(msgspec.Struct, frozen=True):
                     yield from job_threads.map(lambda job: work(job, runtime), jobs)
                 finally:
                     workers.stop()
+
+
+def is_worth_forks(sizes: Sequence[int | None]) -> bool:
+    """Tell whether inputs of these sizes can be read by forks of this process, and are enough to pay for them."""
+    return CAN_FORK and None not in sizes and sum(filter(None, sizes)) >= LEAST_FORKED_BYTES

@@ -10,6 +10,7 @@ import pytest
 import tok
 from helpers.support import contents, jsonl, read, run, run_json, stories, write
 from tok.stages.clean.grouping.duplicates import Duplicates, rows_in_a_band
+from tok.stages.clean.grouping.resources import Resources
 from twins import clean as twin
 
 
@@ -89,8 +90,9 @@ def test_recall_and_precision_against_exact_similarity(unit):
     assert np.mean([second not in lower for _, second in pairs[0.5]]) > 0.9
 
 
-@pytest.mark.parametrize("room", [600, 5000, 10**8])
-def test_grouping_is_that_of_a_plain_loop_in_any_memory(room):
+@pytest.mark.parametrize(("room", "workers"), [(600, 1), (15_000, 3), (10**8, 2)])
+@pytest.mark.parametrize("work_bytes", [0, 10**9], ids=["threads", "forks"])
+def test_grouping_is_that_of_a_plain_loop_in_any_memory(room, workers, work_bytes):
     generator, count, rows = np.random.default_rng(room), 400, rows_in_a_band(0.8)
     signatures = generator.integers(0, 2**16, (count, 128), np.uint16)
     for document in range(1, count):  # chains, crowds and strangers
@@ -114,15 +116,21 @@ def test_grouping_is_that_of_a_plain_loop_in_any_memory(room):
     for document, match in matches.items():
         heads[document] = heads[match]
 
-    duplicates = Duplicates(count, room)
-    duplicates.find_exact(np.array_split(halves, 30))
-    duplicates.find_near(np.array_split(signatures, 70), 0.8)
+    firsts = np.array([0, 90, 90, 91, 250, count])
+
+    def by_job(rows):
+        return lambda job, advance: np.array_split(rows[firsts[job] : firsts[job + 1]], 12)
+
+    duplicates = Duplicates(firsts, Resources(workers, room, lambda count: None, work_bytes))
+    duplicates.find_exact(by_job(halves))
+    duplicates.find_near(by_job(signatures), 0.8)
+    duplicates.count_groups()
     distances = duplicates.exact.read(0, count) + duplicates.near.read(0, count)
     assert {document: document - back for document, back in enumerate(distances.tolist()) if back} == matches
     largest = sorted(
         ((heads.count(head), head) for head in set(heads)), key=lambda group: (-group[0], group[1])
     )
-    assert duplicates.largest_groups(5) == largest[:5]
+    assert duplicates.largest_groups(0, count, 5) == largest[:5]
 
 
 def test_of_duplicates_in_two_splits_the_training_one_goes():

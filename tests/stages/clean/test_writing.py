@@ -103,7 +103,7 @@ def test_the_same_bytes_for_any_workers_parts_or_memory(monkeypatch):
         *[(True, True)] * 2,
         (True, False),
     ]
-    monkeypatch.setattr("tok.stages.clean.grouping.verdicts.SHARES_OF_MEMORY", 10**6)
+    monkeypatch.setattr("tok.stages.clean.grouping.resources.SHARES_OF_MEMORY", 10**6)
     tok.clean("corpus", out="small", workers=3, removed="small.jsonl", **options)
     assert contents("one") == contents("parts") == contents("small")
     assert Path("one.jsonl").read_bytes() == Path("small.jsonl").read_bytes()

@@ -55,6 +55,13 @@ class ReadJob:
             return ""
         return digest(READERS_REVISION, [file.hint for file in files])
 
+    def text_bytes(self, reading: Reading) -> int:
+        """Return a guess at its bytes once they are decompressed."""
+        return sum(
+            extent.size * _expansion(extent.source, reader_of(extent.source, reading))
+            for extent in self.extents
+        )
+
     def numbered_from(self, record: int) -> "ReadJob":
         first, *rest = self.extents
         return replace(self, extents=(msgspec.structs.replace(first, first_record=record), *rest))
@@ -115,5 +122,9 @@ def _weight(source: Source, reader: FormatReader) -> int | None:
     for file in source.files:
         if file.size is None:
             return None
-        weight += file.size * (USUAL_COMPRESSION if reader.compresses or file.is_compressed else 1)
+        weight += file.size * _expansion(file, reader)
     return weight
+
+
+def _expansion(file: Source, reader: FormatReader) -> int:
+    return USUAL_COMPRESSION if reader.compresses or file.is_compressed else 1

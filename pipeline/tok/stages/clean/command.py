@@ -21,11 +21,13 @@ from tok.corpus.selection.splits import Corpus, guard_of, open_corpus
 from tok.corpus.selection.where import report_matches
 from tok.corpus.sources.cleaned import CorpusManifest
 from tok.corpus.sources.memory.tables import is_any_table
+from tok.run.machine import WORKER_BYTES
 from tok.run.scheduler import Scheduler
 from tok.stages.clean.conversations.recognizing import find_subject
 from tok.stages.clean.excluding.index import Exclusion, read_exclusion
 from tok.stages.clean.excluding.texts import open_excluded
-from tok.stages.clean.grouping.verdicts import Verdicts, find_verdicts, placed_extents
+from tok.stages.clean.grouping.judging import find_verdicts
+from tok.stages.clean.grouping.verdicts import Verdicts, placed_extents
 from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.preparing import Cleaning, SigningJobs, prepare_signing
 from tok.stages.clean.removed_file import removed_file
@@ -40,6 +42,8 @@ from tok.storage.file_set import FileSet
 from tok.storage.folders.folder import Folder
 
 OWN_BYTES = 150_000_000  # of --memory, for Python, its libraries and the blocks that are being read
+USUAL_MEMORY = 2_000_000_000
+LEAST_WORKER_BYTES = 100_000_000  # of --memory
 TABLE_JOB_BYTES = 100_000_000  # for each job that reads and writes Parquet
 
 
@@ -60,7 +64,8 @@ def clean(options: CleanOptions) -> CleanResult:
     guard.check_outside_input(folder.path, f"the output, {folder.shown},")
     listing = None if options.removed is None else removed_file(options.removed, guard, folder, run.force)
 
-    room = int(options.memory) - OWN_BYTES  # for the signatures, and for what is excluded
+    memory, run.scheduler = _memory_and_workers(options, run.scheduler)
+    room = memory - OWN_BYTES  # for the signatures, and for what is excluded
     exclusion = read_exclusion(benchmarks, options, room, reporter) if benchmarks else Exclusion()
     room -= exclusion.bytes
     with spooled(opened, run.scheduler) as opened, run.scheduler.session():
@@ -86,7 +91,8 @@ def clean(options: CleanOptions) -> CleanResult:
             signed = [output.result for _, (output,) in finished]
             _check_signed(signing, signed, opened, run)
             note_inputs(signing, signed)
-            verdicts = find_verdicts(signing, signed, exclusion, options.near_similarity, room, reporter)
+            similarity, workers = options.near_similarity, run.scheduler.cores
+            verdicts = find_verdicts(signing, signed, exclusion, similarity, room, workers, reporter)
             _require_documents(verdicts, opened, options)
             outcome = Outcome(folder, signed, placed_extents(signing.jobs, signed), verdicts, exclusion)
             result = _write(signing, outcome, opened, listing, run)
@@ -127,6 +133,13 @@ def _excluded_corpora(options: CleanOptions) -> list[Any]:
         "Name the corpus to exclude too.",
     )
     return corpora
+
+
+def _memory_and_workers(options: CleanOptions, scheduler: Scheduler) -> tuple[int, Scheduler]:
+    """Fit the workers to --memory if that was given, and otherwise the memory to the workers."""
+    if options.memory is None:
+        return max(USUAL_MEMORY, WORKER_BYTES * scheduler.cores), scheduler
+    return int(options.memory), scheduler.at_most(int(options.memory) // LEAST_WORKER_BYTES)
 
 
 def _sharing_room(corpus: Corpus, room: int, scheduler: Scheduler) -> tuple[int | None, Corpus]:

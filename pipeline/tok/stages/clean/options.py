@@ -58,7 +58,10 @@ class CleanOptions(StageOptions, CorpusOptions, SampleOptions, TakesCorpus):
     file_size: Annotated[
         int | str | None, Option("Bytes of input for each file.", "SIZE", check=parse_size, unset=BY_CORPUS)
     ] = None
-    memory: Annotated[int | str, Option("The most memory to use.", "SIZE", RUNNING, _memory)] = "2GB"
+    memory: Annotated[
+        int | str | None,
+        Option("The most memory to use.", "SIZE", RUNNING, _memory, unset="2GB, or 200MB for each worker"),
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -12,8 +12,9 @@ from tok.base.keywords import takes
 from tok.base.progress import Reporter
 from tok.corpus.reading.dividing import Divider
 from tok.corpus.reading.skips import Skips
-from tok.corpus.selection.splits import open_corpus
-from tok.run.scheduler import Scheduler
+from tok.corpus.selection.splits import Corpus, open_corpus
+from tok.run.machine import usable_memory
+from tok.run.scheduler import Scheduler, is_worth_forks
 from tok.stages.driver.provenance import cleaned_parents
 from tok.stages.staleness import warn_if_stale
 from tok.stages.vocab.counting import JOB_BYTES, Counting
@@ -27,6 +28,7 @@ from tok.vocab.learn.table import learner_for
 from tok.vocab.vocabulary import vocab_of
 
 WORKER_BYTES = 400_000_000  # of --memory for each counting thread, whose caches take a quarter of that
+MOST_WORKERS_IN_TURN = 4  # a job's own thread adds up the blocks of so many
 
 
 @takes(LearnOptions)
@@ -53,9 +55,14 @@ def learn_vocab(options: LearnOptions) -> Any:
     names = opened.reading.names
     fields = list(range(len(names)))
     groups = [[field] for field in fields] if options.per_field else [fields]
-    scheduler = _scheduler(options)
-    divider = Divider(opened, JOB_BYTES, scheduler, reporter, folder, in_turn=options.ray is None)
-    run = VocabRun(divider, Counting(opened.reading, learner, groups, options.seed), options.split)
+    scheduler, memory = Scheduler(options.workers, ray=options.ray), usable_memory()
+    if "memory" in options.given:
+        scheduler, memory = scheduler.at_most(options.memory_bytes // WORKER_BYTES), options.memory_bytes
+    in_turn = _counts_in_turn(scheduler, opened)
+    divider = Divider(opened, JOB_BYTES, scheduler, reporter, folder, in_turn)
+    run = VocabRun(
+        divider, Counting(opened.reading, learner, groups, options.seed, in_turn, memory), options.split
+    )
     with scheduler.session():
         skips = Skips(folder.note_path("skipped.jsonl") if folder else None)
         found = run.count(options.fraction, "counting words", skips)
@@ -80,9 +87,9 @@ def learn_vocab(options: LearnOptions) -> Any:
     return vocabs if options.per_field else vocabs[names[0]]
 
 
-def _scheduler(options: LearnOptions) -> Scheduler:
-    """Return the scheduler, with no more threads on this machine than --memory has room for."""
-    if options.ray is not None:
-        return Scheduler(options.workers, ray=options.ray)
-    affordable = max(1, options.memory_bytes // WORKER_BYTES)
-    return Scheduler(min(Scheduler(options.workers).cores, affordable))
+def _counts_in_turn(scheduler: Scheduler, corpus: Corpus) -> bool:
+    """Tell whether one job at a time will do. That spares a sample the pass which numbers the records."""
+    if scheduler.ray is not None:
+        return False
+    sizes = [source.size for source in corpus.sources]
+    return scheduler.cores <= MOST_WORKERS_IN_TURN or not is_worth_forks(sizes)

@@ -6,7 +6,8 @@ are dropped to stay within --memory are the same for any workers.
 
 import collections
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -30,8 +31,9 @@ from tok.stages.vocab.sample import DrawnDocument, ScoringSample, draws_of
 from tok.stages.vocab.sampled import SampledHashes
 from tok.vocab.learn.learner import Learner, WordCounter
 
-JOB_BYTES = 128_000_000
+JOB_BYTES = 32_000_000
 TALLY_SHARE = 0.25  # of --memory, for a job's tallies and again for their sum
+TALLY_BYTES_FOR_EACH_BYTE = 10  # of text, if all its words differ
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Counting:
     learner: Learner
     groups: list[list[int]]  # the fields of each vocabulary
     seed: int
+    in_turn: bool = True  # the jobs run one after another, and number the records as they read them
+    memory: int = 0  # for the jobs that run side by side instead
     own_share: float = 1.0  # the share of the chosen documents that is enough to fill a scoring sample
     spare_share: float = 1.0  # the same for the documents that were not chosen
 
@@ -117,27 +121,26 @@ def count_words(
     letters: list[collections.Counter[int]] = [collections.Counter() for _ in settings.groups]
     summed = Counts(ScoringSample(), ScoringSample(), letters, [SampledHashes() for _ in settings.groups])
     tallies = [_native.Tally() for _ in settings.groups]
-    for counts, words in _run_jobs(settings, jobs, scheduler, advance):
-        summed.add(counts)
-        for tally in tallies:
-            tally.add(*words.pop(0), settings.budget)
-        if skips is not None:
-            for skipped in counts.skipped:
-                skips.add(*skipped)
+    with closing(_run_jobs(settings, jobs, scheduler, advance)) as results:
+        for counts, words in results:
+            summed.add(counts)
+            for tally in tallies:
+                tally.add(*words.pop(0), settings.budget)
+            if skips is not None:
+                for skipped in counts.skipped:
+                    skips.add(*skipped)
     summed.intakes = joined(summed.intakes)
     return summed, tallies
 
 
 def _run_jobs(
     settings: Counting, jobs: list[ReadJob], scheduler: Scheduler, advance: Advance
-) -> Iterator[tuple[Counts, list[Words]]]:
-    """Yield each job's result in order.
-
-    On one machine the jobs run in turn, which bounds memory and numbers the records as they are read.
-    """
+) -> Generator[tuple[Counts, list[Words]], None, None]:
+    """Yield each job's result in order."""
     work = functools.partial(count_job, Lender(settings.learner.counter))
-    if scheduler.ray is not None:
-        yield from scheduler.run(work, settings, jobs, advance)
+    if not settings.in_turn:
+        sizes, at_once = [job.known_size for job in jobs], _affordable_jobs(settings, jobs)
+        yield from scheduler.run(work, settings, jobs, advance, sizes=sizes, at_once=at_once)
         return
     number = 0
     for job in jobs:
@@ -146,6 +149,13 @@ def _run_jobs(
         [(counts, words)] = scheduler.run(work, settings, [job.numbered_from(number)], advance)
         number += counts.records
         yield counts, words
+
+
+def _affordable_jobs(settings: Counting, jobs: list[ReadJob]) -> int:
+    """Return how many jobs may be open at once, if each fills the largest tallies that any of them could."""
+    text_bytes = max(job.text_bytes(settings.reading) for job in jobs)
+    tally_bytes = min(settings.budget * len(settings.groups), TALLY_BYTES_FOR_EACH_BYTE * text_bytes)
+    return max(1, int(settings.memory * TALLY_SHARE) // max(1, tally_bytes))
 
 
 def count_job(

@@ -70,7 +70,13 @@ class LearnerOptions(RoleOptions):
         int | None, Option("Keep only this many of the commonest characters.", "N", WORDPIECE, at_least(1))
     ] = None
     memory: Annotated[
-        int | str, Option("Drop the rarest words to stay within this.", "SIZE", RUNNING, parse_size)
+        int | str,
+        Option(
+            "Drop the rarest words to stay within this. If given, it limits the workers too.",
+            "SIZE",
+            RUNNING,
+            parse_size,
+        ),
     ] = "2GB"
 
     @property

@@ -5,17 +5,24 @@ evidence agrees far enough. So each key costs one comparison, however many docum
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from tok._native import MIN_HASHES
+from tok._native import MIN_HASHES, add_at, raise_at
 from tok.base.arrays import Array, Int64s
 from tok.base.hashing import hashes, key_of
-from tok.stages.clean.grouping.scratch import KeyPiles, ScratchTable
+from tok.base.progress import Advance
+from tok.stages.clean.grouping.piles import KeyPiles
+from tok.stages.clean.grouping.resources import Resources
+from tok.stages.clean.grouping.scratch import ScratchTable
 from tok.stages.clean.work_files import SIGNATURE
 
 LEAST_RECALL = 0.9  # of the bands, for a pair that is just as similar as was asked
+
+BlocksOfJob = Callable[
+    [int, Advance], Iterable[Array]
+]  # a row for each of the documents of that job, in blocks
 
 
 def rows_in_a_band(similarity: float) -> int:
@@ -29,71 +36,112 @@ def _band_recall(similarity: float, rows: int) -> float:
 
 
 class Duplicates:
-    """The matches that were found. `exact` and `near` say how far back each document's match lies; 0 for none."""
+    """The matches that were found. `exact` and `near` say how far back each document's match lies; 0 for none.
 
-    def __init__(self, documents: int, room: int) -> None:
-        self.documents, self._room = documents, room
-        self.exact, self.near = (ScratchTable(documents, np.int64, room) for _ in range(2))
-        self.block_rows = max(1, min(1 << 15, room // (4 * SIGNATURE.itemsize)))
+    The documents come from several jobs. `firsts` has the number of each job's first, with their total last.
+    """
 
-    def find_exact(self, blocks: Iterable[Array]) -> None:
+    def __init__(self, firsts: Int64s, resources: Resources) -> None:
+        self.firsts: list[int] = firsts.tolist()
+        self._documents, self._jobs, self._resources = self.firsts[-1], len(firsts) - 1, resources
+        self.exact, self.near, self._followers = (
+            resources.table(self._documents, np.int64) for _ in range(3)
+        )
+
+    def find_exact(self, hashes_of: BlocksOfJob) -> None:
         """Fill `exact` from each document's 128-bit hash. One half is its key, and the other its evidence."""
-        evidence, first = ScratchTable(self.documents, ("<u8", (1,)), self._room), 0
-        with KeyPiles(self.documents, self._room) as keys:
-            for halves in blocks:
-                evidence.write(first, halves[:, 1:])
-                keys.add(halves[:, 0], first + np.arange(len(halves)))
-                first += len(halves)
-            self._confirm(keys, evidence, 1, self.exact)
+        evidence = self._resources.table(self._documents, ("<u8", (1,)))
 
-    def find_near(self, blocks: Iterable[Array], similarity: float) -> None:
+        def keys_of(first: int, halves: Array) -> tuple[Array, Int64s]:
+            evidence.write(first, halves[:, 1:])
+            return halves[:, 0], first + np.arange(len(halves))
+
+        self._match(hashes_of, keys_of, 1, evidence, 1, self.exact)
+
+    def find_near(self, signatures_of: BlocksOfJob, similarity: float) -> None:
         """Fill `near` from each document's signature, whose bands are its keys. Exact duplicates are passed over."""
         rows = rows_in_a_band(similarity)
         bands = MIN_HASHES // rows
         weights = hashes(key_of("bands"), np.arange(bands * rows)).reshape(bands, rows)
-        evidence, first = ScratchTable(self.documents, SIGNATURE, self._room), 0
-        with KeyPiles(self.documents * bands, self._room) as keys:
-            for signatures in blocks:
-                evidence.write(first, signatures)
-                distinct = np.flatnonzero(self.exact.read(first, len(signatures)) == 0)
-                banded = signatures[distinct, : bands * rows].reshape(-1, bands, rows)
-                keys.add(np.einsum("dbr,br->db", banded, weights).ravel(), np.repeat(first + distinct, bands))
-                first += len(signatures)
-            self._confirm(keys, evidence, math.ceil(round(similarity * MIN_HASHES, 6)), self.near)
+        evidence = self._resources.table(self._documents, SIGNATURE)
 
-    def _confirm(
-        self, keys: KeyPiles, evidence: ScratchTable, agreeing: int, distances: ScratchTable
+        def keys_of(first: int, signatures: Array) -> tuple[Array, Int64s]:
+            evidence.write(first, signatures)
+            distinct = np.flatnonzero(self.exact.read(first, first + len(signatures)) == 0)
+            banded = signatures[distinct, : bands * rows].reshape(-1, bands, rows)
+            return np.einsum("dbr,br->db", banded, weights).ravel(), np.repeat(first + distinct, bands)
+
+        agreeing = math.ceil(round(similarity * MIN_HASHES, 6))
+        self._match(signatures_of, keys_of, bands, evidence, agreeing, self.near)
+
+    def _match(
+        self,
+        blocks_of: BlocksOfJob,
+        keys_of: Callable[[int, Array], tuple[Array, Int64s]],
+        keys_each: int,
+        evidence: ScratchTable,
+        agreeing: int,
+        distances: ScratchTable,
     ) -> None:
         """Note each candidate with enough agreeing evidence. The earliest match wins, whatever the piles' order."""
-        for pile in keys.piles():
-            for documents, firsts in _repeats(pile):
+        resources = self._resources
+        piles = KeyPiles(self._documents * keys_each, resources.table_room, resources.worker_room)
+
+        def keys_of_job(job: int, advance: Advance) -> Iterator[tuple[Array, Int64s]]:
+            first = self.firsts[job]
+            for block in blocks_of(job, advance):
+                yield keys_of(first, block)
+                first += len(block)
+
+        def sort_job(job: int, advance: Advance) -> list[Int64s]:
+            return piles.write_runs(self.firsts[job] * keys_each, keys_of_job(job, advance))
+
+        runs = [edges for of_job in resources.map(sort_job, self._jobs) for edges in of_job]
+
+        def confirm(pile: int, advance: Advance) -> None:
+            for documents, firsts in _repeats(piles.parts_of(pile, runs)):
                 # Only a candidate that is earlier than the document's match so far needs comparing.
                 earlier = np.flatnonzero(documents - firsts > distances.take(documents))
-                for start in range(0, len(earlier), self.block_rows):
-                    at = earlier[start : start + self.block_rows]
+                for start in range(0, len(earlier), resources.block_rows):
+                    at = earlier[start : start + resources.block_rows]
                     is_equal = evidence.take(documents[at]) == evidence.take(firsts[at])
-                    agreed = np.count_nonzero(is_equal, axis=1)
-                    at = at[agreed >= agreeing]
-                    distances.update(np.maximum, documents[at], documents[at] - firsts[at])
+                    at = at[np.count_nonzero(is_equal, axis=1) >= agreeing]
+                    distances.update(raise_at, documents[at], documents[at] - firsts[at])
 
-    def largest_groups(self, count: int) -> list[tuple[int, int]]:
-        """Return the size and the first document of that many groups, the largest first."""
-        heads, followers = (ScratchTable(self.documents, np.int64, self._room) for _ in range(2))
-        starts = range(0, self.documents, self.block_rows)
-        for start in starts:
-            distances = self.exact.read(start, self.block_rows) + self.near.read(start, self.block_rows)
-            own_heads = _heads(start, distances, heads)
-            heads.write(start, own_heads)
-            followed = own_heads[distances > 0]
-            followers.update(np.add, followed, np.ones_like(followed))
-        largest: list[tuple[int, int]] = []
-        for start in starts:
-            sizes = followers.read(start, self.block_rows)
-            followed = np.flatnonzero(sizes)
-            best = followed[np.argsort(-sizes[followed], kind="stable")[:count]]
-            largest += zip((sizes[best] + 1).tolist(), (start + best).tolist(), strict=True)
-            largest = sorted(largest, key=lambda group: -group[0])[:count]
-        return largest
+        resources.map(confirm, piles.count)
+
+    def count_groups(self) -> None:
+        """Follow each document's matches back to the first of its group, and count it there."""
+        shortcuts = self._resources.table(self._documents, np.int64)  # to a document further along the chain
+        step = self._resources.block_rows
+
+        def count(job: int, advance: Advance) -> None:
+            for start in range(self.firsts[job], self.firsts[job + 1], step):
+                stop = min(start + step, self.firsts[job + 1])
+                distances = self.exact.read(start, stop) + self.near.read(start, stop)
+                matched = np.flatnonzero(distances)
+                heads = self._heads(start + matched, distances[matched], shortcuts)
+                self._followers.update(add_at, *np.unique(heads, return_counts=True))
+
+        self._resources.map(count, self._jobs)
+
+    def _heads(self, documents: Int64s, distances: Int64s, shortcuts: ScratchTable) -> Int64s:
+        """Return where each document's chain of matches ends. Each turn halves what is left of the chains."""
+        heads, unfinished = documents - distances, np.arange(len(documents))
+        while len(unfinished):
+            reached = heads[unfinished]
+            further = np.maximum(self.exact.take(reached) + self.near.take(reached), shortcuts.take(reached))
+            heads[unfinished] -= further
+            unfinished = unfinished[further > 0]
+            shortcuts.update(raise_at, documents[unfinished], documents[unfinished] - heads[unfinished])
+        return heads
+
+    def largest_groups(self, start: int, stop: int, count: int) -> list[tuple[int, int]]:
+        """Return the size and the first document of that many of the groups that begin in a range, the largest first."""
+        followers = self._followers.read(start, stop)
+        followed = np.flatnonzero(followers)
+        best = followed[np.argsort(-followers[followed], kind="stable")[:count]]
+        return list(zip((followers[best] + 1).tolist(), (start + best).tolist(), strict=True))
 
 
 def _repeats(parts: Iterable[Array]) -> Iterator[tuple[Int64s, Int64s]]:
@@ -108,16 +156,3 @@ def _repeats(parts: Iterable[Array]) -> Iterator[tuple[Int64s, Int64s]]:
         firsts = np.repeat(earliest, np.diff(starts, append=len(keys)))
         later = documents != firsts
         yield documents[later].view(np.int64), firsts[later].view(np.int64)
-
-
-def _heads(start: int, distances: Int64s, earlier_heads: ScratchTable) -> Int64s:
-    """Return where the chain of matches ends, for each of the documents from `start` on."""
-    heads = start + np.arange(len(distances)) - distances
-    before = heads < start
-    heads[before] = earlier_heads.take(heads[before])
-    while True:  # each turn halves what is left of every chain
-        inside = np.flatnonzero(heads >= start)
-        further = heads[heads[inside] - start]
-        if np.array_equal(further, heads[inside]):
-            return heads
-        heads[inside] = further

@@ -141,13 +141,13 @@ class Evidence:
         """Return the first item of which one document's ranges hold over half of the runs, or -1."""
         edges = np.stack([rows["first"], rows["stop"]], 1).ravel()
         key = edges.tobytes()
-        if key not in self._held_items:
+        if (item := self._held_items.get(key)) is None:
             if len(self._held_items) >= MOST_REMEMBERED:
                 self._held_items.clear()
             is_inside = edges.searchsorted(self._common_item_runs, "right") % 2 == 1
             items, held = np.unique(self._common_items[is_inside], return_counts=True)
-            self._held_items[key] = int(next(iter(items[2 * held > self._runs_in_item[items]]), -1))
-        return self._held_items[key]
+            item = self._held_items[key] = int(next(iter(items[2 * held > self._runs_in_item[items]]), -1))
+        return item
 
 
 def _distinct(pairs: Array) -> Array:

@@ -1,0 +1,170 @@
+"""From the first round's work files to a verdict on every record.
+
+The first round has given most causes. This adds the overlaps and the duplicates, and writes two work files for each
+job: the cause of each record, which the second round goes by, and the list of what is removed.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tok.base.arrays import Array, Int64s, offsets_of
+from tok.base.hashing import digest
+from tok.base.progress import Advance, Reporter
+from tok.stages.clean.excluding.index import Exclusion
+from tok.stages.clean.excluding.own_inputs import Fate
+from tok.stages.clean.grouping.candidates import Candidates
+from tok.stages.clean.grouping.duplicates import Duplicates
+from tok.stages.clean.grouping.resources import Resources
+from tok.stages.clean.grouping.verdicts import DuplicateGroup, Removal, Verdict, Verdicts, placed_extents
+from tok.stages.clean.preparing import SigningJobs
+from tok.stages.clean.signing import Signed
+from tok.stages.clean.work_files import DROPPED, Cause, WorkWriter, holds_work_file
+from tok.storage.folders.notes import read_note
+
+EXAMPLES = 5
+
+
+def find_verdicts(
+    signing: SigningJobs,
+    signed: Sequence[Signed],
+    exclusion: Exclusion,
+    similarity: float | None,
+    memory: int,
+    workers: int,
+    reporter: Reporter,
+) -> Verdicts:
+    """Return the verdicts on all records. They are noted in the folder, for a rerun and for the other parts."""
+    folder, deduplicates = signing.target.folder, signing.settings.dedup != "none"
+    read = [(job.key, found.files()) for job, found in zip(signing.jobs, signed, strict=True)]
+    note = f"verdicts-{digest(read, similarity)}.json"
+    known = read_note(folder.path, note, Verdicts)
+    if known and all(holds_work_file(folder, file) for file in known.files()):
+        return known
+    readings_of_facts = 2 if deduplicates else 1
+    work_bytes = sum(readings_of_facts * found.facts.size + found.signatures.size for found in signed)
+    resources = Resources.sharing(memory, workers, reporter.step("grouping", work_bytes), work_bytes)
+    candidates = Candidates(folder, signed, exclusion, resources)
+    duplicates = Duplicates(candidates.firsts, resources)
+    judge = _Judge(signing, signed, candidates, duplicates, resources)
+    if deduplicates:
+        duplicates.find_exact(judge.hashes_of)
+        if similarity is not None:
+            duplicates.find_near(candidates.signatures_of, similarity)
+        duplicates.count_groups()
+    verdicts = _summed(resources.map(judge.judge_job, len(signed)), candidates)
+    folder.write_note(note, verdicts)
+    return verdicts
+
+
+@dataclass
+class _Totals:
+    """The counts and examples of one job's records."""
+
+    documents: Int64s = field(default_factory=lambda: np.zeros(len(Cause), np.int64))  # by cause
+    bytes: Int64s = field(default_factory=lambda: np.zeros(len(Cause), np.int64))
+    by_item: Counter[int] = field(default_factory=Counter)
+    removals: dict[int, Removal] = field(default_factory=dict)  # by extent and cause, as one number
+    groups: list[DuplicateGroup] = field(default_factory=list)
+
+    def count(self, rows: Array, sizes: Int64s) -> None:
+        self.documents += np.bincount(rows["cause"], minlength=len(Cause))
+        self.bytes += np.bincount(rows["cause"], sizes, len(Cause)).astype(np.int64)
+        # A record of an excluded file is matched with no item.
+        has_item = (rows["cause"] == Cause.EXCLUDED) & (rows["item"] >= 0)
+        self.by_item.update(rows["item"][has_item].tolist())
+        # The earlier causes were counted as the records were read.
+        removed = rows[rows["cause"] > Cause.WHERE]
+        keys = removed["place"][:, 0] * len(Cause) + removed["cause"]
+        for key, first, count in zip(*np.unique(keys, return_index=True, return_counts=True), strict=True):
+            cause, place, match, item = (removed[name][first].tolist() for name in DROPPED.names or ())
+            self.removals.setdefault(int(key), Removal(0, cause, place, match, item)).documents += int(count)
+
+
+class _Judge:
+    """The judge of any job's records. A duplicate's match may lie in another job, so all places are noted first."""
+
+    def __init__(
+        self,
+        signing: SigningJobs,
+        signed: Sequence[Signed],
+        candidates: Candidates,
+        duplicates: Duplicates,
+        resources: Resources,
+    ) -> None:
+        self._signing, self._candidates, self._duplicates = signing, candidates, duplicates
+        self._extents = placed_extents(signing.jobs, signed)
+        self._first_extents = offsets_of(list(map(len, self._extents)))
+        self._places = resources.table(duplicates.firsts[-1], DROPPED["place"])
+
+    def _placed_facts(self, job: int, advance: Advance) -> Iterator[tuple[Array, Int64s, Int64s, int]]:
+        """Yield each block's facts and places, the indices of its candidates, and the number of the first of those."""
+        lines_before = np.array([extent.lines_before for extent in self._extents[job]])
+        first = self._duplicates.firsts[job]
+        for facts in self._candidates.facts_of(job, advance):
+            extents = facts["extent"].astype(np.int64)
+            lines = lines_before[extents] + facts["line"] + 1
+            candidates = np.flatnonzero(facts["cause"] == Cause.KEPT)
+            yield facts, np.stack((self._first_extents[job] + extents, lines), axis=1), candidates, first
+            first += len(candidates)
+
+    def hashes_of(self, job: int, advance: Advance) -> Iterator[Array]:
+        """Yield the hashes of a job's candidates, and note their places."""
+        for facts, places, candidates, first in self._placed_facts(job, advance):
+            self._places.write(first, places[candidates])
+            yield facts["hash"][candidates]
+
+    def judge_job(self, job: int, advance: Advance) -> tuple[Verdict, _Totals]:
+        folder, fates = self._signing.target.folder, self._signing.jobs[job].fates
+        whole_extents = [extent for extent, fate in fates.items() if fate is Fate.STAYS_WHOLE]
+        totals, records = _Totals(), 0
+        with WorkWriter(folder) as causes, WorkWriter(folder) as dropped:
+            for facts, places, candidates, first in self._placed_facts(job, advance):
+                rows = self._judged(facts, places, candidates, first)
+                if whole_extents:
+                    stays = np.isin(facts["extent"], whole_extents)
+                    rows["cause"][stays] = facts["cause"][stays]  # even if it is a duplicate
+                causes.append(rows["cause"])
+                dropped.append(rows[rows["cause"] >= Cause.SKIPPED])
+                totals.count(rows, facts["bytes"])
+                for size, head in self._duplicates.largest_groups(first, first + len(candidates), EXAMPLES):
+                    index = int(candidates[head - first])
+                    totals.groups.append(DuplicateGroup(size, job, records + index, *places[index].tolist()))
+                totals.groups = _largest(totals.groups)
+                records += len(facts)
+            return Verdict(causes.finish(), dropped.finish()), totals
+
+    def _judged(self, facts: Array, places: Int64s, candidates: Int64s, first: int) -> Array:
+        """Return a row of DROPPED for each record, kept or not, with the duplicates marked."""
+        rows = np.zeros(len(facts), DROPPED)
+        rows["cause"], rows["place"], rows["item"] = facts["cause"], places, facts["item"]
+        for cause, table in ((Cause.EXACT, self._duplicates.exact), (Cause.NEAR, self._duplicates.near)):
+            distances = table.read(first, first + len(candidates))
+            matched = np.flatnonzero(distances)
+            rows["cause"][candidates[matched]] = cause
+            rows["match"][candidates[matched]] = self._places.take(first + matched - distances[matched])
+        return rows
+
+
+def _largest(groups: list[DuplicateGroup]) -> list[DuplicateGroup]:
+    """Return the largest of the groups. Of equal ones, those that are listed first stay."""
+    return sorted(groups, key=lambda group: -group.documents)[:EXAMPLES]
+
+
+def _summed(judged: list[tuple[Verdict, _Totals]], candidates: Candidates) -> Verdicts:
+    by_job = [totals for _, totals in judged]
+    by_item: Counter[int] = Counter()
+    for totals in by_job:
+        by_item.update(totals.by_item)
+    return Verdicts(
+        jobs=[verdict for verdict, _ in judged],
+        documents=np.sum([totals.documents for totals in by_job], axis=0).tolist(),
+        bytes=np.sum([totals.bytes for totals in by_job], axis=0).tolist(),
+        groups=_largest([group for totals in by_job for group in totals.groups]),
+        items=[(count, item) for item, count in by_item.most_common(EXAMPLES)],
+        removals=[removal for totals in by_job for removal in totals.removals.values()],
+        common_runs=candidates.common_runs,
+        spared=candidates.spared,
+    )
