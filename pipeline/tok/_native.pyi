@@ -126,6 +126,12 @@ def first_parts(pieces: list[bytes], /) -> _Int64s:
     The pieces must be distinct and in order of rank.
     """
 
+def find_model_lists(source: bytes, /) -> dict[str, tuple[int, int]] | None:
+    """Return where the model's "vocab" and "merges" start and end in a tokenizer.json, for those that it has.
+
+    Return None if either is not well-formed JSON. A file that is only unusual may give None too.
+    """
+
 class Pieces:
     """A model's pieces in the order of its file, from the JSON of its "vocab"."""
 
@@ -162,7 +168,9 @@ class Bpe(Model):
     ) -> None: ...
 
 class Unigram(Model):
-    def __init__(self, pieces: Pieces, unknown_id: int, byte_fallback: bool, hidden: _Int64s, /) -> None:
+    def __init__(
+        self, pieces: Pieces, unknown_id: int, byte_fallback: bool, hidden: Sequence[int], /
+    ) -> None:
         """Make a model that never gives the `hidden` ids for any text."""
 
 class Pattern:
@@ -212,10 +220,20 @@ class Encoder16:
     def __init__(self, splitter: Splitter, model: Model, /) -> None: ...
     def encode(self, steps: Sequence[Step], texts: Texts, /) -> tuple[NDArray[np.uint16], _Int64s]:
         """Return the ids, and each document's offset in them, with their total last."""
+    def encode_text(self, steps: Sequence[Step], text: str, /) -> list[int]: ...
 
 class Encoder32:
     def __init__(self, splitter: Splitter, model: Model, /) -> None: ...
     def encode(self, steps: Sequence[Step], texts: Texts, /) -> tuple[NDArray[np.uint32], _Int64s]: ...
+    def encode_text(self, steps: Sequence[Step], text: str, /) -> list[int]: ...
+
+class PieceBytes:
+    """The bytes that each id of a byte-level vocabulary stands for."""
+
+    def __init__(self, pieces: Pieces, added: Sequence[tuple[int, bytes, bool]], size: int, /) -> None:
+        """Take each added token as its id, its bytes and whether it is special."""
+    def decode(self, ids: object, skip_special: bool, /) -> str | None:
+        """Return the text, or None unless `ids` is a list of plain ints that are all ids."""
 
 def count(ids: NDArray[Any], wanted: int, /) -> int: ...
 def spell(spellings: Texts, ids: NDArray[Any], offsets: _Int64s, /) -> NDArray[np.uint8]:

@@ -47,7 +47,7 @@ def check_family(family, rng, texts):
     assert vocab.engine == "native"
     found = vocab.encode(texts)
     for text, ours, theirs in zip(texts, found, expected_ids(vocab, texts), strict=True):
-        assert ours == theirs, ascii(text)
+        assert ours == theirs == vocab.encode(text), ascii(text)
     return vocab, found
 
 
@@ -80,12 +80,17 @@ def check_fuzzed(data):
     vocab, theirs = fuzzed_vocabulary(data[0] if data else 0)
     texts = data[1:].decode(errors="ignore").split("|")
     assert vocab.encode(texts) == [theirs.encode(text, add_special_tokens=False).ids for text in texts]
+    ids = [byte * 7 % len(vocab) for byte in data]
+    if vocab.ids.get("é") not in ids:  # as an added token it decodes to itself
+        assert vocab.decode(ids) == theirs.decode(ids, skip_special_tokens=False)
     pieces, _, merges = data.partition(b"|")
     settings = {"ignore_merges": True, "byte_fallback": True, "fuse_unknown": True, "unknown_id": None}
     with contextlib.suppress(ValueError):
         _native.Bpe(_native.Pieces(pieces), merges, byte_level=len(data) % 2 == 0, **settings)
     with contextlib.suppress(ValueError):
-        _native.Unigram(_native.Pieces(pieces), 0, True, np.zeros(0, np.int64))
+        _native.PieceBytes(_native.Pieces(pieces), [], 256).decode(list(merges), False)
+    with contextlib.suppress(ValueError):
+        _native.Unigram(_native.Pieces(pieces), 0, True, [])
     with contextlib.suppress(ValueError):
         _native.prepare([_native.precompiled(data)], Texts.from_strings(texts))
 

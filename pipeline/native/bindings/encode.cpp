@@ -4,6 +4,7 @@
 #include "bindings/arrays.h"
 #include "encode/encoder.h"
 #include "encode/model/bpe.h"
+#include "encode/model/model_lists.h"
 #include "encode/model/unigram.h"
 #include "encode/model/wordpiece.h"
 #include "encode/prepare/added_tokens.h"
@@ -92,7 +93,18 @@ std::optional<uint32_t> find_piece(const Pieces& pieces, std::string_view piece)
   return id == kNoId ? std::nullopt : std::optional(id);
 }
 
+nb::object model_lists_in(nb::bytes source) {
+  const Bytes json = bytes_of({source.c_str(), source.size()});
+  const auto lists = unlocked([&] { return find_model_lists(json); });
+  if (!lists) return nb::none();
+  nb::dict places;
+  for (const auto& [key, value] : {std::pair("vocab", lists->vocab), std::pair("merges", lists->merges)})
+    if (value.size) places[key] = nb::make_tuple(value.begin() - json.data, value.end() - json.data);
+  return places;
+}
+
 void bind_models(nb::module_& m) {
+  m.def("find_model_lists", &model_lists_in);
   nb::class_<Pieces>(m, "Pieces")
       .def("__init__",
            [](Pieces* self, In<uint8_t> json) { unlocked([&] { new (self) Pieces(view(json)); }); })
@@ -133,16 +145,39 @@ void bind_models(nb::module_& m) {
       nb::arg(), nb::arg(), nb::kw_only(), nb::arg("byte_level"), nb::arg("ignore_merges"),
       nb::arg("byte_fallback"), nb::arg("fuse_unknown"), nb::arg("unknown_id").none());
   nb::class_<Unigram, Model>(m, "Unigram")
-      .def("__init__",
-           [](Unigram* self, const Pieces& pieces, uint32_t unknown_id, bool byte_fallback, Int64s hidden) {
-             unlocked([&] { new (self) Unigram(pieces, unknown_id, byte_fallback, view(hidden)); });
-           });
+      .def("__init__", [](Unigram* self, const Pieces& pieces, uint32_t unknown_id, bool byte_fallback,
+                          const std::vector<int64_t>& hidden) {
+        unlocked(
+            [&] { new (self) Unigram(pieces, unknown_id, byte_fallback, {hidden.data(), hidden.size()}); });
+      });
+}
+
+// One text to a list, with none of the arrays that would take a sentence longer to make than its ids.
+template <class Id>
+nb::object encode_text(Encoder<Id>& encoder, const Steps& steps, nb::handle text) {
+  const auto utf8 = nb::steal<nb::bytes>(PyUnicode_AsUTF8String(text.ptr()));
+  if (!utf8.is_valid()) throw nb::python_error();
+  const Bytes bytes = bytes_of({utf8.c_str(), utf8.size()});
+  const Encoded<Id> encoded = unlocked([&] {
+    Texts::Builder texts(bytes.size + 1);
+    texts.add(bytes);
+    return encoder.encode(steps, texts.finish().value());
+  });
+  const nb::object list = nb::steal(PyList_New(encoded.ids.size()));
+  if (!list.is_valid()) throw nb::python_error();
+  for (size_t i = 0; i < encoded.ids.size(); ++i) {
+    PyObject* const id = PyLong_FromLong(encoded.ids[i]);
+    if (!id) throw nb::python_error();
+    PyList_SetItem(list.ptr(), i, id);
+  }
+  return list;
 }
 
 template <class Id>
 void bind_encoder(nb::module_& m, const char* name) {
   nb::class_<Encoder<Id>>(m, name)
       .def(nb::init<const Splitter&, std::shared_ptr<const Model>>())
+      .def("encode_text", &encode_text<Id>)
       .def("encode", [](Encoder<Id>& encoder, const Steps& steps, const Texts& texts) {
         Encoded<Id> encoded = unlocked([&] { return encoder.encode(steps, texts); });
         return nb::make_tuple(to_numpy(encoded.ids), to_numpy(encoded.offsets));

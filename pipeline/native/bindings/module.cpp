@@ -5,6 +5,7 @@ namespace tok {
 void bind_base(nanobind::module_& m);
 void bind_text(nanobind::module_& m);
 void bind_encode(nanobind::module_& m);
+void bind_decode(nanobind::module_& m);
 void bind_learn(nanobind::module_& m);
 void bind_clean(nanobind::module_& m);
 void bind_pack(nanobind::module_& m);
@@ -16,6 +17,7 @@ NB_MODULE(_native, m) {
   tok::bind_base(m);
   tok::bind_text(m);
   tok::bind_encode(m);
+  tok::bind_decode(m);
   tok::bind_learn(m);
   tok::bind_clean(m);
   tok::bind_pack(m);

@@ -40,7 +40,7 @@ class StoredVocab(msgspec.Struct, frozen=True, omit_defaults=True):
     def of(vocab: Vocab) -> "StoredVocab":
         definition = definition_of(vocab)
         return StoredVocab(
-            file=_file("tokenizer.json", vocab.source),
+            file=_file("tokenizer.json", vocab.source, vocab.checksum),
             size=len(vocab),
             roles={role: vocab.roles[role] for role in ROLES if role in vocab.roles},
             ids=definition.role_ids(),
@@ -91,7 +91,7 @@ class StoredVocab(msgspec.Struct, frozen=True, omit_defaults=True):
     def store(self, folder: Folder, vocab: Vocab) -> None:
         """Write those of the vocabulary's files that this entry lists and the folder lacks."""
         for name, data in {"tokenizer.json": vocab.source, **definition_of(vocab).side_files}.items():
-            file = _file(name, data)
+            file = _file(name, data, vocab.checksum if name == "tokenizer.json" else None)
             if file in self.files and not folder.holds(file):
                 folder.write(file.name, data)
 
@@ -103,6 +103,6 @@ class StoredVocab(msgspec.Struct, frozen=True, omit_defaults=True):
                 folder.write(file.name, read_checked(next(holders, sources[0]), file))
 
 
-def _file(name: str, data: bytes) -> File:
-    found = checksum(data)
+def _file(name: str, data: bytes, known_checksum: str | None = None) -> File:
+    found = known_checksum or checksum(data)
     return File(f"{found}.{name.replace('/', '.')}", len(data), found)

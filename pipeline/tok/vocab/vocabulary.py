@@ -5,11 +5,12 @@ A Vocab is a value: a `Definition`, with an engine that is built when it is firs
 
 import functools
 import itertools
+import operator
 import os
 import pickle
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, overload
+from typing import Any, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,7 +24,7 @@ from tok.storage.guard import Guard
 from tok.vocab.definition import Definition
 from tok.vocab.engines.core import added_tokens
 from tok.vocab.engines.decoding import piece_bytes_of
-from tok.vocab.engines.table import Engine
+from tok.vocab.engines.engine import Engine
 from tok.vocab.files.tokenizer_file import TokenizerFile, id_dtype
 from tok.vocab.folder import save_vocab
 
@@ -171,7 +172,7 @@ class Vocab:
         first, second = vocab.encode(["One text.", "Another."])
         """
         if isinstance(text, str):
-            return self.encode([text])[0]
+            return self._engine.encode_text(text)
         if is_any_table(text):
             raise UsageError(
                 f"encode takes texts, and was given a {type(text).__name__}", "Give one of its columns."
@@ -186,7 +187,14 @@ class Vocab:
         batch = loader.next_batch()
         print(vocab.decode(batch["input_ids"][0], skip_special=True))
         """
-        values: Any = ids.tolist() if hasattr(ids, "tolist") else list(ids)  # type: ignore[arg-type]
+        decode, skips = self._engine.decode, bool(skip_special)
+        values: Any = ids.tolist() if hasattr(ids, "tolist") else ids
+        if (text := decode(values, skips)) is not None:
+            return text
+        return cast(str, decode(self._as_plain_ids(list(values)), skips))
+
+    def _as_plain_ids(self, values: list[Any]) -> list[int]:
+        """Return the values as Python's ints, or raise if they are not all ids."""
         if values and np.ndim(values[0]):
             raise UsageError("decode takes one sequence of ids, and was given several", "Decode each row.")
         if values and not 0 <= min(values) <= max(values) < len(self):
@@ -195,7 +203,7 @@ class Vocab:
                 f"{bad} is not an id: the vocabulary has 0 to {len(self) - 1:,}",
                 "Use the vocabulary that made the ids.",
             )
-        return self._engine.decode(values, skip_special)
+        return [int(operator.index(value)) for value in values]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a folder that tok, `tokenizers` and `transformers` all load.

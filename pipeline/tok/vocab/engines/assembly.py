@@ -79,7 +79,7 @@ def bpe_model(definition: Definition, byte_level: bool) -> Callable[[], _native.
     unknown_id = None if model.unk_token is None else file.model_pieces.find(model.unk_token)
     if model.unk_token is not None and unknown_id is None:
         raise Lacking("BPE whose unk_token is not one of its pieces")
-    return partial(
+    build = partial(
         _native.Bpe,
         file.model_pieces,
         memoryview(model.merges),
@@ -89,3 +89,4 @@ def bpe_model(definition: Definition, byte_level: bool) -> Callable[[], _native.
         fuse_unknown=bool(model.fuse_unk),
         unknown_id=unknown_id,
     )
+    return lambda: file.built_model(byte_level, build)

@@ -13,7 +13,6 @@ from tok import _native
 from tok._native import AddedTokens, Step, Texts
 from tok.base.arrays import Array, Int64s
 from tok.base.errors import TokError
-from tok.run.lender import Lender
 from tok.vocab.definition import Definition
 from tok.vocab.engines.assembly import Assembly
 from tok.vocab.files.tokenizer_file import id_dtype
@@ -34,10 +33,13 @@ class CoreEngine:
 
     def __init__(self, definition: Definition, assembly: Assembly) -> None:
         self._parse_special = definition.parse_special
+        self._idle: list[
+            Any
+        ] = []  # encoders; after an error one is not put back, since its state is not known
         try:
             self._build_steps(definition, assembly)
             encoder = _native.Encoder16 if id_dtype(definition.file.size) == "<u2" else _native.Encoder32
-            self._encoders: Lender[Any] = Lender(functools.partial(encoder, *assembly.build()))
+            self._new_encoder = functools.partial(encoder, *assembly.build())
         except (ValueError, TypeError) as error:
             raise TokError(f"{definition.shown} cannot be used: {error}", "Check the vocabulary.") from error
 
@@ -45,8 +47,23 @@ class CoreEngine:
         steps = self._steps
         if special_at is not None and not self._parse_special:
             steps = [self._raw_tokens.trusting(special_at), *self._later_steps]
-        with self._encoders.borrowed() as encoder:
-            return encoder.encode(steps, texts)  # type: ignore[no-any-return]
+        encoder = self._borrow()
+        encoded: tuple[Array, Int64s] = encoder.encode(steps, texts)
+        self._idle.append(encoder)
+        return encoded
+
+    def encode_text(self, text: str) -> list[int]:
+        encoder = self._borrow()
+        ids: list[int] = encoder.encode_text(self._steps, text)
+        self._idle.append(encoder)
+        return ids
+
+    def _borrow(self) -> Any:
+        """Return an idle encoder, or a new one. A `Lender`'s `with` would add a quarter to a sentence's time."""
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self._new_encoder()
 
     def _build_steps(self, definition: Definition, assembly: Assembly) -> None:
         tokens = sorted(definition.file.added.values(), key=lambda token: not token.special)

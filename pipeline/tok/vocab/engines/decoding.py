@@ -8,11 +8,14 @@ import functools
 import itertools
 import re
 from collections.abc import Callable, Sequence
+from typing import Any
 
+from tok import _native
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.files.tokenizer_json import Component, flattened, prepend_scheme
 
-Decode = Callable[[Sequence[int], bool], str]  # the ids, and whether to skip special tokens
+# It takes the ids, and whether to skip special tokens. It gives None for anything but a list of ints that are all ids.
+Decode = Callable[[Any, bool], str | None]
 DecoderStep = Callable[[list[str]], list[str]]
 
 VISIBLE_BYTES = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
@@ -34,18 +37,9 @@ CLEANUPS = {
 def decoder_of(file: TokenizerFile) -> Decode | None:
     """Return the function that decodes ids, or None if the file has a decoder that only `tokenizers` knows."""
     components = flattened(file.spec.decoder)
-    special = frozenset(token.id for token in file.specials)
-
-    def kept(ids: Sequence[int], skip_special: bool) -> Sequence[int]:
-        return [index for index in ids if index not in special] if skip_special else ids
-
     if [component.get("type") for component in components] == ["ByteLevel"]:
-        bytes_of = functools.cache(functools.partial(_byte_level_bytes, file))
-
-        def decode_bytes(ids: Sequence[int], skip_special: bool) -> str:
-            return b"".join(map(bytes_of, kept(ids, skip_special))).decode(errors="replace")
-
-        return decode_bytes
+        added = [(t.id, _byte_level_bytes(file, t.content), t.special) for t in file.added.values()]
+        return _native.PieceBytes(file.model_pieces, added, file.size).decode
 
     steps = [step for component in components if (step := _step_of(component))]
     # `tokenizers` decodes such an added token to its normal form, which only it can tell for every normalizer.
@@ -53,19 +47,34 @@ def decoder_of(file: TokenizerFile) -> Decode | None:
     if len(steps) < len(components) or shows_normal_forms:
         return None
 
+    special = frozenset(token.id for token in file.specials)
+
     def decode(ids: Sequence[int], skip_special: bool) -> str:
-        pieces = list(filter(None, map(file.pieces.__getitem__, kept(ids, skip_special))))
+        kept = [index for index in ids if index not in special] if skip_special else ids
+        pieces = list(filter(None, map(file.pieces.__getitem__, kept)))
         for step in steps:
             pieces = step(pieces)
         return "".join(pieces) if file.spec.decoder else " ".join(pieces)
 
-    return decode
+    return for_plain_ids(decode, file.size)
+
+
+def for_plain_ids(decode: Callable[[Sequence[int], bool], str], size: int) -> Decode:
+    """Return that function as a `Decode`, which first looks at what it is given."""
+
+    def checked(ids: Any, skip_special: bool) -> str | None:
+        is_plain = type(ids) is list and set(map(type, ids)) <= {int}
+        if not is_plain or (ids and not 0 <= min(ids) <= max(ids) < size):
+            return None
+        return decode(ids, skip_special)
+
+    return checked
 
 
 def piece_bytes_of(file: TokenizerFile) -> list[bytes]:
     """Return, by id, the text that each piece stands for."""
     if is_byte_level(file):
-        return [_byte_level_bytes(file, index) for index in range(file.size)]
+        return [_byte_level_bytes(file, piece) for piece in file.pieces]
     if file.spec.model.kind not in ("BPE", "Unigram"):
         return [piece.encode() for piece in file.pieces]
     pieces = []
@@ -79,8 +88,7 @@ def is_byte_level(file: TokenizerFile) -> bool:
     return any(component.get("type") == "ByteLevel" for component in flattened(file.spec.pre_tokenizer))
 
 
-def _byte_level_bytes(file: TokenizerFile, index: int) -> bytes:
-    piece = file.pieces[index]
+def _byte_level_bytes(file: TokenizerFile, piece: str) -> bytes:
     added = file.added.get(piece)
     if added and (added.special or file.model_pieces.find(piece) is None):
         return piece.encode()

@@ -77,6 +77,10 @@ class TokenizersEngine:
         ids, offsets = self._encode(encoder, stand_ins.written_into(texts, special_at), np.uint32)
         return stand_ins.real_ids[ids].astype(self._dtype), offsets
 
+    def encode_text(self, text: str) -> list[int]:
+        ids, _ = self.encode(Texts.from_strings([text]))
+        return ids.tolist()  # type: ignore[no-any-return]
+
     @functools.cached_property
     def _with_stand_ins(self) -> tuple[StandIns, Any]:
         stand_ins = StandIns(self._definition.file, _with_specials_hidden(self._definition))

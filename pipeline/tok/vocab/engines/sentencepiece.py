@@ -7,8 +7,6 @@ text. That gives the same ids, and leaves nearly all text as it is.
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
 from tok import _native
 from tok.vocab.definition import Definition
 from tok.vocab.engines.assembly import (
@@ -100,7 +98,6 @@ def _unigram_model(definition: Definition) -> Callable[[], _native.Model]:
     model = definition.file.spec.model
     if model.unk_id is None or definition.file.unknown_piece is None:
         raise Lacking("Unigram with no unknown token")
-    hidden = np.array(definition.hidden_ids, np.int64)
-    return partial(
-        _native.Unigram, definition.file.model_pieces, model.unk_id, bool(model.byte_fallback), hidden
-    )
+    file, hidden = definition.file, tuple(definition.hidden_ids)
+    build = partial(_native.Unigram, file.model_pieces, model.unk_id, bool(model.byte_fallback), hidden)
+    return lambda: file.built_model(hidden, build)

@@ -29,7 +29,7 @@ def assemble(definition: Definition) -> Assembly | None:
     def build() -> tuple[_native.Splitter, _native.Model]:
         prefix = PREFIX if model.continuing_subword_prefix is None else model.continuing_subword_prefix
         longest = 100 if model.max_input_chars_per_word is None else model.max_input_chars_per_word
-        matcher = _native.WordPiece(definition.file.model_pieces, prefix, unknown_id, longest)
-        return _native.BertSplitter(normalizer.native()), matcher
+        matcher = partial(_native.WordPiece, definition.file.model_pieces, prefix, unknown_id, longest)
+        return _native.BertSplitter(normalizer.native()), definition.file.built_model(None, matcher)
 
     return Assembly(normalizing, [], build)

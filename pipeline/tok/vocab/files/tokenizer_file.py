@@ -4,15 +4,16 @@ The pieces stay in the core until someone asks for all of them, since a dict of 
 """
 
 import functools
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar
 
 import msgspec
 
 from tok import _native
 from tok.base.errors import TokError
-from tok.base.hashing import checksum
-from tok.vocab.files.tokenizer_json import AddedToken, TokenizerJson
+from tok.vocab.files.tokenizer_json import AddedToken, amended, parse_tokenizer_json
+
+M = TypeVar("M", bound=_native.Model)
 
 
 def id_dtype(size: int) -> str:
@@ -27,7 +28,7 @@ class TokenizerFile:
         self.source = source
         self.shown = shown
         try:
-            self.spec = msgspec.json.decode(source, type=TokenizerJson)
+            self.spec = parse_tokenizer_json(source)
             self.model_pieces = _native.Pieces(memoryview(self.spec.model.vocab))
         except ValueError as error:
             raise TokError(
@@ -42,6 +43,19 @@ class TokenizerFile:
         if not 0 < self.size <= 2**31:
             raise TokError(f"{shown} has no pieces, or an id outside 0 to 2^31 - 1", "Check the file.")
         self.framing = framing_of(self.spec.post_processor or {})
+        self._models: dict[Hashable, Any] = {}
+
+    def built_model(self, settings: Hashable, build: Callable[[], M]) -> M:
+        """Return the core's model, which is built only once for the same settings from outside "model"."""
+        if settings not in self._models:
+            self._models[settings] = build()
+        return self._models[settings]  # type: ignore[no-any-return]
+
+    def around_same_model(self, **parts: Any) -> "TokenizerFile":
+        """Return a file with other values for these keys, none of which is "model"."""
+        file = TokenizerFile(amended(self.source, **parts), self.shown)
+        file._models = self._models
+        return file
 
     def _numbered(self, tokens: list[AddedToken]) -> dict[str, AddedToken]:
         """Return the added tokens by content, with the ids that `tokenizers` gives them.
@@ -98,6 +112,8 @@ class TokenizerFile:
 
     @functools.cached_property
     def checksum(self) -> str:
+        from tok.base.hashing import checksum  # it brings numpy, which preloading must not wait for
+
         return checksum(self.source)
 
     @functools.cached_property

@@ -3,6 +3,7 @@
 A vocabulary is known by the checksum of this file, so the keys that are written must keep their order.
 """
 
+import contextlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -73,6 +74,21 @@ class TokenizerJson(msgspec.Struct):
     pre_tokenizer: Component | None = None
     post_processor: Component | None = None
     decoder: Component | None = None
+
+
+def parse_tokenizer_json(source: bytes) -> TokenizerJson:
+    """Return the file's settings, or raise a ValueError. The core passes over the model's lists, without the GIL."""
+    if places := _native.find_model_lists(source):
+        outline, position = b"", 0
+        for start, end in sorted(places.values()):
+            outline += source[position:start] + b"[]"
+            position = end
+        with contextlib.suppress(ValueError):  # its message would count bytes in the outline
+            spec = msgspec.json.decode(outline + source[position:], type=TokenizerJson)
+            for key, (start, end) in places.items():
+                setattr(spec.model, key, msgspec.Raw(memoryview(source)[start:end]))
+            return spec
+    return msgspec.json.decode(source, type=TokenizerJson)
 
 
 def flattened(component: Component | None) -> list[Component]:

@@ -11,7 +11,7 @@ import msgspec
 from tok.base.errors import TokError
 from tok.vocab.files.side_files import ADDED_TOKENS, LISTED_TOKENS, object_in
 from tok.vocab.files.tokenizer_file import TokenizerFile
-from tok.vocab.files.tokenizer_json import AddedToken, Component, amended
+from tok.vocab.files.tokenizer_json import AddedToken, Component
 from tok.vocab.roles import content_of
 
 GENERIC_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")  # they run a tokenizer.json as it is
@@ -41,7 +41,7 @@ def with_side_files(
         changes["added_tokens"] = list(added.values())
     if not settled and settings.get("tokenizer_class") not in GENERIC_CLASSES:
         changes |= _overruled(file, settings)
-    return TokenizerFile(amended(file.source, **changes), file.shown) if changes else file
+    return file.around_same_model(**changes) if changes else file
 
 
 def _added_tokens(
