@@ -12,6 +12,9 @@ def main() -> None:
     # Collecting during the imports, and taking the interpreter apart at the end, each cost about 0.1 s.
     gc.set_threshold(200_000)
     try:
+        from tok_cli.head_start import preload_from_arguments
+
+        preload_from_arguments(sys.argv[1:])
         from tok_cli.app import make_app
 
         make_app(sys.argv[1:2])(prog_name="tok")

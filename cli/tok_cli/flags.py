@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from tok.base.options import REQUIRED, RUNNING, Declared, Options
+from tok_cli import inputs
 from tok_cli.config import FILE, taken_from_config
 from tok_cli.console import Console, guarded
 
@@ -119,7 +120,5 @@ def _from_shell(given: Keywords) -> Keywords:
     """Return the options that were set, with those that the shell spells in its own way converted."""
     keywords = {keyword: value for keyword, value in given.items() if value is not None}
     for keyword in keywords.keys() & CONVERTERS:
-        from tok_cli import inputs  # it is slow to import, and most runs need none of it
-
         keywords[keyword] = getattr(inputs, CONVERTERS[keyword])(keywords[keyword])
     return keywords

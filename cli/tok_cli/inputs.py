@@ -6,18 +6,22 @@ import stat
 import sys
 import termios
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from tok.base.errors import UsageError, require
-from tok.corpus.sources.discovery import Paths
 from tok.storage.places import is_url
 from tok_cli.config import FILE
 from tok_cli.console import Console
 
+if TYPE_CHECKING:
+    from tok.corpus.sources.discovery import Paths
 
-def as_inputs(arguments: Sequence[str]) -> Paths:
+
+def as_inputs(arguments: Sequence[str]) -> "Paths":
+    from tok.corpus.sources.discovery import Paths  # it brings numpy, which preloading must not wait for
+
     require(arguments.count("-") <= 1, "standard input is named twice", "Give - once.")
     return Paths(sys.stdin.buffer if argument == "-" else argument for argument in arguments)
 
@@ -66,7 +70,7 @@ def names_its_files(keywords: dict[str, Any]) -> bool:
     return any("=" in field for field in keywords.get("field", ()))
 
 
-def given_or_piped(arguments: list[str] | None, keywords: dict[str, Any]) -> Paths:
+def given_or_piped(arguments: list[str] | None, keywords: dict[str, Any]) -> "Paths":
     if arguments or names_its_files(keywords):
         return as_inputs(arguments or [])
     if sys.stdin is None or sys.stdin.isatty():
@@ -78,7 +82,7 @@ def given_or_piped(arguments: list[str] | None, keywords: dict[str, Any]) -> Pat
 
 def given_or_default(
     arguments: list[str] | None, keywords: dict[str, Any], context: typer.Context, console: Console
-) -> Paths:
+) -> "Paths":
     configured = context.meta.get("input")
     if arguments or names_its_files(keywords) or not configured:
         return given_or_piped(arguments, keywords)

@@ -3,6 +3,8 @@
 from tok.reports.options import EncodeOptions
 from tok_cli.console import write
 from tok_cli.flags import Inputs, Keywords, command
+from tok_cli.head_start import preload_vocab
+from tok_cli.inputs import given_or_piped
 
 
 @command(EncodeOptions, has_json=False)
@@ -13,7 +15,7 @@ def encode(keywords: Keywords, inputs: Inputs = None) -> None:
       echo 'Hello, world' | tok encode --pieces
       tok encode corpus.jsonl --vocab v | head
     """
+    preload_vocab(keywords.get("vocab", EncodeOptions.vocab))
     from tok.reports.streams import codec
-    from tok_cli.inputs import given_or_piped
 
     write(codec.encode(EncodeOptions(given_or_piped(inputs, keywords), **keywords)))

@@ -10,6 +10,13 @@ from tok.stages.shard.options import ShardOptions
 from tok_cli import hints
 from tok_cli.console import Console, account_line, part_done, up_to_date
 from tok_cli.flags import Inputs, Keywords, command
+from tok_cli.head_start import preload_vocab
+from tok_cli.inputs import (
+    given_or_default,
+    given_or_piped,
+    names_its_files,
+    refuse_unread_pipe,
+)
 
 if TYPE_CHECKING:
     from tok.stages.shard.command import ShardResult
@@ -26,10 +33,10 @@ def shard(context: typer.Context, keywords: Keywords, console: Console, inputs: 
       tok shard chats.jsonl --vocab HuggingFaceTB/SmolLM3-3B --chat
       tok shard news.jsonl --compose 'text={title}\\n\\n{body}'
     """
-    from tok.stages.driver.origin import corpus_of_vocab, was_learned
-    from tok_cli.inputs import given_or_default, given_or_piped, names_its_files, refuse_unread_pipe
-
     vocab = keywords.get("vocab", ShardOptions.vocab)
+    preload_vocab(vocab)
+    from tok.stages.driver.origin import corpus_of_vocab, was_learned
+
     if keywords.get("chat"):
         corpus = given_or_default(inputs, keywords, context, console)
     elif not inputs and not names_its_files(keywords) and corpus_of_vocab(vocab):

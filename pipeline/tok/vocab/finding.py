@@ -25,6 +25,7 @@ from tok.vocab.foreign.locating import locate, model_type_of
 from tok.vocab.foreign.reading import read_foreign
 from tok.vocab.foreign.tokenizer_classes import TYPES_THAT_RUN_THE_FILE, class_difference
 from tok.vocab.options import LoadVocabOptions, VocabLike, VocabOptions
+from tok.vocab.preloading import end_preloading
 from tok.vocab.roles import given_roles
 from tok.vocab.stored import StoredVocab
 from tok.vocab.vocabulary import Vocab, definition_of, lacking_part, vocab_of
@@ -108,6 +109,7 @@ def _load(source: VocabLike, field: str | None, options: VocabOptions, reporter:
         if hub_model:
             reporter.note(f"Vocabulary: {hub_model}, from the model hub")
         definition = replace(read_foreign(file, options, reporter), hub_model=hub_model)
+    end_preloading()
     return vocab_of(_adjusted(replace(definition, origin=str(path.absolute())), options))
 
 

@@ -20,6 +20,7 @@ from tok.vocab.files.chat_templates import is_template_file, templates_of, with_
 from tok.vocab.files.side_files import CONFIG, settings_of
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.foreign.tokenizer_classes import class_difference
+from tok.vocab.preloading import preloaded
 from tok.vocab.roles import CONFIG_KEYS, ROLES, from_config
 
 OWN_START = "add_bos_token"
@@ -112,7 +113,10 @@ def _is_side_file(name: str) -> bool:
 
 def read_vocab(folder: Place, manifest: VocabManifest) -> Definition:
     files = {file.name: read_checked(folder, file, RELEARN) for file in manifest.files}
-    file = TokenizerFile(files.get("tokenizer.json", b""), str(folder))
+    source = files.get("tokenizer.json", b"")
+    file = preloaded(folder / "tokenizer.json", str(folder))
+    if file is None or file.source != source:
+        file = TokenizerFile(source, str(folder))
     bare = Definition(
         file, manifest.roles, manifest.parse_special, hub_model=manifest.recipe.get("hub_model", "")
     )

@@ -33,9 +33,8 @@ class CoreEngine:
 
     def __init__(self, definition: Definition, assembly: Assembly) -> None:
         self._parse_special = definition.parse_special
-        self._idle: list[
-            Any
-        ] = []  # encoders; after an error one is not put back, since its state is not known
+        # The encoders that no thread is using. After an error one is not put back, since its state is not known.
+        self._idle: list[Any] = []
         try:
             self._build_steps(definition, assembly)
             encoder = _native.Encoder16 if id_dtype(definition.file.size) == "<u2" else _native.Encoder32

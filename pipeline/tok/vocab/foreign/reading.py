@@ -16,6 +16,7 @@ from tok.vocab.foreign.locating import MERGES, MODEL_CONFIG
 from tok.vocab.foreign.merges_txt import read_with_merges
 from tok.vocab.foreign.vocab_txt import read_vocab_txt
 from tok.vocab.options import VocabOptions
+from tok.vocab.preloading import preloaded
 from tok.vocab.roles import from_config, infer_roles
 
 
@@ -36,7 +37,7 @@ def read_foreign(path: Path, options: VocabOptions, reporter: Reporter) -> Defin
     if path.name == "vocab.json" and path.with_name(MERGES).is_file():
         file = read_with_merges(path, _with_model_config(settings, path), reporter)
     else:
-        file = TokenizerFile(path.read_bytes(), str(path))
+        file = preloaded(path, str(path)) or TokenizerFile(path.read_bytes(), str(path))
     file = with_side_files(file, side_files, settings)
     return Definition(file, infer_roles(file, settings), side_files=side_files)
 
