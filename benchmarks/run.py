@@ -15,6 +15,7 @@ SUITES = (
     "families",
     "gigabyte",
     "long_documents",
+    "sentences",
     "formats",
     "reading",
     "pack",
@@ -26,6 +27,7 @@ SUITES = (
     "limits",
     "store",
     "scale",
+    "cores",
     "stopwatch",
 )
 RESULTS, DOCS = HERE / "results.json", HERE.parent / "docs"
