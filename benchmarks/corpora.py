@@ -35,8 +35,12 @@ PACKAGES = [
 BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
 
-def unpack(packages: list[str], into: Path) -> Path:
+def download(packages: list[str], into: Path) -> None:
     subprocess.run(["apt-get", "download", "-qq", *packages], cwd=into, check=True, stderr=subprocess.DEVNULL)
+
+
+def unpack(packages: list[str], into: Path) -> Path:
+    download(packages, into)
     for deb in into.glob("*.deb"):
         subprocess.run(["dpkg-deb", "-x", deb, into / "root"], check=True)
     return into / "root/usr"

@@ -14,7 +14,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 
 import tok
-from benchmarks import corpora, large_corpora
+from benchmarks import corpora, languages, large_corpora
 from tok.reports.bench.measure import Timing, run_process
 
 HERE = Path(__file__).parent.absolute()
@@ -32,7 +32,16 @@ PINS = {
         "grain==0.2.19",
     ],
     "zephon": ["torch==2.13.0", "zephon[litdata]==0.2.0", "litdata==0.2.76"],
-    "bpe": ["gigatoken==0.10.0", "tokenizers==1.0.0", "sentencepiece==0.2.3", "rustbpe==0.1.0", "numpy"],
+    "bpe": [
+        "gigatoken==0.10.0",
+        "tokenizers==1.0.0",
+        "sentencepiece==0.2.3",
+        "rustbpe==0.1.0",
+        "snaptokens==0.2.6",
+        "orjson==3.13.0",
+        "gigabpe==0.1.0",
+        "numpy",
+    ],
     "minhash": ["datatrove[processing]==0.10.1", "orjson", "spacy==3.8.21", "rensa==0.5.0"],
     "streaming": ["torch==2.14.1", "torchvision==0.29.1", "mosaicml-streaming==0.13.0", "litdata==0.2.78"],
     "tensorflow": ["tensorflow-text==2.22.0"],
@@ -71,6 +80,8 @@ def corpus(name: str, copies: int = 1) -> Path:
     if not path.exists():
         if name in large_corpora.NAMES:
             large_corpora.main(corpus("english").parent)
+        elif name == languages.NAME:
+            languages.main(path.parent)
         else:
             corpora.main(path.parent)
     if copies == 1:

@@ -41,6 +41,18 @@ def with_gigatoken(path: str, corpus: str, field: str) -> np.ndarray:
     return np.asarray(documents.layout.content.data)
 
 
+def with_snaptokens(path: str, corpus: str, field: str) -> np.ndarray:
+    """It reads no files and holds the GIL, so a fast parser feeds it in turn, in batches of its best size."""
+    import orjson
+    import snaptokens
+
+    tokenizer, ids = snaptokens.Tokenizer.from_file(path), bytearray()
+    with open(corpus, "rb") as file:
+        while lines := file.readlines(16 << 20):
+            ids += tokenizer.encode_batch_flat([orjson.loads(line)[field] for line in lines])[0]
+    return np.frombuffer(ids, np.uint32)
+
+
 def with_sentencepiece(path: str, corpus: str, field: str) -> np.ndarray:
     from sentencepiece import SentencePieceProcessor
 
