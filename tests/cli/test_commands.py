@@ -40,6 +40,8 @@ def test_the_four_commands_as_typed():
         "device",
     } <= set(stages)
     assert all(stage["seconds"] > 0 and stage["tokens_per_second"] > 0 for stage in stages.values())
+    assert all(stages[name]["cores_busy"] > 0 for name in ("vocab", "shard", "pack"))
+    assert stages["load"]["repeats"] == stages["load-unshuffled"]["repeats"] >= 3
     assert ("load-cold" in stages) == before_pack["cache_evicted"]
     assert (before_pack["ids_equal"], before_pack["batch_size"], before_pack["versions"]["tok"]) == (
         True,
@@ -50,7 +52,7 @@ def test_the_four_commands_as_typed():
 
     outputs = {path: path.stat().st_mtime_ns for path in Path("tok-out").glob("*/**/*")}
     report = run("bench", "tok-out/packed", "--seconds", 2).stdout
-    assert all(words in report for words in ("MB/s", "repeated", "█", "bottleneck"))
+    assert all(words in report for words in ("MB/s", "repeated", "█", "held back by", "bottleneck"))
     assert {path: path.stat().st_mtime_ns for path in Path("tok-out").glob("*/**/*")} == outputs
     assert "Nothing to do" in run("shard").stderr
 

@@ -80,6 +80,8 @@ def _draw(result: "BenchResult") -> None:
         ),
         left=(0, 3),
     )
+    show("")
+    _draw_cores(result)
     described = {stage.name: stage.what for stage in result.stages}
     if of_plan:
         show(
@@ -100,10 +102,24 @@ def _draw(result: "BenchResult") -> None:
     for name, sentence in sentences.items():
         if name in described:
             show(sentence.format(described[name]))
-    for note in result.notes:
+    for note in (*result.comparisons, *result.notes):
         show(note)
     if result.wait_fraction is not None:
         show(
             f"With a step of {result.step_ms:g} ms, the trainer waits {result.wait_fraction:.2%} of the time."
         )
     show(f"\n{result.bottleneck}")
+
+
+def _draw_cores(result: "BenchResult") -> None:
+    """Draw how many cores each of tok's own stages kept busy, and what held it back."""
+    labelled = ((LABELS.get(stage.name, stage.name), stage) for stage in result.stages)
+    show_table(
+        ["stage", "busy cores", "held back by"],
+        (
+            [label, f"{stage.cores_busy:.1f} of {stage.cores_allowed}", stage.held_back or "not seen"]
+            for label, stage in labelled
+            if not label.startswith(" ")
+        ),
+        left=(0, 2),
+    )

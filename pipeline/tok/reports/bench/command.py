@@ -5,7 +5,6 @@ the larger of the user's packed folder and the sample's.
 """
 
 import functools
-import importlib.metadata
 import importlib.util
 import os
 import tempfile
@@ -17,10 +16,10 @@ from tok.base.progress import Reporter
 from tok.loader.data.phase import is_plan_file
 from tok.loader.loader import Loader
 from tok.reports.bench.loaders import Loading
-from tok.reports.bench.measure import StageTiming, Timing, repeat, summarize
+from tok.reports.bench.measure import FEWEST_ROUNDS, StageTiming, Timing, interleave, repeat, summarize
 from tok.reports.bench.planned import bench_plan
 from tok.reports.bench.preparing import Preparing
-from tok.reports.bench.report import BenchResult, bottleneck_of
+from tok.reports.bench.report import BenchResult, bottleneck_of, comparisons_of
 from tok.reports.bench.subject import find_subject, take_sample
 from tok.reports.options import BenchOptions
 from tok.run.machine import usable_cores
@@ -34,6 +33,8 @@ SAMPLE_BYTES_PER_SECOND = 5_000_000  # of --seconds, for each pair of cores
 SLOW_ENGINE = 25  # how much smaller the sample is when `tokenizers` makes the ids
 TORCH_FROM_SECONDS = 10  # importing torch alone takes several
 ORDER = ("disk", "read", "vocab", "shard", "tokenizers", "pack")
+
+_Way = tuple[str, Callable[[float], Timing]]  # what it is, and a run of it for at most so many seconds
 
 
 def bench(path: Place, program: Sequence[str], options: BenchOptions) -> BenchResult:
@@ -117,57 +118,66 @@ def _engine_of(folder: Place) -> str:
 def _load(
     loading: Loading, seconds: float, device: str | None, result: BenchResult, reporter: Reporter
 ) -> None:
-    slot = 0.04 * seconds
-
-    def measure(name: str, what: str, once: Callable[[], Timing]) -> None:
-        reporter.step(f"measuring {name}", None)
-        result.stages.append(summarize(name, what, repeat(once, slot)))
-
-    def measure_cold(name: str, what: str, once: Callable[[], Timing]) -> None:
-        def evicted_first() -> Timing:
-            loading.evict()
-            return once()
-
-        measure(name, f"{what}, cold", evicted_first)
-
     result.cache_evicted = loading.evict()
     if result.cache_evicted:
-        measure_cold("load-cold", "tok.Loader, shuffled", lambda: loading.one_epoch(slot, True))
-        measure_cold("load-cold-unshuffled", "tok.Loader, in order", lambda: loading.one_epoch(slot, False))
-        measure_cold(
-            "load-cold-rows", "a row-by-row shuffle", lambda: loading.timed(loading.row_by_row(), slot)
-        )
+        reporter.step("measuring loading from disk", None)
+        result.stages += _cold_stages(loading, 0.12 * seconds)
     else:
         result.notes.append("The page cache cannot be evicted here, so there are no cold figures.")
-    loading.warm(slot / 2)
-    brief = slot / 4
-    measure("load", "tok.Loader, shuffled, warm", functools.partial(loading.warm, brief))
-    measure(
-        "load-unshuffled", "tok.Loader, in order, warm", functools.partial(loading.warm, brief, shuffle=False)
-    )
-    measure("load-rows", "a row-by-row shuffle, warm", lambda: loading.timed(loading.row_by_row(), brief))
-    if importlib.util.find_spec("torch") and (device or seconds >= TORCH_FROM_SECONDS):
+    has_torch = importlib.util.find_spec("torch") is not None
+    with_torch = has_torch and bool(device or seconds >= TORCH_FROM_SECONDS)
+    if with_torch:
         reporter.step("importing torch", None)
         import torch
 
-        measure(
-            "torch",
-            "torch's DataLoader, shuffled, warm",
-            lambda: loading.timed(loading.torch_loader(), brief),
-        )
         if device is None and torch.cuda.is_available():
             device = "cuda"
-        if device:
-            measure(
-                "device", f"tok.Loader, to {device}", functools.partial(loading.warm, brief, device=device)
-            )
-    elif importlib.util.find_spec("torch"):
+    elif has_torch:
         result.notes.append(
             f"torch's DataLoader and the GPU are measured from --seconds {TORCH_FROM_SECONDS}."
         )
+    reporter.step("measuring loading from memory", None)
+    result.stages += _warm_stages(loading, 0.04 * seconds, with_torch, device)
+    result.comparisons = comparisons_of(result.stages)
     if result.step_ms:
         reporter.step("simulating training", None)
         result.wait_fraction = loading.waiting(result.step_ms / 1000, 0.1 * seconds, device)
+
+
+def _cold_stages(loading: Loading, seconds: float) -> list[StageTiming]:
+    """Time each way of loading from the disk, in about `seconds` for them all."""
+    ways: dict[str, _Way] = {
+        "load-cold": ("tok.Loader, shuffled", lambda most: loading.one_epoch(most, True)),
+        "load-cold-unshuffled": ("tok.Loader, in order", lambda most: loading.one_epoch(most, False)),
+        "load-cold-rows": ("a row-by-row shuffle", lambda most: loading.timed(loading.row_by_row(), most)),
+    }
+
+    def evicted_first(load: Callable[[float], Timing]) -> Timing:
+        loading.evict()
+        return load(seconds / len(ways) / FEWEST_ROUNDS)
+
+    calls = {name: functools.partial(evicted_first, load) for name, (_, load) in ways.items()}
+    runs = interleave(calls, seconds)
+    return [summarize(name, f"{what}, cold", runs[name]) for name, (what, _) in ways.items()]
+
+
+def _warm_stages(loading: Loading, seconds: float, with_torch: bool, device: str | None) -> list[StageTiming]:
+    """Time each way of loading from memory, in about `seconds` for each."""
+    ways: dict[str, _Way] = {
+        "load": ("tok.Loader, shuffled, warm", loading.warm),
+        "load-unshuffled": ("tok.Loader, in order, warm", lambda most: loading.warm(most, shuffle=False)),
+        "load-rows": ("a row-by-row shuffle, warm", lambda most: loading.timed(loading.row_by_row(), most)),
+    }
+    if with_torch:
+        what = "torch's DataLoader, shuffled, warm"
+        ways["torch"] = (what, lambda most: loading.timed(loading.torch_loader(), most))
+    if with_torch and device:
+        ways["device"] = (f"tok.Loader, to {device}", lambda most: loading.warm(most, device=device))
+    for _, load in ways.values():
+        load(seconds / 3)  # Each way starts at other rows, which must be in the page cache too.
+    calls = {name: functools.partial(load, seconds / 8) for name, (_, load) in ways.items()}
+    runs = interleave(calls, seconds * len(ways))
+    return [summarize(name, what, runs[name]) for name, (what, _) in ways.items()]
 
 
 def _load_remote(

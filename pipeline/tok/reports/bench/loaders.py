@@ -11,7 +11,7 @@ import math
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ import numpy as np
 
 from tok.base.hashing import key_of, permute
 from tok.loader.loader import Loader
-from tok.reports.bench.measure import PeakMemory, Timing, evict
+from tok.reports.bench.measure import Timing, evict, time_call
 from tok.storage.places import Place
 from tok.tokens.packed.reader import Packed
 
@@ -38,19 +38,19 @@ class Loading:
         self, batches: Iterable[Any], seconds: float, finish: Callable[[], None] = lambda: None
     ) -> Timing:
         """Time the batches until they end or the time is up. The wait for the first is included."""
-        packed, count = Packed(self.folder), 0
-        with PeakMemory() as memory:
-            started = time.perf_counter()
+        packed = Packed(self.folder)
+
+        def load() -> int:
+            count, deadline = 0, time.perf_counter() + seconds
             for _ in batches:
                 count += 1
-                if time.perf_counter() - started > seconds:
+                if time.perf_counter() > deadline:
                     break
             finish()
-            elapsed = time.perf_counter() - started
-        tokens = count * self.batch_size * packed.packing.seq_len
-        return Timing(
-            elapsed, tokens, tokens * np.dtype(packed.manifest.vocabs[0].dtype).itemsize, memory.bytes
-        )
+            return count * self.batch_size * packed.packing.seq_len
+
+        run = time_call(load)
+        return replace(run, bytes=run.tokens * np.dtype(packed.manifest.vocabs[0].dtype).itemsize)
 
     def loader(self, **options: Any) -> Loader:
         return Loader(self.folder, self.batch_size, rank=0, world_size=1, cache=self.cache, **options)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -25,7 +25,6 @@ from tok.corpus.records import Parsed
 from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.sources.discovery import Paths
 from tok.reports.bench.measure import (
-    PeakMemory,
     StageTiming,
     Timing,
     evict,
@@ -33,6 +32,7 @@ from tok.reports.bench.measure import (
     repeat,
     run_process,
     summarize,
+    time_call,
 )
 from tok.reports.bench.subject import CorpusSample, Subject
 from tok.run.jobs import Runtime
@@ -58,6 +58,25 @@ FEWEST_BLOCKS = 16  # that show a rate
 
 
 @dataclass(frozen=True)
+class Command:
+    """A command to time, and what is known of it beforehand."""
+
+    name: str
+    arguments: list[str]
+    size: int  # of its input, in bytes
+    share: float | None  # of the corpus that its input is
+    tokens: int = 0  # by default, as many as it reports
+    growing_seconds: float | None = None  # the time that grows with the corpus; by default, all but start-up
+    start_up_seconds: float | None = None  # by default, the time that it does not count itself
+    serial_work: str = ""
+
+    @classmethod
+    def over(cls, sample: CorpusSample, name: str, flags: list[str]) -> Self:
+        arguments = [*sample.arguments(), *flags]
+        return cls(name, arguments, sample.size, sample.corpus_share, serial_work=_serial_reading(sample))
+
+
+@dataclass(frozen=True)
 class Preparing:
     """The measurements of one run of `tok bench`. Each method times one stage for about `seconds`."""
 
@@ -66,40 +85,47 @@ class Preparing:
     scratch: Path
     workers: int
 
-    def command(
-        self,
-        name: str,
-        arguments: list[str],
-        seconds: float,
-        size: int,
-        tokens: int,
-        share: float | None,
-        growing: float | None = None,
-    ) -> StageTiming:
-        """Time a command on a sample that is `share` of the corpus. Its output stays in the scratch folder.
+    def run(self, name: str, arguments: Sequence[str]) -> Timing:
+        """Run a command once. Its output stays in the scratch folder."""
+        shutil.rmtree(out := self.scratch / name, ignore_errors=True)
+        flags = ["-o", str(out), f"--workers={self.workers}", "--json", "-q"]
+        return run_process([*self.program, name, *arguments, *flags], self.scratch, watch_threads=True)
 
-        `growing` is the part of its time that grows with the corpus; by default, all but start-up.
-        """
-        out = self.scratch / name
+    def command(self, command: Command, seconds: float) -> StageTiming:
+        """Time a command on the sample, and project its time to the whole corpus."""
 
         def once() -> Timing:
-            shutil.rmtree(out, ignore_errors=True)
-            run = run_process(
-                [*self.program, name, *arguments, "-o", out, f"--workers={self.workers}", "--json", "-q"],
-                self.scratch,
-            )
-            return replace(run, bytes=size, tokens=tokens or json.loads(run.output)["tokens"])
+            run = self.run(command.name, command.arguments)
+            return replace(run, bytes=command.size, tokens=command.tokens or json.loads(run.output)["tokens"])
 
         runs = repeat(once, seconds)
-        stage = summarize(name, f"`tok {name}`, whole process", runs)
-        median = next(run for run in runs if run.seconds == stage.seconds)
-        growing = growing or json.loads(median.output)["seconds"]
-        return _projected(stage, share, growing)
+        median = sorted(runs, key=lambda run: run.seconds)[(len(runs) - 1) // 2]
+        own_seconds = json.loads(median.output)["seconds"]
+        growing = command.growing_seconds or own_seconds
+        is_mostly_learning = command.name == "vocab" and own_seconds > 2 * growing
+        stage = summarize(
+            command.name,
+            f"`tok {command.name}`, whole process",
+            runs,
+            workers=self.workers,
+            start_up_seconds=command.start_up_seconds or max(0.0, median.seconds - own_seconds),
+            serial_work="the learner's merging" if is_mostly_learning else command.serial_work,
+        )
+        return _projected(stage, command.share, growing)
 
     def shard(self, sample: CorpusSample, seconds: float) -> StageTiming:
         vocab = str(self.subject.shards or self.subject.vocab)
-        flags, steady = [*sample.arguments(), "--vocab", vocab], self._steady_seconds(sample, vocab)
-        return self.command("shard", flags, seconds, sample.size, 0, sample.corpus_share, steady)
+        steady = self._steady_seconds(sample, vocab)
+        start_up = self.run("shard", [*self._one_document(sample), "--vocab", vocab]).seconds
+        command = Command.over(sample, "shard", ["--vocab", vocab])
+        command = replace(command, growing_seconds=steady, start_up_seconds=start_up)
+        return self.command(command, seconds - start_up)
+
+    def _one_document(self, sample: CorpusSample) -> list[str]:
+        """Write one short document with the sample's fields, and return the words with which a command reads it."""
+        names, path = list(sample.open().reading.names), self.scratch / "one-document.jsonl"
+        path.write_text(json.dumps(dict.fromkeys(names, "A short document.")) + "\n")
+        return CorpusSample([path], {"field": names}, 0, None).arguments()
 
     def _steady_seconds(self, sample: CorpusSample, vocab: str) -> float | None:
         """Return twice the time that sharding the sample's second half takes, when the word caches are warm."""
@@ -123,9 +149,10 @@ class Preparing:
             key: learned_with[key] for key in ("size", "model", "pattern", "cased") if key in learned_with
         }
         fraction = recipe.get("fraction", 1)
-        flags = [*sample.arguments(), *flags_for(LearnerOptions, keywords), f"--fraction={fraction}"]
+        flags = [*flags_for(LearnerOptions, keywords), f"--fraction={fraction}"]
         counting = self._counting_seconds(sample, learner_for(LearnerOptions(**keywords)), fraction)
-        return self.command("vocab", flags, seconds, sample.size, tokens, sample.corpus_share, counting)
+        command = replace(Command.over(sample, "vocab", flags), tokens=tokens, growing_seconds=counting)
+        return self.command(command, seconds)
 
     def _counting_seconds(self, sample: CorpusSample, learner: Learner, fraction: float) -> float:
         """Time the pass over the corpus alone. The rest depends on the distinct words, which grow far more slowly."""
@@ -146,21 +173,23 @@ class Preparing:
         elif not shards.may_cut:
             flags.append("--overflow=truncate")
         tokens = sum(shard.tokens[0] for shard in shards.manifest.shards)
-        return self.command(
-            "pack", flags, seconds, tokens * np.dtype(shards.manifest.vocabs[0].dtype).itemsize, tokens, share
-        )
+        size = tokens * np.dtype(shards.manifest.vocabs[0].dtype).itemsize
+        return self.command(Command("pack", flags, size, share, tokens), seconds)
 
     def disk(self, sample: CorpusSample, tokens: int, seconds: float) -> StageTiming:
         cold = []
 
+        def read() -> int:
+            read_plainly(sample.files)
+            return tokens
+
         def once() -> Timing:
             cold.append(evict(sample.files))
-            return replace(read_plainly(sample.files), tokens=tokens)
+            return replace(time_call(read), bytes=sample.size)
 
         runs = repeat(once, seconds)
-        stage = summarize(
-            "disk", "a plain read, " + ("cold" if all(cold) else "warm: the cache cannot be evicted"), runs
-        )
+        what = "a plain read, " + ("cold" if all(cold) else "warm: the cache cannot be evicted")
+        stage = summarize("disk", what, runs, workers=1)
         return _projected(stage, sample.corpus_share, stage.seconds)
 
     def _parsed(self, sample: CorpusSample) -> Iterator[Parsed]:
@@ -176,14 +205,14 @@ class Preparing:
                 yield from (block.value[0] for block in blocks)
 
     def read(self, sample: CorpusSample, tokens: int, seconds: float) -> StageTiming:
-        def once() -> Timing:
-            started = time.perf_counter()
-            with PeakMemory() as memory:
-                for _ in self._parsed(sample):
-                    pass
-            return Timing(time.perf_counter() - started, tokens, sample.size, memory.bytes)
+        def parse() -> int:
+            for _ in self._parsed(sample):
+                pass
+            return tokens
 
-        stage = summarize("read", "reading and parsing, warm", repeat(once, seconds))
+        runs = repeat(lambda: replace(time_call(parse), bytes=sample.size), seconds)
+        what, serial_work = "reading and parsing, warm", _serial_reading(sample)
+        stage = summarize("read", what, runs, workers=self.workers, serial_work=serial_work)
         return _projected(stage, sample.corpus_share, stage.seconds)
 
     def tokenizers(
@@ -201,23 +230,34 @@ class Preparing:
                 parts = np.array_split(np.arange(len(texts)), texts.nbytes // BASELINE_BATCH_BYTES + 1)
                 yield from map(texts.take, parts)
 
-        results, started = [], time.perf_counter()
-        with Workers(self.workers) as workers:
+        results = []
+
+        def encode(workers: Workers) -> int:
+            deadline = time.perf_counter() + seconds
             for encoded in workers.map(engine.encode, batches()):
                 results.append(encoded)
-                if (elapsed := time.perf_counter() - started) > seconds:
+                if time.perf_counter() > deadline:
                     break
+            return sum(len(ids) for ids, _ in results)
+
+        with Workers(self.workers) as workers:
+            run = time_call(lambda: encode(workers))
         equal = all(
             np.array_equal(ids[offsets[i] : offsets[i + 1]], next(documents))
             for ids, offsets in results
             for i in range(len(offsets) - 1)
         )
         what = f"`tokenizers` {tokenizers.__version__}; ids {'equal' if equal else 'DIFFER'}"
-        tokens = sum(len(ids) for ids, _ in results)
-        size = sample.size * tokens // shards.manifest.tokens  # as stored, like the other stages'
-        stage = summarize("tokenizers", what, [Timing(elapsed, tokens, size)])
-        measured_share = tokens / shards.manifest.tokens * (sample.corpus_share or 0)
+        size = sample.size * run.tokens // shards.manifest.tokens  # as stored, like the other stages'
+        stage = summarize("tokenizers", what, [replace(run, bytes=size)], workers=self.workers)
+        measured_share = run.tokens / shards.manifest.tokens * (sample.corpus_share or 0)
         return _projected(stage, measured_share, stage.seconds), equal
+
+
+def _serial_reading(sample: CorpusSample) -> str:
+    """Return the part of reading the sample that only one thread can do, if there is one."""
+    first, *others = sample.open().sources
+    return "unpacking one compressed file" if first.is_compressed and not others else ""
 
 
 def _projected(stage: StageTiming, share: float | None, growing_seconds: float) -> StageTiming:
