@@ -1,110 +1,83 @@
-"""`tok shard` with BPE and Unigram against the fastest peers, as whole processes from JSON Lines to ids on disk.
+"""`tok shard` with BPE and Unigram against the fastest peers, on 100 MB, with and without start-up."""
 
-The first round runs every peer, and compares its ids with tok's. Later rounds run tok and the fastest peer in turn.
-"""
+from collections.abc import Sequence
 
-import statistics
-import subprocess
-from dataclasses import dataclass
-from pathlib import Path
-
-import numpy as np
-
-from benchmarks.harness import OUT, Command, Results, all_ids, corpus, peer, run, tok_command
+from benchmarks.harness import Results, corpus
+from benchmarks.shard_race import Program, Race, note_target, peer_program, race
 from benchmarks.vocabularies import SENTENCEPIECE, sentencepiece_model, vocabulary
-from tok.base.errors import TokError
-from tok.reports.bench.measure import Timing, read_plainly
 
 BPE = ("GPT-2", "Pythia", "SmolLM2", "SmolLM3", "Llama 4", "Mistral")
 CORPORA = ("prose", "languages", "code")
-HEADER = [
-    "vocabulary",
-    "corpus",
-    "tok (MB/s)",
-    "tok (MB)",
-    "fastest peer",
-    "its MB/s",
-    "its MB",
-    "ratio",
-    "the other",
-]
-LONG_SECONDS = 12  # a peer that takes longer is timed once
+WITHOUT_GIGATOKEN = ("SmolLM2", *SENTENCEPIECE)  # where it runs, tokie is well behind it
+ROUNDS = 3
+ROUNDS_IF_CLOSEST = {"GPT-2": 5, "SmolLM3": 5}
+
+Races = dict[tuple[str, str], Race]  # by the names of the vocabulary and the corpus
 
 
-@dataclass(frozen=True)
-class Race:
-    ratio: float
-    rates: dict[str, float]  # MB/s
-    peak_memory: int
-    row: list[str]
-
-
-def peers_of(name: str, path: Path) -> dict[str, Command]:
-    peers = {"tokenizers 1.0": peer("bpe", "shard", "tokenizers", vocabulary(name), path)}
+def peers_of(name: str) -> dict[str, Program]:
+    path = vocabulary(name)
+    peers = {"tokenizers 1.0": peer_program("bpe", "tokenizers", path)}
     if name in SENTENCEPIECE:
-        return peers | {
-            "sentencepiece": peer("bpe", "shard", "sentencepiece", sentencepiece_model(name), path)
-        }
-    return {"gigatoken": peer("bpe", "shard", "gigatoken", vocabulary(name), path)} | peers
+        peers["sentencepiece"] = peer_program("bpe", "sentencepiece", sentencepiece_model(name))
+    else:
+        peers |= {kind: peer_program("bpe", kind, path) for kind in ("gigatoken", "snaptokens")}
+    if name in WITHOUT_GIGATOKEN:
+        peers["tokie"] = peer_program("fast", "tokie", path)
+    return peers
 
 
-def race(name: str, path: Path, rounds: int, only: str | None = None) -> Race:
-    megabytes = read_plainly([path]).bytes / 1e6
-    commands = {"tok": tok_command("shard", path, "--vocab", vocabulary(name))}
-    runs: dict[str, list[Timing]] = {"tok": [run(commands["tok"])]}
-    ours, remarks = all_ids(OUT / "tok-out/shards"), {}
-    for program, command in peers_of(name, path).items():
-        if only not in (None, program):
-            continue
-        try:
-            runs[program], commands[program] = [run(command)], command
-        except (TokError, subprocess.CalledProcessError):
-            remarks[program] = f"{program} fails"
-            continue
-        theirs = np.load(OUT / "ids.npy", mmap_mode="r")
-        agreed = np.array_equal(theirs, ours)
-        remarks[program] = program if agreed else f"{program} (other ids, {len(theirs) / len(ours) - 1:+.3%})"
-    fastest = min(list(runs)[1:], key=lambda program: runs[program][0].seconds)
-    for _ in range(rounds - 1):
-        runs["tok"].append(run(commands["tok"], False))
-        if runs[fastest][0].seconds < LONG_SECONDS:
-            runs[fastest].append(run(commands[fastest], False))
+def races_of(name: str, peers: dict[str, Program], corpora: Sequence[str], rounds: int) -> Races:
+    races = race(vocabulary(name), peers, [corpus(text) for text in corpora], rounds)
+    for one in races:
+        print(*whole_row(name, one), *without_start_up_row(name, one)[2:], sep=" | ", flush=True)
+    return {(name, text): one for text, one in zip(corpora, races, strict=True)}
 
-    rates = {
-        program: megabytes / statistics.median(r.seconds for r in found) for program, found in runs.items()
-    }
-    memory = {program: max(r.peak_memory for r in found) for program, found in runs.items()}
-    others = [
-        f"{said}: {rates[p]:.1f}" if p in rates else said for p, said in remarks.items() if p != fastest
+
+def whole_row(name: str, one: Race) -> list[str]:
+    fastest = one.fastest()
+    others = (f"{one.labelled(other)}: {one.rate(other):.1f}" for other in one.peers if other != fastest)
+    return [
+        *(name, one.title, f"{one.rate('tok'):.0f}", f"{one.peak_megabytes('tok'):.0f}"),
+        *(one.labelled(fastest), f"{one.rate(fastest):.1f}", f"{one.peak_megabytes(fastest):,.0f}"),
+        *(f"{one.ratio():.1f}×", "; ".join(others)),
     ]
-    ratio = rates["tok"] / rates[fastest]
-    row = [name, f"{path.stem}, {megabytes:,.0f} MB", f"{rates['tok']:.0f}", f"{memory['tok'] / 1e6:.0f}"]
-    row += [
-        remarks[fastest],
-        f"{rates[fastest]:.1f}",
-        f"{memory[fastest] / 1e6:,.0f}",
-        f"{ratio:.1f}×",
-        "".join(others),
+
+
+def without_start_up_row(name: str, one: Race) -> list[str]:
+    fastest = one.fastest(whole=False)
+    return [
+        *(name, one.title, f"{one.rate('tok', whole=False):.0f}", f"{one.start_up('tok'):.2f}"),
+        *(one.labelled(fastest), f"{one.rate(fastest, whole=False):.1f}", f"{one.start_up(fastest):.2f}"),
+        f"{one.ratio(whole=False):.1f}×",
     ]
-    print(*row, sep=" | ", flush=True)
-    return Race(ratio, rates, memory["tok"], row)
 
 
-def note_targets(results: Results, what: str, races: list[Race], floor: float, goal: float) -> None:
-    ratios = [one.ratio for one in races]
-    results.target(f"{what}: the lowest of {len(ratios)}", min(ratios), floor, goal, "×")
-    if len(ratios) > 2:
-        results.target(f"{what}: their median", statistics.median(ratios), floor, goal, "×")
+def note_tables(results: Results, title: str, races: Races) -> None:
+    subject = ["vocabulary", "corpus"]
+    results.tables[f"{title}, whole process"] = [
+        [*subject, "tok (MB/s)", "tok (MB)", "fastest peer", "its MB/s", "its MB", "ratio", "others (MB/s)"],
+        *(whole_row(name, one) for (name, _), one in races.items()),
+    ]
+    results.tables[f"{title}, start-up taken off"] = [
+        [*subject, "tok (MB/s)", "its start-up (s)", "fastest peer", "its MB/s", "its start-up (s)", "ratio"],
+        *(without_start_up_row(name, one) for (name, _), one in races.items()),
+    ]
+
+
+def ratios(races: Races, names: Sequence[str], whole: bool = True) -> list[float]:
+    return [one.ratio(whole) for (name, _), one in races.items() if name in names]
 
 
 def measure(results: Results) -> None:
-    races = {(name, text): race(name, corpus(text), 3) for name in (*BPE, *SENTENCEPIECE) for text in CORPORA}
-    results.tables["Sharding with BPE and Unigram, whole process"] = [
-        HEADER,
-        *(one.row for one in races.values()),
-    ]
-    for what, names, floor, goal in (("BPE", BPE, 1.5, 3), ("Unigram", SENTENCEPIECE, 3, 8)):
-        chosen = [one for (name, _), one in races.items() if name in names]
-        note_targets(results, f"`tok shard`, {what}, 100 MB, against the fastest peer", chosen, floor, goal)
+    races: Races = {}
+    for name in (*BPE, *SENTENCEPIECE):
+        races |= races_of(name, peers_of(name), CORPORA, ROUNDS_IF_CLOSEST.get(name, ROUNDS))
+    note_tables(results, "Sharding with BPE and Unigram", races)
+    what = "`tok shard`, {}, 100 MB, {}, against the fastest peer"
+    note_target(results, what.format("BPE", "whole process"), ratios(races, BPE), 2.3, 4)
+    note_target(results, what.format("BPE", "start-up taken off"), ratios(races, BPE, whole=False), 1.7, 3)
+    note_target(results, what.format("Unigram", "whole process"), ratios(races, SENTENCEPIECE), 3, 8)
     for text in CORPORA:
-        results.bars[f"shard, SmolLM3, {text} (MB/s)"] = races["SmolLM3", text].rates
+        one = races["SmolLM3", text]
+        results.bars[f"shard, SmolLM3, {text} (MB/s)"] = {name: one.rate(name) for name in one.runs}

@@ -1,28 +1,37 @@
-"""The race of benchmarks/families.py on 1 GB, once each, against the peer that was the faster there.
+"""The race of benchmarks/families.py on 1 GB that does not repeat.
 
-The code does not repeat. The prose and the languages are ten copies, which is easier on every program's cache.
+Start-up counts for little at this size, so the peers are those that are the fastest there without it.
 """
 
-from benchmarks.families import BPE, HEADER, note_targets, race
-from benchmarks.harness import Results, corpus
+from benchmarks.families import BPE, Races, note_tables, peers_of, races_of, ratios
+from benchmarks.harness import Results, corpus, run, tok_command
+from benchmarks.shard_race import note_target
+from benchmarks.vocabularies import vocabulary
 
-TOKENIZERS = "tokenizers 1.0"
+CODE = ("code-large",)
+BOTH = ("code-large", "languages-large")
+RACES = {  # the peers, the corpora and the rounds
+    "GPT-2": (("gigatoken", "snaptokens"), BOTH, 3),
+    "Pythia": (("gigatoken",), BOTH, 3),
+    "SmolLM2": (("tokenizers 1.0",), CODE, 1),
+    "SmolLM3": (("gigatoken",), BOTH, 3),
+    "Llama 4": (("gigatoken",), BOTH, 3),
+    "Mistral": (("gigatoken",), CODE, 1),
+    "T5": (("sentencepiece",), CODE, 1),
+}
 
 
 def measure(results: Results) -> None:
-    code = corpus("code-large")
-    bpe = {(name, code): TOKENIZERS if name == "SmolLM2" else "gigatoken" for name in BPE}
-    bpe |= {
-        (name, corpus(text, 10)): "gigatoken"
-        for name in ("GPT-2", "SmolLM3")
-        for text in ("prose", "languages")
-    }
-    races = {(name, path): race(name, path, 1, program) for (name, path), program in bpe.items()}
-    unigram = race("T5", code, 1, TOKENIZERS)
-    results.tables["Sharding 1 GB, whole process"] = [
-        row[:-1] for row in (HEADER, *(r.row for r in (*races.values(), unigram)))
-    ]
-    note_targets(results, "`tok shard`, BPE, 1 GB, against the fastest peer", list(races.values()), 1.5, 3)
-    results.target("`tok shard`, T5, 1 GB, against `tokenizers` 1.0", unigram.ratio, 3, 8, "×")
-    peak = races["Llama 4", code].peak_memory / 1e6
-    results.target("peak memory with 200,000 pieces, on 1 GB", peak, 500, 250, " MB", lower=True)
+    races: Races = {}
+    for name, (chosen, corpora, rounds) in RACES.items():
+        peers = {kind: program for kind, program in peers_of(name).items() if kind in chosen}
+        races |= races_of(name, peers, corpora, rounds)
+    note_tables(results, "Sharding 1 GB", races)
+    what = "`tok shard`, {}, 1 GB, whole process, against the fastest peer"
+    note_target(results, what.format("BPE"), ratios(races, BPE), 1.5, 3)
+    results.target(what.format("T5"), min(ratios(races, ["T5"])), 3, 8, "×")
+
+    flags = ("--vocab", vocabulary("Llama 4"), "--workers", 2)
+    peak = max(run(tok_command("shard", corpus(text), *flags)).peak_memory for text in BOTH) / 1e6
+    what = "peak memory with two workers and 200,000 pieces, on 1 GB"
+    results.target(what, peak, 400, 250, " MB", lower=True)

@@ -1,89 +1,81 @@
-"""`tok shard` with WordPiece against the other tokenizers, as whole processes from JSON Lines to ids on disk."""
+"""`tok shard` with WordPiece against the other tokenizers, with and without start-up."""
 
 import sys
-
-import numpy as np
+from pathlib import Path
 
 from benchmarks.harness import (
     MULTILINGUAL,
     OUT,
     UNCASED,
     WORK,
-    Command,
     Results,
-    all_ids,
     corpus,
     interleaved,
-    peer,
-    race,
-    run,
     tok_command,
     tokenizer,
 )
+from benchmarks.shard_race import Race, note_target, peer_program, race
 from tok.reports.bench.measure import read_plainly, run_process
 
+# The venv of each peer, and its name in peers/shard.py.
+NANOTOKEN = {"nanotoken": ("fast", "nanotoken")}
+QUICK = NANOTOKEN | {"tokie": ("fast", "tokie"), "tokenizers 1.0": ("fast", "tokenizers")}
+SLOW = {"tokenizers 0.23": (None, "tokenizers"), "datatrove": ("training", "datatrove")}
+HEADER = ["corpus", "program", "MB/s", "seconds", "start-up (s)", "MB/s without it", "peak memory"]
 
-def agreement(commands: dict[str, Command]) -> dict[str, str]:
-    """Each one's peak memory, and whether its ids are tok's. This also warms the caches."""
-    notes = {}
-    for name, command in commands.items():
-        memory = f"{run(command).peak_memory / 1e6:,.0f} MB"
-        if name == "tok":
-            ours = all_ids(OUT / "tok-out/shards")
-        agrees = name == "tok" or np.array_equal(np.load(OUT / "ids.npy"), ours)
-        notes[name] = memory if agrees else f"{memory}, other ids"
-    return notes
+
+def race_of(path: Path, model: str, peers: dict[str, tuple[str | None, str]], rounds: int) -> Race:
+    programs = {name: peer_program(venv, kind, tokenizer(model)) for name, (venv, kind) in peers.items()}
+    (one,) = race(tokenizer(model), programs, [path], rounds)
+    for row in rows_of(one):
+        print(*row, sep=" | ", flush=True)
+    return one
+
+
+def rows_of(one: Race) -> list[list[str]]:
+    return [
+        [
+            one.title,
+            one.labelled(name),
+            f"{one.rate(name):.1f}",
+            f"{one.seconds(name):.2f}",
+            f"{one.start_up(name):.2f}",
+            f"{one.rate(name, whole=False):.1f}" if one.seconds(name, whole=False) > 0 else "",
+            f"{one.peak_megabytes(name):,.0f} MB",
+        ]
+        for name in one.runs
+    ]
+
+
+def plain_read_row(one: Race) -> list[str]:
+    plain = read_plainly([one.corpus])
+    rate = plain.bytes / plain.seconds / 1e6
+    return [one.title, "a plain read, warm", f"{rate:,.0f}", f"{plain.seconds:.3f}", "", "", ""]
+
+
+def english_head() -> Path:
+    """Write english's first 10 MB, which is enough for the slow peers."""
+    head = WORK / "english-head.jsonl"
+    head.write_bytes(corpus("english").read_bytes()[:10_000_000].rpartition(b"\n")[0])
+    return head
 
 
 def measure(results: Results) -> None:
-    table = results.tables["Sharding with WordPiece, whole process"] = [
-        ["corpus", "program", "MB/s", "seconds", "peak memory"]
+    races = [
+        race_of(corpus("prose"), UNCASED, QUICK, 5),
+        race_of(corpus("languages"), MULTILINGUAL, QUICK, 5),
+        race_of(corpus("languages-large"), MULTILINGUAL, NANOTOKEN, 3),
     ]
-
-    def compare(
-        title: str, path, model: str, peers: dict[str, tuple[str | None, str]], rounds: int
-    ) -> dict[str, float]:
-        commands = {"tok": tok_command("shard", path, "--vocab", tokenizer(model))}
-        commands |= {
-            name: peer(venv, "shard", kind, tokenizer(model), path) for name, (venv, kind) in peers.items()
-        }
-        notes = agreement(commands)
-        assert "other" not in notes.get("nanotoken", "")
-        seconds, megabytes = race(commands, rounds), path.stat().st_size / 1e6
-        table.extend(
-            [f"{title}, {megabytes:.0f} MB", n, f"{megabytes / s:.1f}", f"{s:.2f}", notes[n]]
-            for n, s in seconds.items()
-        )
-        return seconds
-
-    nanotoken = {"nanotoken": ("fast", "nanotoken")}
-    for name, copies, model, floor in (("english", 4, UNCASED, 2), ("multilingual", 20, MULTILINGUAL, 1.5)):
-        path = corpus(name, copies)
-        seconds = compare(f"{name} × {copies}", path, model, nanotoken, 5)
-        results.target(
-            f"`tok shard`, {name}, against nanotoken", seconds["nanotoken"] / seconds["tok"], floor, 4, "×"
-        )
-        results.bars[f"shard, {name} × {copies} (MB/s)"] = {
-            n: path.stat().st_size / 1e6 / s for n, s in seconds.items()
-        }
-        plain = read_plainly([path])
-        table.append(
-            [
-                table[-1][0],
-                "a plain read, warm",
-                f"{plain.bytes / plain.seconds / 1e6:,.0f}",
-                f"{plain.seconds:.3f}",
-                "",
-            ]
-        )
-    quick = nanotoken | {"tokie": ("fast", "tokie"), "tokenizers 1.0": ("fast", "tokenizers")}
-    slow = {"tokenizers 0.23": (None, "tokenizers"), "datatrove": ("training", "datatrove")}
-    compare("english", corpus("english"), UNCASED, quick, 3)
-    compare("multilingual", corpus("multilingual"), MULTILINGUAL, quick, 3)
-    (head := WORK / "corpora" / "english-head.jsonl").write_bytes(
-        corpus("english").read_bytes()[:10_000_000].rpartition(b"\n")[0]
-    )
-    compare("english's start", head, UNCASED, slow, 1)
+    results.tables["Sharding with WordPiece"] = [
+        HEADER,
+        *(row for one in races for row in rows_of(one)),
+        plain_read_row(races[-1]),
+        *rows_of(race_of(english_head(), UNCASED, SLOW, 3)),
+    ]
+    ratios = [one.ratio(against="nanotoken") for one in races]
+    note_target(results, "`tok shard`, WordPiece, whole process, against nanotoken", ratios, 2.5, 4)
+    for one in races[:2]:
+        results.bars[f"shard, WordPiece, {one.corpus.stem} (MB/s)"] = {n: one.rate(n) for n in one.runs}
 
     starts = {"tok": [tok_command()[0], "--help"], "typer": [sys.executable, "-c", "import typer"]}
     seconds = interleaved(
