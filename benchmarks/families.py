@@ -9,6 +9,7 @@ from benchmarks.vocabularies import SENTENCEPIECE, sentencepiece_model, vocabula
 BPE = ("GPT-2", "Pythia", "SmolLM2", "SmolLM3", "Llama 4", "Mistral")
 CORPORA = ("prose", "languages", "code")
 WITHOUT_GIGATOKEN = ("SmolLM2", *SENTENCEPIECE)  # where it runs, tokie is well behind it
+SLOW_PEERS = ("Mistral", *WITHOUT_GIGATOKEN)  # are far behind tok with these, and are timed once
 ROUNDS = 3
 ROUNDS_IF_CLOSEST = {"GPT-2": 5, "SmolLM3": 5}
 
@@ -28,7 +29,7 @@ def peers_of(name: str) -> dict[str, Program]:
 
 
 def races_of(name: str, peers: dict[str, Program], corpora: Sequence[str], rounds: int) -> Races:
-    races = race(vocabulary(name), peers, [corpus(text) for text in corpora], rounds)
+    races = race(vocabulary(name), peers, [corpus(text) for text in corpora], rounds, name in SLOW_PEERS)
     for one in races:
         print(*whole_row(name, one), *without_start_up_row(name, one)[2:], sep=" | ", flush=True)
     return {(name, text): one for text, one in zip(corpora, races, strict=True)}

@@ -13,7 +13,7 @@ BOTH = ("code-large", "languages-large")
 RACES = {  # the peers, the corpora and the rounds
     "GPT-2": (("gigatoken", "snaptokens"), BOTH, 3),
     "Pythia": (("gigatoken",), BOTH, 3),
-    "SmolLM2": (("tokenizers 1.0",), CODE, 1),
+    "SmolLM2": (("tokie",), CODE, 1),
     "SmolLM3": (("gigatoken",), BOTH, 3),
     "Llama 4": (("gigatoken",), BOTH, 3),
     "Mistral": (("gigatoken",), CODE, 1),

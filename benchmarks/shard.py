@@ -26,7 +26,7 @@ HEADER = ["corpus", "program", "MB/s", "seconds", "start-up (s)", "MB/s without 
 
 def race_of(path: Path, model: str, peers: dict[str, tuple[str | None, str]], rounds: int) -> Race:
     programs = {name: peer_program(venv, kind, tokenizer(model)) for name, (venv, kind) in peers.items()}
-    (one,) = race(tokenizer(model), programs, [path], rounds)
+    (one,) = race(tokenizer(model), programs, [path], rounds, peers_once=peers is SLOW)
     for row in rows_of(one):
         print(*row, sep=" | ", flush=True)
     return one

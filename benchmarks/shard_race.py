@@ -20,7 +20,6 @@ from tok.reports.bench.measure import Timing, read_plainly
 SHORT_DOCUMENT = "It's 1,024 Zxqvjk\n\n    naïve e\u0301 слово λέξη كلمة शब्द 言葉です 낱말 🙂."
 CLOSE = 1.25  # a peer within this factor of the fastest one is timed again
 HOPELESS = 1.5  # a peer beyond this factor of the fastest one is not run on further corpora
-FAR_BEHIND = 5  # a peer that takes this many times as long as tok is timed once
 
 Program = Callable[[Path], Command]  # gives its command for a corpus
 
@@ -68,11 +67,6 @@ class Race:
         """Return a peer's time over the fastest peer's, with or without start-up, whichever suits it better."""
         return min(self.ratio(whole, name) / self.ratio(whole) for whole in (True, False))
 
-    def is_worth_repeating(self, name: str) -> bool:
-        if name == "tok":
-            return True
-        return name in self.runs and self.lag(name) <= CLOSE and self.ratio(against=name) < FAR_BEHIND
-
     def labelled(self, name: str) -> str:
         """Return the program's name, with what a reader must know of its figures."""
         remarks = [self.remarks[name]] if name in self.remarks else []
@@ -86,7 +80,11 @@ def peer_program(venv: str | None, kind: str, vocabulary: str | Path) -> Program
 
 
 def race(
-    vocabulary: str | Path, peers: Mapping[str, Program], corpora: Sequence[Path], rounds: int
+    vocabulary: str | Path,
+    peers: Mapping[str, Program],
+    corpora: Sequence[Path],
+    rounds: int,
+    peers_once: bool = False,
 ) -> list[Race]:
     """Return a race for each corpus. A peer that refuses the vocabulary is in none of them."""
     programs = {"tok": lambda corpus: tok_command("shard", corpus, "--vocab", vocabulary)}
@@ -102,7 +100,10 @@ def race(
         hopeless = [name for name in one.peers if one.lag(name) > HOPELESS]
         entrants = {name: program for name, program in entrants.items() if name not in hopeless}
 
-    repeated = {one.corpus: list(filter(one.is_worth_repeating, programs)) for one in races}
+    repeated = {one.corpus: ["tok"] for one in races}
+    if not peers_once:
+        for one in races:
+            repeated[one.corpus] += [name for name in one.peers if one.lag(name) <= CLOSE]
     for number in range(1, rounds):
         order = -1 if number % 2 else 1
         for one in races:
