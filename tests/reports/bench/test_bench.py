@@ -11,7 +11,7 @@ import pytest
 from xopen import xopen
 
 import tok
-from tok.reports.bench.preparing import Command, Preparing
+from tok.reports.bench.preparing import Preparing, TimedCommand
 from tok.reports.bench.subject import Subject, find_subject, take_sample
 
 RECORDS = 40_000
@@ -41,6 +41,6 @@ def test_the_sample_s_share_is_its_share_of_the_records(suffix):
 @pytest.mark.parametrize(("growing", "added"), [(None, 0.18), (0.005, 0.045)])
 def test_only_the_growing_part_of_a_command_is_scaled_up(growing, added):
     program = [sys.executable, "-c", "print('{\"seconds\": 0.02}')"]
-    command = Command("x", [], size=1, share=0.1, tokens=1, growing_seconds=growing)
+    command = TimedCommand("x", [], size=1, share=0.1, tokens=1, growing_seconds=growing)
     stage = Preparing(Subject(None, None, None), program, Path(), 1).command(command, 0)
     assert stage.projected_seconds == pytest.approx(stage.seconds + added)

@@ -58,7 +58,7 @@ FEWEST_BLOCKS = 16  # that show a rate
 
 
 @dataclass(frozen=True)
-class Command:
+class TimedCommand:
     """A command to time, and what is known of it beforehand."""
 
     name: str
@@ -91,7 +91,7 @@ class Preparing:
         flags = ["-o", str(out), f"--workers={self.workers}", "--json", "-q"]
         return run_process([*self.program, name, *arguments, *flags], self.scratch, watch_threads=True)
 
-    def command(self, command: Command, seconds: float) -> StageTiming:
+    def command(self, command: TimedCommand, seconds: float) -> StageTiming:
         """Time a command on the sample, and project its time to the whole corpus."""
 
         def once() -> Timing:
@@ -117,7 +117,7 @@ class Preparing:
         vocab = str(self.subject.shards or self.subject.vocab)
         steady = self._steady_seconds(sample, vocab)
         start_up = self.run("shard", [*self._one_document(sample), "--vocab", vocab]).seconds
-        command = Command.over(sample, "shard", ["--vocab", vocab])
+        command = TimedCommand.over(sample, "shard", ["--vocab", vocab])
         command = replace(command, growing_seconds=steady, start_up_seconds=start_up)
         return self.command(command, seconds - start_up)
 
@@ -151,7 +151,7 @@ class Preparing:
         fraction = recipe.get("fraction", 1)
         flags = [*flags_for(LearnerOptions, keywords), f"--fraction={fraction}"]
         counting = self._counting_seconds(sample, learner_for(LearnerOptions(**keywords)), fraction)
-        command = replace(Command.over(sample, "vocab", flags), tokens=tokens, growing_seconds=counting)
+        command = replace(TimedCommand.over(sample, "vocab", flags), tokens=tokens, growing_seconds=counting)
         return self.command(command, seconds)
 
     def _counting_seconds(self, sample: CorpusSample, learner: Learner, fraction: float) -> float:
@@ -174,7 +174,7 @@ class Preparing:
             flags.append("--overflow=truncate")
         tokens = sum(shard.tokens[0] for shard in shards.manifest.shards)
         size = tokens * np.dtype(shards.manifest.vocabs[0].dtype).itemsize
-        return self.command(Command("pack", flags, size, share, tokens), seconds)
+        return self.command(TimedCommand("pack", flags, size, share, tokens), seconds)
 
     def disk(self, sample: CorpusSample, tokens: int, seconds: float) -> StageTiming:
         cold = []
