@@ -41,7 +41,7 @@ def test_the_four_commands_as_typed():
     } <= set(stages)
     assert all(stage["seconds"] > 0 and stage["tokens_per_second"] > 0 for stage in stages.values())
     assert all(stages[name]["cores_busy"] > 0 for name in ("vocab", "shard", "pack"))
-    assert stages["load"]["repeats"] == stages["load-unshuffled"]["repeats"] >= 3
+    assert stages["load"]["repeats"] == stages["load-unshuffled"]["repeats"] >= 4
     assert ("load-cold" in stages) == before_pack["cache_evicted"]
     assert (before_pack["ids_equal"], before_pack["batch_size"], before_pack["versions"]["tok"]) == (
         True,

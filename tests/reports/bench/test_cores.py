@@ -88,8 +88,8 @@ def test_start_up_is_told_apart_from_the_work_after_it():
 def test_the_ways_run_in_rounds_and_take_turns_to_go_first():
     order = []
     runs = interleave({name: lambda name=name: order.append(name) or Timing(1) for name in "abc"}, 0)
-    assert "".join(order) == "abc" + "bca" + "cab"
-    assert [len(found) for found in runs.values()] == [3, 3, 3]
+    assert "".join(order) == "abc" + "bca" + "cab" + "abc"
+    assert [len(found) for found in runs.values()] == [4, 4, 4]
 
 
 def stage(name, *rates):

@@ -121,7 +121,7 @@ def _load(
     result.cache_evicted = loading.evict()
     if result.cache_evicted:
         reporter.step("measuring loading from disk", None)
-        result.stages += _cold_stages(loading, 0.12 * seconds)
+        result.stages += _cold_stages(loading, 0.16 * seconds)
     else:
         result.notes.append("The page cache cannot be evicted here, so there are no cold figures.")
     has_torch = importlib.util.find_spec("torch") is not None

@@ -24,7 +24,7 @@ from tok.reports.bench.limits import Limit, in_words, limit_of
 from tok.run.workers import usable_cores
 
 MOST_REPEATS = 5
-FEWEST_ROUNDS, MOST_ROUNDS = 3, 9  # of what is compared
+FEWEST_ROUNDS, MOST_ROUNDS = 4, 9  # with three, one way often beats an equal one every time
 
 
 @dataclass(frozen=True)

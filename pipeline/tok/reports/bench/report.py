@@ -15,6 +15,7 @@ from tok.reports.bench.measure import StageTiming
 from tok.run.machine import usable_cores
 
 SECONDS_WORTH_TUNING = 10
+SPREAD_OF_ONE_RUN = 0.25  # is allowed to a stage that had no time for a second
 COMPARED = {  # each way of loading, with the one that it is compared with and its name in a sentence
     "load-cold-unshuffled": ("load-cold", "From disk, loading without shuffling"),
     "load-cold-rows": ("load-cold", "From disk, loading a row at a time"),
@@ -61,9 +62,7 @@ def bottleneck_of(result: BenchResult, has_vocab: bool) -> str:
     if not costs:
         return "Only loading could be measured, and it is no bottleneck for a model that takes fewer tokens a second."
     slowest, *others = sorted(costs, key=costs.__getitem__, reverse=True)
-    # A stage that ran once has no spread of its own, and is no steadier than the others.
-    usual_spread = max(stages[name].spread or 0.0 for name in costs)
-    margins = {name: costs[name] * (stages[name].spread or usual_spread) for name in costs}
+    margins = {name: costs[name] * (stages[name].spread or SPREAD_OF_ONE_RUN) for name in costs}
     tied = [name for name in others if costs[slowest] - costs[name] <= max(margins[slowest], margins[name])]
     names = " and ".join("reading from the disk" if n == "disk" else f"`tok {n}`" for n in (slowest, *tied))
     verb = "are the bottlenecks, within the spread of one another" if tied else "is the bottleneck"
