@@ -24,6 +24,7 @@ from tok.storage.places import Place
 from tok.tokens.packed.reader import Packed
 
 MOST_EVICTED_FILES = 2000
+MOST_FIRST_WAIT_SHARE = 0.25  # of a run
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,19 @@ class Loading:
     def timed(
         self, batches: Iterable[Any], seconds: float, finish: Callable[[], None] = lambda: None
     ) -> Timing:
-        """Time the batches until they end or the time is up. The wait for the first is included."""
+        """Time the batches until they end or the time is up. The wait for the first is included.
+
+        A long wait for the first extends the time, since the rate would otherwise tell of nothing else.
+        """
         packed = Packed(self.folder)
 
         def load() -> int:
-            count, deadline = 0, time.perf_counter() + seconds
+            count, started, enough = 0, time.perf_counter(), seconds
             for _ in batches:
-                count += 1
-                if time.perf_counter() > deadline:
+                count, elapsed = count + 1, time.perf_counter() - started
+                if count == 1:
+                    enough = max(seconds, elapsed / MOST_FIRST_WAIT_SHARE)
+                if elapsed > enough:
                     break
             finish()
             return count * self.batch_size * packed.packing.seq_len
