@@ -1,6 +1,7 @@
 """Run a `tok` command, and note the CPU time that no number of cores could overlap: probe.py NOTES ARGUMENTS...
 
-Each line of NOTES is a JSON object from one process. The command runs as it always does, with stopwatches around it.
+The command runs as it always does, with stopwatches around it, but `tok vocab` ends once it has counted the words.
+Each line of NOTES is a JSON object of seconds, from one process.
 """
 
 import json
@@ -11,71 +12,81 @@ import time
 from collections.abc import Callable
 
 import tok_cli
-from tok.run import forks
+from tok_cli import head_start
 
 NOTES = os.open(sys.argv.pop(1), os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND)
 PARENT = os.getpid()
-rounds = 0  # of forks, so far
-in_folders: list[float] = []  # the calls that take a folder's lock in the kernel
-side_by_side: list[float] = []  # the parent's calls that run on any number of threads, without the GIL
+rounds: list[object] = []  # the job function of each round of forks so far
+in_folders: list[float] = []  # the calls that hold a folder's lock in the kernel
+held_up: list[float] = []  # the parent's other threads, as far as they keep its main one from going on
 
 
 def note(**values: float) -> None:
     os.write(NOTES, json.dumps(values).encode() + b"\n")
 
 
-def watch(owner: object, name: str, seconds: list[float], applies: Callable[..., object]) -> None:
+def user_time() -> float:
+    return resource.getrusage(resource.RUSAGE_THREAD).ru_utime
+
+
+def watch(
+    owner: object,
+    name: str,
+    record: Callable[[float], None],
+    clock: Callable[[], float] = time.thread_time,
+    applies: Callable[..., object] = lambda *_: True,
+) -> None:
     function = getattr(owner, name)
 
     def call(*arguments: object, **options: object) -> object:
-        started = time.thread_time()
+        started = clock()
         try:
             return function(*arguments, **options)
         finally:
             if applies(*arguments):
-                seconds.append(time.thread_time() - started)
+                record(clock() - started)
 
     setattr(owner, name, call)
 
 
-def watch_jobs() -> None:
-    run_and_tell, start = forks._run_and_tell, forks.Fork.start
-    last_job = None
+def watch_tok() -> None:
+    from tok.run import forks
+    from tok.vocab import preloading
 
-    def timed_job(*arguments: object) -> None:
-        started = time.thread_time()
-        run_and_tell(*arguments)
-        note(round=rounds, job=time.thread_time() - started)
-
-    def counted_start(fork: forks.Fork) -> None:
-        global rounds
-        nonlocal last_job
-        rounds += fork.run_job is not last_job
-        last_job = fork.run_job
+    def start(fork: forks.Fork, start: Callable = forks.Fork.start) -> None:
+        if fork.run_job not in rounds:
+            rounds.append(fork.run_job)
         start(fork)
 
-    forks._run_and_tell, forks.Fork.start = timed_job, counted_start
+    forks.Fork.start = start
+    watch(forks, "_run_and_tell", lambda seconds: note(round=len(rounds), job=seconds))
+    watch(forks.Fork, "listen", held_up.append, user_time)  # the kernel's copying needs no GIL
+    watch(preloading, "preloaded", held_up.append, time.perf_counter)
+    if sys.argv[1] == "vocab":
+        from tok.stages.vocab.run import VocabRun
+
+        VocabRun.learn_all = lambda *_: sys.exit()
 
 
-def note_at_exit() -> None:
-    leave = os._exit
+def leave(status: int, really: Callable = os._exit) -> None:
+    if os.getpid() == PARENT:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        note(parent=time.thread_time() + sum(held_up), own=time.process_time())
+        note(children=children.ru_utime + children.ru_stime)
+    else:
+        note(locks=sum(in_folders))
+    really(status)
 
-    def noting(status: int) -> None:
-        if os.getpid() == PARENT:
-            children = resource.getrusage(resource.RUSAGE_CHILDREN)
-            note(parent=time.process_time(), side_by_side=sum(side_by_side))
-            note(children=children.ru_utime + children.ru_stime)
-        else:
-            note(locks=sum(in_folders))
-        leave(status)
 
-    os._exit = noting
+def begin(arguments: list[str], really: Callable = head_start.preload_from_arguments) -> None:
+    """Set the stopwatches only once the command has begun, since their imports would delay its preloading."""
+    really(arguments)
+    watch_tok()
 
 
 os.register_at_fork(after_in_child=in_folders.clear)
-watch(os, "open", in_folders, lambda path, flags, *_: flags & os.O_CREAT)
+watch(os, "open", in_folders.append, applies=lambda path, flags, *_: flags & os.O_CREAT)
 for changing in ("replace", "unlink", "mkdir"):
-    watch(os, changing, in_folders, lambda *_: True)
-watch_jobs()
-note_at_exit()
+    watch(os, changing, in_folders.append)
+os._exit, head_start.preload_from_arguments = leave, begin
 tok_cli.main()

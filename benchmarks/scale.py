@@ -1,19 +1,11 @@
-"""What would cap `tok shard` on a larger machine, on a cluster, and with very many files."""
+"""What would cap `tok shard` on two cores, on a cluster, and with very many files."""
 
 import os
 import shutil
-import subprocess
 import sys
-import time
-import types
-from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
-from unittest import mock
 
 import msgspec
-import numpy as np
-import xxhash
 
 import tok
 from benchmarks.harness import (
@@ -25,16 +17,11 @@ from benchmarks.harness import (
     english_shards,
     interleaved,
     run,
-    tok_command,
     tokenizer,
 )
-from tok import _native
-from tok.corpus.formats import lines as line_blocks
 from tok.run.cluster import connected
-from tok.stages.shard.encoding import plain_text
 from tok.storage.folders.manifest import encode_manifest
 from tok.tokens.shards.reader import ShardReader
-from tok.vocab.engines.core import CoreEngine
 
 MANY = 100_000
 PLAN = """
@@ -70,57 +57,6 @@ def one_document() -> Path:
     return path
 
 
-def two_processes(path: Path) -> float:
-    """Seconds for two processes of one worker, which share nothing, to shard half of it each."""
-    shutil.rmtree(OUT, ignore_errors=True)
-    os.sync()
-    command = tok_command("shard", path, "--vocab", tokenizer(UNCASED), "-o", OUT, "--workers", 1, "--json")
-    parts = [subprocess.Popen([*command, "--part", f"{i}/2"], stdout=subprocess.PIPE) for i in (0, 1)]
-    return max(msgspec.json.decode(part.communicate()[0])["seconds"] for part in parts)
-
-
-def cpu_seconds(path: Path) -> np.ndarray:
-    """In all, and outside the calls that are known to release the GIL and to run on any number of threads."""
-    free: list[float] = []
-
-    def watched(function: Callable) -> Callable:
-        def call(*arguments: object, **options: object) -> object:
-            started = time.thread_time()
-            result = function(*arguments, **options)
-            free.append(time.thread_time() - started)
-            return result
-
-        return call
-
-    calls = [
-        (CoreEngine, "encode"),
-        (plain_text, "documents_spelling_special"),
-        (line_blocks, "checksum"),  # xxhash releases it for a block, and for each update
-        *((_native, name) for name in ("split_lines", "outline", "count")),
-        *((os, name) for name in ("open", "close", "stat", "pread", "pwrite", "fsync", "replace")),
-    ]
-
-    def hasher(make: Callable = xxhash.xxh3_64) -> object:
-        inner = make()
-        return types.SimpleNamespace(update=watched(inner.update), hexdigest=inner.hexdigest)
-
-    shutil.rmtree(OUT, ignore_errors=True)
-    os.sync()
-    with ExitStack() as stack:
-        stack.enter_context(mock.patch.object(xxhash, "xxh3_64", hasher))
-        for owner, name in calls:
-            stack.enter_context(mock.patch.object(owner, name, watched(getattr(owner, name))))
-        started = time.process_time()
-        tok.shard(path, tokenizer(UNCASED), out=OUT, workers=1)
-        total = time.process_time() - started
-    return np.array([total, total - sum(free)])
-
-
-def gil_share(path: Path) -> float:
-    total, held = cpu_seconds(path) - cpu_seconds(one_document())
-    return held / total
-
-
 def many_files() -> Path:
     folder = WORK / "many-files"
     if not (folder / "99" / f"{MANY - 1}.txt").exists():
@@ -148,12 +84,11 @@ def measure(results: Results) -> None:
         {
             "one worker": lambda: shard_seconds(larger, workers=1),
             "two workers": lambda: shard_seconds(larger, workers=2),
-            "two processes of one worker, with `--part`": lambda: two_processes(larger),
             "start-up: one document": lambda: shard_seconds(one_document()),
         },
         7,
     )
-    one, two, _, start = seconds.values()
+    one, two, start = seconds.values()
     results.target(
         "`tok shard`, two workers against one, start-up aside", (one - start) / (two - start), 1.7, 1.95, "×"
     )
@@ -161,18 +96,6 @@ def measure(results: Results) -> None:
         ["how", "seconds"],
         *([name, f"{value:.2f}"] for name, value in seconds.items()),
     ]
-
-    (small := WORK / "small-files").mkdir(exist_ok=True)
-    lines = path.read_bytes().splitlines(keepends=True)
-    for at in range(0, len(lines), 500):
-        (small / f"{at:07}.jsonl").write_bytes(b"".join(lines[at : at + 500]))
-    shares = interleaved(
-        {"one large file": lambda: gil_share(path), "1,286 small files": lambda: gil_share(small)}, 5
-    )
-    for name, share in shares.items():
-        results.target(
-            f"CPU time that is serial or holds the GIL, {name}", share, 0.12, 0.04, "%", lower=True
-        )
 
     with connected("local", None):
         shard_seconds(path, ray="local", shard_size="32MB")  # starts the workers
