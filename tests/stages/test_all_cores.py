@@ -136,7 +136,7 @@ def files(count, size, suffix="jsonl"):
     [
         (files(1, 100 * MB), 16 * MB),
         (files(1, 2 * GB), 16 * MB),
-        (files(10, GB), 32 * MB),
+        (files(20, GB), 32 * MB),
         (files(1000, 10 * GB), 256 * MB),
         (files(100, 5 * MB, "jsonl.gz"), 16 * MB),
         (files(2, 500 * MB, "jsonl.gz"), 256 * MB),

@@ -34,8 +34,9 @@ class LocalStore:
         os.makedirs(self._path, exist_ok=True)
 
     def draft(self) -> "LocalDraft":
-        with contextlib.suppress(FileExistsError):
-            os.mkdir(f"{self._path}/{PRIVATE}")
+        if not os.path.isdir(private := f"{self._path}/{PRIVATE}"):  # asking takes no lock on the folder
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(private)
         return LocalDraft(Path(self._path))
 
     def put(self, name: str, data: bytes) -> None:
@@ -135,14 +136,15 @@ class LocalDraft:
         self._folder = folder
         self._path = folder / PRIVATE / draft_name()
         self._descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
-        self._synced = 0
+        self._synced, self._is_published = 0, False
         self._syncer = ThreadPool(1, "tok-sync")  # its thread starts at the first use
         self._sync: Call[None] | None = None
 
     def close(self) -> None:
         self._syncer.close(wait=True)
         os.close(self._descriptor)
-        self._path.unlink(missing_ok=True)
+        if not self._is_published:
+            self._path.unlink(missing_ok=True)
 
     def write(self, data: Bytes, at: int) -> int:
         try:
@@ -166,6 +168,7 @@ class LocalDraft:
             self._await_sync()
             os.fsync(self._descriptor)
             os.replace(self._path, self._folder / name)
+            self._is_published = True
         except OSError as error:
             raise self._unwritable(error) from error
 

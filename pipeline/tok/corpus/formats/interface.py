@@ -29,7 +29,9 @@ class Extent(msgspec.Struct, frozen=True, gc=False):
     first_line: int | None = None  # the lines of its file before it, if they are known
 
     def identity(self) -> tuple[object, ...]:
-        files = [(known_as(file.name), file.size) for file in self.source.files]
+        files = [(known_as(self.source.name), self.source.size)]
+        for partner in self.source.partners:
+            files.append((known_as(partner.name), partner.size))
         return files, self.kind, self.start, self.stop
 
 

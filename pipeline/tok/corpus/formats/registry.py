@@ -15,10 +15,8 @@ from tok.corpus.sources.source import Source
 
 
 def reader_of(source: Source, reading: Reading) -> FormatReader:
-    if source.is_table:
-        return _reader("arrow")
-    if source.is_in_memory:
-        return values.READER
+    if source.stream is not None and source.is_in_memory:
+        return _reader("arrow") if source.is_table else values.READER
     if source.partners:
         return paired.READER
     return _reader(named_format(source, reading) or "text")  # that reader also recognises JSON
@@ -30,9 +28,9 @@ def _reader(format: str) -> FormatReader:
     return reader
 
 
-def extents_of(source: Source, shard_bytes: int, reading: Reading) -> list[Extent]:
+def extents_of(source: Source, reader: FormatReader, shard_bytes: int, reading: Reading) -> list[Extent]:
     """Return the source's extents: about one for each shard if its format allows that, or else a single one."""
-    if extents := reader_of(source, reading).divide(source, shard_bytes, reading):
+    if extents := reader.divide(source, shard_bytes, reading):
         return extents
     size = sum(file.size or 0 for file in source.files) if source.partners else source.size or 0
     return [Extent(source, size)]

@@ -136,7 +136,8 @@ class Divider:
         if self.scheduler.ray is not None:
             self._survey(jobs)
         sliced = not all(term.is_whole for term in terms)
-        if pipe := next((source for source in sources if source.once), None):
+        streams = (extent.source for job in jobs if job.once for extent in job.extents)
+        if pipe := next((source for source in streams if source.once), None):
             if len(terms) > 1 or terms[0].needs_total:
                 raise UsageError(
                     f"{'+'.join(term.text for term in terms)} needs two passes, and {pipe.shown} can be read only once",

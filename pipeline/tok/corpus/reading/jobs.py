@@ -4,6 +4,7 @@ A large file gives a job for each extent, and small files share one. Only names,
 every machine lists the same jobs without reading the corpus.
 """
 
+import functools
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -14,11 +15,11 @@ from tok.corpus.formats.interface import Extent, FormatReader
 from tok.corpus.formats.registry import extents_of, reader_of
 from tok.corpus.options import Reading
 from tok.corpus.selection.slices import RecordChoice
-from tok.corpus.sources.source import USUAL_COMPRESSION, Source
+from tok.corpus.sources.source import USUAL_COMPRESSION, Source, files_of
 
 MOST_FILES_IN_A_JOB = 4096
 JOB_SIZES = (16_000_000, 32_000_000, 64_000_000, 128_000_000, 256_000_000)
-ENOUGH_JOBS = 256
+ENOUGH_JOBS = 512
 # Raise it with any change to what a file reads as. A rerun then trusts no stored hint. It compares the
 # chunks' digests, and reuses just the jobs that read the same.
 READERS_REVISION = 3
@@ -33,27 +34,29 @@ class ReadJob:
     choice: RecordChoice = RecordChoice()  # noqa: RUF009 - it is frozen
     findings: Findings = field(default_factory=Findings, compare=False)
 
-    @property
+    @functools.cached_property
     def size(self) -> int:
-        return sum(extent.size for extent in self.extents)
+        return sum([extent.size for extent in self.extents])
+
+    @property
+    def files(self) -> list[Source]:
+        return files_of([extent.source for extent in self.extents])
 
     @property
     def known_size(self) -> int | None:
         """Return its bytes as stored, or None if it reads a stream."""
         return None if self.once else self.size
 
-    @property
+    @functools.cached_property
     def once(self) -> bool:
         """Tell whether it must be read again on each run, because nothing says whether it changed."""
-        return any(file.size is None for extent in self.extents for file in extent.source.files)
+        return None in [file.size for file in self.files]
 
     @property
     def hint(self) -> str:
         """Return a digest that changes whenever its files do, or "" if only their content can show a change."""
-        files = [file for extent in self.extents for file in extent.source.files]
-        if not all(file.settled and file.hint for file in files):
-            return ""
-        return digest(READERS_REVISION, [file.hint for file in files])
+        hints = [file.settled and file.hint for file in self.files]
+        return digest(READERS_REVISION, hints) if all(hints) else ""
 
     def text_bytes(self, reading: Reading) -> int:
         """Return a guess at its bytes once they are decompressed."""
@@ -102,8 +105,8 @@ def divide_into_jobs(sources: list[Source], shard_bytes: int, reading: Reading) 
     runs: list[list[Extent]] = []
     room = -1  # the bytes that the last job can still take
     for source in sources:
-        weight = _weight(source, reader_of(source, reading))
-        extents = extents_of(source, shard_bytes, reading)
+        reader = reader_of(source, reading)
+        weight, extents = _weight(source, reader), extents_of(source, reader, shard_bytes, reading)
         if weight is None or len(extents) > 1:
             runs += [[extent] for extent in extents]
             room = -1
@@ -118,11 +121,10 @@ def divide_into_jobs(sources: list[Source], shard_bytes: int, reading: Reading) 
 
 def _weight(source: Source, reader: FormatReader) -> int | None:
     """Return a guess at the source's bytes of text, or None if its size is not known."""
-    weight = 0
-    for file in source.files:
-        if file.size is None:
-            return None
-        weight += file.size * _expansion(file, reader)
+    weight = None if source.size is None else source.size * _expansion(source, reader)
+    for partner in source.partners:
+        more = _weight(partner, reader)
+        weight = None if weight is None or more is None else weight + more
     return weight
 
 

@@ -4,6 +4,7 @@ The user's inputs go in, and a `Corpus` comes out, with no record read yet. Inpu
 from the words in their names.
 """
 
+import itertools
 import os
 import re
 from dataclasses import dataclass
@@ -22,8 +23,8 @@ from tok.corpus.options import CorpusOptions, Reading, reading_of
 from tok.corpus.sources.changes import check_unchanged
 from tok.corpus.sources.discovery import Paths, Search, as_paths, find_sources, named
 from tok.corpus.sources.memory.tables import splits_of
-from tok.corpus.sources.pages import refuse_pages
-from tok.corpus.sources.source import CODE_SUFFIXES, Source
+from tok.corpus.sources.pages import PAGE_FORMATS, refuse_pages
+from tok.corpus.sources.source import CODE_SUFFIXES, Source, files_of
 from tok.storage.folders.manifest import is_tok_folder
 from tok.storage.guard import Guard, identities_of, identity_of
 
@@ -50,7 +51,11 @@ class Corpus:
 
     @property
     def sources(self) -> list[Source]:
-        return [source for sources in self.splits.values() for source in sources]
+        return list(itertools.chain(*self.splits.values()))
+
+    @property
+    def files(self) -> list[Source]:
+        return files_of(self.sources)
 
     def check_unchanged(self) -> None:
         check_unchanged(self.sources)
@@ -58,7 +63,7 @@ class Corpus:
 
 def guard_of(*corpora: Corpus) -> Guard:
     """Return the guard that keeps a run's outputs off these inputs."""
-    files = [file for corpus in corpora for source in corpus.sources for file in source.files]
+    files = [file for corpus in corpora for file in corpus.files]
     identities = ((identity_of(file.url) if file.url else file.identity, file.shown) for file in files)
     searches = [corpus.search for corpus in corpora]
     folders = [folder for search in searches for folder in search.folders]
@@ -103,8 +108,8 @@ def open_corpus(
     for name, sources in splits.items():
         if not sources:
             raise _no_files(name, search.left_out)
-        for source in sources:
-            for file in source.files:
+        for file in files_of(sources):
+            if file.suffix in PAGE_FORMATS:
                 refuse_pages(file, reading)
     unclear = False
     if list(splits) == ["train"] and split_by_name:
@@ -172,11 +177,11 @@ def _warn_of_lines(sources: list[Source], reporter: Reporter) -> None:
 
 
 def _describe(sources: list[Source]) -> str:
-    files = [file for source in sources for file in source.files]
-    if any(file.size is None for file in files):
-        return some_of([file.shown for file in files], 2)
-    size = format_size(sum(file.size or 0 for file in files))
-    return f"{counted(len(files), 'file')}, {size} ({some_of([file.shown for file in files], 2)})"
+    files = files_of(sources)
+    names, sizes = some_of([file.shown for file in files], 2), [file.size for file in files]
+    if None in sizes:
+        return names
+    return f"{counted(len(files), 'file')}, {format_size(sum(filter(None, sizes)))} ({names})"
 
 
 def _by_name(sources: list[Source]) -> dict[str, list[Source]]:

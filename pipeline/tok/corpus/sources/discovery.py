@@ -8,6 +8,7 @@ import collections
 import contextlib
 import functools
 import glob
+import itertools
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -61,7 +62,7 @@ def find_sources(corpus: Any, search: Search) -> list[Source]:
     """Return the sources in the order of the inputs, and note in `search` where they were looked for."""
     paths = as_paths(corpus)
     if paths is not None:
-        files = (file for path in paths for file in _expand(path, search))
+        files = itertools.chain.from_iterable(_expand(path, search) for path in paths)
         return list(_with_archives_opened(files, search.left_out))
     if (tables := splits_of(corpus)) is not None:
         return [_in_memory(table, name) for name, table in tables.items()]
@@ -180,17 +181,17 @@ def named(groups: list[list[Source]]) -> list[list[Source]]:
 
     files = [place(source) for group in groups for source in group if source.size is not None]
     common = os.path.commonprefix(files).rfind("/") + 1  # noqa: RUF071 - commonpath would mangle URLs
-
-    def name(source: Source) -> str:
-        if source.size is not None:
-            return place(source)[common:]
-        if source.name:
-            return source.name
-        return PIPE_NAME if source.path.startswith("/dev/") else os.path.basename(source.path)
-
-    groups = [[source.called(name(source)) for source in group] for group in groups]
+    file_names = iter([file[common:] for file in files])
+    groups = [
+        [source.called(_stream_name(source) if source.size is None else next(file_names)) for source in group]
+        for group in groups
+    ]
     names = [source.name for group in groups for source in group]
     return groups if len(set(names)) == len(names) else _numbered_apart(groups)
+
+
+def _stream_name(source: Source) -> str:
+    return source.name or (PIPE_NAME if source.path.startswith("/dev/") else os.path.basename(source.path))
 
 
 def _numbered_apart(groups: list[list[Source]]) -> list[list[Source]]:

@@ -10,7 +10,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, BinaryIO, Protocol, cast
@@ -116,7 +116,7 @@ class Source(msgspec.Struct, frozen=True, gc=False):
         """Tell whether reading it uses it up."""
         if self.is_in_memory:
             return isinstance(self.stream, Iterator)
-        return any(source.size is None for source in self.files)
+        return self.size is None or any(partner.size is None for partner in self.partners)
 
     @property
     def files(self) -> tuple["Source", ...]:
@@ -198,6 +198,14 @@ class Source(msgspec.Struct, frozen=True, gc=False):
             f"{self.shown} changed while it was being read",
             "Wait until it is complete, then run the command again.",
         )
+
+
+def files_of(sources: Iterable[Source]) -> list[Source]:
+    """Return the sources, each followed by its partners."""
+    files = list(sources)
+    if any([source.partners for source in files]):  # noqa: C419 - a list is quicker, and there may be millions
+        return [file for source in files for file in source.files]
+    return files
 
 
 @functools.lru_cache(256)

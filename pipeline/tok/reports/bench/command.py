@@ -22,7 +22,7 @@ from tok.reports.bench.preparing import Preparing
 from tok.reports.bench.report import BenchResult, bottleneck_of, comparisons_of
 from tok.reports.bench.subject import find_subject, take_sample
 from tok.reports.options import BenchOptions
-from tok.run.machine import usable_cores
+from tok.run.machine import usual_workers
 from tok.stages.staleness import warn_if_stale
 from tok.storage.places import Place
 from tok.tokens.packed.reader import Packed
@@ -51,7 +51,7 @@ def bench(path: Place, program: Sequence[str], options: BenchOptions) -> BenchRe
     beside = subject.folders[0].parent
     is_writable = isinstance(beside, Path) and os.access(beside, os.W_OK)
     with tempfile.TemporaryDirectory(prefix=".tok-bench-", dir=str(beside) if is_writable else None) as name:
-        preparing = Preparing(subject, program, Path(name), options.workers or usable_cores())
+        preparing = Preparing(subject, program, Path(name), options.workers or usual_workers())
         packed, share = _prepare(preparing, seconds, result, reporter)
         if packed is not None:
             result.batch_size = min(options.batch_size, len(Packed(packed)))

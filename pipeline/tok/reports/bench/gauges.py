@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass
 from typing import Self
 
-from tok.run.workers import usable_cores
+from tok.run.machine import usable_cores
 
 SHORTEST_PAUSE_SECONDS = 0.025
 MOST_CPU_SHARE = 0.02  # of all the cores, for each gauge

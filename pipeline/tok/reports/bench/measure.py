@@ -21,7 +21,7 @@ import numpy as np
 from tok.base.errors import TokError
 from tok.reports.bench.gauges import Moment, PeakMemory, ThreadStates
 from tok.reports.bench.limits import Limit, in_words, limit_of
-from tok.run.workers import usable_cores
+from tok.run.machine import usable_cores, usual_workers
 
 MOST_REPEATS = 5
 FEWEST_ROUNDS, MOST_ROUNDS = 4, 9  # with three, one way often beats an equal one every time
@@ -69,7 +69,7 @@ def summarize(
     """Return the figures of a stage's runs. `serial_work` names what is known to run on one thread."""
     rates = [run.tokens / run.seconds for run in runs]
     median = runs[rates.index(statistics.median_high(rates))]
-    cores = min(workers or usable_cores(), usable_cores())
+    cores = min(workers or usual_workers(), usable_cores())
     cores_busy = sum(run.cpu_seconds for run in runs) / sum(run.seconds for run in runs)
     start_up = min(start_up_seconds or 0.0, median.seconds)
     limit = limit_of([moment for run in runs for moment in run.moments], cores_busy, cores, start_up)
@@ -137,7 +137,6 @@ def run_process(
     command: Sequence[str | Path], folder: Path, keep_output: bool = True, watch_threads: bool = False
 ) -> Timing:
     """Run a command to its end, and return its wall and CPU time, its peak memory and what it printed."""
-    usable_cores()  # The gauges need it, and its first call takes time.
     with tempfile.TemporaryFile() as errors:
         started = time.perf_counter()
         output = subprocess.PIPE if keep_output else subprocess.DEVNULL

@@ -90,7 +90,7 @@ def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[
         return None
     inputs, options = origin
     corpus = open_corpus(inputs, CorpusOptions(**options), "all", Reporter())
-    total = sum(file.size or 0 for source in corpus.sources for file in source.files)
+    total = sum(file.size or 0 for file in corpus.files)
     files, size = [], 0
     for source in corpus.sources[:MOST_FILES]:
         is_plain_file = not (source.partners or source.is_remote or source.member)

@@ -14,7 +14,7 @@ from tok.corpus.reading.dividing import Divider
 from tok.corpus.reading.jobs import ReadJob
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.cleaned import BEGUN_NOTE, CorpusManifest
-from tok.corpus.sources.source import Source
+from tok.corpus.sources.source import Source, files_of
 from tok.stages.clean.excluding.index import Exclusion, ExclusionIndex
 from tok.stages.clean.excluding.own_inputs import Fate, excluded_inputs
 from tok.stages.clean.options import CleanOptions
@@ -84,10 +84,9 @@ def prepare_signing(
     }
     names = [name for spec in specs.values() for name in divider.splits_of(spec)]
     sources = [source for name in names for source in corpus.splits[name]]
-    files = [file for source in sources for file in source.files]
     parents, made_from = cleaned_parents(corpus)
     run.stale = warn_if_stale([as_place(parent.path) for parent in parents], run.reporter)
-    inputs = [(file.name, file.size) for file in files]
+    inputs = [(file.name, file.size) for file in files_of(sources)]
     manifest = CorpusManifest(recipe=as_stored(recipe), inputs=inputs, made_from=made_from)
     old = folder.claim(CorpusManifest, options.force)
     if old and not options.force:

@@ -63,7 +63,7 @@ def corpus_arguments(inputs: Any, options: CorpusOptions, corpus: Corpus) -> dic
 
     There are none for a pipe, for texts in memory, or for a URL with a secret in it.
     """
-    if any(file.size is None for source in corpus.sources for file in source.files):
+    if None in [file.size for file in corpus.files]:
         return None
     if any(url.secret for url in corpus.search.urls):
         return None

@@ -17,7 +17,7 @@ from tok.base.hashing import stream_checksum
 from tok.base.options import Options
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.cleaned import CorpusManifest, is_cleaned_name
-from tok.corpus.sources.source import Source, local_source
+from tok.corpus.sources.source import Source, files_of, local_source
 from tok.lineage.note import Parent, lineage_of
 from tok.stages.driver.command_line import command_line
 from tok.stages.driver.origin import Origin
@@ -43,12 +43,7 @@ def parent_at(folder: Place, fingerprint: str, content: str) -> Parent:
 
 def cleaned_parents(corpus: Corpus) -> tuple[list[Parent], list[Step]]:
     """Return the cleaned corpora that the corpus has files of: as the origin notes them, and as the manifest does."""
-    files = [
-        file
-        for source in corpus.sources
-        for file in source.files
-        if "-" in file.name and _may_be_cleaned(file)
-    ]
+    files = [file for file in corpus.files if "-" in file.name and _may_be_cleaned(file)]
     parents, steps = [], []
     for folder in dict.fromkeys(file.url.parent if file.url else Path(file.path).parent for file in files):
         found = peek(folder)
@@ -111,8 +106,7 @@ def _hints(sources: Iterable[Source], origin: Origin) -> dict[str, str]:
     cleaned = {parent.path for parent in origin.parents}
     return {
         file.path: file.hint
-        for source in sources
-        for file in source.files
+        for file in files_of(sources)
         if file.hint and file.url is None and not (cleaned and os.path.dirname(file.path) in cleaned)
     }
 

@@ -7,7 +7,7 @@ import msgspec
 
 from tok.base.hashing import digest
 from tok.corpus.reading.jobs import READERS_REVISION
-from tok.corpus.sources.source import Source
+from tok.corpus.sources.source import Source, files_of
 from tok.stages.driver.drive import Run
 from tok.stages.driver.jobs import JobList
 from tok.stages.driver.origin import Origin
@@ -44,7 +44,7 @@ def prepare_split(
         vocabs=[StoredVocab.of(request.vocab)],
         recipe=recipe,
         siblings={},
-        inputs=[(file.name, file.size) for source in sources for file in source.files],
+        inputs=[(file.name, file.size) for file in files_of(sources)],
         shards=[],
         token_arrays=[MASK] if division.has_mask else [],
         # Ids that come with a loss mask are taken for conversations that a template has written.
@@ -73,7 +73,7 @@ def prepare_split(
 
 def _marks(sources: list[Source]) -> tuple[str, str]:
     """Return a digest of the files' names and sizes, and one of their hints, or "" if those cannot be trusted."""
-    files = [file for source in sources for file in source.files]
+    files = files_of(sources)
     is_settled = all(file.settled and file.hint for file in files)
     hint = digest(CHECKS_REVISION, READERS_REVISION, [file.hint for file in files]) if is_settled else ""
     return digest([(file.name, file.size) for file in files]), hint

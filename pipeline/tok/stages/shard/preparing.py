@@ -15,7 +15,7 @@ from tok.corpus.conditions import Matches
 from tok.corpus.options import Reading
 from tok.corpus.reading.dividing import Divider
 from tok.corpus.reading.intake import Intake
-from tok.corpus.sources.source import Source
+from tok.corpus.sources.source import Source, files_of
 from tok.stages.driver.jobs import CorpusJob, JobList, JobRecord
 from tok.stages.driver.origin import Origin
 from tok.stages.driver.recipes import as_stored
@@ -165,7 +165,7 @@ def _blank_manifest(request: ShardRequest, spec: str, holdout: float) -> ShardsM
         ],
         recipe=as_stored(recipe),
         siblings={},
-        inputs=[(file.name, file.size) for source in _sources_of(divider, spec) for file in source.files],
+        inputs=[(file.name, file.size) for file in files_of(_sources_of(divider, spec))],
         shards=[],
         token_arrays=list(encoder.token_arrays),
         framed=encoder.framed,

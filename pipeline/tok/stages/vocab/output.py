@@ -61,7 +61,7 @@ class VocabOutput:
         """Write each field's vocabulary, and return the folders that hold them."""
         corpus, options = self._corpus, self._options
         recipe = {
-            "inputs": [(file.name, file.size) for source in corpus.sources for file in source.files],
+            "inputs": [(file.name, file.size) for file in corpus.files],
             "reading": msgspec.to_builtins(corpus.reading.recipe()),
             "split": options.split,
             "fraction": options.fraction,

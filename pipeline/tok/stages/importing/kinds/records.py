@@ -22,7 +22,7 @@ from tok.corpus.formats.json.decoding import load_quickly
 from tok.corpus.formats.lines import Lines, place_in
 from tok.corpus.formats.linewise import read_lines
 from tok.corpus.formats.opening import line_format
-from tok.corpus.formats.registry import extents_of
+from tok.corpus.formats.registry import extents_of, reader_of
 from tok.corpus.options import Reading
 from tok.corpus.records import BadRecord
 from tok.corpus.sources.source import Source
@@ -72,7 +72,7 @@ def divide(sources: list[Source], request: ImportRequest, reporter: Reporter) ->
             columns = columns or _first_columns(source, reading, choice)
             if columns is None:
                 continue
-            for extent in extents_of(source, request.shard_bytes, reading):
+            for extent in extents_of(source, reader_of(source, reading), request.shard_bytes, reading):
                 blocks = functools.partial(_blocks, extent, reading, replace(choice, expected=columns))
                 # A row group may have any size, so only a range of bytes is sure to fit a shard.
                 extents.append(IdExtent(source, extent.start, extent.size, blocks, extent.kind != "bytes"))
