@@ -9,4 +9,4 @@
 #SBATCH --requeue
 set -euo pipefail
 tok shard "$1" --vocab "$2" --out "$3" \
-  --part "$SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_COUNT" --workers "$SLURM_CPUS_PER_TASK"
+  --part "$SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_COUNT"
