@@ -7,7 +7,7 @@ IN_PARALLEL := --numprocesses auto --maxprocesses 4
 CORE := $(shell find pipeline/native -name '*.h' -o -name '*.cpp')
 BUILT_FROM := pyproject.toml $(CORE) $(wildcard pipeline/native/unicode/*.inc) pipeline/native/CMakeLists.txt
 
-.PHONY: demo test lint format test-slow test-scale test-gpu test-core test-floor test-wheel fuzz benchmark clean
+.PHONY: demo test lint format test-slow test-scale test-gpu test-core test-floor test-wheel test-arm fuzz benchmark clean
 
 demo: $(VENV)/.tok
 	@rm -rf demo && mkdir demo
@@ -61,8 +61,13 @@ test-floor: $(VENV)/.test
 	$(PIP) --no-deps --upgrade --target build/floor "$$(grep -om1 'pyarrow>=[0-9.]*' pyproject.toml | tr '>' '=')"
 	PYTHONPATH=build/floor $(PYTEST) tests/corpus
 
-test-wheel: $(VENV)/.lint
+# Needs micromamba, to fetch other Pythons from conda-forge
+test-wheel: $(VENV)/.wheel
 	PYTHON=$(BIN)/python bash tests/check_install.sh
+
+# Needs micromamba too, a cross-compiler and an emulator (Debian: g++-aarch64-linux-gnu, qemu-user)
+test-arm: $(VENV)/.tok
+	PYTHON=$(BIN)/python bash tests/check_arm.sh
 
 # Needs clang and its runtime (Debian: clang, libclang-rt-dev)
 FUZZ_SECONDS ?= 60
@@ -87,6 +92,6 @@ $(VENV)/.tok: $(BUILT_FROM) | $(VENV)/pyvenv.cfg
 	$(PIP) --editable . $(if $(CI),-Ccmake.define.TOK_WERROR=ON)
 	@touch $@
 
-$(addprefix $(VENV)/.,test lint slow scale fuzz benchmark): $(VENV)/.%: pyproject.toml | $(VENV)/.tok
+$(addprefix $(VENV)/.,test lint slow scale wheel fuzz benchmark): $(VENV)/.%: pyproject.toml | $(VENV)/.tok
 	$(PIP) --group $*
 	@touch $@

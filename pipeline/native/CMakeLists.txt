@@ -7,12 +7,18 @@ option(TOK_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+# scikit-build-core names the last component when it builds for the stable ABI, from Python 3.12 on.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+find_package(Threads REQUIRED)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(_native NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_native STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_native PRIVATE .)
+target_link_libraries(_native PRIVATE Threads::Threads)
+# Results must not depend on the processor. On Arm, compilers fuse a multiplication with an addition, which
+# rounds differently, and Linux's char has no sign.
+target_compile_options(_native PRIVATE -ffp-contract=off -fsigned-char)
 target_compile_options(_native PRIVATE -Wall -Wextra $<$<BOOL:${TOK_WERROR}>:-Werror>)
 if(TOK_PORTABLE)
   target_compile_definitions(_native PRIVATE TOK_PORTABLE)

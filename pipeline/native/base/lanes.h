@@ -11,6 +11,11 @@
 #define TOK_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #endif
 
+#if defined(__aarch64__) && !defined(TOK_PORTABLE)
+#include <arm_neon.h>
+#define TOK_NEON 1
+#endif
+
 namespace tok {
 
 using Lanes = uint8_t __attribute__((vector_size(16)));
@@ -24,6 +29,11 @@ inline bool has_avx2() { return __builtin_cpu_supports("avx2") && __builtin_cpu_
 inline uint64_t bits(Truths lanes) {
 #ifdef TOK_SSE2
   return static_cast<unsigned>(_mm_movemask_epi8(reinterpret_cast<__m128i>(lanes)));
+#elif defined(TOK_NEON)
+  // Each lane keeps its own bit of a byte. Lanes i and i + 8 pair up into 16 bits, and the pairs are summed.
+  const uint8x16_t weights = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+  const uint8x16_t kept = vandq_u8(vcltzq_s8(reinterpret_cast<int8x16_t>(lanes)), weights);
+  return vaddvq_u16(vreinterpretq_u16_u8(vzip1q_u8(kept, vextq_u8(kept, kept, 8))));
 #else
   uint64_t halves[2];
   std::memcpy(halves, &lanes, sizeof halves);
