@@ -49,7 +49,9 @@ def write_main_job(model: str, task: tok.Causal | tok.Masked, workers: int) -> N
 def write_ids_of_families() -> None:
     for family in FAMILIES:
         rng = random.Random(family)
-        vocab = tok.Vocab(random_vocabulary(family, rng, nasty_texts(rng, 60)), {})
+        # The vocabulary is drawn with `str.isdigit`, which knows this digit only from Python 3.15 on.
+        texts = [text.replace("\U00011de0", "") for text in nasty_texts(rng, 60)]
+        vocab = tok.Vocab(random_vocabulary(family, rng, texts), {})
         assert vocab.engine == "native"
         write(f"families/{family}.json", json.dumps(vocab.encode(nasty_texts(rng, 200, longest=1000))))
 
