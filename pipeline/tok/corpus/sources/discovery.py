@@ -171,6 +171,16 @@ def _walk(folder: str, search: Search, above: tuple[str, ...]) -> Iterator[Sourc
             yield local_source(absolute + name, shown)
 
 
+def _common_folder(paths: list[str]) -> str:
+    """Return the start that all paths share, up to its last slash. `os.path.commonpath` would mangle URLs."""
+    # What the first and the last in order share, so do all between them.
+    first, last = min(paths, default=""), max(paths, default="")
+    end = first.rfind("/")
+    while not last.startswith(first[: end + 1]):
+        end = first.rfind("/", 0, end)
+    return first[: end + 1]
+
+
 def named(groups: list[list[Source]]) -> list[list[Source]]:
     """Give each file its path below the folder that all have in common. No two files get the same name."""
 
@@ -180,7 +190,7 @@ def named(groups: list[list[Source]]) -> list[list[Source]]:
         return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
 
     files = [place(source) for group in groups for source in group if source.size is not None]
-    common = os.path.commonprefix(files).rfind("/") + 1  # noqa: RUF071 - commonpath would mangle URLs
+    common = len(_common_folder(files))
     file_names = iter([file[common:] for file in files])
     groups = [
         [source.called(_stream_name(source) if source.size is None else next(file_names)) for source in group]
