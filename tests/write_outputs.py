@@ -46,6 +46,14 @@ def write_main_job(model: str, task: tok.Causal | tok.Masked, workers: int) -> N
         np.save(out / f"{key}.npy", np.stack([batch[key] for batch in batches]))
 
 
+def write_large_job(workers: int) -> None:
+    """Learn from and shard about 30 MB, which is enough for jobs to run in processes of their own."""
+    large = write("large.jsonl", Path(CORPUS).read_bytes() * 28)
+    tok.learn_vocab(large, 4000, model="bpe", out="large/vocab", workers=workers)
+    tok.shard(large, "large/vocab", out="large/shards", shard_size="4MB", workers=workers)
+    large.unlink()
+
+
 def write_ids_of_families() -> None:
     for family in FAMILIES:
         rng = random.Random(family)
@@ -79,6 +87,7 @@ def main(folder: str, workers: str = "2") -> None:
     texts = write_corpus()
     write_main_job("wordpiece", tok.Masked(), int(workers))
     write_main_job("bpe", tok.Causal(), int(workers))
+    write_large_job(int(workers))
     tok.clean(CORPUS, dedup="near", out="clean", workers=int(workers))
     write_ids_of_families()
     write_hashes(texts)
