@@ -3,12 +3,17 @@
 import bz2
 import gzip
 import lzma
+import sys
 
 import pytest
-from backports import zstd
 
 import tok
 from helpers.support import read, write
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 TEXTS = ["One, two; three.", 'She said "so"', "naïve 中文 😀", "a\u2028b\x0cc"]
 LINES = "".join(f"{text}\n" for text in TEXTS)
