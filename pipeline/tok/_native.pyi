@@ -99,9 +99,19 @@ class Tally:
     def dropped(self) -> int: ...
     def __len__(self) -> int: ...
     def add(
-        self, text: NDArray[np.uint8], ends: _Int64s, counts: _Int64s, documents: _Int64s, budget: int, /
+        self,
+        text: NDArray[np.uint8],
+        ends: _Int64s,
+        counts: _Int64s,
+        documents: _Int64s,
+        budget: int,
+        /,
+        threads: int = 1,
     ) -> None:
-        """Add counted words, and drop the rarest whenever the tally outgrows `budget` bytes."""
+        """Add counted words, and drop the rarest whenever the tally outgrows `budget` bytes.
+
+        The result is the same for any number of threads. With more than one, no word may be given twice.
+        """
     def letters(self) -> dict[int, int]:
         """Return the counts of characters, in dropped words too. A key is 2 × the code point, plus 1 inside a word."""
     def documents_of(self, text: NDArray[np.uint8], ends: _Int64s, /) -> _Int64s:
@@ -111,7 +121,14 @@ class Tally:
     def take_words(self) -> _Words: ...
     def learn_wordpiece(self, alphabet: _Int64s, size: int, min_count: int, budget: int, /) -> list[str]: ...
     def learn_bpe(
-        self, size: int, min_count: int, forbidden: list[bytes], budget: int, letters: list[str], /
+        self,
+        size: int,
+        min_count: int,
+        forbidden: list[bytes],
+        budget: int,
+        letters: list[str],
+        /,
+        threads: int = 1,
     ) -> tuple[bytes, bytes, int, int]:
         """Return the JSON of the vocab and of the merges, the size, and the number of unused pieces.
 

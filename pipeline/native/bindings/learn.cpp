@@ -20,13 +20,13 @@ static Bytes view(const nb::bytes& bytes) {
 }
 
 static nb::tuple learn_bpe(Tally& tally, size_t size, int64_t min_count, std::vector<nb::bytes> forbidden,
-                           size_t budget, const std::vector<std::string>& letters) {
+                           size_t budget, const std::vector<std::string>& letters, size_t threads) {
   Tally forbidden_pieces;
   for (const nb::bytes& piece : forbidden) forbidden_pieces.index_of(view(piece));
   bpe::Learned learned;
   const bpe::ModelJson json = unlocked([&] {
     tally.keep_commonest(budget, bpe::kPrice);
-    learned = bpe::learn(tally.words, size, min_count, forbidden_pieces);
+    learned = bpe::learn(tally.words, size, min_count, forbidden_pieces, threads);
     return bpe::model_json(learned, letters);
   });
   return nb::make_tuple(nb::bytes(json.vocab.data(), json.vocab.size()),
@@ -37,7 +37,8 @@ static nb::tuple learn_bpe(Tally& tally, size_t size, int64_t min_count, std::ve
 static nb::object first_parts(std::vector<nb::bytes> pieces) {
   bpe::Ranks ranks;
   for (const nb::bytes& piece : pieces) ranks.add(view(piece));
-  return tabulate<int64_t>(ranks.size(), [&](size_t rank) { return ranks.first_part(ranks[rank]); });
+  bpe::Ranks::Scratch scratch;
+  return tabulate<int64_t>(ranks.size(), [&](size_t rank) { return ranks.first_part(ranks[rank], scratch); });
 }
 
 void bind_learn(nb::module_& m) {
@@ -60,11 +61,14 @@ void bind_learn(nb::module_& m) {
       .def(nb::init<>())
       .def("__len__", &Tally::size)
       .def_ro("dropped", &Tally::dropped)
-      .def("add",
-           [](Tally& tally, In<uint8_t> text, Int64s ends, Int64s counts, Int64s documents, size_t budget) {
-             const WordsView words{view(text), view(ends), view(counts), view(documents)};
-             unlocked([&] { tally.add(words, budget); });
-           })
+      .def(
+          "add",
+          [](Tally& tally, In<uint8_t> text, Int64s ends, Int64s counts, Int64s documents, size_t budget,
+             size_t threads) {
+            const WordsView words{view(text), view(ends), view(counts), view(documents)};
+            unlocked([&] { tally.add(words, budget, threads); });
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("threads") = 1)
       .def("letters", &Tally::letters, Unlocked())
       .def("documents_of",
            [](const Tally& tally, In<uint8_t> text, Int64s ends) {
@@ -82,7 +86,8 @@ void bind_learn(nb::module_& m) {
              Words words = std::exchange(tally, Tally()).words;
              return to_numpy(words);
            })
-      .def("learn_bpe", &learn_bpe)
+      .def("learn_bpe", &learn_bpe, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg("threads") = 1)
       .def("learn_wordpiece",
            [](Tally& tally, Int64s alphabet, size_t size, int64_t min_count, size_t budget) {
              return unlocked([&] {

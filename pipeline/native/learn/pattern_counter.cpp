@@ -1,5 +1,6 @@
 #include "learn/pattern_counter.h"
 
+#include <numeric>
 #include <stdexcept>
 
 #include "base/hash.h"
@@ -15,69 +16,111 @@ constexpr uint64_t kFill[4] = {0, 0, ~uint64_t{0}, ~uint64_t{0}};
 
 }  // namespace
 
-inline PatternCounter::Stretch PatternCounter::stretch(size_t start, size_t size) const {
-  const uint8_t* const at = text_ + start;
-  if (__builtin_expect(size >= 16, 0))
-    return {hash_bytes(0, at, size), kLong | size, uint32_t(start), uint32_t(size)};
-  const uint8_t* const fill = reinterpret_cast<const uint8_t*>(kFill) + 16 - size;
-  return {load<uint64_t>(at) | load<uint64_t>(fill), load<uint64_t>(at + 8) | load<uint64_t>(fill + 8),
-          uint32_t(start), uint32_t(size)};
+inline uint32_t PatternCounter::hash_of(Key key) {
+  const __uint128_t product = __uint128_t{key.low ^ 0x9E3779B97F4A7C15} * (key.high ^ 0xBF58476D1CE4E5B9);
+  return static_cast<uint64_t>(product >> 64) ^ static_cast<uint64_t>(product) >> 32;
 }
 
-inline size_t PatternCounter::home_of(uint64_t low, uint64_t high) const {
-  return (low + high * 0xBF58476D1CE4E5B9) * 0x9E3779B97F4A7C15 >> (64 - table_bits_);
+inline PatternCounter::Stretch PatternCounter::stretch(size_t start, size_t size, uint32_t document) const {
+  const uint8_t* const at = text_ + start;
+  Key key;
+  if (__builtin_expect(size >= 16, 0)) {
+    key = {quick_hash(at, size), kLong | size};
+  } else {
+    const uint8_t* const fill = reinterpret_cast<const uint8_t*>(kFill) + 16 - size;
+    key = {load<uint64_t>(at) | load<uint64_t>(fill), load<uint64_t>(at + 8) | load<uint64_t>(fill + 8)};
+  }
+  return {key, hash_of(key), uint32_t(start), uint32_t(size), document};
 }
 
 // Where it is, or would go.
-inline PatternCounter::Slot& PatternCounter::slot_of(const Stretch& word) {
-  for (size_t at = home_of(word.low, word.high);; at = (at + 1) & (table_.size() - 1)) {
-    Slot& slot = table_[at];
-    const bool same_key = !((slot.low ^ word.low) | (slot.high ^ word.high));
-    if (same_key && (word.size < 16 || !std::memcmp(text_ + slot.start, text_ + word.start, word.size)))
+inline uint32_t& PatternCounter::slot_of(const Stretch& word) {
+  for (size_t at = word.hash;; ++at) {
+    uint32_t& slot = table_[at & (table_.size() - 1)];
+    if (!slot) return slot;
+    const Entry& entry = entries_[slot];
+    if (entry.key == word.key &&
+        (word.size < 16 || !std::memcmp(text_ + entry.start, text_ + word.start, word.size)))
       return slot;
-    if (!slot.count) return slot;
   }
 }
 
-inline void PatternCounter::tick(Slot& slot) {
-  ++slot.count;
-  slot.documents += std::exchange(slot.last_document, document_) != document_;
+inline void PatternCounter::tick(Entry& entry, uint32_t document) {
+  ++entry.count;
+  entry.documents += std::exchange(entry.last_document, document) != document;
 }
 
-// Only words are in the table, so a chunk that is there needs no splitting.
-__attribute__((noinline)) void PatternCounter::count_new_chunk(const Stretch& chunk) {
-  const uint8_t* const begin = text_ + chunk.start;
-  if (*begin == kEnd) {
-    ++document_;
-    return;
+// Only words are in the table, so a chunk that is there needs no splitting. The end of a document passes for
+// a word, which spares a branch that would be a guess.
+inline void PatternCounter::count_chunks(View<Stretch> chunks) {
+  constexpr size_t kAhead = 12;
+  for (size_t i = 0; i < chunks.size; ++i) {
+    const Stretch &chunk = chunks[i], &later = chunks[std::min(i + kAhead, chunks.size - 1)];
+    __builtin_prefetch(&entries_[table_[later.hash & (table_.size() - 1)]]);
+    Entry& entry = entries_[table_[chunk.hash & (table_.size() - 1)]];
+    if (__builtin_expect(entry.key == chunk.key && chunk.size < 16, 1))
+      tick(entry, chunk.document);
+    else
+      count_carefully(chunk);
   }
-  for_each_word(pattern_, begin, begin + chunk.size, [&](const uint8_t* at, size_t size) {
-    if (2 * seen_.size() >= table_.size()) double_table();
-    const Stretch word = size == chunk.size ? chunk : stretch(at - text_, size);
-    Slot& slot = slot_of(word);
-    if (!slot.count) {
-      slot = {word.low, word.high, word.start, 0, 0, 0};
-      seen_.push_back({uint32_t(&slot - table_.data()), word.size});
+}
+
+__attribute__((noinline)) void PatternCounter::count_carefully(const Stretch& chunk) {
+  if (const uint32_t known = slot_of(chunk)) return tick(entries_[known], chunk.document);
+  const auto count_word = [&](const uint8_t* at, size_t size) {
+    if (4 * entries_.size() > table_.size()) double_table();
+    const Stretch word = size == chunk.size ? chunk : stretch(at - text_, size, chunk.document);
+    uint32_t& slot = slot_of(word);
+    if (!slot) {
+      slot = entries_.size();
+      entries_.push_back({word.key, word.start, 0, 0, 0});
+      sizes_.push_back(word.size);
     }
-    tick(slot);
-  });
+    tick(entries_[slot], chunk.document);
+  };
+  const uint8_t* const begin = text_ + chunk.start;
+  if (*begin == kEnd) return count_word(begin, 1);
+  for_each_word(pattern_, begin, begin + chunk.size, count_word);
 }
 
 void PatternCounter::double_table() {
-  const LargeVector<Slot> old = std::exchange(table_, LargeVector<Slot>(size_t{1} << ++table_bits_));
-  for (Seen& seen : seen_) {
-    const Slot& moving = old[seen.slot];
-    Slot& slot = slot_of({moving.low, moving.high, moving.start, seen.size});
-    slot = moving;
-    seen.slot = &slot - table_.data();
+  table_ = LargeVector<uint32_t>(2 * table_.size());
+  for (uint32_t index = 1; index < entries_.size(); ++index) {
+    size_t at = hash_of(entries_[index].key);
+    while (table_[at &= table_.size() - 1]) ++at;
+    table_[at] = index;
   }
+}
+
+Words PatternCounter::take_words() {
+  const size_t most = entries_.size();
+  Words words{Buffer<uint8_t>(std::accumulate(sizes_.begin(), sizes_.end(), size_t{16})),
+              Buffer<int64_t>(most), Buffer<int64_t>(most), Buffer<int64_t>(most)};
+  size_t count = 0, end = 0;
+  for (size_t index = 1; index < most; ++index) {
+    const Entry& entry = entries_[index];
+    if (sizes_[index] == 1 && uint8_t(entry.key.low) == kEnd) continue;
+    if (sizes_[index] < 16)
+      std::memcpy(&words.text[end], &entry.key, 16);
+    else
+      std::memcpy(&words.text[end], text_ + entry.start, sizes_[index]);
+    words.ends[count] = end += sizes_[index];
+    words.counts[count] = entry.count;
+    words.documents[count++] = entry.documents;
+  }
+  words.text.truncate(end);
+  for (auto* column : {&words.ends, &words.counts, &words.documents}) column->truncate(count);
+  entries_.resize(1);
+  sizes_.resize(1);
+  std::fill(table_.begin(), table_.end(), 0);
+  return words;
 }
 
 Words PatternCounter::count(const Texts& texts) {
   const Bytes text = texts.bytes();
   if (text.size > UINT32_MAX) throw std::length_error("a document of more than 4 GB");
   text_ = text.data;
-  document_ = 1;
+  uint32_t document = 1;
   const PatternSplitter splitter(pattern_);
   Stretch chunks[kWindow];
   size_t start = 0;  // of the chunk whose end is still to be found; the last is a kEnd
@@ -92,26 +135,15 @@ Words PatternCounter::count(const Texts& texts) {
     for (size_t block = 0; block < blocks; ++block) {
       for (uint64_t left = cuts[block].starts; left; left &= left - 1, ++last) {
         const size_t end = base + 64 * block + __builtin_ctzll(left);
-        *last = stretch(start, end - start);
-        __builtin_prefetch(&table_[home_of(last->low, last->high)]);
+        *last = stretch(start, end - start, document);
+        __builtin_prefetch(&table_[last->hash & (table_.size() - 1)]);
+        document += text.data[start] == kEnd;
         start = end;
       }
     }
-    for (const Stretch* chunk = chunks; chunk < last; ++chunk) {
-      if (Slot& slot = slot_of(*chunk); slot.count)
-        tick(slot);
-      else
-        count_new_chunk(*chunk);
-    }
+    count_chunks({chunks, size_t(last - chunks)});
   }
-
-  Words words;
-  for (const Seen& seen : seen_) {
-    const Slot slot = std::exchange(table_[seen.slot], {});
-    append(words, {text_ + slot.start, seen.size}, slot.count, slot.documents);
-  }
-  seen_.clear();
-  return words;
+  return take_words();
 }
 
 }  // namespace tok

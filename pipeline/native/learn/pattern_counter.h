@@ -18,32 +18,36 @@ class PatternCounter {
   Words count(const Texts& texts);
 
  private:
-  // A stretch of the block. Up to 15 bytes are their own key; a longer one's is its hash.
-  struct Stretch {
+  // Up to 15 bytes are their own key; a longer stretch's is its hash.
+  struct Key {
     uint64_t low, high;
-    uint32_t start, size;
+    bool operator==(const Key& other) const { return !((low ^ other.low) | (high ^ other.high)); }
   };
-  struct alignas(32) Slot {
-    uint64_t low, high;
-    uint32_t start, count, documents, last_document;  // a count of 0 marks a free slot
+  // A stretch of the block.
+  struct Stretch {
+    Key key;
+    uint32_t hash, start, size, document;
+  };
+  struct Entry {
+    Key key;
+    uint32_t start, count, documents, last_document;
   };
 
-  Stretch stretch(size_t start, size_t size) const;
-  size_t home_of(uint64_t low, uint64_t high) const;
-  Slot& slot_of(const Stretch& word);
-  void tick(Slot& slot);
-  void count_new_chunk(const Stretch& chunk);
+  static uint32_t hash_of(Key key);
+  Stretch stretch(size_t start, size_t size, uint32_t document) const;
+  void count_chunks(View<Stretch> chunks);
+  void count_carefully(const Stretch& chunk);
+  uint32_t& slot_of(const Stretch& word);
+  static void tick(Entry& entry, uint32_t document);
   void double_table();
+  Words take_words();
 
   Pattern pattern_;
   const uint8_t* text_ = nullptr;
-  uint32_t document_ = 0;
-  int table_bits_ = 10;
-  LargeVector<Slot> table_ = LargeVector<Slot>(size_t{1} << table_bits_);
-  struct Seen {
-    uint32_t slot, size;
-  };
-  std::vector<Seen> seen_;
+  // In order of first appearance, so the common words lie together. The first matches no word.
+  LargeVector<Entry> entries_ = LargeVector<Entry>(1);
+  std::vector<uint32_t> sizes_ = {0};                          // by entry
+  LargeVector<uint32_t> table_ = LargeVector<uint32_t>(1024);  // indices of entries; 0 marks a free slot
 };
 
 }  // namespace tok

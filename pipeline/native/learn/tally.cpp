@@ -1,23 +1,42 @@
 #include "learn/tally.h"
 
+#include <stdexcept>
+
 #include "base/hash.h"
+#include "learn/crew.h"
 
 namespace tok {
 namespace {
+
+// Which words are dropped depends on how many are added between two looks at the budget.
+constexpr size_t kBatch = 32;
+// For each thread at a time. The slots that they read must stay in the cache until the new words are put
+// there.
+constexpr size_t kWordsTogether = 128 * kBatch;
 
 // Which words are dropped depends on this one.
 uint32_t lot_of(Bytes word) { return hash_bytes(0, word.data, word.size) >> 54; }
 
 // Nothing depends on this one, which takes no loop for a short word.
-uint32_t hash_of(Bytes word) {
+inline uint32_t hash_of(Bytes word) {
   const uint8_t* const at = word.data;
   const size_t size = word.size;
-  if (size > 16) return hash_bytes(0, at, size);
+  if (size > 16) return quick_hash(at, size);
   if (size < 4) return size ? mix(at[0] | at[size / 2] << 8 | at[size - 1] << 16 | size << 24) : 0;
   const size_t step = size / 8 * 4;
   const uint64_t head = uint64_t{load<uint32_t>(at)} << 32 | load<uint32_t>(at + step);
   const uint64_t tail = uint64_t{load<uint32_t>(at + size - 4)} << 32 | load<uint32_t>(at + size - 4 - step);
   return mix(head * 0x9E3779B97F4A7C15 + size + (tail ^ tail >> 29) * 0xBF58476D1CE4E5B9);
+}
+
+// It makes no call for a short word.
+inline bool same_bytes(const uint8_t* one, const uint8_t* other, size_t size) {
+  if (size > 16 || !size) return !size || !std::memcmp(one, other, size);
+  if (size < 4)
+    return (one[0] == other[0]) & (one[size / 2] == other[size / 2]) & (one[size - 1] == other[size - 1]);
+  const auto differ = [&](size_t at) { return load<uint32_t>(one + at) ^ load<uint32_t>(other + at); };
+  const size_t step = size / 8 * 4;
+  return !(differ(0) | differ(step) | differ(size - 4 - step) | differ(size - 4));
 }
 
 void count_letters(Bytes word, int64_t count, std::vector<int64_t>& letters) {
@@ -41,7 +60,7 @@ void append(Words& words, Bytes word, int64_t count, int64_t documents) {
 uint32_t Tally::index_of(Bytes word) { return index_of(word, hash_of(word)); }
 
 uint32_t Tally::index_of(Bytes word, uint32_t hash) {
-  if (2 * size() >= table_.size()) double_table();
+  reserve_slots(size() + 1);
   Slot& slot = table_[slot_of(word, hash)];
   if (!slot.number) {
     append(words, word, 0, 0);
@@ -57,13 +76,13 @@ int64_t Tally::documents_of(Bytes word) const {
   return number ? words.documents[number - 1] : 0;
 }
 
-size_t Tally::slot_of(Bytes word, uint32_t hash) const {
+inline size_t Tally::slot_of(Bytes word, uint32_t hash) const {
   for (size_t at = hash;; ++at) {
     const Slot slot = table_[at &= table_.size() - 1];
     if (!slot.number) return at;
     if (slot.hash != hash) continue;
     const Bytes known = words[slot.number - 1];
-    if (known.size == word.size && !std::memcmp(known.data, word.data, word.size)) return at;
+    if (known.size == word.size && same_bytes(known.data, word.data, word.size)) return at;
   }
 }
 
@@ -73,38 +92,87 @@ void Tally::insert(Slot slot) {
   table_[at] = slot;
 }
 
-void Tally::double_table() {
-  for (const Slot slot : std::exchange(table_, LargeVector<Slot>(2 * table_.size())))
+void Tally::reserve_slots(size_t words) {
+  size_t slots = table_.size();
+  while (slots < 2 * words) slots *= 2;
+  if (slots == table_.size()) return;
+  for (const Slot slot : std::exchange(table_, LargeVector<Slot>(slots)))
     if (slot.number) insert(slot);
 }
 
-void Tally::add(WordsView more, size_t budget_bytes) {
-  constexpr size_t kBatch = 32;
-  if (!size() && table_.size() < 2 * more.ends.size) {  // spares doubling it again and again
-    size_t slots = table_.size();
-    while (slots < 2 * std::min(more.ends.size, budget_bytes / kOwnPrice.word)) slots *= 2;
-    table_ = LargeVector<Slot>(slots);
+// Threads only read the table, and add to the counts of different words. One then puts the new words in, in
+// order.
+void Tally::add(WordsView more, size_t budget_bytes, size_t threads) {
+  if (more.ends.size > UINT32_MAX) throw std::length_error("too many words");
+  if (!size()) reserve_slots(std::min(more.ends.size, budget_bytes / kOwnPrice.word));
+  Crew crew(std::min(threads, more.ends.size / kWordsTogether));
+  std::vector<Buffer<NewWord>> unknown(crew.threads());
+  for (size_t first = 0, last; first < more.ends.size; first = last) {
+    last = end_of_stretch(more, first, crew.threads() * kWordsTogether, budget_bytes);
+    const size_t parts = crew.parts_for(last - first, kWordsTogether / 4);
+    crew.run_ranges(last - first, parts, [&](size_t part, size_t from, size_t to) {
+      add_known(more, first + from, first + to, unknown[part]);
+    });
+    for (size_t part = 0; part < parts; ++part) add_new(more, unknown[part].view());
+    if (bytes(kOwnPrice) > budget_bytes) keep_commonest(budget_bytes / 2, kOwnPrice);
   }
-  for (size_t first = 0; first < more.ends.size; first += kBatch) {
-    const size_t count = std::min(kBatch, more.ends.size - first);
-    uint32_t hashes[kBatch];
+}
+
+// The end of one batch, or of up to `most` words in batches that fit the budget even if they are all new.
+size_t Tally::end_of_stretch(WordsView more, size_t first, size_t most, size_t budget_bytes) const {
+  for (size_t batches = most / kBatch;; batches /= 2) {
+    const size_t last = std::min(more.ends.size, first + batches * kBatch);
+    const size_t text = more[last - 1].end() - more[first].begin();
+    const size_t at_worst = bytes(kOwnPrice) + (last - first) * kOwnPrice.word + text * kOwnPrice.byte;
+    if (batches == 1 || at_worst <= budget_bytes) return last;
+  }
+}
+
+// A word's slot, its end and its bytes each take a wait for memory. Each is fetched for many words together.
+void Tally::add_known(WordsView more, size_t first, size_t last, Buffer<NewWord>& unknown) {
+  constexpr size_t kTogether = 128;
+  unknown.truncate(0);
+  NewWord* next = unknown.room(last - first);
+  const size_t mask = table_.size() - 1;
+  for (; first < last; first += kTogether) {
+    const size_t count = std::min(kTogether, last - first);
+    uint32_t hashes[kTogether];
     for (size_t i = 0; i < count; ++i) {
       hashes[i] = hash_of(more[first + i]);
-      __builtin_prefetch(&table_[hashes[i] & (table_.size() - 1)]);
+      __builtin_prefetch(&table_[hashes[i] & mask]);
     }
-    for (size_t i = 0; i < count; ++i)
-      if (const uint32_t number = table_[hashes[i] & (table_.size() - 1)].number)
-        for (const auto* column : {&words.ends, &words.counts, &words.documents})
-          __builtin_prefetch(&(*column)[number - 1]);
-    for (size_t i = 0; i < count; ++i)
-      if (const uint32_t number = table_[hashes[i] & (table_.size() - 1)].number)
-        __builtin_prefetch(&words.text[words.ends[number - 1] - 1]);
+    uint32_t likely[kTogether];  // the indices of the first words with the same hashes
+    size_t found = 0;
     for (size_t i = 0; i < count; ++i) {
-      const uint32_t index = index_of(more[first + i], hashes[i]);
-      words.counts[index] += more.counts[first + i];
-      words.documents[index] += more.documents[first + i];
+      size_t at = hashes[i] & mask;
+      while ((table_[at].number != 0) & (table_[at].hash != hashes[i])) at = (at + 1) & mask;
+      const uint32_t number = table_[at].number, index = std::max(number, 1u) - 1;
+      for (const auto* column : {&words.ends, &words.counts, &words.documents})
+        __builtin_prefetch(column->data() + index);
+      likely[found] = index;
+      found += number != 0;
     }
-    if (bytes(kOwnPrice) > budget_bytes) keep_commonest(budget_bytes / 2, kOwnPrice);
+    for (size_t i = 0; i < found; ++i) __builtin_prefetch(words[likely[i]].data);
+    for (size_t i = 0; i < count; ++i) {
+      if (const uint32_t number = table_[slot_of(more[first + i], hashes[i])].number) {
+        words.counts[number - 1] += more.counts[first + i];
+        words.documents[number - 1] += more.documents[first + i];
+      } else {
+        *next++ = {uint32_t(first + i), hashes[i]};
+      }
+    }
+  }
+  unknown.advance_to(next);
+}
+
+void Tally::add_new(WordsView more, View<NewWord> unknown) {
+  constexpr size_t kAhead = 16;
+  for (size_t i = 0; i < unknown.size; ++i) {
+    if (i + kAhead < unknown.size)
+      __builtin_prefetch(&table_[unknown[i + kAhead].hash & (table_.size() - 1)]);
+    const uint32_t from = unknown[i].index, index = index_of(more[from], unknown[i].hash);
+    words.counts[index] += more.counts[from];
+    words.documents[index] += more.documents[from];
   }
 }
 

@@ -35,7 +35,8 @@ class Tally {
 
   uint32_t index_of(Bytes word);         // adds a new word, with counts of zero
   uint32_t number_of(Bytes word) const;  // its index plus one, or 0
-  void add(WordsView words, size_t budget_bytes);
+  // The result is the same for any number of threads. With more than one, no word may be given twice.
+  void add(WordsView words, size_t budget_bytes, size_t threads = 1);
   int64_t documents_of(Bytes word) const;
   void keep_commonest(size_t budget_bytes, Price price);
 
@@ -53,8 +54,14 @@ class Tally {
   struct Slot {
     uint32_t hash, number;  // number is the index plus one
   };
+  struct NewWord {
+    uint32_t index, hash;  // the index is among the words that are being added
+  };
+  size_t end_of_stretch(WordsView more, size_t first, size_t most, size_t budget_bytes) const;
+  void add_known(WordsView more, size_t first, size_t last, Buffer<NewWord>& unknown);
+  void add_new(WordsView more, View<NewWord> unknown);
   void insert(Slot slot);
-  void double_table();
+  void reserve_slots(size_t words);
 
   LargeVector<Slot> table_ = LargeVector<Slot>(1024);
   std::vector<int64_t> dropped_letters_;

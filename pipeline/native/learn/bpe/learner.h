@@ -19,6 +19,7 @@ struct Learned {
 };
 
 // Up to `size` pieces, none of them among `forbidden`. Words seen less than `min_count` times teach nothing.
-Learned learn(const Words& words, size_t size, int64_t min_count, const Tally& forbidden);
+// The result is the same for any number of threads.
+Learned learn(const Words& words, size_t size, int64_t min_count, const Tally& forbidden, size_t threads);
 
 }  // namespace tok::bpe

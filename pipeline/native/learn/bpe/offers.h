@@ -1,6 +1,7 @@
 // The steps that the BPE learner could take next, and the queue that orders them.
 #pragma once
 
+#include <array>
 #include <tuple>
 
 #include "learn/tally.h"
@@ -13,9 +14,12 @@ inline uint32_t level_of(int64_t value) {
   const int shift = 58 - __builtin_clzll(value | 32);
   return 32 * shift + (value >> shift);
 }
-inline int64_t value_at(uint32_t level) {
-  return level < 32 ? level : int64_t{32 + level % 32} << (level / 32 - 1);
-}
+inline constexpr auto kValueAtLevel = [] {
+  std::array<int64_t, 32 * 59> values{};  // up to the level of INT64_MAX
+  for (uint32_t level = 0; level < values.size(); ++level)
+    values[level] = level < 32 ? level : int64_t{32 + level % 32} << (level / 32 - 1);
+  return values;
+}();
 
 constexpr uint32_t kNoSymbol = (1 << (32 - kLevelBits)) - 1;
 

@@ -13,6 +13,15 @@ class Ranks {
  public:
   static constexpr uint32_t kNone = -1;
 
+  // Room for merging to work in. Each thread has its own.
+  struct Scratch {
+    struct Token {
+      uint32_t start, end, before, after, rank_with_next;
+    };
+    std::vector<Token> tokens;
+    std::vector<std::pair<uint32_t, uint32_t>> heap;
+  };
+
   // The piece's rank, which for a new one is the last.
   uint32_t add(Bytes piece) { return pieces_.index_of(piece); }
   uint32_t find(Bytes piece) const { return pieces_.number_of(piece) - 1; }
@@ -20,18 +29,13 @@ class Ranks {
   size_t size() const { return pieces_.size(); }
 
   // `ends` divides `word` into tokens. Merges them, until no more can be or only `fewest` are left.
-  void merge(Bytes word, std::vector<uint32_t>& ends, size_t fewest);
+  void merge(Bytes word, std::vector<uint32_t>& ends, size_t fewest, Scratch& scratch) const;
 
   // The length of the first of the two parts that merge into a piece; 0 if merging never reaches it.
-  uint32_t first_part(Bytes piece);
+  uint32_t first_part(Bytes piece, Scratch& scratch) const;
 
  private:
   Tally pieces_;
-  std::vector<std::pair<uint32_t, uint32_t>> heap_;  // scratch, like the next
-  struct Token {
-    uint32_t start, end, before, after, rank_with_next;
-  };
-  std::vector<Token> tokens_;
 };
 
 }  // namespace tok::bpe

@@ -60,9 +60,8 @@ def learn_vocab(options: LearnOptions) -> Any:
         scheduler, memory = scheduler.at_most(options.memory_bytes // WORKER_BYTES), options.memory_bytes
     in_turn = _counts_in_turn(scheduler, opened)
     divider = Divider(opened, JOB_BYTES, scheduler, reporter, folder, in_turn)
-    run = VocabRun(
-        divider, Counting(opened.reading, learner, groups, options.seed, in_turn, memory), options.split
-    )
+    counting = Counting(opened.reading, learner, groups, options.seed, in_turn, memory)
+    run = VocabRun(divider, counting, options.split, Scheduler(options.workers).cores)
     with scheduler.session():
         skips = Skips(folder.note_path("skipped.jsonl") if folder else None)
         found = run.count(options.fraction, "counting words", skips)

@@ -43,6 +43,7 @@ class VocabRun:
     divider: Divider
     counting: Counting
     split: str
+    threads: int  # for the learner
 
     def count(self, fraction: float, step: str, skips: Skips | None = None) -> Counted:
         """Count the words of a fraction of the split. `step` is the pass's name in progress reports."""
@@ -90,7 +91,7 @@ class VocabRun:
             if sample is None:
                 sample = SampleWords(counts.spare.texts(self.counting.groups[0]), learner)
             if counts.account.kept and sample.total:
-                vocab = learner.learn(found.tallies.pop(), counts.letters[0]).vocab
+                vocab = learner.learn(found.tallies.pop(), counts.letters[0], self.threads).vocab
                 score = sample.score(vocab, in_sample=False)
                 fit = score.tokens_per_word, score.unknown_rate
                 points.append(CurvePoint(fraction, counts.account.kept, len(vocab), *fit))
@@ -118,7 +119,7 @@ class VocabRun:
         self._warn(group, self._unlike_the_rest(found, tally, sample))
 
         self.divider.reporter.step("learning", None)
-        learned = learner.learn(tally, counts.letters[index])
+        learned = learner.learn(tally, counts.letters[index], self.threads)
         dropped = counts.dropped + tally.dropped
         if dropped:
             warning = (

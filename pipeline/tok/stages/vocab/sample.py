@@ -3,13 +3,14 @@
 Each document draws a lot, and those with the lowest lots stay. So the order in which they come does not matter.
 """
 
+import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from tok._native import Tally, Texts
-from tok.base.arrays import Array
+from tok.base.arrays import Array, Int64s
 from tok.stages.vocab.report import Score
 from tok.vocab.learn.learner import Learner
 from tok.vocab.vocabulary import Vocab, encode_block
@@ -20,15 +21,18 @@ DOCUMENT_CHARACTERS = 250_000
 NO_BUDGET = 2**62
 
 
-class DrawnDocument(NamedTuple):
-    """A document's texts by field, with the random number that it drew."""
+class Draws(NamedTuple):
+    """Some documents, with the random number that each drew."""
 
-    lot: int
-    fields: tuple[str, ...]
+    lots: Array
+    characters: Int64s  # over all fields
+    fields: Array  # of strings: a row for each document, and a column for each field
 
-    @property
-    def characters(self) -> int:
-        return sum(map(len, self.fields))
+    def take(self, indices: Int64s) -> "Draws":
+        return Draws(*(column[indices] for column in self))
+
+
+DrawnDocument = Draws
 
 
 class ScoringSample:
@@ -36,46 +40,65 @@ class ScoringSample:
 
     def __init__(self, share: float = 1.0) -> None:
         self.threshold = min(int(share * 2**64), 2**64 - 1)  # no lot above it can get in
-        self._draws: list[DrawnDocument] = []
-        self._characters = 0
+        self._draws: list[Draws] = []
+        self._documents = self._characters = 0
 
     def wants(self, lots: Array) -> Array:
         """Return the indices of the lots that are low enough to get in."""
         return np.flatnonzero(lots <= np.uint64(self.threshold))
 
-    def add(self, draws: Iterable[DrawnDocument]) -> None:
-        for draw in draws:
-            self._draws.append(draw)
-            self._characters += draw.characters
-        if len(self._draws) > 2 * MOST_DOCUMENTS or self._characters > 2 * MOST_CHARACTERS:
+    def add(self, draws: Iterable[Draws]) -> None:
+        for more in draws:
+            self._draws.append(more)
+            self._documents += len(more.lots)
+            self._characters += int(more.characters.sum())
+        if self._documents > 2 * MOST_DOCUMENTS or self._characters > 2 * MOST_CHARACTERS:
             self._trim()
 
-    def draws(self) -> list[DrawnDocument]:
+    def draws(self) -> list[Draws]:
+        """Return the sample's documents. The list is empty if it has none."""
         self._trim()
         return self._draws
 
     def texts(self, fields: Iterable[int]) -> Texts:
-        draws = self.draws()
-        return Texts.from_strings(draw.fields[field] for field in fields for draw in draws)
+        columns = [draws.fields[:, field].tolist() for field in fields for draws in self.draws()]
+        return Texts.from_strings(itertools.chain.from_iterable(columns))
 
     def _trim(self) -> None:
-        self._draws.sort()
-        self._characters = 0
-        for count, draw in enumerate(self._draws):
-            if count == MOST_DOCUMENTS or self._characters >= MOST_CHARACTERS:
-                self.threshold = draw.lot
-                del self._draws[count:]
-                break
-            self._characters += draw.characters
+        if not self._draws:
+            return
+        draws = Draws(*map(np.concatenate, zip(*self._draws, strict=True)))
+        order = np.argsort(draws.lots, kind="stable")
+        # Equal lots go by their texts, which matters only where the sample ends.
+        lots = draws.lots[order]
+        tied = np.flatnonzero(lots == lots[_how_many_fit(draws.characters[order]) - 1])
+        order[tied] = sorted(order[tied], key=lambda index: draws.fields[index].tolist())
+
+        count = _how_many_fit(draws.characters[order])
+        if count < len(order):
+            self.threshold = int(lots[count])
+        kept = draws.take(order[:count])
+        self._draws, self._documents, self._characters = [kept], count, int(kept.characters.sum())
 
 
-def draws_of(lots: Array, fields: list[Texts]) -> list[DrawnDocument]:
-    """Return the documents with their lots, each text cut to DOCUMENT_CHARACTERS."""
-    columns = []
-    for texts in fields:
-        columns.append([text[:DOCUMENT_CHARACTERS] for text in texts.strings()])
-    documents = zip(*columns, strict=True)
-    return [DrawnDocument(lot, document) for lot, document in zip(lots.tolist(), documents, strict=True)]
+def _how_many_fit(characters: Int64s) -> int:
+    """Return how many documents of these sizes a sample takes, from the first. Its last may pass the limit."""
+    before_each = np.cumsum(characters) - characters
+    return min(MOST_DOCUMENTS, int(before_each.searchsorted(MOST_CHARACTERS)))
+
+
+def draws_of(lots: Array, fields: list[Texts]) -> list[Draws]:
+    """Return the documents with their lots, each text cut to DOCUMENT_CHARACTERS. The list is empty if there are none."""
+    if not len(lots):
+        return []
+    draws = Draws(lots, np.zeros(len(lots), np.int64), np.empty((len(lots), len(fields)), object))
+    for field, texts in enumerate(fields):
+        characters = texts.characters()
+        draws.fields[:, field] = texts.strings()
+        for index in np.flatnonzero(characters > DOCUMENT_CHARACTERS):
+            draws.fields[index, field] = draws.fields[index, field][:DOCUMENT_CHARACTERS]
+        draws.characters[:] += np.minimum(characters, DOCUMENT_CHARACTERS)
+    return [draws]
 
 
 def enough_share(input_bytes: float) -> float:

@@ -78,14 +78,14 @@ class BpeLearner(Learner):
     def counter(self) -> _native.PatternCounter:
         return _native.PatternCounter(PATTERNS[self._pattern].native())
 
-    def learn(self, tally: _native.Tally, letters: Mapping[int, int]) -> Learned:
+    def learn(self, tally: _native.Tally, letters: Mapping[int, int], threads: int) -> Learned:
         options = self.options
         # A piece that the file spelled like a special token would be taken for it.
         forbidden = list(filter(None, map(bytes_spelled_by, self._special)))
         budget = max(options.learner_bytes - PIECE_BYTES * options.size, options.learner_bytes // 2)
         room = options.size - len(self._special)
         pieces, merges, count, unused = tally.learn_bpe(
-            room, options.min_count, forbidden, budget, JSON_LETTERS
+            room, options.min_count, forbidden, budget, JSON_LETTERS, threads
         )
         file = TokenizerFile(self._tokenizer_json(msgspec.Raw(pieces), msgspec.Raw(merges), count))
         vocab = vocab_of(Definition(file, self._roles, side_files={CONFIG: self._config()}))

@@ -44,8 +44,11 @@ class Learner(Protocol):
         """Return the counts of characters in a job's words, dropped ones too, if `learn` needs them."""
         return {}
 
-    def learn(self, tally: _native.Tally, letters: Mapping[int, int]) -> Learned:
-        """Return the vocabulary that suits the counted words. `letters` is the sum over all jobs."""
+    def learn(self, tally: _native.Tally, letters: Mapping[int, int], threads: int) -> Learned:
+        """Return the vocabulary that suits the counted words, which is the same for any number of threads.
+
+        `letters` is the sum over all jobs.
+        """
 
     def unknown_characters(self, vocab: Vocab, sample: _native.Tally) -> list[str]:
         """Return the characters of the sample that the vocabulary lacks, the commonest first."""

@@ -56,7 +56,7 @@ class WordPieceLearner(Learner):
     def letters(self, tally: _native.Tally) -> Mapping[int, int]:
         return tally.letters()
 
-    def learn(self, tally: _native.Tally, letters: Mapping[int, int]) -> Learned:
+    def learn(self, tally: _native.Tally, letters: Mapping[int, int], threads: int) -> Learned:
         options, special = self.options, set(self._special)
         room = options.size - len(special)
         counts, inner = _characters(letters)
