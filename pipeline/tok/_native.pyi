@@ -119,7 +119,9 @@ class Tally:
     def share_in_one_document(self) -> float:
         """Return the share of (word, document) pairs whose word is in no other document."""
     def take_words(self) -> _Words: ...
-    def learn_wordpiece(self, alphabet: _Int64s, size: int, min_count: int, budget: int, /) -> list[str]: ...
+    def learn_wordpiece(
+        self, alphabet: _Int64s, size: int, min_count: int, budget: int, /, threads: int = 1
+    ) -> list[str]: ...
     def learn_bpe(
         self,
         size: int,

@@ -6,7 +6,7 @@
 #include "learn/bpe/ranks.h"
 #include "learn/counter.h"
 #include "learn/pattern_counter.h"
-#include "learn/wordpiece.h"
+#include "learn/wordpiece/learner.h"
 
 namespace tok {
 
@@ -88,13 +88,15 @@ void bind_learn(nb::module_& m) {
            })
       .def("learn_bpe", &learn_bpe, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg("threads") = 1)
-      .def("learn_wordpiece",
-           [](Tally& tally, Int64s alphabet, size_t size, int64_t min_count, size_t budget) {
-             return unlocked([&] {
-               tally.keep_commonest(budget, kWordPiecePrice);
-               return learn_wordpiece(tally.words, view(alphabet), size, min_count);
-             });
-           });
+      .def(
+          "learn_wordpiece",
+          [](Tally& tally, Int64s alphabet, size_t size, int64_t min_count, size_t budget, size_t threads) {
+            return unlocked([&] {
+              tally.keep_commonest(budget, wordpiece::kPrice);
+              return wordpiece::learn(tally.words, view(alphabet), size, min_count, threads);
+            });
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("threads") = 1);
 }
 
 }  // namespace tok

@@ -68,7 +68,7 @@ class WordPieceLearner(Learner):
         spare = sum(piece.removeprefix(PREFIX).isalnum() for piece in special)
         codes = np.array([ord(character) for character in alphabet], np.int64)
         wanted = room - len(learned) + spare
-        longer = tally.learn_wordpiece(codes, wanted, options.min_count, options.learner_bytes)
+        longer = tally.learn_wordpiece(codes, wanted, options.min_count, options.learner_bytes, threads)
         learned += [piece for piece in longer if piece not in special]
 
         pieces = [*self._leading, *learned[:room], *sentinels(options.extra_ids)]
