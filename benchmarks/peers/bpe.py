@@ -1,4 +1,7 @@
-"""A peer learns byte-level BPE: bpe.py NAME CORPUS SIZE PATTERN. gigatoken has only GPT-2's pattern."""
+"""A peer learns byte-level BPE: bpe.py NAME CORPUS SIZE PATTERN.
+
+gigatoken and gigabpe have only GPT-2's pattern. For gigabpe the corpus is plain text, and for the others JSON Lines.
+"""
 
 import json
 import sys
@@ -15,6 +18,13 @@ def with_gigatoken(corpus: str, size: int, pattern: str) -> int:
 
     pieces, _ = gigatoken.train_bpe(gigatoken.JsonlFileSource([corpus], field="text"), size, [])
     return len(pieces)
+
+
+def with_gigabpe(corpus: str, size: int, pattern: str) -> None:
+    """It does not say how many pieces it has learned, so the caller reads its file."""
+    import gigabpe
+
+    gigabpe.train_tokenizer([corpus], vocab_size=size, output="tokenizer.json", pretokenizer="bytelevel")
 
 
 def with_rustbpe(corpus: str, size: int, pattern: str) -> int:

@@ -11,14 +11,14 @@ from tok import _native
 from twins import bpe as bpe_twin
 
 
-def learn(counts, size, min_count=1, forbidden=()):
+def learn(counts, size, min_count=1, forbidden=(), threads=1):
     """The pieces, the merges, and how many pieces are unused."""
     tally = _native.Tally()
     numbers = np.array(list(counts.values()), np.int64)
     word_ends = np.cumsum([len(word) for word in counts], dtype=np.int64)
     tally.add(np.frombuffer(b"".join(counts), np.uint8), word_ends, numbers, numbers, 2**40)
     letters = [f"{byte:02x}" for byte in range(256)]
-    vocab, pairs, count, unused = tally.learn_bpe(size, min_count, list(forbidden), 2**40, letters)
+    vocab, pairs, count, unused = tally.learn_bpe(size, min_count, list(forbidden), 2**40, letters, threads)
     assert list(json.loads(vocab).values()) == list(range(count))
     pieces = list(map(bytes.fromhex, json.loads(vocab)))
     merges = [(bytes.fromhex(left), bytes.fromhex(right)) for left, right in json.loads(pairs)]
@@ -72,6 +72,24 @@ def test_many_words_in_any_order():
     counts = {bytes(rng.choices(b"abcde", k=rng.randint(1, 9))): 300 // rank + 1 for rank in range(1, 500)}
     pieces = check_against_twin(counts, 340)
     assert learn(dict(reversed(counts.items())), 340)[0] == pieces
+
+
+@pytest.mark.parametrize("letters", [b"ab", b"abc"])
+def test_pairs_with_many_places_beside_each_other_and_in_words_that_are_taken(letters):
+    rng = random.Random(letters)
+    parts = [bytes(rng.choices(letters, k=rng.randint(1, 3))) for _ in range(5)]
+    counts = {b"".join(rng.choices(parts, k=rng.randint(2, 12))): 2000 // rank + 1 for rank in range(1, 150)}
+    check_against_twin(counts, 300)
+
+
+def test_any_number_of_threads_learns_the_same():
+    rng = random.Random(0)
+    parts = [bytes(rng.choices(b"abcd", k=rng.randint(1, 4))) for _ in range(30)]
+    counts = {b"".join(rng.choices(parts, k=8)): 10**6 // rank**2 + 1 for rank in range(1, 40_000)}
+    counts |= {b"a" * 9001: 5, b"ab" * 9001: 5}  # a part of a merge cannot start within these
+    counts |= {bytes(rng.choices(range(256), k=5)): 3000 for _ in range(1500)}  # these are taken whole
+    alone = learn(counts, 3000)
+    assert learn(counts, 3000, threads=2) == alone == learn(counts, 3000, threads=50)
 
 
 def test_ties_go_to_the_earliest_pair_and_then_to_the_first_word():

@@ -56,6 +56,15 @@ def test_with_room_enough_every_word_is_one_piece():
     )
 
 
+def test_any_number_of_threads_learns_the_same():
+    rng = random.Random(0)
+    parts = ["".join(rng.choices("abcd", k=rng.randint(1, 4))) for _ in range(40)]
+    tally = tally_of("".join(rng.choices(parts, k=rng.randint(1, 5))) for _ in range(30_000))
+    alone, *together = (tally.learn_wordpiece(np.array([*b"abcd"]), 300, 1, 2**40, n) for n in (1, 2, 50))
+    assert len(tally) > 12_000
+    assert together == [alone, alone]
+
+
 def test_a_full_tally_drops_the_rarest_words_and_keeps_their_letters():
     common = [f"common{n}" for n in range(50)]
     tally = tally_of([*common * 9, "é", *(f"rare{n}" for n in range(5000))], budget=20_000)

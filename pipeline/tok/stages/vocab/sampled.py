@@ -54,9 +54,10 @@ class SampledHashes:
             self.add(part)
 
     def sampled(self) -> Sampled:
-        hashes = np.sort(np.concatenate(self._parts))
-        is_new = np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)]
-        hashes = hashes[is_new & (hashes <= np.uint64(self._limit))]
+        hashes = np.concatenate(self._parts)
+        hashes.sort()
+        hashes = hashes[: hashes.searchsorted(np.uint64(self._limit), "right")]
+        hashes = hashes[np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)]]
         if len(hashes) > MOST_HASHES:
             hashes = hashes[:MOST_HASHES]
             self._limit = int(hashes[-1])
