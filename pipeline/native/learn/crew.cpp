@@ -1,10 +1,11 @@
 #include "learn/crew.h"
 
-#include <chrono>
 #include <system_error>
 #include <utility>
 
 namespace tok {
+
+using namespace std::chrono_literals;
 
 Crew::~Crew() {
   {
@@ -18,8 +19,7 @@ Crew::~Crew() {
 // Steps follow each other sooner than a sleeping thread wakes, so a thread stays awake for a moment.
 template <class Condition>
 void Crew::wait_until(std::condition_variable& signal, Condition condition) {
-  using Clock = std::chrono::steady_clock;
-  const auto bedtime = Clock::now() + std::chrono::microseconds(100);
+  const auto bedtime = Clock::now() + 100us;
   while (Clock::now() < bedtime) {
     if (condition()) return;
     std::this_thread::yield();
@@ -35,9 +35,13 @@ void Crew::share(size_t tasks, std::function<void(size_t)> work) {
     const std::lock_guard lock(mutex_);
     unclaimed_ = unfinished_ = tasks;
   }
+  const auto started = Clock::now();
   has_tasks_.notify_all();
   take_tasks();
+  const auto worked = Clock::now();
   wait_until(has_finished_, [&] { return !unfinished_; });
+  const auto ended = Clock::now();
+  if (ended - worked > 1ms + 2 * (worked - started)) alone_until_ = ended + 100ms;
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }
 

@@ -1,11 +1,12 @@
 // Threads that share the tasks of one step after another. They last only as long as the call that made them.
 //
-// The caller takes tasks too, and waits only for those that another thread has begun. So on a machine whose
-// cores are all taken, it does the work itself.
+// The caller takes tasks too, and waits only for those that another thread has begun. If that thread loses
+// its core meanwhile, the machine is full, and the caller works alone for a while.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <functional>
@@ -31,7 +32,7 @@ class Crew {
   // Calls work(0) to work(tasks - 1) in any order, and returns once all have. Rethrows what one has thrown.
   template <class Work>
   void run(size_t tasks, Work work) {
-    if (tasks > 1 && threads_ > 1) return share(tasks, std::ref(work));
+    if (tasks > 1 && threads_ > 1 && Clock::now() >= alone_until_) return share(tasks, std::ref(work));
     for (size_t task = 0; task < tasks; ++task) work(task);
   }
 
@@ -42,6 +43,8 @@ class Crew {
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   void share(size_t tasks, std::function<void(size_t)> work);
   void hire(size_t helpers);
   void help();
@@ -50,6 +53,7 @@ class Crew {
   void wait_until(std::condition_variable& signal, Condition condition);
 
   size_t threads_;
+  Clock::time_point alone_until_;
   std::vector<std::thread> helpers_;
   std::function<void(size_t)> work_;
 
