@@ -43,7 +43,7 @@ class VocabRun:
     divider: Divider
     counting: Counting
     split: str
-    threads: int  # for the learner
+    threads: int = 1  # for the learner
 
     def count(self, fraction: float, step: str, skips: Skips | None = None) -> Counted:
         """Count the words of a fraction of the split. `step` is the pass's name in progress reports."""
