@@ -45,7 +45,6 @@ PINS = {
     "minhash": ["datatrove[processing]==0.10.1", "orjson", "spacy==3.8.21", "rensa==0.5.0"],
     "streaming": ["torch==2.14.1", "torchvision==0.29.1", "mosaicml-streaming==0.13.0", "litdata==0.2.78"],
     "tensorflow": ["tensorflow-text==2.22.0"],
-    "gigabpe": ["gigabpe==0.1.0"],
 }
 UNCASED, CASED, MULTILINGUAL = (
     f"google-bert/bert-base-{name}" for name in ("uncased", "cased", "multilingual-cased")

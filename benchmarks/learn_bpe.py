@@ -78,7 +78,7 @@ def race_gigabpe(results: Results, name: str, train: Path, held: list[str]) -> N
         file.writelines(json.loads(record)["text"].encode() + b"\n" for record in records)
     learners = {
         "tok": (learning(text_file, TEXT_SIZE, "--pattern", "gpt2"), "v"),
-        "gigabpe": (peer("gigabpe", "bpe", "gigabpe", text_file, TEXT_SIZE, "gpt2"), "tokenizer.json"),
+        "gigabpe": (peer("bpe", "bpe", "gigabpe", text_file, TEXT_SIZE, "gpt2"), "tokenizer.json"),
     }
     runs: dict[str, list[Timing]] = {learner: [] for learner in learners}
     vocabs = {}

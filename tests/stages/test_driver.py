@@ -43,7 +43,7 @@ def test_the_run_that_ends_second_with_other_data_stops(stage, force, vocab):
 @pytest.mark.parametrize(
     ("command", "before", "now", "reason"),
     [
-        ("shard", "--shard-size 4000", "", "with --shard-size 4kB, not --shard-size 256MB"),
+        ("shard", "--shard-size 4000", "--shard-size 1MB", "with --shard-size 4kB, not --shard-size 1MB"),
         ("shard", "", "--holdout 0.5", "with --holdout 0.0, not --holdout 0.5"),
         ("shard", "--where text!=x", "", "with --where 'text != x'"),
         ("shard", "", "--format jsonl", "without --format jsonl"),

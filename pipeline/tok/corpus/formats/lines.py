@@ -28,7 +28,8 @@ SLACK_BYTES = 1 << 15  # read past a block's end, which usually finds the end of
 PARAGRAPH_END = re.compile(rb"(?:\r\n|\n|\r(?!\n))[ \t\v\f]*(?:\r\n|\n|\r(?=[^\n]))")
 NOT_BLANK = re.compile(rb"\S")
 FILLED_LINE = re.compile(rb"\S[^\r\n]*")
-INNER_BOM = re.compile(rb"(?<![^\r\n])(?:\xef\xbb\xbf)+")
+# The mark comes first, and then the look behind it, because a search for a literal start is far quicker.
+INNER_BOM = re.compile(rb"\xef\xbb\xbf(?<![^\r\n]...)(?:\xef\xbb\xbf)*")
 
 
 class LineBlock(NamedTuple):

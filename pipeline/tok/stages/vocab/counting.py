@@ -27,12 +27,13 @@ from tok.corpus.records import Fault, Records
 from tok.run.jobs import Runtime
 from tok.run.lender import Lender
 from tok.run.scheduler import Scheduler
-from tok.stages.vocab.sample import DrawnDocument, ScoringSample, draws_of
+from tok.stages.vocab.sample import Draws, ScoringSample, draws_of
 from tok.stages.vocab.sampled import SampledHashes
 from tok.vocab.learn.learner import Learner, WordCounter
 
 JOB_BYTES = 32_000_000
 TALLY_SHARE = 0.25  # of --memory, for a job's tallies and again for their sum
+MOST_SUMMING_THREADS = 16
 TALLY_BYTES_FOR_EACH_BYTE = 10  # of text, if all its words differ
 
 
@@ -104,8 +105,8 @@ class _CountedBlock(NamedTuple):
     words: list[Words]  # by field
     too_long: int
     hashes: list[Array]  # by field
-    own: list[DrawnDocument]
-    spare: list[DrawnDocument]
+    own: list[Draws]
+    spare: list[Draws]
     faults: Sequence[Fault]
     counts: CountedBlock
 
@@ -125,7 +126,7 @@ def count_words(
         for counts, words in results:
             summed.add(counts)
             for tally in tallies:
-                tally.add(*words.pop(0), settings.budget)
+                tally.add(*words.pop(0), settings.budget, min(scheduler.cores, MOST_SUMMING_THREADS))
             if skips is not None:
                 for skipped in counts.skipped:
                     skips.add(*skipped)
@@ -207,7 +208,7 @@ def _lots(records: Records, placed: PlacedChunk, seed: int) -> Array:
 
 def _draw_spare(
     spare: ScoringSample, lots: Array, records: Records, placed: PlacedChunk, job: ReadJob
-) -> list[DrawnDocument]:
+) -> list[Draws]:
     """Return documents to score on from the records that were not chosen. A bad record is only left out."""
     if job.choice.is_everything:
         return []

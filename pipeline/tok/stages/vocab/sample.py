@@ -32,9 +32,6 @@ class Draws(NamedTuple):
         return Draws(*(column[indices] for column in self))
 
 
-DrawnDocument = Draws
-
-
 class ScoringSample:
     """The documents with the lowest lots so far. `share` is the part of all lots that may get in at first."""
 
