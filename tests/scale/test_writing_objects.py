@@ -167,7 +167,7 @@ def test_no_upload_is_left_unfinished_and_only_tok_s_objects_are_deleted(s3, pro
 
     proxy.fault = refuse_a_part_and_its_abort
     with pytest.raises(tok.TokError, match=r"tokens\.npy: access was refused"):
-        tok.shard(corpus, vocab, out=url)
+        tok.shard(corpus, vocab, out=url, shard_size="64MB")
     assert uploads(s3) == [] and next(aborts) == 2
 
     proxy.reset()
