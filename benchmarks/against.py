@@ -42,6 +42,12 @@ for _ in range({}):
     loader.next_batch()
 print(time.perf_counter() - started)
 """
+# Commits may differ in the default size of a file, so their outputs are compared at one size.
+SAME_FILES = {
+    "shard": ["--shard-size=256MB"],
+    "import": ["--shard-size=256MB"],
+    "clean": ["--file-size=256MB"],
+}
 WEIGHTS = "dict(zip(data, (5, 3, 2)))"
 
 
@@ -130,8 +136,8 @@ def main(other: str, names: list[str]) -> None:
     for name in names or known:
         contenders = [functools.partial(seconds, commit[:7], known[name]) for commit in commits]
         files = []
-        for contender in contenders:
-            contender()
+        for commit in commits:
+            seconds(commit[:7], (*known[name], *SAME_FILES.get(known[name][0], ())))
             files.append(written())
         assert files[0] == files[1] and (files[0] or name.startswith("load")), name
         results.target(f"{name}, against {other}", speed_up(*contenders, ROUNDS), 0.97, 1, "×")

@@ -5,8 +5,8 @@ Start-up counts for little at this size, so the peers are those that are the fas
 
 from benchmarks.families import BPE, Races, note_tables, peers_of, races_of, ratios
 from benchmarks.harness import Results, corpus, run, tok_command
-from benchmarks.shard_race import note_target
-from benchmarks.vocabularies import vocabulary
+from benchmarks.shard_race import note_target, race
+from benchmarks.vocabularies import HUB, vocabulary
 
 CODE = ("code-large",)
 BOTH = ("code-large", "languages-large")
@@ -30,6 +30,12 @@ def measure(results: Results) -> None:
     what = "`tok shard`, {}, 1 GB, whole process, against the fastest peer"
     note_target(results, what.format("BPE"), ratios(races, BPE), 1.5, 3)
     results.target(what.format("T5"), min(ratios(races, ["T5"])), 3, 8, "×")
+
+    # tok then loads the hub's client and asks the hub for the revision, while the peer is still given a path.
+    peers, corpora = {"gigatoken": peers_of("SmolLM3")["gigatoken"]}, [corpus("languages"), corpus(BOTH[1])]
+    for one, floor, goal in zip(race(HUB["SmolLM3"], peers, corpora, 3), (2.3, 1.5), (4, 3), strict=True):
+        what = f"`tok shard --vocab {HUB['SmolLM3']}`, {one.title}, whole process, against gigatoken"
+        results.target(what, one.ratio(), floor, goal, "×")
 
     flags = ("--vocab", vocabulary("Llama 4"), "--workers", 2)
     peak = max(run(tok_command("shard", corpus(text), *flags)).peak_memory for text in BOTH) / 1e6
