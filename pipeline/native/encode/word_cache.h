@@ -6,10 +6,7 @@
 // what a miss calls.
 #pragma once
 
-#include <stdexcept>
-
-#include "encode/split/splitter.h"
-#include "encode/word_table.h"
+#include "encode/hits.h"
 
 namespace tok {
 
@@ -56,7 +53,7 @@ class WordCache {
     for (const Bytes *word = words.begin(), *first = word; word < words.end(); first = word) {
       word_queries_.truncate(0);
       for (; word < words.end() && word->data - first->data < ptrdiff_t{2 * kStride}; ++word) {
-        word_queries_.push(table_.index().query(first->data, word->data - first->data, word->size));
+        word_queries_.push(table_.query(first->data, word->data - first->data, word->size));
         __builtin_prefetch(word_queries_[word_queries_.size() - 1].set);
       }
       answer(word_queries_, first->data, word_answers_, resolve_all);
@@ -91,9 +88,8 @@ class WordCache {
   using Table = WordTable<Id>;
   using Query = typename Table::Query;
 
-  // A window's chunks are all prefetched before the first is looked up, and a stride's misses are answered
-  // together.
-  static constexpr size_t kWindow = 1024, kStride = 64 * (kMostBlocks - 1);
+  // A stride's misses are answered together.
+  static constexpr size_t kStride = 8 * Window::kBytes;
 
   struct Answers {
     struct Span {
@@ -110,95 +106,39 @@ class WordCache {
     Buffer<uint32_t> asked_by;  // the query of each missing chunk
     Buffer<size_t> ends;
     Buffer<Repeat> repeats;
-    uint16_t recent[512] = {};  // indices in `missing`, by hash; they may be stale
+    uint16_t recent[4096] = {};  // indices in `missing`, by hash; they may be stale
   };
 
   // Fills known_ with the ids of a stride's plain hits, aside_ with its other chunks, and gaps_ with their
   // places.
   void copy_known(const Splitter& splitter, Bytes text, size_t base) {
-    const size_t size = std::min(kStride, text.size - base), blocks = (size + 63) / 64;
-    Cuts cuts[kMostBlocks];
-    splitter.cut(text.data + base, base == 0, blocks + 1, cuts);
-    if (size % 64) cuts[blocks - 1].starts &= (uint64_t{1} << size % 64) - 1;
-#ifdef TOK_SSE2
-    if (has_avx2()) return copy_windows_avx2(splitter, text, base, cuts, blocks);
-#endif
-    copy_windows(splitter, text, base, cuts, blocks);
-  }
-
-#ifdef TOK_SSE2
-  TOK_AVX2 void copy_windows_avx2(const Splitter& splitter, Bytes text, size_t base, const Cuts* cuts,
-                                  size_t blocks) {
-    copy_windows(splitter, text, base, cuts, blocks);
-  }
-#endif
-
-  __attribute__((always_inline)) inline void copy_windows(const Splitter& splitter, Bytes text, size_t base,
-                                                          const Cuts* cuts, size_t blocks) {
-    uint64_t breaks[kMostBlocks];
-    for (size_t b = 0; b <= blocks; ++b) breaks[b] = cuts[b].breaks;
     known_.truncate(0);
     aside_.truncate(0);
     gaps_.truncate(0);
-    const typename Table::Index index = table_.index();
-    const uint8_t* const stride = text.data + base;
-    for (size_t b = 0; b < blocks;) {
-      Query* query = queries_;
-      for (const size_t end = std::min(blocks, b + kWindow / 64); b < end; ++b) {
-        for (uint64_t left = cuts[b].starts; left; left &= left - 1, ++query) {
-          const size_t start = 64 * b + __builtin_ctzll(left), next = start + 1;
-          const uint64_t ends = load<uint64_t>(reinterpret_cast<uint8_t*>(breaks) + next / 8) >> next % 8;
-          size_t size = __builtin_ctzll(ends | uint64_t{1} << 56) + 1;
-          if (__builtin_expect(size > 56, 0)) size = measure(splitter, text, base + start, breaks + b);
-          *query = index.query(stride, start, size);
-          __builtin_prefetch(query->set);
-        }
-      }
-      copy_hits(query - queries_);
+    for (size_t offset = 0; offset < std::min(kStride, text.size - base); offset += Window::kBytes) {
+      window_.fill(splitter, text, base + offset, table_.index());
+      set_aside(copy_hits(window_, table_, known_, misses_), offset);
     }
   }
 
-  __attribute__((noinline)) void copy_hits(size_t count) {
-    Id* const first = known_.room((count + 1) * Table::kInline) - known_.size();
-    size_t filled = known_.size(), missed = 0;
-    struct {
-      uint32_t query, gap;
-    } misses[kWindow + 1];
-    for (size_t i = 0; i < count; ++i) {
-      const typename Table::Key key = queries_[i].key;
-      const typename Table::Entry* entry = queries_[i].set->ways;
-      entry += entry[1].key.low == key.low;  // a guess, which `answer` puts right
-      if (__builtin_expect(entry->key == key, 1)) {
-        const size_t found = entry->count;
-        std::memcpy(first + filled, entry->ids, 16);
-        filled += found;
-      } else {
-        misses[missed++] = {static_cast<uint32_t>(i), static_cast<uint32_t>(filled)};
-      }
+  // `offset` is the window's place in its stride.
+  __attribute__((noinline)) void set_aside(View<Miss> misses, uint32_t offset) {
+    Query* query = aside_.room(misses.size);
+    uint32_t* gap = gaps_.room(misses.size);
+    for (const auto [i, filled] : misses) {
+      const uint32_t start = window_.starts[i];
+      *query = {window_.keys[i], table_.sets() + window_.sets[i], offset + start, window_.ends[i] - start};
+      *gap++ = filled;
+      table_.prefetch_spill(*query++);
     }
-    known_.truncate(filled);
-    for (size_t i = 0; i < missed; ++i) {
-      aside_.push(queries_[misses[i].query]);
-      gaps_.push(misses[i].gap);
-      table_.prefetch_spill(queries_[misses[i].query]);
-    }
-  }
-
-  // The length of a chunk that may run on past its stride. `breaks` are those of its first two blocks.
-  __attribute__((noinline)) static size_t measure(const Splitter& splitter, Bytes text, size_t start,
-                                                  const uint64_t* breaks) {
-    if (const uint64_t later = breaks[0] >> start % 64 >> 1) return __builtin_ctzll(later) + 1;
-    size_t block = start / 64 * 64 + 64;
-    for (Cuts cuts{0, breaks[1]};; splitter.cut(text.data + (block += 64), false, 1, &cuts)) {
-      if ((block - start) >> 31) throw std::length_error("a word of more than 2 GB");
-      if (cuts.breaks) return block + __builtin_ctzll(cuts.breaks) - start;
-    }
+    aside_.advance_to(query);
+    gaps_.advance_to(gap);
   }
 
   // Barriers get no ids here. Nor does a chunk that is longer than a stride, whose ids are not worth copying
   // twice.
   template <class ResolveAll>
-  void answer(const Buffer<Query>& queries, const uint8_t* text, Answers& answers, ResolveAll& resolve_all) {
+  __attribute__((noinline)) void answer(const Buffer<Query>& queries, const uint8_t* text, Answers& answers, ResolveAll& resolve_all) {
     auto& [ids, spans, missing, asked_by, ends, repeats, recent] = answers;
     ids.truncate(0), missing.truncate(0), asked_by.truncate(0), ends.truncate(0), repeats.truncate(0);
     spans.room(queries.size());
@@ -233,7 +173,7 @@ class WordCache {
 
   // Puts the answers into the gaps between the ids that were known.
   template <class ResolveAll>
-  void assemble(const uint8_t* stride, const uint32_t*& added, Encoded<Id>& result, ResolveAll& resolve_all) {
+  __attribute__((noinline)) void assemble(const uint8_t* stride, const uint32_t*& added, Encoded<Id>& result, ResolveAll& resolve_all) {
     known_.room(kOverrun);
     size_t copied = 0;
     for (size_t i = 0; i < aside_.size(); copied = gaps_[i++]) {
@@ -261,7 +201,8 @@ class WordCache {
   }
 
   Table table_;
-  Query queries_[kWindow];
+  Window window_;
+  Miss misses_[Window::kBytes + 1];
   Buffer<Id> known_;
   Buffer<Query> aside_, word_queries_;
   Buffer<uint32_t> gaps_;

@@ -5,7 +5,7 @@
 namespace tok {
 namespace {
 
-constexpr size_t kWordsAtOnce = 64;
+constexpr size_t kWordsAtOnce = 512;
 
 // Reads merges a batch at a time, so that their lookups overlap.
 class MergeReader {
@@ -179,10 +179,9 @@ void Bpe::encode_all(View<Bytes> words, Buffer<uint32_t>& ids, Buffer<size_t>& e
     }
     merges_->apply(buffers.batch);
     for (size_t w = 0, merged = 0; w < some.size; ++w) {
-      if (buffers.whole[w] == kNoId)
-        buffers.batch.append_word(merged++, ids);
-      else
-        ids.push(buffers.whole[w]);
+      const bool is_whole = buffers.whole[w] != kNoId;
+      const View<uint32_t> found = is_whole ? View<uint32_t>{&buffers.whole[w], 1} : buffers.batch.word(merged++);
+      ids.append(found.data, found.size);
       ends.push(ids.size());
     }
   }

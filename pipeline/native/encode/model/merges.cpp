@@ -6,27 +6,6 @@
 #include "base/hash.h"
 
 namespace tok {
-namespace {
-
-// Positive floats order as their bits do, and every platform's baseline has a minimum of four floats.
-using Keys = float __attribute__((vector_size(16)));
-constexpr uint32_t kKeyBase = 0x10000000;  // keeps each key a normal number
-
-uint32_t key_of(uint32_t rank, uint32_t place) { return kKeyBase + (rank << 8 | place); }
-uint32_t rank_in(uint32_t key) { return (key - kKeyBase) >> 8; }
-
-// `count` is a multiple of 8.
-uint32_t lowest(const uint32_t* keys, size_t count) {
-  auto lower = [](Keys a, Keys b) { return a < b ? a : b; };
-  Keys best = lower(load<Keys>(keys), load<Keys>(keys + 4));
-  for (size_t i = 8; i < count; i += 8)
-    best = lower(best, lower(load<Keys>(keys + i), load<Keys>(keys + i + 4)));
-  best = lower(best, Keys{best[2], best[3], best[0], best[1]});
-  best = lower(best, Keys{best[1], best[0], best[3], best[2]});
-  return load<uint32_t>(&best);
-}
-
-}  // namespace
 
 Merges::Merges(const std::vector<Merge>& merges, uint32_t first_symbol)
     : first_symbol_(first_symbol), symbol_ranks_(256 * 256, kNoRank) {
@@ -65,98 +44,6 @@ bool Merges::insert(uint64_t pair, uint32_t rank) {
     cell = cell == first ? cell_of(homeless >> kRankBits, 1) : first;
   }
   return false;
-}
-
-void Merges::Batch::end_word(const Merges& merges) {
-  size_t count = ids_.size() - start_ - 1;
-  if (count > kLongestWord) {
-    count = merges.apply_long(&ids_[start_ + 1], count);
-    ids_.truncate(start_ + 1 + count);
-    words_.push({static_cast<uint32_t>(start_), 0, static_cast<uint32_t>(count), 0, 0, {}});
-    return;
-  }
-  const size_t places = (count + 2 + 7) / 8 * 8;
-  std::fill_n(ids_.room(8), 8, kIdLimit);
-  ids_.truncate(start_ + places);
-  words_.push(
-      {static_cast<uint32_t>(start_), static_cast<uint32_t>(places), static_cast<uint32_t>(count), 0, 0, {}});
-}
-
-void Merges::Batch::append_word(size_t index, Buffer<uint32_t>& ids) const {
-  const Word& word = words_[index];
-  if (!word.places) return ids.append(&ids_[word.start + 1], word.count);
-  uint32_t* out = ids.room(word.count);
-  for (size_t place = 1; place <= word.count; place = next_[word.start + place])
-    *out++ = ids_[word.start + place];
-  ids.advance_to(out);
-}
-
-// Each symbol gets a key: the rank of its pair with the next, then its place.
-void Merges::rank_symbols(Batch& batch) const {
-  batch.active_.truncate(0);
-  for (const Batch::Word& word : batch.words_.view()) {
-    if (!word.places) continue;
-    const uint32_t* const ids = &batch.ids_[word.start];
-    uint32_t* const keys = batch.keys_.room(word.start + word.places) + word.start;
-    uint8_t* const next = batch.next_.room(word.start + word.places) + word.start;
-    uint8_t* const previous = batch.previous_.room(word.start + word.places) + word.start;
-    for (size_t place = 0; place < word.places; place += 8) {
-      const uint64_t places = 0x0706050403020100 + place * 0x0101010101010101;
-      const uint64_t after = places + 0x0101010101010101,
-                     before = places << 8 | static_cast<uint8_t>(place - 1);
-      std::memcpy(next + place, &after, 8);
-      std::memcpy(previous + place, &before, 8);
-      std::fill_n(keys + place, 8, key_of(kNoRank, 0));
-    }
-    for (uint32_t place = 1; place < word.count; ++place) {
-      const uint32_t left = ids[place] - first_symbol_, right = ids[place + 1] - first_symbol_;
-      const uint32_t rank = (left | right) < 256 ? symbol_ranks_[left << 8 | right]
-                                                 : rank_of(pair_of(ids[place], ids[place + 1]));
-      keys[place] = key_of(rank, place);
-    }
-    batch.active_.push(word);
-  }
-}
-
-// One merge is a chain of loads that miss the caches. So all words make one in each round, in three loops,
-// each of which prefetches what the next will read.
-void Merges::apply(Batch& batch) const {
-  rank_symbols(batch);
-  Batch::Word* const words = batch.active_.data();
-  for (size_t active = batch.active_.size(); active;) {
-    size_t kept = 0;
-    for (size_t w = 0; w < active; ++w) {
-      const uint32_t start = words[w].start, places = words[w].places,
-                     best = lowest(&batch.keys_[start], places);
-      __builtin_prefetch(merged_.data() + std::min<size_t>(rank_in(best), merged_.size()));
-      words[kept].start = start;
-      words[kept].places = places;
-      words[kept].best = best;
-      kept += rank_in(best) != kNoRank;
-    }
-    active = kept;
-    for (Batch::Word* word = words; word < words + active; ++word) {
-      uint32_t* const ids = &batch.ids_[word->start];
-      uint8_t *const next = &batch.next_[word->start], *const previous = &batch.previous_[word->start];
-      const uint32_t place = word->best & 0xFF, id = merged_[rank_in(word->best)];
-      const uint32_t gone = next[place], before = previous[place], after = next[gone];
-      const uint64_t left = pair_of(ids[before], id), right = pair_of(id, ids[after]);
-      prefetch(left);
-      prefetch(right);
-      word->before = before;
-      word->pairs[0] = left;
-      word->pairs[1] = right;
-      batch.keys_[word->start + gone] = key_of(kNoRank, 0);
-      ids[place] = id;
-      next[place] = after;
-      previous[after] = place;
-    }
-    for (const Batch::Word* word = words; word < words + active; ++word) {
-      const uint32_t place = word->best & 0xFF;
-      batch.keys_[word->start + word->before] = key_of(rank_of(word->pairs[0]), word->before);
-      batch.keys_[word->start + place] = key_of(rank_of(word->pairs[1]), place);
-    }
-  }
 }
 
 // In place. Returns how many are left.

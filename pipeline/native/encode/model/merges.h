@@ -16,37 +16,35 @@ class Merges {
   static constexpr int kIdBits = 21, kRankBits = 22;
   static constexpr uint32_t kIdLimit = (1 << kIdBits) - 1;  // itself stands beyond the ends of a word
 
-  // Words that are being merged together. Their symbols are linked in lists, between places that hold
-  // kIdLimit.
+  // Words that are being merged together.
   class Batch {
    public:
-    static constexpr size_t kLongestWord = 254;
-
     void clear() {
       ids_.truncate(0);
       words_.truncate(0);
+      waiting_.truncate(0);
     }
     // A word's symbols are appended to this, and then it is ended.
     Buffer<uint32_t>& start_word() {
       start_ = ids_.size();
-      ids_.push(kIdLimit);
       return ids_;
     }
     void end_word(const Merges& merges);
     // After `apply`.
-    void append_word(size_t index, Buffer<uint32_t>& ids) const;
+    View<uint32_t> word(size_t index) const { return {ids_.data() + words_[index].start, words_[index].count}; }
 
    private:
     friend class Merges;
+    static constexpr size_t kLongestWord = 254;  // a longer one is merged by itself, as it is ended
     struct Word {
-      uint32_t start, places;  // a multiple of 8, with those at its ends
-      uint32_t count;
-      uint32_t best, before;  // the key of the merge under way, and the place to its left
-      uint64_t pairs[2];      // the two pairs that it made
+      size_t start, count;
     };
-    Buffer<uint32_t> ids_, keys_;
-    Buffer<uint8_t> next_, previous_;
-    Buffer<Word> words_, active_;
+    void sort_by_length();
+
+    Buffer<uint32_t> ids_;
+    Buffer<Word> words_;
+    Buffer<uint32_t> waiting_, order_;  // the words that `apply` merges, and the same with the longest first
+    Buffer<uint8_t> rows_, groups_;
     size_t start_ = 0;
   };
 
@@ -78,7 +76,29 @@ class Merges {
   }
   bool insert(uint64_t pair, uint32_t rank);
 
-  void rank_symbols(Batch& batch) const;
+  uint32_t rank_of_symbols(uint32_t left, uint32_t right) const {
+    const uint32_t row = left - first_symbol_, column = right - first_symbol_;
+    return (row | column) < 256 ? symbol_ranks_[row << 8 | column] : rank_of(pair_of(left, right));
+  }
+
+  // rank_of in two steps, so that many can wait for memory at once. At a word's end, it keeps to one cell.
+  struct Lookup {
+    uint64_t key;
+    uint32_t cells[2];
+  };
+  Lookup start_lookup(uint32_t left, uint32_t right) const {
+    const uint64_t pair = pair_of(left, right), hashed = pair & -uint64_t{std::max(left, right) != kIdLimit};
+    const Lookup lookup{pair << kRankBits, {uint32_t(cell_of(hashed, 0)), uint32_t(cell_of(hashed, 1))}};
+    for (uint32_t cell : lookup.cells) __builtin_prefetch(&cells_[cell]);
+    return lookup;
+  }
+  uint32_t finish_lookup(const Lookup& lookup) const {
+    const auto [key, cells] = lookup;
+    return std::min({cells_[cells[0]] ^ key, cells_[cells[1]] ^ key, uint64_t{kNoRank}});
+  }
+
+  template <size_t kLanes>
+  class Rounds;
   size_t apply_long(uint32_t* symbols, size_t count) const;
   bool apply_in_windows(View<uint32_t> symbols, size_t window, std::vector<uint32_t>& ids) const;
   std::vector<Token> apply_with_heap(View<uint32_t> symbols) const;
