@@ -74,6 +74,23 @@ class Buffer {
   size_t size_ = 0, capacity_ = 0;
 };
 
+// How many bytes too many copy_short may read and write.
+constexpr size_t kOverrunBytes = 64;
+
+// Copies 64 bytes at a time, with no call. Returns the end of the copy.
+template <class T>
+T* copy_short(View<T> values, T* out) {
+  constexpr size_t kStep = kOverrunBytes / sizeof(T);
+  std::memcpy(out, values.data, kOverrunBytes);
+  for (size_t i = kStep; i < values.size; i += kStep) std::memcpy(out + i, values.data + i, kOverrunBytes);
+  return out + values.size;
+}
+
+template <class T>
+void append_short(Buffer<T>& buffer, View<T> values) {
+  buffer.advance_to(copy_short(values, buffer.room(values.size + kOverrunBytes / sizeof(T))));
+}
+
 template <class T>
 T load(const void* from) {
   T value;

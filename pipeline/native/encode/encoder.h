@@ -29,7 +29,10 @@ class Encoder {
   struct Scratch {
     std::vector<Bytes> words;
     Buffer<uint8_t> copies;
-    Buffer<size_t> word_counts, word_ends, found_ends;
+    Buffer<size_t> word_counts;  // by chunk, how many of `words` are its own or come before
+    Buffer<Bytes> lone;          // the chunks that are one word
+    Buffer<Id> word_ids, lone_ids;
+    Buffer<size_t> word_ends, lone_ends, found_ends;
     Buffer<uint32_t> found;
     Workspace of_model;
   };
@@ -38,15 +41,13 @@ class Encoder {
     scratch_.words.clear();
     scratch_.word_counts.truncate(0);
     scratch_.word_ends.truncate(0);
-    scratch_.word_ends.push(ids.size());
-    if (splitter_->words_are_chunks() || chunks.size == 1)
+    if (splitter_->words_are_chunks()) return encode_runs(chunks, ids, ends);
+    if (chunks.size == 1)
       split(chunks);
     else
       split_and_copy(chunks);
-    if (splitter_->words_are_chunks())
-      encode_runs(chunks, ids);
-    else
-      encode_words({scratch_.words.data(), scratch_.words.size()}, ids, scratch_.word_ends);
+    scratch_.word_ends.push(ids.size());
+    encode_words({scratch_.words.data(), scratch_.words.size()}, ids, scratch_.word_ends);
     for (size_t count : scratch_.word_counts.view()) ends.push(scratch_.word_ends[count]);
   }
 
@@ -67,15 +68,42 @@ class Encoder {
       split({&chunk, 1});
       for (size_t w = first; w < words.size(); ++w) copies.append(words[w].data, words[w].size);
     }
+    copies.room(Model::kReadAhead);
     const uint8_t* copy = copies.data();
     for (Bytes& word : words) word.data = std::exchange(copy, copy + word.size);
   }
 
-  // If some chunk has several words, those may be known.
-  void encode_runs(View<Bytes> chunks, Buffer<Id>& ids) {
-    const View<Bytes> words{scratch_.words.data(), scratch_.words.size()};
-    if (words.size == chunks.size) return encode_words(words, ids, scratch_.word_ends);
-    cache_.resolve_words(words, ids, scratch_.word_ends, [&](auto&&... batch) { encode_words(batch...); });
+  // A chunk that is one word goes straight to the model. The words of the others may be known.
+  void encode_runs(View<Bytes> chunks, Buffer<Id>& ids, Buffer<size_t>& ends) {
+    Scratch& s = scratch_;
+    s.lone.truncate(0);
+    for (Bytes chunk : chunks) {
+      if (splitter_->is_one_word(chunk))
+        s.lone.push(chunk);
+      else
+        splitter_->split(chunk, s.words);
+      s.word_counts.push(s.words.size());
+    }
+    if (s.words.empty()) return encode_words(chunks, ids, ends);
+
+    s.word_ids.truncate(0), s.lone_ids.truncate(0), s.lone_ends.truncate(0);
+    s.word_ends.push(0), s.lone_ends.push(0);
+    encode_words(s.lone.view(), s.lone_ids, s.lone_ends);
+    cache_.resolve_words({s.words.data(), s.words.size()}, s.word_ids, s.word_ends,
+                         [&](auto&&... batch) { encode_words(batch...); });
+    s.word_ids.room(kOverrunBytes), s.lone_ids.room(kOverrunBytes);
+    const size_t* lone_end = s.lone_ends.data();
+    size_t before = 0;
+    for (const size_t count : s.word_counts.view()) {
+      if (count == before) {
+        append_short(ids, {s.lone_ids.data() + lone_end[0], lone_end[1] - lone_end[0]});
+        ++lone_end;
+      } else {
+        append_short(ids, {s.word_ids.data() + s.word_ends[before], s.word_ends[count] - s.word_ends[before]});
+      }
+      ends.push(ids.size());
+      before = count;
+    }
   }
 
   void encode_words(View<Bytes> words, Buffer<Id>& ids, Buffer<size_t>& ends) {

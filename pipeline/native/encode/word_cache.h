@@ -28,36 +28,44 @@ class WordCache {
   // resolve(chunk, ids) appends the ids of one chunk.
   template <class Resolve>
   Encoded<Id> run(const Splitter& splitter, Stream stream, Resolve resolve) {
-    return run_batched(splitter, stream, one_by_one(resolve));
+    return run_batched(splitter, stream, [&](View<Bytes> chunks, Buffer<Id>& ids, Buffer<size_t>& ends) {
+      for (Bytes chunk : chunks) {
+        resolve(chunk, ids);
+        ends.push(ids.size());
+      }
+    });
   }
 
   template <class ResolveAll>
   Encoded<Id> run_batched(const Splitter& splitter, Stream stream, ResolveAll resolve_all) {
     const Bytes text = stream.text;
-    table_.expect(text.size);
     Encoded<Id> result;
-    result.ids.room(text.size / 3);
+    result.ids.room(text.size / 2);
     result.offsets.push(0);
     const uint32_t* added = stream.added.begin();
     for (size_t base = 0; base < text.size; base += kStride) {
+      table_.grow_if_crowded();
       copy_known(splitter, text, base);
-      answer(aside_, text.data + base, chunk_answers_, resolve_all);
+      answer(aside_.view(), text.data + base, chunk_answers_, resolve_all);
       assemble(text.data + base, added, result, resolve_all);
     }
     return result;
   }
 
-  // The same as resolve_all, but by way of the table, for the words of chunks that have missed.
+  // The same as resolve_all, but by way of the table, for words of chunks that have missed. They lie in the
+  // stream, in its order.
   template <class ResolveAll>
   void resolve_words(View<Bytes> words, Buffer<Id>& ids, Buffer<size_t>& ends, ResolveAll resolve_all) {
     for (const Bytes *word = words.begin(), *first = word; word < words.end(); first = word) {
-      word_queries_.truncate(0);
+      Query *const queries = word_queries_.room(std::min<size_t>(words.end() - word, 2 * kStride)), *query = queries;
       for (; word < words.end() && word->data - first->data < ptrdiff_t{2 * kStride}; ++word) {
-        word_queries_.push(table_.query(first->data, word->data - first->data, word->size));
-        __builtin_prefetch(word_queries_[word_queries_.size() - 1].set);
+        *query = table_.query(first->data, word->data - first->data, word->size);
+        __builtin_prefetch(query++->set);
       }
-      answer(word_queries_, first->data, word_answers_, resolve_all);
-      for (size_t i = 0; i < word_queries_.size(); ++i) {
+      const View<Query> asked{queries, static_cast<size_t>(query - queries)};
+      for (const Query& each : asked) table_.prefetch_spill(each);
+      answer(asked, first->data, word_answers_, resolve_all);
+      for (size_t i = 0; i < asked.size; ++i) {
         if (first[i].size > kStride) {
           resolve_all(View<Bytes>{first + i, 1}, ids, ends);
         } else {
@@ -68,28 +76,12 @@ class WordCache {
     }
   }
 
-  template <class Resolve>
-  void run_words(const std::vector<Bytes>& words, Buffer<Id>& ids, Resolve resolve) {
-    unused_ends_.truncate(0);
-    resolve_words({words.data(), words.size()}, ids, unused_ends_, one_by_one(resolve));
-  }
-
  private:
-  template <class Resolve>
-  static auto one_by_one(Resolve& resolve) {
-    return [&resolve](View<Bytes> chunks, Buffer<Id>& ids, Buffer<size_t>& ends) {
-      for (Bytes chunk : chunks) {
-        resolve(chunk, ids);
-        ends.push(ids.size());
-      }
-    };
-  }
-
-  using Table = WordTable<Id>;
-  using Query = typename Table::Query;
+  using Query = typename WordTable<Id>::Query;
 
   // A stride's misses are answered together.
   static constexpr size_t kStride = 8 * Window::kBytes;
+  static constexpr size_t kOverrun = kOverrunBytes / sizeof(Id);
 
   struct Answers {
     struct Span {
@@ -101,12 +93,13 @@ class WordCache {
     View<Id> of(size_t query) const { return {ids.data() + spans[query].start, spans[query].count}; }
 
     Buffer<Id> ids;
-    Buffer<Span> spans;  // by query
-    Buffer<Bytes> missing;
+    Buffer<Span> spans;        // by query
+    Buffer<uint32_t> unknown;  // the queries that the table has no answer to
+    Buffer<Bytes> missing;     // their chunks, without repeats
     Buffer<uint32_t> asked_by;  // the query of each missing chunk
     Buffer<size_t> ends;
     Buffer<Repeat> repeats;
-    uint16_t recent[4096] = {};  // indices in `missing`, by hash; they may be stale
+    uint16_t recent[4096] = {};  // queries, by hash; they may be stale
   };
 
   // Fills known_ with the ids of a stride's plain hits, aside_ with its other chunks, and gaps_ with their
@@ -122,14 +115,15 @@ class WordCache {
   }
 
   // `offset` is the window's place in its stride.
-  __attribute__((noinline)) void set_aside(View<Miss> misses, uint32_t offset) {
+  void set_aside(View<Miss> misses, uint32_t offset) {
     Query* query = aside_.room(misses.size);
     uint32_t* gap = gaps_.room(misses.size);
     for (const auto [i, filled] : misses) {
       const uint32_t start = window_.starts[i];
-      *query = {window_.keys[i], table_.sets() + window_.sets[i], offset + start, window_.ends[i] - start};
+      const Query made{window_.keys[i], table_.sets() + window_.sets[i], offset + start, window_.ends[i] - start};
+      table_.prefetch_spill(made);
+      *query++ = made;
       *gap++ = filled;
-      table_.prefetch_spill(*query++);
     }
     aside_.advance_to(query);
     gaps_.advance_to(gap);
@@ -138,75 +132,114 @@ class WordCache {
   // Barriers get no ids here. Nor does a chunk that is longer than a stride, whose ids are not worth copying
   // twice.
   template <class ResolveAll>
-  __attribute__((noinline)) void answer(const Buffer<Query>& queries, const uint8_t* text, Answers& answers, ResolveAll& resolve_all) {
-    auto& [ids, spans, missing, asked_by, ends, repeats, recent] = answers;
-    ids.truncate(0), missing.truncate(0), asked_by.truncate(0), ends.truncate(0), repeats.truncate(0);
-    spans.room(queries.size());
-    for (uint32_t i = 0; i < queries.size(); ++i) {
+  void answer(View<Query> queries, const uint8_t* text, Answers& answers, ResolveAll& resolve_all) {
+    recall_all(queries, text, answers);
+    list_missing(queries, text, answers);
+    const size_t first = answers.ids.size();
+    answers.ends.truncate(0);
+    if (answers.missing.size()) resolve_all(answers.missing.view(), answers.ids, answers.ends);
+    answers.ids.room(kOverrun);
+    remember_all(queries, first, answers);
+  }
+
+  __attribute__((noinline)) void recall_all(View<Query> queries, const uint8_t* text, Answers& answers) const {
+    Buffer<Id>& ids = answers.ids;
+    ids.truncate(0), answers.unknown.truncate(0);
+    auto* const spans = answers.spans.room(queries.size);
+    uint32_t* unknown = answers.unknown.room(queries.size);
+    for (uint32_t i = 0; i < queries.size; ++i) {
+      const Bytes bytes{text + queries[i].start, queries[i].size};
+      const View<Id> found = table_.recall(queries[i], bytes);
+      spans[i] = {static_cast<uint32_t>(ids.size()), static_cast<uint32_t>(found.size)};
+      if (found.data) {
+        append_short(ids, found);
+      } else {
+        *unknown = i;
+        unknown += !is_barrier(bytes[0]) & (bytes.size <= kStride);
+      }
+    }
+    answers.unknown.advance_to(unknown);
+  }
+
+  // A new word tends to come again at once.
+  __attribute__((noinline)) static void list_missing(View<Query> queries, const uint8_t* text, Answers& answers) {
+    answers.missing.truncate(0), answers.asked_by.truncate(0), answers.repeats.truncate(0);
+    Bytes* missing = answers.missing.room(answers.unknown.size());
+    uint32_t* asked_by = answers.asked_by.room(answers.unknown.size());
+    for (const uint32_t i : answers.unknown.view()) {
       const Query& query = queries[i];
       const Bytes bytes{text + query.start, query.size};
-      const uint32_t first = ids.size();
-      if (is_barrier(bytes[0]) || bytes.size > kStride || table_.recall(query, bytes, ids)) {
-        spans[i] = {first, static_cast<uint32_t>(ids.size() - first)};
-        continue;
+      uint16_t& recent = answers.recent[query.key.spread() >> 52];
+      const uint32_t earlier = std::min<uint32_t>(recent, i);
+      if ((queries[earlier].key == query.key) & (earlier < i) &&
+          (bytes.size <= WordKey::kLongestPlain ||
+           !std::memcmp(text + queries[earlier].start, bytes.data, bytes.size))) {
+        answers.repeats.push({i, earlier});
+      } else {
+        recent = i;
+        *missing++ = bytes;
+        *asked_by++ = i;
       }
-      // A new word tends to come again at once.
-      uint16_t& earlier = recent[reinterpret_cast<uintptr_t>(query.set) / 64 % std::size(recent)];
-      if (earlier < missing.size() && queries[asked_by[earlier]].key == query.key &&
-          !std::memcmp(missing[earlier].data, bytes.data, bytes.size)) {
-        repeats.push({i, asked_by[earlier]});
-        continue;
-      }
-      earlier = missing.size();
-      missing.push(bytes);
-      asked_by.push(i);
     }
-    size_t first = ids.size();
-    if (missing.size()) resolve_all(missing.view(), ids, ends);
-    for (size_t m = 0; m < missing.size(); first = ends[m++]) {
-      spans[asked_by[m]] = {static_cast<uint32_t>(first), static_cast<uint32_t>(ends[m] - first)};
-      table_.remember(queries[asked_by[m]], missing[m], answers.of(asked_by[m]));
+    answers.missing.advance_to(missing);
+    answers.asked_by.advance_to(asked_by);
+  }
+
+  // The ids of the missing chunks start at `first`.
+  __attribute__((noinline)) void remember_all(View<Query> queries, size_t first, Answers& answers) {
+    auto* const spans = answers.spans.data();
+    const Id* const ids = answers.ids.data();
+    const View<Bytes> missing = answers.missing.view();
+    const uint32_t* const asked_by = answers.asked_by.data();
+    const size_t* const ends = answers.ends.data();
+    for (size_t m = 0; m < missing.size; ++m) __builtin_prefetch(queries[asked_by[m]].set);
+    for (size_t m = 0; m < missing.size; first = ends[m++]) {
+      const size_t count = ends[m] - first;
+      spans[asked_by[m]] = {static_cast<uint32_t>(first), static_cast<uint32_t>(count)};
+      table_.remember(queries[asked_by[m]], missing[m], {ids + first, count});
     }
-    for (const auto& [query, same] : repeats.view()) spans[query] = spans[same];
-    ids.room(kOverrun);
+    for (const auto& [query, same] : answers.repeats.view()) spans[query] = spans[same];
   }
 
   // Puts the answers into the gaps between the ids that were known.
   template <class ResolveAll>
   __attribute__((noinline)) void assemble(const uint8_t* stride, const uint32_t*& added, Encoded<Id>& result, ResolveAll& resolve_all) {
     known_.room(kOverrun);
-    size_t copied = 0;
-    for (size_t i = 0; i < aside_.size(); copied = gaps_[i++]) {
-      append_short(result.ids, {known_.data() + copied, gaps_[i] - copied});
-      const Bytes chunk{stride + aside_[i].start, aside_[i].size};
-      if (chunk[0] == kEnd)
-        result.offsets.push(result.ids.size());
-      else if (chunk[0] == kAdded)
-        result.ids.push(*added++);
-      else if (chunk.size > kStride)
+    const View<Id> known = known_.view();
+    const View<Query> aside = aside_.view();
+    const uint32_t* const gaps = gaps_.data();
+    const auto* const spans = chunk_answers_.spans.data();
+    const Id* const answered = chunk_answers_.ids.data();
+    size_t most = known.size + aside.size + kOverrun, copied = 0;
+    for (size_t i = 0; i < aside.size; ++i) most += spans[i].count;
+    Id* out = result.ids.room(most);
+    for (size_t i = 0; i < aside.size; ++i) {
+      const size_t gap = gaps[i];
+      const auto [first, count] = spans[i];
+      out = copy_short({known.data + copied, gap - copied}, out);
+      out = copy_short({answered + first, count}, out);
+      copied = gap;
+      if (count) continue;
+      const Bytes chunk{stride + aside[i].start, aside[i].size};
+      if (chunk[0] == kEnd) {
+        result.offsets.push(out - result.ids.data());
+      } else if (chunk[0] == kAdded) {
+        *out++ = *added++;
+      } else if (chunk.size > kStride) {
+        result.ids.advance_to(out);
         resolve_all(View<Bytes>{&chunk, 1}, result.ids, chunk_answers_.ends);
-      else
-        append_short(result.ids, chunk_answers_.of(i));
+        out = result.ids.room(most);
+      }
     }
-    append_short(result.ids, {known_.data() + copied, known_.size() - copied});
+    result.ids.advance_to(copy_short({known.data + copied, known.size - copied}, out));
   }
 
-  // Copies 64 bytes at a time, with no call. It reads up to kOverrun ids too many.
-  static constexpr size_t kOverrun = 64 / sizeof(Id);
-  static void append_short(Buffer<Id>& ids, View<Id> more) {
-    Id* const out = ids.room(more.size + kOverrun);
-    std::memcpy(out, more.data, 64);
-    for (size_t i = kOverrun; i < more.size; i += kOverrun) std::memcpy(out + i, more.data + i, 64);
-    ids.advance_to(out + more.size);
-  }
-
-  Table table_;
+  WordTable<Id> table_;
   Window window_;
-  Miss misses_[Window::kBytes + 1];
+  Miss misses_[Window::kBytes + 16];
   Buffer<Id> known_;
   Buffer<Query> aside_, word_queries_;
   Buffer<uint32_t> gaps_;
-  Buffer<size_t> unused_ends_;
   Answers chunk_answers_, word_answers_;
 };
 

@@ -1,9 +1,10 @@
 // The memory of the word cache: a flat table from a chunk's bytes to its ids.
 //
 // A set of two entries is one cache line, and an entry holds a short chunk with its first few ids. What does
-// not fit spills into a ring, which writes over the oldest.
+// not fit spills into a ring, which writes over the oldest. The table doubles as it fills, up to a limit.
 #pragma once
 
+#include "base/lanes.h"
 #include "base/pages.h"
 #include "encode/word_key.h"
 
@@ -14,87 +15,89 @@ class WordTable {
  public:
   static constexpr size_t kInline = 16 / sizeof(Id) - 1;
 
-  using Key = WordKey;
   // If it has spilled, its key is flagged, and `ids` holds a Spill.
   struct Entry {
-    Key key;
+    WordKey key;
     Id ids[kInline], count;
   };
   struct alignas(64) Set {
-    Entry ways[2];
+    Entry ways[2];  // the newer one first
   };
+  // It is good until the table grows.
   struct Query {
-    Key key;
+    WordKey key;
     Set* set;
     uint32_t start, size;  // within a text that the caller knows
   };
 
-  // It starts small, so that encoding one sentence does not pay for megabytes.
-  WordTable() { allocate(kSmallBits); }
-  void expect(size_t text_bytes) {
-    if ((seen_bytes_ += text_bytes) > kSmallInputBytes && set_bits_ == kSmallBits) allocate(kLargeBits);
-  }
-  void clear() { std::fill(sets_.begin(), sets_.end(), Set{}); }
+  void clear() { std::fill_n(sets(), set_count(), Set{}); }
   Set* sets() const { return sets_.data(); }
   SetIndex index() const { return {reinterpret_cast<const uint8_t*>(sets()), 64 - set_bits_}; }
 
   // Reads 16 bytes at least.
   Query query(const uint8_t* text, uint32_t start, uint32_t size) const {
-    const Key key = Key::of(text + start, size);
+    const WordKey key = WordKey::of(text + start, size);
     return {key, sets() + index().set_of(key), start, size};
+  }
+
+  // While the table is small, it grows before many chunks have pushed each other out. The last steps cost much
+  // memory, and wait until it has been filled twice over.
+  void grow_if_crowded() {
+    while (set_bits_ < kMostBits && remembered_ > set_count() * (set_bits_ < kAmpleBits ? 1 : 8) / 2) grow();
   }
 
   // With no branch, since about half of all that are asked for have spilled.
   void prefetch_spill(const Query& query) const {
     const Entry& entry = spilled_entry(query);
     const auto spill = load<Spill>(entry.ids);
-    const size_t if_spilled = -size_t{entry.key == flagged(query.key)};
-    const size_t first = spill.position % kRingCells, proof = query.size > Key::kLongestPlain ? query.size : 0;
+    const size_t if_spilled = -size_t{entry.key == flagged(query.key)}, first = spill.position % kRingCells;
+    const size_t last = first + spill.count + proof_size(query.size) / sizeof(Id) - 1;
     __builtin_prefetch(ring_.data() + (first & if_spilled));
-    __builtin_prefetch(ring_.data() + ((first + spill.count + proof / sizeof(Id) - 1) & if_spilled));
+    __builtin_prefetch(ring_.data() + (last & if_spilled));
   }
 
-  // Appends the ids, if they are known.
-  bool recall(const Query& query, Bytes bytes, Buffer<Id>& ids) const {
+  // The ids, whose data is null if they are not known. copy_short may read them, until the table changes.
+  View<Id> recall(const Query& query, Bytes bytes) const {
     const Entry* const ways = query.set->ways;
-    if (const Entry& entry = ways[ways[1].key == query.key]; entry.key == query.key) {
-      Id* const out = ids.room(kInline + 1);
-      std::memcpy(out, entry.ids, 16);
-      ids.advance_to(out + entry.count);
-      return true;
-    }
+    if (const Entry& entry = ways[ways[1].key == query.key]; entry.key == query.key)
+      return {entry.ids, entry.count};
     const Entry& entry = spilled_entry(query);
-    if (!(entry.key == flagged(query.key))) return false;
+    if (!(entry.key == flagged(query.key))) return {};
     const auto spill = load<Spill>(entry.ids);
     const Id* const stored = ring_.data() + spill.position % kRingCells;
-    if (written_ - spill.position > kRingCells) return false;
-    if (bytes.size >= 16 && std::memcmp(stored + spill.count, bytes.data, bytes.size)) return false;
-    ids.append(stored, spill.count);
-    return true;
+    if (written_ - spill.position > kRingCells - kOverrunCells) return {};
+    if (proof_size(bytes.size) && !starts_with(reinterpret_cast<const uint8_t*>(stored + spill.count), bytes))
+      return {};
+    return {stored, spill.count};
   }
 
+  // Reads kOverrunBytes behind the bytes and behind the ids.
   void remember(const Query& query, Bytes bytes, View<Id> ids) {
-    const size_t proof = bytes.size < 16 ? 0 : bytes.size;
-    const size_t cells = ids.size + (proof + sizeof(Id) - 1) / sizeof(Id);
-    if (bytes.size > Key::kLongestHashed || cells > kLongestSpill) return;
-    Entry entry{query.key, {}, static_cast<Id>(ids.size)};
+    const size_t proof = proof_size(bytes.size), cells = ids.size + (proof + sizeof(Id) - 1) / sizeof(Id);
+    if (bytes.size > WordKey::kLongestHashed || cells > kLongestSpill) return;
+    ++remembered_;
+    Entry& entry = query.set->ways[0];
+    query.set->ways[1] = entry;
     if (proof || ids.size > kInline) {
       const Spill spill{written_, static_cast<uint32_t>(ids.size)};
       entry.key = flagged(query.key);
       std::memcpy(entry.ids, &spill, sizeof spill);
-      std::memcpy(std::copy(ids.begin(), ids.end(), ring_.data() + written_ % kRingCells), bytes.data, proof);
+      Id* const ids_end = copy_short(ids, ring_.data() + written_ % kRingCells);
+      copy_short(Bytes{bytes.data, proof}, reinterpret_cast<uint8_t*>(ids_end));
       written_ += cells;
     } else {
-      for (size_t i = 0; i < kInline; ++i) entry.ids[i] = i < ids.size ? ids[i] : 0;
+      entry.key = query.key;
+      std::memcpy(entry.ids, ids.data, sizeof entry.ids);
+      entry.count = ids.size;
     }
-    query.set->ways[1] = std::exchange(query.set->ways[0], entry);
   }
 
  private:
-  static constexpr int kSmallBits = 10, kLargeBits = 19;
-  static constexpr size_t kSmallInputBytes = 1 << 17;
-  static constexpr size_t kRingCells = (16 << 20) / sizeof(Id), kLongestSpill = 1024;
-  static constexpr uint64_t kSpilled = uint64_t{1} << 56;
+  // It starts at 64 KB, so that encoding one sentence does not pay for a huge page.
+  static constexpr int kFirstBits = 10, kAmpleBits = 19, kMostBits = 20;
+  static constexpr size_t kRingCells = (32 << 20) / sizeof(Id), kLongestSpill = 1024;
+  static constexpr size_t kOverrunCells = kOverrunBytes / sizeof(Id);
+  static constexpr uint64_t kSpilled = uint64_t{1} << 56;  // a key has this bit, and a flagged one has not
 
   // The ids, followed by the bytes of a hashed chunk. What starts in the ring may run on behind it.
   struct Spill {
@@ -102,21 +105,49 @@ class WordTable {
     uint32_t count;
   } __attribute__((packed));
 
-  static Key flagged(Key key) { return {key.low, key.high ^ kSpilled}; }
+  static WordKey flagged(WordKey key) { return {key.low, key.high ^ kSpilled}; }
+  static size_t proof_size(size_t size) { return size & -size_t{size > WordKey::kLongestPlain}; }
   // The newer one, since the ring may have lost what the older one points to.
   static const Entry& spilled_entry(const Query& query) {
     return query.set->ways[!(query.set->ways[0].key == flagged(query.key))];
   }
 
-  void allocate(int set_bits) {
-    sets_ = Pages<Set>(size_t{1} << set_bits);
-    set_bits_ = set_bits;
+  // For 16 bytes or more.
+  static bool starts_with(const uint8_t* text, Bytes bytes) {
+    auto differences = [&](size_t at) { return load<Lanes>(text + at) != load<Lanes>(bytes.data + at); };
+    Truths found = differences(0) | differences(bytes.size - 16);
+    for (size_t at = 16; at + 16 < bytes.size; at += 16) found |= differences(at);
+    return !bits(found);
   }
 
-  Pages<Set> sets_;
-  int set_bits_ = 0;
-  size_t seen_bytes_ = 0;
-  Pages<Id> ring_{kRingCells + kLongestSpill};
+  size_t set_count() const { return size_t{1} << set_bits_; }
+
+  // The entries of each set go to two neighbours, so this works in place from the back.
+  __attribute__((noinline)) void grow() {
+    if (set_bits_ == kFirstBits) {
+      Pages<Set> all((size_t{1} << kMostBits) + 1);
+      std::copy_n(sets(), set_count(), all.data());
+      sets_ = std::move(all);
+    }
+    const size_t count = set_count();
+    ++set_bits_;
+    Set* const sets = sets_.data();
+    const SetIndex larger = index();
+    for (size_t set = count; set--;) {
+      const Set old = sets[set];
+      size_t sides[2];
+      for (int way = 0; way < 2; ++way)
+        sides[way] = larger.set_of({old.ways[way].key.low, old.ways[way].key.high | kSpilled}) % 2;
+      sets[2 * set] = sets[2 * set + 1] = Set{};
+      sets[2 * set + sides[0]].ways[0] = old.ways[0];
+      sets[2 * set + sides[1]].ways[sides[0] == sides[1]] = old.ways[1];
+    }
+  }
+
+  Pages<Set> sets_{(size_t{1} << kFirstBits) + 1};  // one more, for copy_short to read
+  int set_bits_ = kFirstBits;
+  size_t remembered_ = 0;
+  Pages<Id> ring_{kRingCells + kLongestSpill + 2 * kOverrunCells};
   uint64_t written_ = 0;
 };
 

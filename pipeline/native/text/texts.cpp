@@ -2,8 +2,8 @@
 
 #include <stdexcept>
 
+#include "base/blocks.h"
 #include "base/hash.h"
-#include "base/lanes.h"
 
 namespace tok {
 namespace {
@@ -13,16 +13,29 @@ const uint8_t* find(const uint8_t* from, const uint8_t* end, uint8_t byte) {
   return found ? static_cast<const uint8_t*>(found) : end;
 }
 
-// Judges the 16 bytes at `at` by the three bytes before each (Keiser and Lemire, 2021, without shuffles).
-Truths utf8_faults(const uint8_t* at) {
-  const auto byte = load<Lanes>(at), before = load<Lanes>(at - 1);
-  const Truths due = between(before, 0xC0, 0xFF) | between(load<Lanes>(at - 2), 0xE0, 0xFF) |
-                     between(load<Lanes>(at - 3), 0xF0, 0xFF);
-  const Truths under_a0 = between(byte, 0x80, 0x9F), under_90 = between(byte, 0x80, 0x8F);
-  return (due ^ between(byte, 0x80, 0xBF)) | between(byte, 0xC0, 0xC1) | between(byte, 0xF5, 0xFF) |
-         ((before == 0xE0) & under_a0) | ((before == 0xED) & ~under_a0) | ((before == 0xF0) & under_90) |
-         ((before == 0xF4) & ~under_90);
-}
+// Judges 64 bytes at a time by the three bytes before each (Keiser and Lemire, 2021, with masks for shuffles).
+class Utf8Check {
+ public:
+  template <class Block>
+  void add(const Block& block) {
+    const uint64_t high = block.in(0x80, 0xFF);
+    if (!(high | due_)) return;
+    const uint64_t two = block.in(0xC0, 0xFF), three = block.in(0xE0, 0xFF), four = block.in(0xF0, 0xFF);
+    faults_ |= (high & ~two) ^ (two << 1 | three << 2 | four << 3 | due_);
+    faults_ |= block.in(0xC0, 0xC1) | block.in(0xF5, 0xFF);
+    due_ = two >> 63 | three >> 62 | four >> 61;
+    // Four leads allow only some second bytes.
+    const uint64_t leads[4] = {block.in(0xE0, 0xE0), block.in(0xED, 0xED), block.in(0xF0, 0xF0), block.in(0xF4, 0xF4)};
+    const uint64_t under_a0 = block.in(0x80, 0x9F), under_90 = block.in(0x80, 0x8F);
+    const uint64_t refused[4] = {under_a0, ~under_a0, under_90, ~under_90};
+    for (int k = 0; k < 4; ++k) faults_ |= (leads[k] << 1 | std::exchange(leads_[k], leads[k]) >> 63) & refused[k];
+  }
+  bool passed() const { return !faults_; }
+
+ private:
+  uint64_t faults_ = 0, due_ = 0;  // the bytes of the next block that must go on with a character
+  uint64_t leads_[4] = {};         // of the last block that was not ASCII
+};
 
 }  // namespace
 
@@ -56,21 +69,15 @@ Lines split_lines(Bytes data, bool keep_blank) {
 }
 
 bool is_utf8(Bytes data) {
-  Truths faults{};
-  for (size_t i = 0; i <= data.size; i += 64) {
-    const uint8_t* at = data.data + i;
-    uint8_t edge[3 + 64];
-    if (i == 0 || i + 64 > data.size) {
-      const size_t back = i ? 3 : 0, count = back + std::min<size_t>(64, data.size - i);
-      std::memset(edge, 0, sizeof edge);
-      if (count) std::memcpy(edge + 3 - back, at - back, count);
-      at = edge + 3;
-    }
-    if (non_ascii(load<Lanes>(at - 3) | load<Lanes>(at) | load<Lanes>(at + 16) | load<Lanes>(at + 32) |
-                  load<Lanes>(at + 48)))
-      for (int k = 0; k < 64; k += 16) faults |= utf8_faults(at + k);
-  }
-  return !bits(faults);
+  return with_widest_block([data](auto block_at) {
+    Utf8Check check;
+    size_t done = 0;
+    for (; done + 64 <= data.size; done += 64) check.add(block_at(data.data + done));
+    uint8_t rest[64] = {};
+    std::copy(data.begin() + done, data.end(), rest);
+    check.add(block_at(rest));
+    return check.passed();
+  });
 }
 
 std::optional<Texts> Texts::Builder::finish() {

@@ -107,6 +107,7 @@ Bpe::Bpe(std::shared_ptr<const Pieces> pieces, Bytes merges, BpeSettings setting
     put_utf8(spelled_[byte], alphabet_[byte]);
     byte_symbols_[byte] = symbols_[alphabet_[byte]];
   }
+  if (settings.byte_level && settings.ignore_merges) filter_ = PieceFilter(*pieces_, alphabet_);
   if (settings.byte_fallback) fallback_ = byte_pieces(*pieces_);
   const std::vector<Merges::Merge> listed = MergeReader(*pieces_, merges).read();
   uint32_t first_symbol = kNoId;
@@ -156,7 +157,7 @@ Junctions Bpe::find_junctions(const std::vector<Merges::Merge>& merges) const {
 
 struct Bpe::Buffers {
   struct Spelled {
-    size_t start, size;
+    size_t word, start, size;
     uint64_t hash;
   };
   Merges::Batch batch;
@@ -181,21 +182,23 @@ void Bpe::encode_all(View<Bytes> words, Buffer<uint32_t>& ids, Buffer<size_t>& e
     for (size_t w = 0, merged = 0; w < some.size; ++w) {
       const bool is_whole = buffers.whole[w] != kNoId;
       const View<uint32_t> found = is_whole ? View<uint32_t>{&buffers.whole[w], 1} : buffers.batch.word(merged++);
-      ids.append(found.data, found.size);
+      append_short(ids, found);
       ends.push(ids.size());
     }
   }
 }
 
 void Bpe::find_whole_words(View<Bytes> words, Buffers& buffers) const {
-  uint32_t* const whole = buffers.whole.room(words.size);
+  uint32_t* const whole = buffers.whole.room(words.size + kOverrunBytes);
   std::fill_n(whole, words.size, kNoId);
   if (!settings_.ignore_merges) return;
+  uint64_t hashes[kWordsAtOnce];
+  for (size_t w = 0; w < words.size; ++w) filter_.prefetch(hashes[w] = PieceFilter::hash_of(words[w]));
   Buffer<uint8_t>& text = buffers.text;
-  Buffers::Spelled* const spelled = buffers.spelled.room(words.size);
-  text.truncate(0);
+  text.truncate(0), buffers.spelled.truncate(0);
   for (size_t w = 0; w < words.size; ++w) {
-    const Bytes word = words[w].size <= pieces_->longest() ? words[w] : Bytes{};
+    const Bytes word = words[w];
+    if (!filter_.may_have(hashes[w]) || word.size > pieces_->longest()) continue;
     uint8_t *const first = text.room(3 * word.size + 8), *out = first;
     if (settings_.byte_level) {
       for (uint8_t byte : word) {
@@ -205,19 +208,20 @@ void Bpe::find_whole_words(View<Bytes> words, Buffers& buffers) const {
     } else {
       for (const uint8_t* at = word.begin(); at < word.end();) out = put_utf8(out, next_code(at));
     }
-    spelled[w] = {text.size(), span(first, out).size, pieces_->prefetch(span(first, out))};
+    buffers.spelled.push({w, text.size(), span(first, out).size, pieces_->prefetch(span(first, out))});
     text.advance_to(out);
   }
-  for (size_t w = 0; w < words.size; ++w)
-    if (spelled[w].size)
-      whole[w] = pieces_->find_padded({&text[spelled[w].start], spelled[w].size}, spelled[w].hash);
+  for (const auto& [word, start, size, hash] : buffers.spelled.view())
+    whole[word] = pieces_->find_padded({&text[start], size}, hash);
 }
 
 void Bpe::add_symbols(Bytes word, Buffer<uint32_t>& ids) const {
   if (settings_.byte_level) {
-    uint32_t *out = ids.room(word.size), any = 0;
-    for (uint8_t byte : word) any |= * out++ = byte_symbols_[byte] - 1;
-    if (any != kNoId) return ids.advance_to(out);
+    // Sixteen at a time, since a loop that ends with the word is mispredicted.
+    uint32_t *const out = ids.room(word.size + 16), any = 0;
+    for (size_t i = 0; i < word.size; i += 16)
+      for (size_t k = i; k < i + 16; ++k) any |= out[k] = byte_symbols_[word[k]] - 1;
+    if (any != kNoId) return ids.advance_to(out + word.size);
   }
   // As in `tokenizers`, an unknown token waits for the next character that has a piece of its own.
   bool unknown_waits = false;

@@ -8,6 +8,7 @@
 
 #include "encode/model/merges.h"
 #include "encode/model/model.h"
+#include "encode/model/piece_filter.h"
 #include "encode/split/junctions.h"
 #include "unicode/code_table.h"
 
@@ -51,6 +52,7 @@ class Bpe : public Model {
   unicode::CodeTable<uint32_t> symbols_;  // one more than the id of each piece of one character
   uint32_t byte_symbols_[256];            // the same by byte, in a byte-level vocabulary
   std::vector<uint32_t> fallback_;
+  PieceFilter filter_;  // for ignore_merges
   Junctions junctions_;
   std::unique_ptr<Merges> merges_;
 };

@@ -167,6 +167,7 @@ TOK_AVX2 __attribute__((flatten)) void run_avx2(Rounds rounds) {
 
 void Merges::apply(Batch& batch) const {
   batch.sort_by_length();
+  batch.ids_.room(kOverrunBytes);
 #ifdef TOK_SSE2
   if (has_avx512()) return run_avx512(Rounds<16>(*this, batch));
   if (has_avx2()) return run_avx2(Rounds<8>(*this, batch));

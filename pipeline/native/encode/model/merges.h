@@ -30,7 +30,7 @@ class Merges {
       return ids_;
     }
     void end_word(const Merges& merges);
-    // After `apply`.
+    // After `apply`. copy_short may read it.
     View<uint32_t> word(size_t index) const { return {ids_.data() + words_[index].start, words_[index].count}; }
 
    private:

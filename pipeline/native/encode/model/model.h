@@ -23,6 +23,8 @@ class Workspace {
 // Immutable, and shared by all threads.
 class Model {
  public:
+  static constexpr size_t kReadAhead = 64;  // bytes behind a word that may be read
+
   virtual ~Model() = default;
 
   // Appends the ids of each word, and after each pushes ids.size() to `ends`. Words are valid UTF-8, and not

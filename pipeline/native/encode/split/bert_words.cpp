@@ -1,5 +1,6 @@
 #include "encode/split/bert_words.h"
 
+#include "base/blocks.h"
 #include "unicode/tables.h"
 
 namespace tok {
@@ -42,32 +43,25 @@ BertSplitter::BertSplitter(Normalizer normalizer) : normalizer_(normalizer) {
 }
 
 void BertSplitter::cut(const uint8_t* at, bool opens_stream, size_t blocks, Cuts* cuts) const {
-  uint64_t in_word = 0, in_chinese = 0;  // what a block carries into the next
-  auto cut_block = [&](const uint8_t* block) {
-    uint64_t space = 0, solo = 0, chinese = 0;
-    Lanes any{};
-    for (int k = 0; k < 64; k += 16) {
-      const auto v = load<Lanes>(block + k);
-      const Truths alphanumeric = between(v | 0x20, 'a', 'z') | between(v, '0', '9');
-      space |= bits((v == ' ') | between(v, '\t', '\n') | (v == '\r')) << k;
-      solo |= bits((between(v, '!', '~') & ~alphanumeric) | barriers(v)) << k;
-      any |= v;
-    }
-    if (normalizer_.handle_chinese_chars && non_ascii(any))
-      for (int k = 0; k < 64; k += 16) {  // the first bytes of U+4E00 to U+9FFF
-        const auto v = load<Lanes>(block + k);
-        chinese |=
-            bits(between(v, 0xE5, 0xE9) | ((v == 0xE4) & between(load<Lanes>(block + k + 1), 0xB8, 0xBF)))
-            << k;
+  with_widest_block([=, splits_chinese = normalizer_.handle_chinese_chars](auto block_at) {
+    uint64_t in_word = 0, in_chinese = 0;  // what a block carries into the next
+    for (ptrdiff_t b = opens_stream ? 0 : -1; b < static_cast<ptrdiff_t>(blocks); ++b) {
+      const auto block = block_at(at + 64 * b);
+      const uint64_t space = block.in(' ', ' ') | block.in('\t', '\n') | block.in('\r', '\r');
+      uint64_t solo = block.in('!', '~') & ~(block.in('a', 'z') | block.in('A', 'Z') | block.in('0', '9'));
+      uint64_t chinese = 0;  // the first bytes of U+4E00 to U+9FFF
+      if (block.in(0xE4, 0xFF)) {
+        solo |= block.in(kSeam, kEnd);
+        if (splits_chinese)
+          chinese = block.in(0xE5, 0xE9) | (block.in(0xE4, 0xE4) & block_at(at + 64 * b + 1).in(0xB8, 0xBF));
       }
-    const uint64_t word = ~(space | solo);
-    const uint64_t breaks = ~(word & (word << 1 | in_word)) | chinese | chinese << 3 | in_chinese;
-    in_word = word >> 63;
-    in_chinese = chinese >> 61;
-    return Cuts{breaks & ~space, breaks};
-  };
-  for (ptrdiff_t b = opens_stream ? 0 : -1; b < static_cast<ptrdiff_t>(blocks); ++b)
-    cuts[std::max<ptrdiff_t>(b, 0)] = cut_block(at + 64 * b);
+      const uint64_t word = ~(space | solo);
+      const uint64_t breaks = ~(word & (word << 1 | in_word)) | chinese | chinese << 3 | in_chinese;
+      in_word = word >> 63;
+      in_chinese = chinese >> 61;
+      cuts[std::max<ptrdiff_t>(b, 0)] = {breaks & ~space, breaks};
+    }
+  });
 }
 
 void BertSplitter::run(Bytes text, bool splitting) {
@@ -98,6 +92,7 @@ void BertSplitter::run(Bytes text, bool splitting) {
   }
   flush_marks();
   end_word();
+  out_.room(Texts::kPadding);
 }
 
 void BertSplitter::decompose(uint32_t code) {

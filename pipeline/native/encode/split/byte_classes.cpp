@@ -1,42 +1,9 @@
 #include "encode/split/byte_classes.h"
 
-#ifdef TOK_SSE2
-#include <immintrin.h>
-#endif
+#include "base/blocks.h"
 
 namespace tok {
 namespace {
-
-// Each of these holds 64 bytes, and says which of them lie in a range.
-struct BaselineBlock {
-  explicit BaselineBlock(const uint8_t* at) { std::memcpy(lanes, at, sizeof lanes); }
-  uint64_t in(uint8_t low, uint8_t high) const {
-    uint64_t mask = 0;
-    for (int k = 0; k < 4; ++k)
-      mask |= bits(low == high ? lanes[k] == low : between(lanes[k], low, high)) << 16 * k;
-    return mask;
-  }
-  Lanes lanes[4];
-};
-
-#ifdef TOK_SSE2
-struct Avx2Block {
-  TOK_AVX2 explicit Avx2Block(const uint8_t* at)
-      : front(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at))),
-        back(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at + 32))) {}
-  TOK_AVX2 uint64_t in(uint8_t low, uint8_t high) const {
-    return half(front, low, high) | half(back, low, high) << 32;
-  }
-  TOK_AVX2 static uint64_t half(__m256i bytes, uint8_t low, uint8_t high) {
-    const __m256i found = low == high
-                              ? _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(low))
-                              : _mm256_cmpgt_epi8(_mm256_set1_epi8(high - low + 1 - 128),
-                                                  _mm256_add_epi8(bytes, _mm256_set1_epi8(128 - low)));
-    return static_cast<uint32_t>(_mm256_movemask_epi8(found));
-  }
-  __m256i front, back;
-};
-#endif
 
 // U+0085, U+00A0, U+1680, U+2000 to U+200A, U+2028 to U+202F, U+205F and U+3000, each with a few neighbours.
 template <class Block>
@@ -73,15 +40,9 @@ inline void classify_blocks(const uint8_t* at, size_t blocks, ByteClasses* out) 
   }
 }
 
-#ifdef TOK_SSE2
-TOK_AVX2 __attribute__((flatten)) void classify_avx2(const uint8_t* at, size_t blocks, ByteClasses* out) {
-  classify_blocks<Avx2Block>(at, blocks, out);
-}
-#endif
-
 }  // namespace
 
-__attribute__((flatten)) void classify(const uint8_t* at, bool opens_stream, size_t blocks,
+void classify(const uint8_t* at, bool opens_stream, size_t blocks,
                                        ByteClasses* classes) {
   if (opens_stream) {
     *classes = {};
@@ -90,10 +51,7 @@ __attribute__((flatten)) void classify(const uint8_t* at, bool opens_stream, siz
     at -= 64;
     ++blocks;
   }
-#ifdef TOK_SSE2
-  if (has_avx2()) return classify_avx2(at, blocks, classes);
-#endif
-  classify_blocks<BaselineBlock>(at, blocks, classes);
+  with_widest_block([=](auto block_at) { classify_blocks<decltype(block_at(at))>(at, blocks, classes); });
 }
 
 }  // namespace tok

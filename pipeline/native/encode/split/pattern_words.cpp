@@ -158,4 +158,8 @@ const uint8_t* word_end(const Pattern& pattern, const uint8_t* at, const uint8_t
   }
 }
 
+bool PatternSplitter::is_one_word(Bytes chunk) const {
+  return word_end(pattern_, chunk.begin(), chunk.end()) == chunk.end();
+}
+
 }  // namespace tok

@@ -33,6 +33,9 @@ class Splitter {
   // Appends a chunk's words, which last until the next call.
   virtual void split(Bytes chunk, std::vector<Bytes>& words) = 0;
 
+  // Whether a chunk in the stream is its own only word. It is asked only if words_are_chunks().
+  virtual bool is_one_word(Bytes) const { return false; }
+
   // Whether each word lies in the stream, and would be one word if it were a chunk. Then it can be remembered
   // too.
   virtual bool words_are_chunks() const { return true; }

@@ -1,0 +1,32 @@
+#include "encode/model/piece_filter.h"
+
+namespace tok {
+
+PieceFilter::PieceFilter(const Pieces& pieces, const uint16_t (&alphabet)[256]) : cells_(pieces.size() / 3 + 1) {
+  // By the last byte of a character in UTF-8, and the low bits of the byte before it if that belongs to it.
+  uint8_t byte_of[8][256] = {};
+  for (size_t byte = 0; byte < 256; ++byte) {
+    const uint32_t code = alphabet[byte];
+    if (code < 0x80)
+      byte_of[0][code] = byte;
+    else
+      byte_of[code >> 6][0x80 | (code & 0x3F)] = byte;
+  }
+  // A piece with a character from outside the alphabet gives nonsense, but no word is that piece.
+  std::vector<uint8_t> word(pieces.longest() + 8);
+  for (size_t index = 0; index < pieces.size(); ++index) {
+    uint8_t *const first = word.data(), *out = first;
+    size_t row = 0;
+    for (const uint8_t spelled : pieces[index]) {
+      const bool is_lead = spelled >= 0xC0;
+      *out = byte_of[row][spelled];
+      out += !is_lead;
+      row = spelled & 7 & -size_t{is_lead};
+    }
+    if (out == first) continue;
+    const uint64_t hash = hash_of(span(first, out));
+    cells_[cell_of(hash)] |= marks_of(hash);
+  }
+}
+
+}  // namespace tok
