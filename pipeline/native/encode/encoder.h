@@ -78,10 +78,12 @@ class Encoder {
     Scratch& s = scratch_;
     s.lone.truncate(0);
     for (Bytes chunk : chunks) {
-      if (splitter_->is_one_word(chunk))
+      const size_t before = s.words.size();
+      splitter_->split(chunk, s.words);
+      if (s.words.size() == before + 1) {
+        s.words.pop_back();
         s.lone.push(chunk);
-      else
-        splitter_->split(chunk, s.words);
+      }
       s.word_counts.push(s.words.size());
     }
     if (s.words.empty()) return encode_words(chunks, ids, ends);

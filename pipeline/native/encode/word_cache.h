@@ -149,11 +149,10 @@ class WordCache {
     uint32_t* unknown = answers.unknown.room(queries.size);
     for (uint32_t i = 0; i < queries.size; ++i) {
       const Bytes bytes{text + queries[i].start, queries[i].size};
-      const View<Id> found = table_.recall(queries[i], bytes);
-      spans[i] = {static_cast<uint32_t>(ids.size()), static_cast<uint32_t>(found.size)};
-      if (found.data) {
-        append_short(ids, found);
-      } else {
+      const uint32_t first = ids.size();
+      const bool is_known = table_.recall(queries[i], bytes, ids);
+      spans[i] = {first, static_cast<uint32_t>(ids.size() - first)};
+      if (!is_known) {
         *unknown = i;
         unknown += !is_barrier(bytes[0]) & (bytes.size <= kStride);
       }

@@ -46,29 +46,39 @@ class WordTable {
     while (set_bits_ < kMostBits && remembered_ > set_count() * (set_bits_ < kAmpleBits ? 1 : 8) / 2) grow();
   }
 
-  // With no branch, since about half of all that are asked for have spilled.
-  void prefetch_spill(const Query& query) const {
+  // With no branch, since about half of all that are asked for have spilled. GCC drops a call to a function
+  // that only prefetches, unless it is inlined first.
+  __attribute__((always_inline)) void prefetch_spill(const Query& query) const {
     const Entry& entry = spilled_entry(query);
     const auto spill = load<Spill>(entry.ids);
     const size_t if_spilled = -size_t{entry.key == flagged(query.key)}, first = spill.position % kRingCells;
-    const size_t last = first + spill.count + proof_size(query.size) / sizeof(Id) - 1;
+    const size_t last = first + std::max<size_t>(spill.count + proof_size(query.size) / sizeof(Id), 31 / sizeof(Id));
     __builtin_prefetch(ring_.data() + (first & if_spilled));
     __builtin_prefetch(ring_.data() + (last & if_spilled));
   }
 
-  // The ids, whose data is null if they are not known. copy_short may read them, until the table changes.
-  View<Id> recall(const Query& query, Bytes bytes) const {
+  // Appends the ids, if they are known.
+  bool recall(const Query& query, Bytes bytes, Buffer<Id>& ids) const {
     const Entry* const ways = query.set->ways;
-    if (const Entry& entry = ways[ways[1].key == query.key]; entry.key == query.key)
-      return {entry.ids, entry.count};
+    if (const Entry& entry = ways[ways[1].key == query.key]; entry.key == query.key) {
+      Id* const out = ids.room(kInline + 1);
+      std::memcpy(out, entry.ids, 16);
+      ids.advance_to(out + entry.count);
+      return true;
+    }
     const Entry& entry = spilled_entry(query);
-    if (!(entry.key == flagged(query.key))) return {};
+    if (!(entry.key == flagged(query.key))) return false;
     const auto spill = load<Spill>(entry.ids);
     const Id* const stored = ring_.data() + spill.position % kRingCells;
-    if (written_ - spill.position > kRingCells - kOverrunCells) return {};
+    if (written_ - spill.position > kRingCells - kOverrunCells) return false;
     if (proof_size(bytes.size) && !starts_with(reinterpret_cast<const uint8_t*>(stored + spill.count), bytes))
-      return {};
-    return {stored, spill.count};
+      return false;
+    // Not by copy_short, which would read a line that was not prefetched.
+    Id* const out = ids.room(spill.count + 32 / sizeof(Id));
+    std::memcpy(out, stored, 32);
+    for (size_t i = 32 / sizeof(Id); i < spill.count; i += 32 / sizeof(Id)) std::memcpy(out + i, stored + i, 32);
+    ids.advance_to(out + spill.count);
+    return true;
   }
 
   // Reads kOverrunBytes behind the bytes and behind the ids.
@@ -125,7 +135,7 @@ class WordTable {
   // The entries of each set go to two neighbours, so this works in place from the back.
   __attribute__((noinline)) void grow() {
     if (set_bits_ == kFirstBits) {
-      Pages<Set> all((size_t{1} << kMostBits) + 1);
+      Pages<Set> all(size_t{1} << kMostBits);
       std::copy_n(sets(), set_count(), all.data());
       sets_ = std::move(all);
     }
@@ -144,7 +154,7 @@ class WordTable {
     }
   }
 
-  Pages<Set> sets_{(size_t{1} << kFirstBits) + 1};  // one more, for copy_short to read
+  Pages<Set> sets_{size_t{1} << kFirstBits};
   int set_bits_ = kFirstBits;
   size_t remembered_ = 0;
   Pages<Id> ring_{kRingCells + kLongestSpill + 2 * kOverrunCells};

@@ -2,6 +2,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "base/blocks.h"
 #include "encode/prepare/steps.h"
 #include "unicode/classes.h"
 
@@ -134,13 +135,15 @@ std::shared_ptr<Step> isolate_runs(uint16_t wanted, size_t longest) {
     put_utf8(bytes, code);
     (*may_open)[bytes[0] & 63] |= uint64_t{1} << (bytes[1] & 63);
   }
+  // The first bytes among those, as ranges.
+  std::vector<std::pair<uint8_t, uint8_t>> leads;
+  for (uint8_t lead = 0xC2; lead <= 0xF4; ++lead) {
+    if (!(*may_open)[lead & 63]) continue;
+    if (leads.empty() || leads.back().second + 1 < lead) leads.emplace_back(lead, lead);
+    leads.back().second = lead;
+  }
   return step_of([=, &classes](Rewriter& rewriter) {
-    scan(
-        rewriter.text(),
-        [](const uint8_t* at) {
-          return between(load<Lanes>(at), '0', '9') | between(load<Lanes>(at), 0xC2, 0xF4);
-        },
-        [&](const uint8_t* at) {
+    auto isolate = [&](const uint8_t* at) {
           if (*at >= 0x80 && !((*may_open)[*at & 63] >> (at[1] & 63) & 1)) return at + 1;
           const uint8_t* end = at;
           size_t count = 0;
@@ -154,7 +157,17 @@ std::shared_ptr<Step> isolate_runs(uint16_t wanted, size_t longest) {
           if (end == at) return at + 1;
           rewriter.replace(end, end, kSeam);
           return end;
-        });
+        };
+    with_widest_block([&](auto block_at) {
+      auto marked = [&](const uint8_t* at) {
+        const auto block = block_at(at);
+        uint64_t found = block.in('0', '9');
+        if (block.in(0xC2, 0xF4))
+          for (const auto& [low, high] : leads) found |= block.in(low, high);
+        return found;
+      };
+      scan_blocks(rewriter.text(), marked, isolate);
+    });
   });
 }
 

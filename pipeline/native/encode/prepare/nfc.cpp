@@ -1,4 +1,5 @@
 // Normalization form C (Unicode's annex 15). Nearly all text has it already, which its quick check shows.
+#include "base/blocks.h"
 #include "encode/prepare/steps.h"
 #include "unicode/code_table.h"
 #include "unicode/tables.h"
@@ -24,12 +25,7 @@ class Nfc : public Step {
     const Bytes text = rewriter.text();
     std::vector<uint32_t> codes;
     Buffer<uint8_t> composed;
-    // Nothing below U+0300 changes, nor do the main blocks of Cyrillic and Han.
-    auto may_change = [](const uint8_t* at) {
-      const auto v = load<Lanes>(at);
-      return between(v, 0xCC, 0xF4) & ~between(v, 0xD0, 0xD1) & ~between(v, 0xE4, 0xE9);
-    };
-    scan(text, may_change, [&](const uint8_t* at) {
+    auto check = [&](const uint8_t* at) {
       if (is_stable(at)) return at + 1;
       const uint8_t* end = at;
       if (passes_quick_check(end)) return end;
@@ -40,6 +36,9 @@ class Nfc : public Step {
       for (uint32_t code : codes) out = put_utf8(out, code);
       if (!std::equal(first, out, begin, end)) rewriter.replace(begin, end, span(first, out));
       return end;
+    };
+    with_widest_block([&](auto block_at) {
+      scan_blocks(text, [&](const uint8_t* at) { return may_change(block_at(at), block_at(at + 1)); }, check);
     });
   }
 
@@ -47,6 +46,15 @@ class Nfc : public Step {
   enum Trait : uint16_t { kRank = 0xFF, kMayChange = 0x100, kDecomposes = 0x200 };
   static constexpr uint32_t kFirstLead = 0x1100, kFirstVowel = 0x1161, kBeforeTails = 0x11A7;
   static constexpr uint32_t kLeads = 19, kVowels = 21, kTails = 28;
+
+  // The first bytes of characters that are worth a look. Nothing below U+0300 changes, nor do most of Greek,
+  // Cyrillic, kana, Han and Hangul.
+  template <class Block>
+  static uint64_t may_change(const Block& first, const Block& second) {
+    const uint64_t greek = first.in(0xCE, 0xCE) & ~second.in(0x87, 0x87);
+    const uint64_t kana = first.in(0xE3, 0xE3) & (second.in(0x81, 0x81) | second.in(0x83, 0x83));
+    return first.in(0xCC, 0xF4) & ~(greek | first.in(0xCF, 0xD1) | kana | first.in(0xE4, 0xE9) | first.in(0xEB, 0xED));
+  }
 
   uint8_t rank(uint32_t code) const { return table_[code] & kRank; }
   // Whether normalizing can start afresh here.

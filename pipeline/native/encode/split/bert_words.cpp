@@ -46,6 +46,7 @@ void BertSplitter::cut(const uint8_t* at, bool opens_stream, size_t blocks, Cuts
   with_widest_block([=, splits_chinese = normalizer_.handle_chinese_chars](auto block_at) {
     uint64_t in_word = 0, in_chinese = 0;  // what a block carries into the next
     for (ptrdiff_t b = opens_stream ? 0 : -1; b < static_cast<ptrdiff_t>(blocks); ++b) {
+      __builtin_prefetch(at + 64 * b + kReadAheadBytes);
       const auto block = block_at(at + 64 * b);
       const uint64_t space = block.in(' ', ' ') | block.in('\t', '\n') | block.in('\r', '\r');
       uint64_t solo = block.in('!', '~') & ~(block.in('a', 'z') | block.in('A', 'Z') | block.in('0', '9'));

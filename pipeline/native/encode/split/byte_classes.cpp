@@ -19,6 +19,7 @@ inline uint64_t wide_spaces(const Block& first, const uint8_t* at) {
 template <class Block>
 inline void classify_blocks(const uint8_t* at, size_t blocks, ByteClasses* out) {
   for (const uint8_t* const end = at + 64 * blocks; at < end; at += 64, ++out) {
+    __builtin_prefetch(at + kReadAheadBytes);
     const Block block(at);
     ByteClasses found{};
     found.space = block.in(' ', ' ');
@@ -34,7 +35,11 @@ inline void classify_blocks(const uint8_t* at, size_t blocks, ByteClasses* out) 
       found.barrier = block.in(kSeam, kEnd);
       found.seam = block.in(kSeam, kSeam);
       found.wide = high & ~found.barrier;
-      if (found.wide) found.wide_spaces = wide_spaces(block, at);
+      found.wide_signs = block.in(0xC2, 0xC2) | block.in(0xE2, 0xE2) | block.in(0xEF, 0xEF);
+      if (found.wide_signs | block.in(0xE1, 0xE3)) {
+        found.wide_signs |= block.in(0xE3, 0xE3) & Block(at + 1).in(0x80, 0x80);
+        found.wide_spaces = wide_spaces(block, at);
+      }
     }
     *out = found;
   }

@@ -13,6 +13,7 @@ struct ByteClasses {
   uint64_t barrier, seam;
   uint64_t wide;         // every byte of the other characters
   uint64_t wide_spaces;  // the first byte of those that are white space, and of a few that are not
+  uint64_t wide_signs;   // the first byte of those in the main blocks of punctuation
 };
 
 // Fills classes[0] for the 64 bytes before `at`, with no class if they do not exist, and one for each block.

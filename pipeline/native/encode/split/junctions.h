@@ -43,7 +43,6 @@ class JunctionSplitter : public Splitter {
   }
 
   std::unique_ptr<Splitter> clone() const override { return std::make_unique<JunctionSplitter>(*this); }
-  bool is_one_word(Bytes) const override { return true; }
   void split(Bytes chunk, std::vector<Bytes>& words) override { words.push_back(chunk); }
 
   void cut(const uint8_t* at, bool opens_stream, size_t blocks, Cuts* cuts) const override {

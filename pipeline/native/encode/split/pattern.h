@@ -36,11 +36,7 @@ class PatternSplitter : public Splitter {
 
   std::unique_ptr<Splitter> clone() const override { return std::make_unique<PatternSplitter>(*this); }
   void cut(const uint8_t* at, bool opens_stream, size_t blocks, Cuts* cuts) const override;
-  bool is_one_word(Bytes chunk) const override;
-  void split(Bytes chunk, std::vector<Bytes>& words) override {
-    for_each_word(pattern_, chunk.begin(), chunk.end(),
-                  [&](const uint8_t* word, size_t size) { words.push_back({word, size}); });
-  }
+  void split(Bytes chunk, std::vector<Bytes>& words) override;
 
  private:
   Pattern pattern_;

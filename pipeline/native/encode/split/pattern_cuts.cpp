@@ -6,6 +6,7 @@
 // chunks.
 #include "encode/split/byte_classes.h"
 #include "encode/split/pattern.h"
+#include "unicode/classes.h"
 
 namespace tok {
 namespace {
@@ -75,15 +76,35 @@ uint64_t llama3_cuts(const ByteClasses& before, const ByteClasses& here, const S
          (here.upper & after_lower & ~behind(here.apostrophe, before.apostrophe, 2));
 }
 
+// In every family a word ends between a letter and what is neither a letter nor a mark, but for O200K's
+// contractions. Where one of the two is not ASCII and a cut is likely, both are decoded.
 template <Family kFamily>
-void cut_blocks(const ByteClasses* classes, size_t blocks, bool single_digits, Cuts* cuts) {
+uint64_t cuts_after_letters(const ByteClasses& before, const ByteClasses& here, const uint8_t* block,
+                            const unicode::Classes& classes) {
+  const uint64_t punctuation = here.punctuation & ~(kFamily == Family::kO200k ? here.apostrophe : 0);
+  const uint64_t after_wide = behind(here.wide, before.wide);
+  uint64_t likely = ((punctuation | here.digit | here.line_end) & after_wide) |
+                    (here.wide_signs & (after_wide | behind(here.letter, before.letter)));
+  uint64_t cuts = 0;
+  for (; likely; likely &= likely - 1) {
+    const uint8_t* const at = block + __builtin_ctzll(likely);
+    const bool ends_word = classes.at(previous_utf8(at)) & unicode::kLetter &&
+                           !(classes.at(at) & (unicode::kLetter | unicode::kMark));
+    cuts |= ends_word ? likely & -likely : 0;
+  }
+  return cuts;
+}
+
+template <Family kFamily>
+void cut_blocks(const uint8_t* at, const ByteClasses* classes, size_t blocks, bool single_digits, Cuts* cuts) {
+  const unicode::Classes& unicode_classes = unicode::Classes::shared();
   for (size_t b = 0; b < blocks; ++b) {
     const ByteClasses &before = classes[b], &here = classes[b + 1];
     const Solid solid(before, here, classes[b + 2]);
     const uint64_t inner = kFamily == Family::kGpt2
                                ? gpt2_cuts(before, here, solid)
                                : llama3_cuts<kFamily>(before, here, solid, single_digits);
-    cuts[b] = with_barriers(inner, before, here);
+    cuts[b] = with_barriers(inner | cuts_after_letters<kFamily>(before, here, at + 64 * b, unicode_classes), before, here);
   }
 }
 
@@ -95,13 +116,13 @@ void PatternSplitter::cut(const uint8_t* at, bool opens_stream, size_t blocks, C
   const bool single_digits = pattern_.digits == 1;
   switch (pattern_.family) {
     case Family::kGpt2:
-      return cut_blocks<Family::kGpt2>(classes, blocks, single_digits, cuts);
+      return cut_blocks<Family::kGpt2>(at, classes, blocks, single_digits, cuts);
     case Family::kLlama3:
-      return cut_blocks<Family::kLlama3>(classes, blocks, single_digits, cuts);
+      return cut_blocks<Family::kLlama3>(at, classes, blocks, single_digits, cuts);
     case Family::kO200k:
-      return cut_blocks<Family::kO200k>(classes, blocks, single_digits, cuts);
+      return cut_blocks<Family::kO200k>(at, classes, blocks, single_digits, cuts);
     case Family::kDeepSeek:
-      return cut_blocks<Family::kDeepSeek>(classes, blocks, single_digits, cuts);
+      return cut_blocks<Family::kDeepSeek>(at, classes, blocks, single_digits, cuts);
   }
 }
 

@@ -142,24 +142,37 @@ class Matcher {
   const Classes& classes_ = Classes::shared();
 };
 
-}  // namespace
-
-const uint8_t* word_end(const Pattern& pattern, const uint8_t* at, const uint8_t* end) {
+// Returns use(next), where next(at) is the end of the word that starts at `at`.
+template <class Use>
+auto with_matcher(const Pattern& pattern, const uint8_t* end, Use use) {
   const Matcher matcher(pattern, end);
   switch (pattern.family) {
     case Pattern::Family::kGpt2:
-      return matcher.gpt2(at);
+      return use([&](const uint8_t* at) { return matcher.gpt2(at); });
     case Pattern::Family::kLlama3:
-      return matcher.llama3(at);
+      return use([&](const uint8_t* at) { return matcher.llama3(at); });
     case Pattern::Family::kO200k:
-      return matcher.o200k(at);
+      return use([&](const uint8_t* at) { return matcher.o200k(at); });
     default:
-      return matcher.deepseek(at);
+      return use([&](const uint8_t* at) { return matcher.deepseek(at); });
   }
 }
 
-bool PatternSplitter::is_one_word(Bytes chunk) const {
-  return word_end(pattern_, chunk.begin(), chunk.end()) == chunk.end();
+}  // namespace
+
+const uint8_t* word_end(const Pattern& pattern, const uint8_t* at, const uint8_t* end) {
+  return with_matcher(pattern, end, [&](auto next) { return next(at); });
+}
+
+__attribute__((flatten)) void PatternSplitter::split(Bytes chunk, std::vector<Bytes>& words) {
+  with_matcher(pattern_, chunk.end(), [&](auto next) {
+    for (const uint8_t *at = chunk.begin(), *end; at < chunk.end(); at = end) {
+      end = next(at);
+      Bytes& word = words.emplace_back();
+      word.data = at;
+      word.size = end - at;
+    }
+  });
 }
 
 }  // namespace tok

@@ -21,6 +21,9 @@ struct Cuts {
 // The most blocks of 64 bytes that are cut in one call.
 constexpr size_t kMostBlocks = 65;
 
+// A splitter prefetches the text of its next call, which the tables have often pushed out of the cache.
+constexpr size_t kReadAheadBytes = 64 * kMostBlocks;
+
 // May hold scratch space, so each thread has its own clone.
 class Splitter {
  public:
@@ -33,11 +36,7 @@ class Splitter {
   // Appends a chunk's words, which last until the next call.
   virtual void split(Bytes chunk, std::vector<Bytes>& words) = 0;
 
-  // Whether a chunk in the stream is its own only word. It is asked only if words_are_chunks().
-  virtual bool is_one_word(Bytes) const { return false; }
-
-  // Whether each word lies in the stream, and would be one word if it were a chunk. Then it can be remembered
-  // too.
+  // Whether a chunk's words lie in the stream and cover it, and each would be one word if it were a chunk. Then they can be remembered too.
   virtual bool words_are_chunks() const { return true; }
 };
 
