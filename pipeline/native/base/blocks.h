@@ -1,5 +1,5 @@
-// Sixty-four bytes, and which of them lie in a range, as a bit for each. There is a kind of block for each width
-// of vector, and with_widest_block runs one piece of code with the best that the processor has.
+// Sixty-four bytes, and which of them lie in a range, as a bit for each. There is a kind of block for each
+// width of vector, and with_widest_block runs one piece of code with the best that the processor has.
 #pragma once
 
 #include "base/avx512.h"
@@ -24,7 +24,8 @@ struct BlockKind {
 
 #ifdef TOK_SSE2
 struct Avx2Block {
-  TOK_AVX2 explicit Avx2Block(const uint8_t* at) : front(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at))),
+  TOK_AVX2 explicit Avx2Block(const uint8_t* at)
+      : front(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at))),
         back(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at + 32))) {}
   TOK_AVX2 uint64_t in(uint8_t low, uint8_t high) const {
     return half(front, low, high) | half(back, low, high) << 32;
@@ -43,7 +44,8 @@ struct Avx512Block {
   TOK_AVX512 explicit Avx512Block(const uint8_t* at) : bytes(_mm512_loadu_si512(at)) {}
   TOK_AVX512 uint64_t in(uint8_t low, uint8_t high) const {
     if (low == high) return _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(low));
-    return _mm512_cmple_epu8_mask(_mm512_sub_epi8(bytes, _mm512_set1_epi8(low)), _mm512_set1_epi8(high - low));
+    return _mm512_cmple_epu8_mask(_mm512_sub_epi8(bytes, _mm512_set1_epi8(low)),
+                                  _mm512_set1_epi8(high - low));
   }
   __m512i bytes;
 };

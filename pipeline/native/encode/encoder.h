@@ -101,7 +101,8 @@ class Encoder {
         append_short(ids, {s.lone_ids.data() + lone_end[0], lone_end[1] - lone_end[0]});
         ++lone_end;
       } else {
-        append_short(ids, {s.word_ids.data() + s.word_ends[before], s.word_ends[count] - s.word_ends[before]});
+        append_short(ids,
+                     {s.word_ids.data() + s.word_ends[before], s.word_ends[count] - s.word_ends[before]});
       }
       ends.push(ids.size());
       before = count;

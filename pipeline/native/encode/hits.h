@@ -1,8 +1,4 @@
 // The inner loop of the word cache: looks up a window's chunks, and copies the ids of the plain hits.
-//
-// It has no branch on what it finds. It also makes the loads of many chunks before their stores: where a store
-// goes depends on those loads, and a machine that guards against speculative store bypass, as many clouds'
-// do, lets no later load start until that is known.
 #pragma once
 
 #include "base/avx512.h"
@@ -16,34 +12,24 @@ struct Miss {
   uint32_t chunk, gap;
 };
 
-// Each of these appends the ids to `known`, lists the misses, and returns how many those are. It may list a
-// few more behind them.
+// Each of these appends the ids to `known`, lists the misses, and returns how many those are.
 template <class Id>
-size_t copy_hits_portably(const Window& window, const WordTable<Id>& table, Buffer<Id>& known, Miss* misses) {
-  constexpr size_t kTogether = 8;
+__attribute__((noinline)) size_t copy_hits_portably(const Window& window, const WordTable<Id>& table,
+                                                    Buffer<Id>& known, Miss* misses) {
   const auto* const sets = table.sets();
   Id* const first = known.data();
   size_t filled = known.size(), missed = 0;
-  for (size_t i = 0, count = window.count; i < count; i += kTogether) {
-    Lanes ids[kTogether];
-    uint32_t gaps[kTogether], unknown = 0;
-#pragma GCC unroll 8
-    for (size_t k = 0; k < kTogether; ++k) {
-      __builtin_prefetch(sets + window.sets[i + k + Window::kLead]);
-      const WordKey key = window.keys[i + k];
-      const auto* entry = sets[window.sets[i + k]].ways;
-      entry += entry[1].key.low == key.low;  // a guess, which WordTable::recall puts right
-      const bool is_hit = entry->key == key;
-      ids[k] = load<Lanes>(entry->ids);
-      gaps[k] = filled;
-      filled += entry->count & -size_t{is_hit};
-      unknown |= uint32_t{!is_hit} << k;
-    }
-#pragma GCC unroll 8
-    for (size_t k = 0; k < kTogether; ++k) {
-      std::memcpy(first + gaps[k], &ids[k], sizeof(Lanes));
-      misses[missed] = {static_cast<uint32_t>(i + k), gaps[k]};
-      missed += unknown >> k & 1;
+  for (size_t i = 0, count = window.count; i < count; ++i) {
+    __builtin_prefetch(sets + window.sets[i + Window::kLead]);
+    const WordKey key = window.keys[i];
+    const auto* entry = sets[window.sets[i]].ways;
+    entry += entry[1].key.low == key.low;  // a guess, which WordTable::recall puts right
+    if (__builtin_expect(entry->key == key, 1)) {
+      const size_t found = entry->count;
+      std::memcpy(first + filled, entry->ids, 16);
+      filled += found;
+    } else {
+      misses[missed++] = {static_cast<uint32_t>(i), static_cast<uint32_t>(filled)};
     }
   }
   known.truncate(filled);
@@ -92,6 +78,9 @@ TOK_AVX512 inline FourHits four_hits(const WordKey* keys, const Set* sets, const
   }
 }
 
+// It has no branch on what it finds. One pass looks up and another copies, since where a copy goes depends on
+// the lookups before it. A machine that guards against speculative store bypass, as many clouds' do, lets no
+// load pass a store whose place is unknown, so that in one pass the lookups would wait for each other.
 template <class Id>
 TOK_AVX512 size_t copy_hits_avx512(const Window& window, const WordTable<Id>& table, Buffer<Id>& known,
                                    Miss* misses) {
@@ -100,54 +89,51 @@ TOK_AVX512 size_t copy_hits_avx512(const Window& window, const WordTable<Id>& ta
   const size_t count = window.count;
   Id* const first = known.data();
   size_t filled = known.size();
-  struct {
-    uint32_t filled, taken;
-  } fours[Window::kBytes / 4];
+  __m512i ids[Window::kBytes / 4];
+  uint32_t taken[Window::kBytes / 4], gaps[Window::kBytes / 4];
   uint8_t hits[Window::kBytes / 4 + 16];
-  for (size_t i = 0; i < count; i += 16) {
-    FourHits found[4];
-#pragma GCC unroll 4
-    for (size_t f = 0; f < 4; ++f) {
-      const size_t at = i + 4 * f;
-      for (size_t k = 0; k < 4; ++k) __builtin_prefetch(sets + window.sets[at + k + Window::kLead]);
-      found[f] = four_hits<Id>(window.keys + at, sets, window.sets + at);
-    }
-#pragma GCC unroll 4
-    for (size_t f = 0; f < 4; ++f) {
-      _mm512_storeu_si512(first + filled, found[f].ids);
-      fours[i / 4 + f] = {static_cast<uint32_t>(filled), found[f].taken};
-      hits[i / 4 + f] = found[f].hits;
-      filled += __builtin_popcount(found[f].taken);
+  const size_t fours = (count + 15) / 16 * 4;
+  for (size_t f = 0; f < fours; ++f) {
+    for (size_t k = 0; k < 4; ++k) __builtin_prefetch(sets + window.sets[4 * f + k + Window::kLead]);
+    const FourHits found = four_hits<Id>(window.keys + 4 * f, sets, window.sets + 4 * f);
+    ids[f] = found.ids;
+    taken[f] = found.taken;
+    hits[f] = found.hits;
+  }
+  for (size_t f = 0; f < fours; f += 4) {
+    const __m512i found[4] = {ids[f], ids[f + 1], ids[f + 2], ids[f + 3]};
+    const uint32_t marks[4] = {taken[f], taken[f + 1], taken[f + 2], taken[f + 3]};
+    for (size_t k = 0; k < 4; ++k) {
+      _mm512_storeu_si512(first + filled, found[k]);
+      gaps[f + k] = filled;
+      filled += __builtin_popcount(marks[k]);
     }
   }
   known.truncate(filled);
 
   uint32_t chunks[Window::kBytes + 64], *end = chunks;
-  std::memset(hits + (count + 15) / 16 * 4, 0xFF, 16);
+  std::memset(hits + fours, 0, 16);
   for (size_t i = 0; i < count; i += 64) {
     const uint64_t front = _pext_u64(load<uint64_t>(hits + i / 4), 0x5555555555555555),
                    back = _pext_u64(load<uint64_t>(hits + i / 4 + 8), 0x5555555555555555);
-    end = append_places(~(front | back << 32), i, end);
+    end = append_places(_bzhi_u64(~(front | back << 32), std::min<size_t>(count - i, 64)), i, end);
   }
   for (const uint32_t chunk : View<uint32_t>{chunks, static_cast<size_t>(end - chunks)}) {
-    const auto four = fours[chunk / 4];
-    *misses++ = {chunk, four.filled + __builtin_popcount(_bzhi_u32(four.taken, chunk % 4 * kPerEntry))};
+    const uint32_t before = _bzhi_u32(taken[chunk / 4], chunk % 4 * kPerEntry);
+    *misses++ = {chunk, gaps[chunk / 4] + __builtin_popcount(before)};
   }
   return end - chunks;
 }
 #endif
 
-// `misses` has room for Window::kBytes and one more.
+// `misses` has room for every chunk.
 template <class Id>
 View<Miss> copy_hits(const Window& window, const WordTable<Id>& table, Buffer<Id>& known, Miss* misses) {
   known.room((window.count + 16) * WordTable<Id>::kInline + 32);
-  auto* copy = copy_hits_portably<Id>;
 #ifdef TOK_SSE2
-  if (has_avx512()) copy = copy_hits_avx512<Id>;
+  if (has_avx512()) return {misses, copy_hits_avx512(window, table, known, misses)};
 #endif
-  size_t missed = copy(window, table, known, misses);
-  while (missed && misses[missed - 1].chunk >= window.count) --missed;
-  return {misses, missed};
+  return {misses, copy_hits_portably(window, table, known, misses)};
 }
 
 }  // namespace tok

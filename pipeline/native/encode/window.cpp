@@ -106,26 +106,28 @@ TOK_AVX512 void list_avx512(const CutText& cut, SetIndex index, Window& window) 
   const __m512i sixteen_places = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(byte_places()));
   const __m512i size_bytes = _mm512_srli_epi32(_mm512_and_si512(byte_places(), _mm512_set1_epi8(48)), 2);
   const __m512i top_halves = _mm512_or_si512(_mm512_slli_epi32(sixteen_places, 1), _mm512_set1_epi32(1));
-  uint32_t long_ones[Window::kBytes / 16 + 32], *long_end = long_ones;
+  uint16_t are_long[Window::kBytes / 16 + 4];
   for (size_t i = 0; i < count; i += 16) {
     const __m512i sizes =
         _mm512_sub_epi32(_mm512_load_si512(window.ends + i), _mm512_load_si512(window.starts + i));
     __m512i keys[4];
     for (int k = 0; k < 4; ++k) {
-      const __m512i own = _mm512_permutexvar_epi8(_mm512_add_epi8(size_bytes, _mm512_set1_epi8(16 * k)), sizes);
+      const __m512i own =
+          _mm512_permutexvar_epi8(_mm512_add_epi8(size_bytes, _mm512_set1_epi8(16 * k)), sizes);
       keys[k] = four_keys(text, window.starts + i + 4 * k, own);
       _mm512_store_si512(window.keys + i + 4 * k, keys[k]);
     }
     const __m512i tops = _mm512_permutex2var_epi32(eight_spreads(keys[0], keys[1]), top_halves,
                                                    eight_spreads(keys[2], keys[3]));
     _mm512_store_si512(window.sets + i, _mm512_srlv_epi32(tops, _mm512_set1_epi32(index.shift - 32)));
-    const __mmask16 is_long = _mm512_cmpgt_epu32_mask(sizes, _mm512_set1_epi32(WordKey::kLongestPlain));
-    const __m512i numbers = _mm512_add_epi32(sixteen_places, _mm512_set1_epi32(i));
-    _mm512_storeu_si512(long_end, _mm512_mask_compress_epi32(numbers, is_long, numbers));
-    long_end += __builtin_popcount(is_long);
+    are_long[i / 16] = _mm512_cmpgt_epu32_mask(sizes, _mm512_set1_epi32(WordKey::kLongestPlain));
     if (i < Window::kLead)
       for (size_t k = i; k < i + 16; ++k) index.prefetch(window.sets[k]);
   }
+  std::fill_n(are_long + (count + 15) / 16, 4, 0);
+  uint32_t long_ones[Window::kBytes / 16 + 64], *long_end = long_ones;
+  for (size_t i = 0; i < count; i += 64)
+    long_end = append_places(load<uint64_t>(are_long + i / 16), i, long_end);
   for (const uint32_t* i = long_ones; i < long_end; ++i) {
     window.keys[*i] = WordKey::of(text + window.starts[*i], window.ends[*i] - window.starts[*i]);
     window.sets[*i] = index.set_of(window.keys[*i]);

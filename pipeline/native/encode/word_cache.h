@@ -1,7 +1,7 @@
 // The hot loop of both encoding and counting: a stream to ids, remembering the answer for each chunk.
 //
 // Nearly all chunks repeat, so the work is waiting for memory, and each stage is a loop over many chunks
-// whose waits overlap. The ids of short chunks that the table knows are copied with no branch. The others, a
+// whose waits overlap. The ids of short chunks that the table knows are copied at once. The others, a
 // few in a hundred, are set aside and answered together. All knowledge of Unicode and of the model stays in
 // what a miss calls.
 #pragma once
@@ -57,7 +57,8 @@ class WordCache {
   template <class ResolveAll>
   void resolve_words(View<Bytes> words, Buffer<Id>& ids, Buffer<size_t>& ends, ResolveAll resolve_all) {
     for (const Bytes *word = words.begin(), *first = word; word < words.end(); first = word) {
-      Query *const queries = word_queries_.room(std::min<size_t>(words.end() - word, 2 * kStride)), *query = queries;
+      Query *const queries = word_queries_.room(std::min<size_t>(words.end() - word, 2 * kStride)),
+                   *query = queries;
       for (; word < words.end() && word->data - first->data < ptrdiff_t{2 * kStride}; ++word) {
         *query = table_.query(first->data, word->data - first->data, word->size);
         __builtin_prefetch(query++->set);
@@ -93,9 +94,9 @@ class WordCache {
     View<Id> of(size_t query) const { return {ids.data() + spans[query].start, spans[query].count}; }
 
     Buffer<Id> ids;
-    Buffer<Span> spans;        // by query
-    Buffer<uint32_t> unknown;  // the queries that the table has no answer to
-    Buffer<Bytes> missing;     // their chunks, without repeats
+    Buffer<Span> spans;         // by query
+    Buffer<uint32_t> unknown;   // the queries that the table has no answer to
+    Buffer<Bytes> missing;      // their chunks, without repeats
     Buffer<uint32_t> asked_by;  // the query of each missing chunk
     Buffer<size_t> ends;
     Buffer<Repeat> repeats;
@@ -120,7 +121,8 @@ class WordCache {
     uint32_t* gap = gaps_.room(misses.size);
     for (const auto [i, filled] : misses) {
       const uint32_t start = window_.starts[i];
-      const Query made{window_.keys[i], table_.sets() + window_.sets[i], offset + start, window_.ends[i] - start};
+      const Query made{window_.keys[i], table_.sets() + window_.sets[i], offset + start,
+                       window_.ends[i] - start};
       table_.prefetch_spill(made);
       *query++ = made;
       *gap++ = filled;
@@ -142,7 +144,8 @@ class WordCache {
     remember_all(queries, first, answers);
   }
 
-  __attribute__((noinline)) void recall_all(View<Query> queries, const uint8_t* text, Answers& answers) const {
+  __attribute__((noinline)) void recall_all(View<Query> queries, const uint8_t* text,
+                                            Answers& answers) const {
     Buffer<Id>& ids = answers.ids;
     ids.truncate(0), answers.unknown.truncate(0);
     auto* const spans = answers.spans.room(queries.size);
@@ -161,7 +164,8 @@ class WordCache {
   }
 
   // A new word tends to come again at once.
-  __attribute__((noinline)) static void list_missing(View<Query> queries, const uint8_t* text, Answers& answers) {
+  __attribute__((noinline)) static void list_missing(View<Query> queries, const uint8_t* text,
+                                                     Answers& answers) {
     answers.missing.truncate(0), answers.asked_by.truncate(0), answers.repeats.truncate(0);
     Bytes* missing = answers.missing.room(answers.unknown.size());
     uint32_t* asked_by = answers.asked_by.room(answers.unknown.size());
@@ -202,7 +206,8 @@ class WordCache {
 
   // Puts the answers into the gaps between the ids that were known.
   template <class ResolveAll>
-  __attribute__((noinline)) void assemble(const uint8_t* stride, const uint32_t*& added, Encoded<Id>& result, ResolveAll& resolve_all) {
+  __attribute__((noinline)) void assemble(const uint8_t* stride, const uint32_t*& added, Encoded<Id>& result,
+                                          ResolveAll& resolve_all) {
     known_.room(kOverrun);
     const View<Id> known = known_.view();
     const View<Query> aside = aside_.view();
@@ -235,7 +240,7 @@ class WordCache {
 
   WordTable<Id> table_;
   Window window_;
-  Miss misses_[Window::kBytes + 16];
+  Miss misses_[Window::kBytes];
   Buffer<Id> known_;
   Buffer<Query> aside_, word_queries_;
   Buffer<uint32_t> gaps_;

@@ -40,10 +40,9 @@ class WordTable {
     return {key, sets() + index().set_of(key), start, size};
   }
 
-  // While the table is small, it grows before many chunks have pushed each other out. The last steps cost much
-  // memory, and wait until it has been filled twice over.
+  // It grows when half full, before many chunks have pushed each other out.
   void grow_if_crowded() {
-    while (set_bits_ < kMostBits && remembered_ > set_count() * (set_bits_ < kAmpleBits ? 1 : 8) / 2) grow();
+    while (set_bits_ < kMostBits && remembered_ > set_count()) grow();
   }
 
   // With no branch, since about half of all that are asked for have spilled. GCC drops a call to a function
@@ -52,7 +51,8 @@ class WordTable {
     const Entry& entry = spilled_entry(query);
     const auto spill = load<Spill>(entry.ids);
     const size_t if_spilled = -size_t{entry.key == flagged(query.key)}, first = spill.position % kRingCells;
-    const size_t last = first + std::max<size_t>(spill.count + proof_size(query.size) / sizeof(Id), 31 / sizeof(Id));
+    const size_t last =
+        first + std::max<size_t>(spill.count + proof_size(query.size) / sizeof(Id), 31 / sizeof(Id));
     __builtin_prefetch(ring_.data() + (first & if_spilled));
     __builtin_prefetch(ring_.data() + (last & if_spilled));
   }
@@ -76,7 +76,8 @@ class WordTable {
     // Not by copy_short, which would read a line that was not prefetched.
     Id* const out = ids.room(spill.count + 32 / sizeof(Id));
     std::memcpy(out, stored, 32);
-    for (size_t i = 32 / sizeof(Id); i < spill.count; i += 32 / sizeof(Id)) std::memcpy(out + i, stored + i, 32);
+    for (size_t i = 32 / sizeof(Id); i < spill.count; i += 32 / sizeof(Id))
+      std::memcpy(out + i, stored + i, 32);
     ids.advance_to(out + spill.count);
     return true;
   }
@@ -103,9 +104,10 @@ class WordTable {
   }
 
  private:
-  // It starts at 64 KB, so that encoding one sentence does not pay for a huge page.
-  static constexpr int kFirstBits = 10, kAmpleBits = 19, kMostBits = 20;
-  static constexpr size_t kRingCells = (32 << 20) / sizeof(Id), kLongestSpill = 1024;
+  // It starts at 64 KB, so that encoding one sentence does not pay for a huge page. It ends at 32 MB: on 1 GB
+  // of many languages, a table and a ring four times as large missed a quarter less, and were no faster.
+  static constexpr int kFirstBits = 10, kMostBits = 19;
+  static constexpr size_t kRingCells = (16 << 20) / sizeof(Id), kLongestSpill = 1024;
   static constexpr size_t kOverrunCells = kOverrunBytes / sizeof(Id);
   static constexpr uint64_t kSpilled = uint64_t{1} << 56;  // a key has this bit, and a flagged one has not
 

@@ -165,12 +165,20 @@ std::optional<Outline> outline_with(Bytes data, View<int64_t> starts, View<int64
                                                           View<int64_t> ends, const Texts* keys) {
   return outline_with<json::Avx2>(data, starts, ends, keys);
 }
+
+TOK_AVX512 __attribute__((flatten)) std::optional<Outline> outline_with_avx512(Bytes data,
+                                                                               View<int64_t> starts,
+                                                                               View<int64_t> ends,
+                                                                               const Texts* keys) {
+  return outline_with<json::Avx512>(data, starts, ends, keys);
+}
 #endif
 
 }  // namespace
 
 std::optional<Outline> outline(Bytes data, View<int64_t> starts, View<int64_t> ends, const Texts* keys) {
 #ifdef TOK_SSE2
+  if (has_avx512()) return outline_with_avx512(data, starts, ends, keys);
   if (has_avx2()) return outline_with_avx2(data, starts, ends, keys);
 #endif
   return outline_with<json::Baseline>(data, starts, ends, keys);

@@ -13,7 +13,8 @@ const uint8_t* find(const uint8_t* from, const uint8_t* end, uint8_t byte) {
   return found ? static_cast<const uint8_t*>(found) : end;
 }
 
-// Judges 64 bytes at a time by the three bytes before each (Keiser and Lemire, 2021, with masks for shuffles).
+// Judges 64 bytes at a time by the three bytes before each (Keiser and Lemire, 2021, with masks for
+// shuffles).
 class Utf8Check {
  public:
   template <class Block>
@@ -25,10 +26,12 @@ class Utf8Check {
     faults_ |= block.in(0xC0, 0xC1) | block.in(0xF5, 0xFF);
     due_ = two >> 63 | three >> 62 | four >> 61;
     // Four leads allow only some second bytes.
-    const uint64_t leads[4] = {block.in(0xE0, 0xE0), block.in(0xED, 0xED), block.in(0xF0, 0xF0), block.in(0xF4, 0xF4)};
+    const uint64_t leads[4] = {block.in(0xE0, 0xE0), block.in(0xED, 0xED), block.in(0xF0, 0xF0),
+                               block.in(0xF4, 0xF4)};
     const uint64_t under_a0 = block.in(0x80, 0x9F), under_90 = block.in(0x80, 0x8F);
     const uint64_t refused[4] = {under_a0, ~under_a0, under_90, ~under_90};
-    for (int k = 0; k < 4; ++k) faults_ |= (leads[k] << 1 | std::exchange(leads_[k], leads[k]) >> 63) & refused[k];
+    for (int k = 0; k < 4; ++k)
+      faults_ |= (leads[k] << 1 | std::exchange(leads_[k], leads[k]) >> 63) & refused[k];
   }
   bool passed() const { return !faults_; }
 

@@ -181,7 +181,8 @@ void Bpe::encode_all(View<Bytes> words, Buffer<uint32_t>& ids, Buffer<size_t>& e
     merges_->apply(buffers.batch);
     for (size_t w = 0, merged = 0; w < some.size; ++w) {
       const bool is_whole = buffers.whole[w] != kNoId;
-      const View<uint32_t> found = is_whole ? View<uint32_t>{&buffers.whole[w], 1} : buffers.batch.word(merged++);
+      const View<uint32_t> found =
+          is_whole ? View<uint32_t>{&buffers.whole[w], 1} : buffers.batch.word(merged++);
       append_short(ids, found);
       ends.push(ids.size());
     }

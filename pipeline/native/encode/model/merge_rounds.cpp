@@ -1,8 +1,8 @@
 // Merges::apply: many words side by side, one in each lane of a vector.
 //
-// Words of like length form a group, which has a row for each place. In a round every word makes its best merge.
-// One pass over the rows closes the gaps and finds the next best, for all lanes at once. Only the lookups go
-// lane by lane, and all groups prefetch theirs before any is read.
+// Words of like length form a group, which has a row for each place. In a round every word makes its best
+// merge. One pass over the rows closes the gaps and finds the next best, for all lanes at once. Only the
+// lookups go lane by lane, and all groups prefetch theirs before any is read.
 #include "base/avx512.h"
 #include "encode/model/merges.h"
 
@@ -14,10 +14,10 @@ struct Vectors {
   typedef int32_t Ints __attribute__((vector_size(4 * kLanes)));
 };
 
-// Room for `count` of a type that must be aligned.
+// Room for `count` of a type that is aligned to 64 bytes at most.
 template <class T>
 T* aligned_room(Buffer<uint8_t>& buffer, size_t count) {
-  const auto address = reinterpret_cast<uintptr_t>(buffer.room((count + 1) * sizeof(T) + 64));
+  const auto address = reinterpret_cast<uintptr_t>(buffer.room(count * sizeof(T) + 64));
   return reinterpret_cast<T*>((address + 63) / 64 * 64);
 }
 

@@ -31,7 +31,9 @@ class Merges {
     }
     void end_word(const Merges& merges);
     // After `apply`. copy_short may read it.
-    View<uint32_t> word(size_t index) const { return {ids_.data() + words_[index].start, words_[index].count}; }
+    View<uint32_t> word(size_t index) const {
+      return {ids_.data() + words_[index].start, words_[index].count};
+    }
 
    private:
     friend class Merges;

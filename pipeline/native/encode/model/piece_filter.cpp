@@ -2,7 +2,8 @@
 
 namespace tok {
 
-PieceFilter::PieceFilter(const Pieces& pieces, const uint16_t (&alphabet)[256]) : cells_(pieces.size() / 3 + 1) {
+PieceFilter::PieceFilter(const Pieces& pieces, const uint16_t (&alphabet)[256])
+    : cells_(pieces.size() / 3 + 1) {
   // By the last byte of a character in UTF-8, and the low bits of the byte before it if that belongs to it.
   uint8_t byte_of[8][256] = {};
   for (size_t byte = 0; byte < 256; ++byte) {
@@ -13,18 +14,18 @@ PieceFilter::PieceFilter(const Pieces& pieces, const uint16_t (&alphabet)[256]) 
       byte_of[code >> 6][0x80 | (code & 0x3F)] = byte;
   }
   // A piece with a character from outside the alphabet gives nonsense, but no word is that piece.
-  std::vector<uint8_t> word(pieces.longest() + 8);
   for (size_t index = 0; index < pieces.size(); ++index) {
-    uint8_t *const first = word.data(), *out = first;
-    size_t row = 0;
+    uint64_t first = 0, last = 0;
+    size_t size = 0, row = 0;
     for (const uint8_t spelled : pieces[index]) {
-      const bool is_lead = spelled >= 0xC0;
-      *out = byte_of[row][spelled];
-      out += !is_lead;
-      row = spelled & 7 & -size_t{is_lead};
+      const uint64_t if_lead = -uint64_t{spelled >= 0xC0};
+      const uint64_t shifted = last >> 8 | uint64_t{byte_of[row][spelled]} << 56;
+      last = (last & if_lead) | (shifted & ~if_lead);
+      size += !if_lead;
+      first = size <= 8 ? last : first;
+      row = spelled & 7 & if_lead;
     }
-    if (out == first) continue;
-    const uint64_t hash = hash_of(span(first, out));
+    const uint64_t hash = hash_of_ends(first, last, size);
     cells_[cell_of(hash)] |= marks_of(hash);
   }
 }

@@ -144,20 +144,20 @@ std::shared_ptr<Step> isolate_runs(uint16_t wanted, size_t longest) {
   }
   return step_of([=, &classes](Rewriter& rewriter) {
     auto isolate = [&](const uint8_t* at) {
-          if (*at >= 0x80 && !((*may_open)[*at & 63] >> (at[1] & 63) & 1)) return at + 1;
-          const uint8_t* end = at;
-          size_t count = 0;
-          for (const uint8_t* ahead = at; !is_barrier(*end) && classes.next(ahead) & wanted; end = ahead) {
-            if (count == 0 || count == longest) {
-              rewriter.replace(end, end, kSeam);
-              count = 0;
-            }
-            ++count;
-          }
-          if (end == at) return at + 1;
+      if (*at >= 0x80 && !((*may_open)[*at & 63] >> (at[1] & 63) & 1)) return at + 1;
+      const uint8_t* end = at;
+      size_t count = 0;
+      for (const uint8_t* ahead = at; !is_barrier(*end) && classes.next(ahead) & wanted; end = ahead) {
+        if (count == 0 || count == longest) {
           rewriter.replace(end, end, kSeam);
-          return end;
-        };
+          count = 0;
+        }
+        ++count;
+      }
+      if (end == at) return at + 1;
+      rewriter.replace(end, end, kSeam);
+      return end;
+    };
     with_widest_block([&](auto block_at) {
       auto marked = [&](const uint8_t* at) {
         const auto block = block_at(at);

@@ -53,7 +53,8 @@ class Nfc : public Step {
   static uint64_t may_change(const Block& first, const Block& second) {
     const uint64_t greek = first.in(0xCE, 0xCE) & ~second.in(0x87, 0x87);
     const uint64_t kana = first.in(0xE3, 0xE3) & (second.in(0x81, 0x81) | second.in(0x83, 0x83));
-    return first.in(0xCC, 0xF4) & ~(greek | first.in(0xCF, 0xD1) | kana | first.in(0xE4, 0xE9) | first.in(0xEB, 0xED));
+    return first.in(0xCC, 0xF4) &
+           ~(greek | first.in(0xCF, 0xD1) | kana | first.in(0xE4, 0xE9) | first.in(0xEB, 0xED));
   }
 
   uint8_t rank(uint32_t code) const { return table_[code] & kRank; }

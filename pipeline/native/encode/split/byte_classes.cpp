@@ -47,8 +47,7 @@ inline void classify_blocks(const uint8_t* at, size_t blocks, ByteClasses* out) 
 
 }  // namespace
 
-void classify(const uint8_t* at, bool opens_stream, size_t blocks,
-                                       ByteClasses* classes) {
+void classify(const uint8_t* at, bool opens_stream, size_t blocks, ByteClasses* classes) {
   if (opens_stream) {
     *classes = {};
     classes++->barrier = ~uint64_t{0};

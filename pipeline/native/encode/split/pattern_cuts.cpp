@@ -2,7 +2,7 @@
 //
 // No expression looks behind, so what follows a boundary splits the same by itself. What precedes one does
 // too, unless it ends in a run of white space that would have left its last character to the next word. So
-// that character is cut off first. Contractions, groups of digits and most of what is not ASCII stay within
+// that character is cut off first. Contractions and groups of digits stay within
 // chunks.
 #include "encode/split/byte_classes.h"
 #include "encode/split/pattern.h"
@@ -96,7 +96,8 @@ uint64_t cuts_after_letters(const ByteClasses& before, const ByteClasses& here, 
 }
 
 template <Family kFamily>
-void cut_blocks(const uint8_t* at, const ByteClasses* classes, size_t blocks, bool single_digits, Cuts* cuts) {
+void cut_blocks(const uint8_t* at, const ByteClasses* classes, size_t blocks, bool single_digits,
+                Cuts* cuts) {
   const unicode::Classes& unicode_classes = unicode::Classes::shared();
   for (size_t b = 0; b < blocks; ++b) {
     const ByteClasses &before = classes[b], &here = classes[b + 1];
@@ -104,7 +105,8 @@ void cut_blocks(const uint8_t* at, const ByteClasses* classes, size_t blocks, bo
     const uint64_t inner = kFamily == Family::kGpt2
                                ? gpt2_cuts(before, here, solid)
                                : llama3_cuts<kFamily>(before, here, solid, single_digits);
-    cuts[b] = with_barriers(inner | cuts_after_letters<kFamily>(before, here, at + 64 * b, unicode_classes), before, here);
+    cuts[b] = with_barriers(inner | cuts_after_letters<kFamily>(before, here, at + 64 * b, unicode_classes),
+                            before, here);
   }
 }
 

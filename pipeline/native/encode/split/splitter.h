@@ -36,7 +36,8 @@ class Splitter {
   // Appends a chunk's words, which last until the next call.
   virtual void split(Bytes chunk, std::vector<Bytes>& words) = 0;
 
-  // Whether a chunk's words lie in the stream and cover it, and each would be one word if it were a chunk. Then they can be remembered too.
+  // Whether a chunk's words lie in the stream and cover it, and each would be one word if it were a chunk.
+  // Then they can be remembered too.
   virtual bool words_are_chunks() const { return true; }
 };
 
