@@ -9,7 +9,7 @@ import random
 
 import numpy as np
 import pytest
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, pre_tokenizers
 
 import tok
 from helpers import families
@@ -242,6 +242,33 @@ def test_a_byte_level_vocabulary_gives_back_the_exact_text():
     vocab = tok.Vocab(source, {})
     for text in ("<é>é", *nasty_texts(rng, 100)):
         assert vocab.decode(vocab.encode(text)) == text
+
+
+@pytest.mark.parametrize("last_id", [60_000, 70_000])
+def test_the_cache_stays_right_while_its_table_grows(last_id):
+    """Words of every size come back between new ones, with ids of 16 bits and of 32."""
+    rng = random.Random(last_id)
+    model = ALPHABET | {"vocab": ALPHABET["vocab"] | {"unused": last_id}}
+    vocab = tok.Vocab(tiny(model, families.byte_level(True)), {})
+    sizes = [*range(1, 9)] * 8 + [*range(9, 70), 127, 128, 129]
+    words = []
+    for _ in range(6):
+        words += ["".join(rng.choices("abcs", k=rng.choice(sizes))) for _ in range(4000)]
+        text = " ".join(rng.choices(words, k=10_000))
+        assert vocab.encode(text) == [model["vocab"][letter] for letter in text.replace(" ", "Ġ")]
+
+
+def test_a_word_that_is_a_piece_is_found_though_no_merges_lead_to_it():
+    rng = random.Random(0)
+    words = ["".join(rng.choices("aé中ж", k=rng.randint(1, 12))) for _ in range(3000)]
+    spell = pre_tokenizers.ByteLevel(add_prefix_space=False).pre_tokenize_str
+    pieces = dict.fromkeys(
+        [*pre_tokenizers.ByteLevel.alphabet(), *(spell(word)[0][0] for word in words[::2])]
+    )
+    numbered = {piece: index for index, piece in enumerate(sorted(pieces))}
+    model = {"type": "BPE", "vocab": numbered, "merges": [], "ignore_merges": True}
+    source = tiny(model, families.byte_level(True))
+    assert tok.Vocab(source, {}).encode(words) == oracle(source, words)
 
 
 def test_the_cache_stays_right_when_its_ring_goes_round():

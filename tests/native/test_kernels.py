@@ -114,6 +114,16 @@ def test_escapes_at_every_place_in_a_vector():
         check_bytes(b"a" * before + first + second + b"z" * 70)
 
 
+def test_long_strings_with_runs_of_backslashes():
+    rng = random.Random(0)
+    sound = [b"a", b"word ", "é".encode(), b"\\\\", b"\\\\" * 3, b"\\n", b'\\"', b"\\/", b"\\t"]
+    rare = [b"", b"", b"\\u00e9", b"\\", "\\é".encode(), b"\\\xee", b'"', b"\x1f"]
+    for _ in range(600):
+        parts = rng.choices(rng.sample(sound, 4), k=rng.randrange(40, 150))
+        parts.insert(rng.randrange(len(parts)), rng.choice(rare))
+        check_bytes(b"".join(parts))
+
+
 def test_utf8_at_the_edge_of_every_range():
     edges = [
         0x00,

@@ -71,6 +71,13 @@ def test_every_code_point_in_several_contexts(name, characters):
     check_words(REGEXES[name], in_contexts(characters, "a_A  _ 1_.'_a\n"))
 
 
+@pytest.mark.parametrize("name", REGEXES)
+def test_letters_of_other_scripts_before_signs(name):
+    """With a letter and a mark that start with the same bytes as common punctuation does."""
+    texts = map("".join, itertools.product("sЖж中\u0301\u20d7ª々。²',1\n", repeat=4))
+    check_words(REGEXES[name], ["".join(some) for some in zip(*[texts] * 4, strict=True)])
+
+
 @pytest.mark.parametrize(
     "regex", [r"\w+|\s+", families.LLAMA3.replace("[\\r\\n]*", ""), families.LLAMA3.replace("{1,3}", "{2,3}")]
 )
