@@ -46,14 +46,15 @@ test-gpu: $(VENV)/.test
 	$(PYTEST) -m gpu
 	$(BIN)/python -m benchmarks.run gpu
 
-# The core's tests on two more builds: with no vector instructions by name, and under ASan and UBSan
-test-core: $(VENV)/.test build/PORTABLE build/SANITIZE
+# The core's tests on three more builds: with no vector instructions by name, without AVX-512, and under ASan and UBSan
+test-core: $(VENV)/.test build/PORTABLE build/NO_AVX512 build/SANITIZE
 	TOK_TEST_CORE=build/PORTABLE $(PYTEST) $(IN_PARALLEL) tests/native
+	TOK_TEST_CORE=build/NO_AVX512 $(PYTEST) $(IN_PARALLEL) tests/native -k "not learner"
 	TOK_TEST_CORE=build/SANITIZE ASAN_OPTIONS=detect_leaks=0 \
 	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  $(PYTEST) $(IN_PARALLEL) tests/native
 
-build/PORTABLE build/SANITIZE: $(BUILT_FROM) $(VENV)/.tok
+build/PORTABLE build/NO_AVX512 build/SANITIZE: $(BUILT_FROM) $(VENV)/.tok
 	rm -rf $@ && $(PIP) --no-deps --target $@ -Ccmake.define.TOK_$(@F)=ON -Ccmake.define.TOK_WERROR=ON .
 
 # The readers' tests on the oldest pyarrow that pyproject.toml allows

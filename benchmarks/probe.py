@@ -53,14 +53,14 @@ def watch_tok() -> None:
     from tok.run import forks
     from tok.vocab import preloading
 
-    def start(fork: forks.Fork, start: Callable = forks.Fork.start) -> None:
+    def start(fork: forks.WorkerFork, start: Callable = forks.WorkerFork.start) -> None:
         if fork.run_job not in rounds:
             rounds.append(fork.run_job)
         start(fork)
 
-    forks.Fork.start = start
+    forks.WorkerFork.start = start
     watch(forks, "_run_and_tell", lambda seconds: note(round=len(rounds), job=seconds))
-    watch(forks.Fork, "listen", held_up.append, user_time)  # the kernel's copying needs no GIL
+    watch(forks.WorkerFork, "listen", held_up.append, user_time)  # the kernel's copying needs no GIL
     watch(preloading, "preloaded", held_up.append, time.perf_counter)
     if sys.argv[1] == "vocab":
         from tok.stages.vocab.run import VocabRun

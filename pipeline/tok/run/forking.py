@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from tok.base.progress import Advance
 from tok.base.threads import ThreadPool
-from tok.run.forks import MOST_OPEN_JOBS, Fork, Inbox, Message, RunJob
+from tok.run.forks import MOST_OPEN_JOBS, WorkerFork, Inbox, Notice, RunJob
 
 GRACE_SECONDS = 2  # for a fork that is told to stop
 
@@ -42,9 +42,9 @@ def run_in_forks(
     With `overlapping`, a fork opens its next job early, to have work while it waits for a disk or a store.
     No job starts while it is `most_ahead` past the one whose result is wanted.
     """
-    forks, inbox = [Fork(run_job, threads) for threads in plan.threads], Inbox()
+    forks, inbox = [WorkerFork(run_job, threads) for threads in plan.threads], Inbox()
     waiting = deque(plan.order)
-    outcomes: dict[int, Message] = {}
+    outcomes: dict[int, Notice] = {}
 
     def hand_out(wanted: int) -> None:
         while waiting and (most_ahead is None or waiting[0] < wanted + most_ahead):
@@ -73,24 +73,24 @@ def run_in_forks(
             yield outcomes.pop(wanted).result
 
 
-def _next_outcome(inbox: Inbox, advance: Advance) -> tuple[int, Message]:
-    """Act on the forks' messages until a job has ended, and return its number and that message."""
+def _next_outcome(inbox: Inbox, advance: Advance) -> tuple[int, Notice]:
+    """Act on the forks' notices until a job has ended, and return its number and that notice."""
     while True:
-        fork, message = inbox.get()
-        if message is None:
+        fork, notice = inbox.get()
+        if notice is None:
             raise fork.death()
-        advance(message.done_bytes)
-        if message.relayed:
-            message.relayed.make()
-        if message.job is not None:
-            fork.jobs.remove(message.job)
-            return message.job, message
-        if message.error:
-            raise message.error
+        advance(notice.done_bytes)
+        if notice.relayed:
+            notice.relayed.make()
+        if notice.job is not None:
+            fork.jobs.remove(notice.job)
+            return notice.job, notice
+        if notice.error:
+            raise notice.error
 
 
 @contextlib.contextmanager
-def _ending(forks: list[Fork]) -> Iterator[ThreadPool]:
+def _ending(forks: list[WorkerFork]) -> Iterator[ThreadPool]:
     """Yield the threads that listen to the forks. However the block is left, no fork outlives it."""
     listeners = ThreadPool(len(forks), "tok-listener")
     try:

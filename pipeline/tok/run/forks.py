@@ -33,7 +33,7 @@ PR_SET_PDEATHSIG = 1
 RunJob = Callable[[int, Runtime], Any]
 
 
-class Message(NamedTuple):
+class Notice(NamedTuple):
     """What a fork tells its parent. Each brings the progress that was made since the one before."""
 
     done_bytes: int = 0
@@ -43,10 +43,10 @@ class Message(NamedTuple):
     relayed: relay.Relayed | None = None
 
 
-Inbox = SimpleQueue[tuple["Fork", Message | None]]  # None says that the fork has ended
+Inbox = SimpleQueue[tuple["WorkerFork", Notice | None]]  # None says that the fork has ended
 
 
-class Fork:
+class WorkerFork:
     """The parent's end of one worker process, which runs its jobs' blocks on `threads` threads."""
 
     def __init__(self, run_job: RunJob, threads: int) -> None:
@@ -61,10 +61,10 @@ class Fork:
             with _no_interrupts(), contextlib.ExitStack() as its_ends, warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # of a fork beside threads; it uses nothing of theirs
                 numbers, self._numbers = _pipe(its_ends, self._pipes)
-                self._messages, messages = _pipe(self._pipes, its_ends)
+                self._notices, notices = _pipe(self._pipes, its_ends)
                 self._process = os.fork()
                 if not self._process:
-                    _serve(parent, self, numbers, messages)
+                    _serve(parent, self, numbers, notices)
         except OSError as error:
             raise TokError(
                 f"cannot start a worker's process: {error.strerror}", "Give fewer --workers; 1 starts none."
@@ -79,15 +79,15 @@ class Fork:
             os.write(self._numbers, number.to_bytes(NUMBER_BYTES, signed=True))
 
     def listen(self, inbox: Inbox) -> None:
-        """Hand on its messages until it has ended."""
+        """Hand on its notices until it has ended."""
         try:
-            with open(self._messages, "rb", closefd=False) as messages:
+            with open(self._notices, "rb", closefd=False) as notices:
                 while True:
-                    inbox.put((self, pickle.load(messages)))
+                    inbox.put((self, pickle.load(notices)))
         except (EOFError, pickle.UnpicklingError):
             inbox.put((self, None))
         except Exception as error:
-            inbox.put((self, Message(error=error)))
+            inbox.put((self, Notice(error=error)))
 
     def stop(self) -> None:
         """Have it give up its jobs at their next block, drop their drafts, and end."""
@@ -146,24 +146,24 @@ class _Outbox:
         with self._lock:
             self._done_bytes += count
             if time.monotonic() - self._sent_at >= PROGRESS_SECONDS:
-                self.send(Message())
+                self.send(Notice())
 
-    def send(self, message: Message) -> None:
+    def send(self, notice: Notice) -> None:
         with self._lock:
-            data = pickle.dumps(message._replace(done_bytes=self._done_bytes), pickle.HIGHEST_PROTOCOL)
+            data = pickle.dumps(notice._replace(done_bytes=self._done_bytes), pickle.HIGHEST_PROTOCOL)
             self._done_bytes, self._sent_at = 0, time.monotonic()
             self._file.write(data)
             self._file.flush()
 
 
-def _serve(parent: int, fork: Fork, numbers: int, messages: int) -> NoReturn:
+def _serve(parent: int, fork: WorkerFork, numbers: int, notices: int) -> NoReturn:
     """Run the jobs whose numbers come, until told to stop. This is all that a fork does."""
     status = 1
     try:
         _become_a_worker(parent)
         fork.close()  # the parent's ends of the pipes
-        outbox = _Outbox(messages)
-        relay.send_by(lambda relayed: outbox.send(Message(relayed=relayed)))
+        outbox = _Outbox(notices)
+        relay.send_by(lambda relayed: outbox.send(Notice(relayed=relayed)))
         with Workers(fork.threads) as workers, ThreadPool(MOST_OPEN_JOBS, "tok-job") as job_threads:
             runtime = Runtime(workers, outbox.advance)
             while (job := _next_number(numbers)) != STOP:
@@ -195,11 +195,11 @@ def _next_number(descriptor: int) -> int:
 
 def _run_and_tell(run_job: RunJob, job: int, runtime: Runtime, outbox: _Outbox) -> None:
     try:
-        outbox.send(Message(job=job, result=run_job(job, runtime)))
+        outbox.send(Notice(job=job, result=run_job(job, runtime)))
     except NoLongerWanted:
         pass
     except BaseException as error:
-        outbox.send(Message(job=job, error=_portable(error)))
+        outbox.send(Notice(job=job, error=_portable(error)))
 
 
 def _portable(error: BaseException) -> BaseException:
