@@ -54,8 +54,8 @@ def watch_tok() -> None:
     from tok.vocab import preloading
 
     def start(fork: forks.WorkerFork, start: Callable = forks.WorkerFork.start) -> None:
-        if fork.run_job not in rounds:
-            rounds.append(fork.run_job)
+        if fork._run_job not in rounds:
+            rounds.append(fork._run_job)
         start(fork)
 
     forks.WorkerFork.start = start

@@ -1,10 +1,12 @@
 """Jobs in forked processes: their order, their errors, and that no process outlives its run."""
 
+import importlib
 import os
 import random
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -12,10 +14,11 @@ import pytest
 
 import tok
 from helpers.conversations import chat_vocab
-from helpers.support import SAMPLE, contents
+from helpers.support import SAMPLE, contents, write
 from tok.run.forking import plan_forks, run_in_forks
 from tok.run.relay import Relay
 from tok.run.scheduler import CAN_FORK
+from tok.storage.local import draft_name, is_abandoned
 
 pytestmark = pytest.mark.skipif(not CAN_FORK, reason="jobs run on threads here")
 
@@ -143,6 +146,34 @@ def test_a_fork_that_the_system_refuses(monkeypatch):
     assert not is_running(started[0])
 
 
+def test_a_pipe_that_the_caller_closes_is_closed():
+    read_end, write_end = os.pipe()
+    results = run_jobs(lambda number, runtime: None, 2, workers=2)
+    assert [next(results), next(results)] == [None, None]  # and the forks are still there
+    os.close(write_end)
+    os.set_blocking(read_end, False)
+    assert os.read(read_end, 1) == b""
+    results.close()
+    os.close(read_end)
+
+
+def test_another_thread_s_import_is_whole_in_a_fork(tmp_path, monkeypatch):
+    write("slow_to_import.py", "import time; time.sleep(0.2); VALUE = 7")
+    monkeypatch.syspath_prepend(tmp_path)
+    threading.Thread(target=importlib.import_module, args=["slow_to_import"]).start()
+    wait_until(lambda: "slow_to_import" in sys.modules)
+    assert list(run_jobs(lambda number, runtime: sys.modules["slow_to_import"].VALUE, 2)) == [7, 7]
+
+
+def test_the_draft_of_a_zombie_is_abandoned():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
+        draft = write(draft_name().replace(f"-{os.getpid()}-", f"-{process.pid}-"), "")
+        assert not is_abandoned(draft)
+        process.kill()
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        assert is_abandoned(draft)
+
+
 # The command line, with forks for any input. Once a shard is done, each later block takes a while.
 SLOW_TOK = """
 import glob, time, tok_cli, tok.run.scheduler, tok.stages.shard.job as job
@@ -183,3 +214,4 @@ def test_no_process_is_left_and_no_finished_work_is_lost(victim, number, status)
     assert tok.shard(corpus, "vocab", out="out", **options).shards_reused
     tok.shard(corpus, "vocab", out="fresh", **options)
     assert contents("out") == contents("fresh")
+    assert not any(Path("out/.tok").glob("draft-*"))

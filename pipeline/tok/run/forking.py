@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from tok.base.progress import Advance
 from tok.base.threads import ThreadPool
-from tok.run.forks import MOST_OPEN_JOBS, WorkerFork, Inbox, Notice, RunJob
+from tok.run.detaching import await_imports
+from tok.run.forks import MOST_OPEN_JOBS, Inbox, Notice, RunJob, WorkerFork
 
 GRACE_SECONDS = 2  # for a fork that is told to stop
 
@@ -54,6 +55,7 @@ def run_in_forks(
                 return
             fork.give(waiting.popleft())
 
+    await_imports()
     with _ending(forks) as listeners:
         for fork in forks:
             fork.start()

@@ -5,8 +5,6 @@ The kernel kills it when its parent dies, which only Linux can do.
 """
 
 import contextlib
-import ctypes
-import gc
 import os
 import pickle
 import signal
@@ -20,6 +18,7 @@ from typing import Any, NamedTuple, NoReturn
 from tok.base.errors import TokError
 from tok.base.threads import NoLongerWanted, ThreadPool
 from tok.run import relay
+from tok.run.detaching import detach
 from tok.run.jobs import Runtime
 from tok.run.processes import end_idle, worker_died
 from tok.run.workers import Workers
@@ -28,7 +27,6 @@ MOST_OPEN_JOBS = 2
 PROGRESS_SECONDS = 0.25
 NUMBER_BYTES = 8
 STOP = -1  # in the place of a job's number
-PR_SET_PDEATHSIG = 1
 
 RunJob = Callable[[int, Runtime], Any]
 
@@ -50,7 +48,7 @@ class WorkerFork:
     """The parent's end of one worker process, which runs its jobs' blocks on `threads` threads."""
 
     def __init__(self, run_job: RunJob, threads: int) -> None:
-        self.run_job, self.threads = run_job, threads
+        self._run_job, self._threads = run_job, threads
         self._process: int | None = None
         self._pipes = contextlib.ExitStack()
         self.jobs: set[int] = set()  # those that it has been given, and has not ended
@@ -64,10 +62,11 @@ class WorkerFork:
                 self._notices, notices = _pipe(self._pipes, its_ends)
                 self._process = os.fork()
                 if not self._process:
-                    _serve(parent, self, numbers, notices)
+                    _serve(parent, self._run_job, self._threads, numbers, notices)
         except OSError as error:
             raise TokError(
-                f"cannot start a worker's process: {error.strerror}", "Give fewer --workers; 1 starts none."
+                f"cannot start a worker's process: {error.strerror}",
+                "Give fewer --workers, or raise the system's limit with `ulimit`.",
             ) from error
 
     def give(self, job: int) -> None:
@@ -156,36 +155,22 @@ class _Outbox:
             self._file.flush()
 
 
-def _serve(parent: int, fork: WorkerFork, numbers: int, notices: int) -> NoReturn:
+def _serve(parent: int, run_job: RunJob, threads: int, numbers: int, notices: int) -> NoReturn:
     """Run the jobs whose numbers come, until told to stop. This is all that a fork does."""
     status = 1
     try:
-        _become_a_worker(parent)
-        fork.close()  # the parent's ends of the pipes
+        detach(parent, (numbers, notices))
         outbox = _Outbox(notices)
         relay.send_by(lambda relayed: outbox.send(Notice(relayed=relayed)))
-        with Workers(fork.threads) as workers, ThreadPool(MOST_OPEN_JOBS, "tok-job") as job_threads:
+        with Workers(threads) as workers, ThreadPool(MOST_OPEN_JOBS, "tok-job") as job_threads:
             runtime = Runtime(workers, outbox.advance)
             while (job := _next_number(numbers)) != STOP:
-                job_threads.submit(_run_and_tell, fork.run_job, job, runtime, outbox)
+                job_threads.submit(_run_and_tell, run_job, job, runtime, outbox)
             workers.stop()
         end_idle()
         status = 0
     finally:
         os._exit(status)  # the parent's handlers and buffers are not this process's to run or to write
-
-
-def _become_a_worker(parent: int) -> None:
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-    if os.getppid() != parent:  # it has died already
-        os._exit(1)
-    signal.set_wakeup_fd(-1)
-    for number in range(1, signal.SIGRTMIN):
-        if callable(signal.getsignal(number)):  # such as a trainer's, which would save a checkpoint
-            signal.signal(number, lambda *_: None)
-    os.environ["TOKENIZERS_PARALLELISM"] = "false"  # its threads have stayed with the parent
-    gc.freeze()  # or a collection would copy every shared page
-    gc.set_threshold(50_000)
 
 
 def _next_number(descriptor: int) -> int:

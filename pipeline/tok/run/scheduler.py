@@ -5,6 +5,7 @@ same work wherever it runs.
 """
 
 import functools
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -23,7 +24,7 @@ from tok.storage.folders.folder import Folder
 S = TypeVar("S")
 J = TypeVar("J")
 R = TypeVar("R")
-CAN_FORK = sys.platform == "linux"
+CAN_FORK = sys.platform == "linux" and os.path.isdir("/proc/self")
 LEAST_FORKED_BYTES = 20_000_000
 
 

@@ -208,11 +208,15 @@ def draft_name() -> str:
 def is_abandoned(draft: Path) -> bool:
     """Tell whether a draft's process was on this machine and has gone, or the draft has not changed for a week."""
     *_, host, process, _ = draft.name.split("-")
-    if host == _host():
-        try:
-            os.kill(int(process), 0)  # signal 0 only asks whether the process exists
-        except ProcessLookupError:
-            return True
-        except PermissionError:
-            pass
+    if host == _host() and _has_ended(int(process)):
+        return True
     return time.time() - draft.stat().st_mtime > ABANDONED_SECONDS
+
+
+def _has_ended(process: int) -> bool:
+    try:
+        os.kill(process, 0)  # signal 0 only asks whether the process exists
+        # A killed run's workers still do, as zombies, until the system's first process collects them.
+        return Path(f"/proc/{process}/stat").read_bytes().rpartition(b") ")[2].startswith(b"Z")
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
