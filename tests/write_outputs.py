@@ -47,7 +47,7 @@ def write_main_job(model: str, task: tok.Causal | tok.Masked, workers: int) -> N
 
 
 def write_large_job(workers: int) -> None:
-    """Learn from and shard about 30 MB, which is enough for jobs to run in processes of their own."""
+    """Learn from and shard about 30 MB, which is enough for the shards' jobs to run in processes of their own."""
     large = write("large.jsonl", Path(CORPUS).read_bytes() * 28)
     tok.learn_vocab(large, 4000, model="bpe", out="large/vocab", workers=workers)
     tok.shard(large, "large/vocab", out="large/shards", shard_size="4MB", workers=workers)

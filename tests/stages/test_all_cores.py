@@ -134,7 +134,8 @@ def files(count, size, suffix="jsonl"):
 @pytest.mark.parametrize(
     ("sources", "size"),
     [
-        (files(1, 100 * MB), 16 * MB),
+        (files(1, 100 * MB), 256 * MB),
+        (files(1, 300 * MB), 16 * MB),
         (files(1, 2 * GB), 16 * MB),
         (files(20, GB), 32 * MB),
         (files(1000, 10 * GB), 256 * MB),
@@ -152,6 +153,14 @@ def test_two_gigabytes_have_a_job_for_each_of_64_cores():
     assert len(divide_into_jobs(sources, usual_job_bytes(sources, Reading()), Reading())) > 64
 
 
+def test_conversations_get_several_jobs_even_in_a_small_corpus(monkeypatch):
+    monkeypatch.setattr("tok.corpus.reading.jobs.JOB_SIZES", (10_000, MB))
+    corpus, vocab = SAMPLE / "chats/conversations.jsonl", chat_vocab(eos="<|im_end|>")
+    assert tok.shard(corpus, vocab, chat=True, chat_template="chatml").shards == 5
+    tok.clean(corpus, out="clean")
+    assert len(list(Path("clean").glob("*.jsonl"))) == 5
+
+
 def test_a_compressed_tar_is_not_read_again_for_each_small_job(vocab, monkeypatch):
     monkeypatch.setattr("tok.corpus.reading.jobs.JOB_SIZES", (1000, 5000))
     write_corpus("tar")
@@ -162,7 +171,6 @@ def test_a_compressed_tar_is_not_read_again_for_each_small_job(vocab, monkeypatc
 @pytest.mark.parametrize("name", ["shard", "clean"])
 def test_a_folder_keeps_its_size_as_its_corpus_grows(name, vocab, monkeypatch):
     monkeypatch.setattr("tok.corpus.reading.jobs.JOB_SIZES", (2000, 4000))
-    monkeypatch.setattr("tok.corpus.reading.jobs.ENOUGH_JOBS", 4)
 
     def stage(out, **options):
         tok.shard("c", vocab, out=out, **options) if name == "shard" else tok.clean("c", out=out, **options)
@@ -172,5 +180,5 @@ def test_a_folder_keeps_its_size_as_its_corpus_grows(name, vocab, monkeypatch):
     before = stage("out")
     write("c/b.jsonl", b"".join(PARTS[1:]))
     grown, fresh = stage("out"), stage("fresh")
-    assert before < grown and len(fresh) < len(grown)
+    assert before < grown and len(grown) < len(fresh)
     assert stage("out", force=True) == fresh

@@ -82,10 +82,11 @@ class ReadJob:
         return [extent.identity() for extent in self.extents], self.shard_bytes, numbered
 
 
-def usual_job_bytes(sources: list[Source], reading: Reading) -> int:
+def usual_job_bytes(sources: list[Source], reading: Reading, holds_gil: bool = False) -> int:
     """Return the largest of the sizes that leaves enough jobs for a large machine, whichever machine this is.
 
-    Jobs gain nothing by being smaller than a file that one job must read whole.
+    Jobs gain nothing by being smaller than a file that one job must read whole. And one job's threads get through a
+    small corpus sooner than several jobs would, unless the work holds the GIL.
     """
     total = longest_stream = 0
     for source in sources:
@@ -97,6 +98,8 @@ def usual_job_bytes(sources: list[Source], reading: Reading) -> int:
             longest_stream = max(longest_stream, weight)
         if source.member and source.archive and not source.is_reached_directly:
             longest_stream = max(longest_stream, USUAL_COMPRESSION * (source.archive.size or 0))
+    if total <= JOB_SIZES[-1] and not holds_gil:
+        return JOB_SIZES[-1]
     wanted = max(total // ENOUGH_JOBS, longest_stream)
     return max((size for size in JOB_SIZES if size <= wanted), default=JOB_SIZES[0])
 

@@ -17,7 +17,6 @@ import numpy as np
 from tok.base.errors import TokError
 from tok.base.options import flags_for
 from tok.base.progress import Event, Reporter
-from tok.corpus.reading.dividing import Divider
 from tok.corpus.reading.intake import parse_chosen
 from tok.corpus.reading.jobs import divide_into_jobs
 from tok.corpus.reading.reader import read_job
@@ -36,12 +35,14 @@ from tok.reports.bench.measure import (
 )
 from tok.reports.bench.subject import CorpusSample, Subject
 from tok.run.jobs import Runtime
+from tok.run.machine import usable_memory
 from tok.run.scheduler import Scheduler
 from tok.run.workers import Workers
 from tok.stages.driver.recipes import recipe_keywords
 from tok.stages.pack.options import PackOptions
 from tok.stages.shard.command import shard
-from tok.stages.vocab.counting import JOB_BYTES, Counting
+from tok.stages.vocab.command import divider_for_counting
+from tok.stages.vocab.counting import Counting
 from tok.stages.vocab.run import VocabRun
 from tok.storage.folders.manifest import read_manifest
 from tok.tokens.packed.reader import Packed
@@ -158,9 +159,10 @@ class Preparing:
         """Time the pass over the corpus alone. The rest depends on the distinct words, which grow far more slowly."""
         started = time.perf_counter()
         corpus = sample.open()
-        divider = Divider(corpus, JOB_BYTES, Scheduler(self.workers), Reporter(), in_turn=True)
+        divider = divider_for_counting(corpus, Scheduler(self.workers), Reporter())
         fields = list(range(len(corpus.reading.names)))
-        VocabRun(divider, Counting(corpus.reading, learner, [fields], 0), "all").count(fraction, "")
+        counting = Counting(corpus.reading, learner, [fields], 0, divider.in_turn, usable_memory())
+        VocabRun(divider, counting, "all").count(fraction, "")
         return time.perf_counter() - started
 
     def pack(self, shards: ShardReader, seconds: float, share: float | None) -> StageTiming:

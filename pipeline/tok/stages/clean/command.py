@@ -80,7 +80,9 @@ def clean(options: CleanOptions) -> CleanResult:
             options.max_chars,
             exclusion.index,
         )
-        file_bytes = job_bytes(options.file_size, opened, folder, CorpusManifest, run.force)
+        file_bytes = job_bytes(
+            options.file_size, opened, folder, CorpusManifest, run.force, settings.holds_gil
+        )
         divider = Divider(opened, file_bytes, run.scheduler, reporter)
         signing = replace(
             prepare_signing(divider, settings, options, benchmarks, exclusion, run), at_once=at_once

@@ -18,7 +18,7 @@ from tok.corpus.sources.source import Source, files_of
 from tok.stages.clean.excluding.index import Exclusion, ExclusionIndex
 from tok.stages.clean.excluding.own_inputs import Fate, excluded_inputs
 from tok.stages.clean.options import CleanOptions
-from tok.stages.clean.subjects import ComparedText
+from tok.stages.clean.subjects import ComparedText, FieldsText
 from tok.stages.driver.drive import Run
 from tok.stages.driver.jobs import CorpusJob, JobList, Target
 from tok.stages.driver.provenance import begin_origin, cleaned_parents, with_corpus, with_side_inputs
@@ -41,6 +41,11 @@ class Cleaning:
     min_chars: int
     max_chars: int | None
     excluded: ExclusionIndex | None
+
+    @property
+    def holds_gil(self) -> bool:
+        """Whether a step is mostly Python, so that even a small corpus needs several jobs to fill the cores."""
+        return not isinstance(self.subject, FieldsText)
 
     def recipe(self, excluded_recipe: dict[str, Any] | None) -> dict[str, Any]:
         """Return the part of the recipe that decides the first round's work files."""

@@ -19,6 +19,7 @@ def job_bytes(
     folder: Folder,
     kind: type[ShardsManifest] | type[CorpusManifest],
     force: bool,
+    holds_gil: bool = False,
 ) -> int:
     """Return the size that was given, or else one that suits the corpus.
 
@@ -28,4 +29,4 @@ def job_bytes(
         return int(given)
     old = None if force else manifest_of(folder.path, kind)
     recipe: Mapping[str, Any] = old.recipe if old else {}
-    return int(recipe.get(RECIPE_KEYS[kind]) or usual_job_bytes(corpus.sources, corpus.reading))
+    return int(recipe.get(RECIPE_KEYS[kind]) or usual_job_bytes(corpus.sources, corpus.reading, holds_gil))

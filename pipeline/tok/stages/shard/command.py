@@ -71,7 +71,7 @@ def shard(options: ShardOptions) -> ShardResult:
     run.stale = warn_if_stale([as_place(parent.path) for parent in parents], reporter)
     encoder, opened = set_up_encoder(options, vocabs, opened, folder, run)
     encoder.load()
-    shard_bytes = job_bytes(options.shard_size, opened, folder, ShardsManifest, run.force)
+    shard_bytes = job_bytes(options.shard_size, opened, folder, ShardsManifest, run.force, encoder.holds_gil)
     divider = Divider(opened, shard_bytes, run.scheduler, reporter)
     origin = msgspec.structs.replace(begin_origin("shard", given, vocabs), arguments=arguments)
     origin = with_corpus(

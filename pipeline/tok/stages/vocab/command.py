@@ -11,6 +11,7 @@ from tok.base.errors import require
 from tok.base.keywords import takes
 from tok.base.progress import Reporter
 from tok.corpus.reading.dividing import Divider
+from tok.corpus.reading.jobs import usual_job_bytes
 from tok.corpus.reading.skips import Skips
 from tok.corpus.selection.splits import Corpus, open_corpus
 from tok.run.machine import usable_memory
@@ -22,6 +23,7 @@ from tok.stages.vocab.options import LearnOptions
 from tok.stages.vocab.output import VocabOutput
 from tok.stages.vocab.report import enough_fraction
 from tok.stages.vocab.run import VocabRun
+from tok.storage.folders.folder import Folder
 from tok.storage.places import as_place
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.learn.table import learner_for
@@ -58,9 +60,8 @@ def learn_vocab(options: LearnOptions) -> Any:
     scheduler, memory = Scheduler(options.workers, ray=options.ray), usable_memory()
     if "memory" in options.given:
         scheduler, memory = scheduler.at_most(options.memory_bytes // WORKER_BYTES), options.memory_bytes
-    in_turn = _counts_in_turn(scheduler, opened)
-    divider = Divider(opened, JOB_BYTES, scheduler, reporter, folder, in_turn)
-    counting = Counting(opened.reading, learner, groups, options.seed, in_turn, memory)
+    divider = divider_for_counting(opened, scheduler, reporter, folder)
+    counting = Counting(opened.reading, learner, groups, options.seed, divider.in_turn, memory)
     run = VocabRun(divider, counting, options.split, Scheduler(options.workers).cores)
     with scheduler.session():
         skips = Skips(folder.note_path("skipped.jsonl") if folder else None)
@@ -86,9 +87,13 @@ def learn_vocab(options: LearnOptions) -> Any:
     return vocabs if options.per_field else vocabs[names[0]]
 
 
-def _counts_in_turn(scheduler: Scheduler, corpus: Corpus) -> bool:
-    """Tell whether one job at a time will do. That spares a sample the pass which numbers the records."""
-    if scheduler.ray is not None:
-        return False
-    sizes = [source.size for source in corpus.sources]
-    return scheduler.cores <= MOST_WORKERS_IN_TURN or not is_worth_forks(sizes)
+def divider_for_counting(
+    corpus: Corpus, scheduler: Scheduler, reporter: Reporter, folder: Folder | None = None
+) -> Divider:
+    """Return the divider of the counting jobs. If they run in turn, a sample needs no pass that numbers the records."""
+    # They are larger than jobs that write, since each one's words must be added to the sum.
+    job_bytes = min(JOB_BYTES, 2 * usual_job_bytes(corpus.sources, corpus.reading))
+    forks = scheduler.cores > MOST_WORKERS_IN_TURN and is_worth_forks([file.size for file in corpus.files])
+    return Divider(
+        corpus, job_bytes, scheduler, reporter, folder, in_turn=scheduler.ray is None and not forks
+    )

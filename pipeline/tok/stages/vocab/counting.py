@@ -31,7 +31,7 @@ from tok.stages.vocab.sample import Draws, ScoringSample, draws_of
 from tok.stages.vocab.sampled import SampledHashes
 from tok.vocab.learn.learner import Learner, WordCounter
 
-JOB_BYTES = 32_000_000
+JOB_BYTES = 128_000_000  # at most
 TALLY_SHARE = 0.25  # of --memory, for a job's tallies and again for their sum
 MOST_SUMMING_THREADS = 16
 TALLY_BYTES_FOR_EACH_BYTE = 10  # of text, if all its words differ

@@ -11,6 +11,7 @@ from tok.stages.clean.work_files import SIGNATURE
 
 R = TypeVar("R")
 SHARES_OF_MEMORY = 16  # each table, the workers' piles and each of their passing copies take one
+WORK_BYTES_FOR_ONE_OF_TEXT = 10  # a step gets through so many while a stage would read one
 FEW_PILES = 4096  # the edges of the runs take the square of their number
 
 
@@ -49,6 +50,6 @@ class Resources:
             None,
             range(count),
             self.advance,
-            sizes=[self.work_bytes // max(1, count)] * count,
+            sizes=[self.work_bytes // WORK_BYTES_FOR_ONE_OF_TEXT // max(1, count)] * count,
         )
         return list(results)

@@ -36,6 +36,7 @@ class ConversationEncoder(RecordEncoder):
     start_id: int | None = None  # goes before each document, where the template does not write it
 
     framed, may_cut, token_arrays = True, False, (MASK,)
+    holds_gil = True
 
     def recipe(self) -> dict[str, Any]:
         return {"chat": self.chat.recipe()}

@@ -44,6 +44,8 @@ class RecordEncoder:
     may_cut: ClassVar[bool]
     token_arrays: ClassVar[tuple[TokenRole, ...]] = ()
 
+    holds_gil: ClassVar[bool] = False  # for much of its work, so that even a small corpus needs several jobs
+
     def recipe(self) -> dict[str, Any]:
         """Return the entries that it adds to the folder's recipe. They are part of each job's key too."""
         return {}
