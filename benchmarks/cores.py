@@ -18,6 +18,7 @@ from benchmarks.chat import conversations
 from benchmarks.harness import HERE, OUT, WORK, Results, corpus, interleaved, peer, run, tok_command
 from benchmarks.vocabularies import vocabulary
 from tok.run.machine import usable_cores
+from tok.stages.vocab.command import MOST_WORKERS_IN_TURN
 
 MANY_WORKERS = 64
 SMALL_FILE_BYTES = 230_000
@@ -26,25 +27,27 @@ SCRATCH = WORK / "cores"
 HEADER = ["what", "CPU (s)", "the parent (s)", "last jobs (s)", "locks (s)", "cores, derived"]
 
 
-def probed(arguments: list[object]) -> tuple[collections.Counter, list[list[float]]]:
-    """Return the sums of what the probe noted, and the seconds of each job, by round."""
+def probed(arguments: list[object]) -> collections.Counter:
+    """Return the sums of what the probe noted, and as "last jobs" the sum of each round's longest job."""
     notes = WORK / "probe.jsonl"
     run([sys.executable, HERE / "probe.py", notes, *map(str, arguments), "-o", "out", "-q"])
-    sums, jobs = collections.Counter(), collections.defaultdict(list)
+    sums, rounds = collections.Counter(), collections.defaultdict(list)
     for noted in map(json.loads, notes.read_text().splitlines()):
         if "job" in noted:
-            jobs[noted["round"]].append(noted["job"])
+            rounds[noted["round"]].append(noted["job"])
         else:
             sums.update(noted)
-    return sums, list(jobs.values())
+    if rounds:  # A job also has a share of what its own thread did not do, such as syncing and rendering.
+        sums["last jobs"] = sum(map(max, rounds.values())) * sums["children"] / sum(map(sum, rounds.values()))
+    print({name: round(seconds, 2) for name, seconds in sums.items()}, flush=True)
+    return sums
 
 
 def derive(results: Results, what: str, arguments: list[object], floor: int, goal: int) -> None:
     """The parent is timed with many workers. All else is timed with few, since many would evict each other's caches."""
-    many, _ = probed([*arguments, "--workers", MANY_WORKERS])
-    few, rounds = probed([*arguments, "--workers", max(2, min(usable_cores(), 8))])
-    # A job also has a share of what its own thread did not do, such as syncing and rendering.
-    last_jobs = sum(map(max, rounds)) * few["children"] / sum(map(sum, rounds))
+    fewest = MOST_WORKERS_IN_TURN + 1 if arguments[0] == "vocab" else 2  # that run in forks
+    many, few = (probed([*arguments, "--workers", workers]) for workers in (MANY_WORKERS, fewest))
+    last_jobs = few["last jobs"]
     total = few["own"] + few["children"]
     ceiling = total / max(many["parent"] + last_jobs, few["locks"])
     seconds = (f"{value:.2f}" for value in (many["parent"], last_jobs, few["locks"]))

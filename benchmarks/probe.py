@@ -8,6 +8,7 @@ import json
 import os
 import resource
 import sys
+import threading
 import time
 from collections.abc import Callable
 
@@ -63,9 +64,25 @@ def watch_tok() -> None:
     watch(forks.WorkerFork, "listen", held_up.append, user_time)  # the kernel's copying needs no GIL
     watch(preloading, "preloaded", held_up.append, time.perf_counter)
     if sys.argv[1] == "vocab":
+        from tok._native import Tally
+        from tok.base import threads
         from tok.stages.vocab.run import VocabRun
+        from tok.stages.vocab.summing import TALLIES
+
+        def is_summing(*_: object) -> bool:
+            """Such a thread holds the GIL but for adding to a tally, and each tally takes its words in turn."""
+            return threading.current_thread().name == "tok-worker"
 
         VocabRun.learn_all = lambda *_: sys.exit()
+        watch(threads.ThreadPool, "_run", held_up.append, applies=is_summing)
+        watch(Tally, "add", lambda seconds: held_up.append(seconds / TALLIES - seconds), applies=is_summing)
+    if sys.argv[1] == "pack":  # threads check the shards, and hold the GIL but for the checksums
+        import xxhash
+
+        from tok.stages.pack import checking
+
+        watch(checking, "_check_shard", held_up.append)
+        watch(xxhash, "xxh3_64", lambda seconds: held_up.append(-seconds), applies=lambda *data: data)
 
 
 def leave(status: int, really: Callable = os._exit) -> None:

@@ -99,19 +99,9 @@ class Tally:
     def dropped(self) -> int: ...
     def __len__(self) -> int: ...
     def add(
-        self,
-        text: NDArray[np.uint8],
-        ends: _Int64s,
-        counts: _Int64s,
-        documents: _Int64s,
-        budget: int,
-        /,
-        threads: int = 1,
+        self, text: NDArray[np.uint8], ends: _Int64s, counts: _Int64s, documents: _Int64s, budget: int, /
     ) -> None:
-        """Add counted words, and drop the rarest whenever the tally outgrows `budget` bytes.
-
-        The result is the same for any number of threads. With more than one, no word may be given twice.
-        """
+        """Add counted words, and drop the rarest whenever the tally outgrows `budget` bytes."""
     def letters(self) -> dict[int, int]:
         """Return the counts of characters, in dropped words too. A key is 2 × the code point, plus 1 inside a word."""
     def documents_of(self, text: NDArray[np.uint8], ends: _Int64s, /) -> _Int64s:
@@ -119,6 +109,8 @@ class Tally:
     def share_in_one_document(self) -> float:
         """Return the share of (word, document) pairs whose word is in no other document."""
     def take_words(self) -> _Words: ...
+    def take_shares(self, count: int, /) -> list[_Words]:
+        """Give up the words in so many shares. A word's hash decides its share."""
     def learn_wordpiece(
         self, alphabet: _Int64s, size: int, min_count: int, budget: int, /, threads: int = 1
     ) -> list[str]: ...

@@ -113,6 +113,14 @@ def test_counting_words(fraction, same_in_forks, monkeypatch):
     same_in_forks(tok.learn_vocab, "c", 400, model="bpe", fraction=fraction)
 
 
+@pytest.mark.parametrize("model", ["wordpiece", "bpe"])
+def test_many_jobs_words_give_the_vocabulary_of_one_job(model, monkeypatch):
+    write("c.jsonl", jsonl(stories(3000)))
+    whole = tok.learn_vocab("c.jsonl", 500, model=model)
+    monkeypatch.setattr("tok.stages.vocab.command.JOB_BYTES", 30_000)
+    assert tok.learn_vocab("c.jsonl", 500, model=model).source == whole.source
+
+
 def test_what_a_fork_infers_is_said_once(same_in_forks, vocab):
     for number in range(8):
         write(f"c/{number}.jsonl.gz", gzip.compress(jsonl({"body": text} for text in TEXTS[:9]).encode()))

@@ -61,14 +61,11 @@ void bind_learn(nb::module_& m) {
       .def(nb::init<>())
       .def("__len__", &Tally::size)
       .def_ro("dropped", &Tally::dropped)
-      .def(
-          "add",
-          [](Tally& tally, In<uint8_t> text, Int64s ends, Int64s counts, Int64s documents, size_t budget,
-             size_t threads) {
-            const WordsView words{view(text), view(ends), view(counts), view(documents)};
-            unlocked([&] { tally.add(words, budget, threads); });
-          },
-          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("threads") = 1)
+      .def("add",
+           [](Tally& tally, In<uint8_t> text, Int64s ends, Int64s counts, Int64s documents, size_t budget) {
+             const WordsView words{view(text), view(ends), view(counts), view(documents)};
+             unlocked([&] { tally.add(words, budget); });
+           })
       .def("letters", &Tally::letters, Unlocked())
       .def("documents_of",
            [](const Tally& tally, In<uint8_t> text, Int64s ends) {
@@ -85,6 +82,14 @@ void bind_learn(nb::module_& m) {
            [](Tally& tally) {
              Words words = std::exchange(tally, Tally()).words;
              return to_numpy(words);
+           })
+      .def("take_shares",
+           [](Tally& tally, size_t count) {
+             std::vector<Words> shares = unlocked([&] { return shares_of(tally.words, count); });
+             tally = Tally();
+             nb::list arrays;
+             for (Words& share : shares) arrays.append(to_numpy(share));
+             return arrays;
            })
       .def("learn_bpe", &learn_bpe, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg("threads") = 1)

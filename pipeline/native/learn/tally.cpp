@@ -3,15 +3,13 @@
 #include <stdexcept>
 
 #include "base/hash.h"
-#include "learn/crew.h"
 
 namespace tok {
 namespace {
 
 // Which words are dropped depends on how many are added between two looks at the budget.
 constexpr size_t kBatch = 32;
-// For each thread at a time. The slots that they read must stay in the cache until the new words are put
-// there.
+// The slots that they read must stay in the cache until the new words are put there.
 constexpr size_t kWordsTogether = 128 * kBatch;
 
 // Which words are dropped depends on this one.
@@ -57,6 +55,16 @@ void append(Words& words, Bytes word, int64_t count, int64_t documents) {
   words.documents.push(documents);
 }
 
+std::vector<Words> shares_of(const Words& words, size_t count) {
+  if (!count) throw std::invalid_argument("there must be a share");
+  std::vector<Words> shares(count);
+  for (size_t i = 0; i < words.ends.size(); ++i) {
+    const uint64_t hash = hash_bytes(1, words[i].data, words[i].size) >> 32;
+    append(shares[hash * count >> 32], words[i], words.counts[i], words.documents[i]);
+  }
+  return shares;
+}
+
 uint32_t Tally::index_of(Bytes word) { return index_of(word, hash_of(word)); }
 
 uint32_t Tally::index_of(Bytes word, uint32_t hash) {
@@ -100,27 +108,21 @@ void Tally::reserve_slots(size_t words) {
     if (slot.number) insert(slot);
 }
 
-// Threads only read the table, and add to the counts of different words. One then puts the new words in, in
-// order.
-void Tally::add(WordsView more, size_t budget_bytes, size_t threads) {
+void Tally::add(WordsView more, size_t budget_bytes) {
   if (more.ends.size > UINT32_MAX) throw std::length_error("too many words");
   if (!size()) reserve_slots(std::min(more.ends.size, budget_bytes / kOwnPrice.word));
-  Crew crew(std::min(threads, more.ends.size / kWordsTogether));
-  std::vector<Buffer<NewWord>> unknown(crew.threads());
+  Buffer<NewWord> unknown;
   for (size_t first = 0, last; first < more.ends.size; first = last) {
-    last = end_of_stretch(more, first, crew.threads() * kWordsTogether, budget_bytes);
-    const size_t parts = crew.parts_for(last - first, kWordsTogether / 4);
-    crew.run_ranges(last - first, parts, [&](size_t part, size_t from, size_t to) {
-      add_known(more, first + from, first + to, unknown[part]);
-    });
-    for (size_t part = 0; part < parts; ++part) add_new(more, unknown[part].view());
+    last = end_of_stretch(more, first, budget_bytes);
+    add_known(more, first, last, unknown);
+    add_new(more, unknown.view());
     if (bytes(kOwnPrice) > budget_bytes) keep_commonest(budget_bytes / 2, kOwnPrice);
   }
 }
 
-// The end of one batch, or of up to `most` words in batches that fit the budget even if they are all new.
-size_t Tally::end_of_stretch(WordsView more, size_t first, size_t most, size_t budget_bytes) const {
-  for (size_t batches = most / kBatch;; batches /= 2) {
+// The end of one batch, or of several that fit the budget even if all their words are new.
+size_t Tally::end_of_stretch(WordsView more, size_t first, size_t budget_bytes) const {
+  for (size_t batches = kWordsTogether / kBatch;; batches /= 2) {
     const size_t last = std::min(more.ends.size, first + batches * kBatch);
     const size_t text = more[last - 1].end() - more[first].begin();
     const size_t at_worst = bytes(kOwnPrice) + (last - first) * kOwnPrice.word + text * kOwnPrice.byte;

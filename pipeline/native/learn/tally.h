@@ -24,6 +24,9 @@ using WordsView = WordsOf<View>;
 
 void append(Words& words, Bytes word, int64_t count, int64_t documents);
 
+// Each word goes to the share that its hash gives it, and they keep their order there.
+std::vector<Words> shares_of(const Words& words, size_t count);
+
 class Tally {
  public:
   // What a word and each of its bytes may cost in memory. Dropping words follows these figures, not the
@@ -35,8 +38,7 @@ class Tally {
 
   uint32_t index_of(Bytes word);         // adds a new word, with counts of zero
   uint32_t number_of(Bytes word) const;  // its index plus one, or 0
-  // The result is the same for any number of threads. With more than one, no word may be given twice.
-  void add(WordsView words, size_t budget_bytes, size_t threads = 1);
+  void add(WordsView words, size_t budget_bytes);
   int64_t documents_of(Bytes word) const;
   void keep_commonest(size_t budget_bytes, Price price);
 
@@ -57,7 +59,7 @@ class Tally {
   struct NewWord {
     uint32_t index, hash;  // the index is among the words that are being added
   };
-  size_t end_of_stretch(WordsView more, size_t first, size_t most, size_t budget_bytes) const;
+  size_t end_of_stretch(WordsView more, size_t first, size_t budget_bytes) const;
   void add_known(WordsView more, size_t first, size_t last, Buffer<NewWord>& unknown);
   void add_new(WordsView more, View<NewWord> unknown);
   void insert(Slot slot);

@@ -14,6 +14,7 @@ from tok.base.threads import ThreadPool
 from tok.run.detaching import await_imports
 from tok.run.forks import MOST_OPEN_JOBS, Inbox, Notice, RunJob, WorkerFork
 
+REPORTS_A_SECOND = 10  # of progress within jobs, from all forks together
 GRACE_SECONDS = 2  # for a fork that is told to stop
 
 
@@ -43,7 +44,8 @@ def run_in_forks(
     With `overlapping`, a fork opens its next job early, to have work while it waits for a disk or a store.
     No job starts while it is `most_ahead` past the one whose result is wanted.
     """
-    forks, inbox = [WorkerFork(run_job, threads) for threads in plan.threads], Inbox()
+    progress_seconds = len(plan.threads) / REPORTS_A_SECOND
+    forks, inbox = [WorkerFork(run_job, threads, progress_seconds) for threads in plan.threads], Inbox()
     waiting = deque(plan.order)
     outcomes: dict[int, Notice] = {}
 

@@ -24,7 +24,6 @@ from tok.run.processes import end_idle, worker_died
 from tok.run.workers import Workers
 
 MOST_OPEN_JOBS = 2
-PROGRESS_SECONDS = 0.25
 NUMBER_BYTES = 8
 STOP = -1  # in the place of a job's number
 
@@ -45,10 +44,10 @@ Inbox = SimpleQueue[tuple["WorkerFork", Notice | None]]  # None says that the fo
 
 
 class WorkerFork:
-    """The parent's end of one worker process, which runs its jobs' blocks on `threads` threads."""
+    """One worker process, which runs its jobs' blocks on `threads` threads."""
 
-    def __init__(self, run_job: RunJob, threads: int) -> None:
-        self._run_job, self._threads = run_job, threads
+    def __init__(self, run_job: RunJob, threads: int, progress_seconds: float) -> None:
+        self._run_job, self._threads, self._progress_seconds = run_job, threads, progress_seconds
         self._process: int | None = None
         self._pipes = contextlib.ExitStack()
         self.jobs: set[int] = set()  # those that it has been given, and has not ended
@@ -62,12 +61,29 @@ class WorkerFork:
                 self._notices, notices = _pipe(self._pipes, its_ends)
                 self._process = os.fork()
                 if not self._process:
-                    _serve(parent, self._run_job, self._threads, numbers, notices)
+                    self._serve(parent, numbers, notices)
         except OSError as error:
             raise TokError(
                 f"cannot start a worker's process: {error.strerror}",
                 "Give fewer --workers, or raise the system's limit with `ulimit`.",
             ) from error
+
+    def _serve(self, parent: int, numbers: int, notices: int) -> NoReturn:
+        """Run the jobs whose numbers come, until told to stop. This is all that a fork does."""
+        status = 1
+        try:
+            detach(parent, (numbers, notices))
+            outbox = _Outbox(notices, self._progress_seconds)
+            relay.send_by(lambda relayed: outbox.send(Notice(relayed=relayed)))
+            with Workers(self._threads) as workers, ThreadPool(MOST_OPEN_JOBS, "tok-job") as job_threads:
+                runtime = Runtime(workers, outbox.advance)
+                while (job := _next_number(numbers)) != STOP:
+                    job_threads.submit(_run_and_tell, self._run_job, job, runtime, outbox)
+                workers.stop()
+            end_idle()
+            status = 0
+        finally:
+            os._exit(status)  # the parent's handlers and buffers are not this process's to run or to write
 
     def give(self, job: int) -> None:
         self.jobs.add(job)
@@ -136,7 +152,8 @@ def _no_interrupts() -> Iterator[None]:
 class _Outbox:
     """A fork's way to its parent, for any of its threads."""
 
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, descriptor: int, progress_seconds: float) -> None:
+        self._progress_seconds = progress_seconds
         self._file = open(descriptor, "wb")  # noqa: SIM115 - it lasts as long as the process
         self._lock = threading.RLock()
         self._done_bytes, self._sent_at = 0, time.monotonic()
@@ -144,7 +161,7 @@ class _Outbox:
     def advance(self, count: int) -> None:
         with self._lock:
             self._done_bytes += count
-            if time.monotonic() - self._sent_at >= PROGRESS_SECONDS:
+            if time.monotonic() - self._sent_at >= self._progress_seconds:
                 self.send(Notice())
 
     def send(self, notice: Notice) -> None:
@@ -153,24 +170,6 @@ class _Outbox:
             self._done_bytes, self._sent_at = 0, time.monotonic()
             self._file.write(data)
             self._file.flush()
-
-
-def _serve(parent: int, run_job: RunJob, threads: int, numbers: int, notices: int) -> NoReturn:
-    """Run the jobs whose numbers come, until told to stop. This is all that a fork does."""
-    status = 1
-    try:
-        detach(parent, (numbers, notices))
-        outbox = _Outbox(notices)
-        relay.send_by(lambda relayed: outbox.send(Notice(relayed=relayed)))
-        with Workers(threads) as workers, ThreadPool(MOST_OPEN_JOBS, "tok-job") as job_threads:
-            runtime = Runtime(workers, outbox.advance)
-            while (job := _next_number(numbers)) != STOP:
-                job_threads.submit(_run_and_tell, run_job, job, runtime, outbox)
-            workers.stop()
-        end_idle()
-        status = 0
-    finally:
-        os._exit(status)  # the parent's handlers and buffers are not this process's to run or to write
 
 
 def _next_number(descriptor: int) -> int:

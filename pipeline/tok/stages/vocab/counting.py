@@ -8,14 +8,14 @@ import collections
 import functools
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from tok import _native
 from tok.base.account import Account, total
-from tok.base.arrays import Array, Int64s
+from tok.base.arrays import Array
 from tok.base.hashing import hashes, key_of
 from tok.base.progress import Advance
 from tok.corpus.options import Reading
@@ -27,13 +27,14 @@ from tok.corpus.records import Fault, Records
 from tok.run.jobs import Runtime
 from tok.run.lender import Lender
 from tok.run.scheduler import Scheduler
+from tok.run.workers import Workers
 from tok.stages.vocab.sample import Draws, ScoringSample, draws_of
 from tok.stages.vocab.sampled import SampledHashes
+from tok.stages.vocab.summing import TALLIES, Words, WordSum
 from tok.vocab.learn.learner import Learner, WordCounter
 
 JOB_BYTES = 128_000_000  # at most
 TALLY_SHARE = 0.25  # of --memory, for a job's tallies and again for their sum
-MOST_SUMMING_THREADS = 16
 TALLY_BYTES_FOR_EACH_BYTE = 10  # of text, if all its words differ
 
 
@@ -47,6 +48,7 @@ class Counting:
     seed: int
     in_turn: bool = True  # the jobs run one after another, and number the records as they read them
     memory: int = 0  # for the jobs that run side by side instead
+    shares: int = 1  # in which a job gives its words
     own_share: float = 1.0  # the share of the chosen documents that is enough to fill a scoring sample
     spare_share: float = 1.0  # the same for the documents that were not chosen
 
@@ -54,15 +56,6 @@ class Counting:
     def budget(self) -> int:
         """Return the bytes that each tally may take."""
         return int(self.learner.options.memory_bytes * TALLY_SHARE) // len(self.groups)
-
-
-class Words(NamedTuple):
-    """Distinct words, how often each was seen, and in how many documents."""
-
-    text: Array
-    ends: Int64s
-    counts: Int64s
-    documents: Int64s
 
 
 @dataclass
@@ -73,10 +66,10 @@ class Counts:
     spare: ScoringSample  # of the others
     letters: list[collections.Counter[int]]  # by group
     hashes: list[SampledHashes]  # by group
+    dropped: list[int]  # by group: the occurrences of the words that did not fit
     intakes: list[Intake] = field(default_factory=list)
     words: int = 0
     too_long: int = 0
-    dropped: int = 0
     skipped: list[tuple[str, int, str]] = field(default_factory=list)  # file, line and cause
 
     @property
@@ -98,7 +91,10 @@ class Counts:
         self.intakes += job.intakes
         self.words += job.words
         self.too_long += job.too_long
-        self.dropped += job.dropped
+        self.dropped = [own + more for own, more in zip(self.dropped, job.dropped, strict=True)]
+
+
+_CountedJob = tuple[Counts, list[list[Words]]]  # with the shares of the words of each group of fields
 
 
 class _CountedBlock(NamedTuple):
@@ -119,24 +115,32 @@ def count_words(
     skips: Skips | None = None,
 ) -> tuple[Counts, list[_native.Tally]]:
     """Run the jobs, and return their summed counts, with a tally of words for each group of fields."""
-    letters: list[collections.Counter[int]] = [collections.Counter() for _ in settings.groups]
-    summed = Counts(ScoringSample(), ScoringSample(), letters, [SampledHashes() for _ in settings.groups])
-    tallies = [_native.Tally() for _ in settings.groups]
-    with closing(_run_jobs(settings, jobs, scheduler, advance)) as results:
+    groups = settings.groups
+    letters: list[collections.Counter[int]] = [collections.Counter() for _ in groups]
+    summed = Counts(
+        ScoringSample(), ScoringSample(), letters, [SampledHashes() for _ in groups], [0] * len(groups)
+    )
+    settings = replace(settings, shares=TALLIES if len(jobs) > 1 else 1)
+    sums = [WordSum(settings.shares, settings.budget) for _ in groups]
+    with (
+        Workers(scheduler.cores) as workers,
+        closing(_run_jobs(settings, jobs, scheduler, advance)) as results,
+    ):
         for counts, words in results:
             summed.add(counts)
-            for tally in tallies:
-                tally.add(*words.pop(0), settings.budget, min(scheduler.cores, MOST_SUMMING_THREADS))
+            for own in sums:
+                own.add(words.pop(0), workers)
             if skips is not None:
                 for skipped in counts.skipped:
                     skips.add(*skipped)
     summed.intakes = joined(summed.intakes)
-    return summed, tallies
+    summed.dropped = [in_jobs + own.dropped for in_jobs, own in zip(summed.dropped, sums, strict=True)]
+    return summed, [own.take_all() for own in sums]
 
 
 def _run_jobs(
     settings: Counting, jobs: list[ReadJob], scheduler: Scheduler, advance: Advance
-) -> Generator[tuple[Counts, list[Words]], None, None]:
+) -> Generator[_CountedJob, None, None]:
     """Yield each job's result in order."""
     work = functools.partial(count_job, Lender(settings.learner.counter))
     if not settings.in_turn:
@@ -161,11 +165,11 @@ def _affordable_jobs(settings: Counting, jobs: list[ReadJob]) -> int:
 
 def count_job(
     counters: Lender[WordCounter], settings: Counting, job: ReadJob, runtime: Runtime
-) -> tuple[Counts, list[Words]]:
+) -> _CountedJob:
     """Read one job's records, and return its counts, with the words of each group of fields."""
     tallies = [_native.Tally() for _ in settings.groups]
     samples = ScoringSample(settings.own_share), ScoringSample(settings.spare_share)
-    counts = Counts(*samples, [], [SampledHashes() for _ in settings.groups])
+    counts = Counts(*samples, [], [SampledHashes() for _ in settings.groups], [])
 
     def count_block(records: Records, placed: PlacedChunk) -> _CountedBlock:
         parsed, block_counts = parse_chosen(records, placed.first, job, settings.reading)
@@ -195,9 +199,13 @@ def count_job(
         counts.own.add(found.own)
         counts.spare.add(found.spare)
         counts.skipped += [(*block.place(fault), fault.cause) for fault in found.faults]
-    counts.dropped = sum(tally.dropped for tally in tallies)
+    counts.dropped = [tally.dropped for tally in tallies]
     counts.letters = [collections.Counter(settings.learner.letters(tally)) for tally in tallies]
-    return counts, [Words(*tally.take_words()) for tally in tallies]
+    by_group = [
+        tally.take_shares(settings.shares) if settings.shares > 1 else [tally.take_words()]
+        for tally in tallies
+    ]
+    return counts, [[Words(*share) for share in shares] for shares in by_group]
 
 
 def _lots(records: Records, placed: PlacedChunk, seed: int) -> Array:

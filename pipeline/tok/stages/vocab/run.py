@@ -119,8 +119,9 @@ class VocabRun:
         self._warn(group, self._unlike_the_rest(found, tally, sample))
 
         self.divider.reporter.step("learning", None)
+        dropped_before = tally.dropped
         learned = learner.learn(tally, counts.letters[index], self.threads)
-        dropped = counts.dropped + tally.dropped
+        dropped = counts.dropped[index] + tally.dropped - dropped_before
         if dropped:
             warning = (
                 f"dropped the rarest words ({dropped / counts.words:.2%} of all that were read) to stay within "
