@@ -10,8 +10,7 @@ BPE = ("GPT-2", "Pythia", "SmolLM2", "SmolLM3", "Llama 4", "Mistral")
 CORPORA = ("prose", "languages", "code")
 WITHOUT_GIGATOKEN = ("SmolLM2", *SENTENCEPIECE)  # where it runs, tokie is well behind it
 SLOW_PEERS = ("Mistral", *WITHOUT_GIGATOKEN)  # are far behind tok with these, and are timed once
-ROUNDS = 3
-ROUNDS_IF_CLOSEST = {"GPT-2": 5, "SmolLM3": 5}
+ROUNDS, ROUNDS_IF_CLOSE = 3, 7
 
 Races = dict[tuple[str, str], Race]  # by the names of the vocabulary and the corpus
 
@@ -73,7 +72,7 @@ def ratios(races: Races, names: Sequence[str], whole: bool = True) -> list[float
 def measure(results: Results) -> None:
     races: Races = {}
     for name in (*BPE, *SENTENCEPIECE):
-        races |= races_of(name, peers_of(name), CORPORA, ROUNDS_IF_CLOSEST.get(name, ROUNDS))
+        races |= races_of(name, peers_of(name), CORPORA, ROUNDS if name in SLOW_PEERS else ROUNDS_IF_CLOSE)
     note_tables(results, "Sharding with BPE and Unigram", races)
     what = "`tok shard`, {}, 100 MB, {}, against the fastest peer"
     note_target(results, what.format("BPE", "whole process"), ratios(races, BPE), 2.3, 4)

@@ -1,6 +1,7 @@
 """The race that the sharding suites share: tok and its peers as whole processes, from JSON Lines to ids on disk.
 
-Each program also runs on one short document. That is its start-up, and every figure is given with and without it.
+Just before each run, the program runs on one short document. That is its start-up, and every figure is given with and
+without it.
 The first round compares the peers' ids with tok's. Later rounds run only the peers that could decide the result.
 """
 
@@ -18,6 +19,7 @@ from tok.reports.bench.measure import Timing, read_plainly
 
 # It has several scripts, digits and a word that no vocabulary holds, so that lazy tables are built for it too.
 SHORT_DOCUMENT = "It's 1,024 Zxqvjk\n\n    naïve e\u0301 слово λέξη كلمة शब्द 言葉です 낱말 🙂."
+SHORT_CORPUS = WORK / "one-document.jsonl"
 CLOSE = 1.25  # a peer within this factor of the fastest one is timed again
 HOPELESS = 1.5  # a peer beyond this factor of the fastest one is not run on further corpora
 
@@ -29,7 +31,7 @@ class Race:
     """The runs of each program on one corpus, and on the short document."""
 
     corpus: Path
-    starts: dict[str, list[float]]  # seconds; shared by the races of one vocabulary
+    starts: dict[str, list[float]] = field(default_factory=dict)  # seconds, one for each run
     runs: dict[str, list[Timing]] = field(default_factory=dict)
     remarks: dict[str, str] = field(default_factory=dict)  # on the peers whose ids differ from tok's
 
@@ -44,10 +46,14 @@ class Race:
     def start_up(self, name: str) -> float:
         return statistics.median(self.starts[name])
 
+    def add_run(self, name: str, program: Program) -> None:
+        self.starts.setdefault(name, []).append(run(program(SHORT_CORPUS), False).seconds)
+        self.runs.setdefault(name, []).append(run(program(self.corpus), False))
+
     def seconds(self, name: str, whole: bool = True) -> float:
-        """Return the median time of the whole process, or that less the median start-up."""
-        median = statistics.median(one.seconds for one in self.runs[name])
-        return median if whole else median - self.start_up(name)
+        """Return the median time of the whole process, or of each run less the start-up that was timed with it."""
+        pairs = zip(self.runs[name], self.starts[name], strict=True)
+        return statistics.median(one.seconds - (0 if whole else start) for one, start in pairs)
 
     def rate(self, name: str, whole: bool = True) -> float:
         """Return the MB/s."""
@@ -88,30 +94,20 @@ def race(
 ) -> list[Race]:
     """Return a race for each corpus. A peer that refuses the vocabulary is in none of them."""
     programs = {"tok": lambda corpus: tok_command("shard", corpus, "--vocab", vocabulary)}
-    short = WORK / "one-document.jsonl"
-    short.write_text(json.dumps({"text": SHORT_DOCUMENT}, ensure_ascii=False) + "\n")
-    run(programs["tok"](short))  # untimed, like each peer's first run, which warms the caches
-    programs |= {name: program for name, program in peers.items() if _works(name, program(short))}
-    starts = {name: [run(program(short)).seconds] for name, program in programs.items()}
+    SHORT_CORPUS.write_text(json.dumps({"text": SHORT_DOCUMENT}, ensure_ascii=False) + "\n")
+    run(programs["tok"](SHORT_CORPUS))  # untimed, like each peer's first run, which warms the caches
+    programs |= {name: program for name, program in peers.items() if _works(name, program(SHORT_CORPUS))}
 
-    races, entrants = [Race(corpus, starts) for corpus in corpora], programs
+    races, entrants = [Race(corpus) for corpus in corpora], programs
     for one in races:
         _first_round(one, entrants)
         hopeless = [name for name in one.peers if one.lag(name) > HOPELESS]
         entrants = {name: program for name, program in entrants.items() if name not in hopeless}
-
-    repeated = {one.corpus: ["tok"] for one in races}
-    if not peers_once:
-        for one in races:
-            repeated[one.corpus] += [name for name in one.peers if one.lag(name) <= CLOSE]
     for number in range(1, rounds):
-        order = -1 if number % 2 else 1
         for one in races:
-            for name in repeated[one.corpus][::order]:
-                one.runs[name].append(run(programs[name](one.corpus), False))
-        for name, program in programs.items():
-            if any(name in names for names in repeated.values()):
-                starts[name].append(run(program(short), False).seconds)
+            close = [name for name in one.peers if one.lag(name) <= CLOSE and not peers_once]
+            for name in ["tok", *close][:: -1 if number % 2 else 1]:
+                one.add_run(name, programs[name])
     return races
 
 
@@ -127,7 +123,7 @@ def _works(name: str, command: Command) -> bool:
 def _first_round(one: Race, programs: Mapping[str, Program]) -> None:
     read_plainly([one.corpus])
     for name, program in programs.items():
-        one.runs[name] = [run(program(one.corpus), False)]
+        one.add_run(name, program)
         if name == "tok":
             ours = all_ids(OUT / "tok-out/shards")
             continue
