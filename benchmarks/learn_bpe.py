@@ -1,8 +1,7 @@
-"""`tok vocab --model bpe` against gigatoken, rustbpe, `BpeTrainer` and gigabpe, with every tenth document held out.
+"""`tok vocab --model bpe` against gigatoken, rustbpe and `BpeTrainer`, with every tenth document held out.
 
-The first three are slow, so each runs once for a corpus and size, between tok's runs, and gives its time and its memory
-together. `BpeTrainer` runs only at the largest size: its smaller vocabularies are the beginning of that one. gigabpe reads
-only plain text, a line at a time, so it races tok apart from them, on a text file and with GPT-2's pattern.
+The peers are slow, so each runs once for a corpus and size, between tok's runs, and gives its time and its memory
+together. `BpeTrainer` runs only at the largest size: its smaller vocabularies are the beginning of that one.
 """
 
 import json
@@ -19,17 +18,14 @@ CORPORA = ("prose", "languages", "code")
 SIZES = (131_072, 32_768)  # the largest first
 PEERS = {"gigatoken": "bpe", "rustbpe": "bpe", "tokenizers": None}  # with their venvs
 SMALL_MEMORY = 400_000_000
-TEXT_TABLE, TEXT_SIZE, TEXT_ROUNDS = "Learning BPE from a text file", 32_768, 5
 
 
 def measure(results: Results) -> None:
     results.tables["Learning BPE"] = [
         ["corpus", "pieces", "learner", "seconds", "memory (MB)", "held-out tokens"]
     ]
-    results.tables[TEXT_TABLE] = [["corpus", "learner", "seconds", "memory (MB)", "held-out tokens"]]
     for name in CORPORA:
         train, held = divide(name, "text")
-        race_gigabpe(results, name, train, held)
         trained = None
         for size in SIZES:
             runs, ours, trained = learn_with_each(train, size, trained)
@@ -70,36 +66,6 @@ def learn_with_each(
         if name == "tokenizers":
             trained = (OUT / "tokenizer.json").read_bytes()
     return runs, ours, trained
-
-
-def race_gigabpe(results: Results, name: str, train: Path, held: list[str]) -> None:
-    text_file = train.with_suffix(".txt")
-    with train.open("rb") as records, text_file.open("wb") as file:
-        file.writelines(json.loads(record)["text"].encode() + b"\n" for record in records)
-    learners = {
-        "tok": (learning(text_file, TEXT_SIZE, "--pattern", "gpt2"), "v"),
-        "gigabpe": (peer("bpe", "bpe", "gigabpe", text_file, TEXT_SIZE, "gpt2"), "tokenizer.json"),
-    }
-    runs: dict[str, list[Timing]] = {learner: [] for learner in learners}
-    vocabs = {}
-    for _ in range(TEXT_ROUNDS):
-        for learner, (command, output) in learners.items():
-            runs[learner].append(run(command))
-            vocabs[learner] = tok.load_vocab(OUT / output)
-    text_file.unlink()
-
-    # Both learned from lines, so they are scored on lines.
-    lines = [line for text in held for line in text.split("\n")]
-    tokens = {learner: count_tokens(vocab, lines) for learner, vocab in vocabs.items()}
-    assert len(vocabs["tok"]) - 1 == len(vocabs["gigabpe"]) == TEXT_SIZE
-    assert tokens["tok"] <= 1.01 * tokens["gigabpe"]
-    seconds = {learner: statistics.median(one.seconds for one in done) for learner, done in runs.items()}
-    for learner, done in runs.items():
-        memory = max(one.peak_memory for one in done)
-        figures = f"{seconds[learner]:.2f}", f"{memory / 1e6:,.0f}", f"{tokens[learner]:,}"
-        results.tables[TEXT_TABLE].append([name, learner, *figures])
-    what = f"learning BPE from a text file, {name}, {TEXT_SIZE:,}, against gigabpe"
-    results.target(what, seconds["gigabpe"] / seconds["tok"], 3.5, 6, "×")
 
 
 def cut_to(trained: bytes, size: int) -> tok.Vocab:

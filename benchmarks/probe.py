@@ -27,6 +27,7 @@ def note(**values: float) -> None:
 
 
 def user_time() -> float:
+    """Return this thread's time outside the kernel. It does not hold the GIL while it reads, maps or waits."""
     return resource.getrusage(resource.RUSAGE_THREAD).ru_utime
 
 
@@ -61,7 +62,7 @@ def watch_tok() -> None:
 
     forks.WorkerFork.start = start
     watch(forks, "_run_and_tell", lambda seconds: note(round=len(rounds), job=seconds))
-    watch(forks.WorkerFork, "listen", held_up.append, user_time)  # the kernel's copying needs no GIL
+    watch(forks.WorkerFork, "listen", held_up.append, user_time)
     watch(preloading, "preloaded", held_up.append, time.perf_counter)
     if sys.argv[1] == "vocab":
         from tok._native import Tally
@@ -74,15 +75,17 @@ def watch_tok() -> None:
             return threading.current_thread().name == "tok-worker"
 
         VocabRun.learn_all = lambda *_: sys.exit()
-        watch(threads.ThreadPool, "_run", held_up.append, applies=is_summing)
-        watch(Tally, "add", lambda seconds: held_up.append(seconds / TALLIES - seconds), applies=is_summing)
+        watch(threads.ThreadPool, "_run", held_up.append, user_time, is_summing)
+        watch(
+            Tally, "add", lambda seconds: held_up.append(seconds / TALLIES - seconds), user_time, is_summing
+        )
     if sys.argv[1] == "pack":  # threads check the shards, and hold the GIL but for the checksums
         import xxhash
 
         from tok.stages.pack import checking
 
-        watch(checking, "_check_shard", held_up.append)
-        watch(xxhash, "xxh3_64", lambda seconds: held_up.append(-seconds), applies=lambda *data: data)
+        watch(checking, "_check_shard", held_up.append, user_time)
+        watch(xxhash, "xxh3_64", lambda seconds: held_up.append(-seconds), user_time, lambda *data: data)
 
 
 def leave(status: int, really: Callable = os._exit) -> None:
@@ -102,6 +105,7 @@ def begin(arguments: list[str], really: Callable = head_start.preload_from_argum
 
 
 os.register_at_fork(after_in_child=in_folders.clear)
+os.register_at_fork(after_in_child=lambda: os.nice(19))  # as on a large machine, the parent keeps its core
 watch(os, "open", in_folders.append, applies=lambda path, flags, *_: flags & os.O_CREAT)
 for changing in ("replace", "unlink", "mkdir"):
     watch(os, changing, in_folders.append)

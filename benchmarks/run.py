@@ -11,6 +11,7 @@ SUITES = (
     "exact",
     "vocab",
     "learn_bpe",
+    "learn_text",
     "shard",
     "families",
     "gigabyte",
