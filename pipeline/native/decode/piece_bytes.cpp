@@ -3,18 +3,16 @@
 #include <array>
 #include <stdexcept>
 
+#include "text/byte_alphabet.h"
+
 namespace tok {
 namespace {
 
-// GPT-2's alphabet: the byte that each code point stands for, or -1. A visible byte of Latin-1 stands for
-// itself, and the others take the code points from 256 on.
+// The byte that each code point of the alphabet stands for, or -1.
 constexpr auto kByteOf = [] {
   std::array<int16_t, 256 + 68> table{};
-  for (int byte = 0, spare = 256; byte < 256; ++byte) {
-    const bool visible = (byte > 0x20 && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
-    table[byte] = -1;
-    table[visible ? byte : spare++] = byte;
-  }
+  for (int16_t& byte : table) byte = -1;
+  for (int byte = 0; byte < 256; ++byte) table[kByteAlphabet[byte]] = byte;
   return table;
 }();
 

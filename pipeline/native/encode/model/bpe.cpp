@@ -99,15 +99,11 @@ Bpe::Bpe(std::shared_ptr<const Pieces> pieces, Bytes merges, BpeSettings setting
     const uint32_t code = next_utf8(end);
     if (end == piece.end()) symbols_.at(code) = pieces_->id(index) + 1;
   }
-  // GPT-2's alphabet: a visible byte of Latin-1 stands for itself, and the others take the code points from
-  // 256 on.
-  for (uint32_t byte = 0, spare = 256; byte < 256; ++byte) {
-    const bool visible = (byte > 0x20 && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
-    alphabet_[byte] = visible ? byte : spare++;
-    put_utf8(spelled_[byte], alphabet_[byte]);
-    byte_symbols_[byte] = symbols_[alphabet_[byte]];
+  for (uint32_t byte = 0; byte < 256; ++byte) {
+    put_utf8(spelled_[byte], kByteAlphabet[byte]);
+    byte_symbols_[byte] = symbols_[kByteAlphabet[byte]];
   }
-  if (settings.byte_level && settings.ignore_merges) filter_ = PieceFilter(*pieces_, alphabet_);
+  if (settings.byte_level && settings.ignore_merges) filter_ = PieceFilter(*pieces_);
   if (settings.byte_fallback) fallback_ = byte_pieces(*pieces_);
   const std::vector<Merges::Merge> listed = MergeReader(*pieces_, merges).read();
   uint32_t first_symbol = kNoId;
@@ -204,7 +200,7 @@ void Bpe::find_whole_words(View<Bytes> words, Buffers& buffers) const {
     if (settings_.byte_level) {
       for (uint8_t byte : word) {
         std::memcpy(out, spelled_[byte], 2);
-        out += 1 + (alphabet_[byte] >= 0x80);
+        out += 1 + (kByteAlphabet[byte] >= 0x80);
       }
     } else {
       for (const uint8_t* at = word.begin(); at < word.end();) out = put_utf8(out, next_code(at));

@@ -10,6 +10,7 @@
 #include "encode/model/model.h"
 #include "encode/model/piece_filter.h"
 #include "encode/split/junctions.h"
+#include "text/byte_alphabet.h"
 #include "unicode/code_table.h"
 
 namespace tok {
@@ -40,15 +41,14 @@ class Bpe : public Model {
 
   // The next character, as the pieces spell it.
   uint32_t next_code(const uint8_t*& at) const {
-    if (settings_.byte_level) return alphabet_[*at++];
+    if (settings_.byte_level) return kByteAlphabet[*at++];
     const uint32_t code = next_utf8(at);
     return code == ' ' ? kMetaspaceCode : code;
   }
 
   std::shared_ptr<const Pieces> pieces_;
   BpeSettings settings_;
-  uint16_t alphabet_[256];
-  uint8_t spelled_[256][2];               // the same in UTF-8
+  uint8_t spelled_[256][2];               // kByteAlphabet in UTF-8
   unicode::CodeTable<uint32_t> symbols_;  // one more than the id of each piece of one character
   uint32_t byte_symbols_[256];            // the same by byte, in a byte-level vocabulary
   std::vector<uint32_t> fallback_;

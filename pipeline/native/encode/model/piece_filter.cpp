@@ -1,13 +1,14 @@
 #include "encode/model/piece_filter.h"
 
+#include "text/byte_alphabet.h"
+
 namespace tok {
 
-PieceFilter::PieceFilter(const Pieces& pieces, const uint16_t (&alphabet)[256])
-    : cells_(pieces.size() / 3 + 1) {
+PieceFilter::PieceFilter(const Pieces& pieces) : cells_(pieces.size() / 3 + 1) {
   // By the last byte of a character in UTF-8, and the low bits of the byte before it if that belongs to it.
   uint8_t byte_of[8][256] = {};
   for (size_t byte = 0; byte < 256; ++byte) {
-    const uint32_t code = alphabet[byte];
+    const uint32_t code = kByteAlphabet[byte];
     if (code < 0x80)
       byte_of[0][code] = byte;
     else

@@ -12,8 +12,7 @@ namespace tok {
 class PieceFilter {
  public:
   PieceFilter() = default;
-  // `alphabet` has the code point that spells each byte.
-  PieceFilter(const Pieces& pieces, const uint16_t (&alphabet)[256]);
+  explicit PieceFilter(const Pieces& pieces);
 
   // The word is not empty, and 8 bytes are read at least.
   static uint64_t hash_of(Bytes word) {
