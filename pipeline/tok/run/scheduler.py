@@ -93,6 +93,7 @@ class Scheduler(msgspec.Struct, frozen=True):
 
         `sizes` has the bytes of each job's input, or None for a pipe. Unless all are known, threads run the jobs.
         """
+        open_jobs = max(1, min(self.cores, len(jobs), at_once or len(jobs)))
         if self.ray is not None:
             from tok.run.cluster import check_shared, run_on_ray
 
@@ -100,7 +101,7 @@ class Scheduler(msgspec.Struct, frozen=True):
                 if writes_to is not None:
                     check_shared(ray, writes_to)
                 yield from run_on_ray(ray, functools.partial(work, settings), jobs, advance)
-        elif min(self.cores, len(jobs), at_once or len(jobs)) > 1 and is_worth_forks(sizes):
+        elif open_jobs > 1 and is_worth_forks(sizes):
             from tok.run.forking import plan_forks, run_in_forks
 
             # A job that writes has a small result, and waits for its store. Any other may have a large one.
@@ -112,16 +113,15 @@ class Scheduler(msgspec.Struct, frozen=True):
                 most_ahead=None if writes_to is not None else 2 * self.cores,
             )
         else:
-            yield from self._run_on_threads(functools.partial(work, settings), jobs, advance, at_once)
+            yield from self._run_on_threads(functools.partial(work, settings), jobs, advance, open_jobs)
 
     def _run_on_threads(
-        self, work: Callable[[J, Runtime], R], jobs: Sequence[J], advance: Advance, at_once: int | None
+        self, work: Callable[[J, Runtime], R], jobs: Sequence[J], advance: Advance, open_jobs: int
     ) -> Iterator[R]:
         """Run each job on a thread that reads, decompresses and writes, and hands its blocks to the shared workers."""
         with Workers(self.cores) as workers:
             runtime = Runtime(workers, advance)
-            open_jobs = min(workers.count, len(jobs), at_once or len(jobs))
-            with Workers(max(1, open_jobs)) as job_threads:
+            with Workers(open_jobs) as job_threads:
                 try:
                     yield from job_threads.map(lambda job: work(job, runtime), jobs)
                 finally:
