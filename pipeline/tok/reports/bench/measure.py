@@ -57,6 +57,12 @@ class StageTiming:
     projected_seconds: float | None = None  # for the whole corpus
 
 
+def median_run(runs: Sequence[Timing]) -> Timing:
+    """Return the run of the median rate, and of two in the middle the faster."""
+    rates = [run.tokens / run.seconds for run in runs]
+    return runs[rates.index(statistics.median_high(rates))]
+
+
 def summarize(
     name: str,
     what: str,
@@ -68,7 +74,7 @@ def summarize(
 ) -> StageTiming:
     """Return the figures of a stage's runs. `serial_work` names what is known to run on one thread."""
     rates = [run.tokens / run.seconds for run in runs]
-    median = runs[rates.index(statistics.median_high(rates))]
+    median = median_run(runs)
     cores = min(workers or usual_workers(), usable_cores())
     cores_busy = sum(run.cpu_seconds for run in runs) / sum(run.seconds for run in runs)
     start_up = min(start_up_seconds or 0.0, median.seconds)

@@ -27,6 +27,7 @@ from tok.reports.bench.measure import (
     StageTiming,
     Timing,
     evict,
+    median_run,
     read_plainly,
     repeat,
     run_process,
@@ -100,7 +101,7 @@ class Preparing:
             return replace(run, bytes=command.size, tokens=command.tokens or json.loads(run.output)["tokens"])
 
         runs = repeat(once, seconds)
-        median = sorted(runs, key=lambda run: run.seconds)[(len(runs) - 1) // 2]
+        median = median_run(runs)
         own_seconds = json.loads(median.output)["seconds"]
         growing = command.growing_seconds or own_seconds
         is_mostly_learning = command.name == "vocab" and own_seconds > 2 * growing
