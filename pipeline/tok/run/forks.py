@@ -1,6 +1,6 @@
 """A worker process that is a fork of this one: the numbers of jobs go to it, and their outcomes come back.
 
-A fork starts in a millisecond or two, and shares all that is loaded by then, such as a vocabulary and the list of jobs.
+A fork starts in a few milliseconds, and shares all that is loaded by then, such as a vocabulary and the list of jobs.
 The kernel kills it when its parent dies, which only Linux can do.
 """
 

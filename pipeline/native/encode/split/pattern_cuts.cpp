@@ -2,8 +2,7 @@
 //
 // No expression looks behind, so what follows a boundary splits the same by itself. What precedes one does
 // too, unless it ends in a run of white space that would have left its last character to the next word. So
-// that character is cut off first. Contractions and groups of digits stay within
-// chunks.
+// that character is cut off first. Contractions and groups of digits stay within chunks.
 #include "encode/split/byte_classes.h"
 #include "encode/split/pattern.h"
 #include "unicode/classes.h"

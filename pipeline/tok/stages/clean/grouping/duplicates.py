@@ -20,9 +20,8 @@ from tok.stages.clean.work_files import SIGNATURE
 
 LEAST_RECALL = 0.9  # of the bands, for a pair that is just as similar as was asked
 
-BlocksOfJob = Callable[
-    [int, Advance], Iterable[Array]
-]  # a row for each of the documents of that job, in blocks
+# Gives a row for each of the documents of that job, in blocks.
+BlocksOfJob = Callable[[int, Advance], Iterable[Array]]
 
 
 def rows_in_a_band(similarity: float) -> int:
