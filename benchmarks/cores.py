@@ -32,11 +32,15 @@ def probed(arguments: list[object]) -> collections.Counter:
     notes = WORK / "probe.jsonl"
     run([sys.executable, HERE / "probe.py", notes, *map(str, arguments), "-o", "out", "-q"])
     sums, rounds = collections.Counter(), collections.defaultdict(list)
+    last_begun = collections.defaultdict(float)
     for noted in map(json.loads, notes.read_text().splitlines()):
         if "job" in noted:
             rounds[noted["round"]].append(noted["job"])
+        elif "begun" in noted:
+            last_begun[noted["round"]] = max(last_begun[noted["round"]], noted["begun"])
         else:
             sums.update(noted)
+    sums["parent"] += sum(last_begun.values())
     if rounds:  # A job also has a share of what its own thread did not do, such as syncing and rendering.
         sums["last jobs"] = sum(map(max, rounds.values())) * sums["children"] / sum(map(sum, rounds.values()))
     print({name: round(seconds, 2) for name, seconds in sums.items()}, flush=True)

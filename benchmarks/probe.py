@@ -55,12 +55,16 @@ def watch_tok() -> None:
     from tok.run import forks
     from tok.vocab import preloading
 
-    def start(fork: forks.WorkerFork, start: Callable = forks.WorkerFork.start) -> None:
+    def start(fork: forks.WorkerFork, others: list, start: Callable = forks.WorkerFork.start) -> None:
         if fork._run_job not in rounds:
             rounds.append(fork._run_job)
-        start(fork)
+        start(fork, others)
 
-    forks.WorkerFork.start = start
+    def detach(*arguments: object, detach: Callable = forks.detach) -> None:
+        detach(*arguments)
+        note(round=len(rounds), begun=time.thread_time())  # which for some is after forking the others
+
+    forks.WorkerFork.start, forks.detach = start, detach
     watch(forks, "_run_and_tell", lambda seconds: note(round=len(rounds), job=seconds))
     watch(forks.WorkerFork, "listen", held_up.append, user_time)
     watch(preloading, "preloaded", held_up.append, time.perf_counter)
@@ -75,17 +79,20 @@ def watch_tok() -> None:
             return threading.current_thread().name == "tok-worker"
 
         VocabRun.learn_all = lambda *_: sys.exit()
-        watch(threads.ThreadPool, "_run", held_up.append, user_time, is_summing)
-        watch(
-            Tally, "add", lambda seconds: held_up.append(seconds / TALLIES - seconds), user_time, is_summing
-        )
+        watch(threads.ThreadPool, "_run", held_up.append, applies=is_summing)
+        watch(Tally, "add", lambda seconds: held_up.append(seconds / TALLIES - seconds), applies=is_summing)
     if sys.argv[1] == "pack":  # threads check the shards, and hold the GIL but for the checksums
         import xxhash
 
         from tok.stages.pack import checking
 
-        watch(checking, "_check_shard", held_up.append, user_time)
-        watch(xxhash, "xxh3_64", lambda seconds: held_up.append(-seconds), user_time, lambda *data: data)
+        watch(checking, "_check_shard", held_up.append)
+        watch(
+            xxhash,
+            "xxh3_64",
+            lambda seconds: held_up.append(seconds / checking.MOST_THREADS - seconds),
+            applies=lambda *data: data,
+        )
 
 
 def leave(status: int, really: Callable = os._exit) -> None:

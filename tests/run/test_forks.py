@@ -78,9 +78,9 @@ def test_results_progress_and_relayed_calls_reach_the_parent(overlapping):
         tell(number)
         return number, os.getpid(), bytes(number * 10_000)
 
-    numbers, processes, data = zip(*run_jobs(job, 30, done.append, overlapping=overlapping), strict=True)
+    numbers, processes, data = zip(*run_jobs(job, 30, done.append, 7, overlapping=overlapping), strict=True)
     assert numbers == tuple(range(30)) and list(map(len, data)) == [number * 10_000 for number in numbers]
-    assert len(set(processes) - {os.getpid()}) == 3
+    assert len(set(processes) - {os.getpid()}) == 7
     assert not any(Path(f"/proc/{process}").exists() for process in processes)
     assert sum(done) == sum(numbers)
     assert sorted(told) == [(number, os.getpid()) for number in numbers]
@@ -124,10 +124,11 @@ def test_an_error_or_a_result_that_cannot_travel_is_still_an_error():
 def test_a_fork_that_will_not_stop_is_killed(monkeypatch):
     monkeypatch.setattr("tok.run.forking.GRACE_SECONDS", 0.05)
     before, descriptors = set(descendants(os.getpid())), len(os.listdir("/proc/self/fd"))
-    results = run_jobs(lambda number, runtime: time.sleep(600 * number), 3)
+    results = run_jobs(lambda number, runtime: time.sleep(600 * number), 4, workers=4)
     next(results)
+    forks = set(descendants(os.getpid())) - before
     results.close()
-    assert set(descendants(os.getpid())) <= before
+    wait_until(lambda: not any(map(is_running, forks)))
     assert len(os.listdir("/proc/self/fd")) <= descriptors
 
 
@@ -191,22 +192,24 @@ tok_cli.main()
         ("parent", signal.SIGTERM, -signal.SIGTERM),
         ("parent", signal.SIGKILL, -signal.SIGKILL),
         ("worker", signal.SIGKILL, 1),
+        ("worker's worker", signal.SIGKILL, 1),
     ],
 )
 def test_no_process_is_left_and_no_finished_work_is_lost(victim, number, status):
     chat_vocab(eos="<|im_end|>").save("vocab")
     corpus = SAMPLE / "chats/conversations.jsonl"
-    flags = "--vocab vocab --chat --chat-template chatml --shard-size 6kB --workers 3 -o out -q"
+    flags = "--vocab vocab --chat --chat-template chatml --shard-size 6kB --workers 4 -o out -q"
     command = [sys.executable, "-c", SLOW_TOK, "shard", corpus, *flags.split()]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, process_group=0) as run:
         wait_until(lambda: any(Path("out/.tok").glob("done-*")))
         family = descendants(run.pid)
         workers = [process for process in family if os.getpgid(process) == run.pid]
-        assert len(workers) == 3 < len(family)  # the others render
-        os.kill({"group": -run.pid, "parent": run.pid, "worker": workers[1]}[victim], number)
+        assert len(workers) == 4 < len(family)  # the others render
+        victims = {"group": -run.pid, "parent": run.pid, "worker": workers[0], "worker's worker": workers[-1]}
+        os.kill(victims[victim], number)
         message = run.communicate()[1].decode()
     assert run.returncode == status and "Traceback" not in message
-    assert ("a worker's process died" in message) == (victim == "worker")
+    assert ("a worker's process died" in message) == ("worker" in victim)
     wait_until(lambda: not any(map(is_running, family)))
     assert number != signal.SIGINT or not any(Path("out/.tok").glob("draft-*"))
 

@@ -41,7 +41,7 @@ def same_in_forks(monkeypatch):
         for out, workers in (("one", 1), ("many", 5)):
             assert not forks
             stage(*arguments, out=out, workers=workers, progress=events[out].append, **options)
-        assert len(forks) >= 5
+        assert len(forks) >= 3  # the first fork of each group
         assert contents("many") == contents("one")
         return events["many"]
 
@@ -145,7 +145,7 @@ def files(count, size, suffix="jsonl"):
         (files(1, 100 * MB), 256 * MB),
         (files(1, 300 * MB), 16 * MB),
         (files(1, 2 * GB), 16 * MB),
-        (files(20, GB), 32 * MB),
+        (files(10, GB), 32 * MB),
         (files(1000, 10 * GB), 256 * MB),
         (files(100, 5 * MB, "jsonl.gz"), 16 * MB),
         (files(2, 500 * MB, "jsonl.gz"), 256 * MB),

@@ -4,6 +4,7 @@ Most forks have one thread. A job that is several workers' share of all the inpu
 """
 
 import contextlib
+import math
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -59,9 +60,12 @@ def run_in_forks(
 
     await_imports()
     with _ending(forks) as listeners:
-        for fork in forks:
-            fork.start()
-            fork.give(waiting.popleft())
+        size = math.isqrt(len(forks))  # of a group, whose first fork starts the others
+        for first in range(0, len(forks), size):
+            group = forks[first : first + size]
+            group[0].start(group[1:])
+            for fork in group:
+                fork.give(waiting.popleft())
         for fork in forks:
             listeners.submit(fork.listen, inbox)
         for wanted in range(len(plan.order)):

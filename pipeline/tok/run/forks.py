@@ -11,7 +11,7 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from queue import SimpleQueue
 from typing import Any, NamedTuple, NoReturn
 
@@ -48,31 +48,48 @@ class WorkerFork:
 
     def __init__(self, run_job: RunJob, threads: int, progress_seconds: float) -> None:
         self._run_job, self._threads, self._progress_seconds = run_job, threads, progress_seconds
-        self._process: int | None = None
+        self._process: int | None = None  # if this process has started it, and not yet seen it end
+        self._numbers: int | None = None
         self._pipes = contextlib.ExitStack()
         self.jobs: set[int] = set()  # those that it has been given, and has not ended
 
-    def start(self) -> None:
+    def start(self, others: Sequence["WorkerFork"]) -> None:
+        """Start its process, which first starts those of the others. They then end with it."""
         parent = os.getpid()
         try:
-            with _no_interrupts(), contextlib.ExitStack() as its_ends, warnings.catch_warnings():
+            with _no_interrupts(), contextlib.ExitStack() as their_ends, warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # of a fork beside threads; it uses nothing of theirs
-                numbers, self._numbers = _pipe(its_ends, self._pipes)
-                self._notices, notices = _pipe(self._pipes, its_ends)
+                for fork in (self, *others):
+                    fork._open_pipes(their_ends)
                 self._process = os.fork()
                 if not self._process:
-                    self._serve(parent, numbers, notices)
+                    self._serve(parent, others)
         except OSError as error:
             raise TokError(
                 f"cannot start a worker's process: {error.strerror}",
                 "Give fewer --workers, or raise the system's limit with `ulimit`.",
             ) from error
 
-    def _serve(self, parent: int, numbers: int, notices: int) -> NoReturn:
+    def _open_pipes(self, its_ends: contextlib.ExitStack) -> None:
+        numbers, self._numbers = _pipe(its_ends, self._pipes)
+        self._notices, notices = _pipe(self._pipes, its_ends)
+        self._its_ends = numbers, notices
+
+    def _start_from_fork(self) -> int:
+        parent, process = os.getpid(), os.fork()
+        if not process:
+            self._serve(parent)
+        for end in self._its_ends:
+            os.close(end)
+        return process
+
+    def _serve(self, parent: int, others: Sequence["WorkerFork"] = ()) -> NoReturn:
         """Run the jobs whose numbers come, until told to stop. This is all that a fork does."""
         status = 1
         try:
-            detach(parent, (numbers, notices))
+            detach(parent, [end for fork in (self, *others) for end in fork._its_ends])
+            children = [other._start_from_fork() for other in others]
+            numbers, notices = self._its_ends
             outbox = _Outbox(notices, self._progress_seconds)
             relay.send_by(lambda relayed: outbox.send(Notice(relayed=relayed)))
             with Workers(self._threads) as workers, ThreadPool(MOST_OPEN_JOBS, "tok-job") as job_threads:
@@ -81,6 +98,8 @@ class WorkerFork:
                     job_threads.submit(_run_and_tell, self._run_job, job, runtime, outbox)
                 workers.stop()
             end_idle()
+            for child in children:
+                os.waitpid(child, 0)
             status = 0
         finally:
             os._exit(status)  # the parent's handlers and buffers are not this process's to run or to write
@@ -90,8 +109,9 @@ class WorkerFork:
         self._send(job)
 
     def _send(self, number: int) -> None:
-        with contextlib.suppress(BrokenPipeError):  # `listen` tells of its death
-            os.write(self._numbers, number.to_bytes(NUMBER_BYTES, signed=True))
+        if self._numbers is not None:
+            with contextlib.suppress(BrokenPipeError):  # `listen` tells of its death
+                os.write(self._numbers, number.to_bytes(NUMBER_BYTES, signed=True))
 
     def listen(self, inbox: Inbox) -> None:
         """Hand on its notices until it has ended."""
@@ -106,8 +126,7 @@ class WorkerFork:
 
     def stop(self) -> None:
         """Have it give up its jobs at their next block, drop their drafts, and end."""
-        if self._process:
-            self._send(STOP)
+        self._send(STOP)
 
     def end(self, deadline: float) -> int:
         """Wait for it to end, kill it at the deadline, and return its exit status."""

@@ -130,4 +130,4 @@ class Scheduler(msgspec.Struct, frozen=True):
 
 def is_worth_forks(sizes: Sequence[int | None]) -> bool:
     """Tell whether inputs of these sizes can be read by forks of this process, and are enough to pay for them."""
-    return CAN_FORK and None not in sizes and sum(filter(None, sizes)) >= LEAST_FORKED_BYTES
+    return CAN_FORK and None not in sizes and sum(filter(None, sizes)) > LEAST_FORKED_BYTES
