@@ -1,7 +1,7 @@
 """How many cores each stage can keep busy: derived from CPU times on any machine, and measured on this one's cores.
 
 A ceiling is a run's CPU time, over the longer of two times that more cores cannot shorten. One is the parent's own,
-followed by the longest job of each round. The other is spent under the output folder's lock, which jobs take in turn.
+followed by the last job of each round. The other is spent under the output folder's lock, which jobs take in turn.
 """
 
 import collections
@@ -28,7 +28,10 @@ HEADER = ["what", "CPU (s)", "the parent (s)", "last jobs (s)", "locks (s)", "co
 
 
 def probed(arguments: list[object]) -> collections.Counter:
-    """Return the sums of what the probe noted, and as "last jobs" the sum of each round's longest job."""
+    """Return the sums of what the probe noted, and as "last jobs" the sum of each round's last job.
+
+    With many workers, any of the jobs that they took last may end last, so the longest of those counts.
+    """
     notes = WORK / "probe.jsonl"
     run([sys.executable, HERE / "probe.py", notes, *map(str, arguments), "-o", "out", "-q"])
     sums, rounds = collections.Counter(), collections.defaultdict(list)
@@ -42,7 +45,8 @@ def probed(arguments: list[object]) -> collections.Counter:
             sums.update(noted)
     sums["parent"] += sum(last_begun.values())
     if rounds:  # A job also has a share of what its own thread did not do, such as syncing and rendering.
-        sums["last jobs"] = sum(map(max, rounds.values())) * sums["children"] / sum(map(sum, rounds.values()))
+        last = sum(max(jobs[-MANY_WORKERS:]) for jobs in rounds.values())
+        sums["last jobs"] = last * sums["children"] / sum(map(sum, rounds.values()))
     print({name: round(seconds, 2) for name, seconds in sums.items()}, flush=True)
     return sums
 

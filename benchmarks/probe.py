@@ -81,18 +81,6 @@ def watch_tok() -> None:
         VocabRun.learn_all = lambda *_: sys.exit()
         watch(threads.ThreadPool, "_run", held_up.append, applies=is_summing)
         watch(Tally, "add", lambda seconds: held_up.append(seconds / TALLIES - seconds), applies=is_summing)
-    if sys.argv[1] == "pack":  # threads check the shards, and hold the GIL but for the checksums
-        import xxhash
-
-        from tok.stages.pack import checking
-
-        watch(checking, "_check_shard", held_up.append)
-        watch(
-            xxhash,
-            "xxh3_64",
-            lambda seconds: held_up.append(seconds / checking.MOST_THREADS - seconds),
-            applies=lambda *data: data,
-        )
 
 
 def leave(status: int, really: Callable = os._exit) -> None:

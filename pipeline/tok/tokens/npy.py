@@ -60,11 +60,14 @@ class ArrayWriter(HashedDraft):
 
 def map_array(folder: Place, file: File, dtype: str, shape: Shape) -> Array:
     """Return the array of a local file, as a read-only map."""
-    store = store_at(folder)
     check_sizes(folder, [file])
-    # The header is read, not mapped: a fault on a cold map would read far ahead.
-    _check_header(folder, file, store.read(file.name, 0, NPY_HEADER_BYTES), dtype, shape)
-    return store.map(file.name)[NPY_HEADER_BYTES:].view(dtype).reshape(shape)
+    check_stored_header(folder, file, dtype, shape)
+    return store_at(folder).map(file.name)[NPY_HEADER_BYTES:].view(dtype).reshape(shape)
+
+
+def check_stored_header(folder: Place, file: File, dtype: str, shape: Shape) -> None:
+    # It is read, not mapped: a fault on a cold map would read far ahead.
+    _check_header(folder, file, store_at(folder).read(file.name, 0, NPY_HEADER_BYTES), dtype, shape)
 
 
 def as_array(folder: Place, file: File, data: Array, dtype: str, shape: Shape) -> Array:

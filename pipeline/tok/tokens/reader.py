@@ -20,7 +20,7 @@ from tok.storage.places import Location, Url, absolute, as_place
 from tok.storage.remote.together import together
 from tok.storage.store import Refusal
 from tok.storage.stores import store_at
-from tok.tokens.npy import Shape, as_array, map_array
+from tok.tokens.npy import Shape, as_array, check_stored_header, map_array
 
 if TYPE_CHECKING:
     from tok.storage.fetch.cache import Cache, Demand
@@ -101,7 +101,7 @@ class FolderReader:
             stored for index in range(len(self.starts) - 1) for stored in self.arrays_of(index).values()
         )
         for stored in itertools.islice(arrays, HEADERS_CHECKED_AT_ONCE):
-            map_array(self.path, *stored)
+            check_stored_header(self.path, *stored)
 
     def array(self, stored: Stored) -> Array:
         name = stored.file.name

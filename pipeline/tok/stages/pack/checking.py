@@ -18,9 +18,6 @@ from tok.storage.folders.notes import read_note
 from tok.storage.stores import store_at
 from tok.tokens.integrity import check_arrays
 
-# They are threads, so that the packing jobs' forks find the shards mapped. More would only wait for memory and the GIL.
-MOST_THREADS = 16
-
 
 def check_sources(job_list: PackJobs, run: Run) -> None:
     """Raise if a shard is damaged. Nothing is read if this process has no file left to write."""
@@ -33,7 +30,10 @@ def check_sources(job_list: PackJobs, run: Run) -> None:
         order = permute(key_of("check shards", part.index), len(order)).tolist()
     advance = run.reporter.step("checking shards", settings.shard_bytes)
     check = functools.partial(_check_shard, shared=part is not None)
-    for _ in run.scheduler.at_most(MOST_THREADS).run(check, settings, order, advance):
+    # A download is kept in memory for the packing jobs, and a fork would take it along when it ends.
+    is_remote = any(source.is_remote for source in settings.sources)
+    sizes = [None if is_remote else settings.shard_bytes // len(order)] * len(order)
+    for _ in run.scheduler.run(check, settings, order, advance, sizes=sizes):
         pass
 
 
