@@ -1,9 +1,12 @@
 """Having the vocabulary read and its model built on a thread, while a command that encodes is still importing.
 
-A large one takes about as long as all the imports, so it is started before the parser is even loaded.
+A large one takes about as long as all the imports, so it is started before the parser is even loaded. So is the
+question to the model hub, for a vocabulary that is given by name.
 """
 
+import contextlib
 import itertools
+import os
 
 ENCODING_COMMANDS = ("shard", "encode")
 
@@ -14,7 +17,18 @@ def preload_from_arguments(arguments: list[str]) -> None:
         return
     for earlier, word in itertools.pairwise(arguments):
         if earlier == "--vocab" or word.startswith("--vocab="):
-            preload_vocab(word.removeprefix("--vocab="))
+            name = word.removeprefix("--vocab=")
+            if not os.path.exists(name):
+                _ask_the_hub(name)
+            preload_vocab(name)
+
+
+def _ask_the_hub(name: str) -> None:
+    from tok.vocab.hub import is_model_name, start_download
+
+    if is_model_name(name):
+        with contextlib.suppress(RuntimeError):  # the system refuses a thread
+            start_download(name)
 
 
 def preload_vocab(vocab: object) -> None:

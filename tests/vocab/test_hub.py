@@ -4,6 +4,10 @@ import hashlib
 import json
 import os
 import re
+import signal
+import subprocess
+import sys
+import threading
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,7 +15,7 @@ import pytest
 
 import tok
 from helpers.loopback import Handler, serving
-from helpers.support import ids_in, run, run_json, wordpiece, write
+from helpers.support import TOK, ids_in, run, run_json, wordpiece, write
 
 OLD, NEW = "a" * 40, "b" * 40
 REVISIONS = {"main": NEW, NEW: NEW, "v1": OLD, "refs/pr/1": OLD, OLD: OLD}
@@ -20,6 +24,7 @@ FILES = {OLD: wordpiece(["the", "sailor"]).source, NEW: wordpiece(["sailor", "th
 NAMED = "additional_chat_templates"
 TEMPLATES = {"chat_template.jinja": b"own", f"{NAMED}/tool_use.jinja": b"tools", f"{NAMED}/rag.jinja": b"rag"}
 REQUESTS = []
+ASKED, HUNG_UP = threading.Event(), threading.Event()
 
 
 class Hub(Handler):
@@ -45,6 +50,10 @@ class Hub(Handler):
 
     def do_GET(self):
         REQUESTS.append(self.path)
+        if self.path.startswith("/owner/silent/"):
+            ASKED.set()
+            self.rfile.read()  # until the client has gone
+            return HUNG_UP.set()
         if chat := re.match(r"(?:/api/models)?/chat/(\w+)/([^?]+)", self.path):
             return self.serve_chat_model(*chat.groups())
         match = re.fullmatch(r"/(\w+/\w+)/resolve/([^/]+)/([\w.]+)", self.path)
@@ -122,3 +131,33 @@ def test_a_fault_of_the_hub_is_not_taken_for_a_missing_template():
 def test_a_corpus_that_is_named_like_a_data_set_gets_a_hint():
     assert "hf://datasets/tatsu-lab/alpaca" in run("cat", "tatsu-lab/alpaca", status=1).stderr
     assert "hf://" not in run("cat", "data/train.jsonl", status=1).stderr
+
+
+def test_the_command_asks_the_hub_from_another_process():
+    code = """if True:
+        import sys
+        from tok_cli.head_start import preload_from_arguments
+        preload_from_arguments(["shard", "a.txt", "--vocab", "owner/name@v1"])
+        print("numpy" in sys.modules)
+        import tok
+        print(tok.load_vocab("owner/name@v1").encode("the"), "huggingface_hub" in sys.modules)
+    """
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [
+        "False",
+        "[5]",
+        "False",
+    ]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_that_process_does_not_outlive_the_command(number, monkeypatch):
+    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "600")
+    ASKED.clear()
+    HUNG_UP.clear()
+    with subprocess.Popen(
+        [*TOK, "shard", "a.txt", "--vocab", "owner/silent"], stdin=subprocess.DEVNULL
+    ) as command:
+        assert ASKED.wait(60) and not HUNG_UP.is_set()
+        command.send_signal(number)
+        assert command.wait(30) != 0
+    assert HUNG_UP.wait(30)

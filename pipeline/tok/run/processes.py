@@ -8,6 +8,7 @@ import gc
 import importlib
 import os
 import pickle
+import select
 import subprocess
 import sys
 import threading
@@ -135,10 +136,31 @@ def in_a_process(work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
     return result  # type: ignore[no-any-return]
 
 
+def in_a_new_process(work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+    """Do as `in_a_process` does, in a process that ends afterwards."""
+    process = _Process(work.__module__)
+    try:
+        result, error = process.call((work, args, kwargs))
+    finally:
+        process.end()
+    if error is not None:
+        raise error
+    return result  # type: ignore[no-any-return]
+
+
+def _end_with_parent() -> None:
+    """End this process once nobody can write to its stdin, even in the middle of a call."""
+    poll = select.poll()
+    poll.register(0, select.POLLHUP)
+    poll.poll()
+    os._exit(0)
+
+
 def serve(module: str) -> None:
     """Answer the parent's calls until it has gone. This is all that a process runs."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that nothing else is written among the answers
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     importlib.import_module(module)
     gc.set_threshold(50_000)  # the work makes many small objects and few cycles; this saves 7% of rendering
     try:

@@ -7,10 +7,12 @@ manifest is ever replaced. `stores.py` picks the store for a location.
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from tok.base.arrays import Array, Bytes
 from tok.base.errors import TokError
+
+if TYPE_CHECKING:  # the names below are wanted before numpy is
+    from tok.base.arrays import Array, Bytes
 
 MANIFEST = "manifest.json"
 # For a folder that other tools read, which would take manifest.json for data.
@@ -41,7 +43,7 @@ class Entry(NamedTuple):
 class Draft(Protocol):
     """A file that is being written."""
 
-    def write(self, data: Bytes, at: int) -> int:
+    def write(self, data: "Bytes", at: int) -> int:
         """Write the data at that offset, and return the offset at which it ends."""
 
     def publish(self, name: str) -> None:
@@ -75,7 +77,7 @@ class Store(Protocol):
     def read(self, name: str, start: int = 0, stop: int | None = None) -> bytes:
         """Return the file's bytes in that range, or raise FileNotFoundError."""
 
-    def map(self, name: str) -> Array:
+    def map(self, name: str) -> "Array":
         """Return the whole file as read-only bytes, which a disk reads only as they are used."""
 
     def entries(self, names: Iterable[str]) -> Iterator[Entry | None]:

@@ -27,7 +27,7 @@ from tok.vocab.files.side_files import MAIN_FILES, SIDE_FILES
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.files.tokenizer_json import flattened
 from tok.vocab.finding import load_vocab
-from tok.vocab.foreign.locating import MERGES, MODEL_CONFIG
+from tok.vocab.hub import MERGES, MODEL_CONFIG
 from tok.vocab.options import USUAL_VOCAB
 from tok.vocab.vocabulary import definition_of
 
