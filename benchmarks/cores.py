@@ -24,7 +24,15 @@ MANY_WORKERS = 64
 SMALL_FILE_BYTES = 230_000
 CIPHERS = (b"ilos", b"lois", b"osil", b"silo", b"lsio")  # of letters that no key or escape has
 SCRATCH = WORK / "cores"
-HEADER = ["what", "CPU (s)", "the parent (s)", "last jobs (s)", "locks (s)", "cores, derived"]
+HEADER = [
+    "what",
+    "CPU (s)",
+    "the parent (s)",
+    "last jobs (s)",
+    "locks (s)",
+    "cores, derived",
+    "MB for each worker",
+]
 
 
 def probed(arguments: list[object]) -> collections.Counter:
@@ -33,8 +41,8 @@ def probed(arguments: list[object]) -> collections.Counter:
     With many workers, any of the jobs that they took last may end last, so the longest of those counts.
     """
     notes = WORK / "probe.jsonl"
-    run([sys.executable, HERE / "probe.py", notes, *map(str, arguments), "-o", "out", "-q"])
-    sums, rounds = collections.Counter(), collections.defaultdict(list)
+    done = run([sys.executable, HERE / "probe.py", notes, *map(str, arguments), "-o", "out", "-q"])
+    sums, rounds = collections.Counter(memory=done.peak_memory), collections.defaultdict(list)
     last_begun = collections.defaultdict(float)
     for noted in map(json.loads, notes.read_text().splitlines()):
         if "job" in noted:
@@ -60,7 +68,7 @@ def derive(results: Results, what: str, arguments: list[object], floor: int, goa
     ceiling = total / max(many["parent"] + last_jobs, few["locks"])
     seconds = (f"{value:.2f}" for value in (many["parent"], last_jobs, few["locks"]))
     results.tables.setdefault("The ceiling on cores", [HEADER]).append(
-        [what, f"{total:.0f}", *seconds, f"{ceiling:.0f}"]
+        [what, f"{total:.0f}", *seconds, f"{ceiling:.0f}", f"{many['memory'] / MANY_WORKERS / 1e6:.0f}"]
     )
     print(*results.tables["The ceiling on cores"][-1], sep=" | ")
     results.target(f"cores kept busy, derived: {what}", ceiling, floor, goal, "")

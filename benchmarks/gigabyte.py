@@ -32,8 +32,9 @@ def measure(results: Results) -> None:
     results.target(what.format("T5"), min(ratios(races, ["T5"])), 3, 8, "×")
 
     # tok then loads the hub's client and asks the hub for the revision, while the peer is still given a path.
-    peers, corpora = {"gigatoken": peers_of("SmolLM3")["gigatoken"]}, [corpus("languages"), corpus(BOTH[1])]
-    for one, floor, goal in zip(race(HUB["SmolLM3"], peers, corpora, 3), (2.3, 1.5), (4, 3), strict=True):
+    peers = {"gigatoken": peers_of("SmolLM3")["gigatoken"]}
+    for text, rounds, floor, goal in (("languages", 7, 2.3, 4), ("languages-large", 3, 1.5, 3)):
+        (one,) = race(HUB["SmolLM3"], peers, [corpus(text)], rounds)
         what = f"`tok shard --vocab {HUB['SmolLM3']}`, {one.title}, whole process, against gigatoken"
         results.target(what, one.ratio(), floor, goal, "×")
 
