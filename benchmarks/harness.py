@@ -27,7 +27,6 @@ PINS = {
         "datatrove[processing]==0.10.1",
         "orjson",
         "tokenizers==0.23.3",
-        "trl==1.20.0",
         "litdata==0.2.76",
         "grain==0.2.19",
     ],

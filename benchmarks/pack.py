@@ -73,7 +73,7 @@ def measure(results: Results) -> None:
 
     ours = json.loads(run([*commands(4)["pack"], "--frame=document"]).output)
     their_seconds, rows, tokens = map(
-        float, run(peer("training", "pack", english_shards(4), 1024)).output.split()[-3:]
+        float, run(peer(None, "pack", english_shards(4), 1024)).output.split()[-3:]
     )
     assert tokens == ours["tokens"]
     results.tables["Packing english × 4 into rows of 1,024"] = [
