@@ -94,6 +94,7 @@ def _range_chunks(source: Source, start: int, stop: int, reading: Reading) -> It
     """Yield the chunks of a range of bytes. Those of a local file are read by the workers that load them."""
     head, limit = _head_of(source, reading), reading.max_document_bytes
     convert = to_records(source, line_format(source, head, reading) if head else "text", head, reading)
+    del head  # It may be a very long document, which its chunk reads again.
 
     def load(first: int) -> Records:
         return convert(read_block(source, first, min(first + BLOCK_BYTES, stop), limit))

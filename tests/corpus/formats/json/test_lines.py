@@ -1,11 +1,16 @@
 import json
 import random
+import tracemalloc
 
 import pytest
 
 import tok
 from helpers.reading import TEXTS, refusal
 from helpers.support import jsonl, read, use_blocks_of, write
+from tok.corpus.formats import linewise
+from tok.corpus.options import Reading
+from tok.corpus.records import Budget
+from tok.corpus.sources.source import local_source
 
 
 def test_choosing_a_field():
@@ -105,3 +110,17 @@ def test_records_of_many_shapes_read_as_json_reads_them():
     )
     assert read("a.jsonl") == [record["text"] for record in records]
     assert read("a.jsonl", field="meta.body", split="train[5:]") == list(map(str, range(5, 2000)))
+
+
+def test_a_long_first_record_is_not_held_while_the_chunks_are_read():
+    write("a.jsonl", json.dumps({"text": "word " * 2_000_000}) + "\n")
+    source, reading = local_source("a.jsonl", "a.jsonl").called("a.jsonl"), Reading()
+    (extent,) = linewise.divide(source, 10**8, reading)
+    tracemalloc.start()
+    try:
+        chunks = linewise.chunks(extent, Budget(10**8), reading)
+        next(chunks)
+        held, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert held < 10**6 and peak > 10**7
