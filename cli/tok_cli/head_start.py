@@ -24,7 +24,7 @@ def preload_from_arguments(arguments: list[str]) -> None:
 
 
 def _ask_the_hub(name: str) -> None:
-    from tok.vocab.hub import is_model_name, start_download
+    from tok.vocab.hub_names import is_model_name, start_download
 
     if is_model_name(name):
         with contextlib.suppress(RuntimeError):  # the system refuses a thread

@@ -4,11 +4,10 @@ The files land in the cache of the hub's client. Nothing here may import numpy, 
 that has to start quickly.
 """
 
-import re
 from pathlib import Path
 
 from tok.base.errors import TokError
-from tok.base.threads import Call, ThreadPool
+from tok.base.threads import ThreadPool
 from tok.storage.store import TEMPLATES
 from tok.vocab.files.chat_templates import NAMED_FILE, template_file
 from tok.vocab.files.side_files import MAIN_FILES, SIDE_FILES
@@ -17,34 +16,13 @@ MERGES = "merges.txt"
 MODEL_CONFIG = "config.json"
 TOOLS_TEMPLATE = template_file("tool_use")
 REFUSED = (400, 401, 403, 404)  # how a mirror answers for a path that it does not serve
-HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@[\w./-]+)?")
 LOG_IN = "log in with `hf auth login` or set HF_TOKEN"
 CHECK_NAME = f"Check its spelling, and that this machine can reach the hub. For a private model, {LOG_IN}."
-UNCONVERTED_SUFFIXES = (".model", ".spm", ".tiktoken")
 UNCONVERTED_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "tekken.json")
-
-_started: dict[str, Call[tuple[Path, str]]] = {}
-
-
-def is_model_name(name: str) -> bool:
-    """Tell whether a name that is no path here may be a model's, and is not plainly that of a missing file."""
-    is_local = name.lower().endswith((".json", ".txt", *UNCONVERTED_SUFFIXES)) or name.startswith("tok-out")
-    return not is_local and HUB_NAME.fullmatch(name) is not None
-
-
-def start_download(name: str) -> None:
-    """Begin `download` in another process. Importing the hub's client takes as long as all of tok's own imports."""
-    from tok.run.processes import in_a_new_process
-
-    if name not in _started:
-        pool = ThreadPool(1, "tok-hub", is_awaited=False)
-        _started[name] = pool.submit(in_a_new_process, download, name)
 
 
 def download(name: str) -> tuple[Path, str]:
     """Return the path of the file that holds a model's pieces, with its side files beside it, and `owner/name@commit`."""
-    if name in _started:
-        return _started.pop(name).result()
     file = _fetch_vocabulary(name)
     pinned = f"{name.partition('@')[0]}@{file.parent.name}"  # the cache names a folder for its commit
     if (file.parent / TOOLS_TEMPLATE).is_file():

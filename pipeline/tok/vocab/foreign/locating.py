@@ -10,7 +10,8 @@ from pathlib import Path
 
 from tok.base.errors import TokError
 from tok.vocab.files.side_files import MAIN_FILES, object_in
-from tok.vocab.hub import MODEL_CONFIG, UNCONVERTED_SUFFIXES, download, fetch, is_model_name
+from tok.vocab.hub import MODEL_CONFIG, fetch
+from tok.vocab.hub_names import UNCONVERTED_SUFFIXES, downloaded, is_model_name
 
 WHAT_TO_GIVE = (
     "Run `tok vocab` first, or give --vocab a vocabulary or shards folder, "
@@ -24,7 +25,7 @@ def locate(path: Path, name: str) -> tuple[Path, str]:
         return _main_file(path, name), ""
     if not is_model_name(name):
         raise TokError(f"{name}: no such vocabulary", WHAT_TO_GIVE)
-    file, pinned = download(name)
+    file, pinned = downloaded(name)
     if _is_unconverted(file):
         raise _needs_converting(file, f"the {file.name} of {name}")
     return file, pinned
