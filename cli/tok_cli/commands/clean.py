@@ -41,7 +41,7 @@ def _unfinished(result: "CleanResult") -> Iterator[str]:
 
 def _summary(result: "CleanResult", out: str) -> Iterator[str]:
     from tok.base.account import words_of
-    from tok.base.sizes import counted, format_size
+    from tok.base.sizes import counted, format_duration, format_size
 
     splits = ", ".join(f"{name} {count:,}" for name, count in result.splits.items())
     yield (
@@ -68,7 +68,7 @@ def _summary(result: "CleanResult", out: str) -> Iterator[str]:
             else "The folder is up to date."
         )
     else:
-        yield f"Cleaned in {result.seconds:.1f} s"
+        yield f"Cleaned in {format_duration(result.seconds)}"
     yield hints.after_clean(out)
 
 

@@ -38,7 +38,7 @@ def import_(
 
 
 def _summary(result: "ImportResult", out: str) -> Iterator[str]:
-    from tok.base.sizes import counted
+    from tok.base.sizes import counted, format_duration
 
     if result.jobs_missing:
         yield part_done(result.jobs_missing)
@@ -52,6 +52,6 @@ def _summary(result: "ImportResult", out: str) -> Iterator[str]:
     if all(part.shards_reused == part.shards for part in parts):
         yield up_to_date("the shards", result.stale)
     else:
-        yield f"Imported in {result.seconds:.1f} s"
+        yield f"Imported in {format_duration(result.seconds)}"
     yield f"The first document begins as follows. If it is not the text, --vocab is wrong.\n  {result.sample!r}"
     yield hints.after_shards(out)

@@ -38,7 +38,7 @@ def pack(
 
 
 def _summary(result: "PackResult", out: str) -> Iterator[str]:
-    from tok.base.sizes import counted
+    from tok.base.sizes import counted, format_duration
     from tok.stages.pack.framing import spell_frame
     from tok.tokens.packed.reader import Packed
 
@@ -58,7 +58,7 @@ def _summary(result: "PackResult", out: str) -> Iterator[str]:
     if all(part.files_reused == part.files for part in parts):
         yield up_to_date("the rows", result.stale)
     else:
-        yield f"Packed in {result.seconds:.1f} s; {result.strategy}"
+        yield f"Packed in {format_duration(result.seconds)}; {result.strategy}"
     if not Packed(out).framed:
         yield f"Frame: {spell_frame(result.bos, result.frame, result.eos)}"
     elif result.frame != "none":

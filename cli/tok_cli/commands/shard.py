@@ -54,7 +54,7 @@ def shard(context: typer.Context, keywords: Keywords, console: Console, inputs: 
 
 
 def _summary(result: "ShardResult", out: str, chat: bool) -> Iterator[str]:
-    from tok.base.sizes import counted
+    from tok.base.sizes import counted, format_duration
 
     parts = [result, *result.splits.values()]
     noun = "document"
@@ -74,7 +74,7 @@ def _summary(result: "ShardResult", out: str, chat: bool) -> Iterator[str]:
     if all(part.shards_reused == part.shards for part in parts):
         yield up_to_date("the shards", result.stale)
     else:
-        yield f"Sharded in {result.seconds:.1f} s{_rates(parts, result.seconds)}; engine: {result.engine}"
+        yield f"Sharded in {format_duration(result.seconds)}{_rates(parts, result.seconds)}; engine: {result.engine}"
     yield hints.after_shards(out)
 
 

@@ -50,10 +50,11 @@ def _summary(result: "VocabResult", keywords: Keywords, context: typer.Context) 
 
 
 def _learned(result: "VocabResult", seconds: float) -> Iterator[str]:
-    from tok.base.sizes import counted
+    from tok.base.sizes import counted, format_duration
 
     score = result.held_out
-    yield f"Learned {result.size:,} pieces from {counted(result.documents, 'document')} in {seconds:.1f} s: {result.out}"
+    sample = counted(result.documents, "document")
+    yield f"Learned {result.size:,} pieces from {sample} in {format_duration(seconds)}: {result.out}"
     yield account_line(result.account)
     if result.size < result.requested_size:
         yield f"  This sample is too small to fill the {result.requested_size:,} pieces asked for."
