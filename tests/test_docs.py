@@ -23,6 +23,7 @@ PAGES = [README, *sorted(GUIDES.glob("*.md")), *LOOK_UP_PAGES]
 VARYING = (
     r"(?<= in )[\d.]+ m?s( \(.*?\))?",  # a stage's time and rate
     r"  +[\d,.]+  +[\d,.]+  .* m?s$",  # the figures in a row of `tok bench`
+    r"  +[\d.]+ of \d+  .*",  # its busy cores, and what held them back
     r"(?<=loss )\d+\.\d+",
 )
 
