@@ -25,6 +25,10 @@ exec qemu-aarch64 -L /usr/aarch64-linux-gnu -0 "\$0" "$arm/bin/python$version" "
 END
 chmod +x "$arm/bin/emulated"
 
+# The build would otherwise fetch these for Arm, if this machine has none.
+pip install --target "$arm/tools" cmake ninja
+PATH=$arm/tools/cmake/data/bin:$arm/tools/bin:$PATH
+
 suffix=$("$arm/bin/emulated" -c 'import sysconfig; print(sysconfig.get_config_var("EXT_SUFFIX"))')
 CXX=$compiler _PYTHON_HOST_PLATFORM=linux-aarch64 SETUPTOOLS_EXT_SUFFIX=$suffix \
   pip wheel --no-deps --wheel-dir "$arm/dist" . -Cwheel.py-api= -Ccmake.define.TOK_WERROR=ON \
