@@ -21,6 +21,8 @@ target_link_libraries(_native PRIVATE Threads::Threads)
 # rounds differently, and Linux's char has no sign.
 target_compile_options(_native PRIVATE -ffp-contract=off -fsigned-char)
 target_compile_options(_native PRIVATE -Wall -Wextra $<$<BOOL:${TOK_WERROR}>:-Werror>)
+# The hot loops join conditions with & on purpose, to spare a branch.
+target_compile_options(_native PRIVATE $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-bitwise-instead-of-logical>)
 if(TOK_PORTABLE)
   target_compile_definitions(_native PRIVATE TOK_PORTABLE)
 endif()

@@ -34,7 +34,7 @@ void bind_clean(nb::module_& m) {
               unlocked([&] { return find_runs(texts, {shortest, longest}, view(filter), view(hashes)); });
           return nb::make_tuple(to_numpy(found.documents), to_numpy(found.runs));
         });
-  for (auto [name, change] : {std::pair("raise_at", raise_at), std::pair("add_at", add_at)})
+  for (auto [name, change] : {std::pair("raise_at", &raise_at), std::pair("add_at", &add_at)})
     m.def(
         name,
         [change = change](Out<int64_t> table, Int64s rows, Int64s values) {
