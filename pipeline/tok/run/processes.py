@@ -54,22 +54,31 @@ class _Process:
         )
         self.idle_since = time.monotonic()
 
-    def call(self, request: object) -> tuple[Any, BaseException | None]:
-        """Send a function with its arguments, and return its result and its error."""
+    @property
+    def has_ended(self) -> bool:
+        return self._child.returncode is not None
+
+    def call(self, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """Return what `work` returns there, or raise what it raises. A call that gets no answer ends the process."""
         requests, answers = self._child.stdin, self._child.stdout
         assert requests and answers
         try:
-            pickle.dump(request, requests, pickle.HIGHEST_PROTOCOL)
+            pickle.dump((work, args, kwargs), requests, pickle.HIGHEST_PROTOCOL)
             requests.flush()
-            answer: tuple[Any, BaseException | None] = pickle.load(answers)
+            result, error = pickle.load(answers)
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
             raise worker_died(self.end()) from None
+        except BaseException:
+            self.end()
+            raise
         self.idle_since = time.monotonic()
-        return answer
+        if error is not None:
+            raise error
+        return result  # type: ignore[no-any-return]
 
     def end(self) -> int:
         """Kill the process if it still runs, and return its exit status."""
-        if self._child.returncode is None:
+        if not self.has_ended:
             self._child.kill()
             self._child.communicate()
         return self._child.returncode
@@ -126,26 +135,19 @@ def in_a_process(work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
     """Return what `work` returns there, or raise what it raises. The process does not run the main module."""
     process = _IDLE.take() or _Process(work.__module__)
     try:
-        result, error = process.call((work, args, kwargs))
-    except BaseException:
-        process.end()
-        raise
-    _IDLE.put(process)
-    if error is not None:
-        raise error
-    return result  # type: ignore[no-any-return]
+        return process.call(work, *args, **kwargs)
+    finally:
+        if not process.has_ended:
+            _IDLE.put(process)
 
 
 def in_a_new_process(work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
     """Do as `in_a_process` does, in a process that ends afterwards."""
     process = _Process(work.__module__)
     try:
-        result, error = process.call((work, args, kwargs))
+        return process.call(work, *args, **kwargs)
     finally:
         process.end()
-    if error is not None:
-        raise error
-    return result  # type: ignore[no-any-return]
 
 
 def _end_with_parent() -> None:
