@@ -31,8 +31,7 @@ def check_sources(job_list: PackJobs, run: Run) -> None:
     advance = run.reporter.step("checking shards", settings.shard_bytes)
     check = functools.partial(_check_shard, shared=part is not None)
     # A download is kept in memory for the packing jobs, and a fork would take it along when it ends.
-    is_remote = any(source.is_remote for source in settings.sources)
-    sizes = [None if is_remote else settings.shard_bytes // len(order)] * len(order)
+    sizes = [None if settings.has_remote_source else settings.shard_bytes // len(order)] * len(order)
     for _ in run.scheduler.run(check, settings, order, advance, sizes=sizes):
         pass
 

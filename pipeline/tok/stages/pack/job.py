@@ -70,7 +70,7 @@ def _pick(settings: PackSettings, index: int) -> Picked:
     """Return the file's documents that are not empty, shuffled."""
     by_shard = list(_token_ranges(settings, index).items())
     excerpt_of = _chosen_excerpt if settings.packing.has_bounds else _excerpt
-    if any(source.is_remote for source in settings.sources):
+    if settings.has_remote_source:
         excerpts = together(lambda one: excerpt_of(settings, *one), by_shard, SHARDS_AT_ONCE)
     else:
         excerpts = [excerpt_of(settings, *one) for one in by_shard]

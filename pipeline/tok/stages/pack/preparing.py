@@ -66,6 +66,10 @@ class PackSettings(msgspec.Struct, frozen=True, dict=True):
         return offsets_of([source.manifest.shards[i].documents for source, i in self.shards])
 
     @property
+    def has_remote_source(self) -> bool:
+        return any(source.is_remote for source in self.sources)
+
+    @property
     def shard_bytes(self) -> int:
         """The bytes of all the tokens in the shards."""
         return sum(source.token_count for source in self.sources) * np.dtype(self.vocab.dtype).itemsize
