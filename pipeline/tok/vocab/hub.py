@@ -10,10 +10,8 @@ from tok.base.errors import TokError
 from tok.base.threads import ThreadPool
 from tok.storage.store import TEMPLATES
 from tok.vocab.files.chat_templates import NAMED_FILE, template_file
-from tok.vocab.files.side_files import MAIN_FILES, SIDE_FILES
+from tok.vocab.files.side_files import MAIN_FILES, MERGES, MODEL_CONFIG, SIDE_FILES
 
-MERGES = "merges.txt"
-MODEL_CONFIG = "config.json"
 TOOLS_TEMPLATE = template_file("tool_use")
 REFUSED = (400, 401, 403, 404)  # how a mirror answers for a path that it does not serve
 LOG_IN = "log in with `hf auth login` or set HF_TOKEN"

@@ -23,11 +23,10 @@ from tok.vocab.engines.assembly import Lacking
 from tok.vocab.engines.byte_level import split_of
 from tok.vocab.engines.decoding import BYTE_OF, bytes_spelled_by, is_byte_level
 from tok.vocab.engines.patterns import PATTERNS, Family, SplitPattern
-from tok.vocab.files.side_files import MAIN_FILES, SIDE_FILES
+from tok.vocab.files.side_files import MAIN_FILES, MERGES, MODEL_CONFIG, SIDE_FILES
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.files.tokenizer_json import flattened
 from tok.vocab.finding import load_vocab
-from tok.vocab.hub import MERGES, MODEL_CONFIG
 from tok.vocab.options import USUAL_VOCAB
 from tok.vocab.vocabulary import definition_of
 

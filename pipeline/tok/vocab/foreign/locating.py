@@ -9,8 +9,8 @@ import re
 from pathlib import Path
 
 from tok.base.errors import TokError
-from tok.vocab.files.side_files import MAIN_FILES, object_in
-from tok.vocab.hub import MODEL_CONFIG, fetch
+from tok.vocab.files.side_files import MAIN_FILES, MODEL_CONFIG, object_in
+from tok.vocab.hub import fetch
 from tok.vocab.hub_names import UNCONVERTED_SUFFIXES, downloaded, is_model_name
 
 WHAT_TO_GIVE = (

@@ -14,9 +14,9 @@ import msgspec
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
 from tok.vocab.engines.patterns import PATTERNS
+from tok.vocab.files.side_files import MERGES
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.files.tokenizer_json import special_tokens, split_then_bytes, template_processor
-from tok.vocab.hub import MERGES
 from tok.vocab.roles import from_config, well_known
 
 # By the name of the tokenizer's class, or by the model's type, in lower case and without "_" or "-".

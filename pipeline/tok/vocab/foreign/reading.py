@@ -9,12 +9,11 @@ from typing import Any
 from tok.base.progress import Reporter
 from tok.vocab.definition import Definition
 from tok.vocab.files.chat_templates import named_files_in
-from tok.vocab.files.side_files import MAIN_FILES, SIDE_FILES, object_in, settings_of
+from tok.vocab.files.side_files import MAIN_FILES, MERGES, MODEL_CONFIG, SIDE_FILES, object_in, settings_of
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.foreign.amending import with_side_files
 from tok.vocab.foreign.merges_txt import read_with_merges
 from tok.vocab.foreign.vocab_txt import read_vocab_txt
-from tok.vocab.hub import MERGES, MODEL_CONFIG
 from tok.vocab.options import VocabOptions
 from tok.vocab.preloading import preloaded
 from tok.vocab.roles import from_config, infer_roles
