@@ -126,9 +126,11 @@ def test_a_fork_that_will_not_stop_is_killed(monkeypatch):
     before, descriptors = set(descendants(os.getpid())), len(os.listdir("/proc/self/fd"))
     results = run_jobs(lambda number, runtime: time.sleep(600 * number), 4, workers=4)
     next(results)
+    wait_until(lambda: len(set(descendants(os.getpid())) - before) == 4)
     forks = set(descendants(os.getpid())) - before
     results.close()
-    wait_until(lambda: not any(map(is_running, forks)))
+    assert set(descendants(os.getpid())) <= before
+    wait_until(lambda: not any(map(is_running, forks)))  # a group's others are no longer descendants
     assert len(os.listdir("/proc/self/fd")) <= descriptors
 
 

@@ -32,16 +32,22 @@ def same_in_forks(monkeypatch):
     if not CAN_FORK:
         pytest.skip("jobs run on threads here")
     monkeypatch.setattr("tok.run.scheduler.LEAST_FORKED_BYTES", 0)
-    fork, forks = os.fork, []
-    monkeypatch.setattr(os, "fork", lambda: forks.append(None) or fork())
+    fork, log = os.fork, write("forks", b"")
+
+    def noting_fork():
+        with open(log, "ab") as file:  # which a fork's own forks reach too
+            file.write(b".")
+        return fork()
+
+    monkeypatch.setattr(os, "fork", noting_fork)
 
     def compare(stage, *arguments, **options):
         """Return the events of the run in forks, once it has proved equal to the other."""
         events = {"one": [], "many": []}
         for out, workers in (("one", 1), ("many", 5)):
-            assert not forks
+            assert not os.path.getsize(log)
             stage(*arguments, out=out, workers=workers, progress=events[out].append, **options)
-        assert len(forks) >= 3  # the first fork of each group
+        assert os.path.getsize(log) >= 5
         assert contents("many") == contents("one")
         return events["many"]
 
