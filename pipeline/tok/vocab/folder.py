@@ -17,6 +17,7 @@ from tok.storage.folders.manifest import Manifest, Step
 from tok.storage.places import Place
 from tok.vocab.definition import Definition
 from tok.vocab.files.chat_templates import is_template_file, templates_of, with_templates
+from tok.vocab.files.old_ids import OLD_IDS
 from tok.vocab.files.side_files import CONFIG, settings_of
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.foreign.tokenizer_classes import class_difference
@@ -78,7 +79,7 @@ def write_vocab(
     """Write the vocabulary's files into a claimed folder, and return the manifest that will commit them."""
     definition = _with_templates_in_one_place(definition)
     files = {"tokenizer.json": definition.file.source, CONFIG: _config(definition)}
-    files |= {name: data for name, data in sorted(definition.side_files.items()) if is_template_file(name)}
+    files |= {name: data for name, data in sorted(definition.side_files.items()) if _is_copied(name)}
     if definition.file.spec.model.kind in ("WordPiece", "WordLevel"):
         files["vocab.txt"] = "".join(f"{piece}\n" for piece in definition.file.pieces).encode()
     if templates_of(definition.side_files, definition.shown):
@@ -108,7 +109,12 @@ def _clear_other_templates(folder: Folder, files: dict[str, bytes], old: Manifes
 
 
 def _is_side_file(name: str) -> bool:
-    return name == CONFIG or is_template_file(name)
+    return name == CONFIG or _is_copied(name)
+
+
+def _is_copied(name: str) -> bool:
+    """Return whether a side file is written as it is. What the others say goes into the config."""
+    return name == OLD_IDS or is_template_file(name)
 
 
 def read_vocab(folder: Place, manifest: VocabManifest) -> Definition:
