@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tok.base.errors import UsageError as UsageError
     from tok.loader.data.phase import Phase as Phase
     from tok.loader.dataset import Dataset as Dataset
+    from tok.loader.integrations.adapting.model import adapt_model as adapt_model
     from tok.loader.loader import Loader as Loader
     from tok.loader.tasks.causal import Causal as Causal
     from tok.loader.tasks.documents import Documents as Documents
@@ -46,6 +47,7 @@ _MODULES = {
     "Translation": "loader.tasks.translation",
     "UsageError": "base.errors",
     "Vocab": "vocab.vocabulary",
+    "adapt_model": "loader.integrations.adapting.model",
     "clean": "stages.clean.command",
     "compare": "reports.compare.command",
     "export": "stages.export.command",
