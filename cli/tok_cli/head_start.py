@@ -8,16 +8,17 @@ import contextlib
 import itertools
 import os
 
-ENCODING_COMMANDS = ("shard", "encode")
+# By command, the flags that name a vocabulary which it will run.
+VOCAB_FLAGS = {"shard": ("--vocab",), "encode": ("--vocab",), "vocab": ("--extend", "--prune")}
 
 
 def preload_from_arguments(arguments: list[str]) -> None:
-    """Preload what --vocab seems to name. A wrong guess costs only time, since the parser decides what is loaded."""
-    if not arguments or arguments[0] not in ENCODING_COMMANDS or {"-h", "--help"} & set(arguments):
+    """Preload what such a flag seems to name. A wrong guess costs only time, since the parser decides what is loaded."""
+    if not arguments or arguments[0] not in VOCAB_FLAGS or {"-h", "--help"} & set(arguments):
         return
-    for earlier, word in itertools.pairwise(arguments):
-        if earlier == "--vocab" or word.startswith("--vocab="):
-            name = word.removeprefix("--vocab=")
+    for flag, (earlier, word) in itertools.product(VOCAB_FLAGS[arguments[0]], itertools.pairwise(arguments)):
+        if earlier == flag or word.startswith(f"{flag}="):
+            name = word.removeprefix(f"{flag}=")
             if not os.path.exists(name):
                 _ask_the_hub(name)
             preload_vocab(name)

@@ -83,14 +83,17 @@ class Counter:
     """A counter of the words that a splitter finds. One thread at a time may use it."""
 
     def __init__(self, splitter: Splitter, /, max_characters: int = ...) -> None: ...
-    def count(self, texts: Texts, /) -> tuple[_Words, int]:
-        """Return the distinct words, and how many words were over the length limit."""
+    def count(self, steps: Sequence[Step], texts: Texts, /) -> tuple[_Words, int, NDArray[np.uint32]]:
+        """Return the distinct words, how many were over the length limit, and the ids of the added tokens."""
 
-class PatternCounter:
-    """A counter like Counter, of a pattern's words, with no limit on their length."""
+class ChunkCounter:
+    """A faster counter, with no limit on length, for a splitter that does not normalize."""
 
-    def __init__(self, pattern: Pattern, /) -> None: ...
-    def count(self, texts: Texts, /) -> tuple[_Words, int]: ...
+    def __init__(self, splitter: Splitter, /) -> None: ...
+    def count(self, steps: Sequence[Step], texts: Texts, /) -> tuple[_Words, int, NDArray[np.uint32]]: ...
+
+def encode_words(model: Model, words: list[bytes], /) -> list[list[int]]:
+    """Return the model's ids for each word, which must not be empty."""
 
 class Tally:
     """The summed counts of distinct words, from which a vocabulary is learned."""
@@ -112,8 +115,21 @@ class Tally:
     def take_shares(self, count: int, /) -> list[_Words]:
         """Give up the words in so many shares. A word's hash decides its share."""
     def learn_wordpiece(
-        self, alphabet: _Int64s, size: int, min_count: int, budget: int, /, threads: int = 1
+        self,
+        alphabet: _Int64s,
+        size: int,
+        min_count: int,
+        budget: int,
+        /,
+        threads: int = 1,
+        old: WordPiece | None = None,
     ) -> list[str]: ...
+    def uses_in(self, model: Model, size: int, /) -> _Int64s:
+        """Return how often the model gives each of its `size` ids for the counted words."""
+    def extend_bpe(
+        self, model: Bpe, size: int, min_count: int, forbidden: list[bytes], budget: int, threads: int, /
+    ) -> tuple[NDArray[np.uint8], _Int64s, _Int64s, _Int64s]:
+        """Return the new pieces' text, their ends, the lengths of their first parts, and what each merge saved."""
     def learn_bpe(
         self,
         size: int,
@@ -200,6 +216,8 @@ class PatternSplitter(Splitter):
 class JunctionSplitter(Splitter):
     def __init__(self, model: Bpe | None, before_spaces: bool, /) -> None:
         """Make a splitter that cuts wherever no merge of the model reaches across, and before each space if asked."""
+    def keeping_words(self) -> JunctionSplitter:
+        """Return a copy that cuts no run of letters, and leaves it the space before it."""
 
 class Step:
     """A pass over a block before it is split. encode/prepare/steps.h says what each does."""

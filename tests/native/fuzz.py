@@ -9,13 +9,13 @@ from helpers.support import use_core_from_environment
 use_core_from_environment()
 
 from test_bpe_learner import check_fuzzed as check_bpe_learner  # noqa: E402
+from test_chunk_counter import check_fuzzed as check_chunk_counter  # noqa: E402
 from test_cleaning import check_fuzzed as check_cleaning  # noqa: E402
 from test_dealing import check_fuzzed as check_dealing  # noqa: E402
 from test_exact_ids import SETTINGS, words_of_core  # noqa: E402
 from test_families import check_fuzzed as check_families  # noqa: E402
 from test_kernels import check_bytes  # noqa: E402
 from test_model_lists import check_fuzzed as check_model_lists  # noqa: E402
-from test_pattern_counter import check_fuzzed as check_pattern_counter  # noqa: E402
 
 from helpers.support import wordpiece  # noqa: E402
 from twins import kernels as twins  # noqa: E402
@@ -33,7 +33,7 @@ def check(data):
     check_families(data)
     check_model_lists(b'{"model":{"vocab":' + data)
     check_bpe_learner(data)
-    check_pattern_counter(data)
+    check_chunk_counter(data)
     setting = len(data) % len(SETTINGS)
     texts, normalizer, vocab = data.decode(errors="ignore").split("|"), SETTINGS[setting], VOCABS[setting]
     assert vocab.encode(texts) == [

@@ -26,9 +26,9 @@ def words_of_core(texts, normalizer):
     from tok import _native
     from tok.corpus.records import texts_of
 
-    (text, ends, counts, documents), _ = _native.Counter(
+    (text, ends, counts, documents), _, _ = _native.Counter(
         _native.BertSplitter(normalizer.native()), 100
-    ).count(texts_of([t.encode() for t in texts]))
+    ).count([], texts_of([t.encode() for t in texts]))
     data, edges = text.tobytes(), [0, *ends.tolist()]
     return [data[a:b].decode() for a, b in itertools.pairwise(edges)], counts.tolist(), documents.tolist()
 

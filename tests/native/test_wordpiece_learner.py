@@ -15,7 +15,7 @@ from twins import kernels as twins
 def tally_of(documents, budget=2**40):
     tally = _native.Tally()
     counter = _native.Counter(_native.BertSplitter(NormalizerSettings(False, False).native()), 100)
-    tally.add(*counter.count(texts_of([text.encode() for text in documents]))[0], budget)
+    tally.add(*counter.count([], texts_of([text.encode() for text in documents]))[0], budget)
     return tally
 
 

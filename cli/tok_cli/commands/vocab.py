@@ -14,17 +14,19 @@ from tok_cli.console import Console, account_line, bar
 from tok_cli.flags import Inputs, Keywords, command
 
 if TYPE_CHECKING:
-    from tok.stages.vocab.report import VocabResult
+    from tok.stages.vocab.report import Score, VocabResult
 
 
 @command(LearnOptions, out=USUAL_VOCAB)
 def vocab(context: typer.Context, keywords: Keywords, console: Console, inputs: Inputs = None) -> None:
-    """Learn a WordPiece or BPE vocabulary.
+    """Learn a WordPiece or BPE vocabulary, or extend or prune one.
 
     \b
       tok vocab corpus/ --fraction 0.01 --size 30000
       tok vocab corpus/ --model bpe --size 65536 --fraction 0.01
       tok vocab data.jsonl --split 'train[:1%]' --cased --reserved '<a> <b>'
+      tok vocab corpus/ --extend HuggingFaceTB/SmolLM2-135M-Instruct --add 4000 --fraction 0.01
+      tok vocab corpus/ --prune FacebookAI/xlm-roberta-base --size 32000
     """
     from tok_cli.inputs import given_or_default
 
@@ -43,7 +45,7 @@ def vocab(context: typer.Context, keywords: Keywords, console: Console, inputs: 
 def _summary(result: "VocabResult", keywords: Keywords, context: typer.Context) -> Iterator[str]:
     for report in result.fields.values() or [result]:
         yield from _learned(report, result.seconds)
-    yield from _curve(result)
+    yield from _curve(result) if result.before is None else _curve_of_sizes(result)
     for_shard = (context.find_root().default_map or {}).get("shard", {})  # what tok.toml sets
     configured_vocab, *_ = for_shard.get("vocab", [USUAL_VOCAB])
     yield hints.after_vocab(keywords["out"], keywords.get("split", LearnOptions.split), configured_vocab)
@@ -54,14 +56,23 @@ def _learned(result: "VocabResult", seconds: float) -> Iterator[str]:
 
     score = result.held_out
     sample = counted(result.documents, "document")
-    yield f"Learned {result.size:,} pieces from {sample} in {format_duration(seconds)}: {result.out}"
+    done = f"Learned {result.size:,} pieces from"
+    if result.old_size is not None:
+        verb = "Extended" if result.requested_size > result.old_size else "Pruned"
+        done = f"{verb} {result.old_size:,} pieces to {result.size:,} with"
+    yield f"{done} {sample} in {format_duration(seconds)}: {result.out}"
     yield account_line(result.account)
     if result.size < result.requested_size:
         yield f"  This sample is too small to fill the {result.requested_size:,} pieces asked for."
     where = "In-sample, as nothing was left out" if score.in_sample else "Held out"
     lossless = result.unused_pieces is not None
     fit = f"{score.bytes_per_token:.2f} bytes per token" if lossless else f"{score.unknown_rate:.2%} unknown"
-    yield f"  {where} ({counted(score.documents, 'document')}): {score.tokens_per_word:.3f} tokens per word, {fit}"
+    fit = (
+        f"{score.tokens_per_word:.3f} tokens per word, {fit}"
+        if result.before is None
+        else _change(result.before, score)
+    )
+    yield f"  {where} ({counted(score.documents, 'document')}): {fit}"
     if result.unused_pieces is not None:
         yield f"  Never used by the sample: {counted(result.unused_pieces, 'learned piece')}"
     if score.unknown_characters:
@@ -70,6 +81,27 @@ def _learned(result: "VocabResult", seconds: float) -> Iterator[str]:
         yield f"  The alphabet of {result.alphabet:,} characters covers {result.coverage:.2%} of the text."
     if result.words_too_long:
         yield f"  Over the length limit, and so unknown: {counted(result.words_too_long, 'word')}"
+    if result.special_spellings:
+        yield f"  Not learned from: {counted(result.special_spellings, 'spelling')} of a special token"
+
+
+def _change(before: "Score", after: "Score") -> str:
+    ratio = before.bytes_per_token / max(after.bytes_per_token, 1e-9)
+    tokens = f"{abs(ratio - 1):.1%} {'more' if ratio > 1 else 'fewer'} tokens"
+    text = f"{before.bytes_per_token:.2f} bytes per token before, {after.bytes_per_token:.2f} after: {tokens}"
+    if before.unknown_rate or after.unknown_rate:
+        text += f"; {before.unknown_rate:.2%} unknown before, {after.unknown_rate:.2%} after"
+    return text
+
+
+def _curve_of_sizes(result: "VocabResult") -> Iterator[str]:
+    if not result.curve:
+        return
+    best = max(point.bytes_per_token for point in result.curve)
+    yield "     pieces    change  unknown  bytes per token"
+    for point in result.curve:
+        figures = f"{point.size:>9,} {point.size - (result.old_size or 0):>+9,} {point.unknown_rate:>8.2%}"
+        yield f"  {figures}  {point.bytes_per_token:.3f} {bar(point.bytes_per_token / max(best, 1e-9))}"
 
 
 def _curve(result: "VocabResult") -> Iterator[str]:

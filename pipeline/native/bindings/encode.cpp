@@ -85,7 +85,8 @@ void bind_splitters(nb::module_& m) {
             if (before_spaces) junctions.cut_before_spaces();
             new (self) JunctionSplitter(junctions);
           },
-          nb::arg().none(), nb::arg());
+          nb::arg().none(), nb::arg())
+      .def("keeping_words", &JunctionSplitter::keeping_words);
 }
 
 std::optional<uint32_t> find_piece(const Pieces& pieces, std::string_view piece) {

@@ -2,10 +2,12 @@
 #include <numeric>
 
 #include "bindings/arrays.h"
+#include "encode/prepare/step.h"
 #include "learn/bpe/model_json.h"
 #include "learn/bpe/ranks.h"
+#include "learn/chunk_counter.h"
 #include "learn/counter.h"
-#include "learn/pattern_counter.h"
+#include "learn/encoded_words.h"
 #include "learn/wordpiece/learner.h"
 
 namespace tok {
@@ -19,10 +21,29 @@ static Bytes view(const nb::bytes& bytes) {
   return {static_cast<const uint8_t*>(bytes.data()), bytes.size()};
 }
 
+static Tally tally_of(const std::vector<nb::bytes>& words) {
+  Tally tally;
+  for (const nb::bytes& word : words) tally.index_of(view(word));
+  return tally;
+}
+
+// Returns the words, how many were too long, and the ids of the added tokens that the steps took out.
+template <class Count>
+static nb::tuple count_block(const Steps& steps, const Texts& texts, Count count) {
+  int64_t too_long = 0;
+  Buffer<uint32_t> added;
+  Words words = unlocked([&] {
+    Preparer preparer;
+    const Stream stream = preparer.run(steps, {texts.bytes(), {}});
+    added.append(stream.added.data, stream.added.size);
+    return count(stream, too_long);
+  });
+  return nb::make_tuple(to_numpy(words), too_long, to_numpy(added));
+}
+
 static nb::tuple learn_bpe(Tally& tally, size_t size, int64_t min_count, std::vector<nb::bytes> forbidden,
                            size_t budget, const std::vector<std::string>& letters, size_t threads) {
-  Tally forbidden_pieces;
-  for (const nb::bytes& piece : forbidden) forbidden_pieces.index_of(view(piece));
+  const Tally forbidden_pieces = tally_of(forbidden);
   bpe::Learned learned;
   const bpe::ModelJson json = unlocked([&] {
     tally.keep_commonest(budget, bpe::kPrice);
@@ -32,6 +53,39 @@ static nb::tuple learn_bpe(Tally& tally, size_t size, int64_t min_count, std::ve
   return nb::make_tuple(nb::bytes(json.vocab.data(), json.vocab.size()),
                         nb::bytes(json.merges.data(), json.merges.size()), learned.ends.size(),
                         learned.unused);
+}
+
+static nb::tuple extend_bpe(Tally& tally, const Bpe& model, size_t size, int64_t min_count,
+                            std::vector<nb::bytes> forbidden, size_t budget, size_t threads) {
+  const Tally forbidden_pieces = tally_of(forbidden);
+  bpe::Learned learned = unlocked([&] {
+    tally.keep_commonest(budget, bpe::kPrice);
+    const bpe::OldVocab old(model);
+    return bpe::learn(tally.words, size, min_count, forbidden_pieces, threads, &old);
+  });
+  return nb::make_tuple(to_numpy(learned.text), to_numpy(learned.ends), to_numpy(learned.first_parts),
+                        to_numpy(learned.savings));
+}
+
+static nb::object uses_in(const Tally& tally, const Model& model, size_t size) {
+  std::vector<int64_t> uses(size);
+  unlocked([&] {
+    for_each_encoded(model, tally.words, 0, tally.size(), [&](size_t index, View<uint32_t> ids) {
+      for (uint32_t id : ids) uses.at(id) += tally.words.counts[index];
+    });
+  });
+  return tabulate<int64_t>(size, [&](size_t id) { return uses[id]; });
+}
+
+static std::vector<std::vector<uint32_t>> encode_words(const Model& model, std::vector<nb::bytes> listed) {
+  Words words;
+  for (const nb::bytes& word : listed) append(words, view(word), 0, 0);
+  std::vector<std::vector<uint32_t>> encoded;
+  unlocked([&] {
+    for_each_encoded(model, words, 0, listed.size(),
+                     [&](size_t, View<uint32_t> ids) { encoded.emplace_back(ids.begin(), ids.end()); });
+  });
+  return encoded;
 }
 
 static nb::object first_parts(std::vector<nb::bytes> pieces) {
@@ -44,17 +98,16 @@ static nb::object first_parts(std::vector<nb::bytes> pieces) {
 void bind_learn(nb::module_& m) {
   nb::class_<Counter>(m, "Counter")
       .def(nb::init<const Splitter&, size_t>(), nb::arg(), nb::arg("max_characters") = SIZE_MAX)
-      .def("count", [](Counter& counter, const Texts& texts) {
-        int64_t too_long;
-        Words words = unlocked([&] { return counter.count(texts, too_long); });
-        return nb::make_tuple(to_numpy(words), too_long);
+      .def("count", [](Counter& counter, const Steps& steps, const Texts& texts) {
+        return count_block(steps, texts,
+                           [&](Stream stream, int64_t& too_long) { return counter.count(stream, too_long); });
       });
-  nb::class_<PatternCounter>(m, "PatternCounter")
-      .def(nb::init<Pattern>())
-      .def("count", [](PatternCounter& counter, const Texts& texts) {
-        Words words = unlocked([&] { return counter.count(texts); });
-        return nb::make_tuple(to_numpy(words), 0);
+  nb::class_<ChunkCounter>(m, "ChunkCounter")
+      .def(nb::init<const Splitter&>())
+      .def("count", [](ChunkCounter& counter, const Steps& steps, const Texts& texts) {
+        return count_block(steps, texts, [&](Stream stream, int64_t&) { return counter.count(stream); });
       });
+  m.def("encode_words", &encode_words);
   m.attr("MOST_BPE_PIECES") = bpe::kMostPieces;
   m.def("first_parts", &first_parts);
   nb::class_<Tally>(m, "Tally")
@@ -91,17 +144,21 @@ void bind_learn(nb::module_& m) {
              for (Words& share : shares) arrays.append(to_numpy(share));
              return arrays;
            })
+      .def("uses_in", &uses_in)
+      .def("extend_bpe", &extend_bpe)
       .def("learn_bpe", &learn_bpe, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg("threads") = 1)
       .def(
           "learn_wordpiece",
-          [](Tally& tally, Int64s alphabet, size_t size, int64_t min_count, size_t budget, size_t threads) {
+          [](Tally& tally, Int64s alphabet, size_t size, int64_t min_count, size_t budget, size_t threads,
+             const WordPiece* old) {
             return unlocked([&] {
               tally.keep_commonest(budget, wordpiece::kPrice);
-              return wordpiece::learn(tally.words, view(alphabet), size, min_count, threads);
+              return wordpiece::learn(tally.words, view(alphabet), size, min_count, threads, old);
             });
           },
-          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("threads") = 1);
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("threads") = 1,
+          nb::arg("old").none() = nb::none());
 }
 
 }  // namespace tok

@@ -11,12 +11,14 @@ uint32_t Counter::id_of(Bytes word) {
   return too_long ? 0 : known_.index_of(word) + 1;
 }
 
-Words Counter::count(const Texts& texts, int64_t& too_long) {
+Words Counter::count(Stream stream, int64_t& too_long) {
   if (known_.bytes(Tally::kOwnPrice) > kCounterBytes) {
     known_ = Tally();
     cache_.clear();
   }
-  const auto encoded = cache_.run(*splitter_, {texts.bytes(), {}}, [&](Bytes chunk, Buffer<uint32_t>& ids) {
+  const std::vector<uint32_t> no_words(stream.added.size);
+  stream.added = {no_words.data(), no_words.size()};
+  const auto encoded = cache_.run(*splitter_, stream, [&](Bytes chunk, Buffer<uint32_t>& ids) {
     words_.clear();
     splitter_->split(chunk, words_);
     for (Bytes word : words_) ids.push(id_of(word));
@@ -33,7 +35,7 @@ Words Counter::count(const Texts& texts, int64_t& too_long) {
     }
   }
   order.advance_to(next);
-  too_long = seen_[0].count;
+  too_long = seen_[0].count - no_words.size();
   Words words;
   for (uint32_t id : order.view()) {
     const Seen seen = std::exchange(seen_[id], {});

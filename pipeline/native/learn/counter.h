@@ -13,7 +13,7 @@ class Counter {
       : splitter_(splitter.clone()), max_characters_(max_characters) {}
 
   // In order of first appearance. Words over the length limit are only counted, into `too_long`.
-  Words count(const Texts& texts, int64_t& too_long);
+  Words count(Stream stream, int64_t& too_long);
 
  private:
   struct Seen {
@@ -22,7 +22,7 @@ class Counter {
   uint32_t id_of(Bytes word);
 
   std::unique_ptr<Splitter> splitter_;
-  WordCache<uint32_t> cache_;  // its ids are indices in known_, plus one; 0 is a word that is too long
+  WordCache<uint32_t> cache_;  // its ids are indices in known_, plus one; 0 is any other token
   size_t max_characters_;
   Tally known_;
   std::vector<Seen> seen_;

@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdint>
 
+#include "text/texts.h"
+
 namespace tok {
 
 // The code point that spells each byte.
@@ -16,5 +18,24 @@ inline constexpr auto kByteAlphabet = [] {
   }
   return codes;
 }();
+
+// The byte that each code point of the alphabet stands for, or -1.
+inline constexpr auto kByteOf = [] {
+  std::array<int16_t, 256 + 68> table{};
+  for (int16_t& byte : table) byte = -1;
+  for (int byte = 0; byte < 256; ++byte) table[kByteAlphabet[byte]] = byte;
+  return table;
+}();
+
+// Writes the bytes that a piece spells, or the piece itself if it has a letter from outside the alphabet.
+inline uint8_t* put_spelled(Bytes piece, uint8_t* const first) {
+  uint8_t* out = first;
+  for (const uint8_t* at = piece.begin(); at < piece.end();) {
+    const uint32_t code = next_utf8(at);
+    if (code >= kByteOf.size() || kByteOf[code] < 0) return std::copy(piece.begin(), piece.end(), first);
+    *out++ = kByteOf[code];
+  }
+  return out;
+}
 
 }  // namespace tok

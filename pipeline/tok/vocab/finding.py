@@ -48,6 +48,11 @@ def load_vocab(options: LoadVocabOptions) -> Vocab:
     return _load(options.source, options.field, options, Reporter())
 
 
+def load_one(source: VocabLike, reporter: Reporter) -> Vocab:
+    """Return a vocabulary as it is, with no option applied."""
+    return _load(source, None, VocabOptions(), reporter)
+
+
 def load_for_fields(
     given: VocabLike | Mapping[str, VocabLike],
     fields: Sequence[str],

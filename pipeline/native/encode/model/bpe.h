@@ -31,6 +31,10 @@ class Bpe : public Model {
   // Where a word of SentencePiece's kind can be cut with no change to its ids.
   Junctions junctions() const { return junctions_; }
 
+  const Pieces& pieces() const { return *pieces_; }
+  const BpeSettings& settings() const { return settings_; }
+  const std::vector<uint32_t>& fallback_ids() const { return fallback_; }  // by byte, or kNoId
+
  private:
   Junctions find_junctions(const std::vector<Merges::Merge>& merges) const;
   struct Buffers;

@@ -15,6 +15,12 @@ class WordPiece : public Model {
   void encode_all(View<Bytes> words, Buffer<uint32_t>& ids, Buffer<size_t>& ends,
                   Workspace& workspace) const override;
 
+  // Calls found(id, end) for each piece that opens the text, within a word or at its start.
+  template <class Found>
+  void each_piece(Bytes text, bool is_inner, Found found) const {
+    trie_.each_prefix(is_inner ? inner_root_ : Trie::kRoot, text.begin(), text.end(), found);
+  }
+
  private:
   struct Buffers;
 

@@ -43,6 +43,13 @@ class JunctionSplitter : public Splitter {
   }
 
   std::unique_ptr<Splitter> clone() const override { return std::make_unique<JunctionSplitter>(*this); }
+  // A copy that cuts no run of letters, and leaves it the space before it, whatever the pieces are today.
+  JunctionSplitter keeping_words() const {
+    JunctionSplitter copy = *this;
+    for (int left : {Junctions::kSpace, Junctions::kLetter, Junctions::kWide})
+      for (int right : {Junctions::kLetter, Junctions::kWide}) copy.cut_[left][right] = 0;
+    return copy;
+  }
   void split(Bytes chunk, std::vector<Bytes>& words) override { words.push_back(chunk); }
 
   void cut(const uint8_t* at, bool opens_stream, size_t blocks, Cuts* cuts) const override {

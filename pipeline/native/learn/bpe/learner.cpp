@@ -12,6 +12,7 @@
 #include "learn/bpe/merger.h"
 #include "learn/bpe/pair_savings.h"
 #include "learn/bpe/unused.h"
+#include "learn/encoded_words.h"
 
 namespace tok::bpe {
 namespace {
@@ -31,25 +32,28 @@ size_t index_of_bytes(size_t left, size_t right) { return left * 260 + right; }
 
 class Learner {
  public:
-  Learner(const Words& words, int64_t min_count, const Tally& forbidden, int64_t least_saving, Crew& crew)
+  Learner(const Words& words, int64_t min_count, const Tally& forbidden, int64_t least_saving, Crew& crew,
+          const OldVocab* old)
       : words_(words),
+        old_(old),
         min_count_(min_count),
         forbidden_(forbidden),
         crew_(crew),
         offers_(words, least_saving),
         taken_(words.ends.size()),
         mergers_(crew.threads()) {
-    for (int byte = 0; byte < 256; ++byte) {
-      const uint8_t piece = byte;
-      add_symbol({&piece, 1}, 0);
-    }
-    lay_out_words();
-    offer_words();
+    cells_.resize(first_cell_of(words_, words.ends.size()));
+    cells_[0] = {0, kNoSymbol};
+    if (old)
+      start_from_old_tokens();
+    else
+      start_from_bytes();
+    if (!old || old->takes_words()) offer_words();
   }
 
   // Whether the offers sufficed.
   bool fill(size_t size) {
-    while (piece_count() < size) {
+    while (piece_count() < old_count() + size) {
       if (offers_.is_empty()) return false;
       if (offers_.front_is_empty()) {
         appraise_level();
@@ -73,7 +77,7 @@ class Learner {
     Ranks ranks = std::move(symbols_);
     for (uint32_t whole = 0; whole < wholes_.size(); ++whole) ranks.add(wholes_[whole]);
     Learned learned;
-    for (uint32_t id = 0; id < ranks.size(); ++id) {
+    for (uint32_t id = old_count(); id < ranks.size(); ++id) {
       learned.text.append(ranks[id].data, ranks[id].size);
       learned.ends.push(learned.text.size());
       learned.first_parts.push(id < first_parts_.size() ? first_parts_[id] : 0);
@@ -83,10 +87,12 @@ class Learner {
                      [&](size_t, size_t first, size_t last) {
                        Ranks::Scratch scratch;
                        for (size_t id = merged + first; id < merged + last; ++id)
-                         learned.first_parts[id] = ranks.first_part(ranks[id], scratch);
+                         learned.first_parts[id - old_count()] = ranks.first_part(ranks[id], scratch);
                      });
-    learned.unused =
-        count_unused({words_, cells_.data(), lengths_, taken_}, ranks, learned.first_parts.view(), crew_);
+    learned.savings = std::move(merge_savings_);
+    if (!old_)
+      learned.unused =
+          count_unused({words_, cells_.data(), lengths_, taken_}, ranks, learned.first_parts.view(), crew_);
     return learned;
   }
 
@@ -98,6 +104,7 @@ class Learner {
     return symbols_.add(piece);
   }
 
+  size_t old_count() const { return old_ ? old_->symbols().size() : 0; }
   size_t piece_count() const { return symbols_.size() + wholes_.size() - wholes_merged_; }
 
   uint32_t level_of_word(size_t index) const {
@@ -110,10 +117,12 @@ class Learner {
   }
 
   // Fills the cells, and offers each pair of bytes.
-  void lay_out_words() {
+  void start_from_bytes() {
+    for (int byte = 0; byte < 256; ++byte) {
+      const uint8_t piece = byte;
+      add_symbol({&piece, 1}, 0);
+    }
     const size_t count = words_.ends.size();
-    cells_.resize(first_cell_of(words_, count));
-    cells_[0] = {0, kNoSymbol};
     // For each part of the words, by both bytes.
     std::vector<std::vector<Gathering>> pairs(crew_.parts_for(words_.text.size(), kFewestBytes));
     crew_.run_ranges(count, pairs.size(), [&](size_t part, size_t first, size_t last) {
@@ -158,10 +167,56 @@ class Learner {
         places_[next++] = Place(first + i);
   }
 
+  // Fills the cells, and offers each pair of neighbouring tokens.
+  void start_from_old_tokens() {
+    for (uint32_t symbol = 0; symbol < old_count(); ++symbol) add_symbol(old_->symbols()[symbol], 0);
+    const size_t parts = crew_.parts_for(words_.text.size(), kFewestBytes);
+    crew_.run_ranges(words_.ends.size(), parts, [&](size_t, size_t first, size_t last) {
+      for_each_encoded(old_->model(), words_, first, last, [&](size_t index, View<uint32_t> ids) {
+        old_->fill_cells(words_[index], ids, level_of_word(index), &cells_[first_cell_of(words_, index)]);
+      });
+    });
+    // There are too many pairs for a table. So their places are sorted by the left symbol, and those of each
+    // are gathered as after a merge.
+    std::vector<uint32_t> ends(old_count());
+    for_each_pair([&](uint32_t left, Neighbours::Meeting) { ++ends[left]; });
+    uint32_t total = 0;
+    for (uint32_t& end : ends) total += std::exchange(end, total);
+    Buffer<Neighbours::Meeting> meetings(total);
+    for_each_pair([&](uint32_t left, Neighbours::Meeting meeting) { meetings[ends[left]++] = meeting; });
+    places_.resize(places_used_ + 2 * total);  // each token that is merged away adds at most one
+    Merger& merger = mergers_[0];
+    for (uint32_t left = 0, first = 0; left < old_count(); first = ends[left++]) {
+      merger.meet_after({meetings.data() + first, ends[left] - first}, old_count());
+      Neighbours& after = merger.neighbours(kAfter);
+      for (uint32_t right : after.symbols.view())
+        offer_pair(
+            left, right, 1, [&](size_t) -> Gathering& { return after.gatherings[right]; }, places_used_);
+      merger.list_places(places_.data(), lengths_.data());
+    }
+  }
+
+  // Calls visit(left, meeting) for each token that has another behind it.
+  template <class Visit>
+  void for_each_pair(Visit visit) const {
+    for (uint32_t at = 0, next; at < cells_.size(); at = next) {
+      const uint32_t left = cells_[at].symbol();
+      next = at + (left == kNoSymbol ? 1 : lengths_[left]);
+      if (left != kNoSymbol && cells_[next].symbol() != kNoSymbol) visit(left, {cells_[next], at});
+    }
+  }
+
+  // Whether tokens cover the word. An old vocabulary may lack a byte.
+  bool is_spelled(uint32_t index) const {
+    uint32_t at = first_cell_of(words_, index);
+    while (cells_[at].symbol() != kNoSymbol) at += lengths_[cells_[at].symbol()];
+    return at + 1 == first_cell_of(words_, index + 1);
+  }
+
   void offer_words() {
     for (uint32_t index = 0; index < words_.ends.size(); ++index) {
       const uint32_t length = words_[index].size;
-      if (length > kLongestPiece) continue;
+      if (length > kLongestPiece || (old_ && !is_spelled(index))) continue;
       const int64_t saving = (kValueAtLevel[level_of_word(index)] - 1) * (int64_t{length} - 1);
       offers_.add({saving, kNoSymbol, index, first_cell_of(words_, index), length});
     }
@@ -244,9 +299,14 @@ class Learner {
     }
   }
 
+  // An old vocabulary may have a piece though its merges do not lead there.
+  bool is_refused(Bytes piece) const {
+    return forbidden_.number_of(piece) || symbols_.find(piece) != Ranks::kNone;
+  }
+
   void take_word(const Offer& offer) {
     const Bytes word = words_[offer.right];
-    if (forbidden_.number_of(word)) return;
+    if (is_refused(word)) return;
     wholes_.add(word);
     taken_[offer.right] = true;
     Cell* const cells = &cells_[offer.first];
@@ -260,7 +320,8 @@ class Learner {
     uint8_t piece[kLongestPiece];
     const Bytes left = symbols_[pair.left], right = symbols_[pair.right];
     std::copy(right.begin(), right.end(), std::copy(left.begin(), left.end(), piece));
-    if (forbidden_.number_of({piece, pair.length})) return;
+    if (is_refused({piece, pair.length})) return;
+    merge_savings_.push(offer.saving);
     const uint32_t symbol = add_symbol({piece, pair.length}, pair.left_length);
 
     const View<Place> places{&places_[offer.first], offer.count};
@@ -307,6 +368,7 @@ class Learner {
   }
 
   const Words& words_;
+  const OldVocab* const old_;
   const int64_t min_count_;
   const Tally& forbidden_;
   Crew& crew_;
@@ -316,12 +378,13 @@ class Learner {
   LargeVector<Place> places_;  // for each offer of a pair, the cells where it starts or once did, in order
   uint32_t places_used_ = 1;   // no list starts at 0, which to a Gathering means none
 
-  Ranks symbols_;                                // the bytes, and what merging has made
+  Ranks symbols_;                                // the bytes or old pieces, and what merging has made
   std::vector<uint16_t> lengths_, first_parts_;  // by symbol
   Ranks wholes_;  // the words that were taken. None is a symbol then, since that would leave it nothing to
                   // save.
   size_t wholes_merged_ = 0;  // those that became symbols later
   std::vector<bool> taken_;   // by word
+  Buffer<int64_t> merge_savings_;
 
   std::vector<Merger> mergers_;  // by part of a merge
 };
@@ -339,13 +402,15 @@ int64_t saving_that_is_reached(const Words& words, size_t size, int64_t min_coun
 
 }  // namespace
 
-Learned learn(const Words& words, size_t size, int64_t min_count, const Tally& forbidden, size_t threads) {
+Learned learn(const Words& words, size_t size, int64_t min_count, const Tally& forbidden, size_t threads,
+              const OldVocab* old) {
   if (words.text.size() + words.ends.size() >= uint32_t{1} << 31) throw std::length_error("too many words");
-  if (size > kMostPieces) throw std::length_error("too many pieces");
+  if (size + (old ? old->symbols().size() : 0) > kMostPieces) throw std::length_error("too many pieces");
   Crew crew(std::min(threads, kMostThreads));
   // Most pairs occur once, and only a small sample comes down to those. So they are left out at first.
-  for (int64_t least = std::max<int64_t>(2, saving_that_is_reached(words, size, min_count));; least = 1) {
-    Learner learner(words, min_count, forbidden, least, crew);
+  const int64_t reached = old ? 0 : saving_that_is_reached(words, size, min_count);
+  for (int64_t least = std::max<int64_t>(2, reached);; least = 1) {
+    Learner learner(words, min_count, forbidden, least, crew, old);
     if (learner.fill(size) || least == 1) return learner.result();
   }
 }

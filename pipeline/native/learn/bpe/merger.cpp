@@ -58,6 +58,12 @@ void Merger::merge(Cell* cells, Pair pair, uint32_t symbol, View<Place> places) 
   }
 }
 
+void Merger::meet_after(View<Meeting> meetings, size_t symbols) {
+  Neighbours& side = sides_[kAfter];
+  side.gatherings.resize(symbols);
+  gather(side, std::copy(meetings.begin(), meetings.end(), side.meetings.room(meetings.size)));
+}
+
 void Merger::list_places(Place* lists, const uint16_t* lengths) {
   list_side<kBefore>(sides_[kBefore], lists, lengths);
   list_side<kAfter>(sides_[kAfter], lists, lengths);

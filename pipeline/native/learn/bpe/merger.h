@@ -35,6 +35,9 @@ class alignas(128) Merger {
   // Makes `symbol`, which is the latest, of the pair at each of the places that still holds it.
   void merge(Cell* cells, Pair pair, uint32_t symbol, View<Place> places);
 
+  // In place of a merge, gathers the tokens that stand after one of the first `symbols` symbols.
+  void meet_after(View<Neighbours::Meeting> meetings, size_t symbols);
+
   // Between the two calls, the caller takes each gathering's saving and count, and sets its `next`.
   Neighbours& neighbours(Side side) { return sides_[side]; }
 

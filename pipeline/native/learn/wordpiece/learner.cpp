@@ -30,7 +30,7 @@ int longest(uint32_t lengths) { return 32 - __builtin_clz(lengths); }
 
 class Learner {
  public:
-  Learner(Substrings index, View<int64_t> alphabet, Crew& crew)
+  Learner(Substrings index, View<int64_t> alphabet, const WordPiece* old, Crew& crew)
       : alphabet_(alphabet),
         crew_(crew),
         letters_(std::move(index.letters)),
@@ -41,10 +41,14 @@ class Learner {
         parts_(crew.parts_for(words_.size(), kFewestWords)),
         places_(letters_.size()),
         chosen_(nodes_.size() + words_.size()),
+        is_old_(chosen_.size()),
         mail_(parts_ * parts_) {
     crew_.run_ranges(words_.size(), parts_, [&](size_t, size_t first, size_t last) {
       for (size_t w = first; w < last; ++w) split_into_letters(words_[w]);
+      if (old) split_into_old_pieces(first, last, *old);
     });
+    for (size_t n = 1; old && n < nodes_.size(); ++n)
+      is_old_[n] = places_[sorted_[nodes_[n].first]].active >> (nodes_[n].length - 1) & 1;
   }
 
   std::vector<std::string> run(size_t size) {
@@ -90,6 +94,28 @@ class Learner {
     for (uint16_t i = 0; i < word.length; ++i) {
       Place& place = places_[word.first + i] = {1, static_cast<uint16_t>(word.length - i), 0, true};
       place.index = i;
+    }
+  }
+
+  void split_into_old_pieces(size_t first, size_t last, const WordPiece& old) {
+    Buffer<uint8_t> text;
+    for (size_t w = first; w < last; ++w) {
+      const Word& word = words_[w];
+      Place* const places = &places_[word.first];
+      uint8_t *const start = text.room(4 * word.length), *end = start;
+      for (uint32_t i = 0; i < word.length; ++i) end = put_utf8(end, alphabet_[letters_[word.first + i] - 1]);
+      const uint8_t* from = end;
+      for (uint32_t i = word.length; i--;) {
+        from = previous_utf8(from);
+        old.each_piece(span(from, end), i > 0, [&](uint32_t, const uint8_t* to) {
+          const uint32_t length = std::count_if(from, to, [](uint8_t byte) { return (byte & 0xC0) != 0x80; });
+          if (length <= kLongestShared) places[i].active |= uint32_t{1} << (length - 1);
+          if (length == word.length) is_old_[nodes_.size() + w] = true;
+        });
+        places[i].cost = 1 + places[i + longest(places[i].active)].cost;
+        places[i].starts_token = false;
+      }
+      for (Place* p = places; p->cost; p += longest(p->active)) p->starts_token = true;
     }
   }
 
@@ -204,7 +230,8 @@ class Learner {
       Node* node = &nodes_[tokens[i].deepest];
       for (; node->length > match; node = &nodes_[node->parent])
         if (!chosen) node->value += weight * (place[match].cost - place[node->length].cost);
-      if (chosen) node->value += weight * saving(place, match);
+      // An old piece has no node if only one word has it.
+      if (chosen && node->length == match) node->value += weight * saving(place, match);
     }
   }
 
@@ -213,7 +240,7 @@ class Learner {
     for (size_t w = first; w < last; ++w) {
       const Word& word = words_[w];
       const uint32_t candidate = nodes_.size() + w;
-      if (chosen_[candidate] != chosen) continue;
+      if (chosen_[candidate] != chosen || is_old_[candidate]) continue;
       const int64_t value = value_of(word);
       if (best.may_want(value) && nodes_[deepest_[word.first]].length != word.length)
         best.add({value, 1, candidate});
@@ -223,7 +250,7 @@ class Learner {
   void offer_nodes(uint32_t first, uint32_t last, bool chosen, BestOffers& best) {
     for (uint32_t n = first; n < last; ++n) {
       const int64_t value = std::exchange(nodes_[n].value, 0);
-      if (chosen_[n] == chosen) best.add({value, nodes_[n].last - nodes_[n].first, n});
+      if (chosen_[n] == chosen && !is_old_[n]) best.add({value, nodes_[n].last - nodes_[n].first, n});
     }
   }
 
@@ -294,6 +321,7 @@ class Learner {
   const size_t parts_;  // of a pass over all words
   LargeVector<Place> places_;
   std::vector<bool> chosen_;
+  std::vector<uint8_t> is_old_;  // by candidate: it is a piece of the old vocabulary, and so no choice
   size_t size_ = 0;
   std::vector<Mailbox> mail_;  // scratch for appraise_all: by the part that sends, and then by the owner
 };
@@ -301,11 +329,11 @@ class Learner {
 }  // namespace
 
 std::vector<std::string> learn(const Words& words, View<int64_t> alphabet, size_t size, int64_t min_count,
-                               size_t threads) {
+                               size_t threads, const WordPiece* old) {
   if (words.text.size() + 2 * words.ends.size() >= uint32_t{1} << 31)
     throw std::length_error("too many words");
   Crew crew(std::min(threads, kMostThreads));
-  return Learner(index_substrings(words, alphabet, min_count, crew), alphabet, crew).run(size);
+  return Learner(index_substrings(words, alphabet, min_count, crew), alphabet, old, crew).run(size);
 }
 
 }  // namespace tok::wordpiece

@@ -146,13 +146,15 @@ class Preparing:
             recipe = read_manifest(self.subject.vocab or self.scratch, VocabManifest)[0].recipe
         except TokError:
             recipe = {}
-        learned_with = recipe_keywords(recipe)
+        learned_with = {} if "prune" in recipe else recipe_keywords(recipe)  # that --size was not learned
         keywords: dict[str, Any] = {
             key: learned_with[key] for key in ("size", "model", "pattern", "cased") if key in learned_with
         }
         fraction = recipe.get("fraction", 1)
         flags = [*flags_for(LearnerOptions, keywords), f"--fraction={fraction}"]
-        counting = self._counting_seconds(sample, learner_for(LearnerOptions(**keywords)), fraction)
+        counting = self._counting_seconds(
+            sample, learner_for(LearnerOptions(**keywords), Reporter()), fraction
+        )
         command = replace(TimedCommand.over(sample, "vocab", flags), tokens=tokens, growing_seconds=counting)
         return self.command(command, seconds)
 

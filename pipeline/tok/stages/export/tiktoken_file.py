@@ -10,8 +10,6 @@ import itertools
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from tok import _native
 from tok.base.account import Account
 from tok.base.errors import TokError, require
@@ -143,9 +141,7 @@ def _ranks(file: TokenizerFile) -> dict[bytes, int]:
     """Return each ordinary piece's id, in order, if the merges make it from the pair that tiktoken would join."""
     pieces = [piece for piece in file.pieces if _is_ordinary(piece, file)]
     spelled = list(map(bytes_spelled_by, pieces))
-    listed = msgspec.json.decode(file.spec.model.merges, type=list[str | tuple[str, str]])
-    pairs = (tuple(merge.split(" ")) if isinstance(merge, str) else merge for merge in listed)
-    place_of = {pair: place for place, pair in enumerate(pairs)}
+    place_of = {pair: place for place, pair in enumerate(file.spec.model.pairs())}
     last_place = -1
     for piece, data, cut in zip(pieces, spelled, _native.first_parts(spelled).tolist(), strict=True):
         shown = data.decode(errors="backslashreplace")

@@ -35,23 +35,25 @@ MOST_WORKERS_IN_TURN = 4  # a job's own thread adds up the blocks of so many
 
 @takes(LearnOptions)
 def learn_vocab(options: LearnOptions) -> Any:
-    """Learn a WordPiece or BPE vocabulary, and write it only if `out` is given.
+    """Learn a WordPiece or BPE vocabulary, or extend or prune an existing one, and write it only if `out` is given.
 
     Return a Vocab, whose `report` has the keys of `tok vocab --json`; with `per_field`, a dict of them by field.
 
         vocab = tok.learn_vocab("corpus/", 30_000, fraction=0.01, out="tok-out/vocab")
         print(vocab.encode("Hello, world"))
+        wider = tok.learn_vocab("corpus/", extend="HuggingFaceTB/SmolLM2-135M-Instruct", add=4000)
     """
     started, reporter = time.perf_counter(), Reporter(options.progress)
-    learner = learner_for(options.only(LearnerOptions))
+    learner = learner_for(options.only(LearnerOptions), reporter)
+    by_fraction = options.curve and learner.old is None
     opened = open_corpus(options.corpus, options, options.split, reporter)
     require(
-        not options.curve or not any(source.once for source in opened.sources),
+        not by_fraction or not any(source.once for source in opened.sources),
         "--curve reads the corpus several times, and a pipe can be read only once",
         "Write it to a file first.",
     )
     warn_if_stale([as_place(parent.path) for parent in cleaned_parents(opened)[0]], reporter)
-    output = None if options.out is None else VocabOutput(options.out, opened, options, reporter)
+    output = None if options.out is None else VocabOutput(options.out, opened, learner.old, options, reporter)
     folder = output.folder if output else None
 
     names = opened.reading.names
@@ -62,12 +64,14 @@ def learn_vocab(options: LearnOptions) -> Any:
         scheduler, memory = scheduler.at_most(options.memory_bytes // WORKER_BYTES), options.memory_bytes
     divider = divider_for_counting(opened, scheduler, reporter, folder)
     counting = Counting(opened.reading, learner, groups, options.seed, divider.in_turn, memory)
-    run = VocabRun(divider, counting, options.split, Scheduler(options.workers).cores)
+    run = VocabRun(
+        divider, counting, options.split, Scheduler(options.workers).cores, options.curve and not by_fraction
+    )
     with scheduler.session():
         skips = Skips(folder.note_path("skipped.jsonl") if folder else None)
         found = run.count(options.fraction, "counting words", skips)
         definitions, reports = run.learn_all(found, skips)
-        points = run.curve(options.fraction, found.counts.account.kept) if options.curve else []
+        points = run.curve(options.fraction, found.counts.account.kept) if by_fraction else []
     opened.check_unchanged()
     found.counts.account.check("the vocabulary's sample")
     reporter.before_commit()
@@ -78,11 +82,11 @@ def learn_vocab(options: LearnOptions) -> Any:
             reports[name] = replace(reports[name], out=place.shown)
     of_whole_run: dict[str, Any] = {
         "seconds": time.perf_counter() - started,
-        "curve": points,
-        "enough_fraction": enough_fraction(points),
         "fields": reports if options.per_field else {},
         "warnings": reporter.warnings,
     }
+    if by_fraction:
+        of_whole_run |= {"curve": points, "enough_fraction": enough_fraction(points)}
     vocabs = {name: vocab_of(definitions[name], replace(reports[name], **of_whole_run)) for name in reports}
     return vocabs if options.per_field else vocabs[names[0]]
 

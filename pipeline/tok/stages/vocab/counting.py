@@ -30,8 +30,9 @@ from tok.run.scheduler import Scheduler
 from tok.run.workers import Workers
 from tok.stages.vocab.sample import Draws, ScoringSample, draws_of
 from tok.stages.vocab.sampled import SampledHashes
-from tok.stages.vocab.summing import TALLIES, Words, WordSum
-from tok.vocab.learn.learner import Learner, WordCounter
+from tok.stages.vocab.summing import TALLIES, WordSum
+from tok.vocab.learn.counter import CountedWords, WordCounter, Words
+from tok.vocab.learn.learner import Learner
 
 JOB_BYTES = 128_000_000  # at most
 TALLY_SHARE = 0.25  # of --memory, for a job's tallies and again for their sum
@@ -70,6 +71,7 @@ class Counts:
     intakes: list[Intake] = field(default_factory=list)
     words: int = 0
     too_long: int = 0
+    spelled: collections.Counter[str] = field(default_factory=collections.Counter)  # special tokens
     skipped: list[tuple[str, int, str]] = field(default_factory=list)  # file, line and cause
 
     @property
@@ -91,6 +93,7 @@ class Counts:
         self.intakes += job.intakes
         self.words += job.words
         self.too_long += job.too_long
+        self.spelled.update(job.spelled)
         self.dropped = [own + more for own, more in zip(self.dropped, job.dropped, strict=True)]
 
 
@@ -98,8 +101,7 @@ _CountedJob = tuple[Counts, list[list[Words]]]  # with the shares of the words o
 
 
 class _CountedBlock(NamedTuple):
-    words: list[Words]  # by field
-    too_long: int
+    counted: list[CountedWords]  # by field
     hashes: list[Array]  # by field
     own: list[Draws]
     spare: list[Draws]
@@ -178,8 +180,7 @@ def count_job(
         lots = _lots(records, placed, settings.seed)
         wanted = counts.own.wants(lots[parsed.indices])
         return _CountedBlock(
-            words=[Words(*words) for words, _ in by_field],
-            too_long=sum(too_long for _, too_long in by_field),
+            counted=by_field,
             hashes=[texts.quick_hashes() for texts in parsed.texts],
             own=draws_of(lots[parsed.indices[wanted]], [texts.take(wanted) for texts in parsed.texts]),
             spare=_draw_spare(counts.spare, lots, records, placed, job),
@@ -192,15 +193,19 @@ def count_job(
         for tally, sampled, group in zip(tallies, counts.hashes, settings.groups, strict=True):
             for index in group:
                 sampled.add(found.hashes[index])
-                tally.add(*found.words[index], settings.budget)
-        counts.words += sum(int(words.counts.sum()) for words in found.words) + found.too_long
-        counts.too_long += found.too_long
+                tally.add(*found.counted[index].words, settings.budget)
+        for words, too_long, spelled in found.counted:
+            counts.words += int(words.counts.sum()) + too_long
+            counts.too_long += too_long
+            counts.spelled.update(spelled)
         add_block(counts.intakes, job.extents[block.extent], block, found.counts)
         counts.own.add(found.own)
         counts.spare.add(found.spare)
         counts.skipped += [(*block.place(fault), fault.cause) for fault in found.faults]
     counts.dropped = [tally.dropped for tally in tallies]
-    counts.letters = [collections.Counter(settings.learner.letters(tally)) for tally in tallies]
+    counts.letters = [
+        collections.Counter(settings.learner.letters(tally, counts.spelled)) for tally in tallies
+    ]
     by_group = [
         tally.take_shares(settings.shares) if settings.shares > 1 else [tally.take_words()]
         for tally in tallies

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from tok.base.errors import require
 from tok.base.progress import Reporter
 from tok.corpus.selection.splits import Corpus, guard_of
 from tok.lineage.note import lineage_of
@@ -19,22 +20,37 @@ from tok.stages.vocab.options import LearnOptions
 from tok.stages.vocab.sampled import note_sampled
 from tok.storage.folders.folder import Folder
 from tok.storage.folders.manifest import Manifest
-from tok.storage.places import Location
+from tok.storage.guard import identity_of
+from tok.storage.places import Location, as_place
 from tok.vocab.definition import Definition
 from tok.vocab.folder import PerFieldManifest, VocabManifest, subfolder_name, write_vocab
+from tok.vocab.vocabulary import Vocab, definition_of
 
 
 class VocabOutput:
     """The output folder of one run. It is claimed at once, so that a wrong one is refused before any work."""
 
-    def __init__(self, out: Location, corpus: Corpus, options: LearnOptions, reporter: Reporter) -> None:
+    def __init__(
+        self, out: Location, corpus: Corpus, adapted: Vocab | None, options: LearnOptions, reporter: Reporter
+    ) -> None:
         self.folder = Folder(out, guard_of(corpus))
+        if adapted is not None:
+            self._refuse_to_replace(definition_of(adapted).origin)
         self._corpus, self._options, self._reporter = corpus, options, reporter
         self._old = self._claim()
         self.folder.check_replaceable({}, self._old)
         self._unwanted = self._old_subfolders() if options.force else []
         for folder, manifest in self._unwanted:
             folder.check_replaceable({}, manifest)
+
+    def _refuse_to_replace(self, origin: str) -> None:
+        """Refuse the folder if the vocabulary that is being extended or pruned came from it."""
+        place, own = as_place(origin), identity_of(self.folder.path)
+        require(
+            not origin or own is None or own not in (identity_of(place), identity_of(place.parent)),
+            f"the output, {self.folder.shown}, holds the vocabulary that this run starts from",
+            "Give -o another folder.",
+        )
 
     def _claim(self) -> Manifest | None:
         """Claim the folder, and return what it holds. With --force, that may be the other kind of vocabulary folder."""

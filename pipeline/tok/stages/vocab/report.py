@@ -22,13 +22,20 @@ class Score:
 
 @dataclass(frozen=True)
 class CurvePoint:
-    """How well the vocabulary fits that was learned from one fraction of the corpus."""
+    """How well the vocabulary fits that was learned from one fraction of the corpus, at one size."""
 
     fraction: float
     documents: int
     size: int
     tokens_per_word: float
     unknown_rate: float
+    bytes_per_token: float
+
+    @staticmethod
+    def of(fraction: float, documents: int, size: int, score: Score) -> "CurvePoint":
+        return CurvePoint(
+            fraction, documents, size, score.tokens_per_word, score.unknown_rate, score.bytes_per_token
+        )
 
 
 @dataclass(frozen=True)
@@ -41,7 +48,7 @@ class VocabResult:
     requested_size: int
     documents: int
     held_out: Score
-    alphabet: int
+    alphabet: int | None  # None for an extended vocabulary
     coverage: float
     words: int
     words_too_long: int
@@ -53,6 +60,10 @@ class VocabResult:
     fields: dict[str, "VocabResult"] = field(default_factory=dict)  # with per_field, every field's result
     warnings: list[str] = field(default_factory=list)
     unused_pieces: int | None = None  # of BPE's learned pieces, those that its sample never uses
+    special_spellings: int = 0  # how often the sample spelled a special token, which taught nothing
+    # Of the vocabulary that was extended or pruned. Its score is on the documents of `held_out`.
+    old_size: int | None = None
+    before: Score | None = None
 
 
 def enough_fraction(curve: list[CurvePoint]) -> float | None:

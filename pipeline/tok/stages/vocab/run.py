@@ -44,6 +44,7 @@ class VocabRun:
     counting: Counting
     split: str
     threads: int = 1  # for the learner
+    by_size: bool = False  # whether to draw the curve of an old vocabulary's sizes
 
     def count(self, fraction: float, step: str, skips: Skips | None = None) -> Counted:
         """Count the words of a fraction of the split. `step` is the pass's name in progress reports."""
@@ -93,8 +94,7 @@ class VocabRun:
             if counts.account.kept and sample.total:
                 vocab = learner.learn(found.tallies.pop(), counts.letters[0], self.threads).vocab
                 score = sample.score(vocab, in_sample=False)
-                fit = score.tokens_per_word, score.unknown_rate
-                points.append(CurvePoint(fraction, counts.account.kept, len(vocab), *fit))
+                points.append(CurvePoint.of(fraction, counts.account.kept, len(vocab), score))
         return points[::-1]
 
     def _require_words(self, found: Counted) -> None:
@@ -128,13 +128,19 @@ class VocabRun:
                 f"--memory {format_size(learner.options.memory_bytes)}; their characters are kept"
             )
             self._warn(group, [warning])
-        self._warn(group, learned.warnings)
+        self._warn(group, [*learned.warnings, *learner.warnings_about(texts)])
         account = counts.account
+        curve = []
+        if self.by_size:
+            self.divider.reporter.step("curve", None)
+            for vocab in learner.by_size(tally, counts.letters[index], self.threads):
+                score = sample.score(vocab, in_sample)
+                curve.append(CurvePoint.of(found.selection.fraction, account.kept, len(vocab), score))
         report = VocabResult(
             out=None,
             account=account.as_dict(),
             size=len(learned.vocab),
-            requested_size=learner.options.size,
+            requested_size=learner.size,
             documents=account.kept,
             held_out=sample.score(learned.vocab, in_sample),
             alphabet=learned.alphabet,
@@ -143,7 +149,11 @@ class VocabRun:
             words_too_long=counts.too_long,
             words_dropped=dropped,
             skipped=account.count("skipped"),
+            curve=curve,
             unused_pieces=learned.unused,
+            special_spellings=counts.spelled.total(),
+            old_size=None if learner.old is None else len(learner.old),
+            before=None if learner.old is None else sample.score(learner.old, in_sample=False),
         )
         return definition_of(learned.vocab), report
 

@@ -13,12 +13,12 @@ from tok._native import Tally, Texts
 from tok.base.arrays import Array, Int64s
 from tok.stages.vocab.report import Score
 from tok.vocab.learn.learner import Learner
-from tok.vocab.vocabulary import Vocab, encode_block
+from tok.vocab.learn.letters import unknown_characters
+from tok.vocab.vocabulary import Vocab, definition_of, encode_block
 
 MOST_DOCUMENTS = 10_000
 MOST_CHARACTERS = 4_000_000
 DOCUMENT_CHARACTERS = 250_000
-NO_BUDGET = 2**62
 
 
 class Draws(NamedTuple):
@@ -107,9 +107,9 @@ class SampleWords:
     """A sample of documents with its words, which are counted once and then serve for any number of vocabularies."""
 
     def __init__(self, texts: Texts, learner: Learner) -> None:
-        self._texts, self._learner = texts, learner
-        (self._text, self._ends, self._counts, self._documents), too_long = learner.counter().count(texts)
-        self.total = int(self._counts.sum()) + too_long
+        self._texts = texts
+        self._words, too_long, _ = learner.counter().count(texts)
+        self.total = int(self._words.counts.sum()) + too_long
 
     def score(self, vocab: Vocab, in_sample: bool) -> Score:
         ids, _ = encode_block(vocab, self._texts)
@@ -117,7 +117,9 @@ class SampleWords:
         return Score(
             tokens_per_word=len(ids) / max(1, self.total),
             unknown_rate=unknown / max(1, len(ids)),
-            unknown_characters=self._learner.unknown_characters(vocab, self._tally()) if unknown else [],
+            unknown_characters=unknown_characters(definition_of(vocab).file, self._words.letters())
+            if unknown
+            else [],
             documents=len(self._texts),
             words=self.total,
             in_sample=in_sample,
@@ -126,10 +128,6 @@ class SampleWords:
 
     def share_unseen_in(self, tally: Tally) -> float:
         """Return the share of (word, document) pairs whose word the tally lacks."""
-        unseen = tally.documents_of(self._text, self._ends) == 0
-        return int(self._documents[unseen].sum()) / max(1, int(self._documents.sum()))
-
-    def _tally(self) -> Tally:
-        tally = Tally()
-        tally.add(self._text, self._ends, self._counts, self._documents, NO_BUDGET)
-        return tally
+        words = self._words
+        unseen = tally.documents_of(words.text, words.ends) == 0
+        return int(words.documents[unseen].sum()) / max(1, int(words.documents.sum()))

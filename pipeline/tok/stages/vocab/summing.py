@@ -4,23 +4,11 @@ A word's hash gives it one of a fixed number of tallies, each with an equal shar
 to the same one, and the words that are dropped are the same for any workers.
 """
 
-from typing import NamedTuple
-
 from tok._native import Tally
-from tok.base.arrays import Array, Int64s
 from tok.run.workers import Workers
-from tok.stages.vocab.sample import NO_BUDGET
+from tok.vocab.learn.counter import NO_BUDGET, Words
 
 TALLIES = 32
-
-
-class Words(NamedTuple):
-    """Distinct words, how often each was seen, and in how many documents."""
-
-    text: Array
-    ends: Int64s
-    counts: Int64s
-    documents: Int64s
 
 
 class WordSum:

@@ -4,7 +4,7 @@ It builds what an assembly describes, and looks for added tokens before the norm
 """
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -14,7 +14,7 @@ from tok._native import AddedTokens, Step, Texts
 from tok.base.arrays import Array, Int64s
 from tok.base.errors import TokError
 from tok.vocab.definition import Definition
-from tok.vocab.engines.assembly import Assembly
+from tok.vocab.engines.assembly import Assembly, MakeStep
 from tok.vocab.files.tokenizer_file import id_dtype
 from tok.vocab.files.tokenizer_json import AddedToken
 
@@ -65,26 +65,52 @@ class CoreEngine:
             return self._new_encoder()
 
     def _build_steps(self, definition: Definition, assembly: Assembly) -> None:
-        tokens = sorted(definition.file.added.values(), key=lambda token: not token.special)
-        normalizing = [make() for make in assembly.normalizing]
-        self._later_steps = [
-            *normalizing,
-            *self._finding(_normalized([token for token in tokens if token.normalized], normalizing)),
-            *(make() for make in assembly.pre_splitting),
-        ]
-        self._steps = [
-            *self._finding([token for token in tokens if not token.normalized]),
-            *self._later_steps,
-        ]
+        tokens, parse_special = _special_first(definition.file.added.values()), self._parse_special
+        self._later_steps = _later_steps(tokens, assembly.normalizing, assembly.pre_splitting, parse_special)
+        self._steps = [*_first_step(tokens, parse_special), *self._later_steps]
         # With `special_at`, this is the first step instead. It knows every special token.
         raw = [token for token in tokens if token.special or not token.normalized]
-        self._raw_tokens = added_tokens(raw, self._parse_special)
+        self._raw_tokens = added_tokens(raw, parse_special)
 
-    def _finding(self, tokens: list[AddedToken]) -> list[Step]:
-        """Return the step that finds these tokens, or no step if all of them stay text."""
-        if any(self._parse_special or not token.special for token in tokens):
-            return [added_tokens(tokens, self._parse_special)]
-        return []
+
+def steps_of(
+    added: Iterable[AddedToken],
+    normalizing: Sequence[MakeStep],
+    pre_splitting: Sequence[MakeStep],
+    parse_special: bool,
+) -> list[Step]:
+    """Return all that happens to text before it is split, for a vocabulary with these added tokens."""
+    tokens = _special_first(added)
+    return [
+        *_first_step(tokens, parse_special),
+        *_later_steps(tokens, normalizing, pre_splitting, parse_special),
+    ]
+
+
+def _special_first(tokens: Iterable[AddedToken]) -> list[AddedToken]:
+    return sorted(tokens, key=lambda token: not token.special)
+
+
+def _first_step(tokens: list[AddedToken], parse_special: bool) -> list[Step]:
+    return _finding([token for token in tokens if not token.normalized], parse_special)
+
+
+def _later_steps(
+    tokens: list[AddedToken],
+    normalizing: Sequence[MakeStep],
+    pre_splitting: Sequence[MakeStep],
+    parse_special: bool,
+) -> list[Step]:
+    normalizers = [make() for make in normalizing]
+    sought = _normalized([token for token in tokens if token.normalized], normalizers)
+    return [*normalizers, *_finding(sought, parse_special), *(make() for make in pre_splitting)]
+
+
+def _finding(tokens: list[AddedToken], parse_special: bool) -> list[Step]:
+    """Return the step that finds these tokens, or no step if all of them stay text."""
+    if any(parse_special or not token.special for token in tokens):
+        return [added_tokens(tokens, parse_special)]
+    return []
 
 
 def _normalized(tokens: list[AddedToken], steps: list[Step]) -> list[AddedToken]:

@@ -23,6 +23,7 @@ OTHER_BYTES = sorted(set(range(256)) - set(VISIBLE_BYTES))
 # GPT-2's alphabet: a visible byte of Latin-1 stands for itself, and the others take the code points from 256 on.
 BYTE_OF = {chr(byte): byte for byte in VISIBLE_BYTES}
 BYTE_OF |= {chr(code): byte for code, byte in enumerate(OTHER_BYTES, 256)}
+LETTERS = sorted(BYTE_OF, key=BYTE_OF.__getitem__)  # by byte
 BYTE_PIECE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 # What the WordPiece decoder replaces, in the order in which it does.
 CLEANUPS = {
@@ -98,6 +99,11 @@ def _byte_level_bytes(file: TokenizerFile, piece: str) -> bytes:
 def bytes_spelled_by(piece: str) -> bytes:
     """Return the bytes that a piece spells in GPT-2's alphabet, or none at all if it has any other letter."""
     return bytes(map(BYTE_OF.__getitem__, piece)) if BYTE_OF.keys() >= set(piece) else b""
+
+
+def spelled_in_bytes(text: bytes) -> str:
+    """Return the piece that spells these bytes in GPT-2's alphabet."""
+    return text.decode("latin-1").translate(LETTERS)
 
 
 def _step_of(component: Component) -> DecoderStep | None:

@@ -28,8 +28,9 @@ def assemble(definition: Definition) -> Assembly | None:
 
     def build() -> tuple[_native.Splitter, _native.Model]:
         prefix = PREFIX if model.continuing_subword_prefix is None else model.continuing_subword_prefix
-        longest = 100 if model.max_input_chars_per_word is None else model.max_input_chars_per_word
-        matcher = partial(_native.WordPiece, definition.file.model_pieces, prefix, unknown_id, longest)
+        matcher = partial(
+            _native.WordPiece, definition.file.model_pieces, prefix, unknown_id, model.longest_word
+        )
         return _native.BertSplitter(normalizer.native()), definition.file.built_model(None, matcher)
 
     return Assembly(normalizing, [], build)

@@ -15,6 +15,7 @@ from tok import _native
 PREFIX = "##"  # marks the pieces of WordPiece that continue a word
 
 Component = dict[str, Any]  # a normalizer, pre-tokenizer, post-processor or decoder
+Merge = tuple[str, str]  # the two pieces that BPE joins
 
 
 class AddedToken(msgspec.Struct, frozen=True):
@@ -64,6 +65,20 @@ class ModelSettings(msgspec.Struct):
         """Return what marks a piece of WordPiece as continuing a word."""
         return self.continuing_subword_prefix or PREFIX
 
+    @property
+    def longest_word(self) -> int:
+        """Return the most characters that a word of WordPiece may have."""
+        return 100 if self.max_input_chars_per_word is None else self.max_input_chars_per_word
+
+    def pairs(self) -> list[Merge]:
+        """Return the merges in order, whether the file has them as pairs or as strings."""
+        listed = msgspec.json.decode(self.merges, type=list[str | Merge])
+        return [
+            merge if isinstance(merge, tuple) else merge.partition(" ")[::2]
+            for merge in listed
+            if isinstance(merge, tuple) or not merge.startswith("#version")
+        ]
+
 
 class TokenizerJson(msgspec.Struct):
     """The top-level object of a tokenizer.json."""
@@ -74,6 +89,7 @@ class TokenizerJson(msgspec.Struct):
     pre_tokenizer: Component | None = None
     post_processor: Component | None = None
     decoder: Component | None = None
+    padding: Component | None = None
 
 
 def parse_tokenizer_json(source: bytes) -> TokenizerJson:

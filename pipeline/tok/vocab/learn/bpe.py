@@ -12,11 +12,12 @@ import msgspec
 from tok import _native
 from tok.base.errors import require
 from tok.vocab.definition import Definition
-from tok.vocab.engines.decoding import BYTE_OF, bytes_spelled_by
+from tok.vocab.engines.decoding import BYTE_OF, LETTERS, bytes_spelled_by
 from tok.vocab.engines.patterns import PATTERNS
 from tok.vocab.files.side_files import CONFIG
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.files.tokenizer_json import Component, special_tokens, split_then_bytes, template_processor
+from tok.vocab.learn.counter import WordCounter
 from tok.vocab.learn.learner import Learned, Learner, check_special_tokens, named_then_reserved, sentinels
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.roles import given_roles
@@ -26,16 +27,14 @@ END_OF_TEXT = "<|endoftext|>"
 BYTES = 256
 PIECE_BYTES = 300  # of memory: in the learner, in the file, and in the engine that scores it
 # By byte, its letter in GPT-2's alphabet as it is written inside a JSON string.
-JSON_LETTERS = [
-    msgspec.json.encode(letter).decode()[1:-1] for letter in sorted(BYTE_OF, key=BYTE_OF.__getitem__)
-]
+JSON_LETTERS = [msgspec.json.encode(letter).decode()[1:-1] for letter in LETTERS]
 
 
 class BpeLearner(Learner):
     """What learns byte-level BPE."""
 
     def __init__(self, options: LearnerOptions) -> None:
-        self.options = options
+        self.options, self.size = options, options.size
         self._pattern = "llama3" if options.pattern is None else options.pattern
         end = given_roles(options).get("eos", END_OF_TEXT)
         self._roles = {"eos": end, "pad": end} | given_roles(options)
@@ -75,8 +74,9 @@ class BpeLearner(Learner):
             "memory_bytes": options.memory_bytes,
         }
 
-    def counter(self) -> _native.PatternCounter:
-        return _native.PatternCounter(PATTERNS[self._pattern].native())
+    def counter(self) -> WordCounter:
+        splitter = _native.PatternSplitter(PATTERNS[self._pattern].native())
+        return WordCounter(_native.ChunkCounter(splitter), self._special)
 
     def learn(self, tally: _native.Tally, letters: Mapping[int, int], threads: int) -> Learned:
         options = self.options

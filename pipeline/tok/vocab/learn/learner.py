@@ -4,16 +4,15 @@ The pass over the corpus, the held-out report and the folder are the same for al
 """
 
 import collections
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from tok import _native
 from tok.base.errors import UsageError, require
+from tok.vocab.learn.counter import WordCounter
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.vocabulary import SENTINEL, Vocab
-
-WordCounter = _native.Counter | _native.PatternCounter
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Learned:
     """A vocabulary that has just been learned, with what its learner has to report."""
 
     vocab: Vocab
-    alphabet: int  # characters, or bytes
+    alphabet: int | None = None  # characters or bytes, unless it is an old vocabulary's
     coverage: float = 1.0  # the share of the characters read that are in the alphabet
     unused: int | None = None  # learned pieces that the sample never uses, if they were counted
     warnings: Sequence[str] = ()
@@ -31,8 +30,8 @@ class Learner(Protocol):
     """What learns one kind of vocabulary. It checks its options when it is made."""
 
     options: LearnerOptions
-
-    def __init__(self, options: LearnerOptions) -> None: ...
+    size: int  # that the vocabulary is to have
+    old: Vocab | None = None  # the one that it extends or prunes
 
     def recipe(self) -> dict[str, Any]:
         """Return the options that the manifest stores."""
@@ -40,8 +39,11 @@ class Learner(Protocol):
     def counter(self) -> WordCounter:
         """Return a new counter of words, for one thread."""
 
-    def letters(self, tally: _native.Tally) -> Mapping[int, int]:
-        """Return the counts of characters in a job's words, dropped ones too, if `learn` needs them."""
+    def letters(self, tally: _native.Tally, spelled: Mapping[str, int]) -> Mapping[int, int]:
+        """Return the counts of characters in a job's words, dropped ones too, if `learn` needs them.
+
+        `spelled` has the special tokens that the counter took out of the text.
+        """
         return {}
 
     def learn(self, tally: _native.Tally, letters: Mapping[int, int], threads: int) -> Learned:
@@ -50,8 +52,12 @@ class Learner(Protocol):
         `letters` is the sum over all jobs.
         """
 
-    def unknown_characters(self, vocab: Vocab, sample: _native.Tally) -> list[str]:
-        """Return the characters of the sample that the vocabulary lacks, the commonest first."""
+    def by_size(self, tally: _native.Tally, letters: Mapping[int, int], threads: int) -> Iterator[Vocab]:
+        """Yield vocabularies of rising size between the old one and the result, both included."""
+        return iter(())
+
+    def warnings_about(self, texts: _native.Texts) -> list[str]:
+        """Return what the user should know of how this vocabulary treats such texts."""
         return []
 
 

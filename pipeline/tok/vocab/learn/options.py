@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from typing import Annotated, Literal
 
-from tok.base.errors import UsageError
+from tok.base.errors import UsageError, require
 from tok.base.options import RUNNING, TOKENS, VOCABULARY, Option, as_names, at_least
 from tok.base.sizes import parse_size
-from tok.vocab.options import ACCENTS, CASE_FLAGS, RoleOptions
+from tok.vocab.options import ACCENTS, CASE_FLAGS, RoleOptions, VocabLike
 
 WORDPIECE = "WordPiece only"
+ADAPTING = "From an existing vocabulary"
 MARKS = ACCENTS._replace(help="Whether to strip accents and other marks.", section=WORDPIECE, unset="kept")
 LEARNER_SHARE = 0.75  # of --memory; the rest holds the counted words
 # By --model, the flags that it refuses, each with the reason.
@@ -22,6 +23,11 @@ MEANINGLESS = {
         "--max-alphabet": "its alphabet is the 256 bytes",
         "--max-word-length": "it encodes words of any length",
     },
+}
+# The options that each way of adapting takes. The old vocabulary settles the others.
+TAKEN_BY = {
+    "extend": {"extend", "add", "reserved_tokens", "min_count", "max_alphabet", "memory"},
+    "prune": {"prune", "size", "memory"},
 }
 
 
@@ -51,6 +57,15 @@ class LearnerOptions(RoleOptions):
     pattern: Annotated[
         Literal["llama3", "gpt2", "qwen", "o200k"] | None,
         Option("How bpe splits text into words.", section=VOCABULARY, unset="llama3"),
+    ] = None
+    extend: Annotated[
+        VocabLike | None, Option("Add pieces to this folder, file or hub model's vocabulary.", "V", ADAPTING)
+    ] = None
+    add: Annotated[
+        int | None, Option("How many pieces to add, reserved tokens included.", "N", ADAPTING, at_least(1))
+    ] = None
+    prune: Annotated[
+        VocabLike | None, Option("Cut this vocabulary down to --size pieces.", "V", ADAPTING)
     ] = None
     min_count: Annotated[
         int, Option("Learn no piece from a word seen less often.", "N", VOCABULARY, at_least(1))
@@ -89,6 +104,47 @@ class LearnerOptions(RoleOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require(
+            self.add is None or self.extend is not None,
+            "--add needs --extend",
+            "Name the vocabulary to add to.",
+        )
+        if self.extend is not None:
+            require(
+                self.prune is None,
+                "--extend does not combine with --prune",
+                "Prune first, and extend the result.",
+            )
+            require(
+                self.add is not None,
+                "--extend needs --add",
+                "Say how many pieces to add, such as --add 4000.",
+            )
+            self._refuse_what_is_settled("extend")
+        elif self.prune is not None:
+            require(
+                "size" in self.given,
+                "--prune needs --size",
+                "Say how many pieces to keep, such as --size 32000.",
+            )
+            self._refuse_what_is_settled("prune")
+        else:
+            self._refuse_for_model()
+
+    def _refuse_what_is_settled(self, change: str) -> None:
+        for keyword, option in LearnerOptions.declared.items():
+            # A given --size or --model says what the result should be, even at its default.
+            is_used = keyword in self.given & {"size", "model"} or not option.is_default(
+                getattr(self, keyword)
+            )
+            require(
+                not is_used or keyword in TAKEN_BY[change],
+                f"{option.flags[0].partition('/')[0]} has no meaning with --{change}, which keeps the settings "
+                "of the vocabulary that it is given",
+                "Leave it out.",
+            )
+
+    def _refuse_for_model(self) -> None:
         in_use = {
             "--pattern": self.pattern is not None,
             "--unk": self.unk is not None,

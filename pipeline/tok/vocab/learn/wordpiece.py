@@ -13,19 +13,19 @@ import numpy as np
 from tok import _native
 from tok.base.errors import require
 from tok.vocab.files.tokenizer_json import PREFIX, NormalizerSettings, wordpiece_json
+from tok.vocab.learn.counter import WordCounter
 from tok.vocab.learn.learner import Learned, Learner, check_special_tokens, named_then_reserved, sentinels
+from tok.vocab.learn.letters import each_letter, with_spelled
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.roles import WELL_KNOWN, given_roles, well_known
 from tok.vocab.vocabulary import Vocab
-
-SHOWN_CHARACTERS = 10
 
 
 class WordPieceLearner(Learner):
     """What learns WordPiece."""
 
     def __init__(self, options: LearnerOptions) -> None:
-        self.options = options
+        self.options, self.size = options, options.size
         self._normalizer = NormalizerSettings(not options.cased, bool(options.strip_accents))
         self._leading, self._roles = _leading_and_roles(options)
         self._special = [*self._leading, *sentinels(options.extra_ids)]
@@ -50,11 +50,14 @@ class WordPieceLearner(Learner):
             "memory_bytes": options.memory_bytes,
         }
 
-    def counter(self) -> _native.Counter:
-        return _native.Counter(_native.BertSplitter(self._normalizer.native()), self.options.max_word_length)
+    def _splitter(self) -> _native.Splitter:
+        return _native.BertSplitter(self._normalizer.native())
 
-    def letters(self, tally: _native.Tally) -> Mapping[int, int]:
-        return tally.letters()
+    def counter(self) -> WordCounter:
+        return WordCounter(_native.Counter(self._splitter(), self.options.max_word_length), self._special)
+
+    def letters(self, tally: _native.Tally, spelled: Mapping[str, int]) -> Mapping[int, int]:
+        return with_spelled(tally.letters(), spelled, self._splitter())
 
     def learn(self, tally: _native.Tally, letters: Mapping[int, int], threads: int) -> Learned:
         options, special = self.options, set(self._special)
@@ -83,15 +86,6 @@ class WordPieceLearner(Learner):
             )
         return Learned(Vocab(source, self._roles), len(alphabet), coverage, warnings=warnings)
 
-    def unknown_characters(self, vocab: Vocab, sample: _native.Tally) -> list[str]:
-        missing: collections.Counter[str] = collections.Counter()
-        for letter, count in sample.letters().items():
-            character, is_inner = _letter(letter)
-            piece = PREFIX + character if is_inner else character
-            if piece not in vocab.ids:
-                missing[character] += count
-        return [character for character, _ in missing.most_common(SHOWN_CHARACTERS)]
-
 
 def _leading_and_roles(options: LearnerOptions) -> tuple[list[str], dict[str, str]]:
     """Return the pieces that come before the learned ones, and the roles among them."""
@@ -107,17 +101,11 @@ def _leading_and_roles(options: LearnerOptions) -> tuple[list[str], dict[str, st
     return list(options.reserved_tokens), well_known(options.reserved_tokens) | given_roles(options)
 
 
-def _letter(key: int) -> tuple[str, bool]:
-    """Return the character for a key of Tally.letters, and whether it stood inside a word."""
-    return chr(key // 2), key % 2 == 1
-
-
 def _characters(letters: Mapping[int, int]) -> tuple[collections.Counter[str], set[str]]:
     """Return how often each character was seen, and the set of those that were seen inside a word."""
     counts: collections.Counter[str] = collections.Counter()
     inner = set()
-    for letter, count in letters.items():
-        character, is_inner = _letter(letter)
+    for character, is_inner, count in each_letter(letters):
         counts[character] += count
         if is_inner:
             inner.add(character)

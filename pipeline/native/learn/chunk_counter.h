@@ -1,21 +1,21 @@
-// Counting the words of one block where a pattern splits the text. Each thread has one.
+// Counting the words of one block where the splitter's words are chunks. Each thread has one.
 //
 // Such words are stretches of the block itself, with nothing to normalize. So nothing is worth remembering
 // from one block to the next, and a table of one block's words is small enough to stay in the processor's
 // cache.
 #pragma once
 
-#include "encode/split/pattern.h"
+#include "encode/split/splitter.h"
 #include "learn/tally.h"
 
 namespace tok {
 
-class PatternCounter {
+class ChunkCounter {
  public:
-  explicit PatternCounter(Pattern pattern) : pattern_(pattern) {}
+  explicit ChunkCounter(const Splitter& splitter);
 
   // In order of first appearance.
-  Words count(const Texts& texts);
+  Words count(Stream stream);
 
  private:
   // Up to 15 bytes are their own key; a longer stretch's is its hash.
@@ -42,7 +42,8 @@ class PatternCounter {
   void double_table();
   Words take_words();
 
-  Pattern pattern_;
+  std::unique_ptr<Splitter> splitter_;
+  std::vector<Bytes> words_;  // of one chunk
   const uint8_t* text_ = nullptr;
   // In order of first appearance, so the common words lie together. The first matches no word.
   LargeVector<Entry> entries_ = LargeVector<Entry>(1);

@@ -1,4 +1,4 @@
-#include "learn/pattern_counter.h"
+#include "learn/chunk_counter.h"
 
 #include <numeric>
 #include <stdexcept>
@@ -16,12 +16,16 @@ constexpr uint64_t kFill[4] = {0, 0, ~uint64_t{0}, ~uint64_t{0}};
 
 }  // namespace
 
-inline uint32_t PatternCounter::hash_of(Key key) {
+ChunkCounter::ChunkCounter(const Splitter& splitter) : splitter_(splitter.clone()) {
+  if (!splitter.words_are_chunks()) throw std::invalid_argument("this splitter needs a Counter");
+}
+
+inline uint32_t ChunkCounter::hash_of(Key key) {
   const __uint128_t product = __uint128_t{key.low ^ 0x9E3779B97F4A7C15} * (key.high ^ 0xBF58476D1CE4E5B9);
   return static_cast<uint64_t>(product >> 64) ^ static_cast<uint64_t>(product) >> 32;
 }
 
-inline PatternCounter::Stretch PatternCounter::stretch(size_t start, size_t size, uint32_t document) const {
+inline ChunkCounter::Stretch ChunkCounter::stretch(size_t start, size_t size, uint32_t document) const {
   const uint8_t* const at = text_ + start;
   Key key;
   if (__builtin_expect(size >= 16, 0)) {
@@ -34,7 +38,7 @@ inline PatternCounter::Stretch PatternCounter::stretch(size_t start, size_t size
 }
 
 // Where it is, or would go.
-inline uint32_t& PatternCounter::slot_of(const Stretch& word) {
+inline uint32_t& ChunkCounter::slot_of(const Stretch& word) {
   for (size_t at = word.hash;; ++at) {
     uint32_t& slot = table_[at & (table_.size() - 1)];
     if (!slot) return slot;
@@ -45,14 +49,14 @@ inline uint32_t& PatternCounter::slot_of(const Stretch& word) {
   }
 }
 
-inline void PatternCounter::tick(Entry& entry, uint32_t document) {
+inline void ChunkCounter::tick(Entry& entry, uint32_t document) {
   ++entry.count;
   entry.documents += std::exchange(entry.last_document, document) != document;
 }
 
-// Only words are in the table, so a chunk that is there needs no splitting. The end of a document passes for
-// a word, which spares a branch that would be a guess.
-inline void PatternCounter::count_chunks(View<Stretch> chunks) {
+// Only words are in the table, so a chunk that is there needs no splitting. A barrier passes for a word,
+// which spares a branch that would be a guess.
+inline void ChunkCounter::count_chunks(View<Stretch> chunks) {
   constexpr size_t kAhead = 12;
   for (size_t i = 0; i < chunks.size; ++i) {
     const Stretch &chunk = chunks[i], &later = chunks[std::min(i + kAhead, chunks.size - 1)];
@@ -65,7 +69,7 @@ inline void PatternCounter::count_chunks(View<Stretch> chunks) {
   }
 }
 
-__attribute__((noinline)) void PatternCounter::count_carefully(const Stretch& chunk) {
+__attribute__((noinline)) void ChunkCounter::count_carefully(const Stretch& chunk) {
   if (const uint32_t known = slot_of(chunk)) return tick(entries_[known], chunk.document);
   const auto count_word = [&](const uint8_t* at, size_t size) {
     if (4 * entries_.size() > table_.size()) double_table();
@@ -79,11 +83,13 @@ __attribute__((noinline)) void PatternCounter::count_carefully(const Stretch& ch
     tick(entries_[slot], chunk.document);
   };
   const uint8_t* const begin = text_ + chunk.start;
-  if (*begin == kEnd) return count_word(begin, 1);
-  for_each_word(pattern_, begin, begin + chunk.size, count_word);
+  if (is_barrier(*begin)) return count_word(begin, 1);
+  words_.clear();
+  splitter_->split({begin, chunk.size}, words_);
+  for (Bytes word : words_) count_word(word.data, word.size);
 }
 
-void PatternCounter::double_table() {
+void ChunkCounter::double_table() {
   table_ = LargeVector<uint32_t>(2 * table_.size());
   for (uint32_t index = 1; index < entries_.size(); ++index) {
     size_t at = hash_of(entries_[index].key);
@@ -92,14 +98,14 @@ void PatternCounter::double_table() {
   }
 }
 
-Words PatternCounter::take_words() {
+Words ChunkCounter::take_words() {
   const size_t most = entries_.size();
   Words words{Buffer<uint8_t>(std::accumulate(sizes_.begin(), sizes_.end(), size_t{16})),
               Buffer<int64_t>(most), Buffer<int64_t>(most), Buffer<int64_t>(most)};
   size_t count = 0, end = 0;
   for (size_t index = 1; index < most; ++index) {
     const Entry& entry = entries_[index];
-    if (sizes_[index] == 1 && uint8_t(entry.key.low) == kEnd) continue;
+    if (sizes_[index] == 1 && is_barrier(entry.key.low)) continue;
     if (sizes_[index] < 16)
       std::memcpy(&words.text[end], &entry.key, 16);
     else
@@ -116,24 +122,23 @@ Words PatternCounter::take_words() {
   return words;
 }
 
-Words PatternCounter::count(const Texts& texts) {
-  const Bytes text = texts.bytes();
+Words ChunkCounter::count(Stream stream) {
+  const Bytes text = stream.text;
   if (text.size > UINT32_MAX) throw std::length_error("a document of more than 4 GB");
   text_ = text.data;
   uint32_t document = 1;
-  const PatternSplitter splitter(pattern_);
   Stretch chunks[kWindow];
   size_t start = 0;  // of the chunk whose end is still to be found; the last is a kEnd
   for (size_t base = 0; base < text.size; base += kWindow) {
     Cuts cuts[kWindowBlocks];
     const size_t size = std::min(kWindow, text.size - base), blocks = (size + 63) / 64;
-    splitter.cut(text.data + base, base == 0, blocks, cuts);
-    if (size % 64) cuts[blocks - 1].starts &= (uint64_t{1} << size % 64) - 1;
-    if (base == 0) cuts[0].starts &= ~uint64_t{1};
+    splitter_->cut(text.data + base, base == 0, blocks, cuts);
+    if (size % 64) cuts[blocks - 1].breaks &= (uint64_t{1} << size % 64) - 1;
+    if (base == 0) cuts[0].breaks &= ~uint64_t{1};
 
     Stretch* last = chunks;
     for (size_t block = 0; block < blocks; ++block) {
-      for (uint64_t left = cuts[block].starts; left; left &= left - 1, ++last) {
+      for (uint64_t left = cuts[block].breaks; left; left &= left - 1, ++last) {
         const size_t end = base + 64 * block + __builtin_ctzll(left);
         *last = stretch(start, end - start, document);
         __builtin_prefetch(&table_[last->hash & (table_.size() - 1)]);

@@ -11,7 +11,10 @@ from helpers.families import nasty_texts
 from tok import _native
 from tok.vocab.engines.patterns import PATTERNS
 
-COUNTERS = {name: _native.PatternCounter(pattern.native()) for name, pattern in PATTERNS.items()}
+COUNTERS = {
+    name: _native.ChunkCounter(_native.PatternSplitter(pattern.native()))
+    for name, pattern in PATTERNS.items()
+}
 
 
 def check_counts(name, texts):
@@ -23,7 +26,7 @@ def check_counts(name, texts):
         counts.update(words)
         documents.update(set(words))
 
-    (text, ends, *numbers), too_long = COUNTERS[name].count(_native.Texts.from_strings(texts))
+    (text, ends, *numbers), too_long, _ = COUNTERS[name].count([], _native.Texts.from_strings(texts))
     words = [text[start:end].tobytes() for start, end in itertools.pairwise([0, *ends])]
     assert list(zip(words, *numbers, strict=True)) == [(w, counts[w], documents[w]) for w in counts]
     assert too_long == 0
