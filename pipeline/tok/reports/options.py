@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Any
 
 from tok.base.errors import require
-from tok.base.options import Option, ProgressOptions, at_least, number
+from tok.base.options import Option, ProgressOptions, as_names, at_least, number
 from tok.corpus.options import CorpusOptions, SampleOptions, Split, TakesCorpus
 from tok.run.options import WorkerOptions
 from tok.storage.places import Location
@@ -23,7 +23,22 @@ class CompareOptions(WorkerOptions, CorpusOptions, SampleOptions):
     on: Annotated[Any, Option("A corpus to measure them on.", "INPUT")] = None
     _: KW_ONLY
     text: Annotated[str | None, Option("Show how each splits this text, instead.", "TEXT")] = None
+    by: Annotated[
+        str | None, Option("Give a row for each value of this field, such as lang or meta.source.", "FIELD")
+    ] = None
     split: Split = "all"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.by is None:
+            return
+        require(self.by.strip(), "--by needs the name of a field", "Give one, such as lang.")
+        require(self.text is None, "--by does not combine with --text", "Name a corpus with --on instead.")
+        require(
+            not any("=" in field for field in as_names(self.field)),
+            "--by does not combine with paired files, whose lines have no other fields",
+            "Leave it out: each of the files gets a table of its own.",
+        )
 
 
 class CatOptions(WorkerOptions, CorpusOptions, SampleOptions, TakesCorpus):

@@ -40,6 +40,7 @@ def test_every_figure(bpe, vocab):
             "vocab": name,
             "corpus": "a.jsonl",
             "field": "text",
+            "value": None,
             "size": theirs.get_vocab_size(),
             "documents": 63,
             "bytes": size,

@@ -53,7 +53,10 @@ class TokenSums:
             self.others + other.others,
         )
 
-    def estimate(self) -> int:
+    def estimate(self) -> int | None:
+        """Return the tokens in all the documents, or None if none of their text was chosen."""
+        if self.others.total and not self.chosen.total:
+            return None
         return self.tokens + round(self.tokens * self.others.total / max(1, self.chosen.total))
 
     def error(self) -> int | None:

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from tok.corpus.compositions import composition_of
 from tok.corpus.options import Reading
 from tok.corpus.sources.source import Source
 from tok.stages.driver.origin import recipe_of_vocab
@@ -21,7 +22,6 @@ from tok.vocab.vocabulary import Vocab, definition_of
 
 FEWEST_LOOKED_UP = 10  # documents, for finding none of them in a sample to mean anything
 NOT_FROM_ITS_FOLDER = "only the folder that `tok vocab` wrote, or `out=`, notes a sample"
-DIVIDING = ("docs", "format", "compose")  # the reading options that decide what a document is
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class KnownSample:
         has_same_files = self._has_read(sources)
         if self.doubt:
             return (True if has_same_files else None), self.doubt
-        if self.recipe and has_same_files and _dividing(self.recipe["reading"]) != _dividing(reading):
+        if self.recipe and has_same_files and not _divides_alike(self.recipe["reading"], reading):
             return True, "it read these files with other options"
         if self.sampled and looked_up < min(measured, FEWEST_LOOKED_UP):
             return (
@@ -67,9 +67,13 @@ class KnownSample:
         return any((posixpath.basename(source.name), source.size) in files for source in sources)
 
 
-def _dividing(reading: Reading | dict[str, Any]) -> list[Any]:
-    reading = msgspec.convert(reading, Reading) if isinstance(reading, dict) else reading
-    return [getattr(reading, name) for name in DIVIDING]
+def _divides_alike(recorded: Reading | dict[str, Any], reading: Reading) -> bool:
+    """Return whether both make the same documents. A field that is composed for --by or --where changes none."""
+    learned = msgspec.convert(recorded, Reading) if isinstance(recorded, dict) else recorded
+    tested = {composition_of(name, reading.compose) for name in reading.kept_or_tested}
+    only_tested = tested - {composition_of(name, reading.compose) for name in reading.names}
+    composes_alike = set(learned.compose) - only_tested == set(reading.compose) - only_tested
+    return composes_alike and (learned.docs, learned.format) == (reading.docs, reading.format)
 
 
 def known_sample(vocab: Vocab) -> KnownSample:

@@ -2,12 +2,11 @@
 
 Each block is read once and measured with every vocabulary. Documents of a vocabulary's sample are only tokenized, and
 those that were not chosen are only sized, for the estimate of all tokens.
-Each block gives counts, which add up in any order.
+With --by, the documents of each value are measured as if they were a block of their own.
 """
 
 import functools
 import itertools
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -23,45 +22,18 @@ from tok.corpus.reading.intake import CountedBlock, Intake, add_block, parse_cho
 from tok.corpus.reading.jobs import ReadJob
 from tok.corpus.reading.reader import PlacedChunk, chosen_indices, read_job
 from tok.corpus.reading.skips import Skips
-from tok.corpus.records import Fault, Records
+from tok.corpus.records import Fault, Parsed, Records
+from tok.reports.compare.counts import Figures, Measured, Totals, Usage, piece_set
 from tok.reports.compare.estimate import TokenSums
+from tok.reports.compare.grouping import NO_VALUE, BlockValues, Group, require_few
 from tok.reports.compare.held_out import KnownSample
 from tok.run.jobs import Runtime
 from tok.run.workers import Workers
-from tok.vocab.vocabulary import Vocab, encode_block
+from tok.vocab.vocabulary import Vocab, definition_of, encode_block, piece_bytes
 from tok.vocab.windowed_decoding import decodes_to
 
 NO_SIZES = np.empty(0, np.int64)
-AT_ONCE = 1 << 20  # ids or characters; a very long document is gone through in parts, to bound its copies
-
-
-@dataclass(frozen=True)
-class Usage:
-    """How often one vocabulary used each piece on some documents, and how many of them it decoded exactly."""
-
-    uses: Int64s  # by id
-    lossless: int  # documents
-
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(self.uses + other.uses, self.lossless + other.lossless)
-
-
-@dataclass(frozen=True)
-class Measured:
-    """The counts for some documents of one field."""
-
-    documents: int
-    bytes: int
-    words: int
-    usages: list[Usage]  # by vocabulary
-
-    def __add__(self, other: "Measured") -> "Measured":
-        return Measured(
-            self.documents + other.documents,
-            self.bytes + other.bytes,
-            self.words + other.words,
-            [one + more for one, more in zip(self.usages, other.usages, strict=True)],
-        )
+AT_ONCE = 1 << 20  # characters; a very long document is gone through in parts, to bound its copies
 
 
 class Avoidance(NamedTuple):
@@ -71,39 +43,22 @@ class Avoidance(NamedTuple):
     only_if_sure: bool = False  # whether to leave out also those that cannot be looked up in a large sample
 
 
-@dataclass(frozen=True)
-class Figures:
-    """The counts for the documents that one avoidance leaves."""
+class Pass(NamedTuple):
+    """What one pass over a corpus found."""
 
-    by_field: list[Measured]  # empty if there are none
-    found: Int64s  # by vocabulary: how many of them are in its sample
-    looked_up: Int64s  # likewise, how many could be looked for there
-
-    @property
-    def documents(self) -> int:
-        return self.by_field[0].documents if self.by_field else 0
-
-    def __add__(self, other: "Figures") -> "Figures":
-        by_field = list(map(operator.add, self.by_field, other.by_field)) or self.by_field or other.by_field
-        return Figures(by_field, self.found + other.found, self.looked_up + other.looked_up)
+    totals: Totals
+    by_group: dict[Group, Totals]  # in the order of the rows
+    intakes: list[Intake]
+    field_names: list[str]  # with --by, those of the first good record
 
 
-@dataclass(frozen=True)
-class Totals:
-    """What one pass found, in one block or in all."""
+class MeasuredBlock(NamedTuple):
+    """What a worker found in one block."""
 
-    figures: list[Figures]  # for each avoidance
-    sums: list[list[TokenSums]]  # by field and vocabulary, of all documents, measured or not
-    in_samples: Int64s  # by vocabulary: how many of the chosen documents are in its sample
-    looked_up: Int64s
-
-    def __add__(self, other: "Totals") -> "Totals":
-        return Totals(
-            list(map(operator.add, self.figures, other.figures)),
-            [list(map(operator.add, *pair)) for pair in zip(self.sums, other.sums, strict=True)],
-            self.in_samples + other.in_samples,
-            self.looked_up + other.looked_up,
-        )
+    by_group: dict[Group, Totals]
+    counts: CountedBlock
+    faults: Sequence[Fault]
+    field_names: list[str]
 
 
 @dataclass(frozen=True)
@@ -112,46 +67,68 @@ class Measuring:
 
     name: str
     reading: Reading
+    by: str | None
     vocabs: list[list[Vocab]]  # by field
     samples: list[list[KnownSample]]  # likewise
     workers: int | None
     reporter: Reporter
 
+    @functools.cached_property
+    def _single_bytes(self) -> list[list[Array]]:
+        return [list(map(_single_bytes, vocabs)) for vocabs in self.vocabs]
+
     def read(
         self, selection: SelectedJobs, avoidances: Sequence[Avoidance], skips: Skips | None = None
-    ) -> tuple[Totals, list[Intake]]:
-        """Measure the selected documents once for each avoidance, and return the totals, with what was read."""
+    ) -> Pass:
+        """Measure the selected documents once for each avoidance."""
         jobs = _job_for_each_split(selection)
         size = None if any(job.once for job in jobs) else sum(job.size for job in jobs)
-        totals = self._measure_nothing([NO_SIZES] * len(self.vocabs), avoidances)
+        nothing = self._measure_nothing([NO_SIZES] * len(self.vocabs), avoidances)
+        by_group: dict[Group, Totals] = {}
         intakes: list[Intake] = []
+        field_names: list[str] = []
         with Workers(self.workers) as workers:
             runtime = Runtime(workers, self.reporter.step(f"measuring {self.name}", size))
             for job in jobs:
                 work = functools.partial(self._measure_block, job, avoidances)
                 for block in read_job(job, self.reading, runtime, work, to_end=True):
-                    more, counts, faults = block.value
-                    totals += more
-                    add_block(intakes, job.extents[block.extent], block, counts)
+                    for group, more in block.value.by_group.items():
+                        by_group[group] = by_group.get(group, nothing) + more
+                    require_few(by_group, self.by, self.name)
+                    field_names = field_names or block.value.field_names
+                    add_block(intakes, job.extents[block.extent], block, block.value.counts)
                     if skips is not None:
-                        for fault in faults:
+                        for fault in block.value.faults:
                             skips.add(*block.place(fault), fault.cause)
-        return totals, intakes
+        by_group = {group: by_group[group] for group in sorted(by_group, key=Group.rank)}
+        return Pass(sum(by_group.values(), nothing), by_group, intakes, field_names)
 
     def _measure_block(
         self, job: ReadJob, avoidances: Sequence[Avoidance], records: Records, placed: PlacedChunk
-    ) -> tuple[Totals, CountedBlock, Sequence[Fault]]:
-        other_sizes = self._sizes_of_others(job, records, placed)
+    ) -> MeasuredBlock:
+        values = None if self.by is None else BlockValues(records, self.reading)
+        records = values.records if values else records
+        others, other_sizes = self._sizes_of_others(job, records, placed)
         parsed, counts = parse_chosen(records, placed.first, job, self.reading)
-        if len(parsed.indices):
-            return self._measure_texts(parsed.texts, other_sizes, avoidances), counts, parsed.faults
-        return self._measure_nothing(other_sizes, avoidances), counts, parsed.faults
+        if values is None:
+            totals = self._measure_texts(parsed.texts, other_sizes, avoidances)
+            return MeasuredBlock({NO_VALUE: totals}, counts, parsed.faults, [])
 
-    def _sizes_of_others(self, job: ReadJob, records: Records, placed: PlacedChunk) -> list[Int64s]:
-        """Return, by field, the sizes of the documents that are not chosen. A bad record among those is passed over."""
+        chosen_in, others_in = values.groups(parsed.indices), values.groups(others)
+        require_few(chosen_in | others_in, self.by, self.name)
+        by_group = {}
+        for group in chosen_in | others_in:
+            sizes = [one[others_in.get(group, NO_SIZES)] for one in other_sizes]
+            by_group[group] = self._measure_texts(_texts_at(chosen_in.get(group), parsed), sizes, avoidances)
+        return MeasuredBlock(by_group, counts, parsed.faults, values.field_names)
+
+    def _sizes_of_others(
+        self, job: ReadJob, records: Records, placed: PlacedChunk
+    ) -> tuple[Int64s, list[Int64s]]:
+        """Return the indices of the documents that are not chosen, and by field their sizes. Bad ones are passed over."""
         others = np.delete(np.arange(len(records.lines)), chosen_indices(records, placed.first, job))
-        texts = records.parse(others).texts if len(others) else []
-        return [one.sizes() for one in texts] or [NO_SIZES] * len(self.vocabs)
+        parsed = records.parse(others) if len(others) else Parsed(others, [])
+        return parsed.indices, [one.sizes() for one in parsed.texts] or [NO_SIZES] * len(self.vocabs)
 
     def _measure_nothing(self, other_sizes: list[Int64s], avoidances: Sequence[Avoidance]) -> Totals:
         none = np.zeros(len(self.vocabs[0]), np.int64)
@@ -161,6 +138,8 @@ class Measuring:
     def _measure_texts(
         self, by_field: list[Texts], other_sizes: list[Int64s], avoidances: Sequence[Avoidance]
     ) -> Totals:
+        if not by_field or not len(by_field[0]):
+            return self._measure_nothing(other_sizes, avoidances)
         is_found, is_covered = self._look_up(by_field)
         encoded = [
             [encode_block(vocab, texts) for vocab in vocabs]
@@ -170,8 +149,9 @@ class Measuring:
         for avoided, only_if_sure in avoidances:
             is_out = is_found | ~is_covered if only_if_sure else is_found
             chosen = np.flatnonzero(~is_out[sorted(avoided)].any(axis=0))
-            # Counts by id are large, so they are made only where there is a document.
-            measured = map(_measure, by_field, self.vocabs, encoded, itertools.repeat(chosen))
+            measured = map(
+                _measure, by_field, self.vocabs, self._single_bytes, encoded, itertools.repeat(chosen)
+            )
             counts = is_found[:, chosen].sum(axis=1), is_covered[:, chosen].sum(axis=1)
             figures.append(Figures(list(measured) if len(chosen) else [], *counts))
         sums = [
@@ -202,13 +182,26 @@ def _job_for_each_split(selection: SelectedJobs) -> list[ReadJob]:
     return jobs
 
 
+def _texts_at(places: Int64s | None, parsed: Parsed) -> list[Texts]:
+    if places is None:
+        return []
+    return [texts if len(places) == len(texts) else texts.take(places) for texts in parsed.texts]
+
+
 def _measure(
-    texts: Texts, vocabs: list[Vocab], encoded: list[tuple[Array, Int64s]], chosen: Int64s
+    texts: Texts,
+    vocabs: list[Vocab],
+    single_bytes: list[Array],
+    encoded: list[tuple[Array, Int64s]],
+    chosen: Int64s,
 ) -> Measured:
     if len(chosen) < len(texts):
         texts, encoded = texts.take(chosen), [_only(chosen, *pair) for pair in encoded]
     documents = texts.strings()
-    usages = [_usage(vocab, *pair, documents) for vocab, pair in zip(vocabs, encoded, strict=True)]
+    usages = [
+        _usage(vocab, is_single, *pair, documents)
+        for vocab, is_single, pair in zip(vocabs, single_bytes, encoded, strict=True)
+    ]
     return Measured(len(documents), texts.nbytes, sum(map(_count_words, documents)), usages)
 
 
@@ -220,13 +213,21 @@ def _only(chosen: Int64s, ids: Array, offsets: Int64s) -> tuple[Array, Int64s]:
     return ids[np.repeat(is_chosen, lengths)], offsets_of(lengths[chosen])
 
 
-def _usage(vocab: Vocab, ids: Array, offsets: Int64s, documents: list[str]) -> Usage:
+def _usage(vocab: Vocab, is_single_byte: Array, ids: Array, offsets: Int64s, documents: list[str]) -> Usage:
     with_edges = zip(documents, offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)
     lossless = sum(decodes_to(vocab, ids[start:end], text) for text, start, end in with_edges)
-    uses = np.bincount(ids[:AT_ONCE], minlength=len(vocab))
-    for start in range(AT_ONCE, len(ids), AT_ONCE):
-        uses += np.bincount(ids[start : start + AT_ONCE], minlength=len(vocab))
-    return Usage(uses, lossless)
+    unknown = 0 if vocab.unk_id is None else int(np.count_nonzero(ids == vocab.unk_id))
+    single_bytes = int(np.count_nonzero(is_single_byte[ids]))
+    return Usage(len(ids), unknown, single_bytes, piece_set(ids, len(vocab)), lossless)
+
+
+def _single_bytes(vocab: Vocab) -> Array:
+    """Return, for each id, whether it stands for one byte of text."""
+    model, pieces = definition_of(vocab).file.spec.model, piece_bytes(vocab)
+    if model.is_wordpiece:
+        prefix = model.prefix.encode()
+        pieces = [piece.removeprefix(prefix) for piece in pieces]
+    return np.array([len(piece) == 1 for piece in pieces])
 
 
 def _count_words(text: str) -> int:
