@@ -12,6 +12,7 @@ SUITES = (
     "vocab",
     "learn_bpe",
     "learn_text",
+    "adapting",
     "shard",
     "families",
     "gigabyte",

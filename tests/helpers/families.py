@@ -1,12 +1,15 @@
 """Random tiny vocabularies in the shape of each family, and text that is hard on them."""
 
 import base64
+import functools
 import json
+import random
 import runpy
 
 from tokenizers import Tokenizer, pre_tokenizers
 
-from helpers.support import ROOT
+import tok
+from helpers.support import ROOT, oracle
 
 charsmap = runpy.run_path(str(ROOT / "pipeline/native/unicode/make_tables.py"))["charsmap"]
 
@@ -269,3 +272,27 @@ def random_vocabulary(family, rng, texts):
     whole = {"version": "1.0", "added_tokens": random_added_tokens(rng, normalizer), "normalizer": normalizer}
     whole |= {"pre_tokenizer": pre_tokenizer, "decoder": decoder, "model": model}
     return json.dumps(whole, ensure_ascii=rng.random() < 0.5, indent=rng.choice((None, 1))).encode()
+
+
+def expected_ids(vocab, texts):
+    """`tokenizers` finds a Unigram model's special tokens in text, so it gets a file in which they have other names."""
+    whole = json.loads(vocab.source)
+    if whole["model"]["type"] != "Unigram" or vocab.parse_special:
+        return oracle(vocab.source, texts, vocab.parse_special)
+    special = {token["content"] for token in whole["added_tokens"] if token["special"]}
+    pieces = whole["model"]["vocab"]
+    renamed = [entry for entry in pieces if entry[0] in special]
+    for entry in renamed:
+        entry[0] = f"never {entry[0]}"
+    ids = oracle(json.dumps(whole).encode(), texts)
+    # They are still added tokens, and hide what lies within them, but are now numbered with the new ones.
+    now, then = (Tokenizer.from_str(source) for source in (json.dumps(whole), vocab.source.decode()))
+    old_id = {now.token_to_id(t["content"]): then.token_to_id(t["content"]) for t in whole["added_tokens"]}
+    return [[old_id.get(index, index) for index in row] for row in ids]
+
+
+@functools.cache
+def fuzzed_vocabulary(number):
+    family, rng = FAMILIES[number % len(FAMILIES)], random.Random(number)
+    vocab = tok.Vocab(random_vocabulary(family, rng, nasty_texts(rng, 60)), {}, parse_special=True)
+    return vocab, Tokenizer.from_str(vocab.source.decode())

@@ -10,6 +10,7 @@ from tokenizers import Tokenizer
 
 import tok
 from helpers.families import CHARACTERS, nasty_texts
+from helpers.published import cyrillic
 from helpers.support import ROOT, oracle, stories, write
 
 pytestmark = pytest.mark.slow
@@ -115,3 +116,29 @@ def test_side_files_change_the_ids_as_they_do_for_autotokenizer(main):
 def test_a_vocab_txt_that_is_not_bert_s():
     with pytest.raises(tok.TokError, match="EsmTokenizer"):
         tok.load_vocab("facebook/esm2_t6_8M_UR50D")
+
+
+@pytest.mark.filterwarnings("ignore::tok.TokWarning")
+@pytest.mark.parametrize("name", [*MODELS[:5], "google-t5/t5-small", *MODELS[-2:]])
+def test_extended_and_pruned_folders_give_the_same_ids_in_transformers(name):
+    old, sample, texts = (
+        tok.load_vocab(name),
+        cyrillic(500),
+        [*cyrillic(5), *stories(5), "In 2024,  12 cafés"],
+    )
+    changes = {"pruned": {"prune": old, "size": 16_000}}
+    if "unk_id" not in json.loads(old.source)["model"]:
+        changes["extended"] = {"extend": old, "add": 100, "reserved_tokens": ["<|new|>"]}
+    before = auto(name)
+    for folder, options in changes.items():
+        vocab, after = tok.learn_vocab(sample, out=folder, **options), auto(folder)
+        assert vocab.engine == "native"
+        assert after.get_vocab() == vocab.ids
+        assert after(texts, add_special_tokens=False)["input_ids"] == vocab.encode(texts)
+        assert after.convert_ids_to_tokens(after("")["input_ids"]) == before.convert_ids_to_tokens(
+            before("")["input_ids"]
+        )
+        assert after.special_tokens_map.items() >= before.special_tokens_map.items()
+        assert after.chat_template == before.chat_template
+        assert after.model_input_names == before.model_input_names
+        assert after.decode(vocab.special_ids, skip_special_tokens=True) == ""

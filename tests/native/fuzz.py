@@ -8,6 +8,7 @@ from helpers.support import use_core_from_environment
 
 use_core_from_environment()
 
+from test_adapting import check_fuzzed as check_adapting  # noqa: E402
 from test_bpe_learner import check_fuzzed as check_bpe_learner  # noqa: E402
 from test_chunk_counter import check_fuzzed as check_chunk_counter  # noqa: E402
 from test_cleaning import check_fuzzed as check_cleaning  # noqa: E402
@@ -33,6 +34,7 @@ def check(data):
     check_families(data)
     check_model_lists(b'{"model":{"vocab":' + data)
     check_bpe_learner(data)
+    check_adapting(data)
     check_chunk_counter(data)
     setting = len(data) % len(SETTINGS)
     texts, normalizer, vocab = data.decode(errors="ignore").split("|"), SETTINGS[setting], VOCABS[setting]

@@ -1,6 +1,7 @@
 """The BPE learner, against its twin."""
 
 import collections
+import itertools
 import json
 import random
 
@@ -8,15 +9,21 @@ import numpy as np
 import pytest
 
 from tok import _native
+from tok.vocab.engines.decoding import spelled_in_bytes
 from twins import bpe as bpe_twin
 
 
-def learn(counts, size, min_count=1, forbidden=(), threads=1):
-    """The pieces, the merges, and how many pieces are unused."""
+def tally_of(counts):
     tally = _native.Tally()
     numbers = np.array(list(counts.values()), np.int64)
     word_ends = np.cumsum([len(word) for word in counts], dtype=np.int64)
     tally.add(np.frombuffer(b"".join(counts), np.uint8), word_ends, numbers, numbers, 2**40)
+    return tally
+
+
+def learn(counts, size, min_count=1, forbidden=(), threads=1):
+    """The pieces, the merges, and how many pieces are unused."""
+    tally = tally_of(counts)
     letters = [f"{byte:02x}" for byte in range(256)]
     vocab, pairs, count, unused = tally.learn_bpe(size, min_count, list(forbidden), 2**40, letters, threads)
     assert list(json.loads(vocab).values()) == list(range(count))
@@ -90,6 +97,40 @@ def test_any_number_of_threads_learns_the_same():
     counts |= {bytes(rng.choices(range(256), k=5)): 3000 for _ in range(1500)}  # these are taken whole
     alone = learn(counts, 3000)
     assert learn(counts, 3000, threads=2) == alone == learn(counts, 3000, threads=50)
+
+
+def extend(counts, old, size, takes_words, threads=1):
+    """The new pieces and the first part of each."""
+    pieces, merges = old
+    spelled = [spelled_in_bytes(piece) for piece in pieces]
+    listed = json.dumps([list(map(spelled_in_bytes, pair)) for pair in merges]).encode()
+    ids = _native.Pieces(json.dumps({piece: index for index, piece in enumerate(spelled)}).encode())
+    settings = {"byte_fallback": False, "fuse_unknown": False, "unknown_id": None}
+    model = _native.Bpe(ids, listed, byte_level=True, ignore_merges=takes_words, **settings)
+    text, ends, cuts, _ = tally_of(counts).extend_bpe(model, size, 1, [], 2**40, threads)
+    return [text[start:end].tobytes() for start, end in itertools.pairwise([0, *ends])], cuts.tolist()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_going_on_from_an_old_vocabulary_gives_the_twins_pieces(seed):
+    rng = random.Random(seed)
+    counts, takes_words = random_counts(rng), seed % 2 == 0
+    old = bpe_twin.learn({word[::-1]: 3 for word in counts}, 256 + rng.choice([0, 5, 20]))
+    ranks = {piece: rank for rank, piece in enumerate(old[0])}
+    splits = {word: (bpe_twin.encode if takes_words else bpe_twin.split)(word, ranks) for word in counts}
+    size = rng.choice([3, 10, 500])
+    expected, pairs = bpe_twin.choose(counts, splits, old[0], len(ranks) + size, 1, ranks, takes_words)
+
+    pieces, cuts = extend(counts, old, size, takes_words)
+    assert [*old[0], *pieces] == expected
+    assert cuts[: len(pairs)] == [len(left) for left, _ in pairs]
+
+
+def test_any_number_of_threads_goes_on_in_the_same_way():
+    rng = random.Random(0)
+    counts = {bytes(rng.choices(b"abcd", k=20)): 10**6 // rank + 1 for rank in range(1, 40_000)}
+    old = bpe_twin.learn({b"abcabd": 3, b"dcba": 2}, 260)
+    assert extend(counts, old, 500, True) == extend(counts, old, 500, True, threads=3)
 
 
 def test_ties_go_to_the_earliest_pair_and_then_to_the_first_word():

@@ -1,7 +1,6 @@
 """Each family of vocabulary in the core, against `tokenizers` 0.23 and against the twins."""
 
 import contextlib
-import functools
 import itertools
 import json
 import os
@@ -13,7 +12,7 @@ from tokenizers import Tokenizer, pre_tokenizers
 
 import tok
 from helpers import families
-from helpers.families import nasty_texts, random_vocabulary
+from helpers.families import expected_ids, fuzzed_vocabulary, nasty_texts, random_vocabulary
 from helpers.support import oracle
 from tok import _native
 from tok._native import Texts
@@ -22,23 +21,6 @@ from tok.vocab.vocabulary import definition_of, documents_spelling_special, enco
 from twins import kernels as twins
 
 SEEDS = int(os.environ.get("TOK_TEST_SEEDS", 3))
-
-
-def expected_ids(vocab, texts):
-    """`tokenizers` finds a Unigram model's special tokens in text, so it gets a file in which they have other names."""
-    whole = json.loads(vocab.source)
-    if whole["model"]["type"] != "Unigram" or vocab.parse_special:
-        return oracle(vocab.source, texts, vocab.parse_special)
-    special = {token["content"] for token in whole["added_tokens"] if token["special"]}
-    pieces = whole["model"]["vocab"]
-    renamed = [entry for entry in pieces if entry[0] in special]
-    for entry in renamed:
-        entry[0] = f"never {entry[0]}"
-    ids = oracle(json.dumps(whole).encode(), texts)
-    # They are still added tokens, and hide what lies within them, but are now numbered with the new ones.
-    now, then = (Tokenizer.from_str(source) for source in (json.dumps(whole), vocab.source.decode()))
-    old_id = {now.token_to_id(t["content"]): then.token_to_id(t["content"]) for t in whole["added_tokens"]}
-    return [[old_id.get(index, index) for index in row] for row in ids]
 
 
 def check_family(family, rng, texts):
@@ -66,13 +48,6 @@ def test_random_vocabularies_on_nasty_text(family):
             ids = [index for index in ids if index not in garbled]
             for skip in (False, True):
                 assert vocab.decode(ids, skip_special=skip) == theirs.decode(ids, skip_special_tokens=skip)
-
-
-@functools.cache
-def fuzzed_vocabulary(number):
-    family, rng = families.FAMILIES[number % len(families.FAMILIES)], random.Random(number)
-    vocab = tok.Vocab(random_vocabulary(family, rng, nasty_texts(rng, 60)), {}, parse_special=True)
-    return vocab, Tokenizer.from_str(vocab.source.decode())
 
 
 def check_fuzzed(data):

@@ -1,6 +1,7 @@
 """The learner, against a plain count of the tokens that a vocabulary gives."""
 
 import collections
+import json
 import random
 
 import numpy as np
@@ -24,25 +25,56 @@ def tokens(counts, pieces):
     return sum(count * len(twins.match(word, ids)) for word, count in counts.items())
 
 
-def greedy_twin(counts, size):
+def greedy_twin(counts, size, old=()):
     """Try every substring, keep the one that saves most, and repeat."""
     spans = ((w, a, b) for w in counts for a in range(len(w)) for b in range(a + 2, len(w) + 1))
-    candidates, pieces = sorted({"##" * bool(a) + word[a:b] for word, a, b in spans}), []
+    candidates, pieces = sorted({"##" * bool(a) + word[a:b] for word, a, b in spans}), list(old)
     for _ in range(size):
         pieces.append(min(candidates, key=lambda piece: tokens(counts, [*pieces, piece])))
     return pieces
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_it_does_as_well_as_trying_every_piece(seed):
-    rng = random.Random(seed)
+def random_documents(rng):
     parts = ["".join(rng.choices("abcd", k=rng.randint(1, 3))) for _ in range(6)]
     words = ["".join(rng.choices(parts, k=rng.randint(1, 3))) for _ in range(30)]
-    documents = [word for word in words for _ in range(rng.randint(20, 200))]
+    return [word for word in words for _ in range(rng.randint(20, 200))]
+
+
+def model_with(pieces):
+    listed = dict.fromkeys(["[UNK]", *"abcd", *(f"##{c}" for c in "abcd"), *pieces])
+    ids = json.dumps({piece: index for index, piece in enumerate(listed)})
+    return _native.WordPiece(_native.Pieces(ids.encode()), "##", 0, 100)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_it_does_as_well_as_trying_every_piece(seed):
+    documents = random_documents(random.Random(seed))
     counts = collections.Counter(documents)
     pieces = tally_of(documents).learn_wordpiece(np.array([*b"abcd"]), 8, 1, 2**40)
     assert len(set(pieces)) == 8
     assert tokens(counts, pieces) <= 1.03 * tokens(counts, greedy_twin(counts, 8)) < 0.7 * tokens(counts, [])
+
+
+def test_going_on_from_old_pieces_does_as_well_as_trying_every_piece():
+    """Either search may have the luck on one sample, so they are added up."""
+    before = ours = best = 0
+    for rng in map(random.Random, range(6)):
+        documents, old = random_documents(rng), greedy_twin(collections.Counter(random_documents(rng)), 8)
+        counts = collections.Counter(documents)
+        pieces = tally_of(documents).learn_wordpiece(np.array([*b"abcd"]), 6, 1, 2**40, old=model_with(old))
+        assert len({*old, *pieces}) == 14
+        before += tokens(counts, old)
+        ours += tokens(counts, [*old, *pieces])
+        best += tokens(counts, greedy_twin(counts, 6, old))
+    assert ours <= 1.02 * best < 0.8 * before
+
+
+def test_no_old_piece_is_learned_again_however_long():
+    old = ["ab", "##cd", "abcd", "abcd" * 10]
+    tally = tally_of(["abcd", "abcdd", "abcd" * 10, "abcd" * 11] * 3)
+    pieces = tally.learn_wordpiece(np.array([*b"abcd"]), 10_000, 1, 2**40, old=model_with(old))
+    assert {"abcdd", "abcd" * 11} <= set(pieces)
+    assert len({*old, *pieces}) == len(old) + len(pieces)
 
 
 def test_with_room_enough_every_word_is_one_piece():

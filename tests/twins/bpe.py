@@ -22,11 +22,11 @@ def merged(tokens, pair):
     return result
 
 
-def learn(counts, size, min_count=1, forbidden=()):
-    """From {word: count} to the pieces by id, and the merges in order."""
+def choose(counts, splits, symbols, size, min_count, forbidden, takes_words=True):
+    """Go on from these pieces and splits. Return all pieces by id, and the pairs that were merged."""
     weights = {word: six_leading_bits(count) for word, count in counts.items() if count >= min_count}
-    splits = {word: [BYTES[byte] for byte in word] for word in weights}
-    symbols, whole = list(BYTES), []
+    splits = {word: splits[word] for word in weights}
+    symbols, whole, pairs = list(symbols), [], []
     while len({*symbols, *whole}) < size:
         savings = collections.Counter()
         for word, tokens in splits.items():
@@ -37,7 +37,8 @@ def learn(counts, size, min_count=1, forbidden=()):
             (-saving, "pair", symbols.index(left), symbols.index(right), left + right)
             for (left, right), saving in savings.items()
         ]
-        offers += [(-(weights[word] - 1) * (len(splits[word]) - 1), "word", word) for word in splits]
+        if takes_words:
+            offers += [(-(weights[word] - 1) * (len(splits[word]) - 1), "word", word) for word in splits]
         offers = [o for o in offers if o[0] < 0 and len(o[-1]) <= LONGEST_PIECE and o[-1] not in forbidden]
         if not offers:
             break
@@ -48,8 +49,15 @@ def learn(counts, size, min_count=1, forbidden=()):
         else:
             pair = tuple(symbols[index] for index in parts)
             symbols.append(piece)
+            pairs.append(pair)
             splits = {word: merged(tokens, pair) for word, tokens in splits.items()}
-    pieces = list(dict.fromkeys([*symbols, *whole]))
+    return list(dict.fromkeys([*symbols, *whole])), pairs
+
+
+def learn(counts, size, min_count=1, forbidden=()):
+    """From {word: count} to the pieces by id, and the merges in order."""
+    splits = {word: [BYTES[byte] for byte in word] for word in counts}
+    pieces, _ = choose(counts, splits, BYTES, size, min_count, forbidden)
     ranks = {piece: rank for rank, piece in enumerate(pieces)}
     halves = [split(piece, ranks, fewest=2) for piece in pieces]
     return pieces, [tuple(tokens) for tokens in halves if len(tokens) == 2]

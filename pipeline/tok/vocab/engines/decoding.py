@@ -90,10 +90,13 @@ def is_byte_level(file: TokenizerFile) -> bool:
 
 
 def _byte_level_bytes(file: TokenizerFile, piece: str) -> bytes:
-    added = file.added.get(piece)
+    added, spelled = file.added.get(piece), bytes_spelled_by(piece)
     if added and (added.special or file.model_pieces.find(piece) is None):
         return piece.encode()
-    return bytes_spelled_by(piece) or piece.encode()
+    # Extending lists every added token among the model's pieces. One such as "café" is still not made of bytes.
+    if added and len(piece) > 1 and "\ufffd" in spelled.decode(errors="replace"):
+        return piece.encode()
+    return spelled or piece.encode()
 
 
 def bytes_spelled_by(piece: str) -> bytes:

@@ -67,6 +67,14 @@ TYPES_THAT_RUN_THE_FILE = (
     *("modernbert", "nemotron", "olmo2", "olmo3", "olmo_hybrid", "persimmon", "phi3", "phimoe", "smolvlm"),
     *("stablelm", "umt5"),
 )
+# The oldest models name no class, and `AutoTokenizer` takes one by their model_type. By that, what the class presumes
+# that neither tokenizer.json nor the roles would tell a folder without the model.
+PRESUMED_BY_TYPE: dict[str, dict[str, Any]] = {
+    "gpt2": {"bos_token": "<|endoftext|>", "unk_token": "<|endoftext|>"},
+    "roberta": {"unk_token": "<unk>"},
+    "bart": {"unk_token": "<unk>"},
+    "bert": {"model_input_names": ["input_ids", "token_type_ids", "attention_mask"]},
+}
 
 
 class Difference(NamedTuple):

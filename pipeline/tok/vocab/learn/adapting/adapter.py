@@ -16,6 +16,8 @@ from tok.vocab.files.chat_templates import is_template_file
 from tok.vocab.files.old_ids import OLD_IDS, OldIds
 from tok.vocab.files.side_files import CONFIG, LISTED_TOKENS, settings_of
 from tok.vocab.files.tokenizer_file import TokenizerFile
+from tok.vocab.foreign.locating import model_type_of
+from tok.vocab.foreign.tokenizer_classes import PRESUMED_BY_TYPE
 from tok.vocab.learn.counter import WordCounter
 from tok.vocab.learn.learner import Learner
 from tok.vocab.learn.options import LearnerOptions
@@ -40,6 +42,7 @@ class Adapter(Learner):
                 f"--{self.CHANGE}: tok cannot split text as {self.shown} does, since its core lacks {lacking}",
                 "Take a vocabulary that runs on the native engine.",
             )
+        self._settings = _settings_of(self.definition)
 
     @property
     def definition(self) -> Definition:
@@ -57,8 +60,10 @@ class Adapter(Learner):
         }
 
     def counter(self) -> WordCounter:
-        assembly = assembled(replace(self.definition, parse_special=True))
-        splitter = self.splitter(assembly)
+        assembly = _assembled(replace(self.definition, parse_special=True))
+        splitter = assembly.build()[0]
+        if self.CHANGE == "extend" and isinstance(splitter, _native.JunctionSplitter):
+            splitter = splitter.keeping_words()  # new pieces may join what no old one does
         model = self.file.spec.model
         counter = (
             _native.Counter(splitter, model.longest_word)
@@ -70,36 +75,47 @@ class Adapter(Learner):
             counter, self.options.reserved_tokens, added, assembly.normalizing, assembly.pre_splitting
         )
 
-    def splitter(self, assembly: Assembly) -> _native.Splitter:
-        return assembly.build()[0]
-
     def adapted(self, file: TokenizerFile, old_ids: list[list[int]]) -> Vocab:
         """Return the vocabulary of the new file, with the old one's roles, settings and chat templates."""
         old = self.definition
         side_files = {name: data for name, data in old.side_files.items() if is_template_file(name)}
-        if settings := settings_of(old.side_files, old.shown):
-            side_files[CONFIG] = msgspec.json.encode(_renumbered(settings, file))
+        if self._settings:
+            side_files[CONFIG] = msgspec.json.encode(_renumbered(self._settings, file))
         side_files[OLD_IDS] = OldIds(
             self.CHANGE, self._name, self.old.checksum, len(self.old), old_ids
         ).encoded()
         return vocab_of(Definition(file, old.roles, old.parse_special, old.own_start, side_files))
 
 
-def assembled(definition: Definition) -> Assembly:
+def _assembled(definition: Definition) -> Assembly:
     """Return how the core runs a vocabulary that it is known to run."""
     assembly = assembly_of(definition)
     assert isinstance(assembly, Assembly), assembly
     return assembly
 
 
+def splitter_of(definition: Definition) -> _native.Splitter:
+    return _assembled(definition).build()[0]
+
+
 def model_of(definition: Definition) -> Any:
-    """Return the core's model of a vocabulary that it is known to run."""
-    return assembled(definition).build()[1]
+    return _assembled(definition).build()[1]
 
 
 def halvings(most: int) -> Sequence[int]:
     """Return the numbers of pieces for a curve, in rising order: `most`, half of that, a quarter and so on."""
     return sorted({most >> step for step in range(CURVE_STEPS)} - {0})
+
+
+def _settings_of(old: Definition) -> dict[str, Any]:
+    """Return what the side files say, and what `AutoTokenizer` presumes if they name no class."""
+    settings = settings_of(old.side_files, old.shown)
+    if "tokenizer_class" in settings:
+        return settings
+    presumed = PRESUMED_BY_TYPE.get(str(model_type_of(old.origin, old.hub_model)), {})
+    return {
+        key: value for key, value in presumed.items() if not key.endswith("_token") or value in old.file.added
+    } | settings
 
 
 def _renumbered(settings: Mapping[str, Any], file: TokenizerFile) -> dict[str, Any]:

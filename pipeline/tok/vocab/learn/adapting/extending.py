@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tok import _native
-from tok.base.errors import UsageError, require
-from tok.vocab.files.tokenizer_json import Merge
-from tok.vocab.learn.adapting.adapter import Adapter, assembled, halvings
+from tok.base.errors import require
+from tok.vocab.files.tokenizer_json import AddedToken, Merge
+from tok.vocab.learn.adapting.adapter import Adapter, halvings, splitter_of
 from tok.vocab.learn.adapting.rewriting import with_pieces
 from tok.vocab.learn.learner import Learned, check_special_tokens
 from tok.vocab.learn.letters import missing_pieces
@@ -48,23 +48,28 @@ class Extender(Adapter):
                 f"--reserved: {self.shown} has the piece {piece!r} already",
                 "Leave it out, or spell it another way.",
             )
-        self._refuse_text_as_special()
+        for token in self.file.added.values():
+            require(
+                not self._would_catch_text(token),
+                f"{self.shown} cannot be extended: its added token {token.content!r} could keep its id only as "
+                "an ordinary piece, and ordinary text would then become that token",
+                "Spell it so that it is no word, such as <|end|>, or learn a new vocabulary.",
+            )
 
-    def _refuse_text_as_special(self) -> None:
-        """Refuse a special token that text would reach, once it is listed among the model's pieces."""
-        file = self.file
-        if not (file.spec.model.is_wordpiece or file.spec.model.ignore_merges) or self.old.parse_special:
-            return
-        outside = [token.content for token in file.specials if file.model_pieces.find(token.content) is None]
-        splitter = assembled(self.definition).build()[0]
-        texts = [self.text_of(content).decode(errors="replace") for content in outside]
-        for content, words in zip(outside, splitter.words(_native.Texts.from_strings(texts)), strict=True):
-            if [word.encode() for word in words] == [self.text_of(content)]:
-                raise UsageError(
-                    f"{self.shown} cannot be extended: its special token {content!r} could keep its id only as "
-                    "an ordinary piece, and text that spells it would then become that token",
-                    "Learn a new vocabulary, with a token such as <|end|> that is no word.",
-                )
+    def _would_catch_text(self, token: AddedToken) -> bool:
+        """Return whether the model would give an added token for other text, once it lists that among its pieces."""
+        model, text = self.file.spec.model, self.text_of(token.content)
+        is_meant = text == token.content.encode() and (self.old.parse_special or not token.special)
+        if is_meant or not text or self.file.model_pieces.find(token.content) is not None:
+            return False
+        if len(token.content) == 1:
+            return True
+        if not (model.is_wordpiece or model.ignore_merges):
+            return False
+        [words] = splitter_of(self.definition).words(
+            _native.Texts.from_strings([text.decode(errors="replace")])
+        )
+        return [word.encode() for word in words] == [text]
 
     def recipe(self) -> dict[str, Any]:
         options = self.options

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from tok import _native
 from tok.base.errors import require
-from tok.vocab.engines.assembly import MOST_BPE_IDS, Assembly
+from tok.vocab.engines.assembly import MOST_BPE_IDS
 from tok.vocab.engines.decoding import bytes_spelled_by, is_byte_level, spelled_in_bytes
 from tok.vocab.engines.sentencepiece import METASPACE
 from tok.vocab.learn.adapting.adapter import model_of
@@ -37,10 +37,6 @@ class BpeExtender(Extender):
             f"--max-alphabet has no meaning for {self.shown}: its alphabet is bytes",
             "Leave it out.",
         )
-
-    def splitter(self, assembly: Assembly) -> _native.Splitter:
-        splitter = super().splitter(assembly)
-        return splitter.keeping_words() if isinstance(splitter, _native.JunctionSplitter) else splitter
 
     def letters(self, tally: _native.Tally, spelled: Mapping[str, int]) -> Mapping[int, int]:
         return {} if is_byte_level(self.file) else tally.letters()

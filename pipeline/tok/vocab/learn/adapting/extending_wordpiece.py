@@ -8,7 +8,7 @@ import numpy as np
 
 from tok import _native
 from tok.vocab.files.tokenizer_json import PREFIX, bert_normalizer
-from tok.vocab.learn.adapting.adapter import assembled, model_of
+from tok.vocab.learn.adapting.adapter import model_of, splitter_of
 from tok.vocab.learn.adapting.extending import Extender, NewPiece
 from tok.vocab.learn.adapting.splitting import longest_match
 from tok.vocab.learn.letters import each_letter, missing_pieces, with_spelled
@@ -21,7 +21,7 @@ class WordPieceExtender(Extender):
     """What extends WordPiece."""
 
     def letters(self, tally: _native.Tally, spelled: Mapping[str, int]) -> Mapping[int, int]:
-        return with_spelled(tally.letters(), spelled, assembled(self.definition).build()[0])
+        return with_spelled(tally.letters(), spelled, splitter_of(self.definition))
 
     def new_pieces(
         self, tally: _native.Tally, letters: Mapping[int, int], room: int, threads: int

@@ -8,6 +8,7 @@ import collections
 import functools
 import heapq
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +18,7 @@ import msgspec
 from tok import _native
 from tok.base.errors import require
 from tok.vocab.engines.decoding import BYTE_PIECE
-from tok.vocab.learn.adapting.adapter import Adapter, assembled, halvings, model_of
+from tok.vocab.learn.adapting.adapter import Adapter, halvings, model_of, splitter_of
 from tok.vocab.learn.adapting.rewriting import framing_ids, with_only
 from tok.vocab.learn.adapting.splitting import best_path, last_merge, longest_match
 from tok.vocab.learn.learner import Learned
@@ -63,21 +64,22 @@ class Pruner(Adapter):
         )
 
     def _alphabet(self) -> list[str]:
-        """Return the pieces of one character or byte, and any that those cannot spell."""
+        """Return the pieces of one character or byte, and any that text needs because those cannot spell it."""
         model, pieces = self.file.spec.model, self.file.model_pieces.texts().strings()
         if model.is_wordpiece:
             singles = {piece for piece in pieces if len(piece.removeprefix(model.prefix)) <= 1}
-            inner = {piece[-1] for piece in singles if len(piece) > 1}
-            return [
-                piece
-                for piece in pieces
-                if piece in singles or not _is_spelled(piece, singles, inner, model.prefix)
-            ]
-        singles = {piece for piece in pieces if len(piece) == 1}
-        is_byte = BYTE_PIECE.fullmatch if model.byte_fallback else lambda piece: False
-        return [
-            piece for piece in pieces if len(piece) <= 1 or is_byte(piece) or not singles.issuperset(piece)
-        ]
+            longer = set(pieces) - singles - self._never_given()
+            return [*singles, *(piece for piece in longer if not _is_spelled(piece, singles, model.prefix))]
+        singles = {piece for piece in pieces if len(piece) <= 1}
+        fallback = filter(BYTE_PIECE.fullmatch, pieces) if model.byte_fallback else ()
+        return [*singles, *fallback, *(piece for piece in pieces if not singles.issuperset(piece))]
+
+    def _never_given(self) -> set[str]:
+        """Return the pieces of WordPiece that no text reaches, such as BERT's [unused0], since they are not one word."""
+        pieces = self.file.model_pieces.texts().strings()
+        texts = [piece.removeprefix(self.file.spec.model.prefix) for piece in pieces]
+        splits = splitter_of(self.definition).words(_native.Texts.from_strings(texts))
+        return {piece for piece, text, words in zip(pieces, texts, splits, strict=True) if words != [text]}
 
     def recipe(self) -> dict[str, Any]:
         return super().recipe() | {"size": self.size}
@@ -113,20 +115,14 @@ class Pruner(Adapter):
         if model.kind == "BPE":
             ranks = {pair: rank for rank, pair in enumerate(model.pairs())}
             return Family(merits, functools.cache(lambda piece: last_merge(piece, ranks)), needs_parts=True)
-        # No text reaches a piece that is not one word, such as BERT's [unused0], however low its id.
-        texts = [piece.removeprefix(model.prefix) for piece in merits]
-        splits = assembled(self.definition).build()[0].words(_native.Texts.from_strings(texts))
-        for piece, text, words in zip(list(merits), texts, splits, strict=True):
-            if words != [text]:
-                merits[piece] -= len(self.old)
+        merits |= dict.fromkeys(self._never_given(), -math.inf)
         return Family(merits, lambda piece: longest_match(piece, merits, model.prefix) or [])
 
 
-def _is_spelled(piece: str, singles: set[str], inner: set[str], prefix: str) -> bool:
+def _is_spelled(piece: str, singles: set[str], prefix: str) -> bool:
     """Return whether WordPiece's pieces of one character can spell a longer one."""
-    if piece.startswith(prefix):
-        return inner.issuperset(piece.removeprefix(prefix))
-    return piece[0] in singles and inner.issuperset(piece[1:])
+    first = len(prefix) + 1 if piece.startswith(prefix) else 1
+    return piece[:first] in singles and all(prefix + character in singles for character in piece[first:])
 
 
 def removals(family: Family, free: list[str], uses: dict[str, int]) -> Iterator[str]:
