@@ -46,6 +46,7 @@ def check_extending(old, sample, texts, add):
     assert found == expected_ids(vocab, texts)
 
     if json.loads(old.source)["model"]["type"] == "BPE":
+        after.model.ignore_merges = False
         for index, piece in enumerate(vocab.pieces[len(old) : -1], len(old)):
             assert [token.id for token in after.model.tokenize(piece)] == [index]
             assert old_ids[index] == (

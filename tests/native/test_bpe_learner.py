@@ -99,14 +99,14 @@ def test_any_number_of_threads_learns_the_same():
     assert learn(counts, 3000, threads=2) == alone == learn(counts, 3000, threads=50)
 
 
-def extend(counts, old, size, takes_words, threads=1):
+def extend(counts, old, size, ignore_merges, threads=1):
     """The new pieces and the first part of each."""
     pieces, merges = old
     spelled = [spelled_in_bytes(piece) for piece in pieces]
     listed = json.dumps([list(map(spelled_in_bytes, pair)) for pair in merges]).encode()
     ids = _native.Pieces(json.dumps({piece: index for index, piece in enumerate(spelled)}).encode())
     settings = {"byte_fallback": False, "fuse_unknown": False, "unknown_id": None}
-    model = _native.Bpe(ids, listed, byte_level=True, ignore_merges=takes_words, **settings)
+    model = _native.Bpe(ids, listed, byte_level=True, ignore_merges=ignore_merges, **settings)
     text, ends, cuts, _ = tally_of(counts).extend_bpe(model, size, 1, [], 2**40, threads)
     return [text[start:end].tobytes() for start, end in itertools.pairwise([0, *ends])], cuts.tolist()
 
@@ -114,16 +114,16 @@ def extend(counts, old, size, takes_words, threads=1):
 @pytest.mark.parametrize("seed", range(40))
 def test_going_on_from_an_old_vocabulary_gives_the_twins_pieces(seed):
     rng = random.Random(seed)
-    counts, takes_words = random_counts(rng), seed % 2 == 0
+    counts, ignore_merges = random_counts(rng), seed % 2 == 0
     old = bpe_twin.learn({word[::-1]: 3 for word in counts}, 256 + rng.choice([0, 5, 20]))
     ranks = {piece: rank for rank, piece in enumerate(old[0])}
-    splits = {word: (bpe_twin.encode if takes_words else bpe_twin.split)(word, ranks) for word in counts}
+    splits = {word: (bpe_twin.encode if ignore_merges else bpe_twin.split)(word, ranks) for word in counts}
     size = rng.choice([3, 10, 500])
-    expected, pairs = bpe_twin.choose(counts, splits, old[0], len(ranks) + size, 1, ranks, takes_words)
+    expected, pairs = bpe_twin.choose(counts, splits, old[0], len(ranks) + size, 1, ranks, False)
 
-    pieces, cuts = extend(counts, old, size, takes_words)
+    pieces, cuts = extend(counts, old, size, ignore_merges)
     assert [*old[0], *pieces] == expected
-    assert cuts[: len(pairs)] == [len(left) for left, _ in pairs]
+    assert cuts == [len(left) for left, _ in pairs]
 
 
 def test_any_number_of_threads_goes_on_in_the_same_way():

@@ -1,6 +1,7 @@
 // Each step takes the offer that saves most tokens: to merge a pair of symbols, or to make a word a piece
 // outright. The second needs no ids for the word's parts, which merging would spend and then swallow. A word
 // that was taken still counts once, standing for its relatives that the sample missed.
+// Going on from an old vocabulary, it only merges: there, taking words saved no more than 0.2%.
 //
 // An offer's saving can only fall, so the queue holds upper bounds, and an offer is appraised again when it
 // comes to the front. A pair with many places has its saving kept up to date in a table. Any other offer is
@@ -44,11 +45,12 @@ class Learner {
         mergers_(crew.threads()) {
     cells_.resize(first_cell_of(words_, words.ends.size()));
     cells_[0] = {0, kNoSymbol};
-    if (old)
+    if (old) {
       start_from_old_tokens();
-    else
+    } else {
       start_from_bytes();
-    if (!old || old->takes_words()) offer_words();
+      offer_words();
+    }
   }
 
   // Whether the offers sufficed.
@@ -87,7 +89,7 @@ class Learner {
                      [&](size_t, size_t first, size_t last) {
                        Ranks::Scratch scratch;
                        for (size_t id = merged + first; id < merged + last; ++id)
-                         learned.first_parts[id - old_count()] = ranks.first_part(ranks[id], scratch);
+                         learned.first_parts[id] = ranks.first_part(ranks[id], scratch);
                      });
     learned.savings = std::move(merge_savings_);
     if (!old_)
@@ -206,17 +208,10 @@ class Learner {
     }
   }
 
-  // Whether tokens cover the word. An old vocabulary may lack a byte.
-  bool is_spelled(uint32_t index) const {
-    uint32_t at = first_cell_of(words_, index);
-    while (cells_[at].symbol() != kNoSymbol) at += lengths_[cells_[at].symbol()];
-    return at + 1 == first_cell_of(words_, index + 1);
-  }
-
   void offer_words() {
     for (uint32_t index = 0; index < words_.ends.size(); ++index) {
       const uint32_t length = words_[index].size;
-      if (length > kLongestPiece || (old_ && !is_spelled(index))) continue;
+      if (length > kLongestPiece) continue;
       const int64_t saving = (kValueAtLevel[level_of_word(index)] - 1) * (int64_t{length} - 1);
       offers_.add({saving, kNoSymbol, index, first_cell_of(words_, index), length});
     }
@@ -299,14 +294,9 @@ class Learner {
     }
   }
 
-  // An old vocabulary may have a piece though its merges do not lead there.
-  bool is_refused(Bytes piece) const {
-    return forbidden_.number_of(piece) || symbols_.find(piece) != Ranks::kNone;
-  }
-
   void take_word(const Offer& offer) {
     const Bytes word = words_[offer.right];
-    if (is_refused(word)) return;
+    if (forbidden_.number_of(word)) return;
     wholes_.add(word);
     taken_[offer.right] = true;
     Cell* const cells = &cells_[offer.first];
@@ -320,7 +310,8 @@ class Learner {
     uint8_t piece[kLongestPiece];
     const Bytes left = symbols_[pair.left], right = symbols_[pair.right];
     std::copy(right.begin(), right.end(), std::copy(left.begin(), left.end(), piece));
-    if (is_refused({piece, pair.length})) return;
+    if (forbidden_.number_of({piece, pair.length})) return;
+    if (symbols_.find({piece, pair.length}) != Ranks::kNone) return;  // an old piece that no merge reaches
     merge_savings_.push(offer.saving);
     const uint32_t symbol = add_symbol({piece, pair.length}, pair.left_length);
 

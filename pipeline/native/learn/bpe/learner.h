@@ -11,8 +11,8 @@ constexpr size_t kMostPieces = kNoSymbol;
 constexpr size_t kLongestPiece = 256;
 
 struct Learned {
-  // The new pieces by id: the 256 bytes unless there is an old vocabulary, those that were merged, and then
-  // the words that were only taken whole.
+  // The pieces by id: the 256 bytes, those that were merged, and then the words that were only taken whole.
+  // With an old vocabulary, only those that were merged.
   Buffer<uint8_t> text;
   Buffer<int64_t> ends;
   Buffer<int64_t> first_parts;  // by id, as Ranks::first_part gives it

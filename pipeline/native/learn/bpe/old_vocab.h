@@ -15,8 +15,6 @@ class OldVocab {
   const Model& model() const { return model_; }
   // The text of each piece, in the order of their ids.
   const Ranks& symbols() const { return symbols_; }
-  // Whether a word can be a piece that no merge leads to.
-  bool takes_words() const { return model_.settings().byte_level && model_.settings().ignore_merges; }
 
   // Fills the cells of one word. Text that has no piece gets kNoSymbol, so that no merge includes it.
   void fill_cells(Bytes word, View<uint32_t> ids, uint32_t level, Cell* cells) const;

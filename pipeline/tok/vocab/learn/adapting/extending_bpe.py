@@ -80,12 +80,10 @@ class BpeExtender(Extender):
         texts = [text[first:end].tobytes() for first, end in itertools.pairwise([0, *ends.tolist()])]
         spell = spelled_in_bytes if is_byte_level(old.file) else _spelled_with_marks
         encoded = _native.encode_words(model_of(old), texts)
-        pieces = [
-            NewPiece(spell(text), ids, (spell(text[:cut]), spell(text[cut:])) if cut else None)
-            for text, ids, cut in zip(texts, encoded, cuts.tolist(), strict=True)
+        return [
+            (saving, NewPiece(spell(text), ids, (spell(text[:cut]), spell(text[cut:]))))
+            for saving, text, ids, cut in zip(savings.tolist(), texts, encoded, cuts.tolist(), strict=True)
         ]
-        # The words that were taken whole come last, and have no saving.
-        return list(zip(itertools.chain(savings.tolist(), itertools.repeat(0)), pieces, strict=False))
 
 
 def _spelled_with_marks(text: bytes) -> str:

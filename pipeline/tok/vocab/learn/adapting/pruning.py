@@ -27,8 +27,8 @@ from tok.vocab.vocabulary import Vocab
 
 
 @dataclass(frozen=True)
-class Family:
-    """What pruning must know of one kind of model."""
+class Respelling:
+    """How one kind of model does without a piece."""
 
     # By piece, how much its makers thought of it. That decides among equal losses. Pieces that go are deleted.
     merits: dict[str, float]
@@ -37,7 +37,7 @@ class Family:
 
 
 class Pruner(Adapter):
-    """What prunes a vocabulary of any family."""
+    """What prunes a vocabulary of any respelling."""
 
     CHANGE = "prune"
 
@@ -97,7 +97,7 @@ class Pruner(Adapter):
         ids = self.file.ids
         uses = tally.uses_in(model_of(self.definition), len(self.old)).tolist()
         free = [piece for piece, index in ids.items() if index not in self._fixed]
-        leaving = removals(self._family(), free, {piece: uses[index] for piece, index in ids.items()})
+        leaving = removals(self._respelling(), free, {piece: uses[index] for piece, index in ids.items()})
         gone = [ids[piece] for piece in itertools.islice(leaving, len(ids) - self.size)]
         return [*sorted(set(ids.values()).difference(gone)), *reversed(gone)]
 
@@ -105,18 +105,20 @@ class Pruner(Adapter):
         kept = sorted(ids[:size])
         return self.adapted(with_only(self.file, kept), [[index] for index in kept])
 
-    def _family(self) -> Family:
+    def _respelling(self) -> Respelling:
         model, pieces = self.file.spec.model, self.file.model_pieces
         if model.kind == "Unigram":
             scores = dict(msgspec.json.decode(model.vocab, type=list[tuple[str, float]]))
-            return Family(scores, lambda piece: best_path(piece, scores))
+            return Respelling(scores, lambda piece: best_path(piece, scores))
         listed = zip(pieces.texts().strings(), pieces.ids().tolist(), strict=True)
         merits: dict[str, float] = {piece: -index for piece, index in listed}
         if model.kind == "BPE":
             ranks = {pair: rank for rank, pair in enumerate(model.pairs())}
-            return Family(merits, functools.cache(lambda piece: last_merge(piece, ranks)), needs_parts=True)
+            return Respelling(
+                merits, functools.cache(lambda piece: last_merge(piece, ranks)), needs_parts=True
+            )
         merits |= dict.fromkeys(self._never_given(), -math.inf)
-        return Family(merits, lambda piece: longest_match(piece, merits, model.prefix) or [])
+        return Respelling(merits, lambda piece: longest_match(piece, merits, model.prefix) or [])
 
 
 def _is_spelled(piece: str, singles: set[str], prefix: str) -> bool:
@@ -125,26 +127,26 @@ def _is_spelled(piece: str, singles: set[str], prefix: str) -> bool:
     return piece[:first] in singles and all(prefix + character in singles for character in piece[first:])
 
 
-def removals(family: Family, free: list[str], uses: dict[str, int]) -> Iterator[str]:
+def removals(respelling: Respelling, free: list[str], uses: dict[str, int]) -> Iterator[str]:
     """Yield the `free` pieces in the order in which they go. `uses` has every piece's, and is kept up to date."""
     needed_by: collections.Counter[str] = collections.Counter()
-    if family.needs_parts:
-        needed_by.update(part for piece in free for part in family.parts_of(piece))
+    if respelling.needs_parts:
+        needed_by.update(part for piece in free for part in respelling.parts_of(piece))
     # A piece waits under the loss that it was last known to cause. At first that is one token for each use.
-    waiting = [(uses[piece], family.merits[piece], piece) for piece in free if not needed_by[piece]]
+    waiting = [(uses[piece], respelling.merits[piece], piece) for piece in free if not needed_by[piece]]
     heapq.heapify(waiting)
     may_go = set(free)
     while waiting:
         known_loss, merit, piece = heapq.heappop(waiting)
-        parts = family.parts_of(piece) if uses[piece] or family.needs_parts else []
+        parts = respelling.parts_of(piece) if uses[piece] or respelling.needs_parts else []
         loss = uses[piece] * (len(parts) - 1)
         if loss > known_loss:
             heapq.heappush(waiting, (loss, merit, piece))
             continue
         yield piece
-        del family.merits[piece]
+        del respelling.merits[piece]
         for part in parts:
             uses[part] += uses[piece]
             needed_by[part] -= 1
             if needed_by[part] == 0 and part in may_go:
-                heapq.heappush(waiting, (uses[part], family.merits[part], part))
+                heapq.heappush(waiting, (uses[part], respelling.merits[part], part))
