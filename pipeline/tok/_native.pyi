@@ -262,7 +262,10 @@ def copy_spans(
     targets: _Int64s,
     /,
 ) -> None:
-    """Set out.flat[targets[i]:][:counts[i]] = sources[source_of[i]].flat[starts[i]:][:counts[i]]"""
+    """Set out.flat[targets[i]:][:counts[i]] = sources[source_of[i]].flat[starts[i]:][:counts[i]]
+
+    A source has the dtype of `out`, or is uint16 where that is uint32.
+    """
 
 def deal(forks: _Int64s, numbers: _Int64s, /) -> tuple[_Int64s, _Int64s]:
     """Return each row's source, and how many rows that gave before. A fork is (left weight, weight, left, right)."""
@@ -286,7 +289,7 @@ def gather_rows(
     rows: _Int64s,
     /,
 ) -> None:
-    """Copy rows from files, which come in rising order.
+    """Copy rows from files, which come in rising order. Ids of uint16 may go into uint32.
 
     `marks` gets 1 where a segment starts, plus 2 on padding.
     """

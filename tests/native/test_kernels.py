@@ -220,6 +220,15 @@ def test_spelling_and_copying(dtype):
     assert out.tolist() == [7, 8, 0, 0, 1, 2, 3, 0]
 
 
+def test_copying_widens_ids_and_never_narrows_them():
+    sources = [np.array([1, 65_535, 3], np.uint16), np.array([70_000, 5], np.uint32)]
+    spans = np.array([[0, 1], [1, 0], [2, 2], [0, 2]])
+    _native.copy_spans(out := np.zeros(5, np.uint32), sources, *spans)
+    assert out.tolist() == [65_535, 3, 70_000, 5, 0]
+    with pytest.raises(ValueError, match="do not match"):
+        _native.copy_spans(np.zeros(5, np.uint16), sources, *spans)
+
+
 @pytest.mark.parametrize("dtype", [np.uint16, np.uint32])
 @pytest.mark.parametrize(("width", "wide"), [(5, np.int32), (64, np.int64), (150, np.int64)])
 def test_gathering_and_widening(dtype, width, wide):
@@ -229,8 +238,8 @@ def test_gathering_and_widening(dtype, width, wide):
     trained = rng.integers(0, 2, stored.shape, np.uint8)
     trained[:11] = 1  # the first file has no mask
     plain, masked = (
-        (a, stored[a:b], np.arange(b - a + 1) * 3, np.array(segments[a:b], np.uint32).ravel())
-        for a, b in ((0, 11), (11, 30))
+        (a, stored[a:b].astype(own), np.arange(b - a + 1) * 3, np.array(segments[a:b], np.uint32).ravel())
+        for a, b, own in ((0, 11, np.uint16), (11, 30, dtype))
     )
     files, rows = [_native.PackedFile(*plain), _native.PackedFile(*masked, trained[11:])], rng.permutation(30)
     tokens, marks = np.empty((30, width + 1), dtype), np.empty((30, width + 1), np.uint8)

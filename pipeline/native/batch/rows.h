@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "base/lanes.h"
+#include "base/stored_ids.h"
 
 namespace tok {
 
 enum Mark : uint8_t { kStart = 1, kPadding = 2, kNotChosen = 4, kUntrained = 8 };
 
-template <class Id>
 struct PackedFile {
-  const Id* tokens;
+  StoredIds tokens;
   View<int64_t> first_segments;  // one more than it has rows
   View<uint32_t> lengths;
   int64_t first_row;
@@ -26,10 +26,10 @@ inline void mark_untrained(const uint8_t* trained, size_t width, uint8_t* __rest
 // Each row, from whichever of the files has it, goes to a line of `stride` cells in `tokens` and `marks`.
 // Padding, which includes any cells past the stored width, starts a segment of its own.
 template <class Id>
-void gather_rows(const std::vector<PackedFile<Id>>& files, size_t width, View<int64_t> rows, Id* tokens,
+void gather_rows(const std::vector<PackedFile>& files, size_t width, View<int64_t> rows, Id* tokens,
                  uint8_t* marks, size_t stride) {
   struct Found {
-    const Id* tokens;
+    StoredIds tokens;
     const int64_t* segments;
     const View<uint32_t>* lengths;
     const uint8_t* trained;
@@ -38,28 +38,29 @@ void gather_rows(const std::vector<PackedFile<Id>>& files, size_t width, View<in
   found.reserve(rows.size);
   for (int64_t row : rows) {
     auto file = std::upper_bound(files.begin(), files.end(), row,
-                                 [](int64_t r, const PackedFile<Id>& f) { return r < f.first_row; });
+                                 [](int64_t r, const PackedFile& f) { return r < f.first_row; });
     if (file-- == files.begin() || size_t(row -= file->first_row) + 1 >= file->first_segments.size)
       throw std::out_of_range("no such row");
-    found.push_back({file->tokens + row * width, &file->first_segments[row], &file->lengths,
+    const StoredIds ids{file->tokens.at(row * width), width, file->tokens.id_bytes};
+    found.push_back({ids, &file->first_segments[row], &file->lengths,
                      file->trained ? file->trained + row * width : nullptr});
   }
   for (size_t i = 0; i < rows.size; ++i, tokens += stride, marks += stride) {
     // Finding a shuffled row's pages takes longer than reading them, so that starts sooner.
     if (i + 12 < rows.size) {
       __builtin_prefetch(found[i + 12].segments);
-      for (size_t at : {size_t{0}, width - 1}) __builtin_prefetch(found[i + 12].tokens + at, 0, 2);
+      for (size_t at : {size_t{0}, width - 1}) __builtin_prefetch(found[i + 12].tokens.at(at), 0, 2);
     }
     if (i + 3 < rows.size) {
       const Found& ahead = found[i + 3];
       __builtin_prefetch(ahead.lengths->data + std::min<size_t>(ahead.segments[0], ahead.lengths->size));
       for (size_t at = 0; at < std::min<size_t>(width, 1024); at += 64 / sizeof(Id))
-        __builtin_prefetch(ahead.tokens + at, 0, 2);  // the second cache takes more requests at once
+        __builtin_prefetch(ahead.tokens.at(at), 0, 2);  // the second cache takes more requests at once
       for (size_t at = 0; ahead.trained && at < std::min<size_t>(width, 1024); at += 64)
         __builtin_prefetch(ahead.trained + at, 0, 2);
     }
     const auto [stored, segments, lengths, trained] = found[i];
-    std::memcpy(tokens, stored, width * sizeof(Id));
+    stored.copy(0, width, tokens);
     std::fill(tokens + width, tokens + stride, 0);
     if (trained)
       mark_untrained(trained, width, marks);

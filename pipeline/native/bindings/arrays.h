@@ -10,7 +10,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "base/buffer.h"
+#include "base/stored_ids.h"
 
 namespace tok {
 
@@ -21,11 +21,21 @@ using In = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
 template <class T>
 using Out = nb::ndarray<T, nb::c_contig, nb::device::cpu>;
 using Int64s = In<int64_t>;
+using AnyIds = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 template <class T>
 View<T> view(const In<T>& array) {
   return {array.data(), array.size()};
+}
+
+// An array that is to be copied into one of Id, which must be of its type or wider.
+template <class Id>
+StoredIds stored_ids(const AnyIds& array) {
+  const bool is_narrower = sizeof(Id) > 2 && array.dtype() == nb::dtype<uint16_t>();
+  if (array.dtype() != nb::dtype<Id>() && !is_narrower)
+    throw std::invalid_argument("the arrays do not match");
+  return {array.data(), array.size(), array.itemsize()};
 }
 
 template <class T>

@@ -60,7 +60,7 @@ void bind_widen(nb::module_& m) {
 // Converted from numpy once, since a bundle may draw on a thousand files.
 struct OpenFile {
   int64_t first_row;
-  nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu> tokens;
+  AnyIds tokens;
   Int64s first_segments;
   In<uint32_t> lengths;
   In<uint8_t> trained = {};  // empty where there is no loss mask
@@ -73,15 +73,13 @@ void bind_rows(nb::module_& m) {
       [](Out<Id> out, Out<uint8_t> marks, std::vector<const OpenFile*> opened, size_t width, Int64s rows) {
         bool match = out.ndim() == 2 && out.shape(0) == rows.size() && out.shape(1) >= width &&
                      marks.size() == out.size();
-        std::vector<PackedFile<Id>> files;
+        std::vector<PackedFile> files;
         for (const OpenFile* file : opened) {
-          match = match && file && file->tokens.dtype() == nb::dtype<Id>() &&
-                  file->tokens.size() + width == file->first_segments.size() * width &&
+          match = match && file && file->tokens.size() + width == file->first_segments.size() * width &&
                   (!file->trained.size() || file->trained.size() == file->tokens.size());
           if (!match) break;
-          files.push_back({static_cast<const Id*>(file->tokens.data()), view(file->first_segments),
-                           view(file->lengths), file->first_row,
-                           file->trained.size() ? file->trained.data() : nullptr});
+          files.push_back({stored_ids<Id>(file->tokens), view(file->first_segments), view(file->lengths),
+                           file->first_row, file->trained.size() ? file->trained.data() : nullptr});
         }
         if (!match) throw std::invalid_argument("the arrays do not match");
         unlocked([&] { gather_rows(files, width, view(rows), out.data(), marks.data(), out.shape(1)); });
@@ -115,8 +113,8 @@ void bind_batch(nb::module_& m) {
     return nb::make_tuple(to_numpy(sources), to_numpy(counts));
   });
   nb::class_<OpenFile>(m, "PackedFile")
-      .def(nb::init<int64_t, decltype(OpenFile::tokens), Int64s, In<uint32_t>>())
-      .def(nb::init<int64_t, decltype(OpenFile::tokens), Int64s, In<uint32_t>, In<uint8_t>>());
+      .def(nb::init<int64_t, AnyIds, Int64s, In<uint32_t>>())
+      .def(nb::init<int64_t, AnyIds, Int64s, In<uint32_t>, In<uint8_t>>());
   bind_rows<uint16_t>(m);
   bind_rows<uint32_t>(m);
   bind_segments<int64_t>(m);

@@ -9,9 +9,9 @@ template <class Id>
 void bind_copy(nb::module_& m) {
   m.def(
       "copy_spans",
-      [](Out<Id> out, std::vector<In<Id>> arrays, Int64s source_of, Int64s starts, Int64s counts, Int64s to) {
-        std::vector<View<Id>> sources;
-        for (const auto& array : arrays) sources.push_back(view(array));
+      [](Out<Id> out, std::vector<AnyIds> arrays, Int64s source_of, Int64s starts, Int64s counts, Int64s to) {
+        std::vector<StoredIds> sources;
+        for (const auto& array : arrays) sources.push_back(stored_ids<Id>(array));
         unlocked([&] {
           copy_spans(sources, view(source_of), view(starts), view(counts), view(to), out.data(), out.size());
         });

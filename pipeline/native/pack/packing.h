@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "base/buffer.h"
+#include "base/stored_ids.h"
 
 namespace tok {
 
@@ -96,19 +96,18 @@ inline Buffer<int64_t> best_fit(View<int64_t> lengths, int64_t capacity) {
 
 // out[targets[i]...] = sources[source_of[i]][starts[i]...], for counts[i] ids.
 template <class Id>
-void copy_spans(const std::vector<View<Id>>& sources, View<int64_t> source_of, View<int64_t> starts,
+void copy_spans(const std::vector<StoredIds>& sources, View<int64_t> source_of, View<int64_t> starts,
                 View<int64_t> counts, View<int64_t> targets, Id* out, size_t out_size) {
   if (starts.size != source_of.size || counts.size != starts.size || targets.size != starts.size)
     throw std::invalid_argument("the spans' arrays differ in length");
   for (size_t i = 0; i < starts.size; ++i) {
-    const View<Id>& source = sources.at(source_of[i]);
+    const StoredIds& source = sources.at(source_of[i]);
     const size_t start = starts[i], count = counts[i], target = targets[i];
     if (start > source.size || count > source.size - start || target > out_size || count > out_size - target)
       throw std::out_of_range("a span lies outside its array");
     if (const size_t j = i + 4; j < starts.size && static_cast<size_t>(source_of[j]) < sources.size())
-      __builtin_prefetch(sources[source_of[j]].data +
-                         std::min<size_t>(starts[j], sources[source_of[j]].size));
-    if (count) std::memcpy(out + target, source.data + start, count * sizeof(Id));
+      __builtin_prefetch(sources[source_of[j]].at(std::min<size_t>(starts[j], sources[source_of[j]].size)));
+    if (count) source.copy(start, count, out + target);
   }
 }
 
