@@ -49,7 +49,7 @@ class OpenData:
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         (names, readers, schedule), task, keys, dtypes, shuffling, context = state
-        rows = [task.bind(reader, shuffling.seed) for reader in readers]
+        rows = task.bind_together(names, readers, shuffling.seed)
         OpenData.__init__(self, Sources(names, rows, schedule), task, keys, dtypes, shuffling, context)
 
 

@@ -21,6 +21,8 @@ from tok.storage.remote.together import together
 from tok.storage.store import Refusal
 from tok.storage.stores import store_at
 from tok.tokens.npy import Shape, as_array, check_stored_header, map_array
+from tok.vocab.stored import StoredVocab
+from tok.vocab.vocabulary import Vocab
 
 if TYPE_CHECKING:
     from tok.storage.fetch.cache import Cache, Demand
@@ -44,6 +46,7 @@ class FolderReader:
     starts: Int64s  # the first document of each shard, or row of each file, with their total last
     has_mask: bool  # whether a loss mask is stored beside the ids
     framed: bool  # whether any of its documents came with their own special tokens, as a conversation does
+    vocabs: list[StoredVocab]  # by field: the manifest's, or an extension of it that `use_vocab` was given
 
     # Behind a URL, each file is downloaded whole. These defaults suit a command, which reads a file once or twice and
     # leaves nothing on the disk.
@@ -59,6 +62,7 @@ class FolderReader:
         if pinned is not None and pinned != self.content:
             raise self._rebuilt()
         self._maps: MapCache[Array] = MapCache()
+        self._extensions: dict[int, Vocab] = {}  # by field
 
     @functools.cached_property
     def content(self) -> str:
@@ -70,6 +74,16 @@ class FolderReader:
 
     def __len__(self) -> int:
         return int(self.starts[-1])
+
+    def vocab_of(self, field: int) -> Vocab:
+        if field in self._extensions:
+            return self._extensions[field]
+        self.check_pinned()
+        return self.vocabs[field].load(self.path)
+
+    def use_vocab(self, field: int, stored: StoredVocab, vocab: Vocab) -> None:
+        """Give a field this vocabulary, which extends its own. Its ids keep the width in which they are stored."""
+        self.vocabs[field], self._extensions[field] = stored, vocab
 
     def arrays_of(self, index: int) -> dict[str, Stored]:
         """Return the arrays of one shard or packed file, by role."""

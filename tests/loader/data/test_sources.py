@@ -4,7 +4,7 @@ import pytest
 
 import tok
 from helpers.loading import packed_folders, pairs_of
-from helpers.support import numbered_shards
+from helpers.support import numbered_shards, wordpiece
 
 
 def test_a_list_of_folders_gives_every_row_once_and_a_weighted_mixture_says_that_it_does_not():
@@ -32,7 +32,7 @@ def test_folders_with_other_start_or_end_tokens_get_a_warning():
 def test_a_fault_in_a_late_phase_is_found_when_the_loader_is_made():
     packed_folders(a=9)
     tok.pack("a-shards", 9, out="longer")
-    numbered_shards([6] * 9, "other-shards", pieces=71)
+    tok.shard(["a"] * 9, wordpiece(["a"]), out="other-shards")
     tok.pack("other-shards", 8, out="other")
     first = tok.Phase("a", tokens="1T")
     for weights, words in (

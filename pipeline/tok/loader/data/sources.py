@@ -267,7 +267,7 @@ def _open_folders(
     remote = [reader for reader in readers if reader.is_remote]
     if remote and options.cache is not None:
         options.cache.connect(remote, task, options.for_dataset)
-    sources = [task.bind(reader, options.shuffling.seed) for reader in readers]
+    sources = task.bind_together(_names(folders), readers, options.shuffling.seed)
     for rows in sources if options.keeps_untrained else ():
         rows.keep_untrained()
     first, folders = sources[0], _names(folders)

@@ -24,6 +24,7 @@ from tok.loader.integrations.architectures.obstacles import (
 )
 from tok.loader.integrations.architectures.table import ModelFinding, findings
 from tok.loader.integrations.architectures.trial import NoTrialError, keeps_documents_apart
+from tok.loader.integrations.model_vocab import check_model_vocab
 from tok.loader.rows.rows import Rows
 from tok.loader.tasks.causal import Causal
 from tok.loader.tasks.packed import FLASH_KEYS, PackedTask
@@ -40,7 +41,7 @@ def suit(
         task = task.for_keys(asked)
     if model is None:
         return task, asked or task.choose_keys(None, rows, for_transformers)
-    _check_vocabulary(config_of(model), rows)
+    check_model_vocab(config_of(model), rows)
     if isinstance(task, PackedTask):
         task, needed = _fit(task, asked, GivenModel(model), max(sources, key=lambda one: one.widths))
     else:
@@ -152,13 +153,6 @@ def _ways_out(task: PackedTask) -> str:
         "If you know what the model needs, leave model= out, and set keys= and the task's own options: layout, "
         "position_offset, attention, mask_dtype and sliding_window."
     )
-
-
-def _check_vocabulary(config: Any, rows: Rows) -> None:
-    size = getattr(config.get_text_config(), "vocab_size", None)
-    vocabs = list(rows.vocabs().values())
-    if size and vocabs and len(vocabs[-1]) > size:
-        warn(f"the data's vocabulary has {len(vocabs[-1]):,} pieces, and the model only {size:,}")
 
 
 def _check_temperature(task: PackedTask, config: Any, width: int) -> None:

@@ -32,8 +32,8 @@ class PackedRows(Rows):
         super().__init__(packed)
         self.packed, packing = packed, packed.packing
         self.count, self.widths = len(packed), (packing.seq_len,)
-        self.stored, self.frame = packed.manifest.vocab, packed.frame
-        self.facts = {"vocabulary": self.stored.file, "strategy": packing.strategy}
+        self.stored, self.frame = packed.vocabs[0], packed.frame
+        self.facts = {"strategy": packing.strategy}
         self.filler = {"tokens": self.stored.ids["pad"], "marks": PADDING, "origins": NO_ORIGIN}
 
     def vocabs(self) -> dict[str, Vocab]:
@@ -43,7 +43,7 @@ class PackedRows(Rows):
         return [file.rows for file in self.packed.manifest.files]
 
     def shuffled(self, lane: Lane, seed: tuple[int, ...], window_rows: int) -> Order:
-        row_bytes = self.packed.packing.width * np.dtype(self.stored.dtype).itemsize
+        row_bytes = self.packed.packing.width * np.dtype(self.packed.manifest.vocab.dtype).itemsize
         return BlockOrder(lane, row_bytes, window_rows, seed)
 
     def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
@@ -92,7 +92,7 @@ class PackedFiles:
     def __init__(self, sources: Sequence[Rows], keys: Sequence[str]) -> None:
         self.folders = folders = [cast(Packed, rows.reader) for rows in sources]
         self._with_origins = "origin" in keys
-        self._dtype = folders[0].manifest.vocab.dtype
+        self._dtype = folders[0].vocabs[0].dtype
         self.addresses = [  # of each file: its source, and its number within that source's folder
             (source, number)
             for source, packed in enumerate(folders)

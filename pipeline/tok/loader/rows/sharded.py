@@ -53,15 +53,12 @@ class DocumentRows(Rows):
     def __init__(self, shards: ShardReader, fields: Sequence[int], with_columns: bool = True) -> None:
         super().__init__(shards)
         self.shards, self.fields = shards, fields
-        self.stored = [shards.manifest.vocabs[field] for field in fields]
+        self.stored = [shards.vocabs[field] for field in fields]
         self.kept = list(shards.manifest.kept) if with_columns else []
         self._dtypes = [shards.labelled.dtype(column) for column in range(len(self.kept))]
         self._wanted = list(range(len(self.kept)))  # the columns that some key asks for
         self._warned: set[str] = set()
-        self.facts = {
-            "vocabulary": [stored.file for stored in self.stored],
-            "kept columns": (self.kept, self._dtypes),
-        }
+        self.facts = {"kept columns": (self.kept, self._dtypes)}
         self.lost: dict[str, Lost] = {}  # by cause
         self.filler = {
             KEPT + name: NO_LABEL

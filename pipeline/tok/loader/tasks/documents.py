@@ -57,6 +57,9 @@ class Documents(Task):
         )
         require_choice("pad_to", self.pad_to, ("bucket", "max"))
 
+    def fields_in(self, data: ShardReader) -> list[int]:
+        return [data.field_index(self.field)]
+
     def bind(self, data: ShardReader, seed: int) -> Rows:
         return _SingleRows(data, self)
 
@@ -78,7 +81,7 @@ class _SingleRows(DocumentRows):
     """A row for each document of one field that is not dropped."""
 
     def __init__(self, shards: ShardReader, task: Documents) -> None:
-        super().__init__(shards, [shards.field_index(task.field)])
+        super().__init__(shards, task.fields_in(shards))
         self.widths = (task.max_length,)
         self.sides = {"tokens": (0, 0)}
         ids = shards.framing_ids(self.fields[0])

@@ -48,12 +48,15 @@ class Preference(Task):
         require_choice("overflow", self.overflow, ("drop", "truncate"))
         require_choice("pad_to", self.pad_to, ("longest", "max"))
 
-    def bind(self, data: ShardReader, seed: int) -> Rows:
+    def fields_in(self, data: ShardReader) -> list[int]:
         if not (data.has_mask and data.framed) or tuple(data.fields) != SIDES:
             raise TokError(
                 f"tok.Preference needs preference pairs, and {data.path} holds none",
                 "Run `tok shard --chat` on records with the fields chosen and rejected.",
             )
+        return list(range(len(SIDES)))
+
+    def bind(self, data: ShardReader, seed: int) -> Rows:
         return _PreferenceRows(data, self)
 
     def describe(self, keys: Sequence[str]) -> BatchSpec:
@@ -81,7 +84,7 @@ class _PreferenceRows(DocumentRows):
     """A row for each pair that is not dropped."""
 
     def __init__(self, shards: ShardReader, task: Preference) -> None:
-        super().__init__(shards, range(len(SIDES)))
+        super().__init__(shards, task.fields_in(shards))
         self.facts["pad id"] = self.stored[0].ids.get("pad", 0)
         longest, seen, found = 1, 0, [np.empty(0, np.int64)]
         for chosen, rejected in zip(*map(shards.lengths, self.fields), strict=True):

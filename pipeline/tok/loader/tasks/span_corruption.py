@@ -53,6 +53,9 @@ class SpanCorruption(EncoderDecoder):
             f"Raise tgt_max_sequence_length to {needed}.",
         )
 
+    def fields_in(self, data: ShardReader) -> list[int]:
+        return [data.field_index(self.field)]
+
     def bind(self, data: ShardReader, seed: int) -> Rows:
         return _CorruptedRows(data, self, seed)
 
@@ -91,7 +94,7 @@ class _CorruptedRows(DocumentRows):
     """Rows cut from the stream of all documents. None crosses the end of a document, or of a group of them."""
 
     def __init__(self, shards: ShardReader, task: SpanCorruption, seed: int) -> None:
-        super().__init__(shards, [shards.field_index(task.field)], with_columns=False)
+        super().__init__(shards, task.fields_in(shards), with_columns=False)
         self.widths = task.src_max_sequence_length, task.tgt_max_sequence_length
         self._source_end = task.prepare(self)
         self._raw = raw_length(self.widths[0], task.source_eos)

@@ -19,7 +19,9 @@ from tok.loader.rows.rows import Compact, Rows
 from tok.loader.rows.sharded import KEPT, KEPT_ALIASES
 from tok.storage.folders.manifest import committed
 from tok.storage.places import as_place
+from tok.tokens.mixing import MixedField, share_vocab
 from tok.tokens.packed.reader import Packed
+from tok.tokens.reader import FolderReader
 from tok.tokens.shards.reader import ShardReader
 
 FORM = {"decides": "form"}  # marks an option that changes how rows are shown, and not which
@@ -62,9 +64,23 @@ class Task:
     # Whether it can take a loss mask, and documents that have their frame.
     APPLIES_MASK: ClassVar[bool] = False
 
+    def fields_in(self, data: Any) -> list[int]:
+        """Return the numbers of the fields that this task reads in an open folder. Packed rows have only one."""
+        return [0]
+
     def bind(self, data: Any, seed: int) -> Rows:
         """Return the rows that this task finds in an open folder."""
         raise NotImplementedError
+
+    def bind_together(self, names: Sequence[str], readers: Sequence[FolderReader], seed: int) -> list[Rows]:
+        """Return the rows of each folder, all with one vocabulary for each field that this task reads."""
+        by_folder = [
+            [MixedField(name, reader, field) for field in self.fields_in(reader)]
+            for name, reader in zip(names, readers, strict=True)
+        ]
+        for fields in zip(*by_folder, strict=True):
+            share_vocab(fields, "differ in their vocabulary")
+        return [self.bind(reader, seed) for reader in readers]
 
     def describe(self, keys: Sequence[str]) -> BatchSpec:
         """Return the description of a batch that has those keys."""

@@ -37,12 +37,15 @@ class Translation(EncoderDecoder):
         self.check(self.src_max_sequence_length, self.tgt_max_sequence_length, self.source, self.target)
         require_choice("overflow", self.overflow, ("drop", "truncate"))
 
-    def bind(self, data: ShardReader, seed: int) -> Rows:
+    def fields_in(self, data: ShardReader) -> list[int]:
         if len(data.fields) < 2 and self.source != self.target:
             raise TokError(
                 f"tok.Translation needs two fields, and {data.path} has only {data.fields[0]!r}",
                 f"Run `tok shard --field {self.source} --field {self.target}`.",
             )
+        return [data.field_index(self.source), data.field_index(self.target)]
+
+    def bind(self, data: ShardReader, seed: int) -> Rows:
         return _TranslationRows(data, self)
 
 
@@ -50,7 +53,7 @@ class _TranslationRows(DocumentRows):
     """A row for each pair that is not dropped."""
 
     def __init__(self, shards: ShardReader, task: Translation) -> None:
-        super().__init__(shards, [shards.field_index(task.source), shards.field_index(task.target)])
+        super().__init__(shards, task.fields_in(shards))
         self.widths = task.src_max_sequence_length, task.tgt_max_sequence_length
         self._source_end = task.prepare(self)
         self._ends = int(task.source_eos), 1  # end tokens on each side

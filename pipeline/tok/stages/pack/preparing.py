@@ -72,16 +72,19 @@ class PackSettings(msgspec.Struct, frozen=True, dict=True):
     @property
     def shard_bytes(self) -> int:
         """The bytes of all the tokens in the shards."""
-        return sum(source.token_count for source in self.sources) * np.dtype(self.vocab.dtype).itemsize
+        return sum(
+            source.token_count * np.dtype(source.manifest.vocabs[source.field].dtype).itemsize
+            for source in self.sources
+        )
 
     @property
     def token_bytes(self) -> int:
-        """The bytes of the tokens that are to be packed."""
+        """The bytes of the tokens that are to be packed, as the rows will hold them."""
         if self.survey is None:
-            return self.shard_bytes
-        return (
-            sum(source.chosen.tokens for source in self.survey.sources) * np.dtype(self.vocab.dtype).itemsize
-        )
+            tokens = sum(source.token_count for source in self.sources)
+        else:
+            tokens = sum(source.chosen.tokens for source in self.survey.sources)
+        return tokens * np.dtype(self.vocab.dtype).itemsize
 
     @property
     def files(self) -> int:
@@ -194,6 +197,10 @@ def _refusal(folder: Folder, old: PackedManifest, new: PackedManifest) -> TokErr
         return folder.refusal("it was packed with another field")
     if len(old.sources) != len(new.sources) or not all(map(PackedSource.is_same, old.sources, new.sources)):
         return folder.refusal("it was packed with other shards")
+    if (
+        old.vocab.file != new.vocab.file
+    ):  # a split may have only the shards of the vocabulary that was extended
+        return folder.refusal("it was packed with another vocabulary")
     if refusal := recipe_refusal(folder, PackOptions, _framed_recipe(old), _framed_recipe(new)):
         return refusal
     # The start token matters only where it is in the frame.

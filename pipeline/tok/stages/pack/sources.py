@@ -1,7 +1,7 @@
 """The shards folders that `tok pack` reads: their one vocabulary, and their other splits.
 
-Folders can be mixed only if they have the same tokenizer.json. Smaller differences get a warning. The rows keep
-the chat template of their conversations, whatever plain text is packed with them.
+Folders can be mixed only if they have the same tokenizer.json, or one that extends the others. Smaller differences get
+a warning. The rows keep the chat template of their conversations, whatever plain text is packed with them.
 """
 
 import os
@@ -9,12 +9,13 @@ from collections.abc import Sequence
 
 import msgspec
 
-from tok.base.errors import TokError, UsageError, require
+from tok.base.errors import UsageError, require
 from tok.base.progress import Reporter
 from tok.stages.named_tokens import warn_of_ordinary_pieces
 from tok.storage.folders.manifest import peek
 from tok.storage.folders.seal import check_sound
 from tok.storage.places import from_here, sibling
+from tok.tokens.mixing import MixedField, share_vocab
 from tok.tokens.shards.reader import ShardReader, open_shards
 from tok.vocab.stored import StoredVocab
 from tok.vocab.vocabulary import with_roles
@@ -30,14 +31,11 @@ def open_sources(paths: Sequence[str | os.PathLike[str]], field: str | None) -> 
 
 def shared_vocab(sources: list[ShardReader], given: dict[str, str], reporter: Reporter) -> StoredVocab:
     """Return the vocabulary of the rows, with the special tokens that were `given` by role."""
+    fields = [MixedField(str(source.path), source, source.field) for source in sources]
+    share_vocab(fields, "were made with different vocabularies")
     first, *others = sorted(sources, key=lambda source: source.framed)  # plain text sets the frame
     vocab = first.stored_vocab
     for source in others:
-        if source.stored_vocab.file != vocab.file:
-            raise TokError(
-                f"{source.path} and {first.path} were made with different vocabularies",
-                "Shard both with the same --vocab, or pack them apart.",
-            )
         if reason := source.stored_vocab.why_ids_differ(vocab):
             reporter.warn(f"{source.path} is not tokenized as {first.path} is: {reason}")
         for role in sorted({"bos", "eos"} - given.keys()):

@@ -33,7 +33,7 @@ class Packed(FolderReader):
 
     def __init__(self, path: Location, pinned: str | None = None, found: Committed | None = None) -> None:
         super().__init__(path, PackedManifest, pinned, found)
-        self.packing = self.manifest.recipe
+        self.packing, self.vocabs = self.manifest.recipe, list(self.manifest.vocabs)
         self.frame = self.packing.frame_of(self.manifest.vocab)
         self.has_mask = MASK in self.manifest.token_arrays
         self.framed = any(file.framed for file in self.manifest.files)
@@ -44,8 +44,7 @@ class Packed(FolderReader):
 
     @functools.cached_property
     def vocab(self) -> Vocab:
-        self.check_pinned()
-        return self.manifest.vocab.load(self.path)
+        return self.vocab_of(0)
 
     def arrays_of(self, index: int) -> dict[str, Stored]:
         file = self.manifest.files[index]

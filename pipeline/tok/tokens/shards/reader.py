@@ -37,7 +37,7 @@ class ShardReader(FolderReader):
 
     def __init__(self, path: Location, field: str | None = None, pinned: str | None = None) -> None:
         super().__init__(path, ShardsManifest, pinned, found=None)
-        self.fields = self.manifest.fields
+        self.fields, self.vocabs = self.manifest.fields, list(self.manifest.vocabs)
         self.has_mask = MASK in self.manifest.token_arrays
         self.framed, self.may_cut = self.manifest.framed, self.manifest.may_cut
         self._field = field
@@ -93,7 +93,7 @@ class ShardReader(FolderReader):
 
     @property
     def stored_vocab(self) -> StoredVocab:
-        return self.manifest.vocabs[self.field]
+        return self.vocabs[self.field]
 
     @property
     def token_count(self) -> int:
@@ -111,16 +111,12 @@ class ShardReader(FolderReader):
 
         All code that frames documents asks here.
         """
-        vocab = self.manifest.vocabs[field]
+        vocab = self.vocabs[field]
         if self.framed:
             return {role: token for role, token in vocab.ids.items() if role not in ("bos", "eos")}
         if "bos" not in vocab.ids or vocab.own_start or "bos" in self.tokenizer_frame(field):
             return vocab.ids
         return {role: token for role, token in vocab.ids.items() if role != "bos"}
-
-    def vocab_of(self, field: int) -> Vocab:
-        self.check_pinned()
-        return self.manifest.vocabs[field].load(self.path)
 
     @property
     def labels(self) -> dict[str, list[str]]:

@@ -1,0 +1,94 @@
+"""Checks, for `model=`, that the model's embeddings are those of the data's vocabulary.
+
+After `tok.adapt_model`, the config says which vocabulary they are for. Without that record, only their number can
+tell a model that is built for an extended or pruned vocabulary from one that still has the old rows.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tok.base.errors import TokError
+from tok.base.progress import warn
+from tok.loader.rows.rows import Rows
+from tok.vocab.files.old_ids import OldIds, old_ids_of
+from tok.vocab.vocabulary import Vocab, definition_of
+
+# A matrix may have this many rows past its vocabulary, or this share of it.
+PADDING_ROWS, PADDING_SHARE = 128, 0.03
+SHARD_AGAIN = "Shard the text again, with the vocabulary that you gave to tok.adapt_model."
+
+
+def check_model_vocab(config: Any, rows: Rows) -> None:
+    """Raise if the model would read the data's ids as other pieces, and warn if it lacks some of them."""
+    model_rows = getattr(config.get_text_config(), "vocab_size", None)
+    vocabs, adapted = list(rows.vocabs().values()), getattr(config, "tok_adapted", None) or {}
+    if not model_rows or not vocabs:
+        return
+    for vocab in vocabs if adapted else ():
+        _check_adapted(adapted, vocab)
+    vocab = vocabs[-1]
+    if adapted and vocab.checksum in (adapted["checksum"], adapted["old_checksum"]):
+        return
+    if origin := _origin_of(vocab):
+        if adapted and origin.old_checksum != adapted["checksum"]:  # it may be one that the model's extends
+            fits = len(vocab) <= model_rows
+        else:
+            fits = _is_built_for(len(vocab), origin.old_size, model_rows, bool(config.name_or_path))
+        if not fits:
+            raise _not_adapted(vocab, origin, model_rows)
+    elif len(vocab) > model_rows:
+        too_many = f"the data's vocabulary has {len(vocab):,} pieces, and the model only {model_rows:,}"
+        if adapted:
+            raise TokError(too_many, SHARD_AGAIN)
+        warn(too_many)
+
+
+def _origin_of(vocab: Vocab) -> OldIds | None:
+    definition = definition_of(vocab)
+    return old_ids_of(definition.side_files, definition.shown)
+
+
+def _check_adapted(adapted: Mapping[str, str], vocab: Vocab) -> None:
+    """Raise if the vocabulary is the one that the model was pruned from, or another that was made of its old one."""
+    if vocab.checksum == adapted["checksum"]:
+        return
+    if adapted["change"] == "prune" and vocab.checksum == adapted["old_checksum"]:
+        raise TokError(
+            "the model's vocabulary was pruned from the data's, so the data's ids no longer hold", SHARD_AGAIN
+        )
+    origin = _origin_of(vocab)
+    if origin and origin.old_checksum == adapted["old_checksum"]:
+        raise TokError(
+            f"the data's vocabulary and the model's were both made from {origin.old_name}, but in different ways",
+            SHARD_AGAIN,
+        )
+
+
+def _is_built_for(size: int, old_size: int, model_rows: int, was_loaded: bool) -> bool:
+    """Return whether so many rows are plainly those of the new vocabulary. `was_loaded` is false for a fresh model."""
+    if model_rows <= size:
+        return model_rows == size
+    if was_loaded:
+        return _fits(size, model_rows) and not _fits(old_size, model_rows)
+    multiple = model_rows & -model_rows  # the largest power of two that divides it
+    is_rounded_up = (
+        model_rows - size < multiple <= model_rows - old_size
+    )  # from the new size, and not the old
+    return is_rounded_up or not _fits(old_size, model_rows)
+
+
+def _fits(size: int, model_rows: int) -> bool:
+    return 0 <= model_rows - size <= max(PADDING_ROWS, PADDING_SHARE * size)
+
+
+def _not_adapted(vocab: Vocab, origin: OldIds, model_rows: int) -> TokError:
+    record = {"change": origin.change, "old_checksum": origin.old_checksum, "checksum": vocab.checksum}
+    changed = "extended" if origin.change == "extend" else "pruned"
+    advice = "Call tok.adapt_model(model, vocab) first, with the data's vocabulary."
+    if model_rows > len(vocab):
+        advice += f" If its rows are right already, set model.config.tok_adapted = {record}."
+    return TokError(
+        f"the data's vocabulary was {changed} from the {origin.old_size:,} pieces of {origin.old_name} to "
+        f"{len(vocab):,}, and the model, which has {model_rows:,} rows, was not adapted to it",
+        advice,
+    )
