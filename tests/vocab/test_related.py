@@ -8,6 +8,7 @@ import pytest
 import tok
 from helpers.conversations import chat_vocab
 from helpers.related import edited, extended, narrow, pruned
+from helpers.support import stories
 from tok.vocab.related import extends, largest_of
 from tok.vocab.vocabulary import definition_of
 
@@ -87,4 +88,17 @@ def test_a_pruned_vocabulary_is_refused_beside_its_old_one(dropped):
         largest(narrow(), small)
     with pytest.raises(tok.TokError, match="of f0 was pruned from that of f2"):
         largest(small, extended(narrow(), ["x"]), narrow())
+    with pytest.raises(tok.TokError, match="of f0 was pruned from the one that was extended for f1"):
+        largest(small, extended(narrow(), ["x"]))
     assert largest(small, extended(small, ["x"])).file.size == len(small) + 1
+
+
+@pytest.mark.parametrize(
+    "base", [narrow(), chat_vocab("bytes"), chat_vocab("spaces")], ids=["WordPiece", "bytes", "spaces"]
+)
+def test_what_tok_vocab_extends_is_related_and_what_it_prunes_is_not(base):
+    once = tok.learn_vocab(stories(50), extend=base, add=90, reserved_tokens=["<new>"])
+    twice = tok.learn_vocab(stories(50), extend=once, add=20)
+    assert largest(base, twice, once).file.checksum == twice.checksum
+    with pytest.raises(tok.TokError, match="of f1 was pruned from that of f0"):
+        largest(twice, tok.learn_vocab(stories(50), prune=twice, size=len(twice) - 9))

@@ -4,7 +4,6 @@ That is read from their tokenizer.json files: the larger has every piece at the 
 and goes on from the same merges. old_ids.json never makes two related. It only tells why two are refused.
 """
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -43,9 +42,9 @@ def _treatment(file: TokenizerFile) -> list[Any]:
 def _rules(file: TokenizerFile) -> list[Any]:
     """Return what the model splits a word by: its merges, or the scores of Unigram. WordPiece has neither."""
     model = file.spec.model
-    listed = model.vocab if model.kind == "Unigram" else model.merges
-    rules = msgspec.json.decode(listed, type=list[Any]) if len(listed) else []
-    return [rule.split(" ") if isinstance(rule, str) else rule for rule in rules]  # "a b" is ["a", "b"]
+    if model.kind == "Unigram":
+        return msgspec.json.decode(model.vocab, type=list[Any])
+    return model.pairs() if len(model.merges) else []
 
 
 def _begins_with(rules: list[Any], first: list[Any]) -> bool:
@@ -66,11 +65,17 @@ def largest_of(by_folder: Mapping[str, Definition], differ: str) -> Definition:
 def _refuse_pruned(by_folder: Mapping[str, Definition]) -> None:
     """Raise if one vocabulary was pruned from another, even where it kept only the lowest ids."""
     origins = {folder: old_ids_of(one.side_files, folder) for folder, one in by_folder.items()}
-    for (folder, origin), (other_folder, other) in itertools.product(origins.items(), by_folder.items()):
-        if origin and origin.change == "prune" and origin.old_checksum == other.file.checksum:
+    whose = {}  # the folder that has a vocabulary's ids, and the words for it, by the vocabulary's checksum
+    for folder, origin in origins.items():
+        if origin and origin.change == "extend":
+            whose[origin.old_checksum] = folder, f"the one that was extended for {folder}"
+    whose |= {one.file.checksum: (folder, f"that of {folder}") for folder, one in by_folder.items()}
+    for folder, origin in origins.items():
+        if origin and origin.change == "prune" and origin.old_checksum in whose:
+            old_folder, old_vocab = whose[origin.old_checksum]
             raise TokError(
-                f"the vocabulary of {folder} was pruned from that of {other_folder}, so the old ids no longer hold",
-                f"Shard the text of {other_folder} again, with the pruned vocabulary.",
+                f"the vocabulary of {folder} was pruned from {old_vocab}, so the old ids no longer hold",
+                f"Shard the text of {old_folder} again, with the pruned vocabulary.",
             )
 
 

@@ -19,6 +19,7 @@ def vocabs():
         "few": few,  # 1,010
         "more": extended(few, [f"m{n}" for n in range(40)]),  # 1,050
         "most": extended(extended(few, ["x"]), [f"m{n}" for n in range(289)]),  # 1,300
+        "full": extended(base, [f"f{n}" for n in range(24)]),  # 1,024
         "rival": extended(base, [f"r{n}" for n in range(10)]),
         "small": small,  # 500
         "regrown": extended(small, [f"g{n}" for n in range(20)]),  # 520
@@ -47,6 +48,7 @@ def open_with(names, rows, loaded=True, adapted=None):
         ("base", 1300, {}),
         ("base few", 1010, {}),
         ("most", 1344, {}),
+        ("full", 1024, {"loaded": False}),
         ("more", 1088, {"loaded": False}),
         ("few", 1300, {"loaded": False}),
         ("small", 512, {"adapted": "prune base small"}),
@@ -64,13 +66,15 @@ def test_a_model_that_has_the_rows_is_accepted(names, rows, options):
     [
         ("base few", 1000, {}, "extended from the 1,000 pieces of base to 1,010.*tok.adapt_model"),
         ("base few", 1024, {}, "tok.adapt_model.*If its rows are right already"),
+        ("full", 1024, {}, "tok.adapt_model"),
         ("few", 1024, {"loaded": False}, "tok.adapt_model"),
         ("small", 1000, {"loaded": False}, "pruned from the 1,000 pieces.*tok.adapt_model"),
         ("small", 999, {}, "tok.adapt_model"),
         ("regrown", 1000, {}, "tok.adapt_model"),
         ("more", 1088, {"adapted": "extend base few"}, "tok.adapt_model"),
         ("base", 500, {"adapted": "prune base small"}, "model's vocabulary was pruned from the data's"),
-        ("base", 500, {"adapted": "prune few small"}, "1,000 pieces, and the model only 500"),
+        ("base", 1010, {"adapted": "prune most few"}, "adapted to another vocabulary"),
+        ("base", 520, {"adapted": "extend small regrown"}, "adapted to another vocabulary"),
         ("base few", 500, {"adapted": "prune base small"}, "both made from base"),
         ("rival", 1010, {"adapted": "extend base few"}, "both made from base"),
     ],

@@ -15,6 +15,7 @@ from tok.vocab.vocabulary import Vocab, definition_of
 
 # A matrix may have this many rows past its vocabulary, or this share of it.
 PADDING_ROWS, PADDING_SHARE = 128, 0.03
+USUAL_MULTIPLE = 64  # of the rows of a padded matrix
 SHARD_AGAIN = "Shard the text again, with the vocabulary that you gave to tok.adapt_model."
 
 
@@ -29,18 +30,16 @@ def check_model_vocab(config: Any, rows: Rows) -> None:
     vocab = vocabs[-1]
     if adapted and vocab.checksum in (adapted["checksum"], adapted["old_checksum"]):
         return
-    if origin := _origin_of(vocab):
-        if adapted and origin.old_checksum != adapted["checksum"]:  # it may be one that the model's extends
-            fits = len(vocab) <= model_rows
-        else:
-            fits = _is_built_for(len(vocab), origin.old_size, model_rows, bool(config.name_or_path))
-        if not fits:
+    origin = _origin_of(vocab)
+    if origin and (not adapted or origin.old_checksum == adapted["checksum"]):
+        if not _is_built_for(len(vocab), origin.old_size, model_rows, bool(config.name_or_path)):
             raise _not_adapted(vocab, origin, model_rows)
+    elif adapted:
+        # After several extensions, the data may have any earlier vocabulary. A pruning leaves none that holds.
+        if adapted["change"] == "prune" or len(vocab) > model_rows:
+            raise TokError("the model was adapted to another vocabulary than the data's", SHARD_AGAIN)
     elif len(vocab) > model_rows:
-        too_many = f"the data's vocabulary has {len(vocab):,} pieces, and the model only {model_rows:,}"
-        if adapted:
-            raise TokError(too_many, SHARD_AGAIN)
-        warn(too_many)
+        warn(f"the data's vocabulary has {len(vocab):,} pieces, and the model only {model_rows:,}")
 
 
 def _origin_of(vocab: Vocab) -> OldIds | None:
@@ -66,8 +65,11 @@ def _check_adapted(adapted: Mapping[str, str], vocab: Vocab) -> None:
 
 def _is_built_for(size: int, old_size: int, model_rows: int, was_loaded: bool) -> bool:
     """Return whether so many rows are plainly those of the new vocabulary. `was_loaded` is false for a fresh model."""
-    if model_rows <= size:
-        return model_rows == size
+    if model_rows < size:
+        return False
+    if model_rows == size:  # unless the new pieces just fill the padding that a published model came with
+        looks_padded = model_rows % USUAL_MULTIPLE == 0 and old_size % USUAL_MULTIPLE != 0
+        return not (was_loaded and looks_padded and _fits(old_size, model_rows))
     if was_loaded:
         return _fits(size, model_rows) and not _fits(old_size, model_rows)
     multiple = model_rows & -model_rows  # the largest power of two that divides it
@@ -85,7 +87,7 @@ def _not_adapted(vocab: Vocab, origin: OldIds, model_rows: int) -> TokError:
     record = {"change": origin.change, "old_checksum": origin.old_checksum, "checksum": vocab.checksum}
     changed = "extended" if origin.change == "extend" else "pruned"
     advice = "Call tok.adapt_model(model, vocab) first, with the data's vocabulary."
-    if model_rows > len(vocab):
+    if model_rows >= len(vocab):
         advice += f" If its rows are right already, set model.config.tok_adapted = {record}."
     return TokError(
         f"the data's vocabulary was {changed} from the {origin.old_size:,} pieces of {origin.old_name} to "
