@@ -99,6 +99,18 @@ def test_from_text_to_the_twins_merges(shape):
     assert json.loads(vocab.source)["model"]["merges"] == [*old_merges, *map(list, pairs)]
 
 
+@pytest.mark.parametrize("word", ["revisionx", "#versionx"])
+def test_merges_that_are_strings_stay_so_unless_one_would_be_passed_over(word):
+    whole = json.loads(trained("gpt2"))
+    whole["pre_tokenizer"]["pretokenizers"][0]["use_regex"] = False
+    whole["model"]["merges"] = list(map(" ".join, whole["model"]["merges"]))
+    texts = [word[:-1]] * 9 + [word]
+    with pytest.warns(tok.TokWarning, match="fills only"):
+        vocab = tok.learn_vocab(texts, extend=write("t.json", json.dumps(whole)), add=20)
+    assert oracle(vocab.source, [word]) == [[len(vocab) - 1]]
+    assert isinstance(json.loads(vocab.source)["model"]["merges"][0], str) == (word == "revisionx")
+
+
 def test_a_character_that_falls_back_to_bytes_gets_a_piece_only_if_that_pays():
     texts = ["жук " * 50, "中"]
     assert tok.learn_vocab(texts, extend=published("mistral"), add=6).pieces[-6:-3] == ["ж", "к", "у"]

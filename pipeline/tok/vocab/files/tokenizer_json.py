@@ -13,6 +13,7 @@ import msgspec
 from tok import _native
 
 PREFIX = "##"  # marks the pieces of WordPiece that continue a word
+NO_MERGE = "#version"  # among merges that are strings, one that begins so is passed over
 
 Component = dict[str, Any]  # a normalizer, pre-tokenizer, post-processor or decoder
 Merge = tuple[str, str]  # the two pieces that BPE joins
@@ -76,7 +77,7 @@ class ModelSettings(msgspec.Struct):
         return [
             merge if isinstance(merge, tuple) else merge.partition(" ")[::2]
             for merge in listed
-            if isinstance(merge, tuple) or not merge.startswith("#version")
+            if isinstance(merge, tuple) or not merge.startswith(NO_MERGE)
         ]
 
 

@@ -10,9 +10,13 @@ from typing import Any
 import msgspec
 
 from tok.vocab.files.tokenizer_file import TokenizerFile
-from tok.vocab.files.tokenizer_json import AddedToken, Component, Merge, amended
+from tok.vocab.files.tokenizer_json import NO_MERGE, AddedToken, Component, Merge, ModelSettings, amended
 
 SHOWN = "the new vocabulary"
+
+
+class _WithModel(msgspec.Struct):
+    model: dict[str, msgspec.Raw]
 
 
 def with_pieces(
@@ -28,7 +32,7 @@ def with_pieces(
 
     lists = {"vocab": _appended(file.spec.model.vocab, listed)}
     if merges:
-        lists["merges"] = _appended(_as_pairs(file), merges)
+        lists["merges"] = _with_merges(file.spec.model, merges)
     return _rewritten(file, lists, added_tokens=[*file.added.values(), *tokens])
 
 
@@ -89,11 +93,13 @@ def _renumbered(processor: Component, renumber: Callable[[int], int]) -> Compone
     return changed
 
 
-def _as_pairs(file: TokenizerFile) -> msgspec.Raw:
-    """Return the merges as JSON pairs. As strings, those that begin with "#version" would be passed over."""
-    merges = file.spec.model.merges
-    are_pairs = bytes(memoryview(merges)[1:100]).lstrip().startswith(b"[")
-    return merges if are_pairs else msgspec.Raw(msgspec.json.encode(file.spec.model.pairs()))
+def _with_merges(model: ModelSettings, more: Sequence[Merge]) -> Any:
+    """Return the model's merges with more, which must be in the same form: all pairs, or all strings."""
+    if bytes(memoryview(model.merges)[1:100]).lstrip().startswith(b"["):
+        return _appended(model.merges, more)
+    if any(left.startswith(NO_MERGE) for left, _ in more):
+        return [*model.pairs(), *more]
+    return _appended(model.merges, [" ".join(pair) for pair in more])
 
 
 def _appended(container: msgspec.Raw, more: Any) -> msgspec.Raw:
@@ -106,6 +112,5 @@ def _appended(container: msgspec.Raw, more: Any) -> msgspec.Raw:
 
 
 def _rewritten(file: TokenizerFile, of_model: dict[str, Any], **parts: Any) -> TokenizerFile:
-    old_model = msgspec.json.decode(file.source, type=dict[str, msgspec.Raw])["model"]
-    model = msgspec.Raw(amended(bytes(old_model), **of_model))
-    return TokenizerFile(amended(file.source, model=model, **parts) + b"\n", SHOWN)
+    model = msgspec.json.decode(file.source, type=_WithModel).model
+    return TokenizerFile(amended(file.source, model=model | of_model, **parts) + b"\n", SHOWN)
