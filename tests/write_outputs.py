@@ -37,6 +37,8 @@ def write_main_job(model: str, task: tok.Causal | tok.Masked, workers: int) -> N
     """Learn a vocabulary, shard and pack with it, and save the first shuffled batches."""
     out = Path(model)
     tok.learn_vocab(CORPUS, 4000, model=model, out=out / "vocab", workers=workers)
+    tok.learn_vocab(CORPUS, 300, prune=out / "vocab", out=out / "pruned", workers=workers)
+    tok.learn_vocab(CORPUS, extend=out / "pruned", add=100, out=out / "extended", workers=workers)
     tok.shard(CORPUS, out / "vocab", out=out / "shards", shard_size="500kB", workers=workers)
     tok.pack(out / "shards", 128, out=out / "packed", file_size="300kB", workers=workers)
     loader = tok.Loader(out / "packed", 16, task=task, num_workers=workers)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import tok
+from helpers.published import published
 from helpers.support import SAMPLE, contents, jsonl, run, stories, write
 from tok.run.cluster import no_cloud_look_up
 
@@ -52,6 +53,8 @@ def test_every_stage_gives_the_bytes_of_one_process_though_a_node_dies(cluster, 
 
     for name, ray in (("one", None), ("ray", cluster.address)):
         tok.learn_vocab(corpus, 500, fraction=0.5, out=f"{name}/vocab", ray=ray)
+        tok.learn_vocab(corpus, extend=published("mistral"), add=50, out=f"{name}/extended", ray=ray)
+        tok.learn_vocab(corpus, 400, prune=f"{name}/vocab", out=f"{name}/pruned", ray=ray)
         tok.shard(
             corpus,
             f"{name}/vocab",
@@ -64,7 +67,7 @@ def test_every_stage_gives_the_bytes_of_one_process_though_a_node_dies(cluster, 
         tok.clean(corpus, out=f"{name}/clean", dedup="near", exclude=excluded, file_size="1MB", ray=ray)
     ended[0].join()
     assert not cluster.worker_nodes
-    for stage in ("vocab", "shards", "packed", "clean"):
+    for stage in ("vocab", "extended", "pruned", "shards", "packed", "clean"):
         assert contents(f"ray/{stage}") == contents(f"one/{stage}")
 
 

@@ -16,6 +16,7 @@ from xopen import xopen
 
 import tok
 from helpers.conversations import chat_vocab
+from helpers.published import published
 from helpers.support import SAMPLE, contents, jsonl, stories, write
 from tok.corpus.options import Reading
 from tok.corpus.reading.jobs import divide_into_jobs, usual_job_bytes
@@ -117,6 +118,14 @@ def test_counting_words(fraction, same_in_forks, monkeypatch):
     monkeypatch.setattr("tok.stages.vocab.command.JOB_BYTES", 4000)
     write_corpus("jsonl")
     same_in_forks(tok.learn_vocab, "c", 400, model="bpe", fraction=fraction)
+
+
+@pytest.mark.parametrize("options", [{"extend": "old", "add": 30}, {"prune": "old", "size": 400}])
+def test_counting_words_as_an_old_vocabulary_splits_them(options, same_in_forks, monkeypatch):
+    monkeypatch.setattr("tok.stages.vocab.command.JOB_BYTES", 4000)
+    write_corpus("jsonl")
+    published("mistral")
+    same_in_forks(tok.learn_vocab, "c", **options)
 
 
 @pytest.mark.parametrize("model", ["wordpiece", "bpe"])

@@ -43,6 +43,7 @@ class Adapter(Learner):
                 "Take a vocabulary that runs on the native engine.",
             )
         self._settings = _settings_of(self.definition)
+        self.counter()  # it builds the model, which the workers then share
 
     @property
     def definition(self) -> Definition:
