@@ -113,6 +113,12 @@ def test_the_conversations_guide_trains_on_the_answers_alone():
     assert all(f'"role": "assistant", "content": "{answer}"' in conversations for answer in answers)
 
 
+@pytest.mark.slow
+def test_the_guide_to_continued_pretraining_trains():
+    _, losses = follow(GUIDES / "continued-pretraining.md")
+    assert losses[-1] < 0.8 * losses[0]
+
+
 def test_links_lead_somewhere():
     for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         for target, anchor in re.findall(r"(?<!%)\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):

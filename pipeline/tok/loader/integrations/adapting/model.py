@@ -12,13 +12,13 @@ from tok.loader.integrations.adapting.configs import Renumbering, check_ids_are_
 from tok.loader.integrations.adapting.modules import changed_attributes, check_positions, tables_of
 from tok.loader.integrations.adapting.tables import new_table, store_table
 from tok.loader.integrations.architectures.given import GivenModel
+from tok.loader.integrations.model_vocab import PADDING_ROWS, PADDING_SHARE
 from tok.vocab.files.old_ids import OLD_IDS, OldIds, old_ids_of
 from tok.vocab.finding import load_vocab
 from tok.vocab.options import VocabLike
 from tok.vocab.vocabulary import Vocab, definition_of
 
 PADDING_MULTIPLE = 128
-MOST_PADDING = 0.03  # of the vocabulary's size. DeepSeek LLM has 102,400 rows for 100,015 pieces.
 
 
 def adapt_model(model: Any, vocab: VocabLike) -> None:
@@ -113,7 +113,7 @@ def _old_rows(model: Any, origin: OldIds) -> int:
     """Return the model's number of rows, which must be the old vocabulary's size with at most some padding."""
     rows: int = getattr(model.config.get_text_config(), "vocab_size", None) or 0
     padding = rows - origin.old_size
-    if 0 <= padding <= max(PADDING_MULTIPLE, MOST_PADDING * origin.old_size):
+    if 0 <= padding <= max(PADDING_ROWS, PADDING_SHARE * origin.old_size):
         return rows
     raise TokError(
         f"{type(model).__name__} has {rows:,} rows, {'too few' if padding < 0 else 'too many'} for the "

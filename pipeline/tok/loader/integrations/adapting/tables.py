@@ -40,5 +40,5 @@ def store_table(table: IdTable, values: Any) -> None:
 
     table.tensor.grad = None
     # While an earlier loss lives, autograd expects the old shape. Only a change of dtype makes it forget that.
-    table.tensor.data = torch.empty(0, dtype=torch.complex64)
+    table.tensor.data = values.new_empty(0, dtype=torch.complex64)
     table.tensor.data = values
