@@ -108,6 +108,8 @@ class Tally:
         """Return in how many documents each of these words was seen."""
     def share_in_one_document(self) -> float:
         """Return the share of (word, document) pairs whose word is in no other document."""
+    def draw_evenly(self, points: int, /) -> _Words:
+        """Return the words at so many even steps through the counted bytes. Each one's count is its number of points."""
     def take_words(self) -> _Words: ...
     def take_shares(self, count: int, /) -> list[_Words]:
         """Give up the words in so many shares. A word's hash decides its share."""

@@ -62,3 +62,15 @@ def test_a_word_s_hash_decides_its_share(jobs):
         expected[(hash_bytes(1, word) >> 32) * 5 >> 32].append((word, count, 2 * count))
     assert [listed(*share) for share in tally.take_shares(5)] == expected
     assert not len(tally)
+
+
+@pytest.mark.parametrize("points", [1, 50, 3000, 10**9])
+def test_an_even_draw_takes_the_words_at_even_steps_through_the_written_text(jobs, points):
+    tally, counts = _native.Tally(), dict(list(jobs[0].items())[:500])
+    add(tally, counts, 2**40)
+    word_at_byte = [word for word, count in counts.items() for _ in range(len(word) * count)]
+    step = max(1, len(word_at_byte) // points)
+    drawn = collections.Counter(word_at_byte[step - 1 :: step])
+    expected = [(word, hits, 2 * counts[word]) for word, hits in drawn.items()]
+    assert listed(*tally.draw_evenly(points)) == expected
+    assert len(tally) == len(counts)

@@ -78,6 +78,11 @@ void bind_learn(nb::module_& m) {
              return std::count(documents.begin(), documents.end(), 1) /
                     std::max(1.0, std::accumulate(documents.begin(), documents.end(), 0.0));
            })
+      .def("draw_evenly",
+           [](const Tally& tally, size_t points) {
+             Words drawn = unlocked([&] { return draw_evenly(tally.words, points); });
+             return to_numpy(drawn);
+           })
       .def("take_words",
            [](Tally& tally) {
              Words words = std::exchange(tally, Tally()).words;

@@ -65,6 +65,23 @@ std::vector<Words> shares_of(const Words& words, size_t count) {
   return shares;
 }
 
+Words draw_evenly(const Words& words, size_t points) {
+  if (!points) throw std::invalid_argument("there must be a point");
+  const auto bytes_of = [&](size_t i) { return words[i].size * uint64_t(words.counts[i]); };
+  uint64_t total = 0;
+  for (size_t i = 0; i < words.ends.size(); ++i) total += bytes_of(i);
+  const uint64_t step = std::max<uint64_t>(1, total / points);
+  Words drawn;
+  uint64_t since_point = 0;
+  for (size_t i = 0; i < words.ends.size(); ++i) {
+    since_point += bytes_of(i);
+    if (since_point < step) continue;
+    append(drawn, words[i], since_point / step, words.documents[i]);
+    since_point %= step;
+  }
+  return drawn;
+}
+
 uint32_t Tally::index_of(Bytes word) { return index_of(word, hash_of(word)); }
 
 uint32_t Tally::index_of(Bytes word, uint32_t hash) {

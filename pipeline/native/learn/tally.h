@@ -27,6 +27,10 @@ void append(Words& words, Bytes word, int64_t count, int64_t documents);
 // Each word goes to the share that its hash gives it, and they keep their order there.
 std::vector<Words> shares_of(const Words& words, size_t count);
 
+// The words that lie at `points` even steps through the text, if each is written as often as it was seen.
+// In the result, a word's count is the number of points in it.
+Words draw_evenly(const Words& words, size_t points);
+
 class Tally {
  public:
   // What a word and each of its bytes may cost in memory. Dropping words follows these figures, not the
