@@ -7,6 +7,7 @@ from the words in their names.
 import itertools
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,7 @@ class Corpus:
     findings: Findings
     search: Search
     unclear: bool = False  # the names gave no clear splits, so only `--split all` reads it
+    by_input: Sequence[list[Source]] = ()  # the sources of each input, less --validation and --test
 
     @property
     def sources(self) -> list[Source]:
@@ -56,6 +58,13 @@ class Corpus:
     @property
     def files(self) -> list[Source]:
         return files_of(self.sources)
+
+    def part(self, sources: Sequence[Source]) -> "Corpus":
+        """Return the corpus of only these sources, each in the split that it has here."""
+        wanted = set(map(id, sources))
+        splits = {name: [s for s in members if id(s) in wanted] for name, members in self.splits.items()}
+        splits = {name: members for name, members in splits.items() if members}
+        return Corpus(splits, self.reading, self.findings, self.search, self.unclear)
 
     def check_unchanged(self) -> None:
         check_unchanged(self.sources)
@@ -94,7 +103,7 @@ def open_corpus(
             "--field NAME=FILE does not combine with other inputs or with bare field names",
             "Give every field its file: --field en=train.en --field pt=train.pt",
         )
-        splits = _paired({"train": Paths(pairs), **given}, reading, search)
+        splits, by_input = _paired({"train": Paths(pairs), **given}, reading, search), []
     else:
         require(given, "no input was given", "Name a file, a folder or a glob.")
         require(
@@ -102,7 +111,7 @@ def open_corpus(
             "a DatasetDict brings its own splits, and does not combine with `validation` or `test`",
             "Give it alone, or give one of its Datasets for each split.",
         )
-        splits = dict(zip(given, named([find_sources(v, search) for v in given.values()]), strict=True))
+        splits, by_input = _unpaired(given, search)
     if search.left_out:
         reporter.note(f"Left out, as not data: {some_of(search.left_out)}")
     for name, sources in splits.items():
@@ -122,7 +131,23 @@ def open_corpus(
     reporter.note("Input: " + "; ".join(f"{name} {_describe(sources)}" for name, sources in splits.items()))
     if not {"docs", "format"} & options.given:
         _warn_of_lines([source for sources in splits.values() for source in sources], reporter)
-    return Corpus(splits, reading, Findings(reporter), search, unclear)
+    return Corpus(splits, reading, Findings(reporter), search, unclear, by_input)
+
+
+def _unpaired(given: dict[str, Any], search: Search) -> tuple[dict[str, list[Source]], list[list[Source]]]:
+    """Return the sources of each split that was given, and those of each input of train."""
+    inputs: list[tuple[str, Any]] = []
+    for split, value in given.items():
+        paths = as_paths(value)
+        inputs += [(split, value)] if paths is None else [(split, Paths([path])) for path in paths]
+    splits: dict[str, list[Source]] = {split: [] for split in given}
+    by_input = []
+    found = named([find_sources(value, search) for _, value in inputs])
+    for (split, _), sources in zip(inputs, found, strict=True):
+        splits[split] += sources
+        if split == "train":
+            by_input.append(sources)
+    return splits, by_input
 
 
 def _splits_unless_all(
