@@ -12,6 +12,7 @@ SUITES = (
     "vocab",
     "learn_bpe",
     "learn_text",
+    "enough",
     "shard",
     "families",
     "gigabyte",

@@ -14,7 +14,7 @@ from tok_cli.console import Console, account_line, bar
 from tok_cli.flags import Inputs, Keywords, command
 
 if TYPE_CHECKING:
-    from tok.stages.vocab.report import Score, VocabResult
+    from tok.stages.vocab.report import InputResult, Score, VocabResult
 
 
 @command(LearnOptions, out=USUAL_VOCAB)
@@ -25,6 +25,7 @@ def vocab(context: typer.Context, keywords: Keywords, console: Console, inputs: 
       tok vocab corpus/ --fraction 0.01 --size 30000
       tok vocab corpus/ --model bpe --size 65536 --fraction 0.01
       tok vocab data.jsonl --split 'train[:1%]' --cased --reserved '<a> <b>'
+      tok vocab web/ code/ --weights 0.7,0.3 --fraction 0.01
       tok vocab corpus/ --extend HuggingFaceTB/SmolLM2-135M-Instruct --add 4000 --fraction 0.01
       tok vocab corpus/ --prune FacebookAI/xlm-roberta-base --size 32000
     """
@@ -64,15 +65,15 @@ def _learned(result: "VocabResult", seconds: float) -> Iterator[str]:
     yield account_line(result.account)
     if result.size < result.requested_size:
         yield f"  This sample is too small to fill the {result.requested_size:,} pieces asked for."
-    where = "In-sample, as nothing was left out" if score.in_sample else "Held out"
     lossless = result.unused_pieces is not None
-    fit = f"{score.bytes_per_token:.2f} bytes per token" if lossless else f"{score.unknown_rate:.2%} unknown"
-    fit = (
-        f"{score.tokens_per_word:.3f} tokens per word, {fit}"
-        if result.before is None
-        else _change(result.before, score)
-    )
-    yield f"  {where} ({counted(score.documents, 'document')}): {fit}"
+    is_mixed = score.in_sample and not all(one.held_out.in_sample for one in result.inputs)
+    yield f"  {_fit(score, result.before, lossless, is_mixed)}"
+    for one in result.inputs:
+        yield f"  {_given(one)}"
+        yield f"    {_fit(one.held_out, one.before, lossless)}"
+    if result.sample:
+        verdict = "enough" if result.sample.enough else "too small"
+        yield f"  The sample is {verdict}: about {result.sample.extra_tokens:.1%} more tokens than from the whole corpus"
     if result.unused_pieces is not None:
         yield f"  Never used by the sample: {counted(result.unused_pieces, 'learned piece')}"
     if score.unknown_characters:
@@ -83,6 +84,24 @@ def _learned(result: "VocabResult", seconds: float) -> Iterator[str]:
         yield f"  Over the length limit, and so unknown: {counted(result.words_too_long, 'word')}"
     if result.special_spellings:
         yield f"  Not learned from: {counted(result.special_spellings, 'spelling')} of a special token"
+
+
+def _given(one: "InputResult") -> str:
+    from tok.base.sizes import counted, format_size
+
+    text = f"{one.name}: {one.share:.1%} of the sample, from {counted(one.documents, 'document')}, {format_size(one.bytes)}"
+    return text if round(one.repeats, 2) == 1 else f"{text}, counted {one.repeats:,.2f} times"
+
+
+def _fit(score: "Score", before: "Score | None", lossless: bool, is_mixed: bool = False) -> str:
+    from tok.base.sizes import counted
+
+    where = "In-sample, as nothing was left out" if score.in_sample else "Held out"
+    where = f"{'Partly in-sample' if is_mixed else where} ({counted(score.documents, 'document')})"
+    if before is not None:
+        return f"{where}: {_change(before, score)}"
+    fit = f"{score.bytes_per_token:.2f} bytes per token" if lossless else f"{score.unknown_rate:.2%} unknown"
+    return f"{where}: {score.tokens_per_word:.3f} tokens per word, {fit}"
 
 
 def _change(before: "Score", after: "Score") -> str:

@@ -97,13 +97,14 @@ def open_corpus(
     search = Search()
     given = {"train": inputs, "validation": options.validation, "test": options.test}
     given = {name: value for name, value in given.items() if value is not None and as_paths(value) != ()}
+    by_input: list[list[Source]] = []
     if pairs := [field for field in as_names(options.field) if "=" in field]:
         require(
             "train" not in given and len(pairs) == len(as_names(options.field)),
             "--field NAME=FILE does not combine with other inputs or with bare field names",
             "Give every field its file: --field en=train.en --field pt=train.pt",
         )
-        splits, by_input = _paired({"train": Paths(pairs), **given}, reading, search), []
+        splits = _paired({"train": Paths(pairs), **given}, reading, search)
     else:
         require(given, "no input was given", "Name a file, a folder or a glob.")
         require(

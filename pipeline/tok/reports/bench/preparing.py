@@ -44,7 +44,7 @@ from tok.stages.pack.options import PackOptions
 from tok.stages.shard.command import shard
 from tok.stages.vocab.command import divider_for_counting
 from tok.stages.vocab.counting import Counting
-from tok.stages.vocab.run import VocabRun
+from tok.stages.vocab.inputs import SampledInput
 from tok.storage.folders.manifest import read_manifest
 from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.reader import ShardReader
@@ -165,7 +165,7 @@ class Preparing:
         divider = divider_for_counting(corpus, Scheduler(self.workers), Reporter())
         fields = list(range(len(corpus.reading.names)))
         counting = Counting(corpus.reading, learner, [fields], 0, divider.in_turn, usable_memory())
-        VocabRun(divider, counting, "all").count(fraction, "")
+        SampledInput(divider, counting, "all").count(fraction, "")
         return time.perf_counter() - started
 
     def pack(self, shards: ShardReader, seconds: float, share: float | None) -> StageTiming:

@@ -19,10 +19,12 @@ from tok.run.scheduler import Scheduler, is_worth_forks
 from tok.stages.driver.provenance import cleaned_parents
 from tok.stages.staleness import warn_if_stale
 from tok.stages.vocab.counting import JOB_BYTES, Counting
+from tok.stages.vocab.inputs import SampledInput, corpus_to_open, weighted_inputs
 from tok.stages.vocab.options import LearnOptions
 from tok.stages.vocab.output import VocabOutput
 from tok.stages.vocab.report import enough_fraction
 from tok.stages.vocab.run import VocabRun
+from tok.stages.vocab.sampler import Sampler
 from tok.storage.folders.folder import Folder
 from tok.storage.places import as_place
 from tok.vocab.learn.options import LearnerOptions
@@ -42,11 +44,12 @@ def learn_vocab(options: LearnOptions) -> Any:
         vocab = tok.learn_vocab("corpus/", 30_000, fraction=0.01, out="tok-out/vocab")
         print(vocab.encode("Hello, world"))
         wider = tok.learn_vocab("corpus/", extend="HuggingFaceTB/SmolLM2-135M-Instruct", add=4000)
+        mixed = tok.learn_vocab(["web/", "code/"], weights=[0.7, 0.3], fraction=0.01)
     """
     started, reporter = time.perf_counter(), Reporter(options.progress)
     learner = learner_for(options.only(LearnerOptions), reporter)
     by_fraction = options.curve and learner.old is None
-    opened = open_corpus(options.corpus, options, options.split, reporter)
+    opened = open_corpus(corpus_to_open(options), options, options.split, reporter)
     require(
         not by_fraction or not any(source.once for source in opened.sources),
         "--curve reads the corpus several times, and a pipe can be read only once",
@@ -64,12 +67,14 @@ def learn_vocab(options: LearnOptions) -> Any:
         scheduler, memory = scheduler.at_most(options.memory_bytes // WORKER_BYTES), options.memory_bytes
     divider = divider_for_counting(opened, scheduler, reporter, folder)
     counting = Counting(opened.reading, learner, groups, options.seed, divider.in_turn, memory)
-    run = VocabRun(
-        divider, counting, options.split, Scheduler(options.workers).cores, options.curve and not by_fraction
-    )
+    whole = SampledInput(divider, counting, options.split)
+    sampler = Sampler(whole, weighted_inputs(whole, options) if options.weights else [whole])
     with scheduler.session():
+        if options.fraction < 1 or by_fraction:
+            sampler = sampler.measured()
+        run = VocabRun(sampler, Scheduler(options.workers).cores, options.curve and not by_fraction)
         skips = Skips(folder.note_path("skipped.jsonl") if folder else None)
-        found = run.count(options.fraction, "counting words", skips)
+        found = sampler.count(options.fraction, "counting words", skips)
         definitions, reports = run.learn_all(found, skips)
         points = run.curve(options.fraction, found.counts.account.kept) if by_fraction else []
     opened.check_unchanged()

@@ -45,18 +45,19 @@ class Counting:
 
     reading: Reading
     learner: Learner
-    groups: list[list[int]]  # the fields of each vocabulary
+    groups: list[list[int]]  # the fields of each vocabulary; with none, the text is only measured
     seed: int
     in_turn: bool = True  # the jobs run one after another, and number the records as they read them
     memory: int = 0  # for the jobs that run side by side instead
     shares: int = 1  # in which a job gives its words
     own_share: float = 1.0  # the share of the chosen documents that is enough to fill a scoring sample
     spare_share: float = 1.0  # the same for the documents that were not chosen
+    portion: float = 1.0  # of the memory for words, if other inputs have the rest
 
     @property
     def budget(self) -> int:
         """Return the bytes that each tally may take."""
-        return int(self.learner.options.memory_bytes * TALLY_SHARE) // len(self.groups)
+        return int(self.learner.options.memory_bytes * TALLY_SHARE * self.portion) // max(1, len(self.groups))
 
 
 @dataclass
@@ -73,6 +74,13 @@ class Counts:
     too_long: int = 0
     spelled: collections.Counter[str] = field(default_factory=collections.Counter)  # special tokens
     skipped: list[tuple[str, int, str]] = field(default_factory=list)  # file, line and cause
+    text_bytes: collections.Counter[int] = field(default_factory=collections.Counter)  # by field
+
+    @staticmethod
+    def of_nothing(groups: int) -> "Counts":
+        letters = [collections.Counter[int]() for _ in range(groups)]
+        hashes = [SampledHashes() for _ in range(groups)]
+        return Counts(ScoringSample(), ScoringSample(), letters, hashes, [0] * groups)
 
     @property
     def account(self) -> Account:
@@ -94,6 +102,7 @@ class Counts:
         self.words += job.words
         self.too_long += job.too_long
         self.spelled.update(job.spelled)
+        self.text_bytes.update(job.text_bytes)
         self.dropped = [own + more for own, more in zip(self.dropped, job.dropped, strict=True)]
 
 
@@ -103,6 +112,7 @@ _CountedJob = tuple[Counts, list[list[Words]]]  # with the shares of the words o
 class _CountedBlock(NamedTuple):
     counted: list[CountedWords]  # by field
     hashes: list[Array]  # by field
+    text_bytes: dict[int, int]  # by field
     own: list[Draws]
     spare: list[Draws]
     faults: Sequence[Fault]
@@ -118,10 +128,7 @@ def count_words(
 ) -> tuple[Counts, list[_native.Tally]]:
     """Run the jobs, and return their summed counts, with a tally of words for each group of fields."""
     groups = settings.groups
-    letters: list[collections.Counter[int]] = [collections.Counter() for _ in groups]
-    summed = Counts(
-        ScoringSample(), ScoringSample(), letters, [SampledHashes() for _ in groups], [0] * len(groups)
-    )
+    summed = Counts.of_nothing(len(groups))
     settings = replace(settings, shares=TALLIES if len(jobs) > 1 else 1)
     sums = [WordSum(settings.shares, settings.budget) for _ in groups]
     with (
@@ -176,12 +183,13 @@ def count_job(
     def count_block(records: Records, placed: PlacedChunk) -> _CountedBlock:
         parsed, block_counts = parse_chosen(records, placed.first, job, settings.reading)
         with counters.borrowed() as counter:
-            by_field = [counter.count(texts) for texts in parsed.texts]
+            by_field = [counter.count(texts) for texts in parsed.texts] if settings.groups else []
         lots = _lots(records, placed, settings.seed)
         wanted = counts.own.wants(lots[parsed.indices])
         return _CountedBlock(
             counted=by_field,
             hashes=[texts.quick_hashes() for texts in parsed.texts],
+            text_bytes={index: texts.nbytes for index, texts in enumerate(parsed.texts)},
             own=draws_of(lots[parsed.indices[wanted]], [texts.take(wanted) for texts in parsed.texts]),
             spare=_draw_spare(counts.spare, lots, records, placed, job),
             faults=parsed.faults,
@@ -198,6 +206,7 @@ def count_job(
             counts.words += int(words.counts.sum()) + too_long
             counts.too_long += too_long
             counts.spelled.update(spelled)
+        counts.text_bytes.update(found.text_bytes)
         add_block(counts.intakes, job.extents[block.extent], block, found.counts)
         counts.own.add(found.own)
         counts.spare.add(found.spare)

@@ -16,6 +16,7 @@ from tok.lineage.note import lineage_of
 from tok.stages.driver.origin import Origin, corpus_arguments, manifest_of, note_origin
 from tok.stages.driver.provenance import cleaned_parents
 from tok.stages.vocab.counting import Counts
+from tok.stages.vocab.inputs import corpus_to_open
 from tok.stages.vocab.options import LearnOptions
 from tok.stages.vocab.sampled import note_sampled
 from tok.storage.folders.folder import Folder
@@ -82,9 +83,10 @@ class VocabOutput:
             "split": options.split,
             "fraction": options.fraction,
             "seed": options.seed,
+            **({"weights": options.shares} if options.shares else {}),
             **learner_recipe,
         }
-        arguments = corpus_arguments(options.corpus, options, corpus)
+        arguments = corpus_arguments(corpus_to_open(options), options, corpus)
         origin = Origin(arguments=arguments, split="all" if corpus.unclear else None)
         _, made_from = cleaned_parents(corpus)
         folders = {}

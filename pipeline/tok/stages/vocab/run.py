@@ -1,25 +1,22 @@
 """Learning from a sample, and judging whether the sample was enough.
 
-One pass counts the sample's words and draws documents from outside it. The vocabulary is then scored on those.
+The pass that counts the sample's words also draws documents from outside it. The vocabulary is then scored on those.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tok import _native
-from tok.base.errors import TokError
-from tok.base.losses import warn_of_losses
-from tok.base.sizes import counted, format_size
-from tok.corpus.reading.dividing import Divider, SelectedJobs, nothing_chosen
-from tok.corpus.reading.intake import as_inputs, matches_of, require_fields, require_matches
+from tok.base.progress import Reporter
+from tok.base.sizes import format_size
 from tok.corpus.reading.skips import Skips
-from tok.corpus.selection.slices import ENDLESS, RecordChoice
-from tok.corpus.selection.where import report_matches
-from tok.stages.vocab.counting import Counting, Counts, count_words
-from tok.stages.vocab.report import CurvePoint, VocabResult
-from tok.stages.vocab.sample import SampleWords, ScoringSample, enough_share
+from tok.stages.vocab.counting import Counting
+from tok.stages.vocab.enough import DrawnWords, InputGap, verdict_on, warnings_of
+from tok.stages.vocab.inputs import Counted
+from tok.stages.vocab.report import CurvePoint, InputResult, SampleVerdict, Score, VocabResult, mean_score
+from tok.stages.vocab.sample import SampleWords, ScoringSample
+from tok.stages.vocab.sampler import CountedSample, Sampler
 from tok.vocab.definition import Definition
-from tok.vocab.vocabulary import definition_of
+from tok.vocab.vocabulary import Vocab, definition_of
 
 # 0.9, 0.5, 0.2, 0.1, 0.05, 0.02 and so on.
 CURVE_FRACTIONS = [0.9, *(float(f"{step}e-{power}") for power in range(1, 9) for step in (5, 2, 1))]
@@ -28,52 +25,58 @@ FEWEST_CURVE_DOCUMENTS = 20
 
 
 @dataclass(frozen=True)
-class Counted:
-    """What one pass over the corpus found."""
+class Scorer:
+    """The documents of each input to score on."""
 
-    selection: SelectedJobs
-    counts: Counts
-    tallies: list[_native.Tally]  # by group; each is taken out as it is learned from, to free its memory
+    samples: list[SampleWords]
+    shares: list[float]
+    common: SampleWords | None = None  # held out for all inputs, where none has any of its own
+
+    def scores(self, vocab: Vocab) -> tuple[Score, list[Score]]:
+        """Return the score on all text, and that on each input."""
+        by_input = [sample.score(vocab) for sample in self.samples]
+        overall = self.common.score(vocab) if self.common else mean_score(by_input, self.shares)
+        return overall, by_input
+
+    def as_held_out(self) -> "Scorer":
+        """Return the scorer for a vocabulary that was not learned from any of this text."""
+        return replace(self, samples=[replace(sample, in_sample=False) for sample in self.samples])
 
 
 @dataclass(frozen=True)
 class VocabRun:
     """One run of `tok vocab` over one corpus."""
 
-    divider: Divider
-    counting: Counting
-    split: str
+    sampler: Sampler
     threads: int = 1  # for the learner
     by_size: bool = False  # whether to draw the curve of an old vocabulary's sizes
 
-    def count(self, fraction: float, step: str, skips: Skips | None = None) -> Counted:
-        """Count the words of a fraction of the split. `step` is the pass's name in progress reports."""
-        selection = self.divider.select(self.split, fraction, self.counting.seed)
-        jobs = selection.covering_jobs()
-        size = 0 if any(job.once for job in jobs) else sum(job.size for job in jobs)
-        share = selection.share()
-        counting = replace(
-            self.counting, own_share=enough_share(size * share), spare_share=enough_share(size * (1 - share))
-        )
-        advance = self.divider.reporter.step(step, size or None)
-        return Counted(selection, *count_words(counting, jobs, self.divider.scheduler, advance, skips))
+    @property
+    def counting(self) -> Counting:
+        return self.sampler.whole.counting
 
-    def learn_all(self, found: Counted, skips: Skips) -> tuple[dict[str, Definition], dict[str, VocabResult]]:
+    @property
+    def reporter(self) -> Reporter:
+        return self.sampler.whole.divider.reporter
+
+    def learn_all(
+        self, found: CountedSample, skips: Skips
+    ) -> tuple[dict[str, Definition], dict[str, VocabResult]]:
         """Return the vocabularies and their reports, each by the name of its group's first field."""
-        skips.report(self.divider.reporter)
-        intakes = found.counts.intakes
-        require_fields(intakes)
-        require_matches(matches_of(intakes))
-        report_matches(matches_of(intakes), self.divider.reporter)
-        self._require_words(found)
-        warn_of_losses(as_inputs(intakes), self.divider.reporter)
-        held_out = found.counts.spare
-        if not held_out.draws():
-            held_out = self._validation_sample(found.selection)
+        self.sampler.check(found, skips)
+        held_out = [
+            own.counts.spare if own.counts.spare.draws() else one.validation_sample()
+            for one, own in zip(self.sampler.inputs, found.inputs, strict=True)
+        ]
+        common = ScoringSample()
+        if self.sampler.is_weighted and not any(sample.draws() for sample in held_out):
+            common = self.sampler.whole.validation_sample()
         definitions, reports = {}, {}
         for index, group in enumerate(self.counting.groups):
-            name = self.counting.reading.names[group[0]]
-            definitions[name], reports[name] = self._learn(index, found, held_out)
+            name, scorer = self.counting.reading.names[group[0]], self._scorer(found, held_out, group)
+            if common.draws():
+                scorer = replace(scorer, common=SampleWords.of(common.texts(group), self.counting.learner))
+            definitions[name], reports[name] = self._learn(index, found, scorer)
         return definitions, reports
 
     def curve(self, most: float, documents: int) -> list[CurvePoint]:
@@ -81,68 +84,73 @@ class VocabRun:
 
         Each sample lies inside the next, so what the largest leaves out is held out from all.
         """
-        learner = self.counting.learner
+        group = self.counting.groups[0]
         largest = min(most, CURVE_FRACTIONS[0])
         least = FEWEST_CURVE_DOCUMENTS * most  # `documents` is the share `most` of the corpus
         smaller = [share for share in CURVE_FRACTIONS if share < largest and share * documents >= least]
-        points, sample = [], None
+        points, scorer = [], None
         for fraction in [largest, *smaller][:CURVE_POINTS]:
-            found = self.count(fraction, f"curve at {fraction:g}")
-            counts = found.counts
-            if sample is None:
-                sample = SampleWords(counts.spare.texts(self.counting.groups[0]), learner)
-            if counts.account.kept and sample.total:
-                vocab = learner.learn(found.tallies.pop(), counts.letters[0], self.threads).vocab
-                score = sample.score(vocab, in_sample=False)
-                points.append(CurvePoint.of(fraction, counts.account.kept, len(vocab), score))
+            found = self.sampler.count(fraction, f"curve at {fraction:g}")
+            scorer = scorer or self._scorer(found, [one.counts.spare for one in found.inputs], group)
+            if all(found.text_bytes(group)) and any(
+                one.total and not one.in_sample for one in scorer.samples
+            ):
+                vocab = self.counting.learner.learn(*self.sampler.take_words(found, 0), self.threads).vocab
+                score, _ = scorer.scores(vocab)
+                points.append(CurvePoint.of(fraction, found.counts.account.kept, len(vocab), score))
         return points[::-1]
 
-    def _require_words(self, found: Counted) -> None:
-        counts, account = found.counts, found.counts.account
-        if not account.kept:
-            fraction, skipped = found.selection.fraction, account.count("skipped")
-            raise nothing_chosen(self.divider.corpus, self.split, fraction, counts.records, skipped)
-        cause = f"the corpus is empty: its {counted(account.kept, 'document')} hold no word"
-        if not counts.words:
-            raise TokError(cause, "Check the input and --field.")
-        if counts.words == counts.too_long:
-            raise TokError(
-                f"{cause} of up to {self.counting.learner.options.max_word_length:,} characters",
-                "Check the input and --field, or raise --max-word-length.",
-            )
+    def _scorer(self, found: CountedSample, held_out: Sequence[ScoringSample], group: list[int]) -> Scorer:
+        """Return the scorer of these fields. An input with nothing held out is scored on its own sample."""
+        samples = []
+        for one, others in zip(found.inputs, held_out, strict=True):
+            in_sample = not others.draws()
+            texts = (one.counts.own if in_sample else others).texts(group)
+            samples.append(SampleWords.of(texts, self.counting.learner, in_sample))
+        return Scorer(samples, self.sampler.shares)
 
-    def _learn(self, index: int, found: Counted, held_out: ScoringSample) -> tuple[Definition, VocabResult]:
+    def _learn(self, index: int, found: CountedSample, scorer: Scorer) -> tuple[Definition, VocabResult]:
         learner, group, counts = self.counting.learner, self.counting.groups[index], found.counts
-        in_sample = not held_out.draws()
-        texts = (counts.own if in_sample else held_out).texts(group)
-        sample, tally = SampleWords(texts, learner), found.tallies.pop(0)
-        self._warn(group, self._unlike_the_rest(found, tally, sample))
+        drawn: list[DrawnWords | None] = []
+        for one, own, sample in zip(self.sampler.inputs, found.inputs, scorer.samples, strict=True):
+            has_rest = bool(own.counts.spare.draws())
+            drawn.append(DrawnWords.of(own.tallies[0], sample.words) if has_rest else None)
+            if has_rest and own.is_sliced:
+                self._warn(group, _unlike_the_rest(f"{one.name} {one.split}".strip(), own, sample))
 
-        self.divider.reporter.step("learning", None)
+        self.reporter.step("learning", None)
+        tally, letters = self.sampler.take_words(found, index)
         dropped_before = tally.dropped
-        learned = learner.learn(tally, counts.letters[index], self.threads)
-        dropped = counts.dropped[index] + tally.dropped - dropped_before
+        learned = learner.learn(tally, letters, self.threads)
+        dropped = min(counts.words, counts.dropped[index] + tally.dropped - dropped_before)
         if dropped:
             warning = (
                 f"dropped the rarest words ({dropped / counts.words:.2%} of all that were read) to stay within "
                 f"--memory {format_size(learner.options.memory_bytes)}; their characters are kept"
             )
             self._warn(group, [warning])
-        self._warn(group, [*learned.warnings, *learner.warnings_about(texts)])
+        self._warn(group, learned.warnings)
+        for sample in scorer.samples:
+            self._warn(group, learner.warnings_about(sample.texts))
+
+        score, scores = scorer.scores(learned.vocab)
+        before, each_before = (None, []) if learner.old is None else scorer.as_held_out().scores(learner.old)
+        verdict = self._verdict(found, drawn, learned.vocab, scores)
+        is_sliced = any(one.is_sliced for one in found.inputs)
+        self._warn(group, warnings_of(verdict, is_sliced, "--add" if learner.options.add else "--size"))
         account = counts.account
         curve = []
         if self.by_size:
-            self.divider.reporter.step("curve", None)
-            for vocab in learner.by_size(tally, counts.letters[index], self.threads):
-                score = sample.score(vocab, in_sample)
-                curve.append(CurvePoint.of(found.selection.fraction, account.kept, len(vocab), score))
+            self.reporter.step("curve", None)
+            for vocab in learner.by_size(tally, letters, self.threads):
+                curve.append(CurvePoint.of(found.fraction, account.kept, len(vocab), scorer.scores(vocab)[0]))
         report = VocabResult(
             out=None,
             account=account.as_dict(),
             size=len(learned.vocab),
             requested_size=learner.size,
             documents=account.kept,
-            held_out=sample.score(learned.vocab, in_sample),
+            held_out=score,
             alphabet=learned.alphabet,
             coverage=learned.coverage,
             words=counts.words,
@@ -153,39 +161,59 @@ class VocabRun:
             unused_pieces=learned.unused,
             special_spellings=counts.spelled.total(),
             old_size=None if learner.old is None else len(learner.old),
-            before=None if learner.old is None else sample.score(learner.old, in_sample=False),
+            before=before,
+            sample=verdict,
+            inputs=self._input_results(index, found, scores, each_before) if self.sampler.is_weighted else [],
         )
         return definition_of(learned.vocab), report
+
+    def _verdict(
+        self, found: CountedSample, drawn: Sequence[DrawnWords | None], vocab: Vocab, scores: Sequence[Score]
+    ) -> SampleVerdict | None:
+        """Return whether the sample was enough, or None if it left no document out."""
+        if not any(drawn):
+            return None
+        gaps = [
+            InputGap(words.gap(vocab) if words else 0, own.sampled, share / (score.bytes_per_token or 1))
+            for words, own, share, score in zip(drawn, found.inputs, self.sampler.shares, scores, strict=True)
+        ]
+        return verdict_on(gaps, self.sampler.fractions)
+
+    def _input_results(
+        self, index: int, found: CountedSample, scores: Sequence[Score], before: Sequence[Score]
+    ) -> list[InputResult]:
+        sizes, repeats = found.text_bytes(self.counting.groups[index]), self.sampler.repeats(found, index)
+        return [
+            InputResult(
+                name=one.name,
+                share=one.share,
+                fraction=own.selection.fraction,
+                documents=own.counts.account.kept,
+                bytes=sizes[place],
+                repeats=repeats[place],
+                held_out=scores[place],
+                before=before[place] if before else None,
+            )
+            for place, (one, own) in enumerate(zip(self.sampler.inputs, found.inputs, strict=True))
+        ]
 
     def _warn(self, group: list[int], warnings: Sequence[str]) -> None:
         field = self.counting.reading.names[group[0]]
         for warning in warnings:
-            self.divider.reporter.warn(f"{field}: {warning}" if len(self.counting.groups) > 1 else warning)
+            self.reporter.warn(f"{field}: {warning}" if len(self.counting.groups) > 1 else warning)
 
-    def _unlike_the_rest(self, found: Counted, tally: _native.Tally, sample: SampleWords) -> list[str]:
-        """Return a warning if a slice of the corpus is no fair sample of the rest.
 
-        By Good and Turing, words seen in only one document of a fair sample are as common as unseen words are
-        elsewhere.
-        """
-        sliced = any((start, stop) != (0, ENDLESS) for _, start, stop in found.selection.slices)
-        if not sliced or not found.counts.spare.draws():
-            return []
-        expected, unseen = tally.share_in_one_document(), sample.share_unseen_in(tally)
-        most_by_chance = 1.25 * expected + 0.01 + 1 / found.counts.account.kept
-        if unseen <= most_by_chance:
-            return []
-        return [
-            f"{self.split} is unlike the rest of the corpus: {unseen:.0%} of the words there are new "
-            f"to it, against {expected:.0%} for a fair sample; --fraction samples from all over"
-        ]
+def _unlike_the_rest(name: str, found: Counted, rest: SampleWords) -> list[str]:
+    """Return a warning if a slice of the corpus is no fair sample of the rest.
 
-    def _validation_sample(self, selection: SelectedJobs) -> ScoringSample:
-        """Return a sample of the validation split, or an empty one if there is none or it was learned from."""
-        if "validation" not in self.divider.corpus.splits or "validation" in selection.splits:
-            return ScoringSample()
-        nothing = RecordChoice(ranges=())  # so that every document is a spare one
-        jobs = [replace(job, choice=nothing) for job in self.divider.select("validation", 1.0, 0).jobs()]
-        counting = replace(self.counting, spare_share=enough_share(sum(job.size for job in jobs)))
-        counts, _ = count_words(counting, jobs, self.divider.scheduler, lambda count: None)
-        return counts.spare
+    By Good and Turing, words seen in only one document of a fair sample are as common as unseen words are elsewhere.
+    """
+    tally = found.tallies[0]
+    expected, unseen = tally.share_in_one_document(), rest.share_unseen_in(tally)
+    most_by_chance = 1.25 * expected + 0.01 + 1 / found.counts.account.kept
+    if unseen <= most_by_chance:
+        return []
+    return [
+        f"{name} is unlike the rest of the corpus: {unseen:.0%} of the words there are new "
+        f"to it, against {expected:.0%} for a fair sample; --fraction samples from all over"
+    ]

@@ -5,6 +5,7 @@ Each document draws a lot, and those with the lowest lots stay. So the order in 
 
 import itertools
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from tok._native import Tally, Texts
 from tok.base.arrays import Array, Int64s
 from tok.stages.vocab.report import Score
+from tok.vocab.learn.counter import Words
 from tok.vocab.learn.learner import Learner
 from tok.vocab.learn.letters import unknown_characters
 from tok.vocab.vocabulary import Vocab, definition_of, encode_block
@@ -103,31 +105,37 @@ def enough_share(input_bytes: float) -> float:
     return min(1.0, 1.5 * MOST_CHARACTERS / input_bytes) if input_bytes > 0 else 1.0
 
 
+@dataclass(frozen=True)
 class SampleWords:
     """A sample of documents with its words, which are counted once and then serve for any number of vocabularies."""
 
-    def __init__(self, texts: Texts, learner: Learner) -> None:
-        self._texts = texts
-        self._words, too_long, _ = learner.counter().count(texts)
-        self.total = int(self._words.counts.sum()) + too_long
+    texts: Texts
+    words: Words
+    total: int  # of words, with those that are too long
+    in_sample: bool
 
-    def score(self, vocab: Vocab, in_sample: bool) -> Score:
-        ids, _ = encode_block(vocab, self._texts)
+    @staticmethod
+    def of(texts: Texts, learner: Learner, in_sample: bool = False) -> "SampleWords":
+        words, too_long, _ = learner.counter().count(texts)
+        return SampleWords(texts, words, int(words.counts.sum()) + too_long, in_sample)
+
+    def score(self, vocab: Vocab) -> Score:
+        ids, _ = encode_block(vocab, self.texts)
         unknown = 0 if vocab.unk_id is None else int(np.count_nonzero(ids == vocab.unk_id))
         return Score(
             tokens_per_word=len(ids) / max(1, self.total),
             unknown_rate=unknown / max(1, len(ids)),
-            unknown_characters=unknown_characters(definition_of(vocab).file, self._words.letters())
+            unknown_characters=unknown_characters(definition_of(vocab).file, self.words.letters())
             if unknown
             else [],
-            documents=len(self._texts),
+            documents=len(self.texts),
             words=self.total,
-            in_sample=in_sample,
-            bytes_per_token=self._texts.nbytes / max(1, len(ids)),
+            in_sample=self.in_sample,
+            bytes_per_token=self.texts.nbytes / max(1, len(ids)),
         )
 
     def share_unseen_in(self, tally: Tally) -> float:
         """Return the share of (word, document) pairs whose word the tally lacks."""
-        words = self._words
+        words = self.words
         unseen = tally.documents_of(words.text, words.ends) == 0
         return int(words.documents[unseen].sum()) / max(1, int(words.documents.sum()))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
 from tok import _native
 from tok.base.arrays import Array, Int64s
@@ -25,6 +26,12 @@ class Words(NamedTuple):
     ends: Int64s
     counts: Int64s
     documents: Int64s
+
+    def texts(self) -> _native.Texts:
+        """Return each word as a document."""
+        texts = _native.Texts.from_plain(self.text, self.ends - np.diff(self.ends, prepend=0), self.ends)
+        assert texts is not None, "a counter cuts text only between characters"
+        return texts
 
     def letters(self) -> dict[int, int]:
         tally = _native.Tally()
