@@ -25,7 +25,7 @@ NEW = {
 ADAPTED = {
     "--extend": [
         {"extend": "HuggingFaceTB/SmolLM2-135M-Instruct", "add": 16_000},
-        {"extend": "TinyLlama/TinyLlama-1.1B-Chat-v1.0", "add": 4000},
+        {"extend": "google-bert/bert-base-multilingual-cased", "add": 4000},
     ],
     "--prune": [
         {"prune": "openai-community/gpt2", "size": 16_000},

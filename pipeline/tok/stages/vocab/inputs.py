@@ -31,8 +31,7 @@ class TextSize(NamedTuple):
     documents: float
 
 
-@dataclass(frozen=True)
-class Counted:
+class Counted(NamedTuple):
     """What one pass over an input found."""
 
     selection: SelectedJobs

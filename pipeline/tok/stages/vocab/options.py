@@ -15,6 +15,7 @@ from tok.stages.options import OUT_FLAGS, Force
 from tok.storage.places import Location
 from tok.vocab.learn.options import LearnerOptions
 
+MOST_UNEVEN = 1_000_000  # beyond this, counts that are repeated could overflow
 WEIGHTS_ADVICE = "Give a number above 0 for each input, in their order, such as 0.7,0.3."
 
 
@@ -26,6 +27,11 @@ def _as_shares(flag: str, given: Any) -> tuple[float, ...]:
     require(words, f"{flag} is empty", WEIGHTS_ADVICE)
     check = number(lambda weight: 0 < weight < math.inf, WEIGHTS_ADVICE)
     weights = [Fraction(str(check(flag, word))) for word in words]
+    require(
+        min(weights) * MOST_UNEVEN >= sum(weights),
+        f"{flag} gives an input less than a millionth of the sample",
+        "Raise its weight, or leave it out.",
+    )
     return tuple(float(weight / sum(weights)) for weight in weights)
 
 

@@ -1,7 +1,5 @@
 """What `tok vocab` reports: `Vocab.report`, and the keys of `--json`."""
 
-import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tok.base.account import AccountDict
@@ -20,33 +18,6 @@ class Score:
     words: int
     in_sample: bool
     bytes_per_token: float = 0.0
-
-
-def mean_score(scores: Sequence[Score], shares: Sequence[float]) -> Score:
-    """Return the score on a text whose bytes come from the scored texts in these shares."""
-    with_words = [
-        (score, share) for score, share in zip(scores, shares, strict=True) if score.tokens_per_word
-    ]
-    if len(scores) == 1 or not with_words:
-        return scores[0]
-    text_bytes = tokens = words = unknown = 0.0
-    for score, share in with_words:
-        own_tokens = share / score.bytes_per_token
-        text_bytes += share
-        tokens += own_tokens
-        words += own_tokens / score.tokens_per_word
-        unknown += own_tokens * score.unknown_rate
-    by_rank = itertools.zip_longest(*(score.unknown_characters for score in scores))
-    characters = dict.fromkeys(filter(None, itertools.chain.from_iterable(by_rank)))
-    return Score(
-        tokens_per_word=tokens / words,
-        unknown_rate=unknown / tokens,
-        unknown_characters=list(characters)[: max(len(score.unknown_characters) for score in scores)],
-        documents=sum(score.documents for score in scores),
-        words=sum(score.words for score in scores),
-        in_sample=any(score.in_sample for score in scores),
-        bytes_per_token=text_bytes / tokens,
-    )
 
 
 @dataclass(frozen=True)

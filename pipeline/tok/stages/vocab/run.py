@@ -4,17 +4,19 @@ The pass that counts the sample's words also draws documents from outside it. Th
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from tok.base.progress import Reporter
 from tok.base.sizes import format_size
 from tok.corpus.reading.skips import Skips
 from tok.stages.vocab.counting import Counting
-from tok.stages.vocab.enough import DrawnWords, InputGap, verdict_on, warnings_of
+from tok.stages.vocab.enough import DrawnWords, InputLoss, verdict_on, warnings_of_verdict
 from tok.stages.vocab.inputs import Counted
-from tok.stages.vocab.report import CurvePoint, InputResult, SampleVerdict, Score, VocabResult, mean_score
+from tok.stages.vocab.report import CurvePoint, InputResult, SampleVerdict, Score, VocabResult
 from tok.stages.vocab.sample import SampleWords, ScoringSample
 from tok.stages.vocab.sampler import CountedSample, Sampler
+from tok.stages.vocab.scoring import Scorer
+from tok.stages.vocab.weights import warnings_of_repeats
 from tok.vocab.definition import Definition
 from tok.vocab.vocabulary import Vocab, definition_of
 
@@ -22,25 +24,6 @@ from tok.vocab.vocabulary import Vocab, definition_of
 CURVE_FRACTIONS = [0.9, *(float(f"{step}e-{power}") for power in range(1, 9) for step in (5, 2, 1))]
 CURVE_POINTS = 10
 FEWEST_CURVE_DOCUMENTS = 20
-
-
-@dataclass(frozen=True)
-class Scorer:
-    """The documents of each input to score on."""
-
-    samples: list[SampleWords]
-    shares: list[float]
-    common: SampleWords | None = None  # held out for all inputs, where none has any of its own
-
-    def scores(self, vocab: Vocab) -> tuple[Score, list[Score]]:
-        """Return the score on all text, and that on each input."""
-        by_input = [sample.score(vocab) for sample in self.samples]
-        overall = self.common.score(vocab) if self.common else mean_score(by_input, self.shares)
-        return overall, by_input
-
-    def as_held_out(self) -> "Scorer":
-        """Return the scorer for a vocabulary that was not learned from any of this text."""
-        return replace(self, samples=[replace(sample, in_sample=False) for sample in self.samples])
 
 
 @dataclass(frozen=True)
@@ -75,7 +58,7 @@ class VocabRun:
         for index, group in enumerate(self.counting.groups):
             name, scorer = self.counting.reading.names[group[0]], self._scorer(found, held_out, group)
             if common.draws():
-                scorer = replace(scorer, common=SampleWords.of(common.texts(group), self.counting.learner))
+                scorer = scorer._replace(common=SampleWords.of(common.texts(group), self.counting.learner))
             definitions[name], reports[name] = self._learn(index, found, scorer)
         return definitions, reports
 
@@ -137,7 +120,11 @@ class VocabRun:
         before, each_before = (None, []) if learner.old is None else scorer.as_held_out().scores(learner.old)
         verdict = self._verdict(found, drawn, learned.vocab, scores)
         is_sliced = any(one.is_sliced for one in found.inputs)
-        self._warn(group, warnings_of(verdict, is_sliced, "--add" if learner.options.add else "--size"))
+        self._warn(
+            group, warnings_of_verdict(verdict, is_sliced, "--add" if learner.options.add else "--size")
+        )
+        inputs = self._input_results(index, found, scores, each_before) if self.sampler.is_weighted else []
+        self._warn(group, warnings_of_repeats(inputs))
         account = counts.account
         curve = []
         if self.by_size:
@@ -163,7 +150,7 @@ class VocabRun:
             old_size=None if learner.old is None else len(learner.old),
             before=before,
             sample=verdict,
-            inputs=self._input_results(index, found, scores, each_before) if self.sampler.is_weighted else [],
+            inputs=inputs,
         )
         return definition_of(learned.vocab), report
 
@@ -173,11 +160,11 @@ class VocabRun:
         """Return whether the sample was enough, or None if it left no document out."""
         if not any(drawn):
             return None
-        gaps = [
-            InputGap(words.gap(vocab) if words else 0, own.sampled, share / (score.bytes_per_token or 1))
+        losses = [
+            InputLoss(words.loss(vocab) if words else 0, own.sampled, share / (score.bytes_per_token or 1))
             for words, own, share, score in zip(drawn, found.inputs, self.sampler.shares, scores, strict=True)
         ]
-        return verdict_on(gaps, self.sampler.fractions)
+        return verdict_on(losses, self.sampler.fractions)
 
     def _input_results(
         self, index: int, found: CountedSample, scores: Sequence[Score], before: Sequence[Score]

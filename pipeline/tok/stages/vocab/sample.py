@@ -5,7 +5,6 @@ Each document draws a lot, and those with the lowest lots stay. So the order in 
 
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -105,8 +104,7 @@ def enough_share(input_bytes: float) -> float:
     return min(1.0, 1.5 * MOST_CHARACTERS / input_bytes) if input_bytes > 0 else 1.0
 
 
-@dataclass(frozen=True)
-class SampleWords:
+class SampleWords(NamedTuple):
     """A sample of documents with its words, which are counted once and then serve for any number of vocabularies."""
 
     texts: Texts

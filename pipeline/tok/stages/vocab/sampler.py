@@ -5,6 +5,7 @@ A sample that nothing could be learned from is refused here, with the cause.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from tok.base.errors import TokError, require
 from tok.base.losses import warn_of_losses
@@ -18,8 +19,7 @@ from tok.stages.vocab.inputs import Counted, SampledInput, TextSize
 from tok.stages.vocab.weights import TalliedWords, fractions_of, pooled, repeats_of
 
 
-@dataclass(frozen=True)
-class CountedSample:
+class CountedSample(NamedTuple):
     """What was found in each input, and in all together."""
 
     fraction: float

@@ -14,11 +14,14 @@ import numpy as np
 from tok._native import Tally
 from tok.base.arrays import Int64s
 from tok.base.hashing import key_of
+from tok.base.sizes import format_size
 from tok.stages.vocab.inputs import TextSize
+from tok.stages.vocab.report import InputResult
 from tok.vocab.learn.counter import NO_BUDGET, Words
 
 MOST_OF_AN_INPUT = 0.9  # the rest is left to score on
 FEWEST_TO_SPARE = 100  # documents; an input with fewer may be taken whole
+MANY_REPEATS, FEW_BYTES = 10, 1_000_000
 
 
 def fractions_of(fraction: float, shares: Sequence[float], sizes: Sequence[TextSize]) -> list[float]:
@@ -45,6 +48,17 @@ def repeats_of(shares: Sequence[float], text_bytes: Sequence[int]) -> list[float
     """Return how many times each input's text must count to have its share. The least is 1."""
     needs = [share / size for share, size in zip(shares, text_bytes, strict=True)]
     return [need / min(needs) for need in needs]
+
+
+def warnings_of_repeats(inputs: Sequence[InputResult]) -> list[str]:
+    """Return a warning for each input of which a little text stands for a lot."""
+    return [
+        f"{one.name} gives only {format_size(one.bytes)} for its {one.share:.1%} of the sample, so it counts "
+        f"{one.repeats:,.0f} times and even its rarest words may become pieces; give more such text, or lower "
+        "its weight"
+        for one in inputs
+        if one.repeats > MANY_REPEATS and one.bytes < FEW_BYTES
+    ]
 
 
 class TalliedWords(NamedTuple):
