@@ -12,7 +12,7 @@ BUILT_FROM := pyproject.toml $(CORE) $(wildcard pipeline/native/unicode/*.inc) p
 demo: $(VENV)/.tok
 	@rm -rf demo && mkdir demo
 	@echo 'input = "../sample_data/stories"' > demo/tok.toml
-	@cd demo && for command in "vocab --fraction 0.01" shard pack "bench --seconds 8"; do \
+	@cd demo && for command in "vocab --size 800 --fraction 0.05" shard pack "bench --seconds 8"; do \
 	  printf '\n$$ tok %s\n' "$$command" && $(BIN)/tok $$command < /dev/null || exit; done
 	@printf '\nThe outputs are in demo/tok-out. To use tok yourself:\n  source %s/bin/activate\n' "$(VENV)"
 

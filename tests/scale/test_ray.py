@@ -52,6 +52,7 @@ def test_every_stage_gives_the_bytes_of_one_process_though_a_node_dies(cluster, 
 
     for name, ray in (("one", None), ("ray", cluster.address)):
         tok.learn_vocab(corpus, 500, fraction=0.5, out=f"{name}/vocab", ray=ray)
+        tok.learn_vocab([corpus, excluded], 500, weights=[9, 1], fraction=0.5, out=f"{name}/mixed", ray=ray)
         tok.shard(
             corpus,
             f"{name}/vocab",
@@ -64,7 +65,7 @@ def test_every_stage_gives_the_bytes_of_one_process_though_a_node_dies(cluster, 
         tok.clean(corpus, out=f"{name}/clean", dedup="near", exclude=excluded, file_size="1MB", ray=ray)
     ended[0].join()
     assert not cluster.worker_nodes
-    for stage in ("vocab", "shards", "packed", "clean"):
+    for stage in ("vocab", "mixed", "shards", "packed", "clean"):
         assert contents(f"ray/{stage}") == contents(f"one/{stage}")
 
 

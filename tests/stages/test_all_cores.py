@@ -119,6 +119,14 @@ def test_counting_words(fraction, same_in_forks, monkeypatch):
     same_in_forks(tok.learn_vocab, "c", 400, model="bpe", fraction=fraction)
 
 
+def test_counting_weighted_inputs(same_in_forks, monkeypatch):
+    monkeypatch.setattr("tok.stages.vocab.command.JOB_BYTES", 4000)
+    monkeypatch.setattr("tok.stages.vocab.inputs.MEASURED_BYTES", 12_000)
+    write_corpus("jsonl")
+    write("d.jsonl", jsonl(text.upper() for text in TEXTS))
+    same_in_forks(tok.learn_vocab, ["c", "d.jsonl"], 400, model="bpe", fraction=0.3, weights=[1, 2])
+
+
 @pytest.mark.parametrize("model", ["wordpiece", "bpe"])
 def test_many_jobs_words_give_the_vocabulary_of_one_job(model, monkeypatch):
     write("c.jsonl", jsonl(stories(3000)))
