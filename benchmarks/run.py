@@ -13,6 +13,7 @@ SUITES = (
     "learn_bpe",
     "learn_text",
     "enough",
+    "adapting",
     "shard",
     "families",
     "gigabyte",

@@ -8,6 +8,7 @@ import collections
 import functools
 import heapq
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +18,7 @@ import msgspec
 from tok import _native
 from tok.base.errors import require
 from tok.vocab.engines.decoding import BYTE_PIECE
-from tok.vocab.learn.adapting.adapter import Adapter, assembled, halvings, model_of
+from tok.vocab.learn.adapting.adapter import Adapter, halvings, model_of, splitter_of
 from tok.vocab.learn.adapting.rewriting import framing_ids, with_only
 from tok.vocab.learn.adapting.splitting import best_path, last_merge, longest_match
 from tok.vocab.learn.learner import Learned
@@ -26,8 +27,8 @@ from tok.vocab.vocabulary import Vocab
 
 
 @dataclass(frozen=True)
-class Family:
-    """What pruning must know of one kind of model."""
+class Respelling:
+    """How one kind of model does without a piece."""
 
     # By piece, how much its makers thought of it. That decides among equal losses. Pieces that go are deleted.
     merits: dict[str, float]
@@ -36,7 +37,7 @@ class Family:
 
 
 class Pruner(Adapter):
-    """What prunes a vocabulary of any family."""
+    """What prunes a vocabulary of any respelling."""
 
     CHANGE = "prune"
 
@@ -63,21 +64,22 @@ class Pruner(Adapter):
         )
 
     def _alphabet(self) -> list[str]:
-        """Return the pieces of one character or byte, and any that those cannot spell."""
+        """Return the pieces of one character or byte, and any that text needs because those cannot spell it."""
         model, pieces = self.file.spec.model, self.file.model_pieces.texts().strings()
         if model.is_wordpiece:
             singles = {piece for piece in pieces if len(piece.removeprefix(model.prefix)) <= 1}
-            inner = {piece[-1] for piece in singles if len(piece) > 1}
-            return [
-                piece
-                for piece in pieces
-                if piece in singles or not _is_spelled(piece, singles, inner, model.prefix)
-            ]
-        singles = {piece for piece in pieces if len(piece) == 1}
-        is_byte = BYTE_PIECE.fullmatch if model.byte_fallback else lambda piece: False
-        return [
-            piece for piece in pieces if len(piece) <= 1 or is_byte(piece) or not singles.issuperset(piece)
-        ]
+            longer = set(pieces) - singles - self._never_given()
+            return [*singles, *(piece for piece in longer if not _is_spelled(piece, singles, model.prefix))]
+        singles = {piece for piece in pieces if len(piece) <= 1}
+        fallback = filter(BYTE_PIECE.fullmatch, pieces) if model.byte_fallback else ()
+        return [*singles, *fallback, *(piece for piece in pieces if not singles.issuperset(piece))]
+
+    def _never_given(self) -> set[str]:
+        """Return the pieces of WordPiece that no text reaches, such as BERT's [unused0], since they are not one word."""
+        pieces = self.file.model_pieces.texts().strings()
+        texts = [piece.removeprefix(self.file.spec.model.prefix) for piece in pieces]
+        splits = splitter_of(self.definition).words(_native.Texts.from_strings(texts))
+        return {piece for piece, text, words in zip(pieces, texts, splits, strict=True) if words != [text]}
 
     def recipe(self) -> dict[str, Any]:
         return super().recipe() | {"size": self.size}
@@ -95,7 +97,7 @@ class Pruner(Adapter):
         ids = self.file.ids
         uses = tally.uses_in(model_of(self.definition), len(self.old)).tolist()
         free = [piece for piece, index in ids.items() if index not in self._fixed]
-        leaving = removals(self._family(), free, {piece: uses[index] for piece, index in ids.items()})
+        leaving = removals(self._respelling(), free, {piece: uses[index] for piece, index in ids.items()})
         gone = [ids[piece] for piece in itertools.islice(leaving, len(ids) - self.size)]
         return [*sorted(set(ids.values()).difference(gone)), *reversed(gone)]
 
@@ -103,52 +105,48 @@ class Pruner(Adapter):
         kept = sorted(ids[:size])
         return self.adapted(with_only(self.file, kept), [[index] for index in kept])
 
-    def _family(self) -> Family:
+    def _respelling(self) -> Respelling:
         model, pieces = self.file.spec.model, self.file.model_pieces
         if model.kind == "Unigram":
             scores = dict(msgspec.json.decode(model.vocab, type=list[tuple[str, float]]))
-            return Family(scores, lambda piece: best_path(piece, scores))
+            return Respelling(scores, lambda piece: best_path(piece, scores))
         listed = zip(pieces.texts().strings(), pieces.ids().tolist(), strict=True)
         merits: dict[str, float] = {piece: -index for piece, index in listed}
         if model.kind == "BPE":
             ranks = {pair: rank for rank, pair in enumerate(model.pairs())}
-            return Family(merits, functools.cache(lambda piece: last_merge(piece, ranks)), needs_parts=True)
-        # No text reaches a piece that is not one word, such as BERT's [unused0], however low its id.
-        texts = [piece.removeprefix(model.prefix) for piece in merits]
-        splits = assembled(self.definition).build()[0].words(_native.Texts.from_strings(texts))
-        for piece, text, words in zip(list(merits), texts, splits, strict=True):
-            if words != [text]:
-                merits[piece] -= len(self.old)
-        return Family(merits, lambda piece: longest_match(piece, merits, model.prefix) or [])
+            return Respelling(
+                merits, functools.cache(lambda piece: last_merge(piece, ranks)), needs_parts=True
+            )
+        merits |= dict.fromkeys(self._never_given(), -math.inf)
+        return Respelling(merits, lambda piece: longest_match(piece, merits, model.prefix) or [])
 
 
-def _is_spelled(piece: str, singles: set[str], inner: set[str], prefix: str) -> bool:
+def _is_spelled(piece: str, singles: set[str], prefix: str) -> bool:
     """Return whether WordPiece's pieces of one character can spell a longer one."""
-    if piece.startswith(prefix):
-        return inner.issuperset(piece.removeprefix(prefix))
-    return piece[0] in singles and inner.issuperset(piece[1:])
+    first = len(prefix) + 1 if piece.startswith(prefix) else 1
+    return piece[:first] in singles and all(prefix + character in singles for character in piece[first:])
 
 
-def removals(family: Family, free: list[str], uses: dict[str, int]) -> Iterator[str]:
+def removals(respelling: Respelling, free: list[str], uses: dict[str, int]) -> Iterator[str]:
     """Yield the `free` pieces in the order in which they go. `uses` has every piece's, and is kept up to date."""
     needed_by: collections.Counter[str] = collections.Counter()
-    if family.needs_parts:
-        needed_by.update(part for piece in free for part in family.parts_of(piece))
+    if respelling.needs_parts:
+        needed_by.update(part for piece in free for part in respelling.parts_of(piece))
     # A piece waits under the loss that it was last known to cause. At first that is one token for each use.
-    waiting = [(uses[piece], family.merits[piece], piece) for piece in free if not needed_by[piece]]
+    waiting = [(uses[piece], respelling.merits[piece], piece) for piece in free if not needed_by[piece]]
     heapq.heapify(waiting)
     may_go = set(free)
     while waiting:
         known_loss, merit, piece = heapq.heappop(waiting)
-        parts = family.parts_of(piece) if uses[piece] or family.needs_parts else []
+        parts = respelling.parts_of(piece) if uses[piece] or respelling.needs_parts else []
         loss = uses[piece] * (len(parts) - 1)
         if loss > known_loss:
             heapq.heappush(waiting, (loss, merit, piece))
             continue
         yield piece
-        del family.merits[piece]
+        del respelling.merits[piece]
         for part in parts:
             uses[part] += uses[piece]
             needed_by[part] -= 1
             if needed_by[part] == 0 and part in may_go:
-                heapq.heappush(waiting, (uses[part], family.merits[part], part))
+                heapq.heappush(waiting, (uses[part], respelling.merits[part], part))
