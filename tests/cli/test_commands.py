@@ -18,7 +18,7 @@ from helpers.support import ROOT, SAMPLE, TOK, contents, jsonl, run, run_json, s
 def test_the_four_commands_as_typed():
     shutil.copy(ROOT / "tok.toml", ".")
     shutil.copytree(SAMPLE, "sample_data")
-    done = [run("vocab", "--fraction", "0.01"), run("shard")]
+    done = [run("vocab", "--fraction", "0.1"), run("shard")]
     before_pack = run_json("bench", "--seconds", 1, "--step-ms", 5, "--batch-size", 8, "--device", "cpu")
     done.append(run("pack"))
     for command, following in zip(done, ("shard", "pack", "bench"), strict=True):
@@ -65,7 +65,7 @@ def test_the_four_commands_as_typed():
 
 
 def test_json_keys_and_quiet():
-    write("a.txt", "\n".join(stories(200)))
+    write("a.txt", "\n".join(stories(2000)))
     done = run(
         "vocab",
         "a.txt",
@@ -79,11 +79,11 @@ def test_json_keys_and_quiet():
         "-q",
     )
     report = json.loads(done.stdout)
-    assert (done.stderr, report["documents"], report["held_out"]["tokens_per_word"] > 1) == ("", 100, True)
+    assert (done.stderr, report["documents"], report["held_out"]["tokens_per_word"] > 1) == ("", 1000, True)
     assert tok.load_vocab("tok-out/vocab").pieces[5:9] == ["[A]", "[B]", "[C]", "[D]"]
     report = run_json("shard", "--holdout", 0.2)
     assert {"tokens", "unknown_rate", "skipped", "engine", "shards", "shards_reused"} < set(report)
-    assert report["documents"] + report["splits"]["validation"]["documents"] == 200
+    assert report["documents"] + report["splits"]["validation"]["documents"] == 2000
     assert 0 < run_json("pack", "--seq-len", 32, "--strategy", "concat")["efficiency"] <= 1
 
 

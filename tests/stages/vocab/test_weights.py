@@ -173,6 +173,7 @@ def test_the_ways_to_write_weights(weights):
         (["a.txt", "b.txt"], {"weights": [1]}, "1 weight for 2 inputs: a.txt, b.txt"),
         ("a.txt", {}, "2 weights for 1 input"),
         (["a.txt", "b.txt"], {"weights": [1, 0]}, "cannot be 0"),
+        (["a.txt", "b.txt"], {"weights": "70,30%"}, "percentages beside plain numbers"),
         (["a.txt", "b.txt"], {"weights": "1,nan"}, "cannot be nan"),
         (["a.txt", "b.txt"], {"weights": {"a.txt": 1}}, "in their order"),
         (["a.txt", "b.txt"], {"weights": [1, 1e-9]}, "less than a millionth"),

@@ -138,9 +138,10 @@ def _name_of(arguments: Paths) -> str:
 def weighted_inputs(whole: SampledInput, options: LearnOptions) -> list[SampledInput]:
     """Return each input of a corpus that was opened from `corpus_to_open`, with its share."""
     corpus, found = whole.divider.corpus, iter(whole.divider.corpus.by_input)
-    for split in ("validation", "test"):
+    with_weights = corpus.part([source for sources in corpus.by_input for source in sources])
+    for split in whole.divider.splits_of(options.split):
         require(
-            getattr(options, split) in (None, ()) or split not in whole.divider.splits_of(options.split),
+            split in with_weights.splits,
             f"--split {options.split} would learn from the files of --{split}, which have no weight",
             "Give them as an input with a weight, or leave them out of --split.",
         )

@@ -25,6 +25,11 @@ def _as_shares(flag: str, given: Any) -> tuple[float, ...]:
     items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     words = [word for item in items for word in re.findall(r"[^,:\s]+(?:\s+%)?", str(item))]
     require(words, f"{flag} is empty", WEIGHTS_ADVICE)
+    require(
+        len({word.endswith("%") for word in words}) == 1,
+        f"{flag} has percentages beside plain numbers",
+        "Write all in one way, such as 70%,30% or 70,30.",
+    )
     check = number(lambda weight: 0 < weight < math.inf, WEIGHTS_ADVICE)
     weights = [Fraction(str(check(flag, word))) for word in words]
     require(

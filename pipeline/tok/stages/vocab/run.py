@@ -75,9 +75,8 @@ class VocabRun:
         for fraction in [largest, *smaller][:CURVE_POINTS]:
             found = self.sampler.count(fraction, f"curve at {fraction:g}")
             scorer = scorer or self._scorer(found, [one.counts.spare for one in found.inputs], group)
-            if all(found.text_bytes(group)) and any(
-                one.total and not one.in_sample for one in scorer.samples
-            ):
+            can_score = any(sample.total and not sample.in_sample for sample in scorer.samples)
+            if can_score and all(found.text_bytes(group)):
                 vocab = self.counting.learner.learn(*self.sampler.take_words(found, 0), self.threads).vocab
                 score, _ = scorer.scores(vocab)
                 points.append(CurvePoint.of(fraction, found.counts.account.kept, len(vocab), score))
@@ -120,9 +119,8 @@ class VocabRun:
         before, each_before = (None, []) if learner.old is None else scorer.as_held_out().scores(learner.old)
         verdict = self._verdict(found, drawn, learned.vocab, scores)
         is_sliced = any(one.is_sliced for one in found.inputs)
-        self._warn(
-            group, warnings_of_verdict(verdict, is_sliced, "--add" if learner.options.add else "--size")
-        )
+        size_flag = "--add" if learner.options.add else "--size"
+        self._warn(group, warnings_of_verdict(verdict, is_sliced, size_flag))
         inputs = self._input_results(index, found, scores, each_before) if self.sampler.is_weighted else []
         self._warn(group, warnings_of_repeats(inputs))
         account = counts.account
