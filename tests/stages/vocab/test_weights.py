@@ -186,13 +186,14 @@ def test_the_ways_to_write_weights(weights):
         (["a.txt", "b.txt"], {"fraction": 0.1, "weights": [1, 1e-5]}, "raise its weight"),
         (["a.txt", iter(["a"])], {"fraction": 0.5}, "can be read only once"),
         (["a.txt", "b.txt"], {"test": "blank.txt", "split": "all"}, "which have no weight"),
-        (["a.txt", "b.txt"], {"split": "test"}, "a.txt: the corpus has no split named 'test'"),
+        (["train.txt", "test.txt"], {"split": "test"}, "train.txt: the corpus has no split named 'test'"),
         (None, {"field": ["a=a.txt", "b=b.txt"]}, "whose files are one input"),
     ],
 )
 def test_refusals(corpus, options, message):
-    for name, text in (("a", "a b\n" * 200), ("b", "c d\n" * 200), ("blank", "")):
-        write(f"{name}.txt", text)
+    for name in ("a", "b", "train", "test"):
+        write(f"{name}.txt", f"{name} z\n" * 200)
+    write("blank.txt", "")
     Path("none").mkdir()
     with pytest.raises(tok.TokError, match=message):
         tok.learn_vocab(corpus, 100, **{"weights": [1, 1]} | options)
