@@ -72,7 +72,7 @@ def watch_tok() -> None:
         from tok._native import Tally
         from tok.base import threads
         from tok.stages.vocab.run import VocabRun
-        from tok.stages.vocab.summing import TALLIES
+        from tok.stages.vocab.sampling.summing import TALLIES
 
         def is_summing(*_: object) -> bool:
             """Such a thread holds the GIL but for adding to a tally, and each tally takes its words in turn."""

@@ -122,7 +122,7 @@ def test_counting_words(fraction, same_in_forks, monkeypatch):
 
 def test_counting_weighted_inputs(same_in_forks, monkeypatch):
     monkeypatch.setattr("tok.stages.vocab.command.JOB_BYTES", 4000)
-    monkeypatch.setattr("tok.stages.vocab.inputs.MEASURED_BYTES", 12_000)
+    monkeypatch.setattr("tok.stages.vocab.sampling.inputs.MEASURED_BYTES", 12_000)
     write_corpus("jsonl")
     write("d.jsonl", jsonl(text.upper() for text in TEXTS))
     same_in_forks(tok.learn_vocab, ["c", "d.jsonl"], 400, model="bpe", fraction=0.3, weights=[1, 2])

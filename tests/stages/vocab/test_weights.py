@@ -12,7 +12,7 @@ import pytest
 
 import tok
 from helpers.support import contents, jsonl, run, run_json, stories, write
-from tok.stages.vocab.weights import repeated
+from tok.stages.vocab.sampling.weights import repeated
 from tok.vocab.learn.counter import Words
 
 LATIN = stories(3000)

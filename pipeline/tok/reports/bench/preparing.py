@@ -43,8 +43,8 @@ from tok.stages.driver.recipes import recipe_keywords
 from tok.stages.pack.options import PackOptions
 from tok.stages.shard.command import shard
 from tok.stages.vocab.command import divider_for_counting
-from tok.stages.vocab.counting import Counting
-from tok.stages.vocab.inputs import SampledInput
+from tok.stages.vocab.sampling.counting import Counting
+from tok.stages.vocab.sampling.inputs import SampledInput
 from tok.storage.folders.manifest import read_manifest
 from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.reader import ShardReader

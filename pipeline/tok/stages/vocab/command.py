@@ -18,13 +18,13 @@ from tok.run.machine import usable_memory
 from tok.run.scheduler import Scheduler, is_worth_forks
 from tok.stages.driver.provenance import cleaned_parents
 from tok.stages.staleness import warn_if_stale
-from tok.stages.vocab.counting import JOB_BYTES, Counting
-from tok.stages.vocab.inputs import SampledInput, corpus_to_open, weighted_inputs
 from tok.stages.vocab.options import LearnOptions
 from tok.stages.vocab.output import VocabOutput
 from tok.stages.vocab.report import enough_fraction
 from tok.stages.vocab.run import VocabRun
-from tok.stages.vocab.sampler import Sampler
+from tok.stages.vocab.sampling.counting import JOB_BYTES, Counting
+from tok.stages.vocab.sampling.inputs import SampledInput, corpus_to_open, weighted_inputs
+from tok.stages.vocab.sampling.sampler import Sampler
 from tok.storage.folders.folder import Folder
 from tok.storage.places import as_place
 from tok.vocab.learn.options import LearnerOptions

@@ -14,6 +14,7 @@ import numpy as np
 from tok._native import Model, Tally, encode_words
 from tok.base.arrays import Array
 from tok.stages.vocab.report import SampleVerdict
+from tok.vocab.engines.table import model_of
 from tok.vocab.learn.counter import NO_BUDGET, Words
 from tok.vocab.vocabulary import Vocab, definition_of
 
@@ -59,8 +60,6 @@ class DrawnWords(NamedTuple):
 
         Documents differ too much to be compared whole. So only rare words are compared, each with those of its length.
         """
-        from tok.vocab.learn.adapting.adapter import model_of  # a run on the whole corpus does without it
-
         model = model_of(definition_of(vocab))
         (bytes_in, tokens_in), (bytes_out, tokens_out) = (_by_length(words, model) for words in self)
         in_both = np.flatnonzero(bytes_in[:COMMON] * bytes_out[:COMMON])

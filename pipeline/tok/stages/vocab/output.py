@@ -15,10 +15,10 @@ from tok.corpus.selection.splits import Corpus, guard_of
 from tok.lineage.note import lineage_of
 from tok.stages.driver.origin import Origin, corpus_arguments, manifest_of, note_origin
 from tok.stages.driver.provenance import cleaned_parents
-from tok.stages.vocab.counting import Counts
-from tok.stages.vocab.inputs import corpus_to_open
 from tok.stages.vocab.options import LearnOptions
 from tok.stages.vocab.sampled import note_sampled
+from tok.stages.vocab.sampling.counting import Counts
+from tok.stages.vocab.sampling.inputs import corpus_to_open
 from tok.storage.folders.folder import Folder
 from tok.storage.folders.manifest import Manifest
 from tok.storage.guard import identity_of

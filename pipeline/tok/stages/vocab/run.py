@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from tok.base.progress import Reporter
 from tok.base.sizes import format_size
 from tok.corpus.reading.skips import Skips
-from tok.stages.vocab.counting import Counting
 from tok.stages.vocab.enough import DrawnWords, InputLoss, verdict_on, warnings_of_verdict
-from tok.stages.vocab.inputs import Counted
 from tok.stages.vocab.report import CurvePoint, InputResult, SampleVerdict, Score, VocabResult
 from tok.stages.vocab.sample import SampleWords, ScoringSample
-from tok.stages.vocab.sampler import CountedSample, Sampler
+from tok.stages.vocab.sampling.counting import Counting
+from tok.stages.vocab.sampling.inputs import Counted
+from tok.stages.vocab.sampling.sampler import CountedSample, Sampler
+from tok.stages.vocab.sampling.weights import warnings_of_repeats
 from tok.stages.vocab.scoring import Scorer
-from tok.stages.vocab.weights import warnings_of_repeats
 from tok.vocab.definition import Definition
 from tok.vocab.vocabulary import Vocab, definition_of
 

@@ -4,7 +4,9 @@ Each entry of FAMILIES assembles the core for one family of files, and `tokenize
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
+from tok import _native
 from tok.vocab.definition import Definition
 from tok.vocab.engines import byte_level, sentencepiece, wordpiece
 from tok.vocab.engines.assembly import Assembly, Lacking
@@ -28,3 +30,18 @@ def assembly_of(definition: Definition) -> Assembly | str:
     except (KeyError, TypeError, AttributeError) as error:
         return f"a way to read its settings ({error})"  # `tokenizers` will say what is wrong with them
     return f"the model {definition.file.spec.model.kind}"
+
+
+def assembled(definition: Definition) -> Assembly:
+    """Return how the core runs a vocabulary that it is known to run."""
+    assembly = assembly_of(definition)
+    assert isinstance(assembly, Assembly), assembly
+    return assembly
+
+
+def splitter_of(definition: Definition) -> _native.Splitter:
+    return assembled(definition).build()[0]
+
+
+def model_of(definition: Definition) -> Any:
+    return assembled(definition).build()[1]

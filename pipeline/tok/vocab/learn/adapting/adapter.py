@@ -10,8 +10,7 @@ import msgspec
 from tok import _native
 from tok.base.errors import TokError
 from tok.vocab.definition import Definition
-from tok.vocab.engines.assembly import Assembly
-from tok.vocab.engines.table import assembly_of
+from tok.vocab.engines.table import assembled
 from tok.vocab.files.chat_templates import is_template_file
 from tok.vocab.files.old_ids import OLD_IDS, OldIds
 from tok.vocab.files.side_files import CONFIG, LISTED_TOKENS, settings_of
@@ -61,7 +60,7 @@ class Adapter(Learner):
         }
 
     def counter(self) -> WordCounter:
-        assembly = _assembled(replace(self.definition, parse_special=True))
+        assembly = assembled(replace(self.definition, parse_special=True))
         splitter = assembly.build()[0]
         if self.CHANGE == "extend" and isinstance(splitter, _native.JunctionSplitter):
             splitter = splitter.keeping_words()  # new pieces may join what no old one does
@@ -86,21 +85,6 @@ class Adapter(Learner):
             self.CHANGE, self._name, self.old.checksum, len(self.old), old_ids
         ).encoded()
         return vocab_of(Definition(file, old.roles, old.parse_special, old.own_start, side_files))
-
-
-def _assembled(definition: Definition) -> Assembly:
-    """Return how the core runs a vocabulary that it is known to run."""
-    assembly = assembly_of(definition)
-    assert isinstance(assembly, Assembly), assembly
-    return assembly
-
-
-def splitter_of(definition: Definition) -> _native.Splitter:
-    return _assembled(definition).build()[0]
-
-
-def model_of(definition: Definition) -> Any:
-    return _assembled(definition).build()[1]
 
 
 def halvings(most: int) -> Sequence[int]:

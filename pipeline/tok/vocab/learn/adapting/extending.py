@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 from tok import _native
 from tok.base.errors import require
+from tok.vocab.engines.table import splitter_of
 from tok.vocab.files.tokenizer_json import AddedToken, Merge
-from tok.vocab.learn.adapting.adapter import Adapter, halvings, splitter_of
+from tok.vocab.learn.adapting.adapter import Adapter, halvings
 from tok.vocab.learn.adapting.rewriting import with_pieces
 from tok.vocab.learn.learner import Learned, check_special_tokens
 from tok.vocab.learn.letters import missing_pieces

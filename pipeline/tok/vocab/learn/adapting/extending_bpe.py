@@ -15,7 +15,7 @@ from tok.base.errors import require
 from tok.vocab.engines.assembly import MOST_BPE_IDS
 from tok.vocab.engines.decoding import bytes_spelled_by, is_byte_level, spelled_in_bytes
 from tok.vocab.engines.sentencepiece import METASPACE
-from tok.vocab.learn.adapting.adapter import model_of
+from tok.vocab.engines.table import model_of
 from tok.vocab.learn.adapting.extending import Extender, NewPiece
 from tok.vocab.learn.adapting.rewriting import with_pieces
 from tok.vocab.learn.options import LearnerOptions

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from tok import _native
+from tok.vocab.engines.table import model_of, splitter_of
 from tok.vocab.files.tokenizer_json import PREFIX, bert_normalizer
-from tok.vocab.learn.adapting.adapter import model_of, splitter_of
 from tok.vocab.learn.adapting.extending import Extender, NewPiece
 from tok.vocab.learn.adapting.splitting import longest_match
 from tok.vocab.learn.letters import each_letter, missing_pieces, with_spelled

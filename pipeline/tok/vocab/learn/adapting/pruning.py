@@ -18,7 +18,8 @@ import msgspec
 from tok import _native
 from tok.base.errors import require
 from tok.vocab.engines.decoding import BYTE_PIECE
-from tok.vocab.learn.adapting.adapter import Adapter, halvings, model_of, splitter_of
+from tok.vocab.engines.table import model_of, splitter_of
+from tok.vocab.learn.adapting.adapter import Adapter, halvings
 from tok.vocab.learn.adapting.rewriting import framing_ids, with_only
 from tok.vocab.learn.adapting.splitting import best_path, last_merge, longest_match
 from tok.vocab.learn.learner import Learned

@@ -30,7 +30,7 @@ from tok.run.scheduler import Scheduler
 from tok.run.workers import Workers
 from tok.stages.vocab.sample import Draws, ScoringSample, draws_of
 from tok.stages.vocab.sampled import SampledHashes
-from tok.stages.vocab.summing import TALLIES, WordSum
+from tok.stages.vocab.sampling.summing import TALLIES, WordSum
 from tok.vocab.learn.counter import CountedWords, WordCounter, Words
 from tok.vocab.learn.learner import Learner
 

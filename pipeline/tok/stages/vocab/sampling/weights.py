@@ -15,8 +15,8 @@ from tok._native import Tally
 from tok.base.arrays import Int64s
 from tok.base.hashing import key_of
 from tok.base.sizes import format_size
-from tok.stages.vocab.inputs import TextSize
 from tok.stages.vocab.report import InputResult
+from tok.stages.vocab.sampling.inputs import TextSize
 from tok.vocab.learn.counter import NO_BUDGET, Words
 
 MOST_OF_AN_INPUT = 0.9  # the rest is left to score on

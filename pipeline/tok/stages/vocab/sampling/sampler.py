@@ -14,9 +14,9 @@ from tok.corpus.reading.dividing import nothing_chosen
 from tok.corpus.reading.intake import as_inputs, matches_of, require_fields, require_matches
 from tok.corpus.reading.skips import Skips
 from tok.corpus.selection.where import report_matches
-from tok.stages.vocab.counting import Counts
-from tok.stages.vocab.inputs import Counted, SampledInput, TextSize
-from tok.stages.vocab.weights import TalliedWords, fractions_of, pooled, repeats_of
+from tok.stages.vocab.sampling.counting import Counts
+from tok.stages.vocab.sampling.inputs import Counted, SampledInput, TextSize
+from tok.stages.vocab.sampling.weights import TalliedWords, fractions_of, pooled, repeats_of
 
 
 class CountedSample(NamedTuple):

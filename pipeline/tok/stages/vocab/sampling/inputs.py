@@ -15,9 +15,9 @@ from tok.corpus.reading.dividing import Divider, SelectedJobs
 from tok.corpus.reading.skips import Skips
 from tok.corpus.selection.slices import ENDLESS, RecordChoice
 from tok.corpus.sources.discovery import Paths, as_paths
-from tok.stages.vocab.counting import Counting, Counts, count_words
 from tok.stages.vocab.options import LearnOptions
 from tok.stages.vocab.sample import ScoringSample, enough_share
+from tok.stages.vocab.sampling.counting import Counting, Counts, count_words
 
 MEASURED_BYTES = 32_000_000  # as stored, are enough to tell how much text an input has
 FEWEST_MEASURED = 100  # documents

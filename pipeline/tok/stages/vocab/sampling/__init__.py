@@ -1,0 +1,1 @@
+"""From a corpus to the counted words of its sample."""
