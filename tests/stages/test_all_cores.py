@@ -120,6 +120,14 @@ def test_counting_words(fraction, same_in_forks, monkeypatch):
     same_in_forks(tok.learn_vocab, "c", 400, model="bpe", fraction=fraction)
 
 
+def test_counting_weighted_inputs(same_in_forks, monkeypatch):
+    monkeypatch.setattr("tok.stages.vocab.command.JOB_BYTES", 4000)
+    monkeypatch.setattr("tok.stages.vocab.sampling.inputs.MEASURED_BYTES", 12_000)
+    write_corpus("jsonl")
+    write("d.jsonl", jsonl(text.upper() for text in TEXTS))
+    same_in_forks(tok.learn_vocab, ["c", "d.jsonl"], 400, model="bpe", fraction=0.3, weights=[1, 2])
+
+
 @pytest.mark.parametrize("options", [{"extend": "old", "add": 30}, {"prune": "old", "size": 400}])
 def test_counting_words_as_an_old_vocabulary_splits_them(options, same_in_forks, monkeypatch):
     monkeypatch.setattr("tok.stages.vocab.command.JOB_BYTES", 4000)

@@ -21,6 +21,31 @@ class Score:
 
 
 @dataclass(frozen=True)
+class InputResult:
+    """What one weighted input gave to the sample, and how well the vocabulary fits it."""
+
+    name: str
+    share: float  # of the sample's text, with its repeats
+    fraction: float  # at which it was sampled
+    documents: int
+    bytes: int  # of their text
+    repeats: float  # how many times that text counts
+    held_out: Score
+    before: Score | None  # of the vocabulary that was extended or pruned
+
+
+@dataclass(frozen=True)
+class SampleVerdict:
+    """Whether a sample was enough, by an estimate of how many more tokens it costs than the whole corpus would."""
+
+    enough: bool
+    extra_tokens: float  # as a share
+    # These are only for a sample that was not enough.
+    suggested_fraction: float | None = None
+    corpus_too_small: bool = False  # even all of it may not be enough for so many pieces
+
+
+@dataclass(frozen=True)
 class CurvePoint:
     """How well the vocabulary fits that was learned from one fraction of the corpus, at one size."""
 
@@ -64,6 +89,8 @@ class VocabResult:
     # Of the vocabulary that was extended or pruned. Its score is on the documents of `held_out`.
     old_size: int | None = None
     before: Score | None = None
+    sample: SampleVerdict | None = None  # None if no document was left out
+    inputs: list[InputResult] = field(default_factory=list)  # only with weights
 
 
 def enough_fraction(curve: list[CurvePoint]) -> float | None:
