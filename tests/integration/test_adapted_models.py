@@ -246,6 +246,12 @@ def test_a_model_that_is_not_as_its_class_builds_it_is_refused():
     model.lm_head = torch.nn.Linear(16, 2)
     check_refused(model, vocab, r"lm_head.weight has the shape \(2, 16\)")
 
+    class WithItsOwnArguments(type(model)):
+        def __init__(self, config, temperature):
+            super().__init__(config)
+
+    check_refused(WithItsOwnArguments(model.config, 2), vocab, "cannot be built from a config alone")
+
 
 def test_a_sharded_model_is_refused():
     import torch.distributed.fsdp
