@@ -49,9 +49,7 @@ def check_extending(old, sample, texts, add):
         after.model.ignore_merges = False
         for index, piece in enumerate(vocab.pieces[len(old) : -1], len(old)):
             assert [token.id for token in after.model.tokenize(piece)] == [index]
-            assert old_ids[index] == (
-                [token.id for token in before.model.tokenize(piece)] or list(range(len(old)))
-            )
+            assert old_ids[index] == [token.id for token in before.model.tokenize(piece)]
         for then, now, is_unknown in zip(old.encode(texts), found, has_unknown(old, texts), strict=True):
             assert len(now) <= len(then) or is_unknown
     return vocab

@@ -69,17 +69,18 @@ def _is_built_for(size: int, old_size: int, model_rows: int, was_loaded: bool) -
         return False
     if model_rows == size:  # unless the new pieces just fill the padding that a published model came with
         looks_padded = model_rows % USUAL_MULTIPLE == 0 and old_size % USUAL_MULTIPLE != 0
-        return not (was_loaded and looks_padded and _fits(old_size, model_rows))
+        return not (was_loaded and looks_padded and fits_rows(old_size, model_rows))
     if was_loaded:
-        return _fits(size, model_rows) and not _fits(old_size, model_rows)
+        return fits_rows(size, model_rows) and not fits_rows(old_size, model_rows)
     multiple = model_rows & -model_rows  # the largest power of two that divides it
     is_rounded_up = (
         model_rows - size < multiple <= model_rows - old_size
     )  # from the new size, and not the old
-    return is_rounded_up or not _fits(old_size, model_rows)
+    return is_rounded_up or not fits_rows(old_size, model_rows)
 
 
-def _fits(size: int, model_rows: int) -> bool:
+def fits_rows(size: int, model_rows: int) -> bool:
+    """Return whether so many rows are those of a vocabulary of this size, with at most some padding."""
     return 0 <= model_rows - size <= max(PADDING_ROWS, PADDING_SHARE * size)
 
 

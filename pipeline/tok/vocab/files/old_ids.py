@@ -21,7 +21,7 @@ class OldIds(msgspec.Struct, frozen=True):
     old_name: str  # the hub model with its commit, or else the name of the folder or file
     old_checksum: str  # of its tokenizer.json
     old_size: int
-    old_ids: list[list[int]]  # by id; a piece that was kept has only its own
+    old_ids: list[list[int]]  # by id: only its own if it was kept, and none if the old one dropped its text
 
     def encoded(self) -> bytes:
         return msgspec.json.encode(self) + b"\n"

@@ -12,7 +12,7 @@ from tok.loader.integrations.adapting.configs import Renumbering, check_ids_are_
 from tok.loader.integrations.adapting.modules import changed_attributes, check_positions, tables_of
 from tok.loader.integrations.adapting.tables import new_table, store_table
 from tok.loader.integrations.architectures.given import GivenModel
-from tok.loader.integrations.model_vocab import PADDING_ROWS, PADDING_SHARE
+from tok.loader.integrations.model_vocab import fits_rows
 from tok.vocab.files.old_ids import OLD_IDS, OldIds, old_ids_of
 from tok.vocab.finding import load_vocab
 from tok.vocab.options import VocabLike
@@ -112,11 +112,10 @@ def _check_not_adapted(model: Any, vocab: Vocab, origin: OldIds) -> None:
 def _old_rows(model: Any, origin: OldIds) -> int:
     """Return the model's number of rows, which must be the old vocabulary's size with at most some padding."""
     rows: int = getattr(model.config.get_text_config(), "vocab_size", None) or 0
-    padding = rows - origin.old_size
-    if 0 <= padding <= max(PADDING_ROWS, PADDING_SHARE * origin.old_size):
+    if fits_rows(origin.old_size, rows):
         return rows
     raise TokError(
-        f"{type(model).__name__} has {rows:,} rows, {'too few' if padding < 0 else 'too many'} for the "
+        f"{type(model).__name__} has {rows:,} rows, {'too few' if rows < origin.old_size else 'too many'} for the "
         f"{origin.old_size:,} pieces of {origin.old_name}, which this vocabulary was made from",
         "Give the model that has that vocabulary. If this is the one, first call "
         f"model.resize_token_embeddings({origin.old_size}).",

@@ -120,7 +120,5 @@ class Extender(Adapter):
         special = self.options.reserved_tokens
         merges = [one.merge for one in new if one.merge]
         file = with_pieces(self.file, [one.piece for one in new], merges, special)
-        spellings = [*(one.old_ids for one in new), *self.old.encode(special)]
-        # The old vocabulary may have dropped a piece's text. That piece starts as the mean of all.
-        every_id = list(range(len(self.old)))
-        return self.adapted(file, [*([index] for index in every_id), *(ids or every_id for ids in spellings)])
+        kept = [[index] for index in range(len(self.old))]
+        return self.adapted(file, [*kept, *(one.old_ids for one in new), *self.old.encode(special)])
