@@ -9,7 +9,7 @@ import tok
 from helpers.support import jsonl, wordpiece, write
 from tok.vocab.files.old_ids import OLD_IDS, OldIds
 from tok.vocab.files.tokenizer_file import TokenizerFile
-from tok.vocab.vocabulary import definition_of, vocab_of
+from tok.vocab.vocabulary import definition_of, pieces_checksum, vocab_of
 
 OLD_WORDS = [*(f"w{n}" for n in range(70)), "##a"]
 NEW_WORDS = [*(f"n{n}" for n in range(66_000)), "##b"]  # so that ids need 32 bits
@@ -23,7 +23,7 @@ def edited(vocab, edit, change=None):
     file = TokenizerFile(json.dumps(spec).encode())
     side_files = {name: data for name, data in old.side_files.items() if name != OLD_IDS}
     if change:
-        side_files[OLD_IDS] = OldIds(change, "base", vocab.checksum, len(vocab), []).encoded()
+        side_files[OLD_IDS] = OldIds(change, "base", pieces_checksum(vocab), len(vocab), []).encoded()
     return vocab_of(replace(old, file=file, side_files=side_files))
 
 

@@ -11,10 +11,11 @@ import pytest
 
 import tok
 from helpers.architectures import VOCABULARY, tiny_config, tiny_model
+from helpers.published import published, spanish
 from helpers.support import ROOT, SAMPLE, wordpiece
 from helpers.tiny_models import tiny_llama
 from tok.vocab.files.old_ids import OLD_IDS, OldIds
-from tok.vocab.vocabulary import definition_of, vocab_of
+from tok.vocab.vocabulary import definition_of, pieces_checksum, vocab_of
 
 pytestmark = pytest.mark.slow
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -197,12 +198,37 @@ def test_a_model_is_adapted_again_only_to_a_vocabulary_made_from_its_own():
     model, first = tiny_llama(VOCABULARY), pruned()
     tok.adapt_model(model, first)
     model = reloaded(model)
-    assert model.config.tok_adapted == {"change": "prune", "old_checksum": "old", "checksum": first.checksum}
+    assert model.config.tok_adapted == {
+        "change": "prune",
+        "old_checksum": "old",
+        "checksum": pieces_checksum(first),
+    }
     check_refused(model, first, "adapted already, to this vocabulary")
     check_refused(model, extended(len(first)), "adapted already, and not to the-old-one")
-    second = extended(len(first), old_checksum=first.checksum)
+    second = extended(len(first), old_checksum=pieces_checksum(first))
     tok.adapt_model(model, second)
-    assert (model.config.vocab_size, model.config.tok_adapted["checksum"]) == (117, second.checksum)
+    assert (model.config.vocab_size, model.config.tok_adapted["checksum"]) == (117, pieces_checksum(second))
+
+
+def test_a_checkpoint_that_transformers_saved_is_the_same_vocabulary():
+    from transformers import AutoTokenizer
+
+    old = tok.load_vocab(published("llama3"))
+    model = model_of("LlamaForCausalLM", vocab_size=len(old))
+    first = tok.learn_vocab(spanish(), 400, prune=old, out="first")
+    tok.adapt_model(model, first)
+    AutoTokenizer.from_pretrained("first").save_pretrained("checkpoint")
+    assert tok.load_vocab("checkpoint").source != first.source
+
+    tok.shard(spanish(), "checkpoint", out="shards")
+    assert tok.Loader("shards", 2, task=tok.Documents(64), model=model).vocab.pieces == first.pieces
+    tok.adapt_model(model, tok.learn_vocab(spanish(), extend="checkpoint", add=20))
+    assert model.config.vocab_size == 420
+
+
+def test_rows_that_may_be_added_tokens_are_not_overwritten_in_silence():
+    with pytest.warns(tok.TokWarning, match="last 3 rows were taken for padding"):
+        tok.adapt_model(model_of("LlamaForCausalLM", vocab_size=VOCABULARY + 3), extended())
 
 
 def test_a_vocabulary_that_does_not_fit_is_refused():

@@ -63,7 +63,7 @@ def _learned(result: "VocabResult", seconds: float) -> Iterator[str]:
         done = f"{verb} {result.old_size:,} pieces to {result.size:,} with"
     yield f"{done} {sample} in {format_duration(seconds)}: {result.out}"
     yield account_line(result.account)
-    if result.size < result.requested_size:
+    if result.size < result.requested_size and result.old_size is None:
         yield f"  This sample is too small to fill the {result.requested_size:,} pieces asked for."
     lossless = result.unused_pieces is not None
     is_mixed = score.in_sample and not all(one.held_out.in_sample for one in result.inputs)

@@ -48,9 +48,14 @@ def load_vocab(options: LoadVocabOptions) -> Vocab:
     return _load(options.source, options.field, options, Reporter())
 
 
-def load_one(source: VocabLike, reporter: Reporter) -> Vocab:
-    """Return a vocabulary as it is, with no option applied."""
-    return _load(source, None, VocabOptions(), reporter)
+def load_one(source: VocabLike, flag: str, reporter: Reporter) -> Vocab:
+    """Return the vocabulary that a flag other than --vocab names, with no option applied."""
+    try:
+        return _load(source, None, VocabOptions(), reporter)
+    except TokError as error:
+        error.advice = error.advice.replace("--vocab", flag)
+        error.args = error.cause, error.advice
+        raise
 
 
 def load_for_fields(

@@ -65,11 +65,11 @@ def largest_of(by_folder: Mapping[str, Definition], differ: str) -> Definition:
 def _refuse_pruned(by_folder: Mapping[str, Definition]) -> None:
     """Raise if one vocabulary was pruned from another, even where it kept only the lowest ids."""
     origins = {folder: old_ids_of(one.side_files, folder) for folder, one in by_folder.items()}
-    whose = {}  # the folder that has a vocabulary's ids, and the words for it, by the vocabulary's checksum
+    whose = {}  # the folder that has a vocabulary's ids, and the words for it, by the checksum of its pieces
     for folder, origin in origins.items():
         if origin and origin.change == "extend":
             whose[origin.old_checksum] = folder, f"the one that was extended for {folder}"
-    whose |= {one.file.checksum: (folder, f"that of {folder}") for folder, one in by_folder.items()}
+    whose |= {one.file.pieces_checksum: (folder, f"that of {folder}") for folder, one in by_folder.items()}
     for folder, origin in origins.items():
         if origin and origin.change == "prune" and origin.old_checksum in whose:
             old_folder, old_vocab = whose[origin.old_checksum]

@@ -225,6 +225,10 @@ def definition_of(vocab: Vocab) -> Definition:
     return vocab._definition
 
 
+def pieces_checksum(vocab: Vocab) -> str:
+    return vocab._definition.file.pieces_checksum
+
+
 def with_roles(vocab: Vocab, given: Mapping[str, str]) -> Vocab:
     """Return the vocabulary with these pieces in these roles."""
     return vocab_of(vocab._definition.with_roles(given), vocab.report) if given else vocab

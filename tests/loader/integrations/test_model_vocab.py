@@ -8,6 +8,7 @@ import pytest
 
 import tok
 from helpers.related import extended, narrow, pruned, shard_words
+from tok.vocab.vocabulary import pieces_checksum
 
 
 @functools.cache
@@ -32,7 +33,10 @@ def open_with(names, rows, loaded=True, adapted=None):
     config.get_text_config = lambda: config
     if adapted:
         change, old, new = adapted.split()
-        checksums = {"old_checksum": vocabs()[old].checksum, "checksum": vocabs()[new].checksum}
+        checksums = {
+            "old_checksum": pieces_checksum(vocabs()[old]),
+            "checksum": pieces_checksum(vocabs()[new]),
+        }
         config.tok_adapted = {"change": change, **checksums}
     for name in names.split():
         shard_words(name, vocabs()[name])

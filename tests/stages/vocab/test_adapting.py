@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 import tok
 from helpers.published import SHAPES, TEMPLATE, cyrillic, published, spanish, trained
 from helpers.support import contents, jsonl, oracle, run, run_json, stories, write
+from tok.vocab.vocabulary import pieces_checksum
 from twins import bpe as bpe_twin
 from twins import pruning as pruning_twin
 
@@ -69,7 +70,7 @@ def test_extending_keeps_every_id_and_setting_and_serves_the_new_script(shape):
     assert found == {
         "change": "extend",
         "old_name": "old",
-        "old_checksum": old.checksum,
+        "old_checksum": pieces_checksum(old),
         "old_size": len(old),
     }
     assert old_ids[: len(old)] == [[index] for index in range(len(old))]
@@ -121,7 +122,9 @@ def test_a_character_that_falls_back_to_bytes_gets_a_piece_only_if_that_pays():
 def test_wordpiece_takes_unknown_characters_first_and_the_commonest_of_those():
     texts = ["lasailor " * 500, "жук жук ку", "ж"]
     old = tok.load_vocab(published("bert"))
-    assert tok.learn_vocab(texts, extend=old, add=3).pieces[-3:] == ["ж", "к", "##к"]
+    with pytest.warns(tok.TokWarning, match="1 more would be needed"):
+        vocab = tok.learn_vocab(texts, extend=old, add=3)
+    assert vocab.pieces[-3:] == ["ж", "к", "##к"]
     assert tok.learn_vocab(texts, extend=old, add=5).pieces[-2:] == ["##у", "lasailor"]
     assert tok.learn_vocab(texts, extend=old, add=2, max_alphabet=1).pieces[-2:] == ["ж", "lasailor"]
 
@@ -178,7 +181,7 @@ def test_one_may_prune_and_then_extend_twice():
     second = tok.learn_vocab(cyrillic(300), extend=first, add=30, reserved_tokens=["<a>"])
     third = tok.learn_vocab(spanish()[:300], extend=second, add=30, out="new")
     assert third.pieces[:430] == second.pieces
-    assert read_json("new/old_ids.json")["old_checksum"] == second.checksum
+    assert read_json("new/old_ids.json")["old_checksum"] == pieces_checksum(second)
     check_same_settings("old", "new")
 
 
@@ -196,7 +199,10 @@ def test_the_command_reports_before_and_after_and_the_curve_for_any_workers(flag
     assert (report["before"]["bytes_per_token"], report["held_out"]["bytes_per_token"]) == (before, after)
     assert f"Held out (50 documents): {before:.2f} bytes per token before, {after:.2f} after" in shown
     curve = [(point["size"], point["bytes_per_token"]) for point in report["curve"]]
-    assert [curve[0], curve[-1]] == sorted([(report["old_size"], before), (report["size"], after)])
+    assert [curve[0][0], curve[-1][0]] == sorted([report["old_size"], report["size"]])
+    smaller = run_json("vocab", "c", *flags, "--fraction", 0.9)  # the curve always holds text out
+    ends = (smaller[key]["bytes_per_token"] for key in ("before", "held_out"))
+    assert [curve[0][1], curve[-1][1]] == sorted(ends)
     assert len(curve) == 7
     assert [rate for _, rate in curve] == sorted(rate for _, rate in curve)
     assert " ".join(map(str, flags)) in run("inspect", "one").stdout
@@ -275,6 +281,10 @@ def test_the_old_vocabulary_is_never_replaced(name):
     assert contents("v") == before
 
 
+def test_a_missing_vocabulary_is_blamed_on_the_flag_that_named_it():
+    assert "or give --prune a vocabulary" in run("vocab", "c", "--prune", "./v", "--size", 9, status=1).stderr
+
+
 def test_a_vocabulary_that_the_core_cannot_run_is_refused():
     whole = json.loads(trained("gpt2")) | {"normalizer": {"type": "NFKD"}}
     with pytest.raises(tok.TokError, match="its core lacks the normalizer NFKD"):
@@ -285,6 +295,8 @@ def test_a_vocabulary_that_the_core_cannot_run_is_refused():
     ("marker", "options"),
     [
         ("<|endoftext|>", {"model": "bpe", "size": 300}),
+        ("<|endoftext|>", {"size": 100}),
+        ("<|endoftext|>", {"extend": "old", "add": 20}),
         ("[MASK]", {"size": 100}),
         ("<|doc_end|>", {"size": 100, "reserved_tokens": ["<|doc_end|>"]}),
         ("</s>", {"extend": "old", "add": 20}),

@@ -11,7 +11,7 @@ from tok.base.errors import TokError
 from tok.base.progress import warn
 from tok.loader.rows.rows import Rows
 from tok.vocab.files.old_ids import OldIds, old_ids_of
-from tok.vocab.vocabulary import Vocab, definition_of
+from tok.vocab.vocabulary import Vocab, definition_of, pieces_checksum
 
 # A matrix may have this many rows past its vocabulary, or this share of it.
 PADDING_ROWS, PADDING_SHARE = 128, 0.03
@@ -28,7 +28,7 @@ def check_model_vocab(config: Any, rows: Rows) -> None:
     for vocab in vocabs if adapted else ():
         _check_adapted(adapted, vocab)
     vocab = vocabs[-1]
-    if adapted and vocab.checksum in (adapted["checksum"], adapted["old_checksum"]):
+    if adapted and pieces_checksum(vocab) in (adapted["checksum"], adapted["old_checksum"]):
         return
     origin = _origin_of(vocab)
     if origin and (not adapted or origin.old_checksum == adapted["checksum"]):
@@ -49,9 +49,9 @@ def _origin_of(vocab: Vocab) -> OldIds | None:
 
 def _check_adapted(adapted: Mapping[str, str], vocab: Vocab) -> None:
     """Raise if the vocabulary is the one that the model was pruned from, or another that was made of its old one."""
-    if vocab.checksum == adapted["checksum"]:
+    if pieces_checksum(vocab) == adapted["checksum"]:
         return
-    if adapted["change"] == "prune" and vocab.checksum == adapted["old_checksum"]:
+    if adapted["change"] == "prune" and pieces_checksum(vocab) == adapted["old_checksum"]:
         raise TokError(
             "the model's vocabulary was pruned from the data's, so the data's ids no longer hold", SHARD_AGAIN
         )
@@ -85,7 +85,11 @@ def fits_rows(size: int, model_rows: int) -> bool:
 
 
 def _not_adapted(vocab: Vocab, origin: OldIds, model_rows: int) -> TokError:
-    record = {"change": origin.change, "old_checksum": origin.old_checksum, "checksum": vocab.checksum}
+    record = {
+        "change": origin.change,
+        "old_checksum": origin.old_checksum,
+        "checksum": pieces_checksum(vocab),
+    }
     changed = "extended" if origin.change == "extend" else "pruned"
     advice = "Call tok.adapt_model(model, vocab) first, with the data's vocabulary."
     if model_rows >= len(vocab):

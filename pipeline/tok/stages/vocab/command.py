@@ -48,10 +48,9 @@ def learn_vocab(options: LearnOptions) -> Any:
     """
     started, reporter = time.perf_counter(), Reporter(options.progress)
     learner = learner_for(options.only(LearnerOptions), reporter)
-    by_fraction = options.curve and learner.old is None
     opened = open_corpus(corpus_to_open(options), options, options.split, reporter)
     require(
-        not by_fraction or not any(source.once for source in opened.sources),
+        not options.curve or not any(source.once for source in opened.sources),
         "--curve reads the corpus several times, and a pipe can be read only once",
         "Write it to a file first.",
     )
@@ -70,13 +69,18 @@ def learn_vocab(options: LearnOptions) -> Any:
     whole = SampledInput(divider, counting, options.split)
     sampler = Sampler(whole, weighted_inputs(whole, options) if options.weights else [whole])
     with scheduler.session():
-        if options.fraction < 1 or by_fraction:
+        if options.fraction < 1 or options.curve:
             sampler = sampler.measured()
-        run = VocabRun(sampler, Scheduler(options.workers).cores, options.curve and not by_fraction)
+        run = VocabRun(sampler, Scheduler(options.workers).cores)
         skips = Skips(folder.note_path("skipped.jsonl") if folder else None)
         found = sampler.count(options.fraction, "counting words", skips)
         definitions, reports = run.learn_all(found, skips)
-        points = run.curve(options.fraction, found.counts.account.kept) if by_fraction else []
+        points, enough = [], None
+        if options.curve and learner.old is not None:
+            points = run.curve_of_sizes(options.fraction)
+        elif options.curve:
+            points = run.curve(options.fraction, found.counts.account.kept)
+            enough = enough_fraction(points)
     opened.check_unchanged()
     found.counts.account.check("the vocabulary's sample")
     reporter.before_commit()
@@ -87,11 +91,11 @@ def learn_vocab(options: LearnOptions) -> Any:
             reports[name] = replace(reports[name], out=place.shown)
     of_whole_run: dict[str, Any] = {
         "seconds": time.perf_counter() - started,
+        "curve": points,
+        "enough_fraction": enough,
         "fields": reports if options.per_field else {},
         "warnings": reporter.warnings,
     }
-    if by_fraction:
-        of_whole_run |= {"curve": points, "enough_fraction": enough_fraction(points)}
     vocabs = {name: vocab_of(definitions[name], replace(reports[name], **of_whole_run)) for name in reports}
     return vocabs if options.per_field else vocabs[names[0]]
 

@@ -56,7 +56,8 @@ class LearnOptions(ClusterOptions, CorpusOptions, SampleOptions, LearnerOptions,
         bool, Option("Learn a vocabulary for each field, in a subfolder.", section=VOCABULARY)
     ] = False
     curve: Annotated[
-        bool, Option("Also learn from growing fractions, and compare them.", section=SELECTING)
+        bool,
+        Option("Also compare growing fractions, or with an existing vocabulary, sizes.", section=SELECTING),
     ] = False
     force: Force = False
 

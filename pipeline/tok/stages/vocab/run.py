@@ -32,7 +32,6 @@ class VocabRun:
 
     sampler: Sampler
     threads: int = 1  # for the learner
-    by_size: bool = False  # whether to draw the curve of an old vocabulary's sizes
 
     @property
     def counting(self) -> Counting:
@@ -75,12 +74,23 @@ class VocabRun:
         for fraction in [largest, *smaller][:CURVE_POINTS]:
             found = self.sampler.count(fraction, f"curve at {fraction:g}")
             scorer = scorer or self._scorer(found, [one.counts.spare for one in found.inputs], group)
-            can_score = any(sample.total and not sample.in_sample for sample in scorer.samples)
-            if can_score and all(found.text_bytes(group)):
+            if _can_score(scorer, found, group):
                 vocab = self.counting.learner.learn(*self.sampler.take_words(found, 0), self.threads).vocab
                 score, _ = scorer.scores(vocab)
                 points.append(CurvePoint.of(fraction, found.counts.account.kept, len(vocab), score))
         return points[::-1]
+
+    def curve_of_sizes(self, most: float) -> list[CurvePoint]:
+        """Return how well vocabularies fit that lie between the old one and the new. Some text is always held out."""
+        found = self.sampler.count(min(most, CURVE_FRACTIONS[0]), "curve")
+        group, documents = self.counting.groups[0], found.counts.account.kept
+        scorer = self._scorer(found, [one.counts.spare for one in found.inputs], group)
+        if not _can_score(scorer, found, group):
+            return []
+        vocabs = self.counting.learner.by_size(*self.sampler.take_words(found, 0), self.threads)
+        return [
+            CurvePoint.of(found.fraction, documents, len(vocab), scorer.scores(vocab)[0]) for vocab in vocabs
+        ]
 
     def _scorer(self, found: CountedSample, held_out: Sequence[ScoringSample], group: list[int]) -> Scorer:
         """Return the scorer of these fields. An input with nothing held out is scored on its own sample."""
@@ -124,11 +134,6 @@ class VocabRun:
         inputs = self._input_results(index, found, scores, each_before) if self.sampler.is_weighted else []
         self._warn(group, warnings_of_repeats(inputs))
         account = counts.account
-        curve = []
-        if self.by_size:
-            self.reporter.step("curve", None)
-            for vocab in learner.by_size(tally, letters, self.threads):
-                curve.append(CurvePoint.of(found.fraction, account.kept, len(vocab), scorer.scores(vocab)[0]))
         report = VocabResult(
             out=None,
             account=account.as_dict(),
@@ -142,7 +147,6 @@ class VocabRun:
             words_too_long=counts.too_long,
             words_dropped=dropped,
             skipped=account.count("skipped"),
-            curve=curve,
             unused_pieces=learned.unused,
             special_spellings=counts.spelled.total(),
             old_size=None if learner.old is None else len(learner.old),
@@ -186,6 +190,12 @@ class VocabRun:
         field = self.counting.reading.names[group[0]]
         for warning in warnings:
             self.reporter.warn(f"{field}: {warning}" if len(self.counting.groups) > 1 else warning)
+
+
+def _can_score(scorer: Scorer, found: CountedSample, group: list[int]) -> bool:
+    """Return whether every input gave the sample some text, and some words were held out."""
+    has_held_out = any(sample.total and not sample.in_sample for sample in scorer.samples)
+    return has_held_out and all(found.text_bytes(group))
 
 
 def _unlike_the_rest(name: str, found: Counted, rest: SampleWords) -> list[str]:

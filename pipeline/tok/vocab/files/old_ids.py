@@ -19,7 +19,7 @@ class OldIds(msgspec.Struct, frozen=True):
 
     change: Literal["extend", "prune"]
     old_name: str  # the hub model with its commit, or else the name of the folder or file
-    old_checksum: str  # of its tokenizer.json
+    old_checksum: str  # of its pieces by id
     old_size: int
     old_ids: list[list[int]]  # by id: only its own if it was kept, and none if the old one dropped its text
 

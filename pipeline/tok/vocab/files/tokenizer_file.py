@@ -117,6 +117,18 @@ class TokenizerFile:
         return checksum(self.source)
 
     @functools.cached_property
+    def pieces_checksum(self) -> str:
+        """Return a checksum of what each id stands for, which stays the same when another tool writes the file anew."""
+        import numpy as np
+
+        from tok.base.hashing import checksum
+
+        by_id = np.zeros(self.size, "<u8")
+        by_id[self.model_pieces.ids()] = self.model_pieces.texts().hashes(0)
+        by_id[[token.id for token in self.added.values()]] = _native.Texts.from_strings(self.added).hashes(0)
+        return checksum(by_id.tobytes())
+
+    @functools.cached_property
     def ids(self) -> dict[str, int]:
         return dict(self._listed())
 

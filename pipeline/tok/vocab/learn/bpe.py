@@ -17,13 +17,12 @@ from tok.vocab.engines.patterns import PATTERNS
 from tok.vocab.files.side_files import CONFIG
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.files.tokenizer_json import Component, special_tokens, split_then_bytes, template_processor
-from tok.vocab.learn.counter import WordCounter
+from tok.vocab.learn.counter import END_OF_TEXT, WordCounter
 from tok.vocab.learn.learner import Learned, Learner, check_special_tokens, named_then_reserved, sentinels
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.roles import given_roles
 from tok.vocab.vocabulary import vocab_of
 
-END_OF_TEXT = "<|endoftext|>"
 BYTES = 256
 PIECE_BYTES = 300  # of memory: in the learner, in the file, and in the engine that scores it
 # By byte, its letter in GPT-2's alphabet as it is written inside a JSON string.

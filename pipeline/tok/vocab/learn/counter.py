@@ -16,6 +16,7 @@ from tok.vocab.engines.assembly import MakeStep
 from tok.vocab.engines.core import steps_of
 from tok.vocab.files.tokenizer_json import AddedToken
 
+END_OF_TEXT = "<|endoftext|>"  # corpora are joined with it, whichever vocabulary is to be learned from them
 NO_BUDGET = 2**62  # for a tally that is to drop no word
 
 
@@ -60,7 +61,8 @@ class WordCounter:
     ) -> None:
         """`special` are the new special tokens. The rest comes from an old vocabulary, if there is one."""
         self._counter = counter
-        self._tokens = [*added, *(AddedToken(0, content, special=True) for content in special)]
+        new = {content: AddedToken(0, content, special=True) for content in (*special, END_OF_TEXT)}
+        self._tokens = list((new | {token.content: token for token in added}).values())
         numbered = [_as_sought(token, index) for index, token in enumerate(self._tokens)]
         self._steps = steps_of(numbered, normalizing, pre_splitting, parse_special=True)
 

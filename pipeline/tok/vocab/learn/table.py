@@ -21,7 +21,7 @@ def learner_for(options: LearnerOptions, reporter: Reporter) -> Learner:
     from tok.vocab.learn.adapting.extending_wordpiece import WordPieceExtender
     from tok.vocab.learn.adapting.pruning import Pruner
 
-    old = load_one(given, reporter)
+    old = load_one(given, "--prune" if options.extend is None else "--extend", reporter)
     if options.prune is not None:
         return Pruner(options, old)
     kind = definition_of(old).file.spec.model.kind

@@ -16,9 +16,10 @@ from tok.loader.integrations.model_vocab import fits_rows
 from tok.vocab.files.old_ids import OLD_IDS, OldIds, old_ids_of
 from tok.vocab.finding import load_vocab
 from tok.vocab.options import VocabLike
-from tok.vocab.vocabulary import Vocab, definition_of
+from tok.vocab.vocabulary import Vocab, definition_of, pieces_checksum
 
 PADDING_MULTIPLE = 128
+LEAST_MULTIPLE = 32  # of the rows of nearly every published model that is padded
 
 
 def adapt_model(model: Any, vocab: VocabLike) -> None:
@@ -45,6 +46,11 @@ def adapt_model(model: Any, vocab: VocabLike) -> None:
     tables = tables_of(model, rows)
     attributes = changed_attributes(model, renumbering)
     values = [new_table(table, origin, renumbering.new_rows) for table in tables]
+    if rows > origin.old_size and rows % LEAST_MULTIPLE:
+        warn(
+            f"the model's last {rows - origin.old_size:,} rows were taken for padding and overwritten, though "
+            f"{rows:,} is no round size; if you had added tokens, make the vocabulary from the tokenizer that has them"
+        )
     if renumbering.shortened:
         warn(f"{' and '.join(sorted(renumbering.shortened))} lost the entries that name a pruned piece")
 
@@ -53,7 +59,11 @@ def adapt_model(model: Any, vocab: VocabLike) -> None:
     for owner, changes in settings + attributes:
         for name, value in changes.items():
             setattr(owner, name, value)
-    adapted = {"change": origin.change, "old_checksum": origin.old_checksum, "checksum": vocab.checksum}
+    adapted = {
+        "change": origin.change,
+        "old_checksum": origin.old_checksum,
+        "checksum": pieces_checksum(vocab),
+    }
     model.config.tok_adapted = model.config.get_text_config().tok_adapted = adapted
 
 
@@ -101,11 +111,12 @@ def _check_not_adapted(model: Any, vocab: Vocab, origin: OldIds) -> None:
     if not adapted or adapted["checksum"] == origin.old_checksum:
         return
     cause = f"{type(model).__name__} was adapted already"
-    if adapted["checksum"] == vocab.checksum:
+    if adapted["checksum"] == pieces_checksum(vocab):
         raise TokError(f"{cause}, to this vocabulary", "Use it as it is, without adapt_model.")
     raise TokError(
         f"{cause}, and not to {origin.old_name}, which this vocabulary was made from",
-        "Load the original model, or make the vocabulary from the folder that this model was adapted to.",
+        "Make the vocabulary from the tokenizer that this model has now. If you did, and had added tokens to both "
+        "since it was adapted, delete model.config.tok_adapted.",
     )
 
 

@@ -55,7 +55,7 @@ class Adapter(Learner):
     def recipe(self) -> dict[str, Any]:
         return {
             self.CHANGE: self._name,
-            "old_checksum": self.old.checksum,
+            "old_checksum": self.file.pieces_checksum,
             "memory_bytes": self.options.memory_bytes,
         }
 
@@ -82,7 +82,7 @@ class Adapter(Learner):
         if self._settings:
             side_files[CONFIG] = msgspec.json.encode(_renumbered(self._settings, file))
         side_files[OLD_IDS] = OldIds(
-            self.CHANGE, self._name, self.old.checksum, len(self.old), old_ids
+            self.CHANGE, self._name, self.file.pieces_checksum, len(self.old), old_ids
         ).encoded()
         return vocab_of(Definition(file, old.roles, old.parse_special, old.own_start, side_files))
 

@@ -18,7 +18,7 @@ from tok.vocab.learn.adapting.rewriting import with_pieces
 from tok.vocab.learn.learner import Learned, check_special_tokens
 from tok.vocab.learn.letters import missing_pieces
 from tok.vocab.learn.options import LearnerOptions
-from tok.vocab.vocabulary import Vocab
+from tok.vocab.vocabulary import Vocab, definition_of
 
 
 class NewPiece(NamedTuple):
@@ -98,6 +98,13 @@ class Extender(Adapter):
             warnings.append(
                 f"the sample fills only {len(vocab) - len(self.old):,} of the {self.options.add:,} pieces asked "
                 "for; raise --fraction or give more text, or else lower --add"
+            )
+        file = definition_of(vocab).file
+        unknown = sum(piece not in file for pieces in self.missing(letters).values() for piece in pieces)
+        if unknown and not file.spec.model.byte_fallback:
+            warnings.append(
+                f"characters that were unknown took all of --add, and {unknown:,} more would be needed for the "
+                "rest of them; raise --add, or leave the rarest out with --max-alphabet"
             )
         return Learned(vocab, warnings=warnings)
 

@@ -38,7 +38,7 @@ class Respelling:
 
 
 class Pruner(Adapter):
-    """What prunes a vocabulary of any respelling."""
+    """What prunes a vocabulary of any family."""
 
     CHANGE = "prune"
 
