@@ -42,10 +42,7 @@ void bind_text(nb::module_& m) {
            })
       .def("characters",
            [](const Texts& texts) {
-             const auto begins = [](uint8_t byte) { return (byte & 0xC0) != 0x80; };
-             return tabulate<int64_t>(texts.size(), [&](size_t i) {
-               return std::count_if(texts[i].begin(), texts[i].end(), begins);
-             });
+             return tabulate<int64_t>(texts.size(), [&](size_t i) { return count_characters(texts[i]); });
            })
       .def("take",
            [](const Texts& texts, Int64s at) { return unlocked([&] { return texts.take(view(at)); }); })

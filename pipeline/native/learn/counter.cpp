@@ -5,9 +5,7 @@ namespace tok {
 constexpr size_t kCounterBytes = 48 << 20;
 
 uint32_t Counter::id_of(Bytes word) {
-  const auto starts_character = [](uint8_t byte) { return (byte & 0xC0) != 0x80; };
-  const bool too_long = word.size > max_characters_ &&
-                        size_t(std::count_if(word.begin(), word.end(), starts_character)) > max_characters_;
+  const bool too_long = word.size > max_characters_ && count_characters(word) > max_characters_;
   return too_long ? 0 : known_.index_of(word) + 1;
 }
 

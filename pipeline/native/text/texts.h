@@ -102,6 +102,10 @@ inline const uint8_t* previous_utf8(const uint8_t* at) {
   return at;
 }
 
+inline size_t count_characters(Bytes text) {
+  return std::count_if(text.begin(), text.end(), [](uint8_t byte) { return (byte & 0xC0) != 0x80; });
+}
+
 inline Bytes bytes_of(std::string_view text) {
   return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
 }

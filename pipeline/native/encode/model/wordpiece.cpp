@@ -63,9 +63,7 @@ void WordPiece::encode_all(View<Bytes> words, Buffer<uint32_t>& ids, Buffer<size
 }
 
 bool WordPiece::is_too_long(Bytes word) const {
-  auto starts_character = [](uint8_t byte) { return (byte & 0xC0) != 0x80; };
-  return word.size > max_characters_ &&
-         static_cast<size_t>(std::count_if(word.begin(), word.end(), starts_character)) > max_characters_;
+  return word.size > max_characters_ && count_characters(word) > max_characters_;
 }
 
 // All words take one step down the trie in each round, with no branch, so that their loads overlap.

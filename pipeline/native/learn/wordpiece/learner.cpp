@@ -108,7 +108,7 @@ class Learner {
       for (uint32_t i = word.length; i--;) {
         from = previous_utf8(from);
         old.each_piece(span(from, end), i > 0, [&](uint32_t, const uint8_t* to) {
-          const uint32_t length = std::count_if(from, to, [](uint8_t byte) { return (byte & 0xC0) != 0x80; });
+          const uint32_t length = count_characters(span(from, to));
           if (length <= kLongestShared) places[i].active |= uint32_t{1} << (length - 1);
           if (length == word.length) is_old_[nodes_.size() + w] = true;
         });

@@ -73,9 +73,8 @@ def _is_built_for(size: int, old_size: int, model_rows: int, was_loaded: bool) -
     if was_loaded:
         return fits_rows(size, model_rows) and not fits_rows(old_size, model_rows)
     multiple = model_rows & -model_rows  # the largest power of two that divides it
-    is_rounded_up = (
-        model_rows - size < multiple <= model_rows - old_size
-    )  # from the new size, and not the old
+    # The rows are then the new size rounded up, and not the old.
+    is_rounded_up = model_rows - size < multiple <= model_rows - old_size
     return is_rounded_up or not fits_rows(old_size, model_rows)
 
 
@@ -84,12 +83,13 @@ def fits_rows(size: int, model_rows: int) -> bool:
     return 0 <= model_rows - size <= max(PADDING_ROWS, PADDING_SHARE * size)
 
 
+def record_of(origin: OldIds, vocab: Vocab) -> dict[str, str]:
+    """Return the `config.tok_adapted` of a model that suits this vocabulary."""
+    return {"change": origin.change, "old_checksum": origin.old_checksum, "checksum": pieces_checksum(vocab)}
+
+
 def _not_adapted(vocab: Vocab, origin: OldIds, model_rows: int) -> TokError:
-    record = {
-        "change": origin.change,
-        "old_checksum": origin.old_checksum,
-        "checksum": pieces_checksum(vocab),
-    }
+    record = record_of(origin, vocab)
     changed = "extended" if origin.change == "extend" else "pruned"
     advice = "Call tok.adapt_model(model, vocab) first, with the data's vocabulary."
     if model_rows >= len(vocab):

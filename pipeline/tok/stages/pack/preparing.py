@@ -197,9 +197,8 @@ def _refusal(folder: Folder, old: PackedManifest, new: PackedManifest) -> TokErr
         return folder.refusal("it was packed with another field")
     if len(old.sources) != len(new.sources) or not all(map(PackedSource.is_same, old.sources, new.sources)):
         return folder.refusal("it was packed with other shards")
-    if (
-        old.vocab.file != new.vocab.file
-    ):  # a split may have only the shards of the vocabulary that was extended
+    # A split may have only the shards of the vocabulary that was extended.
+    if old.vocab.file != new.vocab.file:
         return folder.refusal("it was packed with another vocabulary")
     if refusal := recipe_refusal(folder, PackOptions, _framed_recipe(old), _framed_recipe(new)):
         return refusal

@@ -4,7 +4,6 @@ A vocabulary fits its own sample better than other text. About half of that gap 
 endless text, and that loss falls with the square root of the sample's size. benchmarks/enough.py checks both.
 """
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from tok._native import Model, Tally, encode_words
 from tok.base.arrays import Array
 from tok.stages.vocab.report import SampleVerdict
 from tok.vocab.engines.table import model_of
-from tok.vocab.learn.counter import NO_BUDGET, Words
+from tok.vocab.learn.counter import NO_BUDGET, Words, as_list
 from tok.vocab.vocabulary import Vocab, definition_of
 
 TOLERATED_LOSS = 0.03
@@ -70,8 +69,7 @@ class DrawnWords(NamedTuple):
 
 def _by_length(words: Words, model: Model) -> tuple[Array, Array]:
     """Return the drawn bytes and their tokens by class. A rare word's class is the number of bits in its length."""
-    text, lengths = words.text.tobytes(), np.diff(words.ends, prepend=0)
-    listed = [text[start:end] for start, end in itertools.pairwise([0, *words.ends.tolist()])]
+    listed, lengths = as_list(words.text, words.ends), np.diff(words.ends, prepend=0)
     tokens = words.counts * np.array(list(map(len, encode_words(model, listed)))) / lengths
     classes = np.where(words.documents <= RARE_DOCUMENTS, np.frexp(lengths)[1], COMMON)
     return np.bincount(classes, words.counts, COMMON + 1), np.bincount(classes, tokens, COMMON + 1)

@@ -4,6 +4,7 @@ Special tokens are taken out first, so that no piece is learned from their spell
 """
 
 import collections
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -38,6 +39,12 @@ class Words(NamedTuple):
         tally = _native.Tally()
         tally.add(*self, NO_BUDGET)
         return tally.letters()
+
+
+def as_list(text: Array, ends: Int64s) -> list[bytes]:
+    """Return the words or pieces that lie end to end in `text`, each by itself."""
+    data = text.tobytes()
+    return [data[start:end] for start, end in itertools.pairwise([0, *ends.tolist()])]
 
 
 class CountedWords(NamedTuple):

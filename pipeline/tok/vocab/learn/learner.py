@@ -20,7 +20,7 @@ class Learned:
     """A vocabulary that has just been learned, with what its learner has to report."""
 
     vocab: Vocab
-    alphabet: int | None = None  # characters or bytes, unless it is an old vocabulary's
+    alphabet: int | None = None  # characters or bytes, unless the vocabulary was extended
     coverage: float = 1.0  # the share of the characters read that are in the alphabet
     unused: int | None = None  # learned pieces that the sample never uses, if they were counted
     warnings: Sequence[str] = ()

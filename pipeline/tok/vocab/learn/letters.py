@@ -25,6 +25,8 @@ def with_spelled(
     letters: Mapping[int, int], spelled: Mapping[str, int], splitter: _native.Splitter
 ) -> Mapping[int, int]:
     """Return the letters with those of the special tokens that the text spelled, which it needs as it stays text."""
+    if not spelled:
+        return letters
     words, _, _ = _native.Counter(splitter).count([], _native.Texts.from_strings(spelled))
     return collections.Counter(letters) + collections.Counter(Words(*words).letters())
 

@@ -12,7 +12,7 @@ from tok.loader.integrations.adapting.configs import Renumbering, check_ids_are_
 from tok.loader.integrations.adapting.modules import changed_attributes, check_positions, tables_of
 from tok.loader.integrations.adapting.tables import new_table, store_table
 from tok.loader.integrations.architectures.given import GivenModel
-from tok.loader.integrations.model_vocab import fits_rows
+from tok.loader.integrations.model_vocab import fits_rows, record_of
 from tok.vocab.files.old_ids import OLD_IDS, OldIds, old_ids_of
 from tok.vocab.finding import load_vocab
 from tok.vocab.options import VocabLike
@@ -59,12 +59,7 @@ def adapt_model(model: Any, vocab: VocabLike) -> None:
     for owner, changes in settings + attributes:
         for name, value in changes.items():
             setattr(owner, name, value)
-    adapted = {
-        "change": origin.change,
-        "old_checksum": origin.old_checksum,
-        "checksum": pieces_checksum(vocab),
-    }
-    model.config.tok_adapted = model.config.get_text_config().tok_adapted = adapted
+    model.config.tok_adapted = model.config.get_text_config().tok_adapted = record_of(origin, vocab)
 
 
 def _check_plain(model: Any) -> None:

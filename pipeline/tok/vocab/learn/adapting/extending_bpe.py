@@ -18,6 +18,7 @@ from tok.vocab.engines.sentencepiece import METASPACE
 from tok.vocab.engines.table import model_of
 from tok.vocab.learn.adapting.extending import Extender, NewPiece
 from tok.vocab.learn.adapting.rewriting import with_pieces
+from tok.vocab.learn.counter import as_list
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.vocabulary import Vocab
 
@@ -77,7 +78,7 @@ class BpeExtender(Extender):
         text, ends, cuts, savings = tally.extend_bpe(
             model_of(start), room, options.min_count, forbidden, options.learner_bytes, threads
         )
-        texts = [text[first:end].tobytes() for first, end in itertools.pairwise([0, *ends.tolist()])]
+        texts = as_list(text, ends)
         spell = spelled_in_bytes if is_byte_level(old.file) else _spelled_with_marks
         encoded = _native.encode_words(model_of(old), texts)
         return [
