@@ -59,7 +59,11 @@ class VocabOptions(RoleOptions):
     ] = None
     strip_accents: Annotated[bool | None, ACCENTS] = None
     pretokenized: Annotated[
-        bool, Option("Only split at white space, and look pieces up.", section=VOCABULARY)
+        bool,
+        Option(
+            "The text is pieces with spaces between, as in 'un ##able': only look them up.",
+            section=VOCABULARY,
+        ),
     ] = False
     parse_special: Annotated[bool, Option("Read [SEP] and the like in text as tokens.", section=TOKENS)] = (
         False

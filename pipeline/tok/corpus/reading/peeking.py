@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from tok._native import Texts
 from tok.corpus.options import Reading
 from tok.corpus.reading.jobs import divide_into_jobs
 from tok.corpus.reading.reader import PlacedChunk, read_job
@@ -28,22 +29,29 @@ MOST_RECORDS = 100
 
 def first_texts(corpus: Corpus) -> tuple[list[str], Corpus]:
     """Return the first field of the first good records, and the corpus that must be read in place of this one."""
-    for split, sources in corpus.splits.items():
-        for index, source in enumerate(sources):
+    fields, corpus = first_block(corpus, list(corpus.splits), MOST_RECORDS)
+    return fields[0].strings() if fields else [], corpus
+
+
+def first_block(corpus: Corpus, splits: list[str], most_records: int = ENDLESS) -> tuple[list[Texts], Corpus]:
+    """Return each field's texts in the first block of those splits, and the corpus to read in place of this one."""
+    for split in splits:
+        for index, source in enumerate(corpus.splits[split]):
             if source.once:
-                texts, source = _from_pipe(source, corpus.reading)
-                put_back = [*sources[:index], source, *sources[index + 1 :]]
+                fields, source = _from_pipe(source, corpus.reading, most_records)
+                put_back = list(corpus.splits[split])
+                put_back[index] = source
                 corpus = replace(corpus, splits=corpus.splits | {split: put_back})
             else:
-                texts = _from_start(source, corpus.reading)
-            if texts:
-                return texts, corpus
+                fields = _from_start(source, corpus.reading, most_records)
+            if fields and len(fields[0]):
+                return fields, corpus
     return [], corpus
 
 
-def _from_start(source: Source, reading: Reading) -> list[str]:
-    def texts_of(records: Records, placed: PlacedChunk) -> list[str]:
-        return records.parse(np.arange(min(len(records.lines), MOST_RECORDS))).texts[0].strings()
+def _from_start(source: Source, reading: Reading, most_records: int) -> list[Texts]:
+    def texts_of(records: Records, placed: PlacedChunk) -> list[Texts]:
+        return records.parse(np.arange(min(len(records.lines), most_records))).texts
 
     reading = msgspec.structs.replace(reading, head_only=True)
     (job,) = divide_into_jobs([source], ENDLESS, reading)
@@ -53,17 +61,25 @@ def _from_start(source: Source, reading: Reading) -> list[str]:
             return next((block.value for block in blocks if block.records), [])
 
 
-def _from_pipe(source: Source, reading: Reading) -> tuple[list[str], Source]:
+def _from_pipe(source: Source, reading: Reading, most_records: int) -> tuple[list[Texts], Source]:
     """Return the first texts of a source that can be read only once, and a source that still begins with them."""
+    looked_at, unread = zip(*map(_twice, source.files), strict=True)
+    fields = _from_start(msgspec.structs.replace(looked_at[0], partners=looked_at[1:]), reading, most_records)
+    for file in looked_at:
+        if file.stream is not None and not file.is_in_memory:
+            file.stream.close()  # or `tee` would keep all the rest for it
+    return fields, msgspec.structs.replace(unread[0], partners=unread[1:])
+
+
+def _twice(file: Source) -> tuple[Source, Source]:
+    """Return two sources that each give all that this one would."""
     first: Any
     second: Any
-    if source.is_in_memory:
-        first, second = itertools.tee(source.stream)
+    if file.is_in_memory:
+        first, second = itertools.tee(file.stream)
+    elif file.size is None:
+        stream = file.stream or file.open_raw()
+        first, second = map(stream_of, itertools.tee(iter(lambda: stream.read(1 << 18), b"")))
     else:
-        stream = source.stream or source.open_raw()
-        copies = itertools.tee(iter(lambda: stream.read(1 << 18), b""))
-        first, second = map(stream_of, copies)
-    texts = _from_start(msgspec.structs.replace(source, stream=first), reading)
-    if not source.is_in_memory:
-        first.close()  # or `tee` would keep all the rest for it
-    return texts, msgspec.structs.replace(source, stream=second)
+        return file, file
+    return msgspec.structs.replace(file, stream=first), msgspec.structs.replace(file, stream=second)

@@ -15,6 +15,7 @@ from tok.corpus.records import Fault, Parsed
 from tok.reports.options import DecodeOptions, EncodeOptions
 from tok.reports.streams.stream import every_line, stream
 from tok.stages.named_tokens import warn_of_spelled_specials
+from tok.stages.pretokenized import refuse_whole_words
 from tok.vocab.engines.decoding import is_byte_level
 from tok.vocab.finding import load_for_fields, load_vocab
 from tok.vocab.options import VocabOptions
@@ -38,7 +39,10 @@ def encode(options: EncodeOptions) -> Generator[Bytes, None, None]:
         spelling_special.append(len(documents_spelling_special(loaded, parsed.texts[0])))
         return _native.spell(table, *encode_block(loaded, parsed.texts[0])), None
 
-    yield from stream(corpus, render, options.workers, reporter)
+    def check_first(parsed: Parsed) -> None:
+        refuse_whole_words(loaded, parsed.texts[0])
+
+    yield from stream(corpus, render, options.workers, reporter, check_first=check_first)
     warn_of_spelled_specials(sum(spelling_special), reporter)
 
 

@@ -53,22 +53,27 @@ def stream(
     split: str = "all",
     fraction: float = 1.0,
     seed: int = 0,
+    check_first: Callable[[Parsed], None] | None = None,
 ) -> Generator[Bytes, None, None]:
+    """Yield the bytes of each block. `check_first` may refuse the first that has documents, before it is given out."""
     jobs = Divider(corpus, ENDLESS, Scheduler(workers), reporter).select(split, fraction, seed).jobs()
     skips, intakes = Skips(None), list[Intake]()
 
     def work(
         job: ReadJob, records: Records, placed: PlacedChunk
-    ) -> tuple[Bytes, Sequence[Fault], Fault | None, CountedBlock]:
+    ) -> tuple[Bytes, Sequence[Fault], Fault | None, CountedBlock, Parsed | None]:
         parsed, counts = parse_chosen(records, placed.first, job, corpus.reading)
         lines, fatal = render(parsed)
-        return lines, parsed.faults, fatal and records.placed(fatal), counts
+        return lines, parsed.faults, fatal and records.placed(fatal), counts, parsed if check_first else None
 
     with Workers(workers) as pool:
         runtime = Runtime(pool, lambda count: None)
         for job in jobs:
             for block in read_job(job, corpus.reading, runtime, functools.partial(work, job), live=True):
-                lines, faults, fatal, counts = block.value
+                lines, faults, fatal, counts, parsed = block.value
+                if check_first and parsed and len(parsed.indices):
+                    check_first(parsed)
+                    check_first = None
                 add_block(intakes, job.extents[block.extent], block, counts)
                 yield lines
                 if fatal:

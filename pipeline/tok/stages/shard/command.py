@@ -19,6 +19,7 @@ from tok.stages.driver.provenance import begin_origin, cleaned_parents, with_cor
 from tok.stages.driver.results import TokensResult, sum_up
 from tok.stages.driver.sizing import job_bytes
 from tok.stages.named_tokens import warn_of_ordinary_pieces, warn_of_spelled_specials
+from tok.stages.pretokenized import check_pretokenized
 from tok.stages.shard.checks import check_shards, refuse_to_renumber
 from tok.stages.shard.encoding.choosing import reading_for, set_up_encoder, side_inputs_of
 from tok.stages.shard.job import SHARDING, fill_manifests
@@ -69,6 +70,7 @@ def shard(options: ShardOptions) -> ShardResult:
     arguments = corpus_arguments(options.corpus, reading, opened)
     parents, made_from = cleaned_parents(opened)
     run.stale = warn_if_stale([as_place(parent.path) for parent in parents], reporter)
+    opened = check_pretokenized(vocabs, opened, options.split)
     encoder, opened = set_up_encoder(options, vocabs, opened, folder, run)
     encoder.load()
     shard_bytes = job_bytes(options.shard_size, opened, folder, ShardsManifest, run.force, encoder.holds_gil)

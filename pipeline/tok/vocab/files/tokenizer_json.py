@@ -14,6 +14,7 @@ from tok import _native
 
 PREFIX = "##"  # marks the pieces of WordPiece that continue a word
 NO_MERGE = "#version"  # among merges that are strings, one that begins so is passed over
+LOOKUP_NORMALIZER = {"type": "Replace", "pattern": {"Regex": "[\x1c-\x1f]"}, "content": " "}
 
 Component = dict[str, Any]  # a normalizer, pre-tokenizer, post-processor or decoder
 Merge = tuple[str, str]  # the two pieces that BPE joins
@@ -201,11 +202,16 @@ def lookup_json(ids: dict[str, int], special: Iterable[str], roles: dict[str, st
         ids,
         special,
         roles,
-        normalizer={"type": "Replace", "pattern": {"Regex": "[\x1c-\x1f]"}, "content": " "},
+        normalizer=LOOKUP_NORMALIZER,
         pre_tokenizer={"type": "WhitespaceSplit"},
         decoder=None,
         model={"type": "WordLevel", "unk_token": roles["unk"], "vocab": ids},
     )
+
+
+def is_lookup(spec: TokenizerJson) -> bool:
+    """Tell whether `lookup_json` wrote this file."""
+    return spec.normalizer == LOOKUP_NORMALIZER and spec.model.kind == "WordLevel"
 
 
 def _tokenizer_json(
