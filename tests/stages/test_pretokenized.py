@@ -37,7 +37,7 @@ def test_it_goes_on_unless_all_three_signs_are_there(vocab, text):
 
 
 def test_just_over_the_share_stops_with_a_vocabulary_that_was_loaded_so():
-    with pytest.raises(tok.UsageError, match=r"5\.3% of its first block"):
+    with pytest.raises(tok.UsageError, match=r"5\.3% of it would"):
         tok.shard(["the " * 18 + "sailor"], tok.load_vocab(VOCAB, pretokenized=True), out="shards")
 
 

@@ -33,6 +33,8 @@ CAUSES = {
     "exact": CauseRow("exact duplicates", loss="duplicates"),
     "near": CauseRow("near duplicates", loss="duplicates"),
     "held_out": CauseRow("held out"),
+    "uncommented": CauseRow("without their comments"),
+    "multiword": CauseRow("without their lines for multiword tokens or empty nodes"),
     "ignored": CauseRow("without a part that --ignore names"),
     "reasoning_trimmed": CauseRow("without the reasoning of earlier turns"),
     "undefined_tools": CauseRow("without the definitions of the tools that they call"),

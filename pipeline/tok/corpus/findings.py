@@ -20,6 +20,7 @@ class Finding(NamedTuple):
     field: str = ""  # the field that its texts come from
     doubt: str = ""  # what else it might have meant, and the flag that says so
     kind: str = "text"  # the field is the only one of this kind
+    note: str = ""  # anything else that the user should know
 
 
 class Findings:
@@ -30,6 +31,7 @@ class Findings:
         self._lock = threading.Lock()
         self._file_by_field: dict[str, str] = {}
         self._doubts: set[str] = set()
+        self._notes: set[str] = set()
         self._seen: set[Finding] = set()
         self._report = Relay(self._report_new)
 
@@ -46,6 +48,9 @@ class Findings:
         with self._lock:
             if finding.field and finding.field.strip().casefold() not in self._file_by_field:
                 self._add_field(shown, finding.field.strip(), finding.kind)
+            if finding.note and finding.note not in self._notes and len(self._notes) < MOST_DOUBTS:
+                self._notes.add(finding.note)
+                self._reporter.note(f"{shown}: {finding.note}")
             if finding.doubt and finding.doubt not in self._doubts and len(self._doubts) < MOST_DOUBTS:
                 self._doubts.add(finding.doubt)
                 self._reporter.warn(f"{shown}: {finding.doubt}")

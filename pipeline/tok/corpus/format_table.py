@@ -9,9 +9,11 @@ FORMATS = {  # each format's module, under tok.corpus.formats
     "json": "linewise",
     "csv": "tabular.rows",
     "tsv": "tabular.rows",
+    "conll": "conll.reader",
     "parquet": "columnar.parquet",
     "arrow": "columnar.arrow",
 }
 # A format's name stands for it, as a suffix or in --format, and so do these other names.
 OTHER_NAMES = {"txt": "text", "ndjson": "jsonl", "pq": "parquet", "feather": "arrow"}
+OTHER_NAMES |= dict.fromkeys(("conllu", "conllup", "conll03", "iob", "iob2", "bio", "bioes", "bmes"), "conll")
 BY_ALIAS = {name: name for name in FORMATS} | OTHER_NAMES

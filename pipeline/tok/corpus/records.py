@@ -5,7 +5,7 @@ falls back on `parse_each`, which names the bad ones.
 """
 
 import functools
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -82,6 +82,12 @@ class Records(NamedTuple):
     whole: Callable[[Int64s], Any] | None = None
     parse_any: Callable[[Int64s], Parsed] | None = None  # with --where, it parses those that do not match too
     stored: Callable[[int], Any] | None = None  # gives one record as Python's values, or raises BadRecord
+    # By a cause of the account, the lines of the records that the reader gives without one of their parts.
+    trimmed: Mapping[str, Int64s] = {}
+
+    def count_trimmed(self, lines: Int64s) -> dict[str, int]:
+        """Return, by cause, how many of the records at these lines lack a part."""
+        return {cause: int(np.isin(own, lines).sum()) for cause, own in self.trimmed.items() if len(own)}
 
     def placed(self, fault: Fault) -> Fault:
         """Return the fault with its record's line."""

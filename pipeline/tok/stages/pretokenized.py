@@ -41,7 +41,7 @@ def refuse_whole_words(vocab: Vocab, texts: _native.Texts) -> None:
         example = next(word for text in texts.strings() for word in text.split() if _is_unknown(word, vocab))
         raise UsageError(
             "--pretokenized is for text that is already split into the vocabulary's pieces, as in 'un ##afford ##able'. "
-            f"This text begins with no ## piece, and {share:.1%} of its first block would be unknown, such as {example[:40]!r}",
+            f"This text's first block has no ## piece, and {share:.1%} of it would be unknown, such as {example[:40]!r}",
             "For ordinary text, leave out --pretokenized. For lists of words with a tag for each, use "
             "`tok shard --field tokens --tags ner_tags` instead.",
         )

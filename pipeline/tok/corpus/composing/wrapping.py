@@ -180,7 +180,8 @@ def _finding(records: Records, reading: Reading) -> Finding | None:
             )
         if not reading.fields and reading.names != (DEFAULT_FIELD,):
             field = reading.names[0]
-    return Finding(field, " ".join(doubts), "composed") if field or doubts else None
+    note = records.finding.note if records.finding else ""
+    return Finding(field, " ".join(doubts), "composed", note) if field or doubts or note else None
 
 
 def _forgotten_braces(records: Records, reading: Reading) -> list[str]:

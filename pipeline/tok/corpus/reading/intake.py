@@ -95,6 +95,7 @@ def parse_chosen(
         kept=len(parsed.indices),
         faults=parsed.faults,
         unread=parsed.unread,
+        changed=records.count_trimmed(records.lines[parsed.indices]) if records.trimmed else None,
     )
 
 

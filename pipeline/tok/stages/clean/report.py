@@ -97,7 +97,8 @@ class Outcome:
         read = sum(intake.account.read for intake in intakes)
         left_out = {cause.name.lower(): verdicts.documents[cause] for cause in (Cause.SKIPPED, *REMOVALS)}
         unread = {name for intake in intakes for name in intake.account.unread}
-        manifest.account = Account.of(read, verdicts.documents[Cause.KEPT], left_out, unread=unread)
+        changed = sum((Counter(job.trimmed) for job in written), Counter[str]())
+        manifest.account = Account.of(read, verdicts.documents[Cause.KEPT], left_out, changed, unread)
         writing.target.inputs = as_inputs(intakes)
 
     def _intakes(self) -> list[Intake]:

@@ -131,6 +131,10 @@ def _tokenize(settings: Sharding, job: CorpusJob, records: Records, placed: Plac
     parsed = records.parse(chosen)
     release_input(records, chosen)
     encoded = settings.encoder.encode(records, parsed, settings.holdout)
+    if records.trimmed:
+        by_output = zip(encoded.changed, encoded.outputs, strict=False)
+        changed = [{**counts, **records.count_trimmed(output.lines)} for counts, output in by_output]
+        encoded = encoded._replace(changed=changed)
     faults = placed_faults(records, encoded.faults, settings.reading)
     main, *others = encoded.outputs
     counts = count_block(

@@ -5,6 +5,7 @@ than proving the input unchanged, so a job whose hint has changed is simply done
 """
 
 import functools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -44,12 +45,14 @@ class KeptRecords(msgspec.Struct):
 
     files: list[CleanFile]
     quotes: dict[int, str]
+    trimmed: dict[str, int] = {}  # as Records.count_trimmed gives it
 
 
 class _Kept(NamedTuple):
     documents: int
     records: Any  # as Records.whole gives them
     quotes: dict[int, str]
+    trimmed: dict[str, int]
 
 
 WritingJobs = JobList[CorpusManifest, Cleaning, WriteJob]
@@ -94,6 +97,7 @@ def _write_job(settings: Cleaning, job: WriteJob, runtime: Runtime) -> Iterator[
             while block is not None and block.shard == shard and output.takes(block.value.records):
                 output.add(block.value.records)
                 written.quotes |= block.value.quotes
+                written.trimmed = dict(Counter(written.trimmed) + Counter(block.value.trimmed))
                 documents += block.value.documents
                 block = _next_kept(blocks)
             file = output.publish(f"{job.stem}-{len(written.files):04}")
@@ -130,7 +134,7 @@ def _keep(
     }
     kept = np.flatnonzero(causes[first:stop] == Cause.KEPT)
     if records.whole is not None:
-        return _Kept(len(kept), records.whole(kept), quotes)
+        return _Kept(len(kept), records.whole(kept), quotes, records.count_trimmed(records.lines[kept]))
     rows = zip(*(texts.strings() for texts in records.parse(kept).texts), strict=True)
     objects = [dict(zip(settings.reading.names, row, strict=True)) for row in rows]
-    return _Kept(len(kept), msgspec.json.Encoder().encode_lines(objects), quotes)
+    return _Kept(len(kept), msgspec.json.Encoder().encode_lines(objects), quotes, {})

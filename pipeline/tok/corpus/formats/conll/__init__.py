@@ -1,0 +1,1 @@
+"""CoNLL files: a word and its tags on each line, and a blank line between sentences."""
