@@ -176,8 +176,8 @@ def test_a_header_names_the_columns():
     )
     assert read(write("d.conll", "pos token\nNN sail\n"), field=["text", "pos"]) == [("sail", "NN")]
     assert read(write("e.conllup", "# global.columns = ID FORM MWE\n1\tsail\t*\n"), field="mwe") == ["*"]
-    with pytest.warns(match="'Wort\\\\tKlasse' is taken for a header.*header"):
-        assert read(write("f.conll", f"Wort\tKlasse\n{body}")) == ["EU word"]
+    assert read(write("f.conll", f"Wort\tNER\n{body}")) == ["EU word"]
+    assert "first line may be a header, since 'Klasse'" in refusal(write("g.conll", f"Wort\tKlasse\n{body}"))
 
 
 def test_what_is_ambiguous_is_refused_with_a_way_out():
@@ -189,6 +189,10 @@ def test_what_is_ambiguous_is_refused_with_a_way_out():
         placed, width = write("b.conll", lines), lines.count(" ") // 3
         assert "cannot tell which column has the words" in refusal(placed)
         assert read(placed, field=[str(width), str(width + 1)]) == [("EU rejects it", "B-ORG O O")]
+    commas = write("e.conll", "EU,B-ORG\nrejects,O\n")
+    assert "--delimiter" in refusal(commas)
+    assert read(commas, delimiter=",") == ["EU rejects"]
+    assert "without quotes" in refusal(write("f.conll", '"EU"\t"B-ORG"\n'))
     assert "--format jsonl" in refusal(write("c.conll", jsonl(["a"])))
     with pytest.warns(match="no blank line"):
         read(write("d.conll", "sailor O\n" * 8000))

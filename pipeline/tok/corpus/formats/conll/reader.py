@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from tok.corpus.formats.conll.columns import HEAD_BYTES, find_columns
+from tok.corpus.formats.conll.inferring import HEAD_BYTES, find_columns
 from tok.corpus.formats.conll.records import sentence_records
 from tok.corpus.formats.interface import Extent, FormatReader, equal_ranges
 from tok.corpus.formats.lines import (
