@@ -26,6 +26,14 @@ def outline(
     None for a bad string or bad UTF-8.
     """
 
+def pick_members(
+    data: _Bytes, starts: _Int64s, ends: _Int64s, keys: Texts, /
+) -> tuple[list[tuple[Texts, _Int64s, int, int]], Texts] | None:
+    """Return what JSON objects have under each key, and their other keys, as text/members.h describes.
+
+    A key has its items, each record's count of them, how many are strings, and how many records have a list.
+    """
+
 class Texts:
     """A block of documents, known to be UTF-8."""
 
@@ -40,6 +48,10 @@ class Texts:
         """Return each document's size in bytes."""
     def characters(self) -> _Int64s: ...
     def take(self, indices: _Int64s, /) -> Texts: ...
+    def joined(self, counts: _Int64s, /) -> Texts:
+        """Return a document for each run of so many, with a space between its members."""
+    def distinct(self) -> tuple[Texts, NDArray[np.int32]]:
+        """Return each different document, and the index among those of every document."""
     def hashes(self, key: int, /) -> NDArray[np.uint64]: ...
     def quick_hashes(self) -> NDArray[np.uint64]: ...
     def strings(self) -> list[str]: ...

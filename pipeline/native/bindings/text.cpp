@@ -1,6 +1,7 @@
 // Lines, JSON records and blocks of documents.
 #include "base/hash.h"
 #include "bindings/arrays.h"
+#include "text/members.h"
 #include "text/outline.h"
 
 namespace tok {
@@ -19,6 +20,14 @@ void bind_text(nb::module_& m) {
                               to_numpy(found->first_string));
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  m.def("pick_members", [](In<uint8_t> data, Int64s starts, Int64s ends, const Texts& keys) -> nb::object {
+    auto found = unlocked([&] { return pick_members(view(data), view(starts), view(ends), keys); });
+    if (!found) return nb::none();
+    nb::list wanted;
+    for (Member& one : found->wanted)
+      wanted.append(nb::make_tuple(std::move(one.items), to_numpy(one.lengths), one.strings, one.lists));
+    return nb::make_tuple(wanted, std::move(found->other_keys));
+  });
   nb::class_<Texts>(m, "Texts")
       .def_static("from_plain",
                   [](In<uint8_t> data, Int64s starts, Int64s ends) {
@@ -46,6 +55,13 @@ void bind_text(nb::module_& m) {
            })
       .def("take",
            [](const Texts& texts, Int64s at) { return unlocked([&] { return texts.take(view(at)); }); })
+      .def("joined", [](const Texts& texts,
+                        Int64s counts) { return unlocked([&] { return texts.joined(view(counts)); }); })
+      .def("distinct",
+           [](const Texts& texts) {
+             auto found = unlocked([&] { return texts.distinct(); });
+             return nb::make_tuple(std::move(found.first), to_numpy(found.second));
+           })
       .def("hashes",
            [](const Texts& texts, uint64_t key) {
              auto hashes = unlocked([&] { return texts.hashes(key); });

@@ -1,6 +1,7 @@
 #include "text/texts.h"
 
 #include <stdexcept>
+#include <unordered_map>
 
 #include "base/blocks.h"
 #include "base/hash.h"
@@ -110,6 +111,37 @@ Texts Texts::take(View<int64_t> indices) const {
   }
   texts.seal();
   return texts;
+}
+
+Texts Texts::joined(View<int64_t> counts) const {
+  Texts texts;
+  texts.bytes_.room(bytes_.size() + counts.size + kPadding);
+  size_t first = 0;
+  for (int64_t count : counts) {
+    if (static_cast<size_t>(count) > size() - first) throw std::out_of_range("no such document");
+    const uint8_t *const begin = bytes_.data() + offsets_[first], *const end =
+                                                                      bytes_.data() + offsets_[first + count];
+    texts.bytes_.advance_to(std::replace_copy(begin, end, texts.bytes_.room(0), kEnd, uint8_t{' '}));
+    if (!count) texts.bytes_.push(kEnd);
+    texts.offsets_.push(texts.bytes_.size());
+    first += count;
+  }
+  texts.seal();
+  return texts;
+}
+
+std::pair<Texts, Buffer<int32_t>> Texts::distinct() const {
+  if (size() > INT32_MAX) throw std::length_error("too many documents");
+  std::unordered_map<std::string_view, int32_t> known;
+  Buffer<int64_t> firsts;
+  Buffer<int32_t> codes(size());
+  for (size_t i = 0; i < size(); ++i) {
+    const std::string_view text(reinterpret_cast<const char*>((*this)[i].data), (*this)[i].size);
+    const auto [place, is_new] = known.try_emplace(text, known.size());
+    if (is_new) firsts.push(i);
+    codes[i] = place->second;
+  }
+  return {take(firsts.view()), std::move(codes)};
 }
 
 // Each word's step waits for the one before it, so several documents go side by side.

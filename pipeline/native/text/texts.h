@@ -41,6 +41,10 @@ class Texts {
     return {bytes_.data() + offsets_[i], static_cast<size_t>(offsets_[i + 1] - offsets_[i] - 1)};
   }
   Texts take(View<int64_t> indices) const;
+  // A document for each run of so many, with a space between its members.
+  Texts joined(View<int64_t> counts) const;
+  // Each different document, in order of first appearance, and the index among those of every document.
+  std::pair<Texts, Buffer<int32_t>> distinct() const;
   Buffer<uint64_t> hashes(uint64_t key) const;  // hash_bytes of each
 
  private:

@@ -39,6 +39,7 @@ CAUSES = {
     "undoubled": CauseRow("without tools or tags that the template would have doubled"),
     "reordered": CauseRow("with their tools' results put in the order of the calls"),
     "call_ids": CauseRow("with new ids for their tool calls"),
+    "lost_words": CauseRow("with a word that has no pieces", loss="words that have no pieces"),
     "unpadded": CauseRow("stripped of padding"),
     "unframed": CauseRow("stripped of a start or end token"),
     "empty": CauseRow("empty"),

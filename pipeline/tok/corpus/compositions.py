@@ -114,3 +114,11 @@ def composition_of(field: str, compositions: Iterable[Composition]) -> Compositi
 def is_within(field: str, outer: str) -> bool:
     """Tell whether a name such as `meta.body` is that of the outer field, or of a part of it."""
     return f"{folded(field)}.".startswith(f"{folded(outer)}.")
+
+
+def stored_name(name: str, compositions: Iterable[Composition]) -> str:
+    """Return the name under which records store a field as it is, or "" if a template makes it of more."""
+    maker = composition_of(name, compositions)
+    if maker is None:
+        return name
+    return maker.parts.fields[0] if maker.parts.is_lone_field else ""

@@ -20,6 +20,7 @@ from tok.corpus.fields import FieldPath, dotted, folded, match_column
 from tok.corpus.format_table import BY_ALIAS, FORMATS
 
 DEFAULT_FIELD = "text"
+WORDS_FIELDS = ("tokens", "words")  # the usual names of a list of words
 SPLIT_NAMES = ("train", "validation", "test", "all")
 SPLIT_HELP = "A split or a slice of one, such as 'train[:1%]'."
 FRACTION = number(lambda value: 0 < value <= 1, "Give a share above 0 and up to 1, such as 0.01 or 1%.")
@@ -92,6 +93,9 @@ class CorpusOptions(HeldOutOptions):
         str | Sequence[str] | None,
         Option("The field or column to read. NAME=FILE pairs files by line.", "NAME", READING),
     ] = None
+    words: Annotated[
+        bool, Option("The field is a list of words, and is `tokens` unless it is named.", section=READING)
+    ] = False
     compose: Annotated[
         Mapping[str, str] | str | Sequence[str] | None,
         Option(
@@ -166,6 +170,8 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
     # `for_readers` sets these two. `Records.stored` will be asked for, and these fields looked for in what it gives.
     sought: tuple[str, ...] | None = None
     only_sought: bool = False  # a table's other columns need not be read
+    words: bool = False  # the one field is a list of words
+    tags: str | None = None  # the kept column that has a tag for each word
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -195,6 +201,8 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
             self,
             fields=(),
             keep=(),
+            words=False,
+            tags=None,
             where=tuple(one for one in self.where if not composition_of(one.field, self.compose)),
             compose=(),
             whole_records=True,
@@ -209,10 +217,17 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
         return frozenset(map(folded, (*named, *found)))
 
     def recipe(self) -> "Reading":
-        """Return it without the settings that cannot change a document: they only decide whether a run stops."""
-        usual = Reading()
+        """Return it without the settings that cannot change a document: they only decide whether a run stops.
+
+        What `tags` implies is left out too.
+        """
         return msgspec.structs.replace(
-            self, skip_errors=False, max_document_bytes=usual.max_document_bytes, table_bytes=None
+            self,
+            skip_errors=False,
+            max_document_bytes=Reading().max_document_bytes,
+            table_bytes=None,
+            keep=tuple(name for name in self.keep if name != self.tags),
+            words=self.words and not self.tags,
         )
 
 
@@ -222,6 +237,13 @@ def reading_of(options: CorpusOptions, keep: Sequence[str] = ()) -> Reading:
         name: getattr(options, name) for name in Reading.__struct_fields__ if name in CorpusOptions.declared
     }
     names = [argument.partition("=")[0] for argument in as_names(options.field)]
+    if options.words:
+        require(
+            len(names) <= 1 and names == list(as_names(options.field)),
+            "words are read from one field, and not from paired files",
+            "Give one --field, such as --field tokens.",
+        )
+        names = names or [WORDS_FIELDS[0]]
     values["where"] = parse_conditions(as_names(options.where))
     compositions = parse_compositions(options.compose or ())
     # They are sorted, so that a recipe does not depend on the order in which they were typed.

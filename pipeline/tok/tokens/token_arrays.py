@@ -1,6 +1,6 @@
-"""The arrays that hold a value for each token, beside the ids. The loss mask is the only one so far.
+"""The arrays that hold a value for each token, beside the ids: the loss mask, and the number of each token's word.
 
-A manifest lists those that its folder has, by role. Shards and packed rows keep them in the shape of their ids.
+A manifest lists those that its folder has, by role. They have the shape of the ids. Packed rows keep only the mask.
 """
 
 from typing import Final, Literal, NamedTuple
@@ -14,6 +14,10 @@ class TokenArray(NamedTuple):
     padding: int
 
 
-TokenRole = Literal["mask"]
+TokenRole = Literal["mask", "words"]
 MASK: Final = "mask"  # 1 where the token is trained on
-TOKEN_ARRAYS: dict[str, TokenArray] = {MASK: TokenArray("|u1", elsewhere=1, padding=0)}
+WORDS: Final = "words"  # counted from 0 in each document; a word that has no pieces leaves a gap
+TOKEN_ARRAYS: dict[str, TokenArray] = {
+    MASK: TokenArray("|u1", elsewhere=1, padding=0),
+    WORDS: TokenArray("<u4", elsewhere=0, padding=0),
+}

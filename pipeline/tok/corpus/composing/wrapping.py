@@ -6,13 +6,13 @@ are read, kept and tested out of the composed record. So every format, and every
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from tok.base.arrays import Int64s
 from tok.corpus.composing.filling import Composer
 from tok.corpus.composing.lookup import OR_SKIP, lacking, path_to, value_at
-from tok.corpus.compositions import composition_of, is_within
+from tok.corpus.compositions import composition_of, is_within, stored_name
 from tok.corpus.fields import FieldPath, all_names, dotted, folded, listed, unread_names
 from tok.corpus.findings import Finding
 from tok.corpus.options import DEFAULT_FIELD, Reading
@@ -24,6 +24,7 @@ from tok.corpus.records import (
     Records,
     as_json,
     as_json_lines,
+    as_list,
     parse_each,
 )
 
@@ -56,10 +57,15 @@ def _stored(records: Records, reading: Reading, indices: Int64s) -> RecordAt:
 
 
 def _parse(records: Records, reading: Reading, indices: Int64s) -> Parsed:
-    return _parse_with(_stored(records, reading, indices), reading, indices)
+    spelled = set(map(folded, records.spelled_lists))
+    lists = [name for name in reading.keep if folded(stored_name(name, reading.compose)) in spelled]
+    return _parse_with(_stored(records, reading, indices), reading, indices, lists)
 
 
-def _parse_with(record_at: RecordAt, reading: Reading, indices: Int64s) -> Parsed:
+def _parse_with(
+    record_at: RecordAt, reading: Reading, indices: Int64s, lists: Collection[str] = ()
+) -> Parsed:
+    """Compose and parse the records. `lists` names the kept columns whose texts spell lists."""
     composer, picker = Composer(reading.compose, reading), _Picker(reading)
     names = reading.keep if reading.whole_records else (*reading.names, *reading.keep)
     seen: list[dict[str, Any]] = []
@@ -73,7 +79,8 @@ def _parse_with(record_at: RecordAt, reading: Reading, indices: Int64s) -> Parse
         else:
             seen.append(rest)
         for name in names:
-            yield picker.value_of(name, record, composed)
+            value = picker.value_of(name, record, composed)
+            yield as_list(name, value, "labels") if name in lists else value
 
     parsed = parse_each(indices, values_of, reading)
     for condition in reading.where if len(parsed.indices) else ():

@@ -49,7 +49,7 @@ def line_format(source: Source, head: memoryview, reading: Reading) -> str:
             return "jsonl"
         _refuse_json_as_text(source, head)
     lone_field = len(reading.names) == 1 and (named == "text" or reading.names == (DEFAULT_FIELD,))
-    if reading.keep or reading.where or reading.whole_records or not lone_field:
+    if reading.keep or reading.words or reading.where or reading.whole_records or not lone_field:
         purpose = "" if reading.sought is None else " to compose"
         raise NoFields(
             f"{source.shown} is read as plain text, which has no fields{purpose}",

@@ -32,7 +32,8 @@ def records_of_lines(lines: Lines, size: int, reading: Reading) -> Records:
 
     def parse(indices: Int64s) -> Parsed:
         texts = _native.Texts.from_plain(data, starts[indices], ends[indices])
-        if texts is not None:
+        # A blank block of any format comes here, and must have its columns too.
+        if texts is not None and not (reading.keep or reading.words):
             return Parsed(indices, [texts])
         return parse_each(indices, lambda i: [bytes(data[starts[i] : ends[i]])], reading)
 

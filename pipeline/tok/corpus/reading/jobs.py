@@ -22,7 +22,7 @@ JOB_SIZES = (16_000_000, 32_000_000, 64_000_000, 128_000_000, 256_000_000)
 ENOUGH_JOBS = 256
 # Raise it with any change to what a file reads as. A rerun then trusts no stored hint. It compares the
 # chunks' digests, and reuses just the jobs that read the same.
-READERS_REVISION = 3
+READERS_REVISION = 4
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ an iterator is put back, so the run still reads every record.
 """
 
 import itertools
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -23,19 +24,19 @@ from tok.corpus.sources.source import Source
 from tok.run.jobs import Runtime
 from tok.run.workers import Workers
 
+T = TypeVar("T")
 MOST_RECORDS = 100
 
 
 def first_texts(corpus: Corpus) -> tuple[list[str], Corpus]:
     """Return the first field of the first good records, and the corpus that must be read in place of this one."""
+    reading = corpus.reading
     for split, sources in corpus.splits.items():
         for index, source in enumerate(sources):
+            texts, source = looked_into(source, lambda copy: _from_start(copy, reading))
             if source.once:
-                texts, source = _from_pipe(source, corpus.reading)
                 put_back = [*sources[:index], source, *sources[index + 1 :]]
                 corpus = replace(corpus, splits=corpus.splits | {split: put_back})
-            else:
-                texts = _from_start(source, corpus.reading)
             if texts:
                 return texts, corpus
     return [], corpus
@@ -53,8 +54,10 @@ def _from_start(source: Source, reading: Reading) -> list[str]:
             return next((block.value for block in blocks if block.records), [])
 
 
-def _from_pipe(source: Source, reading: Reading) -> tuple[list[str], Source]:
-    """Return the first texts of a source that can be read only once, and a source that still begins with them."""
+def looked_into(source: Source, look: Callable[[Source], T]) -> tuple[T, Source]:
+    """Return what `look` finds in a source, and a source that is still whole, even if it can be read only once."""
+    if not source.once:
+        return look(source), source
     first: Any
     second: Any
     if source.is_in_memory:
@@ -63,7 +66,7 @@ def _from_pipe(source: Source, reading: Reading) -> tuple[list[str], Source]:
         stream = source.stream or source.open_raw()
         copies = itertools.tee(iter(lambda: stream.read(1 << 18), b""))
         first, second = map(stream_of, copies)
-    texts = _from_start(msgspec.structs.replace(source, stream=first), reading)
+    found = look(msgspec.structs.replace(source, stream=first))
     if not source.is_in_memory:
         first.close()  # or `tee` would keep all the rest for it
-    return texts, msgspec.structs.replace(source, stream=second)
+    return found, msgspec.structs.replace(source, stream=second)

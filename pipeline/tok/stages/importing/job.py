@@ -63,7 +63,7 @@ def _write_shards(settings: Importing, job: ImportJob) -> Iterator[Shard]:
     blocks = job.extent.blocks(settings.rules)
     block, index = next(blocks, None), 0
     while block is not None:
-        with ShardWriter(settings.folder, [settings.vocab.dtype], 0, settings.token_arrays) as writer:
+        with ShardWriter(settings.folder, [settings.vocab.dtype], (), settings.token_arrays) as writer:
             lines, written, account = 0, 0, Account()
             digests: list[str] = []
             while block is not None and not (job.extent.is_stream and written >= settings.shard_bytes):

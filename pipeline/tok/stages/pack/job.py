@@ -98,7 +98,7 @@ def _excerpt(settings: PackSettings, number: int, ranges: list[tuple[int, int]])
     source, shard = settings.shards[number]
     offsets, arrays = source.offsets(shard, source.field), {}
     firsts, lasts = offsets[:-1].searchsorted(ranges).T
-    for role in ("tokens", *source.manifest.token_arrays):
+    for role in ("tokens", *source.packed_roles):
         stored = source.stored(shard, source.field, role)
         arrays[role], places = source.excerpt(stored, offsets[firsts], offsets[lasts])
     documents = ranges_joined(firsts, lasts - firsts)
@@ -117,7 +117,7 @@ def _chosen_excerpt(settings: PackSettings, number: int, ranges: list[tuple[int,
     starts = offsets[documents]
     lengths = offsets[documents + 1] - starts
     groups = _neighbours(starts, lengths)
-    for role in ("tokens", *source.manifest.token_arrays):
+    for role in ("tokens", *source.packed_roles):
         stored = source.stored(shard, source.field, role)
         if source.is_remote:
             arrays[role] = _download(source, stored, starts, lengths, groups)

@@ -108,7 +108,7 @@ PackJobs = JobList[PackedManifest, PackSettings, PackJob]
 
 
 def token_arrays_of(sources: list[ShardReader]) -> list[TokenRole]:
-    return sorted({role for source in sources for role in source.manifest.token_arrays})
+    return sorted({role for source in sources for role in source.packed_roles})
 
 
 def as_source(shards: ShardReader) -> PackedSource:

@@ -11,6 +11,7 @@ from tok.stages.shard.preparing import Sharding
 from tok.stages.shards_folder.checks import CHANGED, refuse_changed_input
 from tok.stages.shards_folder.targets import ShardsTarget
 from tok.tokens.shards.labels import LabelledFolder
+from tok.tokens.shards.manifest import ListColumn
 
 
 def refuse_if_changed(settings: Sharding, job: CorpusJob, index: int, fingerprints: list[str]) -> None:
@@ -30,12 +31,18 @@ def refuse_to_renumber(target: ShardsTarget) -> None:
         return
     before, now = (LabelledFolder(target.folder.path, one) for one in (target.old, target.manifest))
     for column, name in enumerate(target.old.kept):
+        if _loses_row(target.old.lists.get(name), target.manifest.lists.get(name)):
+            raise target.folder.refusal(f"this run would change the rows that its column {name!r} gives")
         if name in target.old.columns and target.old.columns[name] != target.manifest.columns.get(name):
             loses_labels = not set(before.labels(column) or ()) <= set(now.labels(column) or ())
             if loses_labels or (before.dtype(column) != now.dtype(column) and not now.has_labels(column)):
                 raise target.folder.refusal(
                     f"its column {name!r} is stored in common with other splits, and this run would change its numbers"
                 )
+
+
+def _loses_row(before: ListColumn | None, now: ListColumn | None) -> bool:
+    return before is not None and (now is None or now.kind != before.kind or now.width < before.width)
 
 
 def check_shards(targets: list[ShardsTarget], corpus: Corpus, options: ShardOptions) -> None:

@@ -11,6 +11,7 @@ from tok.base.account import total
 from tok.base.errors import UsageError
 from tok.base.keywords import takes
 from tok.base.options import as_names
+from tok.corpus.reading.class_names import find_class_names
 from tok.corpus.reading.dividing import Divider
 from tok.corpus.selection.splits import guard_of, open_corpus
 from tok.stages.driver.drive import Run, drive, targets_of
@@ -29,7 +30,8 @@ from tok.stages.shards_folder.targets import ShardsTarget
 from tok.stages.staleness import warn_if_stale
 from tok.storage.folders.folder import Folder
 from tok.storage.places import as_place
-from tok.tokens.shards.labels import share_columns
+from tok.tokens.shards.labels import LabelledFolder, share_columns
+from tok.tokens.shards.lists import described_lists, settle_columns
 from tok.tokens.shards.manifest import ShardsManifest
 from tok.vocab.finding import load_for_fields, note_other_splitting
 from tok.vocab.roles import given_roles
@@ -70,6 +72,7 @@ def shard(options: ShardOptions) -> ShardResult:
     parents, made_from = cleaned_parents(opened)
     run.stale = warn_if_stale([as_place(parent.path) for parent in parents], reporter)
     encoder, opened = set_up_encoder(options, vocabs, opened, folder, run)
+    class_names, opened = find_class_names(opened)
     encoder.load()
     shard_bytes = job_bytes(options.shard_size, opened, folder, ShardsManifest, run.force, encoder.holds_gil)
     divider = Divider(opened, shard_bytes, run.scheduler, reporter)
@@ -79,11 +82,14 @@ def shard(options: ShardOptions) -> ShardResult:
     )
     origin = with_side_inputs(origin, paths=side_inputs_of(options))
     with run.scheduler.session():
-        job_lists = prepare_splits(ShardRequest(options, divider, encoder, origin, made_from), folder)
+        request = ShardRequest(options, divider, encoder, origin, made_from, class_names)
+        job_lists = prepare_splits(request, folder)
         targets = targets_of(job_lists)
+        labelled = [LabelledFolder(target.folder.path, target.manifest) for target in targets]
 
         def finish() -> None:
             check_shards(targets, opened, options)
+            settle_columns(labelled, options.tags)
             share_columns([(target.folder, target.manifest) for target in targets])
             for target in () if options.force else targets:
                 refuse_to_renumber(target)
@@ -94,6 +100,8 @@ def shard(options: ShardOptions) -> ShardResult:
     remarks = {remark for target in targets for remark in target.remarks}
     encoder.report(remarks, total(target.manifest.account for target in targets), reporter)
     if not missing:
+        for sentence in described_lists(labelled[-1]):
+            reporter.note(sentence)
         for target in targets:
             warn_of_contents(target, reporter)
     return sum_up(job_lists, missing, run, lambda target: _result(target, job_lists))

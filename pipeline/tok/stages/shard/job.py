@@ -147,7 +147,7 @@ def _tokenize(settings: Sharding, job: CorpusJob, records: Records, placed: Plac
 
 
 def _write_shard(settings: Sharding, job: CorpusJob, index: int, blocks: _ShardBlocks) -> Sharded:
-    dtypes, kept = [vocab.dtype.str for vocab in settings.encoder.vocabs], len(settings.reading.keep)
+    dtypes, kept = [vocab.dtype.str for vocab in settings.encoder.vocabs], settings.reading.keep
     with ExitStack() as stack:
         writers = [
             stack.enter_context(ShardWriter(folder, dtypes, kept, settings.encoder.token_arrays))

@@ -39,6 +39,7 @@ class ShardRequest:
     encoder: RecordEncoder
     origin: Origin
     made_from: list[Step]
+    class_names: dict[str, list[str]]  # by kept column
 
 
 class Sharding(msgspec.Struct, frozen=True):
@@ -91,7 +92,7 @@ def _prepare_split(request: ShardRequest, folder: Folder, spec: str, holdout: fl
     targets = [claim_shards(folder, blank, encoder.vocabs, request.origin, options)]
     if holdout:
         beside = folder.sibling("validation")
-        held_out = msgspec.structs.replace(blank, split="validation", columns={})
+        held_out = msgspec.structs.replace(_blank_manifest(request, spec, holdout), split="validation")
         targets.append(claim_shards(beside, held_out, encoder.vocabs, request.origin, options))
     reads = replace(request.divider, cache=folder).select(spec, options.fraction, options.seed).jobs()
 
@@ -171,6 +172,7 @@ def _blank_manifest(request: ShardRequest, spec: str, holdout: float) -> ShardsM
         framed=encoder.framed,
         may_cut=encoder.may_cut,
         made_from=request.made_from,
+        class_names=dict(request.class_names),
     )
 
 

@@ -18,9 +18,9 @@ from tok.storage.places import Location, Place
 from tok.storage.store import MANIFEST, MANIFESTS, MARKER, TEMPLATES
 from tok.storage.stores import store_at
 
-FORMAT_VERSION = 4  # the newest; a folder is written in the oldest that can hold it
+FORMAT_VERSION = 5  # the newest; a folder is written in the oldest that can hold it
 # The format that a manifest with that key needs.
-KEYS_SINCE = {"token_arrays": 2, "framed": 3, "may_cut": 3, "columns": 3}
+KEYS_SINCE = {"token_arrays": 2, "framed": 3, "may_cut": 3, "columns": 3, "class_names": 1, "lists": 5}
 NAMED_TEMPLATES_SINCE = 4  # the format that a file of a named chat template needs
 NOT_STATED: Any = msgspec.UNSET
 LARGE_BYTES = 1 << 20  # a larger manifest is mapped, not read

@@ -28,12 +28,15 @@ def label_columns(shards: ShardReader) -> list[int]:
     """Return the kept columns that are named `label`, in any letter case. Plain text has none that marks an answer."""
     if not (shards.has_mask or shards.framed):
         return []
-    return [column for column, name in enumerate(shards.manifest.kept) if folded(name) == LABEL]
+    kept, lists = shards.manifest.kept, shards.manifest.lists
+    return [column for column, name in enumerate(kept) if folded(name) == LABEL and name not in lists]
 
 
 def spelled_truths(shards: ShardReader, column: int) -> dict[str, int] | None:
     """Return 1 or 0 for each text in a label column, or None unless it holds texts that all spell true or false."""
     if column not in label_columns(shards) or shards.labelled.has_label_files(column):
+        return None
+    if shards.labelled.class_names(column):  # its values are numbers
         return None
     truths = {text: truth_of(text) for text in shards.labelled.labels(column) or ()}
     if not truths or None in truths.values():

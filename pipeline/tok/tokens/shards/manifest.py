@@ -5,7 +5,7 @@ documents is the order of this list.
 """
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -15,7 +15,7 @@ from tok.base.sizes import some_of
 from tok.corpus.conditions import Matches
 from tok.storage.folders.files import File, Name
 from tok.storage.folders.manifest import KEYS_SINCE, NOT_STATED, Count, Manifest, Step
-from tok.tokens.token_arrays import MASK, TokenRole
+from tok.tokens.token_arrays import MASK, WORDS, TokenRole
 from tok.vocab.stored import StoredVocab
 
 
@@ -26,6 +26,10 @@ def field_role(role: str, field: int, fields: int) -> str:
 
 def column_role(column: int) -> str:
     return f"column{column}"
+
+
+def list_offsets_role(column: int) -> str:
+    return f"column{column}.offsets"
 
 
 def labels_role(column: int) -> str:
@@ -47,7 +51,7 @@ class Stretch(msgspec.Struct, array_like=True, frozen=True, gc=False):
 class KeptColumn(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """A kept column in one shard. Labels are stored as indices in that shard's own list."""
 
-    dtype: Annotated[str, msgspec.Meta(pattern=r"^<[if]8\Z")]
+    dtype: Annotated[str, msgspec.Meta(pattern=r"^<(i2|i8|f8)\Z")]  # the first is only for lists
     # The list, or its length if it is a file of its own, or None for numbers.
     labels: tuple[str, ...] | int | None
 
@@ -58,6 +62,13 @@ class SharedColumn(msgspec.Struct, frozen=True, omit_defaults=True):
     dtype: Annotated[str, msgspec.Meta(pattern=r"^<[if]8\Z")]
     labels: tuple[str, ...] = ()
     file: File | None = None  # holds the labels instead, if there are many
+
+
+class ListColumn(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What the lists of a kept column stand for, in all the splits of a run."""
+
+    kind: Literal["tags", "labels", "row"]  # a tag for each word, any of some labels, or a row as it is
+    width: Count = 0  # of a row; 0 for tags, and for labels that have names
 
 
 class Shard(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
@@ -77,6 +88,7 @@ class Shard(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     matches: Matches | None = None  # with --where; those of held-out documents are counted in the main folder
     # None if it says only that all were kept, which saves memory in a folder of many shards.
     stated_account: Account | None = msgspec.field(default=None, name="account")
+    items: dict[int, Count] = {}  # for each kept column in which it has lists, their total length
 
     @property
     def account(self) -> Account:
@@ -111,6 +123,9 @@ class ShardsManifest(Manifest):
     # Whether a document may be split between rows, or lose its end, as a matter of course.
     may_cut: bool = NOT_STATED
     columns: dict[str, SharedColumn] = {}  # noqa: RUF012 - those that its own shards alone would give otherwise
+    lists: dict[str, ListColumn] = {}  # noqa: RUF012 - the kept columns that hold lists
+    # For a kept column of numbers, the name of each, as the corpus declared them. They are no part of the content.
+    class_names: dict[str, list[str]] = {}  # noqa: RUF012
 
     def _implied_facts(self) -> dict[str, bool]:
         """Return what a manifest means by not stating them: a mask stands for framed documents that stay whole."""
@@ -151,9 +166,8 @@ class ShardsManifest(Manifest):
             files = [file for shard in self.shards if shard.documents for file in shard.files]
             arrays = [(file.role, file.checksum) for file in files if file.role not in ("lines", "skipped")]
             columns = [shard.columns for shard in self.shards if shard.documents]
-            return digest(
-                self.fields, self.kept, vocabs, self.framed, self.may_cut, arrays, columns, self.columns
-            )
+            facts = self.fields, self.kept, vocabs, self.framed, self.may_cut, arrays, columns, self.columns
+            return digest(*facts, *self.lists.items())
         roles = {
             field_role(role, field, len(self.fields)) for role in ("tokens", "offsets", *self.token_arrays)
         }
@@ -176,6 +190,8 @@ class ShardsManifest(Manifest):
         return values
 
     def least_format(self) -> int:
+        if WORDS in self.token_arrays:
+            return KEYS_SINCE["lists"]
         has_label_files = any(isinstance(one.labels, int) for shard in self.shards for one in shard.columns)
         return max(super().least_format(), KEYS_SINCE["columns"] if has_label_files else 1)
 

@@ -6,7 +6,7 @@ streamed into drafts, which get their names, from a hash of all their content, o
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -15,10 +15,19 @@ from tok.base.account import Account
 from tok.base.arrays import Array, Int64s
 from tok.base.hashing import checksum, digest
 from tok.corpus.conditions import Matches
+from tok.corpus.kept import KeptValues
 from tok.storage.folders.folder import Folder
 from tok.tokens.npy import ArrayWriter
-from tok.tokens.shards.columns import needs_a_file, to_array
-from tok.tokens.shards.manifest import KeptColumn, Shard, Stretch, column_role, field_role, labels_role
+from tok.tokens.shards.columns import list_offsets, needs_a_file, to_array
+from tok.tokens.shards.manifest import (
+    KeptColumn,
+    Shard,
+    Stretch,
+    column_role,
+    field_role,
+    labels_role,
+    list_offsets_role,
+)
 from tok.tokens.token_arrays import MASK, TOKEN_ARRAYS
 
 
@@ -29,7 +38,7 @@ class Encoded(NamedTuple):
     offsets: list[Int64s]  # by field: where each document starts, with the total last
     unknown: list[int]  # by field: the count of unknown tokens
     lines: Int64s  # from the block's start
-    kept: Sequence[list[Any]]  # the values of each kept column
+    kept: Sequence[KeptValues]  # by column
     by_token: Mapping[str, list[Array]] = {}  # by role, then by field
 
 
@@ -46,11 +55,11 @@ class ShardWriter:
     """One shard that is being written. Leaving its `with` block before `publish` discards the drafts."""
 
     def __init__(
-        self, folder: Folder, dtypes: list[str], kept: int, token_arrays: Sequence[str] = ()
+        self, folder: Folder, dtypes: list[str], kept: Sequence[str], token_arrays: Sequence[str] = ()
     ) -> None:
-        """Take the type of each field's ids, the number of kept columns, and the roles of the token arrays."""
+        """Take the type of each field's ids, the names of the kept columns, and the roles of the token arrays."""
         self._folder = folder
-        self._kept: list[list[Any]] = [[] for _ in range(kept)]
+        self._kept: dict[str, list[KeptValues]] = {name: [] for name in kept}
         self._token_roles = token_arrays
         self._unknown = [0] * len(dtypes)
         self._trained = [0] * len(dtypes) if MASK in token_arrays else []
@@ -91,8 +100,9 @@ class ShardWriter:
             if self._trained:
                 self._trained[field] += int(np.count_nonzero(block.by_token[MASK][field]))
         self._lines.append(block.lines + first_line)
-        for column, values in zip(self._kept, block.kept, strict=True):
-            column += values
+        for column, values in zip(self._kept.values(), block.kept, strict=True):
+            if len(block.lines):
+                column.append(values)
 
     def skip(self, line: int, file: str, cause: str) -> None:
         """List a bad record of the current stretch."""
@@ -114,10 +124,16 @@ class ShardWriter:
         writers["lines"] = self._lines
         columns: list[KeptColumn] = []
         lists: dict[str, bytes] = {}  # of labels, by role
-        for values, column in map(to_array, self._kept):
+        items: dict[int, int] = {}
+        for name, blocks in self._kept.items():
+            values, column = to_array(name, blocks)
             writer = writers[column_role(len(columns))] = self._array(column.dtype)
             writer.append(values)
-            if isinstance(column.labels, tuple) and needs_a_file(len(column.labels), self.documents):
+            if (offsets := list_offsets(blocks)) is not None:
+                writer = writers[list_offsets_role(len(columns))] = self._array("<i8")
+                writer.append(offsets)
+                items[len(columns)] = len(values)
+            if isinstance(column.labels, tuple) and needs_a_file(len(column.labels), len(values)):
                 lists[labels_role(len(columns))] = msgspec.json.encode(column.labels)
                 column = KeptColumn(column.dtype, len(column.labels))
             columns.append(column)
@@ -142,6 +158,7 @@ class ShardWriter:
             stretches=tuple(self._stretches),
             files=tuple(files),
             columns=tuple(columns),
+            items=items,
             skipped=len(self._skipped),
             trained=tuple(self._trained),
             matches=matches if matches and matches.records else None,

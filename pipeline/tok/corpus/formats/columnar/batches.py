@@ -1,20 +1,19 @@
 """Making chunks of pyarrow's record batches, for Parquet and Arrow alike.
 
-A batch is cut where the budget says. Its texts are copied straight from the columns' buffers, and become Python's
-objects only where a record may be bad, or a field lies in a column of JSON.
+A batch is cut where the budget says. Its rows are decoded only for --compose, or where a field lies in a column of JSON.
 """
 
 import functools
 import io
-from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, nullcontext
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from tok._native import Texts
 from tok.base.arrays import Int64s, offsets_of
-from tok.base.hashing import checksum, digest
+from tok.base.hashing import digest
+from tok.corpus.formats.columnar.buffers import as_plain, column_records, row_sizes
 from tok.corpus.formats.columnar.columns import TableBatches, WantedColumns, find_columns, take_column
 from tok.corpus.formats.interface import Extent
 from tok.corpus.formats.json.picking import FieldPicker
@@ -23,15 +22,11 @@ from tok.corpus.options import Reading
 from tok.corpus.records import (
     BLOCK_BYTES,
     UNREADABLE,
-    BadRecord,
     Budget,
     Chunk,
     Found,
-    Parsed,
     Records,
     as_json,
-    as_kept,
-    parse_each,
     ready,
     too_large,
 )
@@ -40,7 +35,6 @@ from tok.corpus.sources.memory.records import records_of
 from tok.corpus.sources.source import Source
 
 MOST_ROWS = 8192  # in a batch that tok asks for
-PLAIN_TYPES = ("string", "binary", "large_string", "large_binary")  # whose buffers can be read as they are
 
 
 def rows_in_a_block(rows: int, size: int) -> int:
@@ -96,17 +90,17 @@ def _column_chunks(
     """Yield the chunks of a batch that has each wanted field in a column of its own."""
     columns = [take_column(batch, path) for path in wanted.paths]
     width = len(reading.names)
-    columns[:width] = [c if str(c.type) in PLAIN_TYPES else c.cast("large_binary") for c in columns[:width]]
+    columns[:width] = map(as_plain, columns[:width])
     if not len(batch):
         return
     tested = [_values(take_column(batch, path)) if path else [None] * len(batch) for path in wanted.where]
     # A row counts one byte more than its texts, as if it ended a line.
-    sizes: Any = sum(np.diff(_offsets(column)) for column in columns[:width]) + 1
+    sizes: Any = sum(map(row_sizes, columns[:width])) + 1
     row_bytes = bytes_in(batch) // len(batch) if batch.num_columns > width else 0
     for rows, size in _cut(sizes, budget):
         if size > reading.max_document_bytes and sizes.max() > reading.max_document_bytes + 1:
             raise too_large(source.shown, reading)
-        records = _records([column[rows] for column in columns], size, reading, wanted.unread)
+        records = column_records([column[rows] for column in columns], size, reading, wanted.unread)
         if tested:
             records = _with_lookup(records, [values[rows] for values in tested], wanted.all_names)
         whole = functools.partial(_take, batch[rows])
@@ -192,36 +186,3 @@ def _with_lookup(records: Records, tested: list[list[Any]], names: list[str]) ->
         return Found([[values[index] for index in chosen] for values in tested], lambda index: names)
 
     return records._replace(lookup=lookup, digest=lambda: digest(records.digest(), tested))
-
-
-def _offsets(column: Any) -> Int64s:
-    dtype = np.int64 if str(column.type).startswith("large") else np.int32
-    return np.frombuffer(column.buffers()[1], dtype)[column.offset :][: len(column) + 1].astype(np.int64)
-
-
-def _records(columns: list[Any], size: int, reading: Reading, unread: Collection[str]) -> Records:
-    """Return the records in these columns, which are the fields and then the kept columns."""
-    width = len(reading.names)
-    buffers = [(np.frombuffer(c.buffers()[2] or b"", np.uint8), _offsets(c)) for c in columns[:width]]
-    has_null = any(column.null_count for column in columns)
-
-    def parse(indices: Int64s) -> Parsed:
-        kept = [column.to_pylist() for column in columns[width:]]
-        texts = [Texts.from_plain(data, offsets[indices], offsets[indices + 1]) for data, offsets in buffers]
-        good = [block for block in texts if block is not None]
-        if len(good) == width and not has_null:
-            with suppress(BadRecord):  # the careful path below says which record it is
-                named = zip(reading.keep, kept, strict=True)
-                checked = [[as_kept(name, values[i]) for i in indices] for name, values in named]
-                return Parsed(indices, good, checked, unread=unread)
-        values = [column.cast("large_binary").to_pylist() for column in columns[:width]] + kept
-        return parse_each(indices, lambda i: [column[i] for column in values], reading)._replace(
-            unread=unread
-        )
-
-    def fingerprint() -> str:
-        texts = [(checksum(data[o[0] : o[-1]]), checksum(np.diff(o).view(np.uint8))) for data, o in buffers]
-        nulls = [column.is_null().to_pylist() for column in columns] if has_null else None
-        return digest(texts, nulls, [column.to_pylist() for column in columns[width:]])
-
-    return Records(np.arange(len(columns[0])), len(columns[0]), size, parse, fingerprint)

@@ -27,7 +27,7 @@ from tok.corpus.findings import Finding
 from tok.corpus.formats.guess import SAMPLE_RECORDS, guess_field
 from tok.corpus.formats.json.picking import FieldPicker
 from tok.corpus.options import DEFAULT_FIELD, Reading
-from tok.corpus.records import as_json
+from tok.corpus.records import FOR_WORDS, as_json
 from tok.corpus.sources.memory.records import holds_json, records_of
 from tok.corpus.sources.source import Source
 
@@ -100,14 +100,23 @@ def find_columns(
     for index, (name, path) in enumerate(zip(wanted, found, strict=True)):
         if path is None:
             raise no_such_field(source.shown, name, names)
-        if path and index < len(reading.names) and follow(record, path) not in ("", ...):
-            raise TokError(
-                f"{source.shown}: the column {name!r} does not hold text", "Choose another with --field."
-            )
+        if path and index < len(reading.names):
+            _require_text(source, name, follow(record, path), reading)
         paths.append(path)
     finding = Finding(dotted(paths[0])) if paths[0] and not reading.fields else None
     unread = () if reading.whole_records else unread_names([record], reading.wanted_names([*paths, *where]))
     return WantedColumns(paths, finding, where, all_names(record), unread=unread)
+
+
+def _require_text(source: Source, name: str, example: Any, reading: Reading) -> None:
+    """Raise unless a field's column can hold text or, with --words, lists of it."""
+    is_words = isinstance(example, list) and example[0] in ("", ...)
+    if example not in ("", ...) and not (is_words and reading.words):
+        advice = f"{FOR_WORDS} Otherwise choose" if is_words else "Choose"
+        raise TokError(
+            f"{source.shown}: the column {name!r} does not hold {'lists of words' if reading.words else 'text'}",
+            f"{advice} another with --field.",
+        )
 
 
 def _sought_columns(names: list[str], reading: Reading) -> list[FieldPath]:

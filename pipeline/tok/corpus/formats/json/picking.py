@@ -28,7 +28,9 @@ from tok.corpus.fields import (
 )
 from tok.corpus.findings import Finding
 from tok.corpus.formats.guess import guess_field, other_way_in
+from tok.corpus.formats.json.members import parse_members
 from tok.corpus.formats.lines import Lines
+from tok.corpus.kept import KeptValues
 from tok.corpus.options import Reading
 from tok.corpus.records import (
     MEND,
@@ -37,9 +39,9 @@ from tok.corpus.records import (
     Found,
     Parsed,
     as_json,
-    as_kept,
     kind_of,
     parse_each,
+    parsed_at_once,
 )
 
 CHOOSE_OR_SKIP = "Choose another with --field, or pass --on-error skip to leave such records out."
@@ -71,6 +73,9 @@ class FieldPicker:
         last_keys = [str(path[-1]) for path in self._paths[:width] if path]
         self._keys = _native.Texts.from_strings(last_keys) if self._texts and last_keys else None
         self._kept = _column_decoder(tuple(self._paths[width:]), Any)
+        top_keys = [path[0] for path in self._paths if path and len(path) == 1 and isinstance(path[0], str)]
+        is_flat = len(set(top_keys)) == len(self._paths) and bool(reading.keep or reading.words)
+        self._members = top_keys if is_flat else None  # the keys, where the core can pick all that is read
         self._wanted = reading.wanted_names(self._paths)
         self._decode_shape = ANY_SHAPE.decode if "." in "".join(self._wanted) else TOP_OF_SHAPE.decode
         self._last_unread: tuple[list[str], Collection[str]] = [], ()  # a block's shapes, and what they give
@@ -133,7 +138,9 @@ class FieldPicker:
 
     def parse_block(self, lines: Lines, indices: Int64s) -> Parsed | None:
         """Parse those lines all at once. Return None unless each of them is one good record."""
-        if self.reading.whole_records or not self._texts or not self._kept:
+        if self._members and (parsed := parse_members(lines, indices, self._members, self.reading)):
+            return parsed._replace(unread=unread_names([dict.fromkeys(parsed.unread)], self._wanted))
+        if self.reading.whole_records or self.reading.words or not self._texts or not self._kept:
             return None
         data, starts, ends = lines.data, lines.starts[indices], lines.ends[indices]
         if not (outline := _native.outline(data, starts, ends, self._keys)):
@@ -146,14 +153,16 @@ class FieldPicker:
             places, unread = self._texts(distinct), self._unread_in(distinct)
             if self.reading.keep:
                 records = map(data.__getitem__, map(slice, starts.tolist(), ends.tolist()))
-                for name, values in zip(self.reading.keep, self._kept(records), strict=True):
-                    kept.append([as_kept(name, value) for value in values])
-        except (msgspec.DecodeError, RecursionError, BadRecord):
+                kept = list(map(KeptValues.of, self._kept(records)))
+        except (msgspec.DecodeError, RecursionError, TypeError):  # the last is for an object in a kept column
             return None
         if len(strings) == len(starts):  # each record has just one string
-            return Parsed(indices, [strings] * len(places), kept, unread=unread)
-        chosen = [firsts + np.fromiter(map(int, place), np.int64)[shape_of] for place in places]
-        return Parsed(indices, list(map(strings.take, chosen)), kept, unread=unread)
+            texts = [strings] * len(places)
+        else:
+            chosen = [firsts + np.fromiter(map(int, place), np.int64)[shape_of] for place in places]
+            texts = list(map(strings.take, chosen))
+        parsed = parsed_at_once(indices, texts, kept, self.reading)
+        return parsed and parsed._replace(unread=unread)
 
     def _unread_in(self, shapes: list[str]) -> Collection[str]:
         last_shapes, unread = self._last_unread

@@ -19,6 +19,7 @@ from tok.corpus.records import UNREADABLE, BadRecord, Budget, Chunk, Records, as
 from tok.corpus.sources.memory.tables import rows_of
 
 PlacedRecord = tuple[Any, int, int]  # a record, its line from 0, and its size
+USUAL_WORDS_BYTES = 200  # of a sentence
 
 
 def value_chunks(
@@ -56,12 +57,18 @@ def element_records(
         line_count,
         size,
         parse=lambda indices: picker.parse_records(indices, elements.__getitem__),
-        digest=lambda: checksum(json.dumps([elements, lines], default=repr).encode()),
+        digest=lambda: checksum(json.dumps([elements, lines], default=_for_digest).encode()),
         finding=picker.finding,
         lookup=lambda indices: look_up([elements[index] for index in indices.tolist()], reading),
         whole=lambda indices: as_json_lines(as_object(elements[i], reading) for i in indices.tolist()),
         stored=stored,
     )
+
+
+def _for_digest(value: object) -> object:
+    return (
+        value.tolist() if isinstance(value, np.ndarray) else repr(value)
+    )  # which leaves out a long array's middle
 
 
 def flatten(items: Iterable[Any]) -> Iterator[PlacedRecord]:
@@ -94,7 +101,10 @@ def flatten(items: Iterable[Any]) -> Iterator[PlacedRecord]:
 
 
 def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
-    return value_chunks(extent.source.shown, flatten(extent.source.stream), budget, reading, is_json=False)
+    records = flatten(extent.source.stream)
+    if reading.words:  # which the sizes do not count
+        records = ((record, line, size + USUAL_WORDS_BYTES) for record, line, size in records)
+    return value_chunks(extent.source.shown, records, budget, reading, is_json=False)
 
 
 READER = FormatReader(chunks)

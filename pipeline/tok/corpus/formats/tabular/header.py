@@ -16,7 +16,8 @@ from tok.corpus.fields import AmbiguousField, match_column, match_name, no_such_
 from tok.corpus.findings import Finding
 from tok.corpus.formats.guess import SAMPLE_RECORDS, guess_field
 from tok.corpus.options import Reading
-from tok.corpus.records import NAME_ENCODING
+from tok.corpus.records import FOR_WORDS, NAME_ENCODING
+from tok.corpus.spelled_lists import spelled_list
 
 NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*")
 NAME = re.compile(r"\s*([^\W\d][\w.#/()-]*( [\w.#/()-]+){0,2}(?<!\.))?:?\s*")
@@ -45,6 +46,7 @@ class TableHeader:
     names: list[str]
     finding: Finding | None
     where: list[int | None]  # the column of each condition
+    lists: frozenset[int]  # the columns whose first cells all spell lists
 
     @property
     def is_spaced(self) -> bool:
@@ -127,9 +129,19 @@ def find_header(shown: str, head: list[str], usual: str, reading: Reading) -> Ta
     field = "" if is_settled else names[columns[0]]
     if len(names) == 1 and not reading.delimiter and usual != "\t":
         delimiter = NO_SEPARATOR
+    lists = frozenset(index for index in range(len(names)) if _spells_lists(index, below))
+    if reading.fields and not reading.words and columns[0] in lists:
+        doubt = doubt or f"{names[columns[0]]!r} is read as text, brackets and all. {FOR_WORDS}"
     finding = Finding(field, doubt) if field or doubt else None
     shape = TableShape(row.end if reading.header else 0, delimiter, len(names), columns)
-    return TableHeader(shape, names, finding, where)
+    return TableHeader(shape, names, finding, where, lists)
+
+
+def _spells_lists(column: int, rows: list[TableLine]) -> bool:
+    # The last row may be cut short, within a cell of several lines.
+    cells = [row.cells[column] for row in rows[:-1] or rows if column < len(row.cells)]
+    filled = list(filter(str.strip, cells))
+    return bool(filled) and all(spelled_list(cell) is not None for cell in filled)
 
 
 def _rows(head: list[str], delimiter: str, reading: Reading) -> list[TableLine]:

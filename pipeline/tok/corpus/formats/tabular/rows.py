@@ -31,6 +31,7 @@ from tok.corpus.records import (
     Records,
     as_json,
     as_json_lines,
+    as_list,
     decoded,
     parse_each,
     ready,
@@ -154,6 +155,9 @@ def _may_be_rows(lines: list[str], header: TableHeader, reading: Reading) -> boo
 def _records(
     rows: list[Cells], starts: list[int], line_count: int, size: int, header: TableHeader, reading: Reading
 ) -> Records:
+    places = enumerate(header.shape.columns[len(reading.names) :], len(reading.names))
+    kept_lists = {place: header.keys[column] for place, column in places if column in header.lists}
+
     def good_row(index: int) -> list[str]:
         row = rows[index]
         if isinstance(row, BadRecord):
@@ -173,16 +177,19 @@ def _records(
     def whole(indices: Int64s) -> bytes:
         return as_json_lines(record_of(good_row(index)) for index in indices.tolist())
 
-    def values_of(index: int) -> list[str | bytes]:
+    def values_of(index: int) -> list[Any]:
         row = good_row(index)
-        values: list[str | bytes] = [row[column] for column in header.shape.columns]
+        values: list[Any] = [row[column] for column in header.shape.columns]
         if reading.whole_records:
             values[0] = as_json(record_of(row))
+        for place, name in kept_lists.items():
+            values[place] = as_list(name, values[place], "labels")
         return values
 
     def parse(indices: Int64s) -> Parsed:
         chosen = [rows[index] for index in indices.tolist()]
-        texts = None if reading.keep or reading.whole_records else _texts_of_clean(chosen, header)
+        is_only_text = not (reading.keep or reading.words or reading.whole_records)
+        texts = _texts_of_clean(chosen, header) if is_only_text else None
         parsed = parse_each(indices, values_of, reading) if texts is None else Parsed(indices, texts)
         return parsed if reading.whole_records else parsed._replace(unread=header.unread)
 
@@ -200,15 +207,16 @@ def _records(
     def fingerprint() -> str:
         # In a whole record, the names say what each cell is. Otherwise the shape has the columns that are read.
         keys = header.keys if reading.whole_records and reading.header else []
-        return digest(header.shape, starts, [_checksum(row) for row in rows], *header.where, *keys)
+        return digest(
+            header.shape, starts, [_checksum(row) for row in rows], *header.where, *keys, *kept_lists
+        )
 
     def stored(index: int) -> dict[str, str]:
         return record_of(good_row(index))
 
     lines = np.array(starts, np.int64)
-    return Records(
-        lines, line_count, size, parse, fingerprint, header.finding, lookup, whole=whole, stored=stored
-    )
+    records = Records(lines, line_count, size, parse, fingerprint, header.finding, lookup, whole=whole)
+    return records._replace(stored=stored, spelled_lists=[header.keys[column] for column in header.lists])
 
 
 def _texts_of_clean(rows: list[Any], header: TableHeader) -> list[Texts] | None:

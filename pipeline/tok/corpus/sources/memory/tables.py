@@ -57,10 +57,10 @@ class _Rereadable:
     """A table's batches or records, as often as they are asked for."""
 
     def __init__(self, read: Callable[[Any], Iterator[Any]], table: Any) -> None:
-        self._read, self._table = read, table
+        self._read, self.table = read, table
 
     def __iter__(self) -> Iterator[Any]:
-        return self._read(self._table)
+        return self._read(self.table)
 
 
 def _records_of_dataset(dataset: Any) -> Iterator[Any]:
@@ -92,6 +92,12 @@ def splits_of(value: object) -> dict[str, Any] | None:
     if isinstance(value, Mapping) and _kind_of(value.__class__) in SPLIT_TABLES:
         return {str(name): table for name, table in value.items()}
     return None
+
+
+def features_of(value: Any) -> dict[str, Any] | None:
+    """Return the features of one of `datasets`' tables as it writes them in JSON, and None for anything else."""
+    is_dataset = _kind_of(value.__class__) in ("datasets.Dataset", STREAMED) and not _has_transform(value)
+    return value.features.to_dict() if is_dataset and value.features else None
 
 
 def contents_of(value: Any) -> tuple[Iterable[Any], bool]:

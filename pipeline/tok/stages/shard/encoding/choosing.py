@@ -24,6 +24,8 @@ def reading_for(options: ShardOptions) -> CorpusOptions:
 
         start_early("tok.chat.rendering.blocks")
         reading.pop("field", None)  # a conversation takes its whole record
+    if options.tags is not None:
+        reading["words"] = True
     return CorpusOptions(**reading)
 
 
@@ -31,6 +33,10 @@ def set_up_encoder(
     options: ShardOptions, vocabs: list[Vocab], corpus: Corpus, folder: Folder, run: Run
 ) -> tuple[RecordEncoder, Corpus]:
     """Return the encoder, and the corpus to read from now on."""
+    if options.has_words:
+        from tok.stages.shard.encoding.words_setup import set_up_words
+
+        return set_up_words(options, vocabs, corpus, run.reporter)
     if not options.chat:
         return TextEncoder(corpus.reading.names, vocabs), corpus
     from tok.stages.shard.encoding.chat_setup import set_up_conversations  # and Jinja with it

@@ -105,6 +105,6 @@ class ConversationEncoder(RecordEncoder):
             offsets=[field.offsets for field in fields],
             unknown=self.count_unknown(ids),
             lines=records.lines[parsed.indices[rendered.indices]],
-            kept=[[column[index] for index in rendered.indices.tolist()] for column in parsed.kept],
+            kept=[column.take(rendered.indices) for column in parsed.kept],
             by_token={MASK: [field.mask for field in fields]},
         )

@@ -13,6 +13,7 @@ from tok.base.account import Account
 from tok.base.arrays import Array
 from tok.base.progress import Reporter
 from tok.corpus.records import Fault, Parsed, Records
+from tok.corpus.selection.holdout import divide_for_holdout
 from tok.tokens.shards.writer import Encoded
 from tok.tokens.token_arrays import TokenRole
 from tok.vocab.vocabulary import Vocab, encode_block
@@ -66,3 +67,12 @@ class RecordEncoder:
         """Return the number of unknown tokens among each field's ids."""
         pairs = zip(self.vocabs, ids, strict=True)
         return [0 if vocab.unk_id is None else _native.count(own, vocab.unk_id) for vocab, own in pairs]
+
+
+def by_folder(parsed: Parsed, holdout: float) -> list[Parsed]:
+    """Return the records that stay and, with a holdout, those that are held out. Their first field's text decides."""
+    if not holdout:
+        return [parsed]
+    # Where all are chosen there is no copy, which matters for a very long document.
+    sides = divide_for_holdout(parsed.texts[0], holdout)
+    return [parsed if len(chosen) == len(parsed.indices) else parsed.take(chosen) for chosen in sides]
