@@ -6,11 +6,13 @@ import random
 import zipfile
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import tok
 from helpers.reading import pipe, read_aloud, refusal
 from helpers.support import contents, ids_in, jsonl, read, use_blocks_of, wordpiece, write
+from tok.tokens.shards.manifest import ShardsManifest
 
 WORDS = [
     "the",
@@ -245,3 +247,44 @@ def test_conditions_templates_and_cleaning_see_whole_sentences():
             "text": "Peter",
         }
     ]
+
+
+def stored(folder):
+    """Return the bytes of a folder's arrays but for the lines, and the numbering of its tags."""
+    shards = msgspec.json.decode(Path(folder, "manifest.json").read_bytes(), type=ShardsManifest).shards
+    files = [file for shard in shards for file in shard.files if file.role != "lines"]
+    return [Path(folder, file.name).read_bytes() for file in files], list(tok.open(folder).labels.values())
+
+
+@pytest.mark.filterwarnings("ignore:.*unknown")
+@pytest.mark.parametrize(
+    ("name", "kind", "tags"),
+    [
+        ("a.conll", "2003", "ner_tags"),
+        ("a.txt", "WNUT", "tags"),
+        ("a.tsv", "GermEval", "3"),
+        ("-", "2002", "ner_tags"),
+    ],
+)
+def test_tags_are_sharded_as_those_of_json_lines(name, kind, tags):
+    data = sentences(40)
+    records = [
+        {"tokens": [word["word"] for word in words], "ner": [word["ner"] for word in words]} for words in data
+    ]
+    tok.shard(write("a.jsonl", jsonl(records)), VOCAB, out="json", tags="ner", holdout=0.2)
+    corpus = pipe(conll(data, kind)) if name == "-" else write(name, conll(data, kind))
+    tok.shard(corpus, VOCAB, out="conll", tags=tags, holdout=0.2)
+    assert stored("conll") == stored("json")
+    assert stored("conll-validation") == stored("json-validation")
+
+
+def test_tags_that_cannot_be_meant_are_refused():
+    def refused(name, text, tags):
+        with pytest.raises(tok.TokError) as caught:
+            tok.shard(write(name, text), VOCAB, out="shards", tags=tags)
+        return str(caught.value)
+
+    assert "names the words of a.conllu" in refused("a.conllu", CONLL_U, "2")
+    assert "'upos', 'xpos'" in refused("a.conllu", CONLL_U, "ner_tags")
+    assert "format='conll'" in refused("a.tsv", "tokens\tner_tags\nEU rejects\tB-ORG O\n", "ner_tags")
+    assert "b.conll:3: item 2 of '2' is empty" in refused("b.conll", "a\tNN\tO\n\nb\tNN\tO\nc d\t\tO\n", "2")

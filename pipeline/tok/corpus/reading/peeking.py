@@ -5,9 +5,10 @@ an iterator is put back, so the run still reads every record.
 """
 
 import itertools
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -24,6 +25,7 @@ from tok.corpus.sources.source import Source
 from tok.run.jobs import Runtime
 from tok.run.workers import Workers
 
+T = TypeVar("T")
 MOST_RECORDS = 100
 
 
@@ -35,15 +37,14 @@ def first_texts(corpus: Corpus) -> tuple[list[str], Corpus]:
 
 def first_block(corpus: Corpus, splits: list[str], most_records: int = ENDLESS) -> tuple[list[Texts], Corpus]:
     """Return each field's texts in the first block of those splits, and the corpus to read in place of this one."""
+    reading = corpus.reading
     for split in splits:
         for index, source in enumerate(corpus.splits[split]):
+            fields, source = looked_into(source, lambda copy: _from_start(copy, reading, most_records))
             if source.once:
-                fields, source = _from_pipe(source, corpus.reading, most_records)
                 put_back = list(corpus.splits[split])
                 put_back[index] = source
                 corpus = replace(corpus, splits=corpus.splits | {split: put_back})
-            else:
-                fields = _from_start(source, corpus.reading, most_records)
             if fields and len(fields[0]):
                 return fields, corpus
     return [], corpus
@@ -61,14 +62,16 @@ def _from_start(source: Source, reading: Reading, most_records: int) -> list[Tex
             return next((block.value for block in blocks if block.records), [])
 
 
-def _from_pipe(source: Source, reading: Reading, most_records: int) -> tuple[list[Texts], Source]:
-    """Return the first texts of a source that can be read only once, and a source that still begins with them."""
+def looked_into(source: Source, look: Callable[[Source], T]) -> tuple[T, Source]:
+    """Return what `look` finds in a source, and a source that is still whole, even if it can be read only once."""
+    if not source.once:
+        return look(source), source
     looked_at, unread = zip(*map(_twice, source.files), strict=True)
-    fields = _from_start(msgspec.structs.replace(looked_at[0], partners=looked_at[1:]), reading, most_records)
+    found = look(msgspec.structs.replace(looked_at[0], partners=looked_at[1:]))
     for file in looked_at:
         if file.stream is not None and not file.is_in_memory:
             file.stream.close()  # or `tee` would keep all the rest for it
-    return fields, msgspec.structs.replace(unread[0], partners=unread[1:])
+    return found, msgspec.structs.replace(unread[0], partners=unread[1:])
 
 
 def _twice(file: Source) -> tuple[Source, Source]:

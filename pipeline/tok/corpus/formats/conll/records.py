@@ -5,7 +5,6 @@ sentence with a bad line is a bad record, whose place is that line.
 """
 
 import functools
-import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,14 +12,16 @@ import numpy as np
 
 from tok._native import Texts
 from tok.base.arrays import Int64s
+from tok.base.errors import TokError
 from tok.base.hashing import digest
 from tok.base.sizes import counted
-from tok.corpus.fields import folded
+from tok.corpus.fields import folded, listed
 from tok.corpus.findings import Finding
 from tok.corpus.formats.conll.columns import DOCUMENT_MARK, ConllColumns
 from tok.corpus.formats.conll.sentences import LineKind, Sentences
 from tok.corpus.formats.json.picking import look_up
 from tok.corpus.formats.lines import lines_of
+from tok.corpus.kept import KeptValues
 from tok.corpus.options import DEFAULT_FIELD, Reading
 from tok.corpus.records import (
     UNREADABLE,
@@ -29,9 +30,12 @@ from tok.corpus.records import (
     Found,
     Parsed,
     Records,
+    Words,
     as_json,
     as_json_lines,
     decoded,
+    parse_each,
+    parsed_at_once,
     texts_of,
 )
 from tok.corpus.sources.source import Oversized
@@ -61,6 +65,11 @@ def sentence_records(
     fields = [] if reading.whole_records else list(map(index_of, reading.names))
     kept = list(map(index_of, reading.keep))
     numbers = [0] if columns.is_numbered else []
+    if reading.tags and index_of(reading.tags) in (*fields, *numbers):
+        raise TokError(
+            f"--tags {reading.tags} names the words of {shown}, or their numbers; its columns are {listed(columns.names)}",
+            "Give the name of a column of tags, or its number, from 1.",
+        )
     tested = [columns.find(condition.field.partition(".")[0]) for condition in reading.where]
     unread = [
         name for index, name in enumerate(columns.names) if index not in (*fields, *kept, *tested, *numbers)
@@ -130,17 +139,35 @@ class _SentenceBlock:
         return indices[~np.isin(indices, list(self._faults))] if self._faults else indices
 
     def _parse(self, indices: Int64s) -> Parsed:
-        sentences, good = self._sentences, self._good(indices)
-        words, offsets = sentences.words_of(good)
-        if self._reading.whole_records:
-            texts = [texts_of(list(map(as_json, self._objects(good))))]
+        sentences, reading, good = self._sentences, self._reading, self._good(indices)
+        words, counts = sentences.words_of(good)
+        cells = [sentences.cells(column, words) for column in self._wanted.fields]
+        fields: list[Texts] | Words
+        if reading.whole_records:
+            fields = [texts_of(list(map(as_json, self._objects(good))))]
         else:
-            texts = [sentences.joined(column, words, offsets) for column in self._wanted.fields]
-        kept = [_lists(sentences.cells(column, words), offsets) for column in self._wanted.kept]
+            fields = Words(cells[0], counts) if reading.words else [own.joined(counts) for own in cells]
+        kept = [self._column(column, words, counts) for column in self._wanted.kept]
+        parsed = parsed_at_once(good, fields, kept, reading) or parse_each(good, self._values_of, reading)
         faults = (
             [self._faults[index] for index in np.setdiff1d(indices, good).tolist()] if self._faults else []
         )
-        return Parsed(good, texts, kept, faults, unread=[*self._wanted.unread, *self._passed_over(words)])
+        unread = [*self._wanted.unread, *self._passed_over(words)]
+        return parsed._replace(faults=sorted([*parsed.faults, *faults]), unread=unread)
+
+    def _column(self, column: int, words: Int64s, counts: Int64s) -> KeptValues:
+        distinct, codes = self._sentences.cells(column, words).distinct()
+        return KeptValues(distinct.strings(), codes, counts)
+
+    def _values_of(self, index: int) -> list[Any]:
+        """Return a good sentence's fields, and then its kept columns."""
+        record = self._all_objects[index]
+        lists = list(record.values())
+        fields = [
+            lists[column] if self._reading.words else " ".join(lists[column])
+            for column in self._wanted.fields
+        ]
+        return [*(fields or [as_json(record)]), *(lists[column] for column in self._wanted.kept)]
 
     def _passed_over(self, words: Int64s) -> list[str]:
         """Return the names of what the block has besides its sentences and their columns."""
@@ -154,9 +181,9 @@ class _SentenceBlock:
 
     def _objects(self, good: Int64s) -> list[dict[str, Any]]:
         sentences, names = self._sentences, self._columns.names
-        words, offsets = sentences.words_of(good)
-        lists = [_lists(sentences.cells(column, words), offsets) for column in range(len(names))]
-        texts = sentences.joined(self._columns.words, words, offsets).strings()
+        words, counts = sentences.words_of(good)
+        lists = [self._column(column, words, counts) for column in range(len(names))]
+        texts = sentences.cells(self._columns.words, words).joined(counts).strings()
         return [
             dict(zip((*names, DEFAULT_FIELD), row, strict=True)) for row in zip(*lists, texts, strict=True)
         ]
@@ -175,8 +202,3 @@ class _SentenceBlock:
         return look_up(
             [self._all_objects.get(index, UNREADABLE) for index in indices.tolist()], self._reading
         )
-
-
-def _lists(cells: Texts, offsets: Int64s) -> list[list[str]]:
-    strings = cells.strings()
-    return [strings[start:end] for start, end in itertools.pairwise(offsets.tolist())]

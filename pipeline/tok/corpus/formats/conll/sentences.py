@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tok import _native
-from tok.base.arrays import Array, Int64s, offsets_of, ranges_joined
+from tok.base.arrays import Array, Int64s, ranges_joined
 from tok.corpus.formats.conll.columns import DOCUMENT_MARK, ConllColumns
 from tok.corpus.formats.lines import Lines
 
@@ -142,9 +142,9 @@ class Sentences:
         return self._gaps.widths
 
     def words_of(self, sentences: Int64s) -> tuple[Int64s, Int64s]:
-        """Return the words of those sentences, as indices into `words`, and the offset of each sentence among them."""
+        """Return the words of those sentences, as indices into `words`, and how many each sentence has."""
         counts = np.diff(self.offsets)[sentences]
-        return ranges_joined(self.offsets[sentences], counts), offsets_of(counts)
+        return ranges_joined(self.offsets[sentences], counts), counts
 
     def _spans(self, column: int, words: Int64s) -> tuple[Int64s, Int64s]:
         gaps = self._gaps
@@ -158,16 +158,6 @@ class Sentences:
     def cells(self, column: int, words: Int64s) -> _native.Texts:
         """Return one column of those words, whose lines must be good."""
         texts = _native.Texts.from_plain(self.lines.data, *self._spans(column, words))
-        assert texts is not None
-        return texts
-
-    def joined(self, column: int, words: Int64s, offsets: Int64s) -> _native.Texts:
-        """Return a text for each sentence: its cells in that column, with a space between them."""
-        starts, ends = self._spans(column, words)
-        places = offsets_of(ends - starts + 1)
-        out = np.full(places[-1], SPACE, np.uint8)
-        _native.copy_spans(out, [self._bytes], np.zeros_like(starts), starts, ends - starts, places[:-1])
-        texts = _native.Texts.from_plain(out, places[offsets[:-1]], places[offsets[1:]] - 1)
         assert texts is not None
         return texts
 
