@@ -42,8 +42,8 @@ def refuse_whole_words(vocab: Vocab, texts: _native.Texts) -> None:
         raise UsageError(
             "--pretokenized is for text that is already split into the vocabulary's pieces, as in 'un ##afford ##able'. "
             f"This text's first block has no ## piece, and {share:.1%} of it would be unknown, such as {example[:40]!r}",
-            "For ordinary text, leave out --pretokenized. For lists of words with a tag for each, use "
-            "`tok shard --field tokens --tags ner_tags` instead.",
+            "Leave out --pretokenized, and tok splits the words itself. Lists of words with a tag for each are read by "
+            "`tok shard --field tokens --tags ner_tags`.",
         )
 
 

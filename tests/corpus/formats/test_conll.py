@@ -60,6 +60,7 @@ KINDS = {
     "spaces and a tab": ("", "{word} {pos}\t{ner}", {"pos_tags": "pos", "ner_tags": "ner"}),
     "parts of speech": ("# sent_id = 7\n", "{word}\t{pos}", {"pos_tags": "pos", "tags": "pos"}),
     "Few-NERD": ("", "{word}\t{plain}", {"ner_tags": "plain"}),
+    "numbers": ("", "{word} {number}", {"tags": "number", "ner_tags": "number"}),
     "MIT": ("", "{ner}\t{word}", {"ner_tags": "ner", "1": "ner"}),
     "MultiCoNER": ("# id 5a\tdomain=en\n", "{word} _ _ {ner}", {"ner_tags": "ner"}),
     "GermEval": (
@@ -89,6 +90,7 @@ def sentences(count, seed=0):
             "ner": ner,
             "inner": choose(["O", "O", ner]),
             "plain": ner[2:].lower() or "O",
+            "number": str(len(ner)),
             "index": index,
             "n": index + 1,
             "tabs": choose(["\t", "\t\t"]),

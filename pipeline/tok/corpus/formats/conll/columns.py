@@ -9,7 +9,7 @@ import msgspec
 
 from tok.base.errors import TokError
 from tok.corpus.fields import AmbiguousField, folded, listed, match_column
-from tok.corpus.formats.conll.naming import SPAN_TAG, WORDS
+from tok.corpus.formats.conll.naming import CONLL_2003, SPAN_TAG, WORDS
 
 DOCUMENT_MARK = "-DOCSTART-"
 USUAL_COMMENT = re.compile(r"#\s+(?:[^=]+\s=\s|(?:newdoc|newpar)\b)")
@@ -46,11 +46,12 @@ class ConllColumns(msgspec.Struct, frozen=True):
         for names in (self.names, self.inferred):
             if (index := match_column(wanted, names)) is not None:
                 return index
-        if folded(wanted) != "tags":
-            return None
-        others = [name for name in self.inferred if name not in ("id", WORDS)]
-        likely = [name for name in ("ner_tags", "chunk_tags") if name in others] or others
-        return self.inferred.index(likely[0]) if len(likely) == 1 or likely[:1] == ["ner_tags"] else None
+        if folded(wanted) == "tags":
+            others = [name for name in self.inferred if name not in ("id", WORDS)]
+            meant = ["ner_tags", "chunk_tags", *(others if len(others) == 1 else ())]
+        else:  # the only column of tags may have any of the usual names, if its values show none of them
+            meant = ["tags"] if folded(wanted) in CONLL_2003 else []
+        return next((self.inferred.index(name) for name in meant if name in self.inferred), None)
 
     def index_of(self, wanted: str, shown: str) -> int:
         """Return what `find` does, or raise an error that lists the columns."""
@@ -69,4 +70,4 @@ class ConllColumns(msgspec.Struct, frozen=True):
 def cells_of(line: str, separator: str) -> LineCells:
     if separator == " ":
         return re.split(r"[ \t]+", line.strip(" \t"))
-    return [cell.strip(" ") for cell in line.rstrip(" \t").split(separator)]
+    return [cell.strip(" \t") for cell in line.rstrip(" \t").split(separator)]

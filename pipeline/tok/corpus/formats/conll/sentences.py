@@ -5,7 +5,6 @@ so no word becomes a Python object unless a whole record is asked for.
 """
 
 import enum
-import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +56,7 @@ class Sentences:
         firsts = np.flatnonzero(np.diff(self._paragraphs[self.words], prepend=0))
         self.offsets = np.append(firsts, len(self.words))
         self._first_words = self.words[firsts]
+        self._gaps = self._find_gaps()
 
     @property
     def first_lines(self) -> Int64s:
@@ -110,8 +110,7 @@ class Sentences:
     def line(self, index: int) -> bytes:
         return bytes(self.lines.data[self.lines.starts[index] : self.lines.ends[index]])
 
-    @functools.cached_property
-    def _gaps(self) -> _Gaps:
+    def _find_gaps(self) -> _Gaps:
         """Return what separates the cells, as `cells_of` would cut a line."""
         data, separator = self._bytes, self.columns.separator
         starts, ends = self.lines.starts[self.words], self.lines.ends[self.words]
