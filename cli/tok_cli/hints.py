@@ -41,7 +41,7 @@ def after_clean(out: str) -> str:
         words += [word for one in reading.compose for word in ("--compose", str(one))]
         more = f" and {command_line(*words)}" if words else ""
         return f"To tokenize these conversations, give `tok shard` the folder {out}, a model's --vocab, --chat{more}."
-    fields = [f"--field={name}" for name in reading.fields]
+    fields = [f"--field={name}" for name in reading.fields] + (["--words"] if reading.words else [])
     # The records are stored as they came, so the fields that are read must be composed again.
     makers = dict.fromkeys(composition_of(name, reading.compose) for name in reading.names)
     composed = [f"--compose={one}" for one in makers if one]
@@ -80,7 +80,7 @@ def after_shards(out: str) -> str:
     if len(others) == 1 and _is_translation(manifest.fields, manifest.recipe):
         length = _row_length(max(_longest(shards, 0), _longest(shards, 1)) + 2, LENGTH)
         return _loader(out, len(shards), f"Translation({first!r}, {others[0]!r}, {length}, {length})")
-    if manifest.kept:
+    if manifest.kept or shards.has_words:
         field = f", field={first!r}" if others else ""
         length = LENGTH if shards.may_cut else _row_length(_longest(shards, 0), LENGTH)
         return _loader(out, len(shards), f"Documents({length}{field})")

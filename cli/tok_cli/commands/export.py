@@ -49,10 +49,13 @@ def _of_tokens(result: dict[str, Any], to: str, out: str) -> Iterator[str]:
 
 def _of_parquet(result: dict[str, Any], to: str, out: str) -> Iterator[str]:
     rows = ", ".join(f"{split} {counted(count, 'row')}" for split, count in result["rows"].items())
-    settings = ", ".join(f"{name}={value}" for name, value in result["sft_config"].items())
     yield f"Wrote {counted(len(result['files']), 'file')} with {', '.join(result['columns'])}: {rows}"
     yield f"Open them with datasets.load_dataset({out!r})."
-    yield f"For TRL, give SFTConfig({settings}), so that it takes the rows as they are."
+    for name, labels in result.get("labels", {}).items():
+        yield f"The labels of {name!r}, numbered from 0, are {some_of(labels, 20)}; --json gives them in full."
+    if result["sft_config"]:
+        settings = ", ".join(f"{name}={value}" for name, value in result["sft_config"].items())
+        yield f"For TRL, give SFTConfig({settings}), so that it takes the rows as they are."
 
 
 def _of_ranks(result: dict[str, Any], to: str, out: str) -> Iterator[str]:

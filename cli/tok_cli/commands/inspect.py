@@ -81,6 +81,11 @@ def _document(report: dict[str, Any]) -> None:
         )
         print(marked(field))
     _kept(report)
+    if words := report.get("words"):
+        lines = (
+            [printable(one["word"]), str(one["tokens"]), printable(str(one.get("tag", "")))] for one in words
+        )
+        show_table(["word", "tokens", "tag" if "tag" in words[0] else ""], lines, left=(0, 2))
 
 
 def _row(report: dict[str, Any]) -> None:

@@ -31,6 +31,7 @@ def shard(context: typer.Context, keywords: Keywords, console: Console, inputs: 
       tok shard corpus/ --vocab google-bert/bert-base-uncased --holdout 0.01
       zcat x.jsonl.gz | tok shard - --vocab v
       tok shard chats.jsonl --vocab HuggingFaceTB/SmolLM3-3B --chat
+      tok shard ner.jsonl --field tokens --tags ner_tags --vocab google-bert/bert-base-cased
       tok shard news.jsonl --compose 'text={title}\\n\\n{body}'
     """
     vocab = keywords.get("vocab", ShardOptions.vocab)

@@ -1,10 +1,11 @@
 """Array types, and the arithmetic of ragged arrays.
 
 A ragged array is many runs of values, stored end to end. These functions take the runs' lengths and give indices, with
-no loop in Python.
+no loop in Python for each value.
 """
 
-from typing import Any
+import itertools
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[Any]
 Int64s = NDArray[np.int64]
 Bytes = bytes | bytearray | memoryview | NDArray[np.uint8]
+T = TypeVar("T")
 
 
 def offsets_of(lengths: ArrayLike) -> Int64s:
@@ -31,3 +33,8 @@ def ranges_joined(starts: Int64s, lengths: Int64s) -> Int64s:
     offsets = offsets_of(lengths)
     joined: Int64s = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
     return joined
+
+
+def cut_into(values: list[T], lengths: Array) -> list[list[T]]:
+    """Return the runs as lists: ["a", "b", "c"] and lengths [2, 1] give [["a", "b"], ["c"]]."""
+    return [values[start:end] for start, end in itertools.pairwise(offsets_of(lengths).tolist())]

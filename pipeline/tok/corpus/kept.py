@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tok.base.arrays import Array, Int64s, offsets_of, ranges_joined
+from tok.base.arrays import Array, Int64s, cut_into, offsets_of, ranges_joined
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,7 @@ class KeptValues:
 
     def __iter__(self) -> Iterator[Any]:
         items = list(map(self.values.__getitem__, self.codes.tolist()))
-        if self.lengths is None:
-            return iter(items)
-        return (items[start:end] for start, end in itertools.pairwise(offsets_of(self.lengths).tolist()))
+        return iter(items if self.lengths is None else cut_into(items, self.lengths))
 
     def take(self, records: Int64s) -> "KeptValues":
         if self.lengths is None:

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from tok._native import Texts
-from tok.base.arrays import Int64s, offsets_of
+from tok.base.arrays import Int64s, cut_into, offsets_of
 from tok.base.errors import TokError
 from tok.base.sizes import counted, format_size
 from tok.corpus.conditions import Matches
@@ -61,6 +61,9 @@ class Words(NamedTuple):
 
     def take(self, records: Int64s) -> "Words":
         return Words(self.texts.take(items_of(self.counts, records)), self.counts[records])
+
+    def lists(self) -> list[list[str]]:
+        return cut_into(self.texts.strings(), self.counts)
 
 
 class Parsed(NamedTuple):

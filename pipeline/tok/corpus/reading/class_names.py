@@ -5,7 +5,6 @@ before any job runs, so that all splits get the same, also those whose files dec
 """
 
 import importlib
-import json
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +16,7 @@ from tok.corpus.formats.interface import named_format
 from tok.corpus.options import Reading
 from tok.corpus.reading.peeking import looked_into
 from tok.corpus.selection.splits import Corpus
+from tok.corpus.sources.memory.records import features_in
 from tok.corpus.sources.memory.tables import features_of
 from tok.corpus.sources.source import Source
 
@@ -46,20 +46,13 @@ def _features(source: Source, reading: Reading) -> tuple[Any, Source]:
     """Return a source's features as `datasets` writes them in JSON, or None, and the source to read from now on."""
     if source.is_in_memory:
         table = getattr(source.stream, "table", source.stream)
-        return features_of(table) or _in_schema(getattr(table, "schema", None)), source
+        return features_of(table) or features_in(getattr(table, "schema", None)), source
     format = named_format(source, reading)
     if format not in ("parquet", "arrow"):
         return None, source
     reader = importlib.import_module(f"tok.corpus.formats.{FORMATS[format]}")
     schema, source = looked_into(source, lambda copy: reader.schema_of(copy, reading))
-    return _in_schema(schema), source
-
-
-def _in_schema(schema: Any) -> Any:
-    try:
-        return json.loads(schema.metadata[b"huggingface"])["info"]["features"]
-    except (AttributeError, LookupError, TypeError, ValueError):
-        return None
+    return features_in(schema), source
 
 
 def _names_in(features: Any, column: str) -> list[str] | None:

@@ -120,7 +120,8 @@ def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[
     if not whole:
         notes.append(f"The sample is the corpus's first {format_size(len(data))}, as JSON Lines.")
     share = copies if whole else _share_of(corpus, data, total)
-    return CorpusSample([path], {"field": list(corpus.reading.names)}, len(data) * copies, share, copies)
+    reading = {"field": list(corpus.reading.names), "words": corpus.reading.words}
+    return CorpusSample([path], reading, len(data) * copies, share, copies)
 
 
 def _share_of(corpus: Corpus, lines: bytearray, total: int) -> float | None:

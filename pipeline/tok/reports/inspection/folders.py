@@ -189,6 +189,7 @@ def _shards(folder: Place) -> Report:
         "inputs": [name for name, _ in manifest.inputs],
         "siblings": list(manifest.siblings),
         "kept": {name: _kept(shards, column) for column, name in enumerate(manifest.kept)},
+        **_lists(shards),
         "recipe": manifest.recipe,
         "command": _command("shards", manifest.recipe, **_implied_by_shards(shards)),
         "fields": {name: _lengths(shards, index) for index, name in enumerate(manifest.fields)},
@@ -198,6 +199,16 @@ def _shards(folder: Place) -> Report:
 def _kept(shards: ShardReader, column: int) -> list[str] | str | None:
     """Return a column's labels, or a word for many of them, or None if it is numeric."""
     return "many different strings" if shards.labelled.has_label_files(column) else shards.labels_of(column)
+
+
+def _lists(shards: ShardReader) -> Report:
+    """Return what each column of lists stands for, and the width of its rows."""
+    lists = {
+        name: {"kind": one.kind} | ({} if one.kind == "tags" else {"width": shards.row_width(column)})
+        for column, name in enumerate(shards.manifest.kept)
+        if (one := shards.labelled.list_column(column))
+    }
+    return {"lists": lists} if lists else {}
 
 
 def _trained(manifest: ShardsManifest | PackedManifest) -> Report:

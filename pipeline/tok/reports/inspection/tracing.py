@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from tok.base.arrays import cut_into
 from tok.base.errors import TokError, UsageError
 from tok.base.progress import Reporter
 from tok.lineage.note import Move, lineage_of, noted_place
@@ -26,6 +27,7 @@ from tok.storage.store import Refusal
 from tok.tokens.packed.manifest import PackedSource
 from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.reader import ShardReader, open_shards
+from tok.tokens.token_arrays import WORDS
 
 
 def _of_kind(path: Place, kind: str) -> Place:
@@ -50,7 +52,12 @@ def inspect_document(path: Place, number: int, reporter: Reporter) -> dict[str, 
     except IndexError as error:
         raise UsageError(f"{folder}: {error}", "Give --doc a lower number.") from None
     warn_if_stale([folder], reporter)
-    report = {"document": number, **fields[shards.fields[0]], **_kept(shards, number)}
+    report = {
+        "document": number,
+        **fields[shards.fields[0]],
+        **_kept(shards, number),
+        **_words(shards, number),
+    }
     return report | {"fields": fields} if len(fields) > 1 else report
 
 
@@ -86,6 +93,17 @@ def inspect_row(path: Place, number: int, reporter: Reporter) -> dict[str, Any]:
 
 def _kept(shards: ShardReader, document: int) -> dict[str, Any]:
     return {"kept": shards.kept_with(document)} if shards.manifest.kept else {}
+
+
+def _words(shards: ShardReader, document: int) -> dict[str, Any]:
+    """Return each of a document's words as its pieces spell it, with its tag if it has one."""
+    if not shards.has_words:
+        return {}
+    tags = [] if shards.tags is None else shards.kept_with(document)[shards.manifest.kept[shards.tags]]
+    pieces = np.bincount(shards.document(document, WORDS), minlength=len(tags))
+    by_word = cut_into(shards.document(document).tolist(), pieces)
+    words = [{"word": shards.vocab.decode(ids).strip(), "tokens": len(ids)} for ids in by_word]
+    return {"words": [word | {"tag": tag} for word, tag in zip(words, tags, strict=False)] or words}
 
 
 def find_shards(packed: Packed, source: PackedSource) -> ShardReader | None:

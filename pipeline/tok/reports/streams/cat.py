@@ -18,7 +18,8 @@ def cat(options: CatOptions) -> Generator[Bytes, None, None]:
     names, encoder = (*corpus.reading.names, *corpus.reading.keep), msgspec.json.Encoder()
 
     def render(parsed: Parsed) -> tuple[Bytes, None]:
-        rows = zip(*(texts.strings() for texts in parsed.texts), *parsed.kept, strict=True)
+        fields = [parsed.words.lists()] if parsed.words else [texts.strings() for texts in parsed.texts]
+        rows = zip(*fields, *parsed.kept, strict=True)
         return encoder.encode_lines([dict(zip(names, row, strict=True)) for row in rows]), None
 
     return stream(corpus, render, options.workers, reporter, options.split, options.fraction, options.seed)

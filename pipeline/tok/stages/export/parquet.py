@@ -3,7 +3,9 @@
 The columns are those that TRL's trainer reads. Each shard or packed file becomes one file, a row group at a time.
 """
 
+import functools
 import itertools
+import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -21,11 +23,12 @@ from tok.tokens.integrity import check_arrays
 from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.answer_labels import find_bad_answers, spelled_truths
 from tok.tokens.shards.reader import ShardReader
-from tok.tokens.token_arrays import MASK
+from tok.tokens.token_arrays import MASK, WORDS
 
 ROW_GROUP_TOKENS = 1 << 22
 ENDINGS = r"(train|validation|test)-\d{5,}-of-\d{5,}\.parquet"
 IGNORED = -100
+IN_FRAME = {"labels": IGNORED, "word_ids": -1}  # what a start or an end token has, among words
 OWN_COLUMNS = ("input_ids", "labels", "seq_lengths")
 DOCUMENT_STARTS, DOCUMENT_ENDS = slice(None, -1), slice(1, None)  # among their offsets
 
@@ -56,7 +59,7 @@ def export_parquet(request: ExportRequest) -> dict[str, Any]:
                 blocks = (
                     _rows(reader, index) if isinstance(reader, Packed) else _documents(reader, index, end)
                 )
-                tables = map(arrow.table, blocks)
+                tables = (arrow.table(block, metadata=_features(reader)) for block in blocks)
                 first = next(tables)
                 with (
                     files.create(f"{split}-{number:05}-of-{len(filled):05}.parquet") as file,
@@ -86,7 +89,17 @@ def export_parquet(request: ExportRequest) -> dict[str, Any]:
         "rows": rows,
         "tokens": tokens,
         "columns": names,
-        "sft_config": settings,
+        **_labels_of_lists(main),
+        "sft_config": None if "word_ids" in names else settings,
+    }
+
+
+def _labels_of_lists(reader: ShardReader | Packed) -> dict[str, Any]:
+    """Return the names that the tags' numbers and the places in a row stand for, which the files do not hold."""
+    if isinstance(reader, Packed) or not reader.manifest.lists:
+        return {}
+    return {
+        "labels": {name: labels for name, labels in reader.labels.items() if name in reader.manifest.lists}
     }
 
 
@@ -132,34 +145,72 @@ def _with_labels(ids: Array, mask: Array | None, lengths: Int64s) -> ArrowColumn
 
 def _documents(shards: ShardReader, index: int, end: int | None) -> Iterator[ArrowColumns]:
     """Yield the columns of one shard, block by block. `end` is None for documents that are framed already."""
-    if clash := [name for name in shards.manifest.kept if name in OWN_COLUMNS]:
+    names = {name: column for column, name in enumerate(shards.manifest.kept) if column != shards.tags}
+    if clash := [name for name in names if name in OWN_COLUMNS or (shards.has_words and name == "word_ids")]:
         raise TokError(
-            f"the kept column {clash[0]!r} has the name of one that TRL reads", "Shard again without it."
+            f"the kept column {clash[0]!r} has the name of one that a trainer reads",
+            f"Shard again without it, or under another name, as with --compose 'kept={{{clash[0]}}}' --keep kept.",
         )
     field = shards.field
     tokens, offsets = shards.tokens(index, field), shards.offsets(index, field)
     start = shards.framing_ids(field).get("bos")
-    kept = {name: _kept_values(shards, index, column) for column, name in enumerate(shards.manifest.kept)}
+    kept = {name: _kept_values(shards, index, column) for name, column in names.items()}
     for first, last in document_blocks(offsets, ROW_GROUP_TOKENS):
         own, lengths = slice(offsets[first], offsets[last]), np.diff(offsets[first : last + 1])
-        ids = tokens[own]
+        ids, documents = tokens[own], np.arange(first, last)
         mask = shards.by_token(index, field, MASK)[own] if shards.has_mask else None
+        of_words = _of_words(shards, index, own, np.repeat(documents, lengths)) if shards.has_words else {}
         for token, edges in ((end, DOCUMENT_ENDS), (start, DOCUMENT_STARTS)):
             if token is not None:
                 places = offsets_of(lengths)[edges]
                 ids = np.insert(ids, places, token)
                 mask = None if mask is None else np.insert(mask, places, 1)  # a frame is trained on
+                of_words = {
+                    name: np.insert(values, places, IN_FRAME[name]) for name, values in of_words.items()
+                }
                 lengths += 1
-        documents = np.arange(first, last)
-        yield _with_labels(ids, mask, lengths) | {name: values(documents) for name, values in kept.items()}
+        columns = _with_labels(ids, mask, lengths) | {
+            name: _lists(one, lengths) for name, one in of_words.items()
+        }
+        yield columns | {name: values(documents) for name, values in kept.items()}
 
 
-def _kept_values(shards: ShardReader, index: int, column: int) -> Callable[[Int64s], list[str] | Array]:
-    """Return the function that gives a column's values. An answer's label is 1 or 0, since "no" would pass for true."""
+def _of_words(shards: ShardReader, index: int, tokens: slice, documents: Int64s) -> dict[str, Array]:
+    """Return the word of each of these tokens, which lie in those documents, and any tag on a word's first piece."""
+    words = shards.by_token(index, shards.field, WORDS)[tokens].astype(np.int64)
+    if shards.tags is None:
+        return {"word_ids": words}
+    is_first = (np.diff(words, prepend=-1) != 0) | (np.diff(documents, prepend=-1) != 0)
+    tags = shards.word_tags(index, documents, words[:, None])[:, 0]
+    return {"labels": np.where(is_first, tags, IGNORED), "word_ids": words}
+
+
+def _kept_values(shards: ShardReader, index: int, column: int) -> Callable[[Int64s], Any]:
+    """Return the function that gives a column's values.
+
+    A list is the row that the loader gives. An answer's label is 1 or 0, since "no" would pass for true.
+    """
+    if (width := shards.row_width(column)) is not None:
+        as_lists = _import("pyarrow").LargeListArray.from_arrays
+        return lambda at: as_lists(np.arange(len(at) + 1) * width, shards.column(index, column, at).ravel())
+    if shards.labelled.class_names(column):
+        return functools.partial(shards.column, index, column)
     values, numbers = shards.kept_values(index, column), spelled_truths(shards, column)
     if numbers is None:
         return values
     return lambda documents: np.array([numbers[text] for text in values(documents)], np.int64)
+
+
+def _features(reader: ShardReader | Packed) -> dict[str, str] | None:
+    """Return the metadata by which `datasets` knows the names of a column's numbers, if any column has such names."""
+    if isinstance(reader, Packed):
+        return None
+    features = {
+        name: {"names": names, "_type": "ClassLabel"}
+        for name, names in reader.manifest.class_names.items()
+        if name not in reader.manifest.lists
+    }
+    return {"huggingface": json.dumps({"info": {"features": features}})} if features else None
 
 
 def _rows(packed: Packed, index: int) -> Iterator[ArrowColumns]:

@@ -68,7 +68,6 @@ def shard(options: ShardOptions) -> ShardResult:
     for loaded in dict.fromkeys(vocabs):
         warn_of_ordinary_pieces(loaded, given_roles(options), reporter)
         note_other_splitting(loaded, reporter)
-    arguments = corpus_arguments(options.corpus, reading, opened)
     parents, made_from = cleaned_parents(opened)
     run.stale = warn_if_stale([as_place(parent.path) for parent in parents], reporter)
     encoder, opened = set_up_encoder(options, vocabs, opened, folder, run)
@@ -76,6 +75,9 @@ def shard(options: ShardOptions) -> ShardResult:
     encoder.load()
     shard_bytes = job_bytes(options.shard_size, opened, folder, ShardsManifest, run.force, encoder.holds_gil)
     divider = Divider(opened, shard_bytes, run.scheduler, reporter)
+    arguments = corpus_arguments(options.corpus, reading, opened)
+    if arguments and options.has_words:
+        arguments["field"] = list(opened.reading.names)  # which may have been found among the first records
     origin = msgspec.structs.replace(begin_origin("shard", given, vocabs), arguments=arguments)
     origin = with_corpus(
         origin, opened, {"reading": opened.reading, "shard_bytes": divider.shard_bytes}, parents

@@ -5,11 +5,13 @@ Whatever can be derived from something else is derived again, and compared with 
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from tok import _native
 from tok.tokens.audit import Problem, id_problems, in_manifest, mask_problems, rises_to
-from tok.tokens.shards.manifest import ShardsManifest
+from tok.tokens.shards.manifest import ShardsManifest, list_offsets_role
 from tok.tokens.shards.reader import ShardReader
-from tok.tokens.token_arrays import MASK
+from tok.tokens.token_arrays import MASK, WORDS
 
 
 def manifest_problems(manifest: ShardsManifest) -> Iterator[Problem]:
@@ -21,6 +23,10 @@ def manifest_problems(manifest: ShardsManifest) -> Iterator[Problem]:
         if has_mask != any(file.role.endswith(MASK) for file in shard.files):
             yield Problem.of_manifest(f"it is wrong about whether shard {number} has a mask")
         yield from in_manifest(f"kept columns in shard {number}", len(manifest.kept), len(shard.columns))
+        if any(
+            name not in manifest.lists for column, name in enumerate(manifest.kept) if column in shard.items
+        ):
+            yield Problem.of_manifest(f"it does not say what the lists in shard {number} stand for")
         in_stretches = sum(stretch.documents for stretch in shard.stretches)
         yield from in_manifest(f"documents from the inputs of shard {number}", in_stretches, shard.documents)
         if bool(shard.skipped) != any(file.role == "skipped" for file in shard.files):
@@ -45,3 +51,17 @@ def array_problems(shards: ShardReader, index: int) -> Iterator[Problem]:
         labels = shards.labelled.own_labels(entry, number)
         if labels and (values.max(initial=0) >= len(labels) or column.labels not in (len(labels), labels)):
             yield Problem.of_manifest(f"shard {index} has more labels than it lists")
+        if number in entry.items and not rises_to(shards.list_offsets(index, number), entry.items[number]):
+            name = shards.arrays_of(index)[list_offsets_role(number)].file.name
+            yield Problem(name, "its offsets do not rise from 0 to the number of items")
+        elif number == shards.tags and entry.documents and not _has_tag_for_each_word(shards, index, number):
+            yield Problem(shards.stored(index, 0, WORDS).file.name, "it numbers a word that has no tag")
+
+
+def _has_tag_for_each_word(shards: ShardReader, index: int, column: int) -> bool:
+    words, offsets = shards.by_token(index, 0, WORDS), shards.offsets(index, 0)
+    if not rises_to(offsets, len(words)):
+        return True  # that is reported by itself
+    filled = np.flatnonzero(np.diff(offsets))
+    last_words = np.maximum.reduceat(words, offsets[filled])
+    return bool((last_words < np.diff(shards.list_offsets(index, column))[filled]).all())

@@ -6,13 +6,12 @@ look at that shard's offsets. Only the files that are used get mapped.
 
 import bisect
 import functools
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from tok.base.arrays import Array, Int64s, offsets_of, ranges_joined
+from tok.base.arrays import Array, Int64s, cut_into, offsets_of, ranges_joined
 from tok.base.errors import UsageError
 from tok.corpus.fields import listed, match_name
 from tok.storage.folders.files import File, read_checked
@@ -127,7 +126,7 @@ class ShardReader(FolderReader):
 
     @property
     def labels(self) -> dict[str, list[str]]:
-        """For each kept column that is not numeric, the label that each number stands for."""
+        """For the tags and each kept column that have names, the label that each number stands for."""
         every = {name: self.labels_of(column) for column, name in enumerate(self.manifest.kept)}
         return {name: labels for name, labels in every.items() if labels is not None}
 
@@ -299,8 +298,7 @@ class ShardReader(FolderReader):
 
         def lists(documents: Int64s) -> list[Any]:
             items, lengths = self._stored_lists(index, column, documents)
-            values = spelled_out(items, own) if has_labels else items.tolist()
-            return [values[start:end] for start, end in itertools.pairwise(offsets_of(lengths).tolist())]
+            return cut_into(spelled_out(items, own) if has_labels else items.tolist(), lengths)
 
         if self.labelled.list_column(column):
             return lists

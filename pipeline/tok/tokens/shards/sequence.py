@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from typing import overload
 
 from tok.base.arrays import Array
+from tok.base.errors import require
 from tok.storage.places import Location, is_url
 from tok.tokens.shards.reader import open_shards
+from tok.tokens.token_arrays import WORDS
 from tok.vocab.vocabulary import Vocab
 
 
@@ -54,6 +56,18 @@ class Shards:
         """Return, for each token of a document, whether it is trained on. In plain text, all are."""
         return self._reader.mask(index)
 
+    def word_ids(self, index: int) -> Array:
+        """Return, for each token of a document that was a list of words, the number of its word."""
+        require(
+            self._reader.has_words, f"{self._reader.path} holds no words", "Shard it with --tags or --words."
+        )
+        return self._reader.document(index, WORDS)
+
+    def tags(self, index: int) -> Array:
+        """Return the tag of each of a document's words, as a number. `labels` has their names."""
+        require(self._reader.tags is not None, f"{self._reader.path} holds no tags", "Shard it with --tags.")
+        return self._reader.tags_of(index)
+
     def locate(self, index: int) -> tuple[str, int]:
         """Return the name of the file that a document came from, and its line there, counted from 1."""
         return self._reader.locate(index)
@@ -68,7 +82,7 @@ class Shards:
 
     @property
     def labels(self) -> dict[str, list[str]]:
-        """For each kept column that is not numeric, the label that each number stands for."""
+        """For the tags and each kept column that have names, the label that each number stands for."""
         return self._reader.labels
 
 

@@ -31,6 +31,14 @@ def records_of(batch: Any) -> list[Any]:
     return records
 
 
+def features_in(schema: Any) -> Any:
+    """Return the features that `datasets` wrote into a schema, such as the names of classes, or None."""
+    try:
+        return json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return None
+
+
 def without_nulls(value: Any) -> Any:
     """Return a record of a streamed data set, which has no schema, without the null members that Arrow gave it.
 

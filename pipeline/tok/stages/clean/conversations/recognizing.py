@@ -35,7 +35,7 @@ JsonObject = dict[str, Any]
 def find_subject(corpus: Corpus, reporter: Reporter) -> tuple[ComparedText, Corpus]:
     """Return how the records are compared, as the first of them show, and the corpus to read from now on."""
     reading, first = corpus.reading, corpus.sources[0]
-    if len(reading.fields) > 1 or first.partners or named_format(first, reading) == "text":
+    if len(reading.fields) > 1 or reading.words or first.partners or named_format(first, reading) == "text":
         return FieldsText(), corpus
     whole = dataclasses.replace(
         corpus, reading=msgspec.structs.replace(reading, fields=(), whole_records=True)

@@ -7,6 +7,7 @@ import io
 from typing import Any
 
 from tok.base.errors import import_extra
+from tok.corpus.sources.memory.records import features_in
 from tok.storage.folders.drafts import HashedDraft
 from tok.storage.folders.files import File
 from tok.storage.folders.folder import Folder, staged
@@ -61,7 +62,8 @@ class ParquetOutput(OutputFile):
         self._writer = parquet.ParquetWriter(self, schema, write_page_checksum=True)
 
     def takes(self, records: Any) -> bool:
-        return is_table(records) and records.schema.equals(self._schema)
+        is_alike = is_table(records) and records.schema.equals(self._schema)
+        return is_alike and features_in(records.schema) == features_in(self._schema)
 
     def add(self, records: Any) -> None:
         self._waiting.append(records)
