@@ -34,6 +34,16 @@ def outlines(records, keys=None):
     return [(strings[a:b], shapes[shape]) for (a, b), shape in zip(spans, shape_of, strict=True)]
 
 
+def members(record, keys, after=b""):
+    edges = np.array([0]), np.array([len(record)])
+    if (found := _native.pick_members(record + after, *edges, _native.Texts.from_strings(keys))) is None:
+        return None
+    assert all(lengths.tolist() == [len(items)] for items, lengths, _, _ in found[0])
+    return [(items.strings(), strings, bool(lists)) for items, _, strings, lists in found[0]], found[
+        1
+    ].strings()
+
+
 def check_bytes(data):
     """The fuzzer calls this too."""
     for keep_blank in (True, False):
@@ -48,6 +58,8 @@ def check_bytes(data):
         assert outlines([record], keys) == (
             None if (found := twins.outline(record, keys)) is None else [found]
         )
+    record = data if data.startswith(b"{") else b'{"a":[' + quoted + b"]}"
+    assert members(record, ["a"], b'"]}' * 50) == twins.members(record, ["a"])
     records = [*data.split(b"\n"), data]  # each may repeat steps of the one before
     expected = [twins.outline(record, ["a"]) for record in records]
     assert outlines(records, ["a"]) == (None if None in expected else expected)
@@ -100,6 +112,42 @@ def test_a_shape_is_json_exactly_if_its_record_is():
     assert 2000 < sum(map(is_json, records)) < len(records) - 1000
     for keys in (None, ["text", "b\n"]):
         assert outlines(records, keys) == [twins.outline(record, keys) for record in records]
+
+
+def test_members_are_picked_exactly_from_what_is_json():
+    rng = random.Random(0)
+    seed = '{"w" : ["x\\"y", "\\u00e9é", ""],"o":{"w": [null, {}, "\\ud83d\\ude00"]}, "t":[10, -0.05e+7,true], "l": 0}'
+    good = 0
+    for _ in range(2000):
+        letters = list(seed)
+        for _ in range(rng.randrange(3)):
+            at = rng.randrange(len(letters))
+            letters[at : at + rng.randrange(2)] = rng.choice(["", *'"\\:,0019.-ewt \t\f{}[]'])
+        record, keys = "".join(letters).encode(), rng.sample("wtl", rng.randint(1, 3))
+        found = members(record, keys, rng.choice((b"", b"0" * 200)))
+        assert found == twins.members(record, keys), record
+        good += found is not None
+    assert 750 < good < 1500
+    for depth in (64, 65, 100_000):
+        record = b'{"a": 1, "b": ' + b"[" * depth + b"]" * depth + b"}"
+        assert members(record, ["a"]) == twins.members(record, ["a"])
+
+
+def test_texts_are_joined_and_told_apart():
+    rng = random.Random(0)
+    for _ in range(200):
+        runs = [
+            rng.choices(["", "a", "é b", "long" * 30], k=rng.randrange(4)) for _ in range(rng.randrange(6))
+        ]
+        words = list(itertools.chain(*runs))
+        texts = _native.Texts.from_strings(words)
+        assert texts.joined(np.array(list(map(len, runs)), np.int64)).strings() == list(map(" ".join, runs))
+        distinct, codes = texts.distinct()
+        assert distinct.strings() == list(dict.fromkeys(words))
+        assert [distinct.strings()[code] for code in codes] == words
+        for count in (-1, len(words) + 1):
+            with pytest.raises(IndexError):
+                texts.joined(np.array([count]))
 
 
 def test_records_with_more_values_than_are_remembered():

@@ -3,11 +3,14 @@
 import json
 from pathlib import Path
 
+import numpy as np
+
 import tok
 from helpers.conversations import trained_texts
 from helpers.support import contents, ids_in
 from tok.base.progress import Reporter
 from tok.reports.verification import verify
+from tok.tokens.shards.reader import ShardReader
 
 V1 = Path(__file__).parents[1] / "fixtures" / "format-1"
 V2, V3 = V1.with_name("format-2"), V1.with_name("format-3")
@@ -65,3 +68,13 @@ def test_format_3_opens_whole():
         assert (rows.labels["label"], len(rows.labels["id"])) == (["neg", "neu", "pos"], 20)
         for key in ("label", "id"):
             assert [rows.labels[key][row[key]] for row in rows] == [record[key] for record in records]
+
+
+def test_format_5_opens_whole():
+    folder = V1.with_name("format-5")
+    assert not verify(folder / "shards", 1, Reporter())["damaged"]
+    shards, reader = tok.open(folder / "shards"), ShardReader(folder / "shards")
+    assert shards.labels == {"tags": ["DET", "NOUN", "VERB"], "topics": ["pets", "rest"]}
+    assert [shards.tags(index).tolist() for index in range(2)] == [[0, 1, 2], [0, -100, 1]]
+    assert sorted(set(shards.word_ids(1).tolist())) == [0, 2]
+    assert reader.column(0, 1, np.arange(2)).tolist() == [[1, 1], [0, 0]]

@@ -170,3 +170,42 @@ def find_added(text, contents):
     """The text in parts, where each of `contents`, leftmost and longest, is a part of its own."""
     longest_first = sorted(contents, key=len, reverse=True)
     return [part for part in re.split(f"({'|'.join(map(re.escape, longest_first))})", text) if part]
+
+
+class _Spelled(str):
+    """A number, as JSON spelled it."""
+
+
+def members(record, keys):
+    """Under each key, its items, how many are strings and whether it is a list; and the other keys. Or None."""
+
+    def refuse(constant):
+        raise ValueError(constant)
+
+    try:
+        hooks = {"parse_int": _Spelled, "parse_float": _Spelled, "parse_constant": refuse}
+        pairs = json.loads(record.decode(), object_pairs_hook=tuple, **hooks)
+        json.dumps(pairs, ensure_ascii=False).encode()  # which refuses a lone surrogate
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(pairs, tuple) or _depth([value for _, value in pairs]) > 65:
+        return None
+    found = []
+    for key in keys:
+        values = [value for name, value in pairs if name == key]
+        if len(values) != 1:
+            return None
+        items = values[0] if isinstance(values[0], list) else values
+        if any(isinstance(item, list | tuple) for item in items):
+            return None
+        spelled = [item if isinstance(item, str) else json.dumps(item) for item in items]
+        found.append((spelled, sum(type(item) is str for item in items), items is not values))
+    return found, sorted({name for name, _ in pairs} - set(keys))
+
+
+def _depth(value):
+    if not isinstance(value, list | tuple):
+        return 0
+    return 1 + max(
+        map(_depth, value if isinstance(value, list) else [inner for _, inner in value]), default=0
+    )

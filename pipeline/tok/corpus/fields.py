@@ -132,8 +132,8 @@ def listed(names: Sequence[str]) -> str:
     return some_of([repr(name[:60]) for name in names], 20) or "none"
 
 
-def no_such_field(shown: str, wanted: str, names: Sequence[str]) -> TokError:
+def no_such_field(shown: str, wanted: str, names: Sequence[str], flag: str = "--field") -> TokError:
     return TokError(
         f"{shown} has no field {wanted!r}; its fields are {listed(names)}",
-        "Give --field one of those names, or a column's number, from 1.",
+        f"Give {flag} one of those names, or a column's number, from 1.",
     )

@@ -183,6 +183,10 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
     def kept_or_tested(self) -> tuple[str, ...]:
         return (*self.keep, *(condition.field for condition in self.where))
 
+    def flag_of(self, name: str) -> str:
+        """Return the flag with which the user named a field that is read."""
+        return "--tags" if name == self.tags else "--keep" if name in self.keep else "--field"
+
     def _composed_default(self) -> str:
         """Return the field to read if none is named: the only composed one with no other use, or else `text`."""
         made = [one.name for one in self.compose]

@@ -96,7 +96,7 @@ def test_whole_records(kind, keep):
     (chunk,) = reader_of(source, reading).chunks(Extent(source, 0), Budget(1 << 20), reading)
     parsed = chunk.load().parse(pa.array([0, 1]).to_numpy())
     assert list(map(json.loads, parsed.texts[0].strings())) == records
-    assert list(parsed.kept) == ([["k", "l"]] if keep else [])
+    assert list(map(list, parsed.kept)) == ([["k", "l"]] if keep else [])
 
 
 @pytest.mark.parametrize("indent", [None, 2])

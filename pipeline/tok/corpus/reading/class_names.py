@@ -4,6 +4,7 @@
 before any job runs, so that all splits get the same, also those whose files declare none.
 """
 
+import functools
 import importlib
 from dataclasses import replace
 from typing import Any
@@ -19,6 +20,7 @@ from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.memory.records import features_in
 from tok.corpus.sources.memory.tables import features_of
 from tok.corpus.sources.source import Source
+from tok.storage.remote.together import together
 
 
 def find_class_names(corpus: Corpus) -> tuple[dict[str, list[str]], Corpus]:
@@ -26,8 +28,12 @@ def find_class_names(corpus: Corpus) -> tuple[dict[str, list[str]], Corpus]:
     reading, splits = corpus.reading, {split: list(sources) for split, sources in corpus.splits.items()}
     found: dict[str, tuple[list[str], str]] = {}  # the names, and the first source that has them
     for sources in splits.values() if reading.keep else ():
-        for index, source in enumerate(sources):
-            features, sources[index] = _features(source, reading)
+        look = functools.partial(_features, reading=reading)
+        is_remote = all(source.is_remote for source in sources)
+        for index, (features, source) in enumerate(
+            together(look, sources) if is_remote else map(look, sources)
+        ):
+            sources[index] = source
             for column in reading.keep:
                 if names := _names_in(features, stored_name(column, reading.compose)):
                     first, shown = found.setdefault(column, (names, source.shown))

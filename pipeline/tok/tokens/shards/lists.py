@@ -17,7 +17,7 @@ from tok.tokens.shards.manifest import ListColumn, Shard
 
 WIDEST_ROW = 1 << 20
 
-Shards = list[tuple[LabelledFolder, Shard]]  # those of all splits that have documents
+FilledShards = list[tuple[LabelledFolder, Shard]]  # those of all splits that have documents
 
 
 def settle_columns(folders: Sequence[LabelledFolder], tags: str | None) -> None:
@@ -45,7 +45,7 @@ def settle_columns(folders: Sequence[LabelledFolder], tags: str | None) -> None:
                 folder.manifest.class_names.pop(name, None)
 
 
-def _require_declared(name: str, names: list[str], shards: Shards, column: int) -> None:
+def _require_declared(name: str, names: list[str], shards: FilledShards, column: int) -> None:
     """Raise unless every value is one of the names, or the number of one, or negative for no label."""
     for folder, shard in shards:
         if own := folder.own_labels(shard, column):
@@ -60,7 +60,7 @@ def _require_declared(name: str, names: list[str], shards: Shards, column: int) 
             )
 
 
-def _refuse_numbers_beside_names(name: str, shards: Shards, column: int) -> None:
+def _refuse_numbers_beside_names(name: str, shards: FilledShards, column: int) -> None:
     """Raise if a shard has only numbers, unless they are spelled as names elsewhere, as 0 may be for O."""
     names = {label for folder, shard in shards for label in folder.own_labels(shard, column) or ()}
     for folder, shard in shards:
@@ -70,7 +70,7 @@ def _refuse_numbers_beside_names(name: str, shards: Shards, column: int) -> None
                 raise mixed_error(name, min(others))
 
 
-def _require_whole(name: str, shards: Shards, column: int) -> None:
+def _require_whole(name: str, shards: FilledShards, column: int) -> None:
     for folder, shard in shards:
         if shard.columns[column].dtype == "<f8":
             values = folder.values(shard, column)
@@ -81,7 +81,7 @@ def _require_whole(name: str, shards: Shards, column: int) -> None:
                 )
 
 
-def _of_numbers(name: str, shards: Shards, column: int) -> ListColumn:
+def _of_numbers(name: str, shards: FilledShards, column: int) -> ListColumn:
     """Return whether lists of numbers are rows or labels, or raise if they can be neither."""
     lengths: set[int] = set()
     most, has_floats, has_repeats = -1.0, False, False

@@ -124,7 +124,7 @@ class ShardsManifest(Manifest):
     may_cut: bool = NOT_STATED
     columns: dict[str, SharedColumn] = {}  # noqa: RUF012 - those that its own shards alone would give otherwise
     lists: dict[str, ListColumn] = {}  # noqa: RUF012 - the kept columns that hold lists
-    # For a kept column of numbers, the name of each, as the corpus declared them. They are no part of the content.
+    # For a kept column of numbers, the name of each, as the corpus declared them.
     class_names: dict[str, list[str]] = {}  # noqa: RUF012
 
     def _implied_facts(self) -> dict[str, bool]:
@@ -167,7 +167,7 @@ class ShardsManifest(Manifest):
             arrays = [(file.role, file.checksum) for file in files if file.role not in ("lines", "skipped")]
             columns = [shard.columns for shard in self.shards if shard.documents]
             facts = self.fields, self.kept, vocabs, self.framed, self.may_cut, arrays, columns, self.columns
-            return digest(*facts, *self.lists.items())
+            return digest(*facts, *self.lists.items(), *self._deciding_names())
         roles = {
             field_role(role, field, len(self.fields)) for role in ("tokens", "offsets", *self.token_arrays)
         }
@@ -175,6 +175,12 @@ class ShardsManifest(Manifest):
             file for shard in self.shards if shard.documents for file in shard.files if file.role in roles
         ]
         return digest(self.vocabs[field].file, self.framed, self.may_cut, [file.checksum for file in files])
+
+    def _deciding_names(self) -> Iterator[list[str]]:
+        """Yield the declared names of each column that stores labels as text, since those decide its numbers."""
+        for column, name in enumerate(self.kept):
+            if name in self.class_names and any(shard.columns[column].labels for shard in self.shards):
+                yield self.class_names[name]
 
     def as_step(self) -> Step:
         stage = "import" if "import" in self.recipe else "shard"

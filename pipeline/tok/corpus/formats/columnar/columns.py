@@ -99,7 +99,7 @@ def find_columns(
     paths = []
     for index, (name, path) in enumerate(zip(wanted, found, strict=True)):
         if path is None:
-            raise no_such_field(source.shown, name, names)
+            raise no_such_field(source.shown, name, names, reading.flag_of(name))
         if path and index < len(reading.names):
             _require_text(source, name, follow(record, path), reading)
         paths.append(path)

@@ -131,7 +131,9 @@ class FieldPicker:
             )
         names = list(map(str, record))
         if close := difflib.get_close_matches(name, names, 1, 0.8):
-            advice = f"Did you mean --field {close[0]!r}?"
+            advice = f"Did you mean {self.reading.flag_of(name)} {close[0]!r}?"
+        elif name == self.reading.tags:
+            advice = "Choose another with --tags, or shard words that have no tags apart, with --words."
         else:
             advice = other_way_in([record], names, self._can_wrap) or CHOOSE_OR_SKIP
         raise BadRecord(f"the record has no field {name!r}; its fields are {listed(names)}", advice)

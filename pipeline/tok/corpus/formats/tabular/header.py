@@ -26,6 +26,10 @@ DELIMITERS = (",", ";", "\t", "|")
 NO_SEPARATOR = "\x1f"  # for a table of one column, whose text may hold any of the usual ones unquoted
 MOST_TITLES = 4
 NO_HEADER = "Pass --no-header if the table has none; otherwise give --field the column's name."
+SOME_LISTS = (
+    "only some cells of {!r} spell lists, so each cell is taken whole, as one label. If they are lists of labels, "
+    "write every cell as a list."
+)
 
 
 @dataclass(frozen=True)
@@ -129,19 +133,24 @@ def find_header(shown: str, head: list[str], usual: str, reading: Reading) -> Ta
     field = "" if is_settled else names[columns[0]]
     if len(names) == 1 and not reading.delimiter and usual != "\t":
         delimiter = NO_SEPARATOR
-    lists = frozenset(index for index in range(len(names)) if _spells_lists(index, below))
+    are_lists = [_are_lists(index, below) for index in range(len(names))]
+    lists = frozenset(index for index, cells in enumerate(are_lists) if cells == {True})
     if reading.fields and not reading.words and columns[0] in lists:
         doubt = doubt or f"{names[columns[0]]!r} is read as text, brackets and all. {FOR_WORDS}"
+    for name, index in zip(reading.keep, columns[len(reading.names) :], strict=True):
+        if len(are_lists[index]) > 1 and name != reading.tags:
+            doubt = doubt or SOME_LISTS.format(name)
     finding = Finding(field, doubt) if field or doubt else None
     shape = TableShape(row.end if reading.header else 0, delimiter, len(names), columns)
     return TableHeader(shape, names, finding, where, lists)
 
 
-def _spells_lists(column: int, rows: list[TableLine]) -> bool:
+def _are_lists(column: int, rows: list[TableLine]) -> set[bool]:
+    """Return, for the cells of a column that are not empty, whether they spell lists of single values."""
     # The last row may be cut short, within a cell of several lines.
     cells = [row.cells[column] for row in rows[:-1] or rows if column < len(row.cells)]
-    filled = list(filter(str.strip, cells))
-    return bool(filled) and all(spelled_list(cell) is not None for cell in filled)
+    lists = map(spelled_list, filter(str.strip, cells))
+    return {items is not None and not any(isinstance(item, list | dict) for item in items) for items in lists}
 
 
 def _rows(head: list[str], delimiter: str, reading: Reading) -> list[TableLine]:
@@ -246,7 +255,7 @@ def _columns(shown: str, names: list[str], rows: list[TableLine], reading: Readi
     columns = []
     for wanted in (*reading.fields, *reading.keep):
         if (index := match_column(wanted, names)) is None:
-            raise no_such_field(shown, wanted, names)
+            raise no_such_field(shown, wanted, names, reading.flag_of(wanted))
         columns.append(index)
     if reading.fields:
         return columns
