@@ -11,7 +11,7 @@ from typing import Any
 
 from tok.base.errors import TokError
 from tok.corpus.fields import FieldPath, dotted, listed
-from tok.corpus.options import DEFAULT_FIELD
+from tok.corpus.options import DEFAULT_FIELD, WORDS_FIELDS
 
 SAMPLE_RECORDS = 16
 SHARE_ALIKE = 0.8  # of the values, for a field to be judged by their look
@@ -57,13 +57,15 @@ def guess_field(
 
 
 def other_way_in(sample: Sequence[Any], names: Sequence[str], is_json: bool) -> str | None:
-    """Return advice if the records are conversations, or wrap other records."""
+    """Return advice if the records are conversations or lists of words, or wrap other records."""
     folded = {str(name).strip().casefold() for name in names}
     if any(fields <= folded for fields in CONVERSATIONS):
         return (
             "If these are conversations, pass --chat to `tok shard`; otherwise choose a field with --field."
         )
     sizes = _text_sizes(sample)
+    if any(path[1:] == (0,) and str(path[0]).casefold() in WORDS_FIELDS for path in sizes):
+        return "For a list of words, pass --words, or --tags NAME to `tok shard`; otherwise choose a --field."
     largest = _wrapped_texts(sample, sizes) or next((path for path, _ in sizes.most_common(1)), ())
     if is_json and 0 in largest[1:]:
         array = dotted(largest[: largest.index(0)])
