@@ -1,7 +1,7 @@
 """The "Next:" line that ends a command's summary.
 
 A hint is a command or a line of Python that runs as it is printed, so each is chosen from the folder that was just
-written: its fields, its vocabulary, its lengths and its size.
+written: its fields, its vocabulary, its lengths and its size. Only `model` is the user's to supply.
 """
 
 import os
@@ -79,7 +79,8 @@ def after_shards(out: str) -> str:
         return _loader(out, len(shards), "Preference()")
     if len(others) == 1 and _is_translation(manifest.fields, manifest.recipe):
         length = _row_length(max(_longest(shards, 0), _longest(shards, 1)) + 2, LENGTH)
-        return _loader(out, len(shards), f"Translation({first!r}, {others[0]!r}, {length}, {length})")
+        task = f"Translation({first!r}, {others[0]!r}, {length}, {length})"
+        return _loader(out, len(shards), f"{task}, model=model")
     if manifest.kept:
         field = f", field={first!r}" if others else ""
         length = LENGTH if shards.may_cut else _row_length(_longest(shards, 0), LENGTH)

@@ -120,7 +120,7 @@ def follow_hints(*arguments):
     *_, hint = (line.partition(": ")[2] for line in hints)
     if hint.startswith("tok "):
         return follow_hints(*shlex.split(hint)[1:])
-    return hint, eval(hint).next_batch()
+    return hint, eval(hint, {"tok": tok, "model": None}).next_batch()
 
 
 def test_hints_lead_from_cleaning_to_masked_batches_for_an_encoder():
@@ -156,7 +156,7 @@ def test_hints_lead_to_causal_batches_for_a_decoder():
 @pytest.mark.parametrize(
     ("fields", "flags", "task"),
     [
-        (("en", "es"), [], "Translation('en', 'es'"),
+        (("en", "es"), [], "Translation('en', 'es', 128, 128), model=model)"),
         (("source", "target"), [], "Translation('source', 'target'"),
         (("premise", "hypothesis"), ["--keep=label"], "Documents(128, field='premise')"),
         (("title", "body"), [], "Masked()"),

@@ -1,5 +1,6 @@
 """What release 3094b42 left in users' hands goes on exactly. fixtures/state_1/make.py wrote it."""
 
+import dataclasses
 import json
 import shutil
 from pathlib import Path
@@ -30,6 +31,20 @@ def test_a_state_from_mid_epoch_resumes_with_the_same_batches(name):
     loader.load_state_dict(saved["state"])
     renamed = {"task": None, "data": None}
     assert loader.state_dict() | renamed == saved["state"] | renamed
+    assert make.digest(loader.next_batch() for _ in range(make.BATCHES)) == saved["following"]
+
+
+@pytest.mark.parametrize("name", ["translation", "span-corruption"])
+def test_a_state_keeps_its_plain_frames_in_a_loader_that_has_the_tokenizer_s(name):
+    def resumed(state):
+        task = dataclasses.replace(make.make_task(name), add_special_tokens=True, decoder_start=0)
+        loader = tok.Loader("shards", 4, task=task, seed=5, shuffle_buffer=16)
+        with pytest.warns(tok.TokWarning, match="saved without the special tokens"):
+            loader.load_state_dict(state)
+        return loader
+
+    saved = EXPECTED["loaders"][name]
+    loader = resumed(resumed(saved["state"]).state_dict())
     assert make.digest(loader.next_batch() for _ in range(make.BATCHES)) == saved["following"]
 
 

@@ -22,7 +22,7 @@ from tok.loader.feed import Feed
 from tok.loader.fixed import FixedSettings
 from tok.loader.integrations.architectures.given import config_of, device_of
 from tok.loader.integrations.parallel import find_parallelism
-from tok.loader.opening import OpenData, open_data, with_untrained_rows
+from tok.loader.opening import OpenData, open_data, opened_again
 from tok.loader.order.cursor import Cursor
 from tok.loader.order.history import ENDLESS, Point, Stint
 from tok.loader.order.ranks import find_ranks
@@ -32,7 +32,7 @@ from tok.loader.prefetch import Threads
 from tok.loader.remote.access import CacheAccess
 from tok.loader.resume import resume
 from tok.loader.rows.mixture import Shuffling
-from tok.loader.state import counts_untrained_rows, state_of, upgrade
+from tok.loader.state import counts_untrained_rows, frames_of, plain_task_of, state_of, upgrade
 from tok.loader.tasks.task import Task
 from tok.storage.places import Location
 from tok.vocab.vocabulary import Vocab
@@ -87,9 +87,7 @@ class Loader(FixedSettings):
         parallelism = find_parallelism(mesh, model)
         self._usual = opened = open_data(data, task, keys, model, dtype, options, parallelism)
         folders = data if opened.task.KIND == "shards" else None  # lists of ids are not to be kept alive
-        self._with_untrained_rows = functools.partial(
-            with_untrained_rows, opened, folders, config_of(model), options
-        )
+        self._opened_again = functools.partial(opened_again, opened, folders, config_of(model), options)
 
         device = device_of(model) if device is None else device
         slots, shapes_vary = num_workers + 2, opened.spec.shapes_vary
@@ -306,11 +304,18 @@ class Loader(FixedSettings):
         """Go on from a state. Under a plan, it may be the state of a mixture with the first phase's weights."""
         saved, data = upgrade(state, self._usual), self._usual
         if counts_untrained_rows(saved, data):
-            data = self._with_untrained_rows()
+            data = self._opened_again(data.task)
             warn(
                 "the state counts conversations that max_length cuts down to nothing to train on, so this run keeps "
                 "their rows; a batch of those alone has a loss of NaN. A run that starts afresh leaves them out."
             )
+        elif plain_task := plain_task_of(saved, data):
+            data = self._opened_again(plain_task)
+            if frames_of(data) != frames_of(self._usual):
+                warn(
+                    "the state was saved without the special tokens that the model expects, so this run goes on "
+                    "without them, with the same rows. A run that starts afresh has them."
+                )
         schedule, cursor = resume(saved, data, self._share)
         if data is not self._data:
             self._stop(wait=True)

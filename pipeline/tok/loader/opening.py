@@ -12,12 +12,14 @@ from tok.loader.data.doubts import warn_of_data
 from tok.loader.data.sources import DataOptions, Sources, open_sources
 from tok.loader.devices.choice import Dtypes, read_dtypes
 from tok.loader.integrations.architectures.given import config_of
+from tok.loader.integrations.encoder_decoders import check_special_ids, framed_for
 from tok.loader.integrations.labels import take_labels_from
 from tok.loader.integrations.models import suit
 from tok.loader.integrations.splits.context import ContextGuard
 from tok.loader.order.ranks import Parallelism
 from tok.loader.rows.mixture import Mixture, Shuffling
 from tok.loader.tasks.causal import Causal
+from tok.loader.tasks.encoder_decoder import EncoderDecoder
 from tok.loader.tasks.task import Task
 
 
@@ -53,12 +55,12 @@ class OpenData:
         OpenData.__init__(self, Sources(names, rows, schedule), task, keys, dtypes, shuffling, context)
 
 
-def with_untrained_rows(usual: OpenData, data: Any, config: Any, options: DataOptions) -> OpenData:
-    """Return the data opened once more, with a row for every conversation. `config` is the model's, or None."""
-    sources = open_sources(data, usual.task, replace(options, keeps_untrained=True))
+def opened_again(usual: OpenData, data: Any, config: Any, options: DataOptions, task: Task) -> OpenData:
+    """Return the data with the rows of this task, and one for every conversation. `config` is the model's, or None."""
+    sources = open_sources(data, task, replace(options, keeps_untrained=True))
     if config is not None:
         take_labels_from(config, sources.rows)
-    return OpenData(sources, usual.task, usual.keys, usual.dtypes, usual.mixture.shuffling, usual.context)
+    return OpenData(sources, task, usual.keys, usual.dtypes, usual.mixture.shuffling, usual.context)
 
 
 def open_data(
@@ -72,6 +74,8 @@ def open_data(
 ) -> OpenData:
     """Return the data, opened and checked, and give the warnings that it calls for."""
     task, dtypes = Causal() if task is None else task, read_dtypes(dtype)
+    if model is not None and isinstance(task, EncoderDecoder):  # its frames decide which rows there are
+        task = framed_for(model, task)
     sources, shuffling = open_sources(data, task, options), options.shuffling
     task, keys = suit(task, keys, model, sources.rows, for_transformers=options.for_dataset)
     split = None if parallelism is None else parallelism.context
@@ -79,6 +83,7 @@ def open_data(
     context.check()
     if model is not None:
         take_labels_from(config_of(model), sources.rows)
+        check_special_ids(model, sources.rows[0])
     if options.for_dataset and sources.schedule.repeats and len(sources.rows) == 1:
         shuffling = replace(shuffling, shuffle=False)  # so that index i is the folder's row i
     opened = OpenData(sources, task, keys, dtypes, shuffling, context)

@@ -16,7 +16,7 @@ from tok.loader.order.dealing import whole_weights
 from tok.loader.order.history import Point, assumed_history
 from tok.loader.order.regimes import Regime, Share, regime_at, regimes_of
 from tok.loader.order.schedule import Schedule, ScheduledPhase
-from tok.loader.state import SavedState, damaged, order_options
+from tok.loader.state import SavedState, damaged, frames_of, order_options
 
 AS_IT_WAS = "Make the loader as it was made when the state was saved, or start afresh without the state."
 ONLY_THE_FUTURE = (
@@ -30,6 +30,8 @@ def resume(saved: SavedState, data: OpenData, share: Share) -> tuple[Schedule, C
     _check_same("the task", saved.task.get("name"), task["name"])
     for option in task | saved.task:
         _check_same(f"the task's {option}", saved.task.get(option), task.get(option))
+    if saved.frames is not None:
+        _check_same("the special tokens", saved.frames, frames_of(data))
     for option, value in order_options(data).items():
         _check_same(option, saved.order[option], value)
     _check_same("lanes", saved.schedule.lanes, schedule.lanes)

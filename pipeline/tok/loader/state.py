@@ -19,7 +19,8 @@ from tok.loader.order.history import ENDLESS, Point, Stint
 from tok.loader.order.regimes import Share, regime_at
 from tok.loader.order.schedule import Schedule, ScheduledPhase
 from tok.loader.rows.rows import Rows
-from tok.loader.tasks.task import FORM
+from tok.loader.tasks.encoder_decoder import EncoderDecoder, EncoderDecoderRows
+from tok.loader.tasks.task import FORM, Task
 
 MIXTURE_VERSION, PLAN_VERSION, LANES_VERSION, CONTINUED_VERSION = VERSIONS = 1, 2, 3, 4
 REQUIRED = {"version", "data", "weights", "task", "shuffle", "seed", "shuffle_buffer", "epoch", "rows"}
@@ -40,6 +41,7 @@ class SavedState:
     epoch: int
     position: int
     history: tuple[Stint, ...]  # empty if the state does not say how the run came here
+    frames: Any  # as `frames_of` gives them, or None if the state has none
 
 
 def order_options(data: OpenData) -> dict[str, Any]:
@@ -69,6 +71,8 @@ def state_of(data: OpenData, share: Share, cursor: Cursor, further: int = 0) -> 
         if first.epoch_rows:
             state |= {name: getattr(first, name) for name in CONTINUED_FIELDS}
     state |= {"task": data.task.settings(), **order_options(data)}
+    if state["task"].get("add_special_tokens") and (frames := frames_of(data)):
+        state["frames"] = frames  # they come from the tokenizer's files, which the data's content leaves out
     if schedule.lanes > 1:
         state["lanes"] = schedule.lanes
     if data.spec.buckets is not None:
@@ -135,7 +139,18 @@ def upgrade(state: Mapping[str, Any], data: OpenData) -> SavedState:
         step_rows = [step_rows] * len(schedule.phases)
     history = _history_of(state.get("history", []), Point(epoch, rows), repeats)
     named = _by_content(state["data"], data.sources.rows[: len(schedule.phases[0].weights)])
-    return SavedState(schedule, "dealing" in state, named, saved_task, order, step_rows, epoch, rows, history)
+    return SavedState(
+        schedule,
+        "dealing" in state,
+        named,
+        saved_task,
+        order,
+        step_rows,
+        epoch,
+        rows,
+        history,
+        state.get("frames"),
+    )
 
 
 def _history_of(stored: Any, point: Point, repeats: bool) -> tuple[Stint, ...]:
@@ -162,6 +177,22 @@ def counts_untrained_rows(saved: SavedState, data: OpenData) -> bool:
     if isinstance(saved.data, list):
         return any(content in saved.data for content in changed)
     return bool(changed) and saved.data == digest([rows.content for rows in sources])
+
+
+def plain_task_of(saved: SavedState, data: OpenData) -> Task | None:
+    """Return the task without its tokenizer's frames, if it has them and the state was saved without."""
+    task = data.task
+    if isinstance(task, EncoderDecoder) and task.add_special_tokens and not saved.task["add_special_tokens"]:
+        return task.with_plain_frames()
+    return None
+
+
+def frames_of(data: OpenData) -> list[list[int | None]] | None:
+    """Return the special ids of an encoder's and a decoder's row, with None for the text. Other tasks have none."""
+    rows = data.sources.rows[0]
+    if not isinstance(rows, EncoderDecoderRows):
+        return None
+    return [[token for token, _ in frame.items] for frame in (rows.frames.source, rows.frames.output)]
 
 
 def _by_content(saved: Any, sources: list[Rows]) -> Any:

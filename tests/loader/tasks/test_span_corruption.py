@@ -74,3 +74,18 @@ def test_the_source_s_end_token_fills_the_place_that_was_left_for_it(built, leng
     with_end = rows(length, source_eos=True)
     assert (max(map(len, with_end)), {source[-1] for source in with_end}) == (length, {3})
     assert length < 10 or with_end == [[*source, 3] for source in rows(length)]
+
+
+@pytest.mark.parametrize("lengths", [(4, 4), (10, 5), (64, 15), (512, 114)])
+def test_rows_get_shorter_to_fit_the_tokenizer_s_frame_and_keep_all_the_text(lengths):
+    words = [f"w{n}" for n in range(1200)]
+    vocab = wordpiece([*words, *(f"<extra_id_{n}>" for n in range(30))])
+    tok.shard([" ".join(words[:-1]), words[-1]], vocab, out="shards")
+    text = []
+    for row in tok.Dataset("shards", tok.SpanCorruption(*lengths, add_special_tokens=True, decoder_start=0)):
+        source, labels = row["input_ids"][row["attention_mask"] == 1], row["labels"][row["labels"] != X]
+        assert row["decoder_input_ids"][: len(labels)].tolist() == [0, *labels[:-1]]
+        for first, *inner, last in (source.tolist(), labels.tolist()):
+            assert (first, last) == (2, 3)
+            text += [token for token in inner if token < 1205]
+    assert sorted(text) == list(range(5, 1205))

@@ -1,8 +1,10 @@
+import json
+
 import pytest
 
 import tok
 from helpers.loading import joined
-from helpers.support import ids_in, write
+from helpers.support import ids_in, run, wordpiece, write
 
 X = -100
 
@@ -87,3 +89,88 @@ def test_the_source_s_end_token_takes_a_place_and_survives_a_cut(pairs):
         task = tok.Translation("en", "es", 5, 5, source_eos=True, **options)
         ids, mask = joined(tok.Loader(pairs, 1, task=task, shuffle=False), "input_ids", "attention_mask")
         assert (ids.tolist(), mask.tolist()) == (sources, (ids != 0).tolist())
+
+
+def framed(length, **options):
+    return tok.Translation(
+        "en", "es", length, length, add_special_tokens=True, **{"decoder_start": 0} | options
+    )
+
+
+@pytest.fixture
+def growing():
+    """Pairs of 1 to 12 words, in a vocabulary whose frame is 2 and 3."""
+    records = [{"en": "a " * count, "es": "b " * (13 - count)} for count in range(1, 13)] * 4
+    tok.shard(records, wordpiece(["a", "b"]), out="growing", field=["en", "es"])
+    return "growing"
+
+
+@pytest.mark.filterwarnings("ignore::tok.TokWarning")
+def test_the_tokenizer_s_frame_counts_toward_the_lengths(growing):
+    assert tok.Dataset(growing, framed(10)).account["left_out"] == {"too_long": 32}
+    task = framed(12, overflow="truncate", buckets="auto", pad_to="bucket", decoder_start="last")
+    keys, seen = ["input_ids", "decoder_input_ids", "labels", "row"], []
+    for rank in (0, 1):
+        for batch in tok.Loader(growing, 2, task=task, keys=keys, rank=rank, world_size=2):
+            for source, inputs, labels, row in zip(*batch.values(), strict=True):
+                count = row % 12 + 1
+                target = [2, *[6] * min(13 - count, 10), 3]
+                assert source[source != 0].tolist() == [2, *[5] * min(count, 10), 3]
+                assert labels[labels != X].tolist() == target
+                assert inputs[inputs != 0].tolist() == [3, *target[:-1]]
+                seen.append(row)
+    assert sorted(seen) == list(range(48))
+
+
+@pytest.mark.filterwarnings("ignore::tok.TokWarning")
+def test_labels_end_even_if_the_tokenizer_adds_nothing():
+    vocab = tok.learn_vocab(["a b"], 257, model="bpe")
+    tok.shard([{"en": "a", "es": "b"}], vocab, out="bare", field=["en", "es"])
+    (a,), (b,), end = *vocab.encode(["a", "b"]), vocab.eos_id
+    for source_eos, source in ((False, [a]), (True, [a, end])):
+        row = tok.Dataset("bare", framed(2, source_eos=source_eos))[0]
+        assert (row["input_ids"][row["attention_mask"] == 1].tolist(), row["labels"].tolist()) == (
+            source,
+            [b, end],
+        )
+
+
+@pytest.mark.filterwarnings("ignore::tok.TokWarning")
+def test_a_state_resumes_only_with_its_own_frames(growing):
+    def loader(task):
+        return tok.Loader({growing: 1}, 2, task=task, keys=["row"])
+
+    first, second = loader(framed(10)), loader(framed(10))
+    first.next_batch()
+    state = json.loads(json.dumps(first.state_dict()))
+    second.load_state_dict(state)
+    rows = first.next_batch()["row"].tolist()
+    assert second.next_batch()["row"].tolist() == rows
+    printed = run("decode", growing, "--step=1", "--state", write("state.json", json.dumps(state))).stdout
+    assert [line.count("a") for line in printed.splitlines() if line.startswith("a")] == [
+        row % 12 + 1 for row in rows
+    ]
+    for task, saved, cause in (
+        (tok.Translation("en", "es", 10, 10), state, "add_special_tokens"),
+        (framed(10, decoder_start=3), state, "decoder_start"),
+        (framed(10), state | {"frames": [[None, 3], [0, None, 3]]}, "the special tokens"),
+    ):
+        with pytest.raises(tok.TokError, match=cause):
+            loader(task).load_state_dict(saved)
+
+
+def test_options_of_the_frame_that_cannot_work_are_refused(growing):
+    for make, cause in (
+        (lambda: framed(2), "no room for text"),
+        (lambda: framed(9, decoder_start=None), "needs decoder_start"),
+        (lambda: framed(9, decoder_start="</s>"), "a token's id"),
+        (lambda: framed(9, decoder_start=-1), "0 or more"),
+        (lambda: framed(9, target_lang=["en_XX"]), "one language code"),
+        (lambda: tok.Translation("en", "es", 9, 9, source_lang="en_XX"), "Pass model="),
+        (
+            lambda: tok.SpanCorruption(3, 3, field="en", add_special_tokens=True, decoder_start=0),
+            "no room for a span",
+        ),
+    ):
+        with pytest.raises(tok.TokError, match=cause):
+            tok.Dataset(growing, make())

@@ -16,9 +16,9 @@ from tok.base.errors import TokError, require, require_integer
 from tok.base.hashing import hashes, key_of, permute
 from tok.loader.order.regimes import Widths
 from tok.loader.rows.rows import Compact, Rows
-from tok.loader.rows.sharded import DocumentRows
-from tok.loader.tasks.encoder_decoder import EncoderDecoder
+from tok.loader.tasks.encoder_decoder import EncoderDecoder, EncoderDecoderRows, Frames, around
 from tok.tokens.shards.reader import ShardReader
+from tok.vocab.frames import TextFrame
 
 DENSITY, MEAN_SPAN = 0.15, 3
 DOCUMENTS_AT_ONCE = 1 << 20
@@ -31,7 +31,7 @@ class SpanCorruption(EncoderDecoder):
     Documents are cut into rows that fill the encoder; `pack_sequences` first joins them in groups.
 
         task = tok.SpanCorruption(512, 114)
-        batch = tok.Loader("tok-out/shards", 32, task=task).next_batch()
+        batch = tok.Loader("tok-out/shards", 32, task=task, model=model).next_batch()
     """
 
     src_max_sequence_length: int
@@ -76,6 +76,20 @@ def raw_length(encoder_length: int, with_end: bool = False) -> int:
     return int(lengths[fewest])
 
 
+def _raw_length_within(widths: Widths, frames: Frames) -> int:
+    """Return the tokens of text in a full row. It has fewer where the frames hold more than an end token."""
+    source_specials, target_specials = len(frames.source.tokens), len(frames.target.tokens)
+    raw = raw_length(widths[0] - max(source_specials - 1, 0), with_end=source_specials > 0)
+    while raw > 1 and sum(_noise(raw)) + target_specials > widths[1]:
+        raw -= 1
+    require(
+        raw > 1 or max(source_specials, target_specials) == 1,
+        f"the lengths {widths[0]} and {widths[1]} leave no room for a span beside the special tokens",
+        f"Give at least {source_specials + 2} and {target_specials + 2}.",
+    )
+    return raw
+
+
 def _random_runs(totals: Int64s, counts: Int64s, lots: Array) -> Int64s:
     """Return, for each row in turn, `counts` lengths above 0 that add up to its total, all in one array."""
     places = np.arange(1, lots.shape[1] + 1, dtype=np.uint64)
@@ -90,14 +104,23 @@ def _random_runs(totals: Int64s, counts: Int64s, lots: Array) -> Int64s:
     return runs
 
 
-class _CorruptedRows(DocumentRows):
+def _framed(texts: Array, frame: TextFrame, lengths: Int64s, width: int) -> Array:
+    """Return a line for each of the texts, which lie back to back. `lengths` count the frame too."""
+    before, after = around(frame)
+    lines, ends = np.zeros((len(lengths), width), texts.dtype), lengths[:, None] - len(after)
+    lines[:, : len(before)] = before
+    lines[:, len(before) :][np.arange(len(before), width) < ends] = texts
+    lines[np.arange(len(lines))[:, None], ends + np.arange(len(after))] = after
+    return lines
+
+
+class _CorruptedRows(EncoderDecoderRows):
     """Rows cut from the stream of all documents. None crosses the end of a document, or of a group of them."""
 
     def __init__(self, shards: ShardReader, task: SpanCorruption, seed: int) -> None:
-        super().__init__(shards, task.fields_in(shards), with_columns=False)
+        super().__init__(shards, task, with_columns=False)
         self.widths = task.src_max_sequence_length, task.tgt_max_sequence_length
-        self._source_end = task.prepare(self)
-        self._raw = raw_length(self.widths[0], task.source_eos)
+        self._raw = _raw_length_within(self.widths, self.frames)
         self._sentinels = np.array(shards.vocab_of(self.fields[0]).sentinel_ids, np.int64)
         needed = int(_noise(self._raw)[1])
         if len(self._sentinels) < needed:
@@ -145,7 +168,8 @@ class _CorruptedRows(DocumentRows):
         lengths = self._ranges(rows)[1]
         noise, spans = _noise(lengths)
         sentinels = np.where(noise > 0, spans, 0)
-        return [lengths - noise + sentinels + int(self._source_end is not None), noise + spans + 1]
+        source, target, _ = self.frames
+        return [lengths - noise + sentinels + len(source.tokens), noise + spans + len(target.tokens)]
 
     def _text(self, starts: Int64s, lengths: Int64s) -> tuple[Array, Int64s]:
         """Return the rows' tokens back to back, and the document in which each row begins."""
@@ -182,20 +206,11 @@ class _CorruptedRows(DocumentRows):
             return marked[visible]
 
         source_length, target_length = self.lengths(rows)
-        source = np.zeros((len(rows), widths[0]), text.dtype)
         real = noise_runs > 0
-        text_length = source_length
-        if self._source_end is not None:
-            text_length = source_length - 1
-            source[np.arange(len(rows)), text_length] = self._source_end
-        source[np.arange(widths[0]) < text_length[:, None]] = with_sentinels(
-            ~hidden, firsts[1::2][real], sentinels[real]
-        )
-        output = np.zeros((len(rows), widths[1] + 1), text.dtype)
-        output[:, 1:][np.arange(widths[1]) < target_length[:, None] - 1] = with_sentinels(
-            hidden, firsts[::2], sentinels
-        )
-        output[:, 0], output[np.arange(len(rows)), target_length] = self.frame
+        inputs = with_sentinels(~hidden, firsts[1::2][real], sentinels[real])
+        source = _framed(inputs, self.frames.source, source_length, widths[0])
+        targets = with_sentinels(hidden, firsts[::2], sentinels)
+        output = _framed(targets, self.frames.output, target_length + 1, widths[1] + 1)
         return {
             "input": source,
             "input_length": source_length.astype(np.int32),

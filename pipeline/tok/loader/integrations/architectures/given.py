@@ -135,6 +135,16 @@ class GivenModel:
             shifts_labels=found.shifts_labels,
         )
 
+    def class_for_pairs(self) -> type | None:
+        """Return its class of `transformers`, or for a config the encoder-decoder that the Auto class would choose."""
+        if self.is_remote():
+            return None
+        if self.parts:
+            return self._classes()[0]
+        mapping = sys.modules["transformers"].MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
+        kind = _stock_class(type(self._whole_config))
+        return mapping.get(kind, None) if kind else None
+
     def _classes(self) -> tuple[type | None, type | None]:
         """Return the classes of `transformers` of the whole model, and of the part that reads the text."""
         known = [(part, kind) for part in self.parts if (kind := _stock_class(type(part)))]
