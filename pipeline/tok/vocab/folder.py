@@ -20,7 +20,7 @@ from tok.vocab.files.chat_templates import is_template_file, templates_of, with_
 from tok.vocab.files.old_ids import OLD_IDS
 from tok.vocab.files.side_files import CONFIG, settings_of
 from tok.vocab.files.tokenizer_file import TokenizerFile
-from tok.vocab.foreign.tokenizer_classes import class_difference
+from tok.vocab.foreign.tokenizer_classes import BERT_INPUTS, INPUT_NAMES, class_difference, gives_token_types
 from tok.vocab.preloading import preloaded
 from tok.vocab.roles import CONFIG_KEYS, ROLES, from_config
 
@@ -78,7 +78,8 @@ def write_vocab(
 ) -> VocabManifest:
     """Write the vocabulary's files into a claimed folder, and return the manifest that will commit them."""
     definition = _with_templates_in_one_place(definition)
-    files = {"tokenizer.json": definition.file.source, CONFIG: _config(definition)}
+    config = msgspec.json.format(msgspec.json.encode(_config(definition))) + b"\n"
+    files = {"tokenizer.json": definition.file.source, CONFIG: config}
     files |= {name: data for name, data in sorted(definition.side_files.items()) if _is_copied(name)}
     if definition.file.spec.model.kind in ("WordPiece", "WordLevel"):
         files["vocab.txt"] = "".join(f"{piece}\n" for piece in definition.file.pieces).encode()
@@ -127,21 +128,25 @@ def read_vocab(folder: Place, manifest: VocabManifest) -> Definition:
         file, manifest.roles, manifest.parse_special, hub_model=manifest.recipe.get("hub_model", "")
     )
     side_files = {name: data for name, data in files.items() if _is_side_file(name)}
-    if side_files == {CONFIG: _config(bare)}:  # it says nothing that the roles do not
+    settings, implied = settings_of(side_files, str(folder)), _config(bare)
+    if INPUT_NAMES in implied:
+        settings.setdefault(INPUT_NAMES, implied[INPUT_NAMES])
+    if (
+        list(side_files) == [CONFIG] and settings == implied
+    ):  # it says nothing that the file and the roles do not
         return bare
-    own_start = bool(settings_of(side_files, str(folder)).get(OWN_START))
-    return replace(bare, side_files=side_files, own_start=own_start)
+    return replace(bare, side_files=side_files, own_start=bool(settings.get(OWN_START)))
 
 
-def _config(definition: Definition) -> bytes:
+def _config(definition: Definition) -> dict[str, Any]:
     """Return a tokenizer_config.json with all that the side files said, and the roles that they did not name.
 
     It names the model's own class only if that is not known to split text otherwise than tok does.
     """
-    config: dict[str, Any] = {
-        "tokenizer_class": GENERIC_CLASS,
-        **settings_of(definition.side_files, definition.shown),
-    }
+    settings = settings_of(definition.side_files, definition.shown)
+    config = {"tokenizer_class": GENERIC_CLASS} | settings
+    if gives_token_types(definition.file, settings) and not gives_token_types(definition.file, config):
+        config[INPUT_NAMES] = BERT_INPUTS
     if difference := class_difference(definition.file, config):
         config = difference.settings_kept() | config | {"tokenizer_class": GENERIC_CLASS}
     named = from_config(config, definition.file)
@@ -151,4 +156,4 @@ def _config(definition: Definition) -> bytes:
     config.pop(OWN_START, None)
     if definition.own_start:
         config[OWN_START] = True
-    return msgspec.json.format(msgspec.json.encode(config)) + b"\n"
+    return config

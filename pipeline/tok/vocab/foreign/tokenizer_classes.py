@@ -73,8 +73,24 @@ PRESUMED_BY_TYPE: dict[str, dict[str, Any]] = {
     "gpt2": {"bos_token": "<|endoftext|>", "unk_token": "<|endoftext|>"},
     "roberta": {"unk_token": "<unk>"},
     "bart": {"unk_token": "<unk>"},
-    "bert": {"model_input_names": ["input_ids", "token_type_ids", "attention_mask"]},
 }
+INPUT_NAMES = "model_input_names"
+BERT_INPUTS = ["input_ids", "token_type_ids", "attention_mask"]
+# The classes that return token_type_ids unasked, without their "Tokenizer".
+CLASSES_WITH_TYPES = (
+    *("Bert", "Canine", "ConvBert", "DPRContextEncoder", "DPRQuestionEncoder", "Deberta", "DebertaV2"),
+    *(
+        "Electra",
+        "FNet",
+        "LayoutLM",
+        "LayoutLMv2",
+        "Lxmert",
+        "MarkupLM",
+        "MobileBert",
+        "SqueezeBert",
+        "Tapas",
+    ),
+)
 
 
 class Difference(NamedTuple):
@@ -92,8 +108,17 @@ class Difference(NamedTuple):
         """Return the class's defaults that a config must state if it no longer names the class."""
         return {
             "padding_side": CLASSES[self.name].padding_side,
-            "model_input_names": ["input_ids", "attention_mask"],
+            INPUT_NAMES: ["input_ids", "attention_mask"],
         }
+
+
+def gives_token_types(file: TokenizerFile, settings: Mapping[str, Any]) -> bool:
+    """Return whether the config's tokenizer returns token_type_ids. WordPiece without a class is taken for BERT's."""
+    if isinstance(settings.get(INPUT_NAMES), list):
+        return "token_type_ids" in settings[INPUT_NAMES]
+    if name := settings.get("tokenizer_class"):
+        return str(name).removesuffix("Fast").removesuffix("Tokenizer") in CLASSES_WITH_TYPES
+    return file.spec.model.is_wordpiece
 
 
 def class_difference(file: TokenizerFile, settings: Mapping[str, Any]) -> Difference | None:
