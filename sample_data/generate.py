@@ -107,6 +107,50 @@ def preference(pick: Pick) -> dict[str, str]:
     return {"prompt": f"In Spanish: {english}", "chosen": spanish, "rejected": other}
 
 
+def inference(pick: Pick) -> dict[str, str]:
+    """The hypothesis repeats the premise's place, or names another."""
+    people, things, places, deeds = (words.split() for words in TOPICS[pick(list(TOPICS))])
+    person, place, agrees = pick(people), pick(places), pick("yn") == "y"
+    claimed = place if agrees else pick([other for other in places if other != place])
+    return {
+        "premise": f"{pick(TIMES.split('|'))}, the {person} {pick(deeds)} the {pick(things)} at the {place}.",
+        "hypothesis": f"The {person} was at the {claimed}.",
+        "label": "entailment" if agrees else "contradiction",
+    }
+
+
+def triplet(pick: Pick) -> dict[str, str]:
+    """The positive answers the question, and the negative another one."""
+    people, things, places, deeds = (words.split() for words in TOPICS[pick(list(TOPICS))])
+    thing, deed = pick(things), pick(deeds)
+    other = pick([one for one in things if one != thing])
+    positive, negative = (
+        f"The {pick(people)} {deed} the {pick(QUALITIES.split())} {one} near the {pick(places)}."
+        for one in (thing, other)
+    )
+    return {"anchor": f"Who {deed} the {thing}?", "positive": positive, "negative": negative}
+
+
+def tagged(pick: Pick) -> str:
+    """One sentence of a CoNLL file, with the names of a person and of a place."""
+    people, things, places, deeds = (words.split() for words in TOPICS[pick(list(TOPICS))])
+
+    def name() -> str:
+        return "".join(pick(SYLLABLES.split()) for _ in range(int(pick("223")))).title()
+
+    parts = [
+        (" ".join(name() for _ in range(int(pick("12")))), "PER"),
+        (f"the {pick(people)} {pick(deeds)} the {pick(things)} at", None),
+        (f"{name()} {pick(places).title()}", "LOC"),
+        (".", None),
+    ]
+    return "".join(
+        f"{word} {('I-' if place else 'B-') + kind if kind else 'O'}\n"
+        for words, kind in parts
+        for place, word in enumerate(words.split())
+    )
+
+
 def write(path: Path, lines: Sequence[str]) -> None:
     path.parent.mkdir(exist_ok=True)
     path.write_text("".join(f"{line}\n" for line in lines))
@@ -122,6 +166,10 @@ def main() -> None:
         sides = zip(*(pair(picker(1, split, n)) for n in range(pairs)), strict=True)
         for language, lines in zip(("en", "es"), sides, strict=True):
             write(here / "translation" / f"{name}.{language}", lines)
+    for split, (name, size) in enumerate((("train", 600), ("validation", 100))):
+        write(here / f"nli/{name}.jsonl", [json.dumps(inference(picker(4, split, n))) for n in range(size)])
+        write(here / f"names/{name}.conll", [tagged(picker(5, split, n)) for n in range(size)])
+    write(here / "search/train.jsonl", [json.dumps(triplet(picker(6, 0, n))) for n in range(400)])
     write(here / "chats/conversations.jsonl", [json.dumps(conversation(picker(2, 0, n))) for n in range(200)])
     write(here / "chats/pairs.jsonl", [json.dumps(preference(picker(3, 0, n))) for n in range(100)])
 

@@ -31,6 +31,14 @@ def built(tmp_path_factory):
     files = [f"{language}={SAMPLE}/translation/train.{language}" for language in ("en", "es")]
     tok.learn_vocab(size=120, field=files, per_field=True, out=out / "pair-vocab")
     tok.shard(None, out / "pair-vocab", out=out / "pairs", shard_size="40kB")
+    tok.shard(
+        SAMPLE / "nli",
+        out / "vocab",
+        out=out / "nli",
+        field=("premise", "hypothesis"),
+        keep="label",
+        shard_size="20kB",
+    )
     chat = {
         "vocab": chat_vocab(eos="<|im_end|>"),
         "chat": True,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tok.loader.loader import Loader as Loader
     from tok.loader.tasks.causal import Causal as Causal
     from tok.loader.tasks.documents import Documents as Documents
+    from tok.loader.tasks.fields import Fields as Fields
     from tok.loader.tasks.masked import Masked as Masked
     from tok.loader.tasks.preference import Preference as Preference
     from tok.loader.tasks.span_corruption import SpanCorruption as SpanCorruption
@@ -36,6 +37,7 @@ _MODULES = {
     "Causal": "loader.tasks.causal",
     "Dataset": "loader.dataset",
     "Documents": "loader.tasks.documents",
+    "Fields": "loader.tasks.fields",
     "Loader": "loader.loader",
     "Masked": "loader.tasks.masked",
     "Phase": "loader.data.phase",

@@ -19,7 +19,7 @@ def check_steps(data: OpenData, regimes: Sequence[Regime], device: Device, on_nu
     require(
         not (device.needs_full_batches and data.spec.shapes_vary),
         "a JAX sharding needs the same number of lines in every batch, and the same width on every process",
-        "Use layout='packed', or for pairs pad_to='max'.",
+        "Use layout='packed', or for shards pad_to='max'.",
     )
     parts, schedule = device.line_parts(), data.sources.schedule
     for regime in regimes:

@@ -18,12 +18,15 @@ TASKS = {
     "separate": ("concat", tok.Masked(layout="separate")),
     "sliding": ("packed", tok.Masked(sliding_window=3)),
     "documents": ("shards", tok.Documents(24, buckets=[12, 16])),
+    "sentence-pairs": ("nli", tok.Documents(20, field=("premise", "hypothesis"), buckets="auto")),
+    "fields": ("nli", tok.Fields({"premise": 14, "hypothesis": 12}, buckets="auto")),
     "translation": ("pairs", tok.Translation("en", "es", 40, 40, buckets="auto", pad_to="bucket")),
     "spans": ("shards", tok.SpanCorruption(32, 16, pack_sequences=True)),
 }
 CONVERSATIONS = {
     "chat-rows": ("chat-rows", tok.Causal()),
     "chat-flat": ("chat-rows", tok.Causal(layout="flat")),
+    "fields-longest": ("nli", tok.Fields(pad_to="longest")),
     "chats": ("chats", tok.Documents(400, buckets="auto")),
     "preferences": ("preferences", tok.Preference()),
     "preferences-max": ("preferences", tok.Preference(400, pad_to="max")),
@@ -33,8 +36,10 @@ ALL = TASKS | CONVERSATIONS
 
 def loader_of(built, name, all_keys=True, **options):
     folder, task = ALL[name]
-    keys = [*task.default_keys(False), *task.OTHER_KEYS, "row", *(["topic"] if name == "documents" else [])]
-    keys = keys if all_keys else None
+    usual = (
+        tok.Loader(built / folder, 8, task=task, num_workers=0).next_batch() if task.KIND == "shards" else ()
+    )
+    keys = [*usual, *task.default_keys(False), *task.OTHER_KEYS, "row"] if all_keys else None
     return tok.Loader(built / folder, 8, task=task, keys=keys, shuffle_buffer=128, **options)
 
 
@@ -129,10 +134,10 @@ def test_ranks_share_out_one_sequence_which_resumes_exactly(built, name):
             loader.load_state_dict(json.loads(json.dumps(whole.state_dict() | {"rows": 192 * step})))
             yield loader.next_batch()
 
-    for step in (0, 5, len(epoch) - 1):
+    for step in (0, min(5, len(epoch) - 2), len(epoch) - 1):
         parts = list(halves(step))
         for key, expected in epoch[step].items():
             joined = np.concatenate([part[key] for part in parts])
             assert np.array_equal(joined[: len(expected)], expected)
-            if key in ("labels", "targets", "topic"):
+            if key in ("labels", "targets", "topic", "label"):
                 assert (joined[len(expected) :] == getattr(task, "ignore_index", -100)).all()

@@ -78,6 +78,6 @@ def test_a_large_float_gets_a_warning_and_float64_keeps_it():
     assert tok.Dataset("shards", tok.Documents(4), dtype="float64")[0]["time"] == 1234567891
 
 
-def test_several_fields_are_refused():
-    with pytest.raises(tok.UsageError, match="one field"):
-        tok.Documents(8, field=["question", "answer"])
+def test_more_than_two_fields_are_refused():
+    with pytest.raises(tok.UsageError, match="one field in a row, or a pair"):
+        tok.Documents(8, field=["anchor", "positive", "negative"])

@@ -24,8 +24,9 @@ CUTS = "the maximum length cuts the end off"
 def warn_of_data(sources: Sources, task: Task) -> None:
     folders = [rows.reader.path for rows in sources.rows if not isinstance(rows, ListRows)]
     stale = (reason for folder in folders for reason in stale_reasons(folder))
+    own = (doubt for rows in sources.rows for doubt in rows.doubts())
     for warning in dict.fromkeys(
-        [*stale, *_losses(sources, task), *_unclear_labels(sources), *overread(sources)]
+        [*stale, *own, *_losses(sources, task), *_unclear_labels(sources), *overread(sources)]
     ):
         warn(warning)
 

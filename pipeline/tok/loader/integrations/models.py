@@ -24,6 +24,7 @@ from tok.loader.integrations.architectures.obstacles import (
 )
 from tok.loader.integrations.architectures.table import ModelFinding, findings
 from tok.loader.integrations.architectures.trial import NoTrialError, keeps_documents_apart
+from tok.loader.integrations.document_keys import keys_of_documents
 from tok.loader.integrations.model_vocab import check_model_vocab
 from tok.loader.rows.rows import Rows
 from tok.loader.tasks.causal import Causal
@@ -45,11 +46,7 @@ def suit(
     if isinstance(task, PackedTask):
         task, needed = _fit(task, asked, GivenModel(model), max(sources, key=lambda one: one.widths))
     else:
-        needed = [*task.default_keys(for_transformers=True), *rows.own_keys]
-        if "labels" in rows.own_keys:  # those are the tokens' own, so an answer's label keeps its name
-            needed += rows.answer_labels
-        elif "labels" not in needed and {"label", "labels"} & set(rows.kept):
-            needed.append("labels")
+        needed = keys_of_documents(task, rows, config_of(model))
     return task, task.choose_keys([*needed, *asked], rows, for_transformers)
 
 

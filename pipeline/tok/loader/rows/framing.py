@@ -16,7 +16,7 @@ from tok.vocab.frames import TextFrame, frame_of
 from tok.vocab.vocabulary import definition_of
 
 
-class Lines(NamedTuple):
+class FramedLines(NamedTuple):
     """Where the parts of each row lie on its line."""
 
     frame: TextFrame
@@ -25,7 +25,7 @@ class Lines(NamedTuple):
 
     @property
     def lengths(self) -> Array:
-        return (sum(self.counts, np.int64(len(self.frame.tokens)))).astype(np.int32)
+        return sum(self.counts[1:], self.counts[0] + len(self.frame.tokens)).astype(np.int32)
 
     def _sizes(self) -> list[Int64s | int]:
         """Return how many cells each item of the frame takes."""
@@ -39,21 +39,21 @@ class Lines(NamedTuple):
         for token, _ in self.frame.items:
             if token is None:
                 text, counts = next(left)
-                rows.copy(out, self.kept_of(text, counts), counts, places)
+                rows.copy(out, self._kept_of(text, counts), counts, places)
                 places = places + counts
             else:
                 out.reshape(-1)[places] = token
                 places = places + 1
         return out
 
-    def kept_of(self, text: LocatedDocuments, counts: Int64s) -> LocatedDocuments:
+    def _kept_of(self, text: LocatedDocuments, counts: Int64s) -> LocatedDocuments:
         """Return the text from its first token that is not cut off."""
         return text._replace(starts=text.starts + text.lengths - counts) if self.frame.cuts_start else text
 
-    def text_places(self) -> Int64s:
-        """Return where the first text of each row begins, counted through all the lines."""
-        before = [token for token, _ in self.frame.items].index(None)
-        return np.arange(len(self.counts[0])) * self.width + before
+    def copy_beside(self, rows: DocumentRows, values: LocatedDocuments, out: Array) -> None:
+        """Copy a value for each token of the first text to that token's place in `out`."""
+        before, counts = [token for token, _ in self.frame.items].index(None), self.counts[0]
+        rows.copy(out, self._kept_of(values, counts), counts, np.arange(before, out.size, self.width))
 
     def types(self) -> Array:
         """Return the lines of token types, with 0 after each row's end."""

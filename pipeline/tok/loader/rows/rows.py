@@ -51,6 +51,7 @@ class Rows:
     framed = False  # whether stored documents came with their own frame, as conversations do
     varies_by_epoch = True  # whether a row's random choices are drawn anew for each epoch
     own_keys: tuple[str, ...] = ()  # the keys that its batches have besides the task's
+    other_keys: tuple[str, ...] = ()  # and those that they can have
     filler: Mapping[str, int] = {}  # what a row that carries no loss holds, where that is not 0
     # For each array that a bucket narrows: the side whose width it takes, and how many more columns it has.
     sides: Mapping[str, tuple[int, int]] = {}
@@ -73,6 +74,14 @@ class Rows:
     def identity(self) -> str:
         """The name of these rows in a state. It is their content, unless that could also stand for other rows."""
         return self.content
+
+    def usual_keys(self, for_transformers: bool) -> tuple[str, ...]:
+        """Return the keys that a batch has by default, besides the task's and the kept columns."""
+        return self.own_keys
+
+    def doubts(self) -> list[str]:
+        """Return the warnings that only this kind of rows calls for."""
+        return []
 
     def keep_untrained(self) -> None:
         """Give their rows back to the conversations that were left out for having nothing to train on."""

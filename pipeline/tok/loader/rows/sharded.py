@@ -18,7 +18,6 @@ from tok.loader.rows.rows import Compact, Gather, Rows
 from tok.storage.folders.files import REPAIR
 from tok.tokens.shards.answer_labels import label_columns, spelled_truths
 from tok.tokens.shards.reader import ShardReader
-from tok.tokens.token_arrays import MASK
 from tok.vocab.vocabulary import Vocab
 
 KEPT = "kept "  # before a column's name in a Compact
@@ -127,12 +126,13 @@ class DocumentRows(Rows):
         self._rows_before = dropped - np.arange(len(dropped))
 
     def require_rows(self) -> None:
-        """Raise if every conversation was dropped as too long."""
+        """Raise if every document was dropped as too long."""
         if not self.count and "too_long" in self.lost:
+            noun, whole = ("conversation", "the answer too") if self.has_mask else ("document", "more")
             raise TokError(
-                f"no row is left of {self.shards.path}: every conversation is too long for max_length "
-                f"{self.widths[0]:,}, such as {self.example('too_long')}",
-                "Give the task a larger max_length, so that a row holds the answer too.",
+                f"no row is left of {self.shards.path}: every {noun} is too long for max_length "
+                f"{max(self.widths):,}, such as {self.example('too_long')}",
+                f"Give the task a larger max_length, so that a row holds {whole}.",
             )
 
     def documents(self, rows: Int64s) -> Int64s:
@@ -173,13 +173,6 @@ class DocumentRows(Rows):
         if tail:
             out.reshape(-1)[firsts + counts] = end
         return out, (counts + (head + tail)).astype(np.int32)
-
-    def trained(self, groups: ByShard, side: int, width: int) -> Array:
-        """Return each document's loss mask on a line, cut to fit, with 0 after its end."""
-        located = self.locate(groups, side, MASK)
-        out = np.zeros((len(located.lengths), width), np.uint8)
-        self.copy(out, located, np.minimum(located.lengths, width), np.arange(len(out)) * width)
-        return out
 
     def columns(self, groups: ByShard) -> Compact:
         """Return the documents' values in each kept column that is wanted."""

@@ -80,6 +80,10 @@ class Task:
         ]
         for fields in zip(*by_folder, strict=True):
             share_vocab(fields, "differ in their vocabulary")
+        return self.bind_all(readers, seed)
+
+    def bind_all(self, readers: Sequence[Any], seed: int) -> list[Rows]:
+        """Return the rows of each folder. A task whose rows depend on the other folders has this in place of `bind`."""
         return [self.bind(reader, seed) for reader in readers]
 
     def describe(self, keys: Sequence[str]) -> BatchSpec:
@@ -129,14 +133,22 @@ class Task:
     def choose_keys(self, keys: Sequence[str] | None, rows: Rows, for_transformers: bool) -> tuple[str, ...]:
         """Return the given keys, checked, or the default ones."""
         kept = rows.kept
-        own = (*self.KEYS, *self.OTHER_KEYS, *self.SPECIAL_KEYS, *rows.own_keys, "row", "source")
+        own = (
+            *self.KEYS,
+            *self.OTHER_KEYS,
+            *self.SPECIAL_KEYS,
+            *rows.own_keys,
+            *rows.other_keys,
+            "row",
+            "source",
+        )
         if clash := [name for name in kept if name in own and name != "source"]:
             raise TokError(
                 f"the kept column {clash[0]!r} has the name of one of this task's keys",
                 "Rename it in the corpus, or leave it out of `tok shard --keep`.",
             )
         if keys is None:
-            return (*self.default_keys(for_transformers), *rows.own_keys, *kept)
+            return (*self.default_keys(for_transformers), *rows.usual_keys(for_transformers), *kept)
         keys = [keys] if isinstance(keys, str) else list(keys)
         require(keys, "keys is empty", "Name at least one.")
         aliases = [alias for alias, name in KEPT_ALIASES.items() if name in kept]

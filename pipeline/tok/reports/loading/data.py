@@ -52,13 +52,14 @@ def task_for(data: Any, field: str | None = None, max_length: int | None = None)
     folders = _folders_of(data)
     if committed(folders[0], "`tok pack`").kind != "shards":
         return Causal()
-    task = Documents(max_length or DOCUMENT_LENGTH, field=field or ShardReader(folders[0]).fields[0])
+    field = field or ShardReader(folders[0]).fields[0]
+    task = Documents(max_length or DOCUMENT_LENGTH, field=field)
     if max_length is not None:
         return task
     longest = DOCUMENT_LENGTH
     for shards in map(task.open, folders):
         if isinstance(shards, ShardReader) and shards.has_mask:
-            for lengths in shards.lengths(shards.field_index(task.field)):
+            for lengths in shards.lengths(shards.field_index(field)):
                 longest = max(longest, int(lengths.max()))
     return replace(task, max_length=longest)
 

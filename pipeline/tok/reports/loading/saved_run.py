@@ -7,6 +7,7 @@ from tok.base.errors import TokError, require
 from tok.loader.state import STEP_OPTIONS, is_state
 from tok.loader.tasks.causal import Causal
 from tok.loader.tasks.documents import Documents
+from tok.loader.tasks.fields import Fields
 from tok.loader.tasks.masked import Masked
 from tok.loader.tasks.preference import Preference
 from tok.loader.tasks.task import Task
@@ -17,7 +18,7 @@ from tok.storage.stores import store_at
 
 # These are named as tok.Loader names them.
 LOADER_OPTIONS = (*STEP_OPTIONS, "seed", "shuffle", "shuffle_buffer", "lanes")
-TASKS = {task.__name__: task for task in (Causal, Masked, Documents, Preference, Translation)}
+TASKS = {task.__name__: task for task in (Causal, Masked, Documents, Fields, Preference, Translation)}
 HOW_TO_SAVE = "Write it with json.dump(loader.state_dict(), file), with nothing around it."
 
 
