@@ -79,7 +79,7 @@ def framed_for(model: Any, task: EncoderDecoder) -> EncoderDecoder:
 
 def _start_setting(model: GivenModel) -> str:
     """Return the table's entry for the model, or raise if it has none."""
-    kind = model.class_for_pairs()
+    kind = model.encoder_decoder_class()
     if kind is not None and kind.__name__ in STARTS:
         return STARTS[kind.__name__]
     cause = f"tok does not know how {model.name} starts its decoder"

@@ -11,7 +11,7 @@ import numpy as np
 from tok.base.arrays import Array, Int64s
 from tok.base.errors import TokError, require, require_choice
 from tok.loader.order.regimes import Widths
-from tok.loader.rows.framing import Lines
+from tok.loader.rows.framing import FramedLines
 from tok.loader.rows.rows import Compact, Rows
 from tok.loader.rows.sharded import ByShard
 from tok.loader.tasks.encoder_decoder import EncoderDecoder, EncoderDecoderRows
@@ -74,10 +74,10 @@ class _TranslationRows(EncoderDecoderRows):
         super().__init__(shards, task)
         self.widths = task.src_max_sequence_length, task.tgt_max_sequence_length
         self._specials = len(self.frames.source.tokens), len(self.frames.target.tokens)
-        self._rooms = [width - specials for width, specials in zip(self.widths, self._specials, strict=True)]
+        rooms = [width - specials for width, specials in zip(self.widths, self._specials, strict=True)]
         for side, name in enumerate(("src_max_sequence_length", "tgt_max_sequence_length")):
             require(
-                self._rooms[side] > 0,
+                rooms[side] > 0,
                 f"{name} {self.widths[side]} leaves no room for text beside the special tokens",
                 f"Give {self._specials[side] + 1} or more.",
             )
@@ -85,7 +85,7 @@ class _TranslationRows(EncoderDecoderRows):
         dropped, seen = [np.empty(0, np.int64)], 0
         for sources, targets in zip(*map(shards.lengths, self.fields), strict=True):
             empty = (sources == 0) | (targets == 0)
-            long = ~empty & ((sources > self._rooms[0]) | (targets > self._rooms[1]))
+            long = ~empty & ((sources > rooms[0]) | (targets > rooms[1]))
             self.note_lost("empty", seen + np.flatnonzero(empty))
             self.note_lost(
                 "too_long" if task.overflow == "drop" else "truncated", seen + np.flatnonzero(long)
@@ -119,5 +119,5 @@ class _TranslationRows(EncoderDecoderRows):
     def _framed(self, groups: ByShard, side: int, frame: TextFrame, width: int) -> tuple[Array, Array]:
         """Return a line for each text of one side, cut to fit in the frame, and the lengths of those lines."""
         text = self.locate(groups, side)
-        lines = Lines(frame, width, [np.minimum(text.lengths, self._rooms[side])])
+        lines = FramedLines(frame, width, [np.minimum(text.lengths, width - len(frame.tokens))])
         return lines.tokens(self, [text], self.stored[side].dtype), lines.lengths

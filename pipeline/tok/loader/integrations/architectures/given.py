@@ -135,7 +135,7 @@ class GivenModel:
             shifts_labels=found.shifts_labels,
         )
 
-    def class_for_pairs(self) -> type | None:
+    def encoder_decoder_class(self) -> type | None:
         """Return its class of `transformers`, or for a config the encoder-decoder that the Auto class would choose."""
         if self.is_remote():
             return None
