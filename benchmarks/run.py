@@ -24,6 +24,7 @@ SUITES = (
     "pack",
     "load",
     "tasks",
+    "fine_tuning",
     "plans",
     "chat",
     "clean",
