@@ -159,21 +159,6 @@ class DocumentRows(Rows):
         except IndexError as error:
             raise TokError(f"{self.shards.path} is damaged: {error}", REPAIR) from None
 
-    def lines(
-        self, located: LocatedDocuments, side: int, width: int, start: int | None, end: int | None
-    ) -> tuple[Array, Array]:
-        """Return a line for each document, cut to fit between the given tokens, and the lengths of those lines."""
-        head, tail = int(start is not None), int(end is not None)
-        counts = np.minimum(located.lengths, width - head - tail)
-        out = np.zeros((len(counts), width), self.stored[side].dtype)
-        firsts = np.arange(len(counts)) * width + head
-        self.copy(out, located, counts, firsts)
-        if head:
-            out[:, 0] = start
-        if tail:
-            out.reshape(-1)[firsts + counts] = end
-        return out, (counts + (head + tail)).astype(np.int32)
-
     def columns(self, groups: ByShard) -> Compact:
         """Return the documents' values in each kept column that is wanted."""
         count, columns = sum(len(at) for _, at, _ in groups), {}
