@@ -1,0 +1,45 @@
+"""Rows of words that were split beforehand: each token's word, and each word's tag on its first piece."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tok.loader.rows.documents.framed import FramedRows, Line
+from tok.loader.rows.framing import FramedLines, tokenizer_frame
+from tok.loader.rows.rows import Compact, Rows
+from tok.loader.rows.sharded import NO_LABEL, ByShard
+from tok.tokens.shards.reader import ShardReader
+from tok.tokens.token_arrays import WORDS
+
+NO_WORD = -1  # at special tokens and padding
+
+
+class TaggedRows(FramedRows):
+    """A row for each list of words, in the tokenizer's own frame. Words without tags get no `labels`."""
+
+    def __init__(self, shards: ShardReader, max_length: int) -> None:
+        super().__init__(shards, [0], [Line("", (0,), tokenizer_frame(shards, 0))], (max_length,))
+        self.own_keys = () if shards.tags is None else ("labels",)
+        self.other_keys += ("word_ids",)
+        self.filler = {**self.filler, "words": NO_WORD, "tags": NO_LABEL}
+        self.find_rows(may_drop=False)
+
+    def usual_keys(self, for_transformers: bool) -> tuple[str, ...]:
+        return (*super().usual_keys(for_transformers), *(() if for_transformers else ("word_ids",)))
+
+    def arrays_for(self, line: Line, keys: Sequence[str], sources: Sequence[Rows]) -> list[str]:
+        wanted = {"words": "word_ids" in keys, "tags": "labels" in keys and self.shards.tags is not None}
+        return [*super().arrays_for(line, keys, sources), *(name for name in wanted if wanted[name])]
+
+    def beside_tokens(self, groups: ByShard, side: int, lines: FramedLines, names: Sequence[str]) -> Compact:
+        words = np.full((len(lines.counts[0]), lines.width), NO_WORD, np.int32)
+        lines.copy_beside(self, self.locate(groups, side, WORDS), words.view(np.uint32))
+        arrays: Compact = {"words": words} if "words" in names else {}
+        if "tags" in names:
+            is_first = words != NO_WORD
+            is_first[:, 1:] &= words[:, 1:] != words[:, :-1]
+            tags = arrays["tags"] = np.empty(words.shape, np.int32)
+            for shard, at, local in groups:
+                tags[at] = self.shards.word_tags(shard, local, np.maximum(words[at], 0))
+            tags[~is_first] = NO_LABEL
+        return arrays
