@@ -4,8 +4,8 @@
 before any job runs, so that all splits get the same, also those whose files declare none.
 """
 
+import functools
 import importlib
-import json
 from dataclasses import replace
 from typing import Any
 
@@ -17,8 +17,10 @@ from tok.corpus.formats.interface import named_format
 from tok.corpus.options import Reading
 from tok.corpus.reading.peeking import looked_into
 from tok.corpus.selection.splits import Corpus
+from tok.corpus.sources.memory.records import features_in
 from tok.corpus.sources.memory.tables import features_of
 from tok.corpus.sources.source import Source
+from tok.storage.remote.together import together
 
 
 def find_class_names(corpus: Corpus) -> tuple[dict[str, list[str]], Corpus]:
@@ -26,8 +28,12 @@ def find_class_names(corpus: Corpus) -> tuple[dict[str, list[str]], Corpus]:
     reading, splits = corpus.reading, {split: list(sources) for split, sources in corpus.splits.items()}
     found: dict[str, tuple[list[str], str]] = {}  # the names, and the first source that has them
     for sources in splits.values() if reading.keep else ():
-        for index, source in enumerate(sources):
-            features, sources[index] = _features(source, reading)
+        look = functools.partial(_features, reading=reading)
+        is_remote = all(source.is_remote for source in sources)
+        for index, (features, source) in enumerate(
+            together(look, sources) if is_remote else map(look, sources)
+        ):
+            sources[index] = source
             for column in reading.keep:
                 if names := _names_in(features, stored_name(column, reading.compose)):
                     first, shown = found.setdefault(column, (names, source.shown))
@@ -46,20 +52,13 @@ def _features(source: Source, reading: Reading) -> tuple[Any, Source]:
     """Return a source's features as `datasets` writes them in JSON, or None, and the source to read from now on."""
     if source.is_in_memory:
         table = getattr(source.stream, "table", source.stream)
-        return features_of(table) or _in_schema(getattr(table, "schema", None)), source
+        return features_of(table) or features_in(getattr(table, "schema", None)), source
     format = named_format(source, reading)
     if format not in ("parquet", "arrow"):
         return None, source
     reader = importlib.import_module(f"tok.corpus.formats.{FORMATS[format]}")
     schema, source = looked_into(source, lambda copy: reader.schema_of(copy, reading))
-    return _in_schema(schema), source
-
-
-def _in_schema(schema: Any) -> Any:
-    try:
-        return json.loads(schema.metadata[b"huggingface"])["info"]["features"]
-    except (AttributeError, LookupError, TypeError, ValueError):
-        return None
+    return features_in(schema), source
 
 
 def _names_in(features: Any, column: str) -> list[str] | None:
