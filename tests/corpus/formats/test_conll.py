@@ -168,6 +168,11 @@ def test_what_is_no_word_is_accounted_for():
     ]
 
 
+def test_a_comment_that_has_the_width_of_a_word_is_told_from_one():
+    assert read(write("a.conll", "# text = I\n# # I-NP O\nI PRP B-NP O\n")) == ["# I"]
+    assert read(write("b.conll", "a\tO\n" * 20 + "b\tperson\n\n#\tperson\n"))[1] == "#"
+
+
 def test_a_header_names_the_columns():
     body = "EU\tB-ORG\nword\tO\n\n"
     twice = write("a.conll", f"Word\tLabel\n{body}" * 2)
@@ -202,7 +207,7 @@ def test_what_is_ambiguous_is_refused_with_a_way_out():
         read(write("d.conll", "sailor O\n" * 8000))
 
 
-@pytest.mark.parametrize("line", ["New York B-LOC", "lost", "#lost"])
+@pytest.mark.parametrize("line", ["New York B-LOC", "lost", "#lost", "# NN O"])
 def test_a_line_of_another_width_is_a_bad_record(line):
     path = write("a.conll", f"a O\nb O\n\n{line}\nc O\n\nd O\n{line}\n\ne O\n")
     cause = f"the line has {len(line.split())} column{'s' * (' ' in line)}, where the file has 2: {line!r}"

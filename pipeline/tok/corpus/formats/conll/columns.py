@@ -34,12 +34,13 @@ class ConllColumns(msgspec.Struct, frozen=True):
 
     def is_comment(self, line: str) -> bool:
         """Tell whether a line that begins with # and comes before a sentence's words is a comment, and not a word."""
+        if USUAL_COMMENT.match(line):
+            return True
         cells = cells_of(line, self.separator)
-        if len(cells) != len(self.names):
-            return len(line.split()) > 1  # a lone #word has lost its tags
-        if self.span_column is not None and SPAN_TAG.fullmatch(cells[self.span_column]):
-            return False
-        return line[1:2].isspace() and (self.span_column is not None or bool(USUAL_COMMENT.match(line)))
+        if len(cells) != len(self.names):  # a lone #word, or one with a tag, is a bad line
+            return len(line.split()) > 1 and not SPAN_TAG.fullmatch(cells[-1])
+        lacks_tag = self.span_column is not None and not SPAN_TAG.fullmatch(cells[self.span_column])
+        return lacks_tag and line[1:2].isspace()
 
     def find(self, wanted: str) -> int | None:
         """Return the index of the column with that name or number. `tags` is the one that is most likely meant."""

@@ -94,8 +94,9 @@ def _columns_of(rows: list[LineCells], separator: str) -> ConllColumns:
     width = narrowest if is_ragged else _usual_width(rows)[0]
     values = list(zip(*(row[:width] for row in rows if is_ragged or len(row) == width), strict=True))
     names = column_names(values, is_numbered and width > 1)
+    inside = [[value for value in column if value != "O"] for column in values]
     spans = [
-        index for index, name in enumerate(names) if name != WORDS and nearly_all(SPAN_TAG, values[index])
+        index for index, name in enumerate(names) if name != WORDS and nearly_all(SPAN_TAG, inside[index])
     ]
     return ConllColumns(separator, names, names, is_numbered, "", is_ragged, max(spans, default=None))
 

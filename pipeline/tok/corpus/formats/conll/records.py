@@ -122,17 +122,16 @@ class _SentenceBlock:
         for word, owner in zip(suspects.tolist(), owners.tolist(), strict=True):
             if owner in faults:
                 continue
+            index = sentences.words[word]
             try:
-                line = decoded(sentences.line(sentences.words[word]), self._reading)
+                line = decoded(sentences.line(index), self._reading)
                 if is_wrong[word]:
                     has = counted(int(sentences.widths[word]), "column")
                     raise BadRecord(
                         f"the line has {has}, where the file has {width}: {line[:80]!r}", MEND_LINE
                     )
             except BadRecord as bad:
-                faults[owner] = Fault(
-                    owner, bad.cause, bad.advice, line=sentences.lines.numbers[sentences.words[word]]
-                )
+                faults[owner] = Fault(owner, bad.cause, bad.advice, line=sentences.lines.numbers[index])
         return faults
 
     def _good(self, indices: Int64s) -> Int64s:
@@ -149,9 +148,7 @@ class _SentenceBlock:
             fields = Words(cells[0], counts) if reading.words else [own.joined(counts) for own in cells]
         kept = [self._column(column, words, counts) for column in self._wanted.kept]
         parsed = parsed_at_once(good, fields, kept, reading) or parse_each(good, self._values_of, reading)
-        faults = (
-            [self._faults[index] for index in np.setdiff1d(indices, good).tolist()] if self._faults else []
-        )
+        faults = [self._faults[index] for index in indices.tolist() if index in self._faults]
         unread = [*self._wanted.unread, *self._passed_over(words)]
         return parsed._replace(faults=sorted([*parsed.faults, *faults]), unread=unread)
 
