@@ -36,7 +36,9 @@ def tiny(head, name, **settings):
     import transformers
 
     transformers.set_seed(0)
-    config = transformers.AutoConfig.from_pretrained(name, initializer_range=0.5, **ENCODERS[name], **settings)
+    config = transformers.AutoConfig.from_pretrained(
+        name, initializer_range=0.5, **ENCODERS[name], **settings
+    )
     return getattr(transformers, f"AutoModel{head}").from_config(config).eval()
 
 
@@ -60,7 +62,8 @@ def test_pairs(name):
     model = tiny("ForSequenceClassification", name, label2id=numbers, id2label=dict(enumerate(numbers)))
     for length, truncate, strategy in ((64, None, True), (15, None, True), (22, "first", "only_first")):
         rows = [
-            tokenizer(*map(one.get, PAIR), truncation=strategy, max_length=length) | {"label": numbers[one["label"]]}
+            tokenizer(*map(one.get, PAIR), truncation=strategy, max_length=length)
+            | {"label": numbers[one["label"]]}
             for one in records
         ]
         ours = whole_batch(tok.Documents(length, field=PAIR, truncate=truncate, pad_to="longest"), model)
@@ -122,7 +125,10 @@ def test_several_labels():
     records = [{"text": text, "labels": own} for text, own in zip(texts, lists, strict=True)]
     tok.shard(records, BERT, out="shards", keep="labels")
     model = tiny("ForSequenceClassification", BERT, id2label=dict(enumerate(names)))
-    rows = [tokenizer(one["text"]) | {"labels": [float(name in one["labels"]) for name in names]} for one in records]
+    rows = [
+        tokenizer(one["text"]) | {"labels": [float(name in one["labels"]) for name in names]}
+        for one in records
+    ]
     ours = whole_batch(tok.Documents(64, pad_to="longest"), model)
     assert_same_loss(model, ours, DataCollatorWithPadding(tokenizer)(rows))
     assert model.config.problem_type == "multi_label_classification"
@@ -157,7 +163,9 @@ def test_trainer_takes_the_dataset_with_its_own_collators(kind):
         tok.shard(tagged_sentences(), BERT, out="shards", field="tokens", tags="ner_tags")
         model, field = tiny("ForTokenClassification", BERT, num_labels=5), None
         collator = transformers.DataCollatorForTokenClassification(tokenizer_of(BERT))
-    arguments = transformers.TrainingArguments("out", use_cpu=True, report_to=[], per_device_eval_batch_size=24)
+    arguments = transformers.TrainingArguments(
+        "out", use_cpu=True, report_to=[], per_device_eval_batch_size=24
+    )
     expected = model(**whole_batch(tok.Documents(32, field=field), model)).loss.item()
     for pad_to in ("max", "longest"):
         rows = tok.Dataset("shards", tok.Documents(32, field=field, pad_to=pad_to), model=model)

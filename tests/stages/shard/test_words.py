@@ -91,7 +91,7 @@ def test_the_prefix_space_can_be_chosen_on_either_engine(normalizer):
         judge = whole | {"pre_tokenizer": sequence("pretokenizers", byte_level(True, prefix))}
         assert words_in(str(prefix)) == judged(Tokenizer.from_str(json.dumps(judge)), lists)
         assert result.engine == ("tokenizers" if normalizer else "native")
-    with pytest.raises(tok.TokError, match="prefix.space"):
+    with pytest.raises(tok.TokError, match="prefix_space"):
         tok.shard(records, vocab, words=True, out="False")
 
 
@@ -233,7 +233,7 @@ def test_what_cannot_be_tags_is_refused():
 def test_words_that_are_not_asked_for_point_to_the_flags():
     for form in ("jsonl", "parquet"):
         for field in ("tokens", None):
-            with pytest.raises(tok.TokError, match="list of words.*tags"):
+            with pytest.raises(tok.TokError, match=r"list of words.*tags"):
                 tok.shard(FORMS[form]([GOOD]), VOCAB, field=field, out="s")
     with pytest.warns(UserWarning, match="brackets and all|unknown"):
         tok.shard(FORMS["csv of python"]([GOOD | {"id": 0}]), VOCAB, field="tokens", out="s")
@@ -264,3 +264,12 @@ def test_other_commands_read_words_as_the_text_that_they_make():
     assert stored("s") == expected(records[:2])
     from_text = tok.learn_vocab(["the cats", "it sat", "the cats"], 20)
     assert tok.learn_vocab(path, 20, words=True).pieces == from_text.pieces
+
+
+def test_excluded_words_count_as_the_text_that_they_make():
+    long = {"tokens": ["the", "cat", "that", "it", "saw", "sat", "by", "the", "door", "all", "day"]}
+    test = write("items.jsonl", jsonl([long]))
+    result = tok.clean(
+        write("c.jsonl", jsonl([GOOD, long, {"tokens": ["it"]}])), words=True, exclude=test, out="c"
+    )
+    assert result.account["left_out"] == {"excluded": 1}

@@ -50,6 +50,9 @@ def find_class_names(corpus: Corpus) -> tuple[dict[str, list[str]], Corpus]:
 
 def _features(source: Source, reading: Reading) -> tuple[Any, Source]:
     """Return a source's features as `datasets` writes them in JSON, or None, and the source to read from now on."""
+    if source.is_table and source.once:
+        batch, source = looked_into(source, lambda copy: next(copy.stream, None))
+        return features_in(getattr(batch, "schema", None)), source
     if source.is_in_memory:
         table = getattr(source.stream, "table", source.stream)
         return features_of(table) or features_in(getattr(table, "schema", None)), source

@@ -94,7 +94,7 @@ def read_exclusion(
     found_fields: set[str] = set()
     names: list[str] = []
     too_short = runs = without_letters = 0
-    for source, first_line, block in excluded_texts(corpora, fields):
+    for source, first_line, block in excluded_texts(corpora, fields, options.words):
         hashes, openings, owners, bare = _native.runs_of(
             _native.Texts.from_strings(block.texts), shortest, ngram
         )

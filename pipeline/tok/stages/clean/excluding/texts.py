@@ -26,6 +26,7 @@ from tok.corpus.selection.slices import ENDLESS
 from tok.corpus.selection.splits import Corpus, open_corpus
 from tok.corpus.sources.discovery import Paths
 from tok.corpus.sources.source import Source
+from tok.corpus.spelled_lists import spelled_list
 from tok.run.jobs import Runtime
 from tok.run.workers import Workers
 from tok.stages.clean.conversations.strings import holds_conversation, strings_of, with_unescaped
@@ -69,31 +70,34 @@ def _advising_without_flags() -> Iterator[None]:
 
 
 def excluded_texts(
-    corpora: Sequence[Corpus], fields: Sequence[str]
+    corpora: Sequence[Corpus], fields: Sequence[str], words: bool = False
 ) -> Iterator[tuple[Source, int, ExcludedTexts]]:
-    """Yield each block's file, first line and texts. A table has a header only if a field is named by it."""
+    """Yield each block's file, first line and texts. A table has a header only if a field is named by it.
+
+    With `words`, a list of strings is one text.
+    """
     has_header = not all(field.isdecimal() for field in fields)
     as_records = Reading(whole_records=True, header=has_header, every_row=not has_header)
     with _advising_without_flags():
         for source in (source for corpus in corpora for source in corpus.sources):
             try:
-                yield from _blocks_of(source, as_records, fields)
+                yield from _blocks_of(source, as_records, fields, words)
             except NoFields:  # its first text shows that, so nothing has been yielded yet
-                yield from _blocks_of(source, Reading(), fields)
+                yield from _blocks_of(source, Reading(), fields, words)
 
 
 def _blocks_of(
-    source: Source, reading: Reading, fields: Sequence[str]
+    source: Source, reading: Reading, fields: Sequence[str], words: bool
 ) -> Iterator[tuple[Source, int, ExcludedTexts]]:
     (job,) = divide_into_jobs([source], ENDLESS, reading)
-    work = functools.partial(_texts_of, job, reading, fields)
+    work = functools.partial(_texts_of, job, reading, fields, words)
     with Workers(1) as workers:
         for block in read_job(job, reading, Runtime(workers, lambda count: None), work):
             yield source, block.line + 1, block.value
 
 
 def _texts_of(
-    job: ReadJob, reading: Reading, fields: Sequence[str], records: Records, chunk: PlacedChunk
+    job: ReadJob, reading: Reading, fields: Sequence[str], words: bool, records: Records, chunk: PlacedChunk
 ) -> ExcludedTexts:
     parsed, _ = parse_chosen(records, None, job, reading)
     lines = records.lines[parsed.indices].tolist()
@@ -112,7 +116,7 @@ def _texts_of(
         chosen = list(wanted.values()) if fields else record
         if holds_conversation(record):
             chosen = with_unescaped(strings_of(chosen, opens_json=True))
-        own = _items_in(chosen)
+        own = _items_in(_with_words_joined(chosen) if words else chosen)
         found.texts.extend(own)
         found.lines.extend([line] * len(own))
     return found
@@ -121,6 +125,18 @@ def _texts_of(
 def _fields_of(record: Any, fields: Sequence[str]) -> dict[str, Any]:
     paths = {field: find_path(field, record) for field in fields}
     return {field: functools.reduce(operator.getitem, path, record) for field, path in paths.items() if path}
+
+
+def _with_words_joined(value: Any) -> list[Any]:
+    """Return the members of a record or a list, with each list of strings, or cell that spells one, as one text."""
+    members = (
+        list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else [value]
+    )
+    lists = (spelled_list(member) if isinstance(member, str) else member for member in members)
+    return [
+        " ".join(words) if isinstance(words, list) and set(map(type, words)) == {str} else member
+        for member, words in zip(members, lists, strict=True)
+    ]
 
 
 def _items_in(value: Any) -> list[str]:
