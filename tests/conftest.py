@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from helpers.frames import tagged_records
 from helpers.support import SAMPLE, use_core_from_environment
 
 use_core_from_environment()
@@ -38,6 +39,9 @@ def built(tmp_path_factory):
         field=("premise", "hypothesis"),
         keep="label",
         shard_size="20kB",
+    )
+    tok.shard(
+        tagged_records(), out / "vocab", out=out / "tagged", tags="tags", keep="kinds", shard_size="20kB"
     )
     chat = {
         "vocab": chat_vocab(eos="<|im_end|>"),

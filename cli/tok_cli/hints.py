@@ -21,6 +21,7 @@ LENGTH = 128  # of a row, for the tasks that read shards
 # Such as en, translation.pt-BR or eng_Latn.
 LANGUAGE = re.compile(r"(.*[._])?([a-z]{2}|[a-z]{3}_[A-Z][a-z]{3})(-[A-Za-z]+)?")
 SIDES = ({"source", "target"}, {"src", "tgt"}, {"src", "trg"})
+QUERIES = ("anchor", "query")  # as the first field, these mark the data of an embedding model
 
 
 def after_clean(out: str) -> str:
@@ -81,8 +82,11 @@ def after_shards(out: str) -> str:
         length = _row_length(max(_longest(shards, 0), _longest(shards, 1)) + 2, LENGTH)
         task = f"Translation({first!r}, {others[0]!r}, {length}, {length})"
         return _loader(out, len(shards), f"{task}, model=model")
+    if others and (first.lower() in QUERIES or (manifest.kept and len(others) > 1)):
+        return _loader(out, len(shards), f"Fields({LENGTH})")
     if manifest.kept or shards.has_words:
-        field = f", field={first!r}" if others else ""
+        can_join = len({vocab.file for vocab in manifest.vocabs}) == 1
+        field = f", field={(first, *others) if can_join else first!r}" if others else ""
         length = LENGTH if shards.may_cut else _row_length(_longest(shards, 0), LENGTH)
         return _loader(out, len(shards), f"Documents({length}{field})")
     if out == USUAL_SHARDS:

@@ -158,7 +158,8 @@ def test_hints_lead_to_causal_batches_for_a_decoder():
     [
         (("en", "es"), [], "Translation('en', 'es', 128, 128), model=model)"),
         (("source", "target"), [], "Translation('source', 'target'"),
-        (("premise", "hypothesis"), ["--keep=label"], "Documents(128, field='premise')"),
+        (("premise", "hypothesis"), ["--keep=label"], "Documents(128, field=('premise', 'hypothesis'))"),
+        (("anchor", "positive", "negative"), [], "Fields(128)"),
         (("title", "body"), [], "Masked()"),
         (("text",), ["--keep=label"], "Documents(128)"),
     ],

@@ -5,7 +5,7 @@ import random
 
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-from helpers.support import write
+from helpers.support import SAMPLE, write
 
 PIECES = ["<pad>", "<unk>", "<s>", "</s>", "<cls>", *(f"w{n}" for n in range(40))]
 SPECIAL = [(piece, PIECES.index(piece)) for piece in ("<s>", "</s>", "<cls>")]
@@ -38,3 +38,13 @@ def framing_tokenizer(kind, folder="vocab", **config):
 
 def words(count, seed):
     return " ".join(random.Random(seed).choices(PIECES[5:], k=count))
+
+
+def tagged_records(count=None):
+    """The sample's sentences with their tags. `kinds` lists the tags that go on with a name."""
+    blocks = (SAMPLE / "names/train.conll").read_text().strip().split("\n\n")[:count]
+    columns = (zip(*map(str.split, block.splitlines()), strict=True) for block in blocks)
+    return [
+        {"tokens": list(words), "tags": list(tags), "kinds": sorted({tag for tag in tags if tag[0] == "I"})}
+        for words, tags in columns
+    ]

@@ -6,6 +6,7 @@ import json
 import pytest
 
 import tok
+from helpers.frames import tagged_records
 from helpers.support import SAMPLE, jsonl, write
 
 pytestmark = pytest.mark.slow
@@ -36,7 +37,9 @@ def tiny(head, name, **settings):
     import transformers
 
     transformers.set_seed(0)
-    config = transformers.AutoConfig.from_pretrained(name, initializer_range=0.5, **ENCODERS[name], **settings)
+    config = transformers.AutoConfig.from_pretrained(
+        name, initializer_range=0.5, **ENCODERS[name], **settings
+    )
     return getattr(transformers, f"AutoModel{head}").from_config(config).eval()
 
 
@@ -60,7 +63,8 @@ def test_pairs(name):
     model = tiny("ForSequenceClassification", name, label2id=numbers, id2label=dict(enumerate(numbers)))
     for length, truncate, strategy in ((64, None, True), (15, None, True), (22, "first", "only_first")):
         rows = [
-            tokenizer(*map(one.get, PAIR), truncation=strategy, max_length=length) | {"label": numbers[one["label"]]}
+            tokenizer(*map(one.get, PAIR), truncation=strategy, max_length=length)
+            | {"label": numbers[one["label"]]}
             for one in records
         ]
         ours = whole_batch(tok.Documents(length, field=PAIR, truncate=truncate, pad_to="longest"), model)
@@ -83,10 +87,8 @@ def test_token_types_go_only_to_a_model_that_reads_them_as_such(vocab):
 
 def tagged_sentences():
     """The sample's, with words that try a tokenizer: one that has no pieces in BERT, and one with a space."""
-    blocks = (SAMPLE / "names/train.conll").read_text().split("\n\n")[:23]
-    sentences = [[line.split() for line in block.splitlines()] for block in blocks]
-    sentences.append([["\u200b", "B-PER"], ["New York", "B-LOC"], ["naïve", "O"], ["中文", "I-LOC"]])
-    return [{"tokens": [word for word, _ in one], "ner_tags": [tag for _, tag in one]} for one in sentences]
+    odd = {"tokens": ["\u200b", "New York", "naïve", "中文"], "tags": ["B-PER", "B-LOC", "O", "I-LOC"]}
+    return [*tagged_records(23), odd]
 
 
 @pytest.mark.parametrize("name", ENCODERS)
@@ -95,7 +97,7 @@ def test_tags(name):
 
     records, tags = tagged_sentences(), ["O", "B-PER", "I-PER", "B-ORG", "B-LOC", "I-LOC"]
     tokenizer = tokenizer_of(name, add_prefix_space=True)
-    tok.shard(write("ner.jsonl", jsonl(records)), name, out="shards", field="tokens", tags="ner_tags")
+    tok.shard(write("ner.jsonl", jsonl(records)), name, out="shards", field="tokens", tags="tags")
     model = tiny("ForTokenClassification", name, id2label=dict(enumerate(tags)))
     for length in (64, 14):
         rows, word_ids = [], []
@@ -103,7 +105,7 @@ def test_tags(name):
             row = tokenizer(one["tokens"], is_split_into_words=True, truncation=True, max_length=length)
             words = row.word_ids()
             labels = [
-                -100 if word in (None, before) else tags.index(one["ner_tags"][word])
+                -100 if word in (None, before) else tags.index(one["tags"][word])
                 for before, word in zip([None, *words], words, strict=False)
             ]
             rows.append(row | {"labels": labels})
@@ -122,7 +124,10 @@ def test_several_labels():
     records = [{"text": text, "labels": own} for text, own in zip(texts, lists, strict=True)]
     tok.shard(records, BERT, out="shards", keep="labels")
     model = tiny("ForSequenceClassification", BERT, id2label=dict(enumerate(names)))
-    rows = [tokenizer(one["text"]) | {"labels": [float(name in one["labels"]) for name in names]} for one in records]
+    rows = [
+        tokenizer(one["text"]) | {"labels": [float(name in one["labels"]) for name in names]}
+        for one in records
+    ]
     ours = whole_batch(tok.Documents(64, pad_to="longest"), model)
     assert_same_loss(model, ours, DataCollatorWithPadding(tokenizer)(rows))
     assert model.config.problem_type == "multi_label_classification"
@@ -154,10 +159,12 @@ def test_trainer_takes_the_dataset_with_its_own_collators(kind):
         tok.shard(records_of("nli"), BERT, out="shards", field=PAIR, keep="label")
         model, field, collator = tiny("ForSequenceClassification", BERT), PAIR, None
     else:
-        tok.shard(tagged_sentences(), BERT, out="shards", field="tokens", tags="ner_tags")
+        tok.shard(tagged_sentences(), BERT, out="shards", field="tokens", tags="tags")
         model, field = tiny("ForTokenClassification", BERT, num_labels=5), None
         collator = transformers.DataCollatorForTokenClassification(tokenizer_of(BERT))
-    arguments = transformers.TrainingArguments("out", use_cpu=True, report_to=[], per_device_eval_batch_size=24)
+    arguments = transformers.TrainingArguments(
+        "out", use_cpu=True, report_to=[], per_device_eval_batch_size=24
+    )
     expected = model(**whole_batch(tok.Documents(32, field=field), model)).loss.item()
     for pad_to in ("max", "longest"):
         rows = tok.Dataset("shards", tok.Documents(32, field=field, pad_to=pad_to), model=model)

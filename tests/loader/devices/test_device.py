@@ -20,6 +20,7 @@ TASKS = {
     "documents": ("shards", tok.Documents(24, buckets=[12, 16])),
     "sentence-pairs": ("nli", tok.Documents(20, field=("premise", "hypothesis"), buckets="auto")),
     "fields": ("nli", tok.Fields({"premise": 14, "hypothesis": 12}, buckets="auto")),
+    "tags": ("tagged", tok.Documents(24, buckets="auto")),
     "translation": ("pairs", tok.Translation("en", "es", 40, 40, buckets="auto", pad_to="bucket")),
     "spans": ("shards", tok.SpanCorruption(32, 16, pack_sequences=True)),
 }

@@ -51,7 +51,7 @@ def _unclear_labels(sources: Sources) -> Iterator[str]:
     for name, rows in zip(sources.names, sources.rows, strict=True):
         for column in rows.answer_labels:
             shards = cast(ShardReader, rows.reader)
-            texts = shards.labels_of(rows.kept.index(column)) or []
+            texts = shards.labels_of(shards.manifest.kept.index(column)) or []
             others = [text for text in texts if truth_of(text) is None]
             if others and any(truth_of(text) is False for text in texts):
                 yield (

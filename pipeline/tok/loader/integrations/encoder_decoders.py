@@ -13,8 +13,8 @@ from tok.base.errors import TokError, require
 from tok.base.progress import warn
 from tok.loader.integrations.architectures.given import GivenModel, config_of
 from tok.loader.rows.rows import Rows
-from tok.loader.rows.sharded import NO_LABEL
 from tok.loader.tasks.encoder_decoder import LAST, EncoderDecoder, EncoderDecoderRows, around
+from tok.tokens.shards.columns import NO_LABEL
 from tok.vocab.vocabulary import Vocab
 
 USUAL = "decoder_start_token_id"

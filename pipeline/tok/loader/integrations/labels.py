@@ -6,48 +6,82 @@ the wrong classes, and nothing would fail.
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 from tok.base.errors import TokError
 from tok.base.progress import warn
 from tok.corpus.fields import listed
 from tok.loader.rows.rows import Rows
 from tok.loader.rows.sharded import DocumentRows
+from tok.tokens.shards.reader import ShardReader
 
 PLACEHOLDER = re.compile(r"LABEL_\d+")  # `transformers` gives these to a config that names none
 LABEL_COLUMNS = ("label", "labels")  # these are what the model is trained on
 
 
+class FolderColumn(NamedTuple):
+    shards: ShardReader
+    number: int
+
+
 def take_labels_from(config: Any, sources: Sequence[Rows]) -> None:
-    """Renumber each column whose labels the config names, in every source."""
-    named = _named_labels(config)
-    with_columns = [rows for rows in sources if isinstance(rows, DocumentRows) and rows.kept]
-    folders = [rows.shards for rows in with_columns]
-    for column, name in enumerate(folders[0].manifest.kept if folders and named else ()):
-        if not all(shards.labelled.has_labels(column) for shards in folders):
-            continue
-        if any(column in rows.truth_columns for rows in with_columns):
+    """Renumber each column whose labels the config names, and the tags, in every source."""
+    documents = [rows for rows in sources if isinstance(rows, DocumentRows)]
+    if not documents:
+        return
+    first, named = documents[0], _named_labels(config)
+    if first.gives_tags:  # the model's labels are then theirs alone
+        columns = [FolderColumn(rows.shards, cast(int, rows.shards.tags)) for rows in documents]
+        _renumber(first.shards.manifest.kept[columns[0].number], columns, named, is_trained_on=True)
+        return
+    for name in first.kept:
+        if any(rows.column_of[name] in rows.truth_columns for rows in documents):
             continue  # a good answer is 1 for every model
-        if name not in LABEL_COLUMNS and any(
-            shards.labelled.fewest_labels(column) > len(named) for shards in folders
+        columns = [FolderColumn(rows.shards, rows.column_of[name]) for rows in documents]
+        _renumber(name, columns, named, is_trained_on=name in LABEL_COLUMNS)
+        if name in LABEL_COLUMNS:
+            _widen(columns, config)
+
+
+def _renumber(name: str, columns: Sequence[FolderColumn], named: list[str], is_trained_on: bool) -> None:
+    if not named or not all(shards.labelled.has_labels(number) for shards, number in columns):
+        return
+    if not is_trained_on and any(
+        shards.labelled.fewest_labels(number) > len(named) for shards, number in columns
+    ):
+        return  # such as URLs, which need not be read to know that
+    labels = list(
+        dict.fromkeys(label for shards, number in columns for label in shards.labels_of(number) or ())
+    )
+    numbers = _numbers_of(labels, named)
+    unnamed = [label for label in labels if label not in numbers]
+    if not unnamed:
+        for shards, number in columns:
+            shards.renumber(number, named, numbers)
+    elif numbers and is_trained_on:
+        raise TokError(
+            f"the model's config names the labels {listed(named)}, and {name!r} also has {listed(unnamed)}",
+            "Give the model an id2label that has them all, or leave those records out with `tok shard --where`.",
+        )
+    elif numbers or is_trained_on:
+        warn(
+            f"the model's config names the labels {listed(named)}, and {name!r} has {listed(labels)}, which are "
+            "numbered in that order; give the model an id2label with those names"
+        )
+
+
+def _widen(columns: Sequence[FolderColumn], config: Any) -> None:
+    """Give lists of labels' numbers a row as wide as the model's output, since the highest may never occur."""
+    outputs = [str(number) for number in range(getattr(config, "num_labels", 0))]
+    for shards, number in columns:
+        lists = shards.labelled.list_column(number)
+        if (
+            lists
+            and lists.kind == "labels"
+            and shards.labels_of(number) is None
+            and lists.width < len(outputs)
         ):
-            continue  # such as URLs, which need not be read to know that
-        labels = sorted({label for shards in folders for label in shards.labels_of(column) or ()})
-        numbers = _numbers_of(labels, named)
-        unnamed = [label for label in labels if label not in numbers]
-        if not unnamed:
-            for shards in folders:
-                shards.renumber(column, named, numbers)
-        elif numbers and name in LABEL_COLUMNS:
-            raise TokError(
-                f"the model's config names the labels {listed(named)}, and {name!r} also has {listed(unnamed)}",
-                "Give the model an id2label that has them all, or leave those records out with `tok shard --where`.",
-            )
-        elif numbers or name in LABEL_COLUMNS:
-            warn(
-                f"the model's config names the labels {listed(named)}, and {name!r} has {listed(labels)}, which are "
-                "numbered in that order; give the model an id2label with those names"
-            )
+            shards.renumber(number, outputs, {label: place for place, label in enumerate(outputs)})
 
 
 def _named_labels(config: Any) -> list[str]:

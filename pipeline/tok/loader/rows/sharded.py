@@ -17,13 +17,13 @@ from tok.loader.order.shuffle import groups_of
 from tok.loader.rows.rows import Compact, Gather, Rows
 from tok.storage.folders.files import REPAIR
 from tok.tokens.shards.answer_labels import label_columns, spelled_truths
+from tok.tokens.shards.columns import NO_LABEL
 from tok.tokens.shards.reader import ShardReader
 from tok.vocab.vocabulary import Vocab
 
 KEPT = "kept "  # before a column's name in a Compact
 # The models of `transformers` take the first name, and datasets have the second.
 KEPT_ALIASES = {"labels": "label"}
-NO_LABEL = -100
 FLOAT32_WHOLE_NUMBERS = 1 << 24  # it holds every one up to here
 
 # Each shard that has some of a batch's documents, their lines in the batch, and their numbers in that shard.
@@ -53,20 +53,20 @@ class DocumentRows(Rows):
         super().__init__(shards)
         self.shards, self.fields = shards, fields
         self.stored = [shards.vocabs[field] for field in fields]
-        self.kept = list(shards.manifest.kept) if with_columns else []
-        self._dtypes = [shards.labelled.dtype(column) for column in range(len(self.kept))]
-        self._wanted = list(range(len(self.kept)))  # the columns that some key asks for
+        stored = enumerate(shards.manifest.kept if with_columns else ())
+        # The place in the folder of each column that comes with a row. Tags come with its tokens instead.
+        self.column_of = {name: column for column, name in stored if column != shards.tags}
+        self.kept = list(self.column_of)
+        self._dtypes = {name: shards.labelled.dtype(column) for name, column in self.column_of.items()}
+        self._wanted = self.kept  # the columns that some key asks for
+        self.gives_tags = False
         self._warned: set[str] = set()
-        self.facts = {"kept columns": (self.kept, self._dtypes)}
+        self.facts = {"kept columns": list(self._dtypes.items())}
         self.lost: dict[str, Lost] = {}  # by cause
-        self.filler = {
-            KEPT + name: NO_LABEL
-            for name, dtype in zip(self.kept, self._dtypes, strict=True)
-            if dtype == "<i8"
-        }
+        self.filler = {KEPT + name: NO_LABEL for name, dtype in self._dtypes.items() if dtype == "<i8"}
         self.truth_columns: list[int] = []  # those whose texts spell true and false, and arrive as 1 and 0
         for column in label_columns(shards) if with_columns else ():
-            self.answer_labels = (*self.answer_labels, self.kept[column])
+            self.answer_labels = (*self.answer_labels, shards.manifest.kept[column])
             if numbers := spelled_truths(shards, column):
                 spellings = {number: text for text, number in numbers.items()}
                 shards.renumber(column, [spellings.get(0, "false"), spellings.get(1, "true")], numbers)
@@ -76,29 +76,35 @@ class DocumentRows(Rows):
         return {self.shards.fields[field]: self.shards.vocab_of(field) for field in self.fields}
 
     def labels(self) -> dict[str, list[str]]:
-        return self.shards.labels if self.kept else {}
+        return self.shards.labels if self.kept or self.shards.has_words else {}
 
     def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
         """Return the function that copies rows. Only the columns in `keys` are read, and must agree in their labels."""
         names = {*keys, *(KEPT_ALIASES.get(key, key) for key in keys if key not in self.own_keys)}
-        wanted = [index for index, name in enumerate(self.kept) if name in names]
+        wanted = [name for name in self.kept if name in names]
         for rows in cast(Sequence[DocumentRows], sources):
             rows._wanted = wanted
-            for index in wanted if rows is not self else ():
-                if not self._numbers_alike(rows, index):
-                    raise TokError(
-                        f"{rows.shards.path} and {self.shards.path} differ in their kept columns: "
-                        f"{self.kept[index]!r} has other labels",
-                        "Shard both in one run, or give `model=` a config that names all the labels.",
-                    )
+            for name in wanted if rows is not self else ():
+                self.require_same_numbers(rows, self.column_of[name], rows.column_of[name])
         return super().gatherer(sources, keys)
 
-    def _numbers_alike(self, other: "DocumentRows", column: int) -> bool:
-        """Return whether a number in the column means the same in both sources."""
+    def require_same_numbers(self, other: "DocumentRows", own: int, theirs: int) -> None:
+        """Raise unless a number means the same in a column of this source as in one of the other."""
+        both = (self, own), (other, theirs)
+        labels = [rows.shards.labels_of(column) for rows, column in both]
         are_numbers = (
-            column in rows.truth_columns or rows.shards.labels_of(column) is None for rows in (self, other)
+            column in rows.truth_columns or names is None or rows.shards.labelled.class_names(column) == names
+            for (rows, column), names in zip(both, labels, strict=True)
         )
-        return all(are_numbers) or self.shards.labels_of(column) == other.shards.labels_of(column)
+        # Names that a corpus gave to its numbers must agree only where both have them.
+        are_declared = all(rows.shards.labelled.class_names(column) for rows, column in both)
+        is_alike = labels[0] == labels[1] or (all(are_numbers) and not are_declared)
+        if not is_alike or self.shards.row_width(own) != other.shards.row_width(theirs):
+            raise TokError(
+                f"{other.shards.path} and {self.shards.path} differ in their kept columns: "
+                f"{self.shards.manifest.kept[own]!r} has other labels",
+                "Shard both in one run, or give `model=` a config that names all the labels.",
+            )
 
     def note_lost(self, cause: str, documents: Int64s) -> None:
         """Count documents that the task leaves out or truncates. Their numbers rise, also from call to call."""
@@ -113,8 +119,11 @@ class DocumentRows(Rows):
         left_out = {cause: lost.documents for cause, lost in self.lost.items()}
         changed = {"truncated": left_out.pop("truncated", 0), "cut": cut}
         unread = [name for index, name in enumerate(self.shards.fields) if index not in self.fields]
-        read_columns = [self.kept[index] for index in self._wanted]
-        unread += [name for name in self.shards.manifest.kept if name not in read_columns]
+        read = [
+            *(self.column_of[name] for name in self._wanted),
+            *([self.shards.tags] if self.gives_tags else []),
+        ]
+        unread += [name for column, name in enumerate(self.shards.manifest.kept) if column not in read]
         return Account.of(len(self.shards), kept, left_out, changed, unread)
 
     def example(self, cause: str) -> str | None:
@@ -162,9 +171,10 @@ class DocumentRows(Rows):
     def columns(self, groups: ByShard) -> Compact:
         """Return the documents' values in each kept column that is wanted."""
         count, columns = sum(len(at) for _, at, _ in groups), {}
-        for index in self._wanted:
-            name, dtype = self.kept[index], self._dtypes[index]
-            values = columns[KEPT + name] = np.empty(count, dtype)
+        for name in self._wanted:
+            index, dtype = self.column_of[name], self._dtypes[name]
+            width = self.shards.row_width(index)
+            values = columns[KEPT + name] = np.empty(count if width is None else (count, width), dtype)
             for shard, at, local in groups:
                 values[at] = self.shards.column(shard, index, local)
             if dtype == "<f8" and self.float_dtype == "float32":
@@ -179,7 +189,7 @@ class DocumentRows(Rows):
         if len(changed) and name not in self._warned:
             self._warned.add(name)
             warn(
-                f"the kept column {name!r} holds {float(values[changed[0]])}, which arrives as "
-                f"{float(narrow[changed[0]])} in float32; dtype='float64' keeps it"
+                f"the kept column {name!r} holds {float(values.flat[changed[0]])}, which arrives as "
+                f"{float(narrow.flat[changed[0]])} in float32; dtype='float64' keeps it"
             )
         return narrow

@@ -11,6 +11,7 @@ from tok.corpus.fields import listed
 from tok.loader.order.buckets import Buckets
 from tok.loader.rows.documents.pairs import PairRows
 from tok.loader.rows.documents.single import SingleRows
+from tok.loader.rows.documents.tagged import TaggedRows
 from tok.loader.rows.rows import Rows
 from tok.loader.tasks.padded_lines import PaddedLines
 from tok.tokens.shards.reader import ShardReader
@@ -77,4 +78,6 @@ class Documents(PaddedLines):
         fields = self.fields_in(data)
         if len(fields) == 2:
             return PairRows(data, fields, self.max_length, self.truncate)
+        if data.has_words:
+            return TaggedRows(data, self.max_length)
         return SingleRows(data, fields[0], self.max_length)

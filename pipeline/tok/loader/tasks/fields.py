@@ -53,9 +53,9 @@ class Fields(PaddedLines):
         self.check_padding()
 
     def fields_in(self, data: ShardReader) -> list[int]:
-        if data.has_mask and not data.framed:
+        if data.has_words or (data.has_mask and not data.framed):
             raise TokError(
-                f"tok.Fields would lose the labels that {data.path} has for its tokens", "Use tok.Documents."
+                f"tok.Fields would lose the words or the loss mask of {data.path}", "Use tok.Documents."
             )
         fields = list(range(len(data.fields)) if self.fields is None else map(data.field_index, self.fields))
         require(len(set(fields)) == len(fields), "fields names a field twice", "Name each once.")

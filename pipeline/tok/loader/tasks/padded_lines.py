@@ -12,8 +12,8 @@ from tok.loader.devices.ops import Ops
 from tok.loader.order.buckets import Buckets, check_buckets
 from tok.loader.rows.documents.framed import TYPES, FramedRows
 from tok.loader.rows.rows import Compact, Rows
-from tok.loader.rows.sharded import NO_LABEL
 from tok.loader.tasks.task import Arranged, BatchSpec, Task
+from tok.tokens.shards.columns import NO_LABEL
 
 
 class PaddedLines(Task):
@@ -50,6 +50,10 @@ class PaddedLines(Task):
                 batch[prefix + TYPES] = ops.ints(compact[prefix + "types"])
             if prefix + "trained" in compact:
                 batch[prefix + "labels"] = ops.where(compact[prefix + "trained"] != 0, ids, NO_LABEL)
+        if "tags" in compact:
+            batch["labels"] = ops.ints(compact["tags"])
+        if "words" in compact:
+            batch["word_ids"] = ops.ints(compact["words"])
         return batch
 
 

@@ -38,6 +38,7 @@ class FramedRows(DocumentRows):
     ) -> None:
         super().__init__(shards, fields)
         self.lines_of_row, self.widths, self.frame = lines, widths, lines[0].frame.ends
+        self.facts = {"words or tags": (shards.has_words, shards.tags is not None)} | self.facts
         self.facts["pad id"] = [self.stored[line.sides[0]].ids.get("pad", 0) for line in lines]
         self.other_keys = tuple(line.prefix + TYPES for line in lines)
         # The highest token type under each of those keys that holds more than zeros.

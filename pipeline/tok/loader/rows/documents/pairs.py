@@ -58,6 +58,10 @@ def _check_fields(shards: ShardReader, fields: Sequence[int]) -> None:
             f"{shards.path} holds conversations, which cannot be joined as a pair",
             "Use tok.Preference or tok.Fields, or name one field.",
         )
+    if shards.has_words:
+        raise TokError(
+            f"{shards.path} holds lists of words, which cannot be joined as a pair", "Leave field= out."
+        )
     first, second = fields
     if shards.vocabs[first].file != shards.vocabs[second].file:
         raise TokError(

@@ -1,13 +1,15 @@
 """Rows of words that were split beforehand: each token's word, and each word's tag on its first piece."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
 from tok.loader.rows.documents.framed import FramedRows, Line
 from tok.loader.rows.framing import FramedLines, tokenizer_frame
-from tok.loader.rows.rows import Compact, Rows
-from tok.loader.rows.sharded import NO_LABEL, ByShard
+from tok.loader.rows.rows import Compact, Gather, Rows
+from tok.loader.rows.sharded import ByShard
+from tok.tokens.shards.columns import NO_LABEL
 from tok.tokens.shards.reader import ShardReader
 from tok.tokens.token_arrays import WORDS
 
@@ -19,7 +21,8 @@ class TaggedRows(FramedRows):
 
     def __init__(self, shards: ShardReader, max_length: int) -> None:
         super().__init__(shards, [0], [Line("", (0,), tokenizer_frame(shards, 0))], (max_length,))
-        self.own_keys = () if shards.tags is None else ("labels",)
+        self.gives_tags = shards.tags is not None
+        self.own_keys = ("labels",) if self.gives_tags else ()
         self.other_keys += ("word_ids",)
         self.filler = {**self.filler, "words": NO_WORD, "tags": NO_LABEL}
         self.find_rows(may_drop=False)
@@ -30,6 +33,13 @@ class TaggedRows(FramedRows):
     def arrays_for(self, line: Line, keys: Sequence[str], sources: Sequence[Rows]) -> list[str]:
         wanted = {"words": "word_ids" in keys, "tags": "labels" in keys and self.shards.tags is not None}
         return [*super().arrays_for(line, keys, sources), *(name for name in wanted if wanted[name])]
+
+    def gatherer(self, sources: Sequence[Rows], keys: Sequence[str]) -> Gather:
+        for rows in cast(Sequence[TaggedRows], sources):
+            rows.gives_tags = rows.gives_tags and "labels" in keys
+            if rows.gives_tags:
+                self.require_same_numbers(rows, cast(int, self.shards.tags), cast(int, rows.shards.tags))
+        return super().gatherer(sources, keys)
 
     def beside_tokens(self, groups: ByShard, side: int, lines: FramedLines, names: Sequence[str]) -> Compact:
         words = np.full((len(lines.counts[0]), lines.width), NO_WORD, np.int32)
