@@ -53,7 +53,8 @@ def line_format(source: Source, head: memoryview, reading: Reading) -> str:
         purpose = "" if reading.sought is None else " to compose"
         raise NoFields(
             f"{source.shown} is read as plain text, which has no fields{purpose}",
-            "If it is a table, pass --format csv or --format tsv; otherwise leave out the options that need fields.",
+            "If it is a table, pass --format csv or --format tsv, or for a word and its tags on each line, --format conll; "
+            "otherwise leave out the options that need fields.",
         )
     return "text"
 

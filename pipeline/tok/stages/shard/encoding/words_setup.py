@@ -13,6 +13,7 @@ from tok.base.errors import TokError, require
 from tok.base.progress import Reporter
 from tok.corpus.fields import folded, listed
 from tok.corpus.options import WORDS_FIELDS
+from tok.corpus.reading.conll_by_content import with_conll_found
 from tok.corpus.reading.peeking import first_texts
 from tok.corpus.selection.splits import Corpus
 from tok.stages.shard.encoding.words import WordsEncoder
@@ -25,6 +26,8 @@ def set_up_words(
     options: ShardOptions, vocabs: list[Vocab], corpus: Corpus, reporter: Reporter
 ) -> tuple[WordsEncoder, Corpus]:
     """Return the encoder, and the corpus to read from now on, whose first kept column holds any tags."""
+    if options.tags is not None:
+        corpus = with_conll_found(corpus)
     reading, tags = corpus.reading, options.tags
     field, corpus = (reading.names[0], corpus) if options.field else _find_field(corpus, reporter)
     require(tags != field, f"{field!r} cannot be both the words and their tags", "Give --tags another field.")
