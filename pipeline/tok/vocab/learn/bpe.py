@@ -98,7 +98,6 @@ class BpeLearner(Learner):
 
     def _tokenizer_json(self, pieces: msgspec.Raw, merges: msgspec.Raw, count: int) -> bytes:
         special_ids = dict(zip(self._special, itertools.count(count)))
-        start = {"bos": self._roles["bos"]} if "bos" in self._roles else {}
         model = {
             "type": "BPE",
             "ignore_merges": True,  # some pieces are whole words that no merge reaches
@@ -112,7 +111,7 @@ class BpeLearner(Learner):
             "added_tokens": special_tokens(special_ids, self._special),
             "normalizer": None,
             "pre_tokenizer": _pre_tokenizer(self._pattern),
-            "post_processor": template_processor(special_ids, start) if start else _byte_level(),
+            "post_processor": _post_processor(special_ids, self._roles),
             "decoder": _byte_level(),
             "model": model,
         }
@@ -127,6 +126,12 @@ class BpeLearner(Learner):
                 "model_input_names": ["input_ids", "attention_mask"],
             }
         )
+
+
+def _post_processor(ids: dict[str, int], roles: dict[str, str]) -> Component:
+    """Return BERT's frame for a pair. One text gets no end token, since a model may have to continue it."""
+    start = {"bos": roles["bos"]} if "bos" in roles else {}
+    return template_processor(ids, roles) | {"single": template_processor(ids, start)["single"]}
 
 
 def _byte_level(splits: bool = False) -> Component:
