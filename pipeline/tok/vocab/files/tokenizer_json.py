@@ -85,6 +85,7 @@ class TokenizerJson(msgspec.Struct):
     """The top-level object of a tokenizer.json."""
 
     model: ModelSettings
+    version: Any = None
     added_tokens: list[AddedToken] = []
     normalizer: Component | None = None
     pre_tokenizer: Component | None = None

@@ -13,6 +13,7 @@ from tok.vocab.files.side_files import MAIN_FILES, MERGES, MODEL_CONFIG, SIDE_FI
 from tok.vocab.files.tokenizer_file import TokenizerFile
 from tok.vocab.foreign.amending import with_side_files
 from tok.vocab.foreign.merges_txt import read_with_merges
+from tok.vocab.foreign.second_format import in_first_format
 from tok.vocab.foreign.vocab_txt import read_vocab_txt
 from tok.vocab.options import VocabOptions
 from tok.vocab.preloading import preloaded
@@ -36,7 +37,7 @@ def read_foreign(path: Path, options: VocabOptions, reporter: Reporter) -> Defin
     if path.name == "vocab.json" and path.with_name(MERGES).is_file():
         file = read_with_merges(path, _with_model_config(settings, path), reporter)
     else:
-        file = preloaded(path, str(path)) or TokenizerFile(path.read_bytes(), str(path))
+        file = in_first_format(preloaded(path, str(path)) or TokenizerFile(path.read_bytes(), str(path)))
     file = with_side_files(file, side_files, settings)
     return Definition(file, infer_roles(file, settings), side_files=side_files)
 
