@@ -44,6 +44,7 @@ run_commands() (
   { tok cat -q "$corpus" --split validation; echo '"a [SEP] b"'; } | tok encode -q --vocab other.json |
     tee "$work/ids-$1-$2" | tok decode -q --vocab other.json > "$work/text-$1-$2"
   echo 'the sailor [SEP]' | tok encode -q --pretokenized >> "$work/ids-$1-$2"
+  python "$root/tests/check_objects.py" "$corpus"
 ) < /dev/null
 
 # Arguments: a Python's folder, the tags of its wheel, and a number of workers.

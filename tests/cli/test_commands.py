@@ -270,5 +270,12 @@ def test_ordinary_mistakes_get_advice_that_helps(vocab):
     tok.pack(tok.shard("a.jsonl", vocab).out)
     assert "folders in it: tok-out/packed, tok-out/shards" in run("pack", "tok-out", status=1).stderr
     assert "made with --seq-len 512, not --seq-len 64\n" in run("pack", "--seq-len", 64, status=1).stderr
-    with pytest.raises(tok.UsageError, match="one sequence"):
-        tok.load_vocab(vocab).decode([[5], [6]])
+
+
+def test_decode_passes_over_labels_that_are_not_trained_on(vocab):
+    rows = [[-100, 50, 60, -100], [-100], [70]]
+    lines = "".join(" ".join(map(str, row)) + "\n" for row in rows)
+    assert run("decode", "--vocab", vocab, input=lines).stdout.splitlines() == tok.load_vocab(vocab).decode(
+        rows
+    )
+    assert "'-1000' is not an id" in run("decode", "--vocab", vocab, input="5 -100 -1000\n", status=1).stderr

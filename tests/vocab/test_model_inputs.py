@@ -5,7 +5,7 @@ import json
 import pytest
 
 import tok
-from helpers.support import stories, write
+from helpers.support import contents, stories, write
 from tok.vocab.foreign.tokenizer_classes import CLASSES_WITH_TYPES
 from tok.vocab.model_inputs import takes_token_types
 
@@ -43,6 +43,16 @@ def test_the_side_files_decide_in_every_copy(settings, wanted):
 def test_a_learned_wordpiece_takes_them(model):
     vocab = tok.learn_vocab(stories(20), model=model, size=300)
     assert [takes_token_types(copy) for copy in copies(vocab)] == [model == "wordpiece"] * 3
+
+
+def test_a_folder_whose_config_lists_no_inputs_opens_as_the_same_vocabulary(monkeypatch):
+    vocab = tok.learn_vocab(stories(20), size=300)
+    with monkeypatch.context() as patch:
+        patch.setattr("tok.vocab.folder.gives_token_types", lambda file, settings: False)
+        vocab.save("without")
+    vocab.save("with")
+    assert contents("without") != contents("with")
+    assert tok.load_vocab("without") == tok.load_vocab("with") == vocab
 
 
 @pytest.mark.slow

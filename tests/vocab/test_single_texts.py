@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 import tok
 from helpers import families
 from helpers.families import nasty_texts, random_vocabulary
-from helpers.support import oracle
+from helpers.support import oracle, wordpiece
 
 TEXTS = nasty_texts(random.Random(0), 200)
 
@@ -52,12 +52,43 @@ def test_ids_may_come_in_any_container(vocab, count):
         assert vocab.decode(given) == expected
 
 
-def test_what_is_not_one_sequence_of_ids_is_refused(vocab):
-    for bad in (-1, -100, len(vocab), 2**32, 2**70):
-        with pytest.raises(tok.UsageError, match=f"{bad} is not an id"):
-            vocab.decode([0, bad])
-    for rows in ([[0], [1]], np.zeros((2, 3), int)):
-        with pytest.raises(tok.UsageError, match="was given several"):
-            vocab.decode(rows)
+def test_a_batch_gives_a_list_and_labels_are_passed_over(vocab):
+    rng = random.Random(0)
+    rows = [rng.choices(range(len(vocab)), k=count) for count in (4, 0, 9)]
+    expected = Tokenizer.from_str(vocab.source.decode()).decode_batch(rows)
+    labels = np.array([[-100, *row, *[-100] * (9 - len(row))] for row in rows])
+    for given in (rows, iter(rows), labels, labels.tolist(), list(labels), tuple(map(tuple, rows))):
+        assert vocab.decode(given) == expected
+    assert [vocab.decode(row) for row in labels] == expected
+    assert vocab.decode(labels[:0]) == []
+    assert vocab.decode(rows[0][0]) == vocab.decode(labels[0, 1]) == vocab.decode(rows[0][:1])
+
+
+def test_what_is_not_ids_is_refused(vocab):
+    for bad in (-1, -101, len(vocab), 2**32, 2**70):
+        for given in ([0, bad], [[0], [-100, bad]]):
+            with pytest.raises(tok.UsageError, match=f"{bad} is not an id"):
+                vocab.decode(given)
+    for given, cause in (
+        (np.zeros((2, 3, 1), int), "one or two dimensions"),
+        ([[0], None], "row 1 of the batch is None"),
+        ({"input_ids": [0]}, "was given a dict"),
+    ):
+        with pytest.raises(tok.UsageError, match=cause):
+            vocab.decode(given)
     with pytest.raises(TypeError):
         vocab.decode([1.5])
+
+
+@pytest.mark.parametrize(
+    ("item", "words"), [(None, "None"), (np.nan, "NaN"), (b"a", "of type bytes"), (7, "of type int")]
+)
+def test_what_is_not_text_is_named(item, words):
+    vocab = wordpiece(["a"])
+    for given in (["a", "b", item, None], iter(["a", "b", item]), np.array(["a", "b", item], object)):
+        with pytest.raises(tok.UsageError, match=f"item 2 is {words}"):
+            vocab.encode(given)
+    with pytest.raises(tok.UsageError, match=f"was given {words}"):
+        vocab.encode(item)
+    with pytest.raises(tok.UsageError, match="item 1 is of type list"):
+        vocab.encode(["a", ["b"]])

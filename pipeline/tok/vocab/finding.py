@@ -1,4 +1,4 @@
-"""Finding the vocabulary that --vocab names: a `Vocab`, one of tok's folders, another tool's files or a hub model.
+"""Finding the vocabulary that --vocab names: one of tok's folders, another tool's files, a hub model or an object.
 
 Each is read as a `Definition`. The user's options are then applied to that in one place, whatever it came from.
 """
@@ -24,6 +24,7 @@ from tok.vocab.folder import PerFieldManifest, VocabManifest, read_vocab
 from tok.vocab.foreign.locating import locate, model_type_of
 from tok.vocab.foreign.reading import read_foreign
 from tok.vocab.foreign.tokenizer_classes import TYPES_THAT_RUN_THE_FILE, class_difference
+from tok.vocab.objects.reading import read_object
 from tok.vocab.options import LoadVocabOptions, VocabLike, VocabOptions
 from tok.vocab.preloading import end_preloading
 from tok.vocab.roles import given_roles
@@ -40,7 +41,7 @@ class _WithVocabs(msgspec.Struct):
 
 @takes(LoadVocabOptions)
 def load_vocab(options: LoadVocabOptions) -> Vocab:
-    """Load a vocabulary from a folder that tok or `transformers` wrote, a file, or a model on the hub.
+    """Load a vocabulary from a folder that tok or `transformers` wrote, a file, a model on the hub, or a tokenizer object.
 
     vocab = tok.load_vocab("google-bert/bert-base-uncased")
     print(vocab.encode("Hello, world"))
@@ -111,6 +112,8 @@ def _load(source: VocabLike, field: str | None, options: VocabOptions, reporter:
     if isinstance(source, Vocab):
         adjusted = _adjusted(definition_of(source), options)
         return source if adjusted == definition_of(source) else vocab_of(adjusted)
+    if not isinstance(source, str | os.PathLike):
+        return vocab_of(_adjusted(read_object(source), options))
     path = as_place(source)
     if isinstance(path, Url) or (path.is_dir() and (is_tok_folder(path) or _has_tok_manifest(path))):
         path, definition = _from_tok_folder(path, committed(path, "`tok vocab`"), field)

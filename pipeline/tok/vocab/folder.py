@@ -78,7 +78,7 @@ def write_vocab(
 ) -> VocabManifest:
     """Write the vocabulary's files into a claimed folder, and return the manifest that will commit them."""
     definition = _with_templates_in_one_place(definition)
-    config = msgspec.json.format(msgspec.json.encode(_config(definition))) + b"\n"
+    config = msgspec.json.format(msgspec.json.encode(config_of(definition))) + b"\n"
     files = {"tokenizer.json": definition.file.source, CONFIG: config}
     files |= {name: data for name, data in sorted(definition.side_files.items()) if _is_copied(name)}
     if definition.file.spec.model.kind in ("WordPiece", "WordLevel"):
@@ -128,7 +128,7 @@ def read_vocab(folder: Place, manifest: VocabManifest) -> Definition:
         file, manifest.roles, manifest.parse_special, hub_model=manifest.recipe.get("hub_model", "")
     )
     side_files = {name: data for name, data in files.items() if _is_side_file(name)}
-    settings, implied = settings_of(side_files, str(folder)), _config(bare)
+    settings, implied = settings_of(side_files, str(folder)), config_of(bare)
     if INPUT_NAMES in implied:
         settings.setdefault(INPUT_NAMES, implied[INPUT_NAMES])
     if (
@@ -138,7 +138,7 @@ def read_vocab(folder: Place, manifest: VocabManifest) -> Definition:
     return replace(bare, side_files=side_files, own_start=bool(settings.get(OWN_START)))
 
 
-def _config(definition: Definition) -> dict[str, Any]:
+def config_of(definition: Definition) -> dict[str, Any]:
     """Return a tokenizer_config.json with all that the side files said, and the roles that they did not name.
 
     It names the model's own class only if that is not known to split text otherwise than tok does.

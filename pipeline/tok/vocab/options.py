@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
-from typing import TYPE_CHECKING, Annotated, TypeAlias, Union
+from typing import TYPE_CHECKING, Annotated, Protocol, TypeAlias, Union
 
 from tok.base.options import TOKENS, VOCABULARY, Option, Options
 
@@ -13,7 +13,21 @@ if TYPE_CHECKING:
 USUAL_VOCAB = "tok-out/vocab"
 KINDS_OF_VOCAB = "A folder, tokenizer.json, vocab.txt or hub model[@revision]"
 
-VocabLike: TypeAlias = Union[str, os.PathLike[str], "Vocab"]
+
+class TokenizersObject(Protocol):
+    """A tokenizer of `tokenizers`."""
+
+    def to_str(self) -> str: ...
+
+
+class TransformersObject(Protocol):
+    """A tokenizer of `transformers` that runs on `tokenizers`."""
+
+    @property
+    def backend_tokenizer(self) -> TokenizersObject: ...
+
+
+VocabLike: TypeAlias = Union[str, os.PathLike[str], "Vocab", TokenizersObject, TransformersObject]
 OneVocab = Annotated[VocabLike, Option(f"{KINDS_OF_VOCAB}.", "V", VOCABULARY)]
 VocabByField = Annotated[
     VocabLike | Mapping[str, VocabLike],

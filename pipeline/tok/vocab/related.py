@@ -15,6 +15,7 @@ from tok.vocab.definition import Definition
 from tok.vocab.files.chat_templates import templates_of
 from tok.vocab.files.old_ids import OLD_IDS, old_ids_of
 from tok.vocab.files.tokenizer_file import TokenizerFile
+from tok.vocab.files.tokenizer_json import Component, flattened, prepend_scheme
 
 SHARD_ALIKE = "Shard both with the same --vocab, or keep them apart."
 
@@ -36,7 +37,21 @@ def _treatment(file: TokenizerFile) -> list[Any]:
     # A setting that is left out, null, false or empty means the same.
     settings = {name: value for name, value in msgspec.structs.asdict(model).items() if value}
     settings |= {"type": model.kind, "unk_id": model.unk_id, "vocab": None, "merges": None}
-    return [spec.normalizer, spec.pre_tokenizer, spec.post_processor, spec.decoder, settings]
+    components = spec.normalizer, spec.pre_tokenizer, spec.post_processor, spec.decoder
+    return [*([_spelled_out(step) for step in flattened(component)] for component in components), settings]
+
+
+def _spelled_out(step: Component) -> Component:
+    """Return a step with the settings that an old file leaves out or names otherwise, and a tokenizer object has."""
+    match step.get("type"):
+        case "ByteLevel":
+            return {"use_regex": True} | step
+        case "Metaspace":
+            named = {key: step.get(key) for key in ("type", "replacement")}
+            return named | {"prepend_scheme": prepend_scheme(step), "split": step.get("split", True)}
+        case "BertNormalizer" if step.get("strip_accents") is None:
+            return step | {"strip_accents": step.get("lowercase", True)}
+    return step
 
 
 def _rules(file: TokenizerFile) -> list[Any]:

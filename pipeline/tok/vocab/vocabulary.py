@@ -5,28 +5,27 @@ A Vocab is a value: a `Definition`, with an engine that is built when it is firs
 
 import functools
 import itertools
-import operator
 import os
 import pickle
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any, cast, overload
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tok._native import AddedTokens, Texts
 from tok.base.arrays import Array, Int64s
-from tok.base.errors import UsageError
-from tok.corpus.sources.memory.tables import is_any_table
 from tok.storage.folders.folder import Folder
 from tok.storage.guard import Guard
+from tok.vocab.arguments import as_rows, as_texts, plain_ids
 from tok.vocab.definition import Definition
 from tok.vocab.engines.core import added_tokens
 from tok.vocab.engines.decoding import piece_bytes_of
 from tok.vocab.engines.engine import Engine
 from tok.vocab.files.tokenizer_file import TokenizerFile, id_dtype
 from tok.vocab.folder import save_vocab
+from tok.vocab.objects.making import as_transformers
 
 SENTINEL = "<extra_id_{}>"
 
@@ -173,37 +172,41 @@ class Vocab:
         """
         if isinstance(text, str):
             return self._engine.encode_text(text)
-        if is_any_table(text):
-            raise UsageError(
-                f"encode takes texts, and was given a {type(text).__name__}", "Give one of its columns."
-            )
-        ids, offsets = encode_block(self, Texts.from_strings(text))
+        ids, offsets = encode_block(self, as_texts(text))
         flat, edges = ids.tolist(), offsets.tolist()
         return [flat[start:end] for start, end in itertools.pairwise(edges)]
 
-    def decode(self, ids: ArrayLike, *, skip_special: bool = False) -> str:
-        """Return the text of one sequence of ids, which may be a list, an array or a tensor.
+    @overload
+    def decode(self, ids: Sequence[int], *, skip_special: bool = False) -> str: ...
+    @overload
+    def decode(self, ids: Sequence[Sequence[int]], *, skip_special: bool = False) -> list[str]: ...
+    @overload
+    def decode(self, ids: ArrayLike, *, skip_special: bool = False) -> Any: ...
+    def decode(self, ids: Any, *, skip_special: bool = False) -> Any:
+        """Return the text of a sequence of ids, or a list of texts for a batch. A label of -100 is passed over.
+
+        Both may be lists, arrays or tensors.
 
         batch = loader.next_batch()
-        print(vocab.decode(batch["input_ids"][0], skip_special=True))
+        print(vocab.decode(batch["input_ids"][0]), vocab.decode(batch["labels"], skip_special=True))
         """
         decode, skips = self._engine.decode, bool(skip_special)
-        values: Any = ids.tolist() if hasattr(ids, "tolist") else ids
-        if (text := decode(values, skips)) is not None:
+        values = ids.tolist() if hasattr(ids, "tolist") else ids
+        if text := decode(values, skips):
             return text
-        return cast(str, decode(self._as_plain_ids(list(values)), skips))
+        is_batch, rows = as_rows(values, getattr(ids, "ndim", 1))
+        texts = [decode(row, skips) or decode(plain_ids(row, len(self)), skips) for row in rows]
+        return texts if is_batch else texts[0]
 
-    def _as_plain_ids(self, values: list[Any]) -> list[int]:
-        """Return the values as Python's ints, or raise if they are not all ids."""
-        if values and np.ndim(values[0]):
-            raise UsageError("decode takes one sequence of ids, and was given several", "Decode each row.")
-        if values and not 0 <= min(values) <= max(values) < len(self):
-            bad = next(value for value in values if not 0 <= value < len(self))
-            raise UsageError(
-                f"{bad} is not an id: the vocabulary has 0 to {len(self) - 1:,}",
-                "Use the vocabulary that made the ids.",
-            )
-        return [int(operator.index(value)) for value in values]
+    def to_transformers(self) -> Any:
+        """Return a new tokenizer of `transformers` with the same ids, special tokens and chat template.
+
+        Unlike `encode`, it reads text that spells a special token as that token, which chat templates rely on.
+
+        tokenizer = vocab.to_transformers()
+        print(tokenizer("Hello, world", return_offsets_mapping=True))
+        """
+        return as_transformers(self._definition)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a folder that tok, `tokenizers` and `transformers` all load.

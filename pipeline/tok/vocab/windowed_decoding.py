@@ -29,7 +29,7 @@ def text_ends(vocab: Vocab, ids: Array, edges: Iterable[int]) -> Iterator[int]:
 def decodes_to(vocab: Vocab, ids: Array, text: str) -> bool:
     """Return whether `vocab.decode(ids) == text`."""
     if len(ids) <= WINDOW_IDS:
-        return vocab.decode(ids) == text
+        return bool(vocab.decode(ids) == text)
     edges = [0]
     for near in range(WINDOW_IDS, len(ids) - CHARACTER_BYTES, WINDOW_IDS):
         for edge in range(near, near + CHARACTER_BYTES):

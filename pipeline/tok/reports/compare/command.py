@@ -4,7 +4,7 @@ All vocabularies are measured on the same documents, which none of them was lear
 """
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -71,7 +71,7 @@ def compare(options: CompareOptions) -> Comparison:
 
 
 def _named_vocabs(vocabs: Any) -> list[tuple[str, VocabLike]]:
-    is_one = isinstance(vocabs, str | os.PathLike | Vocab)
+    is_one = isinstance(vocabs, str) or not isinstance(vocabs, Iterable)
     named = _named([vocabs] if is_one else vocabs, "vocabulary")
     require(named, "no vocabulary was given", "Name one or more.")
     return named

@@ -15,6 +15,7 @@ from tok.corpus.records import Fault, Parsed
 from tok.reports.options import DecodeOptions, EncodeOptions
 from tok.reports.streams.stream import every_line, stream
 from tok.stages.named_tokens import warn_of_spelled_specials
+from tok.vocab.arguments import IGNORED
 from tok.vocab.engines.decoding import is_byte_level
 from tok.vocab.finding import load_for_fields, load_vocab
 from tok.vocab.options import VocabOptions
@@ -22,6 +23,7 @@ from tok.vocab.vocabulary import Vocab, definition_of, documents_spelling_specia
 
 SIGNS = {code: repr(chr(code))[1:-1] for code in (*range(0x20), *range(0x7F, 0xA0))} | {ord(" "): "␣"}
 IDS = re.compile(r"[0-9\s]*", re.ASCII)
+NO_LABELS = re.compile(rf"(?<!\S){IGNORED}(?!\S)")
 
 
 def encode(options: EncodeOptions) -> Generator[Bytes, None, None]:
@@ -57,6 +59,7 @@ def decode(inputs: Any, options: DecodeOptions) -> Generator[Bytes, None, None]:
     def render(parsed: Parsed) -> tuple[Bytes, Fault | None]:
         out = bytearray()
         for index, line in zip(parsed.indices.tolist(), parsed.texts[0].strings(), strict=True):
+            line = NO_LABELS.sub("", line) if "-" in line else line
             words = line.split()
             ids = list(map(int, words)) if IDS.fullmatch(line) and _are_short(words) else None
             if ids is None or max(ids, default=0) >= len(vocab):

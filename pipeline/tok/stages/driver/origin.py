@@ -93,7 +93,7 @@ def _folder_of(vocab: Any) -> Place | None:
     if isinstance(vocab, Mapping):
         vocab = next(iter(vocab.values()), None)
     place = definition_of(vocab).origin if isinstance(vocab, Vocab) else vocab
-    return as_place(place) if place else None
+    return as_place(place) if isinstance(place, str | os.PathLike) and place else None
 
 
 def was_learned(vocab: Any) -> bool:

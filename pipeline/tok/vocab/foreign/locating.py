@@ -7,9 +7,12 @@ tok cannot read get an error that says how to convert them.
 import contextlib
 import re
 from pathlib import Path
+from typing import Any
 
 from tok.base.errors import TokError
-from tok.vocab.files.side_files import MAIN_FILES, MODEL_CONFIG, object_in
+from tok.vocab.definition import Definition
+from tok.vocab.files.side_files import MAIN_FILES, MODEL_CONFIG, object_in, settings_of
+from tok.vocab.foreign.tokenizer_classes import PRESUMED_BY_TYPE
 from tok.vocab.hub import fetch
 from tok.vocab.hub_names import UNCONVERTED_SUFFIXES, downloaded, is_model_name
 
@@ -39,6 +42,15 @@ def model_type_of(origin: str, hub_model: str) -> object:
         if isinstance(config, Path) and origin:
             return object_in({MODEL_CONFIG: config.read_bytes()}, MODEL_CONFIG, origin).get("model_type")
     return None
+
+
+def with_presumed_settings(definition: Definition) -> dict[str, Any]:
+    """Return what the side files say, and what `AutoTokenizer` presumes if they name no class."""
+    settings = settings_of(definition.side_files, definition.shown)
+    if "tokenizer_class" in settings:
+        return settings
+    presumed = PRESUMED_BY_TYPE.get(str(model_type_of(definition.origin, definition.hub_model)), {})
+    return {key: piece for key, piece in presumed.items() if piece in definition.file.added} | settings
 
 
 def _main_file(path: Path, name: str) -> Path:

@@ -69,7 +69,7 @@ TYPES_THAT_RUN_THE_FILE = (
 )
 # The oldest models name no class, and `AutoTokenizer` takes one by their model_type. By that, what the class presumes
 # that neither tokenizer.json nor the roles would tell a folder without the model.
-PRESUMED_BY_TYPE: dict[str, dict[str, Any]] = {
+PRESUMED_BY_TYPE: dict[str, dict[str, str]] = {
     "gpt2": {"bos_token": "<|endoftext|>", "unk_token": "<|endoftext|>"},
     "roberta": {"unk_token": "<unk>"},
     "bart": {"unk_token": "<unk>"},

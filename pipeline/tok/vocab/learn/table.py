@@ -21,7 +21,12 @@ def learner_for(options: LearnerOptions, reporter: Reporter) -> Learner:
     from tok.vocab.learn.adapting.extending_wordpiece import WordPieceExtender
     from tok.vocab.learn.adapting.pruning import Pruner
 
-    old = load_one(given, "--prune" if options.extend is None else "--extend", reporter)
+    change = "prune" if options.extend is None else "extend"
+    old = load_one(given, f"--{change}", reporter)
+    # The options go to other processes, which a tokenizer object may not reach.
+    keywords = options.keywords(LearnerOptions)
+    keywords[change] = old
+    options = LearnerOptions(**keywords)
     if options.prune is not None:
         return Pruner(options, old)
     kind = definition_of(old).file.spec.model.kind

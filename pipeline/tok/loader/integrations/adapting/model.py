@@ -92,7 +92,8 @@ def _origin_of(vocab: Vocab) -> OldIds:
     if origin is None:
         raise TokError(
             f"{definition.shown} has no {OLD_IDS}, which says how its ids follow from the model's",
-            "Give the folder that `tok vocab --extend` or `tok vocab --prune` wrote.",
+            "Give the folder that `tok vocab --extend` or `tok vocab --prune` wrote. For tokens that you added to a "
+            "tokenizer, call model.resize_token_embeddings(len(tokenizer)) instead.",
         )
     in_range = all(0 <= old < origin.old_size for ids in origin.old_ids for old in ids)
     if len(origin.old_ids) != len(vocab) or not in_range:

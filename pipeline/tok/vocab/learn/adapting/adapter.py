@@ -13,16 +13,16 @@ from tok.vocab.definition import Definition
 from tok.vocab.engines.table import assembled
 from tok.vocab.files.chat_templates import is_template_file
 from tok.vocab.files.old_ids import OLD_IDS, OldIds
-from tok.vocab.files.side_files import CONFIG, LISTED_TOKENS, settings_of
+from tok.vocab.files.side_files import CONFIG, LISTED_TOKENS
 from tok.vocab.files.tokenizer_file import TokenizerFile
-from tok.vocab.foreign.locating import model_type_of
-from tok.vocab.foreign.tokenizer_classes import PRESUMED_BY_TYPE
+from tok.vocab.foreign.locating import with_presumed_settings
 from tok.vocab.learn.counter import WordCounter
 from tok.vocab.learn.learner import Learner
 from tok.vocab.learn.options import LearnerOptions
 from tok.vocab.vocabulary import Vocab, definition_of, lacking_part, vocab_of
 
 CURVE_STEPS = 6
+UNNAMED = "the old vocabulary"  # in the place of a name, for one that came from memory
 
 
 class Adapter(Learner):
@@ -34,14 +34,14 @@ class Adapter(Learner):
     def __init__(self, options: LearnerOptions, old: Vocab) -> None:
         self.options, self.old = options, old
         # A Vocab that is sent to another process forgets where it came from.
-        self._name = self.definition.hub_model or PurePosixPath(self.definition.origin).name
+        self._name = self.definition.hub_model or PurePosixPath(self.definition.origin).name or UNNAMED
         self.shown = self.definition.hub_model.partition("@")[0] or self.definition.shown
         if lacking := lacking_part(old):
             raise TokError(
                 f"--{self.CHANGE}: tok cannot split text as {self.shown} does, since its core lacks {lacking}",
                 "Take a vocabulary that runs on the native engine.",
             )
-        self._settings = _settings_of(self.definition)
+        self._settings = with_presumed_settings(self.definition)
         self.counter()  # it builds the model, which the workers then share
 
     @property
@@ -90,17 +90,6 @@ class Adapter(Learner):
 def halvings(most: int) -> Sequence[int]:
     """Return the numbers of pieces for a curve, in rising order: `most`, half of that, a quarter and so on."""
     return sorted({most >> step for step in range(CURVE_STEPS)} - {0})
-
-
-def _settings_of(old: Definition) -> dict[str, Any]:
-    """Return what the side files say, and what `AutoTokenizer` presumes if they name no class."""
-    settings = settings_of(old.side_files, old.shown)
-    if "tokenizer_class" in settings:
-        return settings
-    presumed = PRESUMED_BY_TYPE.get(str(model_type_of(old.origin, old.hub_model)), {})
-    return {
-        key: value for key, value in presumed.items() if not key.endswith("_token") or value in old.file.added
-    } | settings
 
 
 def _renumbered(settings: Mapping[str, Any], file: TokenizerFile) -> dict[str, Any]:
