@@ -190,11 +190,15 @@ class Vocab:
         batch = loader.next_batch()
         print(vocab.decode(batch["input_ids"][0]), vocab.decode(batch["labels"], skip_special=True))
         """
-        decode, skips = self._engine.decode, bool(skip_special)
         values = ids.tolist() if hasattr(ids, "tolist") else ids
-        if text := decode(values, skips):
+        if text := self._engine.decode(values, bool(skip_special)):
             return text
-        is_batch, rows = as_rows(values, getattr(ids, "ndim", 1))
+        return self._decode_rows(values, getattr(ids, "ndim", 1), bool(skip_special))
+
+    def _decode_rows(self, values: Any, dimensions: int, skips: bool) -> Any:
+        """Return what `decode` does, for a batch or for a sequence that is not a list of plain ids."""
+        decode = self._engine.decode
+        is_batch, rows = as_rows(values, dimensions)
         texts = [decode(row, skips) or decode(plain_ids(row, len(self)), skips) for row in rows]
         return texts if is_batch else texts[0]
 
