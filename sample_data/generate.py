@@ -120,15 +120,9 @@ def inference(pick: Pick) -> dict[str, str]:
 
 
 def triplet(pick: Pick) -> dict[str, str]:
-    """The positive answers the question, and the negative another one."""
-    people, things, places, deeds = (words.split() for words in TOPICS[pick(list(TOPICS))])
-    thing, deed = pick(things), pick(deeds)
-    other = pick([one for one in things if one != thing])
-    positive, negative = (
-        f"The {pick(people)} {deed} the {pick(QUALITIES.split())} {one} near the {pick(places)}."
-        for one in (thing, other)
-    )
-    return {"anchor": f"Who {deed} the {thing}?", "positive": positive, "negative": negative}
+    """The positive translates the anchor, and the negative another sentence."""
+    (english, spanish), (other, _) = pair(pick), pair(pick)
+    return {"anchor": spanish, "positive": english, "negative": other}
 
 
 def tagged(pick: Pick) -> str:

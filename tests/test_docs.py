@@ -91,6 +91,12 @@ def test_the_encoder_guide_trains():
 
 
 @pytest.mark.slow
+def test_the_guide_to_fine_tuning_an_encoder_trains_each_kind():
+    _, losses = follow(GUIDES / "fine-tune-encoder.md")
+    assert [last < 0.8 * first for first, last in zip(losses[::2], losses[1::2], strict=True)] == [True] * 3
+
+
+@pytest.mark.slow
 def test_the_decoder_guide_resumes_as_if_it_had_never_stopped():
     import torch
 

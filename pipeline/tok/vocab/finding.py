@@ -72,6 +72,8 @@ def load_for_fields(
             f"--vocab names the fields {listed(list(given))}, but those being read are {listed(fields)}",
             "Give --vocab NAME=VOCABULARY once for each --field.",
         )
+    elif len(fields) > 1 and not _is_tok_folder(given):  # only such a folder has one for each field
+        given, options = _load(given, None, options, reporter), VocabOptions()
     loaded: dict[object, Vocab] = {}
     vocabs = []
     for field in fields:
@@ -115,7 +117,7 @@ def _load(source: VocabLike, field: str | None, options: VocabOptions, reporter:
     if not isinstance(source, str | os.PathLike):
         return vocab_of(_adjusted(read_object(source), options))
     path = as_place(source)
-    if isinstance(path, Url) or (path.is_dir() and (is_tok_folder(path) or _has_tok_manifest(path))):
+    if isinstance(path, Url) or _is_tok_folder(path):
         path, definition = _from_tok_folder(path, committed(path, "`tok vocab`"), field)
     else:
         file, hub_model = locate(path, os.fspath(source))
@@ -124,6 +126,13 @@ def _load(source: VocabLike, field: str | None, options: VocabOptions, reporter:
         definition = replace(read_foreign(file, options, reporter), hub_model=hub_model)
     end_preloading()
     return vocab_of(_adjusted(replace(definition, origin=str(path.absolute())), options))
+
+
+def _is_tok_folder(source: VocabLike) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return False
+    path = as_place(source)
+    return isinstance(path, Url) or (path.is_dir() and (is_tok_folder(path) or _has_tok_manifest(path)))
 
 
 def _has_tok_manifest(folder: Path) -> bool:

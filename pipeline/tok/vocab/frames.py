@@ -54,7 +54,11 @@ def frame_of(definition: Definition, texts: int) -> TextFrame:
             "Give it a TemplateProcessing that has each text once, and in order.",
         ) from None
     frame = TextFrame(tuple(items), settings.get("truncation_side") == "left")
-    return _with_named_tokens(frame, definition, infer_roles(definition.file, settings))
+    inferred = infer_roles(definition.file, settings)
+    # A learned BPE has its end token, under any name, only in its frame for a pair.
+    if frame.ends[1] is None and definition.roles.get("eos") in processor.get("special_tokens", ()):
+        inferred["eos"] = definition.roles["eos"]
+    return _with_named_tokens(frame, definition, inferred)
 
 
 def _items_of(processor: Mapping[str, Any], texts: int) -> list[Item]:

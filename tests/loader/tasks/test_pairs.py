@@ -139,3 +139,10 @@ def test_a_state_knows_the_pair_and_its_cut():
         with pytest.raises(tok.TokError, match="the state was saved with the task's"):
             tok.Loader("shards", 1, task=tok.Documents(30, **options)).load_state_dict(state)
     assert "{1}\n{0}".format(*PAIRS[row]) in run("decode", "shards", "--state=state.json", "--step=0").stdout
+
+
+def test_a_learned_bpe_has_its_end_token_only_in_a_pair():
+    shard(tok.learn_vocab(["a b"], 260, model="bpe", eos="<end>"), [("a", "b")])
+    pair, fields = (tok.Dataset("shards", task) for task in (tok.Documents(4, field=FIELDS), tok.Fields()))
+    assert pair.vocab.decode(pair[0]["input_ids"]) == "a<end>b<end>"
+    assert fields.vocab.decode(fields[0]["a_input_ids"]) == "a"
