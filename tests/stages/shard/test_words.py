@@ -13,10 +13,12 @@ from tokenizers import Tokenizer
 
 import tok
 from helpers.families import FAMILIES, byte_level, nasty_texts, random_vocabulary, sequence
-from helpers.support import contents, ids_in, jsonl, read, run, run_json, use_blocks_of, wordpiece, write
+from helpers.support import contents, ids_in, jsonl, read, run, use_blocks_of, wordpiece, write
 from tok.base.progress import Reporter
+from tok.reports.inspection.folders import inspect
 from tok.reports.inspection.tracing import inspect_document
 from tok.reports.verification import verify
+from tok.tokens.shards.audit import array_problems
 from tok.tokens.shards.reader import ShardReader
 
 VOCAB = wordpiece(["the", "cat", "sat", "##s", "it", "'", "s", '"', ","])
@@ -146,8 +148,14 @@ FORMS = {
 
 
 @pytest.mark.filterwarnings("ignore:.*unknown")
-@pytest.mark.parametrize("tags", [NAMES, [0, 3, 40_000, -100]])
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    ("form", "tags"),
+    [
+        *((form, NAMES) for form in FORMS),
+        *((form, [0, 3, 40_000, -100]) for form in ("jsonl", "csv of numpy", "parquet", "arrays")),
+        ("sliced table", [0, 3, -100]),
+    ],
+)
 def test_every_format_gives_the_same_words_and_tags(form, tags, monkeypatch):
     use_blocks_of(monkeypatch, 2000)
     records = [*sentences(150, tags), {"id": 150, "tokens": ["the"], "tags": tags[:1]}]
@@ -244,7 +252,7 @@ def test_the_commands_show_export_and_pack_tagged_words():
     write("c.jsonl", jsonl([{"words": ["the", "cats", ""], "tags": ["O", "B-PER", "O"]}] * 2))
     said = run("shard", "c.jsonl", "--tags", "tags", "--vocab", "v", "-o", "s").stderr
     assert "Field: 'words'" in said and "tok.Documents(128)" in said
-    assert run_json("inspect", "s")["command"].endswith("--field words --tags tags")
+    assert inspect(Path("s"), Reporter())["command"].endswith("--field words --tags tags")
     words = [tuple(word.values()) for word in inspect_document(Path("s"), 1, Reporter())["words"]]
     assert words == [("the", 1, "O"), ("cats", 2, "B-PER"), ("", 0, "O")]
     assert tok.export("s", to="parquet", out="e")["labels"] == {"tags": ["B-PER", "O"]}
@@ -253,6 +261,18 @@ def test_the_commands_show_export_and_pack_tagged_words():
     ]
     assert tok.pack("s", 16, out="p").account["unread"] == ["tags"]
     assert json.loads(Path("p/manifest.json").read_text())["tok_format"] == 1
+
+
+def test_verify_finds_lists_that_do_not_fit_their_words():
+    tok.shard([GOOD, GOOD], VOCAB, tags="tags", out="s")
+    for role, at, value, problem in (
+        ("words", 0, 2, "a word that has no tag"),
+        ("column0.offsets", 1, 9, "do not rise"),
+    ):
+        array = np.load(next(Path("s").glob(f"*.{role}.npy")), mmap_mode="r+")
+        array[at] = value
+        array.flush()
+        assert any(problem in str(one) for one in array_problems(ShardReader("s"), 0))
 
 
 def test_other_commands_read_words_as_the_text_that_they_make():

@@ -16,17 +16,8 @@ from tok.corpus.compositions import composition_of, is_within, stored_name
 from tok.corpus.fields import FieldPath, all_names, dotted, folded, listed, unread_names
 from tok.corpus.findings import Finding
 from tok.corpus.options import DEFAULT_FIELD, Reading
-from tok.corpus.records import (
-    UNREADABLE,
-    BadRecord,
-    Found,
-    Parsed,
-    Records,
-    as_json,
-    as_json_lines,
-    as_list,
-    parse_each,
-)
+from tok.corpus.parsing import as_list, parse_each
+from tok.corpus.records import UNREADABLE, BadRecord, Found, Parsed, Records, as_json, as_json_lines
 
 RecordAt = Callable[[int], Any]  # gives the record with that index, or raises BadRecord
 

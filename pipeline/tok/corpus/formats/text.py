@@ -13,7 +13,8 @@ from tok.base.arrays import Int64s
 from tok.corpus.formats.binary import why_not_text
 from tok.corpus.formats.lines import NOT_BLANK, Lines, check_sizes, count_lines, lines_of
 from tok.corpus.options import Reading
-from tok.corpus.records import Parsed, Records, parse_each, releasable
+from tok.corpus.parsing import parse_each
+from tok.corpus.records import Parsed, Records, releasable
 
 CR = re.compile(rb"\r")
 

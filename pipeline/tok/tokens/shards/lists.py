@@ -14,6 +14,7 @@ from tok.corpus.fields import listed
 from tok.tokens.shards.columns import NO_LABEL, labels_among, mixed_error
 from tok.tokens.shards.labels import LabelledFolder
 from tok.tokens.shards.manifest import ListColumn, Shard
+from tok.tokens.token_arrays import WORDS
 
 WIDEST_ROW = 1 << 20
 
@@ -35,10 +36,10 @@ def settle_columns(folders: Sequence[LabelledFolder], tags: str | None) -> None:
         if name == tags:
             _require_whole(name, shards, column)
             lists = ListColumn("tags")
-        elif has_own_names or len(names or ()) > 2:  # two may be the names of 0 and 1 in a row
+        elif has_own_names:
             lists = ListColumn("labels")
         else:
-            lists = _of_numbers(name, shards, column)
+            lists = _of_numbers(name, shards, column, classes=len(names or ()))
         for folder in folders:
             folder.manifest.lists[name] = lists
             if lists.kind == "row":
@@ -81,8 +82,11 @@ def _require_whole(name: str, shards: FilledShards, column: int) -> None:
                 )
 
 
-def _of_numbers(name: str, shards: FilledShards, column: int) -> ListColumn:
-    """Return whether lists of numbers are rows or labels, or raise if they can be neither."""
+def _of_numbers(name: str, shards: FilledShards, column: int, classes: int) -> ListColumn:
+    """Return whether lists of numbers are rows or labels, or raise if they can be neither.
+
+    `classes` is the number of names that the corpus declared for them.
+    """
     lengths: set[int] = set()
     most, has_floats, has_repeats = -1.0, False, False
     for folder, shard in shards:
@@ -94,7 +98,8 @@ def _of_numbers(name: str, shards: FilledShards, column: int) -> ListColumn:
         pairs = documents * WIDEST_ROW + values[values >= 0]  # a larger number is never a label
         has_repeats = has_repeats or has_floats or len(np.unique(pairs)) < len(pairs)
     longest = max(lengths)
-    if len(lengths) == 1 and (has_floats or has_repeats or (most <= 1 < longest)):
+    is_ones_and_zeros = longest > 1 and most <= 1 and classes <= 2  # such as [0, 1] and [1, 0]
+    if len(lengths) == 1 and (has_floats or has_repeats or is_ones_and_zeros):
         return ListColumn("row", longest)
     if has_floats or (has_repeats and most <= 1):
         raise TokError(
@@ -124,3 +129,5 @@ def described_lists(folder: LabelledFolder) -> Iterator[str]:
                 else counted(len(names), "label")
             )
             yield f"The lists in {name!r} are taken as {among}, and given as rows of ones and zeros."
+            if WORDS in folder.manifest.token_arrays:
+                yield f"If {name!r} has a tag for each word, give it to --tags instead. A folder has one such field."

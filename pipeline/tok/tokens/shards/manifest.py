@@ -196,7 +196,7 @@ class ShardsManifest(Manifest):
         return values
 
     def least_format(self) -> int:
-        if WORDS in self.token_arrays:
+        if WORDS in self.token_arrays or any(self._deciding_names()):
             return KEYS_SINCE["lists"]
         has_label_files = any(isinstance(one.labels, int) for shard in self.shards for one in shard.columns)
         return max(super().least_format(), KEYS_SINCE["columns"] if has_label_files else 1)

@@ -15,7 +15,8 @@ from tok.base.arrays import Array, Int64s, ranges_joined
 from tok.base.hashing import checksum, digest
 from tok.corpus.kept import KeptValues
 from tok.corpus.options import Reading
-from tok.corpus.records import Parsed, Records, Words, parse_each, parsed_at_once
+from tok.corpus.parsing import parse_each, parsed_at_once
+from tok.corpus.records import Parsed, Records, WordLists
 
 PLAIN_TYPES = ("string", "binary", "large_string", "large_binary")  # whose buffers can be read as they are
 LIST_TYPES = ("list<", "large_list<")
@@ -75,7 +76,7 @@ def _parse_buffers(fields: list[Any], kept: list[Any], indices: Int64s, reading:
     offsets = _offsets(fields[0])
     counts = np.diff(offsets)[indices]
     words = _texts(_items(fields[0]), ranges_joined(offsets[indices] - offsets[0], counts))
-    return None if words is None else parsed_at_once(indices, Words(words, counts), values, reading)
+    return None if words is None else parsed_at_once(indices, WordLists(words, counts), values, reading)
 
 
 def _kept_values(column: Any) -> KeptValues:

@@ -27,7 +27,8 @@ from tok.corpus.findings import Finding
 from tok.corpus.formats.guess import SAMPLE_RECORDS, guess_field
 from tok.corpus.formats.json.picking import FieldPicker
 from tok.corpus.options import DEFAULT_FIELD, Reading
-from tok.corpus.records import FOR_WORDS, as_json
+from tok.corpus.parsing import FOR_WORDS
+from tok.corpus.records import as_json
 from tok.corpus.sources.memory.records import holds_json, records_of
 from tok.corpus.sources.source import Source
 

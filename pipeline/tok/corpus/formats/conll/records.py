@@ -23,6 +23,7 @@ from tok.corpus.formats.json.picking import look_up
 from tok.corpus.formats.lines import lines_of
 from tok.corpus.kept import KeptValues
 from tok.corpus.options import DEFAULT_FIELD, Reading
+from tok.corpus.parsing import parse_each, parsed_at_once
 from tok.corpus.records import (
     UNREADABLE,
     BadRecord,
@@ -30,12 +31,10 @@ from tok.corpus.records import (
     Found,
     Parsed,
     Records,
-    Words,
+    WordLists,
     as_json,
     as_json_lines,
     decoded,
-    parse_each,
-    parsed_at_once,
     texts_of,
 )
 from tok.corpus.sources.source import Oversized
@@ -142,11 +141,11 @@ class _SentenceBlock:
         sentences, reading, good = self._sentences, self._reading, self._good(indices)
         words, counts = sentences.words_of(good)
         cells = [sentences.cells(column, words) for column in self._wanted.fields]
-        fields: list[Texts] | Words
+        fields: list[Texts] | WordLists
         if reading.whole_records:
             fields = [texts_of(list(map(as_json, self._objects(good))))]
         else:
-            fields = Words(cells[0], counts) if reading.words else [own.joined(counts) for own in cells]
+            fields = WordLists(cells[0], counts) if reading.words else [own.joined(counts) for own in cells]
         kept = [self._column(column, words, counts) for column in self._wanted.kept]
         parsed = parsed_at_once(good, fields, kept, reading) or parse_each(good, self._values_of, reading)
         faults = (

@@ -11,7 +11,8 @@ from tok.base.arrays import Int64s
 from tok.corpus.formats.lines import Lines
 from tok.corpus.kept import KeptValues
 from tok.corpus.options import Reading
-from tok.corpus.records import Parsed, Words, parsed_at_once
+from tok.corpus.parsing import parsed_at_once
+from tok.corpus.records import Parsed, WordLists
 
 
 def parse_members(lines: Lines, indices: Int64s, keys: list[str], reading: Reading) -> Parsed | None:
@@ -40,6 +41,6 @@ def parse_members(lines: Lines, indices: Int64s, keys: list[str], reading: Readi
         except msgspec.DecodeError:  # a number that is out of range
             return None
         kept.append(KeptValues(values, codes, lengths if lists else None))
-    texts = Words(*fields[0][:2]) if reading.words else [items for items, *_ in fields]
+    texts = WordLists(*fields[0][:2]) if reading.words else [items for items, *_ in fields]
     parsed = parsed_at_once(indices, texts, kept, reading)
     return parsed and parsed._replace(unread=other_keys.strings())

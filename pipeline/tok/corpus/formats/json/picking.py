@@ -32,17 +32,8 @@ from tok.corpus.formats.json.members import parse_members
 from tok.corpus.formats.lines import Lines
 from tok.corpus.kept import KeptValues
 from tok.corpus.options import Reading
-from tok.corpus.records import (
-    MEND,
-    UNREADABLE,
-    BadRecord,
-    Found,
-    Parsed,
-    as_json,
-    kind_of,
-    parse_each,
-    parsed_at_once,
-)
+from tok.corpus.parsing import parse_each, parsed_at_once
+from tok.corpus.records import MEND, UNREADABLE, BadRecord, Found, Parsed, as_json, kind_of
 
 CHOOSE_OR_SKIP = "Choose another with --field, or pass --on-error skip to leave such records out."
 BAD_JSON_CELL = "a cell of the type JSON does not hold valid JSON"

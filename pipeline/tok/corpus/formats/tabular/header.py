@@ -16,7 +16,8 @@ from tok.corpus.fields import AmbiguousField, match_column, match_name, no_such_
 from tok.corpus.findings import Finding
 from tok.corpus.formats.guess import SAMPLE_RECORDS, guess_field
 from tok.corpus.options import Reading
-from tok.corpus.records import FOR_WORDS, NAME_ENCODING
+from tok.corpus.parsing import FOR_WORDS
+from tok.corpus.records import NAME_ENCODING
 from tok.corpus.spelled_lists import spelled_list
 
 NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*")

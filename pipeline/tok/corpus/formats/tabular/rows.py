@@ -20,6 +20,7 @@ from tok.corpus.formats.lines import oversized, stream_blocks
 from tok.corpus.formats.opening import require_text
 from tok.corpus.formats.tabular.header import NO_SEPARATOR, TableHeader, find_header, quoting_of
 from tok.corpus.options import Reading
+from tok.corpus.parsing import as_list, parse_each
 from tok.corpus.records import (
     BLOCK_BYTES,
     UNREADABLE,
@@ -31,9 +32,7 @@ from tok.corpus.records import (
     Records,
     as_json,
     as_json_lines,
-    as_list,
     decoded,
-    parse_each,
     ready,
     too_large,
 )
