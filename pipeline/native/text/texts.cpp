@@ -119,8 +119,8 @@ Texts Texts::joined(View<int64_t> counts) const {
   size_t first = 0;
   for (int64_t count : counts) {
     if (static_cast<size_t>(count) > size() - first) throw std::out_of_range("no such document");
-    const uint8_t *const begin = bytes_.data() + offsets_[first], *const end =
-                                                                      bytes_.data() + offsets_[first + count];
+    const uint8_t* const begin = bytes_.data() + offsets_[first];
+    const uint8_t* const end = bytes_.data() + offsets_[first + count];
     texts.bytes_.advance_to(std::replace_copy(begin, end, texts.bytes_.room(0), kEnd, uint8_t{' '}));
     if (!count) texts.bytes_.push(kEnd);
     texts.offsets_.push(texts.bytes_.size());
