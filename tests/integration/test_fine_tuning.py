@@ -93,7 +93,7 @@ def tagged_sentences():
 
 @pytest.mark.parametrize("name", ENCODERS)
 def test_tags(name):
-    from transformers import DataCollatorForTokenClassification
+    from transformers import AutoTokenizer, DataCollatorForTokenClassification
 
     records, tags = tagged_sentences(), ["O", "B-PER", "I-PER", "B-ORG", "B-LOC", "I-LOC"]
     tokenizer = tokenizer_of(name, add_prefix_space=True)
@@ -113,6 +113,13 @@ def test_tags(name):
         ours = whole_batch(tok.Documents(length, pad_to="longest"), model)
         assert_same_loss(model, ours, DataCollatorForTokenClassification(tokenizer)(rows))
         assert whole_batch(tok.Documents(length), None)["word_ids"].tolist() == word_ids
+    tok.load_vocab("shards").save("saved")
+    words = records[0]["tokens"]
+    for stored in (tok.load_vocab("shards").to_transformers(), AutoTokenizer.from_pretrained("saved")):
+        assert (
+            stored(words, is_split_into_words=True).input_ids
+            == tokenizer(words, is_split_into_words=True).input_ids
+        )
 
 
 def test_several_labels():
@@ -171,3 +178,21 @@ def test_trainer_takes_the_dataset_with_its_own_collators(kind):
         for collate in (collator, rows.collate):
             trainer = transformers.Trainer(model, arguments, collate, processing_class=tokenizer_of(BERT))
             assert trainer.evaluate(rows)["eval_loss"] == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_model_that_would_misread_the_batch_is_refused():
+    import transformers
+
+    tok.shard(records_of("nli"), BERT, out="shards", field=PAIR, keep="label")
+    task, size = tok.Documents(32, field=PAIR), len(tokenizer_of(BERT))
+    with pytest.raises(tok.TokError, match="model's own vocabulary"):
+        whole_batch(task, tiny("ForSequenceClassification", ROBERTA))
+    decoder = transformers.GPT2Config(vocab_size=size, n_embd=8, n_layer=1, n_head=1, pad_token_id=1)
+    with pytest.raises(tok.TokError, match="finds the end of a row"):
+        whole_batch(task, transformers.GPT2ForSequenceClassification(decoder))
+    with pytest.warns(tok.TokWarning, match="3 outputs"):
+        whole_batch(task, tiny("ForSequenceClassification", BERT, num_labels=3))
+    tok.shard(tagged_records(24), BERT, out="shards", tags="tags", force=True)
+    for outputs in (2, 9):
+        with pytest.raises(tok.TokError, match=f"{outputs} outputs, and 'tags' .* has 5 labels"):
+            whole_batch(tok.Documents(32), tiny("ForTokenClassification", BERT, num_labels=outputs))

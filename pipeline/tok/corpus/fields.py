@@ -137,3 +137,15 @@ def no_such_field(shown: str, wanted: str, names: Sequence[str], flag: str = "--
         f"{shown} has no field {wanted!r}; its fields are {listed(names)}",
         f"Give {flag} one of those names, or a column's number, from 1.",
     )
+
+
+def class_names_in(features: Any, column: str) -> list[str] | None:
+    """Return the names of a ClassLabel, or of a list of them, whichever way a version of `datasets` spells that."""
+    try:
+        feature = follow(features, find_path(column, features))
+        if isinstance(feature, list):
+            (feature,) = feature
+        feature = feature.get("feature", feature)
+        return list(map(str, feature["names"])) if feature["_type"] == "ClassLabel" else None
+    except (AmbiguousField, AttributeError, LookupError, TypeError, ValueError):
+        return None

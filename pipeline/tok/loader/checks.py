@@ -8,6 +8,9 @@ from tok.base.sizes import counted
 from tok.loader.devices.device import Device
 from tok.loader.opening import OpenData
 from tok.loader.order.regimes import Regime
+from tok.loader.rows.documents.fields import FieldRows
+from tok.loader.rows.documents.framed import FramedRows
+from tok.loader.rows.sharded import KEPT
 
 
 def check_steps(data: OpenData, regimes: Sequence[Regime], device: Device, on_numpy: bool) -> None:
@@ -38,11 +41,29 @@ def check_steps(data: OpenData, regimes: Sequence[Regime], device: Device, on_nu
         )
     for regime in too_short:
         warn(f"phase {schedule.phase_at(regime.start)} gives no batch: it has {_rows_and_step(regime)}")
+    if _has_filler_that_counts(data, regimes):
+        warn(
+            "the last batches are filled up with rows that this loss cannot pass over, as it can a label of -100; "
+            "add 'row' to keys=, and leave out the rows where it is -1"
+        )
     if not regimes[0].share.drop_last and data.sources.has_uneven_epochs():
         warn(
             "an epoch of a weighted mixture repeats some rows and leaves others out, even with "
             "drop_last=False; to see every row once, give the folders as a list"
         )
+
+
+def _has_filler_that_counts(data: OpenData, regimes: Sequence[Regime]) -> bool:
+    """Return whether some filler would pass for labels of floats, or for texts of an embedding model."""
+    rows = data.sources.rows[0]
+    if not isinstance(rows, FramedRows) or rows.has_mask or "row" in data.keys:
+        return False
+    labels = [name for name in ("label", "labels") if name in rows.kept and {name, "labels"} & set(data.keys)]
+    counts = isinstance(rows, FieldRows) or any(KEPT + name not in rows.filler for name in labels)
+    return counts and any(
+        one.share.fill and not one.share.drop_last and (one.stop - one.start) % one.share.step_rows
+        for one in regimes
+    )
 
 
 def _rows_and_step(regime: Regime) -> str:

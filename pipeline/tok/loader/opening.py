@@ -12,6 +12,7 @@ from tok.loader.data.doubts import warn_of_data
 from tok.loader.data.sources import DataOptions, Sources, open_sources
 from tok.loader.devices.choice import Dtypes, read_dtypes
 from tok.loader.integrations.architectures.given import config_of
+from tok.loader.integrations.document_checks import check_documents
 from tok.loader.integrations.encoder_decoders import check_special_ids, framed_for
 from tok.loader.integrations.labels import take_labels_from
 from tok.loader.integrations.models import suit
@@ -84,6 +85,7 @@ def open_data(
     if model is not None:
         take_labels_from(config_of(model), sources.rows)
         check_special_ids(model, sources.rows[0])
+        check_documents(model, sources.rows[0], keys)
     if options.for_dataset and sources.schedule.repeats and len(sources.rows) == 1:
         shuffling = replace(shuffling, shuffle=False)  # so that index i is the folder's row i
     opened = OpenData(sources, task, keys, dtypes, shuffling, context)

@@ -144,7 +144,7 @@ def config_of(definition: Definition) -> dict[str, Any]:
     It names the model's own class only if that is not known to split text otherwise than tok does.
     """
     settings = settings_of(definition.side_files, definition.shown)
-    config = {"tokenizer_class": GENERIC_CLASS} | settings
+    config = {"tokenizer_class": GENERIC_CLASS} | {key: _marked(value) for key, value in settings.items()}
     if gives_token_types(definition.file, settings) and not gives_token_types(definition.file, config):
         config[INPUT_NAMES] = BERT_INPUTS
     if difference := class_difference(definition.file, config):
@@ -157,3 +157,10 @@ def config_of(definition: Definition) -> dict[str, Any]:
     if definition.own_start:
         config[OWN_START] = True
     return config
+
+
+def _marked(value: Any) -> Any:
+    """Return a setting with its tokens marked as such. A config needs that, and special_tokens_map.json does not."""
+    if isinstance(value, list):
+        return list(map(_marked, value))
+    return {"__type": "AddedToken"} | value if isinstance(value, dict) and "content" in value else value

@@ -4,21 +4,16 @@ BERT and T5 mark where a word begins by themselves. A byte-level vocabulary know
 word, so without one its words run together.
 """
 
-import functools
 from dataclasses import replace
 
 import msgspec
 
-from tok import _native
 from tok.storage.folders.manifest import is_tok_folder
-from tok.vocab.engines.assembly import Assembly
-from tok.vocab.engines.core import CoreEngine
-from tok.vocab.engines.library import TokenizersEngine
-from tok.vocab.engines.table import assembly_of
-from tok.vocab.files.side_files import settings_of
+from tok.vocab.engines.byte_level import ADDS_SPACE
+from tok.vocab.files.side_files import CONFIG, object_in, settings_of
 from tok.vocab.files.tokenizer_json import flattened, prepend_scheme
 from tok.vocab.foreign.amending import GENERIC_CLASSES
-from tok.vocab.vocabulary import Vocab, definition_of
+from tok.vocab.vocabulary import Vocab, definition_of, vocab_of
 
 
 def runs_words_together(vocab: Vocab) -> bool:
@@ -53,20 +48,24 @@ def takes_prefix_space(vocab: Vocab) -> bool:
     )
 
 
-@functools.lru_cache(maxsize=4)
-def spaced_engine(vocab: Vocab) -> CoreEngine | TokenizersEngine:
-    """Return an engine that puts a space before a text and after each added token, unless one is there."""
+def with_prefix_space(vocab: Vocab) -> Vocab:
+    """Return the vocabulary with a space put before each text, so that its tokenizer gives a word the same ids."""
     definition = definition_of(vocab)
-    assembly = assembly_of(definition)
-    if isinstance(assembly, Assembly):
-        steps = [functools.partial(_native.prepend, " ", True, False), *assembly.pre_splitting]
-        return CoreEngine(definition, msgspec.structs.replace(assembly, pre_splitting=steps))
-    # This Metaspace changes no character, and only adds the space.
-    space = {"type": "Metaspace", "replacement": " ", "prepend_scheme": "always", "split": False}
-    pre_tokenizer = {
-        "type": "Sequence",
-        "pretokenizers": [space, *flattened(definition.file.spec.pre_tokenizer)],
-    }
-    return TokenizersEngine(
-        replace(definition, file=definition.file.around_same_model(pre_tokenizer=pre_tokenizer))
-    )
+    file, side_files = definition.file, dict(definition.side_files)
+    steps = flattened(file.spec.pre_tokenizer)
+    kinds = [step.get("type") for step in steps]
+    if kinds == ["ByteLevel"]:
+        file = file.around_same_model(pre_tokenizer=steps[0] | {"add_prefix_space": True})
+        if CONFIG in side_files:  # GPT-2's class goes by that
+            config = object_in(side_files, CONFIG, file.shown) | {"add_prefix_space": True}
+            side_files[CONFIG] = msgspec.json.encode(config)
+    elif (
+        "ByteLevel" in kinds
+    ):  # its own setting would put a space before each part that the earlier steps split off
+        file = file.around_same_model(
+            pre_tokenizer={"type": "Sequence", "pretokenizers": [ADDS_SPACE, *steps]}
+        )
+    else:
+        normalizers = [{"type": "Prepend", "prepend": " "}, *flattened(file.spec.normalizer)]
+        file = file.around_same_model(normalizer={"type": "Sequence", "normalizers": normalizers})
+    return vocab_of(replace(definition, file=file, side_files=side_files))

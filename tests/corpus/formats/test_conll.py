@@ -53,7 +53,7 @@ KINDS = {
     ),
     "2003 from a tool": ("", "{word} -X- O {ner}", {"ner_tags": "ner", "tags": "ner"}),
     "2002": ("-DOCSTART- -DOCSTART- O\n", "{word} {pos} {ner}", {"pos_tags": "pos", "ner_tags": "ner"}),
-    "2000": ("", "{word} {pos} {chunk}", {"pos_tags": "pos", "chunk_tags": "chunk", "tags": "chunk"}),
+    "2000": ("", "{word} {pos} {chunk}", {"pos_tags": "pos", "chunk_tags": "chunk"}),
     "WNUT": ("", "{word}\t{ner}", {"ner_tags": "ner", "tags": "ner", "2": "ner"}),
     "spaces": ("", "  {word}   {ner} ", {"ner_tags": "ner"}),
     "aligned": ("", "{word}{tabs}{ner}\t", {"ner_tags": "ner"}),

@@ -83,7 +83,9 @@ def test_what_is_unclear_is_refused():
     framing_tokenizer("bert")
     shard()
     tok.shard("shards.jsonl", "vocab", out="swapped", field=FIELDS[::-1], keep="score")
+    tok.shard("shards.jsonl", "vocab", out="two", field=FIELDS[:2], keep="score")
     for data, task, cause in (
+        (["two", "shards"], tok.Fields(8), "differ in their fields"),
         ("shards", tok.Fields({"anchor": 8}), "no length for 'positive'"),
         ("shards", tok.Fields(LENGTHS | {"query": 8}), "not 'query'"),
         ("shards", tok.Fields(8, fields=("anchor", "ANCHOR")), "twice"),

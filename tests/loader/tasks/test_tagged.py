@@ -1,9 +1,12 @@
 """The batches of tagged words and of lists of labels, against `tokenizers` and a short twin."""
 
+import json
 import pickle
+import warnings
 from types import SimpleNamespace
 
 import numpy as np
+import pyarrow.parquet
 import pytest
 import tokenizers
 
@@ -96,3 +99,49 @@ def test_a_row_of_labels_is_as_wide_as_the_models_output():
     with pytest.raises(tok.TokError, match="'labels' has other labels"):
         labels_in(["low", "high"])
     assert labels_in(["low", "high"], model=config(*"abcd")) == [[0, 0, 0, 0], [0, 1, 0, 0], [1, 0, 1, 0]]
+
+
+def test_filler_that_a_loss_would_count_gets_a_warning(recwarn):
+    warnings.simplefilter("always")
+    framing_tokenizer("bert")
+    for name, label in (("floats", 0.5), ("classes", 1), ("lists", ["x"])):
+        tok.shard([{"text": "w1", "label": label}] * 3, "vocab", out=name, keep="label")
+    for data, task, keys, warns in (
+        ("floats", tok.Documents(4), None, True),
+        ("lists", tok.Documents(4), ["labels"], True),
+        ("classes", tok.Fields(4), None, True),
+        ("classes", tok.Documents(4), None, False),
+        ("floats", tok.Documents(4), ["label", "row"], False),
+    ):
+        recwarn.clear()
+        tok.Loader(data, 1, task=task, keys=keys, rank=0, world_size=2, drop_last=False)
+        assert any("filled up" in str(warning.message) for warning in recwarn) == warns
+
+
+def test_declared_classes_mix_with_plain_numbers_only_while_they_keep_their_own():
+    framing_tokenizer("bert")
+    features = {"label": {"_type": "ClassLabel", "names": ["good", "bad"]}}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    pyarrow.parquet.write_table(
+        pyarrow.table({"text": ["w1"], "label": [0]}, metadata=metadata), "named.parquet"
+    )
+    tok.shard("named.parquet", "vocab", out="named", keep="label")
+    tok.shard([{"text": "w1", "label": 1}], "vocab", out="plain", keep="label")
+    for folders in (["named", "plain"], ["plain", "named"]):
+        rows = tok.Dataset(folders, tok.Documents(4), model=config("good", "bad"))
+        assert sorted(row["labels"] for row in rows) == [0, 1]
+        with pytest.raises(tok.TokError, match="has other labels"):
+            tok.Dataset(folders, tok.Documents(4), model=config("bad", "good"))
+    with pytest.raises(tok.TokError, match="0 for 'good', 1 for 'bad'"):
+        tok.shard("named.parquet", "vocab", out="some", where="label != bad")
+
+
+def test_numbers_that_were_joined_into_one_text_get_a_warning_whose_advice_works():
+    framing_tokenizer("bert")
+    write("a.csv", 'text,labels\nw1,"0,2"\nw2,1\n')
+    with pytest.warns(tok.TokWarning, match="such as '0,2'"):
+        tok.shard("a.csv", "vocab", out="texts", keep="labels")
+    write("a.csv", 'text,labels\nw1,"[0, 2]"\nw2,[1]\n')
+    tok.shard("a.csv", "vocab", out="lists", keep="labels")
+    assert labels_in("lists") == [[0, 1, 0], [1, 0, 1]]
+    assert "labels" in tok.export("lists", to="parquet", out="exported")["columns"]

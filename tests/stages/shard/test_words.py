@@ -93,8 +93,32 @@ def test_the_prefix_space_can_be_chosen_on_either_engine(normalizer):
         judge = whole | {"pre_tokenizer": sequence("pretokenizers", byte_level(True, prefix))}
         assert words_in(str(prefix)) == judged(Tokenizer.from_str(json.dumps(judge)), lists)
         assert result.engine == ("tokenizers" if normalizer else "native")
-    with pytest.raises(tok.TokError, match="prefix_space"):
+        stored = Tokenizer.from_str(tok.load_vocab(str(prefix)).source.decode())
+        assert words_in(str(prefix)) == judged(stored, lists)
+    with pytest.raises(tok.TokError, match="another vocabulary"):
         tok.shard(records, vocab, words=True, out="False")
+
+
+@pytest.mark.parametrize("family", ["llama3", "gemma bpe"])
+def test_a_family_that_takes_no_prefix_space_can_be_given_one(family):
+    rng = random.Random(family)
+    whole = json.loads(random_vocabulary(family, rng, nasty_texts(rng, 60)))
+    source = json.dumps(whole | {"added_tokens": []}).encode()
+    words = ["the", "New York", "1234"]
+    result = tok.shard([{"tokens": words}], tok.Vocab(source, {}), words=True, prefix_space=True, out="s")
+    assert words_in("s") == judged(Tokenizer.from_str(source.decode()), [[f" {word}" for word in words]])
+    assert words_in("s") == judged(Tokenizer.from_str(tok.load_vocab("s").source.decode()), [words])
+    assert result.engine == "native"
+
+
+def test_runs_on_parts_of_a_corpus_number_its_tags_alike():
+    write("c/train.jsonl", jsonl({"tokens": ["a"], "tags": [tag]} for tag in ("O", "B-LOC")))
+    write("c/validation.jsonl", jsonl([{"tokens": ["a", "a"], "tags": ["O", "B-PER"]}]))
+    write("c/test.csv", "tokens\n\"['a']\"\n")
+    for out, split in enumerate(("train[:1]", "train", "validation")):
+        tok.shard("c", VOCAB, field="tokens", tags="tags", split=split, out=str(out))
+        rows = tok.Dataset(str(out), tok.Documents(4))
+        assert (rows.labels, rows[0]["labels"][1]) == ({"tags": ["B-LOC", "B-PER", "O"]}, 2)
 
 
 def test_a_word_that_spells_a_special_token_stays_text():

@@ -11,7 +11,7 @@ from typing import Any
 
 from tok.base.errors import TokError
 from tok.corpus.compositions import stored_name
-from tok.corpus.fields import AmbiguousField, find_path, follow, listed
+from tok.corpus.fields import class_names_in, listed
 from tok.corpus.format_table import FORMATS
 from tok.corpus.formats.interface import named_format
 from tok.corpus.options import Reading
@@ -35,7 +35,7 @@ def find_class_names(corpus: Corpus) -> tuple[dict[str, list[str]], Corpus]:
         ):
             sources[index] = source
             for column in reading.keep:
-                if names := _names_in(features, stored_name(column, reading.compose)):
+                if names := class_names_in(features, stored_name(column, reading.compose)):
                     first, shown = found.setdefault(column, (names, source.shown))
                     if names != first:
                         raise TokError(
@@ -62,15 +62,3 @@ def _features(source: Source, reading: Reading) -> tuple[Any, Source]:
     reader = importlib.import_module(f"tok.corpus.formats.{FORMATS[format]}")
     schema, source = looked_into(source, lambda copy: reader.schema_of(copy, reading))
     return features_in(schema), source
-
-
-def _names_in(features: Any, column: str) -> list[str] | None:
-    """Return the names of a ClassLabel, or of a list of them, whichever way a version of `datasets` spells that."""
-    try:
-        feature = follow(features, find_path(column, features))
-        if isinstance(feature, list):
-            (feature,) = feature
-        feature = feature.get("feature", feature)
-        return list(map(str, feature["names"])) if feature["_type"] == "ClassLabel" else None
-    except (AmbiguousField, AttributeError, LookupError, TypeError, ValueError):
-        return None

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from tok.base.errors import TokError
 from tok.loader.rows.documents.framed import FramedRows
 from tok.loader.rows.rows import Rows
 from tok.loader.tasks.fields import Fields
@@ -21,7 +20,6 @@ def keys_of_documents(task: Task, rows: Rows, config: Any) -> list[str]:
     elif "labels" in rows.own_keys:  # those are the tokens' own, so an answer's label keeps its name
         needed += rows.answer_labels
     elif "labels" not in needed and {"label", "labels"} & set(rows.kept):
-        _check_padding_side(config)
         needed.append("labels")
     return needed
 
@@ -32,11 +30,3 @@ def _takes_types(config: Any, highest: int) -> bool:
     if (count := getattr(text, "type_vocab_size", None)) is not None:
         return bool(count > highest)
     return text.model_type in TYPES_BY_COMPARING
-
-
-def _check_padding_side(config: Any) -> None:
-    if getattr(config, "summary_type", None) == "last":
-        raise TokError(
-            f"{config.model_type} sums a row up at its last place, and tok pads on the right",
-            "Give the config summary_type='first', or pad on the left with the tokenizer of vocab.to_transformers().",
-        )

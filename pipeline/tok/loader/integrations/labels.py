@@ -43,8 +43,9 @@ def take_labels_from(config: Any, sources: Sequence[Rows]) -> None:
             _widen(columns, config)
 
 
-def _renumber(name: str, columns: Sequence[FolderColumn], named: list[str], is_trained_on: bool) -> None:
-    if not named or not all(shards.labelled.has_labels(number) for shards, number in columns):
+def _renumber(name: str, given: Sequence[FolderColumn], named: list[str], is_trained_on: bool) -> None:
+    columns = [(shards, number) for shards, number in given if shards.labelled.has_labels(number)]
+    if not named or not columns:
         return
     if not is_trained_on and any(
         shards.labelled.fewest_labels(number) > len(named) for shards, number in columns

@@ -103,7 +103,7 @@ class DocumentRows(Rows):
             raise TokError(
                 f"{other.shards.path} and {self.shards.path} differ in their kept columns: "
                 f"{self.shards.manifest.kept[own]!r} has other labels",
-                "Shard both in one run, or give `model=` a config that names all the labels.",
+                "Shard both in one run, or give both their labels' names and `model=` a config that names them all.",
             )
 
     def note_lost(self, cause: str, documents: Int64s) -> None:

@@ -78,6 +78,11 @@ class Task:
             [MixedField(name, reader, field) for field in self.fields_in(reader)]
             for name, reader in zip(names, readers, strict=True)
         ]
+        for name, own in zip(names, by_folder, strict=True):
+            if len(own) != len(by_folder[0]):
+                raise TokError(
+                    f"{name} and {names[0]} differ in their fields", "Name those to read with fields=."
+                )
         for fields in zip(*by_folder, strict=True):
             share_vocab(fields, "differ in their vocabulary")
         return self.bind_all(readers, seed)

@@ -146,7 +146,10 @@ def _with_labels(ids: Array, mask: Array | None, lengths: Int64s) -> ArrowColumn
 def _documents(shards: ShardReader, index: int, end: int | None) -> Iterator[ArrowColumns]:
     """Yield the columns of one shard, block by block. `end` is None for documents that are framed already."""
     names = {name: column for column, name in enumerate(shards.manifest.kept) if column != shards.tags}
-    if clash := [name for name in names if name in OWN_COLUMNS or (shards.has_words and name == "word_ids")]:
+    taken = {*OWN_COLUMNS, *(["word_ids"] if shards.has_words else [])}
+    if "labels" in shards.manifest.lists and not (shards.has_mask or shards.has_words):
+        taken.remove("labels")  # a classifier reads its several labels under that name
+    if clash := [name for name in names if name in taken]:
         raise TokError(
             f"the kept column {clash[0]!r} has the name of one that a trainer reads",
             f"Shard again without it, or under another name, as with --compose 'kept={{{clash[0]}}}' --keep kept.",

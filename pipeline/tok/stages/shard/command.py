@@ -21,6 +21,7 @@ from tok.stages.driver.results import TokensResult, sum_up
 from tok.stages.driver.sizing import job_bytes
 from tok.stages.named_tokens import warn_of_ordinary_pieces, warn_of_spelled_specials
 from tok.stages.pretokenized import check_pretokenized
+from tok.stages.shard.all_tags import tags_beyond
 from tok.stages.shard.checks import check_shards, refuse_to_renumber
 from tok.stages.shard.encoding.choosing import reading_for, set_up_encoder, side_inputs_of
 from tok.stages.shard.job import SHARDING, fill_manifests
@@ -32,7 +33,7 @@ from tok.stages.staleness import warn_if_stale
 from tok.storage.folders.folder import Folder
 from tok.storage.places import as_place
 from tok.tokens.shards.labels import LabelledFolder, share_columns
-from tok.tokens.shards.lists import described_lists, settle_columns
+from tok.tokens.shards.lists import described_lists, doubts_of_labels, settle_columns
 from tok.tokens.shards.manifest import ShardsManifest
 from tok.vocab.finding import load_for_fields, note_other_splitting
 from tok.vocab.roles import given_roles
@@ -94,7 +95,8 @@ def shard(options: ShardOptions) -> ShardResult:
         def finish() -> None:
             check_shards(targets, opened, options)
             settle_columns(labelled, options.tags)
-            share_columns([(target.folder, target.manifest) for target in targets])
+            others = tags_beyond(labelled[-1], opened, options)
+            share_columns([(target.folder, target.manifest) for target in targets], others)
             for target in () if options.force else targets:
                 refuse_to_renumber(target)
 
@@ -106,6 +108,8 @@ def shard(options: ShardOptions) -> ShardResult:
     if not missing:
         for sentence in described_lists(labelled[-1]):
             reporter.note(sentence)
+        for doubt in doubts_of_labels(labelled[-1]):
+            reporter.warn(doubt)
         for target in targets:
             warn_of_contents(target, reporter)
     return sum_up(job_lists, missing, run, lambda target: _result(target, job_lists))

@@ -5,7 +5,7 @@ the splits together. It has that only where the two differ. Names that the corpu
 own order.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -123,10 +123,13 @@ class LabelledFolder(NamedTuple):
         return msgspec.json.decode(read_checked(self.path, file), type=list[str])
 
 
-def share_columns(splits: Sequence[tuple[Folder, ShardsManifest]]) -> None:
-    """Give the manifests of a run's splits one type and one list of labels for each kept column."""
+def share_columns(splits: Sequence[tuple[Folder, ShardsManifest]], others: Mapping[str, set[str]]) -> None:
+    """Give the manifests of a run's splits one type and one list of labels for each kept column.
+
+    `others` has, by column, labels that the list must hold as well.
+    """
     folders = [LabelledFolder(folder.path, manifest) for folder, manifest in splits]
-    for column, name in enumerate(folders[0].manifest.kept if len(folders) > 1 else ()):
+    for column, name in enumerate(folders[0].manifest.kept if len(folders) > 1 or others else ()):
         if folders[0].class_names(column):
             continue
         if not any(folder.has_labels(column) for folder in folders):
@@ -136,7 +139,7 @@ def share_columns(splits: Sequence[tuple[Folder, ShardsManifest]]) -> None:
                     folder.manifest.columns[name] = SharedColumn(dtype)
             continue
         by_split = _labels_by_split(folders, column)
-        together = sorted(set().union(*by_split))
+        together = sorted(set().union(*by_split, others.get(name, ())))
         is_long = len(together) > MOST_LISTED or any(folder.has_label_files(column) for folder in folders)
         for (output, manifest), folder, own in zip(splits, folders, by_split, strict=False):
             if len(own) < len(together) or not folder.has_labels(column):

@@ -4,6 +4,7 @@ A list is a tag for each word, or some of the labels, or a row that is to be giv
 last two apart: labels are whole numbers or names, and no document has one twice.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -17,6 +18,7 @@ from tok.tokens.shards.manifest import ListColumn, Shard
 from tok.tokens.token_arrays import WORDS
 
 WIDEST_ROW = 1 << 20
+JOINED_NUMBERS = re.compile(r"\d+([,;| ] ?\d+)+")
 
 FilledShards = list[tuple[LabelledFolder, Shard]]  # those of all splits that have documents
 
@@ -113,6 +115,19 @@ def _of_numbers(name: str, shards: FilledShards, column: int, classes: int) -> L
             "Number the labels from 0, or write them as names.",
         )
     return ListColumn("labels", int(most) + 1)
+
+
+def doubts_of_labels(folder: LabelledFolder) -> Iterator[str]:
+    """Yield a warning for each column whose labels look like several numbers in one text."""
+    for column, name in enumerate(folder.manifest.kept):
+        is_short = not folder.list_column(column) and not folder.has_label_files(column)
+        labels = (folder.labels(column) if is_short else None) or []
+        joined = [label for label in labels if not label.isdecimal()]
+        if joined and len(joined) < len(labels) and all(map(JOINED_NUMBERS.fullmatch, joined)):
+            yield (
+                f"{name!r} has values such as {joined[0]!r}, so each of its values is taken as the name of one class. "
+                "In the file, write every list of labels like [0, 7], and a fraction like 0.5."
+            )
 
 
 def described_lists(folder: LabelledFolder) -> Iterator[str]:

@@ -23,6 +23,8 @@ from tok.vocab.engines.patterns import (
 from tok.vocab.files.tokenizer_json import Component, flattened
 
 NUMBER, NUMERIC, CJK = 16, 512, 2048  # as in the core's unicode/classes.h
+# This pre-tokenizer changes no character, and only puts a space before a text that has none.
+ADDS_SPACE = {"type": "Metaspace", "replacement": " ", "prepend_scheme": "always", "split": False}
 
 
 class Runs(msgspec.Struct, frozen=True):
@@ -40,7 +42,8 @@ def assemble(definition: Definition) -> Assembly | None:
     *earlier, byte_level = components
     if byte_level.get("type") != "ByteLevel":
         raise lacking("pre-tokenizer, after ByteLevel,", byte_level)
-    splits = list(map(split_of, earlier))
+    adds_space = earlier[:1] == [ADDS_SPACE]
+    splits = list(map(split_of, earlier[adds_space:]))
     prefixed = byte_level["add_prefix_space"]
 
     pattern = None
@@ -48,9 +51,8 @@ def assemble(definition: Definition) -> Assembly | None:
         pattern = PATTERNS["gpt2"]
     elif splits and isinstance(splits[-1], SplitPattern) and not prefixed:
         pattern, splits = splits[-1], splits[:-1]
-    pre_splitting = list(map(_step_of, splits))
-    if prefixed:
-        pre_splitting.append(partial(_native.prepend, " ", True, False))
+    add_space: MakeStep = partial(_native.prepend, " ", True, False)
+    pre_splitting = [*[add_space] * adds_space, *map(_step_of, splits), *[add_space] * bool(prefixed)]
     model = bpe_model(definition, byte_level=True)
 
     def build() -> tuple[_native.Splitter, _native.Model]:

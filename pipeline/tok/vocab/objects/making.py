@@ -73,6 +73,8 @@ def _named_tokens(definition: Definition, config: dict[str, Any]) -> dict[str, s
 def _class_defaults(file: TokenizerFile, config: dict[str, Any]) -> dict[str, Any]:
     """Return the settings in which the class that the config names differs from the generic one."""
     defaults: dict[str, Any] = {INPUT_NAMES: BERT_INPUTS} if gives_token_types(file, config) else {}
+    if "max_len" in config:  # the name in older configs
+        defaults["model_max_length"] = config["max_len"]
     if own := CLASSES.get(str(config["tokenizer_class"]).removesuffix("Fast")):
         defaults["padding_side"] = own.padding_side
     return defaults

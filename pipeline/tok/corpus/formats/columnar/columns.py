@@ -11,11 +11,13 @@ import numpy as np
 
 from tok.base.arrays import offsets_of
 from tok.base.errors import TokError, import_extra
+from tok.base.sizes import some_of
 from tok.corpus.compositions import is_within
 from tok.corpus.fields import (
     AmbiguousField,
     FieldPath,
     all_names,
+    class_names_in,
     dotted,
     find_path,
     follow,
@@ -29,7 +31,7 @@ from tok.corpus.formats.json.picking import FieldPicker
 from tok.corpus.options import DEFAULT_FIELD, Reading
 from tok.corpus.parsing import FOR_WORDS
 from tok.corpus.records import as_json
-from tok.corpus.sources.memory.records import holds_json, records_of
+from tok.corpus.sources.memory.records import features_in, holds_json, records_of
 from tok.corpus.sources.source import Source
 
 TEXT_TYPE = re.compile(r"(large_)?(string|binary)(_view)?")
@@ -75,6 +77,7 @@ def find_columns(
     source: Source, schema: Any, first_rows: Callable[[list[str]], Any], reading: Reading
 ) -> WantedColumns:
     """Return where the wanted values lie. `first_rows` reads some columns, and is called only if rows must be seen."""
+    _refuse_class_names(source, schema, reading)
     if reading.sought is not None:
         picker = FieldPicker(source.shown, [], reading, is_json=False)
         return WantedColumns(_sought_columns(schema.names, reading), None, [], schema.names, picker)
@@ -181,3 +184,14 @@ def take_column(batch: Any, path: FieldPath) -> Any:
             missing = (np.diff(offsets) <= step) | np.asarray(lists.is_null())
             column = lists.values.take(pyarrow.array(offsets[:-1] + step, mask=missing))
     return column.dictionary_decode() if hasattr(column, "dictionary_decode") else column
+
+
+def _refuse_class_names(source: Source, schema: Any, reading: Reading) -> None:
+    """Raise if --where compares the numbers of a ClassLabel with text, which none of them would equal."""
+    for condition in reading.where:
+        names = class_names_in(features_in(schema), condition.field)
+        if names and (texts := [operand.text for operand in condition.operands if operand.number is None]):
+            raise TokError(
+                f"--where: {condition.field!r} holds the numbers of classes in {source.shown}, and not {texts[0]!r}",
+                f"Give the class's number: {some_of([f'{number} for {name!r}' for number, name in enumerate(names)], 20)}.",
+            )

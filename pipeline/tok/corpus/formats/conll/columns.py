@@ -49,7 +49,7 @@ class ConllColumns(msgspec.Struct, frozen=True):
                 return index
         if folded(wanted) == "tags":
             others = [name for name in self.inferred if name not in ("id", WORDS)]
-            meant = ["ner_tags", "chunk_tags", *(others if len(others) == 1 else ())]
+            meant = ["ner_tags", *(others if len(others) == 1 else ())]
         else:  # the only column of tags may have any of the usual names, if its values show none of them
             meant = ["tags"] if folded(wanted) in CONLL_2003 else []
         return next((self.inferred.index(name) for name in meant if name in self.inferred), None)

@@ -35,7 +35,7 @@ from tok.corpus.options import Reading
 from tok.corpus.parsing import parse_each, parsed_at_once
 from tok.corpus.records import MEND, UNREADABLE, BadRecord, Found, Parsed, as_json, kind_of
 
-CHOOSE_OR_SKIP = "Choose another with --field, or pass --on-error skip to leave such records out."
+CHOOSE_OR_SKIP = "Choose another with {}, or pass --on-error skip to leave such records out."
 BAD_JSON_CELL = "a cell of the type JSON does not hold valid JSON"
 ANY_SHAPE = msgspec.json.Decoder()
 TOP_OF_SHAPE = msgspec.json.Decoder(dict[str, msgspec.Raw] | str)  # it builds no nested values
@@ -126,7 +126,9 @@ class FieldPicker:
         elif name == self.reading.tags:
             advice = "Choose another with --tags, or shard words that have no tags apart, with --words."
         else:
-            advice = other_way_in([record], names, self._can_wrap) or CHOOSE_OR_SKIP
+            advice = other_way_in([record], names, self._can_wrap) or CHOOSE_OR_SKIP.format(
+                self.reading.flag_of(name)
+            )
         raise BadRecord(f"the record has no field {name!r}; its fields are {listed(names)}", advice)
 
     def parse_block(self, lines: Lines, indices: Int64s) -> Parsed | None:

@@ -39,6 +39,12 @@ def device_of(model: Any) -> Any:
     return "cpu" if not parts or parts[0].device.type == "meta" else parts[0].device
 
 
+def has_head(model: Any, ending: str) -> bool:
+    """Return whether the model's class of `transformers` has a name with that ending. A config has no head."""
+    kinds = (_stock_class(type(part)) for part in _parts_of(model))
+    return next((kind.__name__.endswith(ending) for kind in kinds if kind), False)
+
+
 def _parts_of(model: Any) -> list[Any]:
     """Return the models of `transformers` inside DDP, torch.compile or PEFT, outermost first. A config has none."""
     transformers = sys.modules.get("transformers")

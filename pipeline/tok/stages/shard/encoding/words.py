@@ -9,29 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from tok._native import Texts
-from tok.base.arrays import Array, Int64s, offsets_of, positions_within
+from tok.base.arrays import offsets_of, positions_within
 from tok.corpus.records import Parsed, Records
 from tok.stages.shard.encoding.interface import EncodedRecords, RecordEncoder, by_folder
 from tok.tokens.shards.writer import Encoded
 from tok.tokens.token_arrays import WORDS
 from tok.vocab.vocabulary import documents_spelling_special, encode_block
-from tok.vocab.word_spacing import spaced_engine
 
 
 @dataclass(frozen=True)
 class WordsEncoder(RecordEncoder):
     """The encoder for records whose one field is a list of words."""
 
-    prefix_space: bool | None  # None where the vocabulary keeps words apart by itself
+    prefix_space: bool | None  # whether the vocabulary was given one; None where it needs none
 
     framed, may_cut, token_arrays = False, True, (WORDS,)
 
     def recipe(self) -> dict[str, Any]:
         return {} if self.prefix_space is None else {"prefix_space": self.prefix_space}
-
-    def load(self) -> None:
-        self._encode_words(Texts.from_strings([]))
 
     def encode(self, records: Records, parsed: Parsed, holdout: float) -> EncodedRecords:
         outputs, lost = zip(
@@ -45,15 +40,10 @@ class WordsEncoder(RecordEncoder):
         """Return the documents, and how many of them have a word with no pieces."""
         words = parsed.words
         assert words is not None
-        ids, word_offsets = self._encode_words(words.texts)
+        ids, word_offsets = encode_block(self.vocabs[0], words.texts)
         pieces, first_words = np.diff(word_offsets), offsets_of(words.counts)
         numbers = np.repeat(positions_within(words.counts).astype(np.uint32), pieces)
         with_lost = set(first_words.searchsorted(np.flatnonzero(pieces == 0), "right").tolist())
         lines, unknown = records.lines[parsed.indices], self.count_unknown([ids])
         encoded = Encoded([ids], [word_offsets[first_words]], unknown, lines, parsed.kept, {WORDS: [numbers]})
         return encoded, len(with_lost)
-
-    def _encode_words(self, words: Texts) -> tuple[Array, Int64s]:
-        if self.prefix_space:
-            return spaced_engine(self.vocabs[0]).encode(words)
-        return encode_block(self.vocabs[0], words)

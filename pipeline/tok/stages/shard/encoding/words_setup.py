@@ -19,7 +19,7 @@ from tok.corpus.selection.splits import Corpus
 from tok.stages.shard.encoding.words import WordsEncoder
 from tok.stages.shard.options import ShardOptions
 from tok.vocab.vocabulary import Vocab
-from tok.vocab.word_spacing import runs_words_together, takes_prefix_space
+from tok.vocab.word_spacing import runs_words_together, takes_prefix_space, with_prefix_space
 
 
 def set_up_words(
@@ -33,7 +33,10 @@ def set_up_words(
     require(tags != field, f"{field!r} cannot be both the words and their tags", "Give --tags another field.")
     keep = reading.keep if tags is None else tuple(dict.fromkeys((tags, *reading.keep)))
     corpus = replace(corpus, reading=msgspec.structs.replace(reading, fields=(field,), keep=keep, tags=tags))
-    return WordsEncoder([field], vocabs, _prefix_space(vocabs[0], options.prefix_space, reporter)), corpus
+    prefix_space = _prefix_space(vocabs[0], options.prefix_space, reporter)
+    return WordsEncoder(
+        [field], [with_prefix_space(vocabs[0])] if prefix_space else vocabs, prefix_space
+    ), corpus
 
 
 def _find_field(corpus: Corpus, reporter: Reporter) -> tuple[str, Corpus]:
@@ -72,7 +75,7 @@ def _prefix_space(vocab: Vocab, asked: bool | None, reporter: Reporter) -> bool 
         return asked
     if takes_prefix_space(vocab):
         reporter.note(
-            "Each word gets a space before it. Load the model's tokenizer with add_prefix_space=True."
+            "Each word gets a space before it. The shards' vocabulary adds it too, as add_prefix_space=True does."
         )
         return True
     reporter.note(
