@@ -7,10 +7,13 @@ import unicodedata
 
 import numpy as np
 import pytest
+from tokenizers import Tokenizer, normalizers
 
 import tok
 from helpers.support import ids_in, jsonl, oracle, use_blocks_of, wordpiece, write
+from tok.vocab.definition import Definition
 from tok.vocab.files.tokenizer_json import NormalizerSettings
+from tok.vocab.vocabulary import definition_of, vocab_of
 from twins import kernels as twins
 
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
@@ -41,8 +44,17 @@ def assert_exact(vocab, texts):
 
 @pytest.fixture(scope="module")
 def every_character():
-    """With every character a piece, any difference in normalizing or splitting shows in the ids."""
-    return json.loads(wordpiece([*CHARACTERS, *(f"##{c}" for c in CHARACTERS)]).source)
+    """With every character a piece, any difference in normalizing or splitting shows in the ids.
+
+    Return tok's file, their tokenizer and the texts. Building the two models takes longer than running them.
+    """
+    vocab = wordpiece([*CHARACTERS, *(f"##{c}" for c in CHARACTERS)])
+    theirs = Tokenizer.from_str(vocab.source.decode())
+    theirs.encode_special_tokens = True
+    texts = [
+        " ".join(f"{c} a{c}b" for c in CHARACTERS[at : at + 256]) for at in range(0, len(CHARACTERS), 256)
+    ]
+    return definition_of(vocab).file, theirs, texts
 
 
 def settings_for_every_code_point():
@@ -53,13 +65,14 @@ def settings_for_every_code_point():
 
 @pytest.mark.parametrize("normalizer", list(settings_for_every_code_point()))
 def test_every_code_point_alone_and_inside_a_word(every_character, normalizer):
-    source = json.dumps(
-        every_character | {"normalizer": {"type": "BertNormalizer", **vars(normalizer)}}
-    ).encode()
-    texts = [
-        " ".join(f"{c} a{c}b" for c in CHARACTERS[at : at + 256]) for at in range(0, len(CHARACTERS), 256)
-    ]
-    assert_exact(tok.Vocab(source, {"unk": "[UNK]"}), texts)
+    file, theirs, texts = every_character
+    file = file.around_same_model(normalizer={"type": "BertNormalizer", **vars(normalizer)})
+    vocab = vocab_of(Definition(file, {"unk": "[UNK]"}))
+    theirs.normalizer = normalizers.BertNormalizer(**vars(normalizer))
+    assert vocab.engine == "native"
+    expected = theirs.encode_batch_fast(texts, add_special_tokens=False)
+    for text, ours, encoding in zip(texts, vocab.encode(texts), expected, strict=True):
+        assert ours == encoding.ids, ascii(text)
 
 
 @pytest.mark.parametrize("normalizer", SETTINGS, ids=repr)
