@@ -8,6 +8,8 @@ from helpers.support import SAMPLE, use_core_from_environment
 use_core_from_environment()
 # A shell's background job ignores Ctrl-C, and so would every process that a test starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# On tiny models torch's threads only spin, on cores that other tests need. OMP_NUM_THREADS would hold Arrow back too.
+os.environ.setdefault("MKL_NUM_THREADS", "1")
 
 import tok  # noqa: E402
 from helpers.conversations import chat_vocab  # noqa: E402
