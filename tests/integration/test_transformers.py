@@ -1,3 +1,4 @@
+import runpy
 import subprocess
 import sys
 
@@ -74,17 +75,24 @@ def test_a_dataset_s_column_and_its_saved_folder(vocab):
         ("translation", "translation"),
     ],
 )
-def test_an_example_learns_and_resumes_exactly(name, corpus):
-    def losses(out, steps):
-        command = [
-            sys.executable,
-            ROOT / "examples" / f"{name}.py",
-            SAMPLE / corpus,
-            f"--steps={steps}",
-            f"--out={out}",
-        ]
-        return [float(line.split()[-1]) for line in subprocess.check_output(command, text=True).splitlines()]
+def test_an_example_learns_and_resumes_exactly(name, corpus, monkeypatch, capsys):
+    """Only the run that resumes gets a process of its own, since each takes seconds to import `transformers`."""
+    script = str(ROOT / "examples" / f"{name}.py")
+    monkeypatch.syspath_prepend(ROOT / "examples")
 
-    whole = losses("whole", 24)
-    assert losses("resumed", 11) + losses("resumed", 24) == whole
+    def command(out, steps):
+        return [script, str(SAMPLE / corpus), f"--steps={steps}", f"--out={out}"]
+
+    def run_here(out, steps):
+        monkeypatch.setattr(sys, "argv", command(out, steps))
+        runpy.run_path(script, run_name="__main__")
+        return capsys.readouterr().out
+
+    def losses(printed):
+        return [float(line.split()[-1]) for line in printed.splitlines()]
+
+    whole, begun = losses(run_here("whole", 24)), losses(run_here("resumed", 11))
+    assert (
+        begun + losses(subprocess.check_output([sys.executable, *command("resumed", 24)], text=True)) == whole
+    )
     assert np.mean(whole[-4:]) < 0.85 * whole[0]
