@@ -7,6 +7,9 @@ IN_PARALLEL := --numprocesses auto --maxprocesses 4
 CORE := $(shell find pipeline/native -name '*.h' -o -name '*.cpp')
 BUILT_FROM := pyproject.toml $(CORE) $(wildcard pipeline/native/unicode/*.inc) pipeline/native/CMakeLists.txt
 
+# The tests start tok hundreds of times, and without its bytecode each start takes twice as long.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint format test-slow test-scale test-gpu test-core test-floor test-wheel test-arm fuzz benchmark clean
 
 demo: $(VENV)/.tok
@@ -33,7 +36,7 @@ format: $(VENV)/.lint
 
 # transformers, Lightning, Accelerate, JAX, torchrun, the model hub, the examples and the stated limits
 test-slow: $(VENV)/.test $(VENV)/.slow
-	$(PYTEST) $(IN_PARALLEL) -m slow
+	$(PYTEST) $(IN_PARALLEL) --dist worksteal -m slow
 
 # Ray and an S3 server, both on 127.0.0.1
 test-scale: $(VENV)/.test $(VENV)/.scale build/seaweedfs
