@@ -83,13 +83,7 @@ def plain_ids(row: Iterable[Any], vocab_size: int) -> list[int]:
         raise UsageError(
             "decode takes ids in one or two dimensions, and was given more", "Decode each batch."
         )
-    try:
-        ids = [index for index in map(operator.index, values) if index != IGNORED]
-    except TypeError:
-        bad = next(value for value in values if not isinstance(value, int))
-        raise UsageError(
-            f"decode takes whole numbers, and was given {bad!r:.40}", "Of a model's logits, give the argmax."
-        ) from None
+    ids = [index for index in map(operator.index, values) if index != IGNORED]
     if ids and not 0 <= min(ids) <= max(ids) < vocab_size:
         bad = next(index for index in ids if not 0 <= index < vocab_size)
         raise UsageError(
