@@ -129,11 +129,9 @@ def read_vocab(folder: Place, manifest: VocabManifest) -> Definition:
     )
     side_files = {name: data for name, data in files.items() if _is_side_file(name)}
     settings, implied = settings_of(side_files, str(folder)), config_of(bare)
-    if INPUT_NAMES in implied:
+    if INPUT_NAMES in implied:  # a folder need not list them
         settings.setdefault(INPUT_NAMES, implied[INPUT_NAMES])
-    if (
-        list(side_files) == [CONFIG] and settings == implied
-    ):  # it says nothing that the file and the roles do not
+    if list(side_files) == [CONFIG] and settings == implied:  # it says nothing that the rest does not
         return bare
     return replace(bare, side_files=side_files, own_start=bool(settings.get(OWN_START)))
 

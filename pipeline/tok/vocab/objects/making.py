@@ -30,11 +30,10 @@ def as_transformers(definition: Definition) -> Any:
 
     file, config = definition.file, with_presumed_settings(definition) | config_of(definition)
     named = _named_tokens(definition, config)
+    unnamed = [token.content for token in file.specials if token.content not in named.values()]
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=_backend(definition),
-        extra_special_tokens=[
-            token.content for token in file.specials if token.content not in named.values()
-        ],
+        extra_special_tokens=unnamed,
         **{key: piece for key, piece in named.items() if piece in file.added},
         **_class_defaults(file, config) | {key: config[key] for key in ATTRIBUTES if key in config},
     )

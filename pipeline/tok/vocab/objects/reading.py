@@ -13,11 +13,7 @@ import msgspec
 
 from tok.base.errors import TokError, UsageError
 from tok.vocab.definition import Definition
-from tok.vocab.files.chat_templates import (
-    CONFIG_KEY,
-    templates_in_config,
-    with_templates,
-)
+from tok.vocab.files.chat_templates import CONFIG_KEY, templates_in_config, with_templates
 from tok.vocab.files.old_ids import OLD_IDS
 from tok.vocab.files.side_files import CONFIG
 from tok.vocab.files.tokenizer_file import TokenizerFile
@@ -51,10 +47,9 @@ def read_object(tokenizer: Any) -> Definition:
     file = _file_of(tokenizer.backend_tokenizer, tokenizer)
     settings = _settings_of(tokenizer) | _tokens_of(tokenizer, file)
     templates = templates_in_config({CONFIG_KEY: tokenizer.chat_template})
-    side_files = with_templates(
-        {CONFIG: msgspec.json.encode(settings, order="sorted")}, templates, file.shown
-    )
-    read = Definition(file, infer_roles(file, settings), side_files=side_files | _old_ids(tokenizer, file))
+    config = msgspec.json.encode(settings, order="sorted")
+    side_files = with_templates({CONFIG: config}, templates, file.shown) | _old_ids(tokenizer, file)
+    read = Definition(file, infer_roles(file, settings), side_files=side_files)
     as_made, original = _made.get(tokenizer, (None, read))
     return original if read == as_made else read
 
@@ -139,9 +134,7 @@ def _old_ids(tokenizer: Any, file: TokenizerFile) -> dict[str, bytes]:
         folder = Path(tokenizer.name_or_path)
         with contextlib.suppress(OSError, TokError):
             old_ids = (folder / OLD_IDS).read_bytes()
-            if (
-                TokenizerFile((folder / "tokenizer.json").read_bytes()).pieces_checksum
-                == file.pieces_checksum
-            ):
+            stored = TokenizerFile((folder / "tokenizer.json").read_bytes())
+            if stored.pieces_checksum == file.pieces_checksum:
                 return {OLD_IDS: old_ids}
     return {}
