@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 
+from tok.base.arrays import Array, ranges_joined
 from tok.loader.rows.documents.framed import FramedRows, Line
 from tok.loader.rows.framing import FramedLines, tokenizer_frame
 from tok.loader.rows.rows import Compact, Gather, Rows
@@ -46,10 +47,18 @@ class TaggedRows(FramedRows):
         lines.copy_beside(self, self.locate(groups, side, WORDS), words.view(np.uint32))
         arrays: Compact = {"words": words} if "words" in names else {}
         if "tags" in names:
-            is_first = words != NO_WORD
-            is_first[:, 1:] &= words[:, 1:] != words[:, :-1]
-            tags = arrays["tags"] = np.empty(words.shape, np.int32)
-            for shard, at, local in groups:
-                tags[at] = self.shards.word_tags(shard, local, np.maximum(words[at], 0))
-            tags[~is_first] = NO_LABEL
+            arrays["tags"] = self._tags_on_first_pieces(groups, words)
         return arrays
+
+    def _tags_on_first_pieces(self, groups: ByShard, words: Array) -> Array:
+        is_first = np.empty(words.shape, bool)
+        np.greater(words.reshape(-1)[1:], words.reshape(-1)[:-1], out=is_first.reshape(-1)[1:])
+        is_first[:, 0] = words[:, 0] != NO_WORD
+        cells = np.flatnonzero(is_first)
+        ends = cells.searchsorted(np.arange(len(words) + 1) * words.shape[1])
+        tags, counts = np.full(words.shape, NO_LABEL, np.int32), np.diff(ends)
+        for shard, at, local in groups:
+            own = cells if len(groups) == 1 else cells[ranges_joined(ends[at], counts[at])]
+            found = self.shards.word_tags(shard, local.repeat(counts[at]), words.reshape(-1, 1)[own])
+            tags.reshape(-1)[own] = found[:, 0]
+        return tags
