@@ -64,11 +64,14 @@ def test_every_stage_gives_the_bytes_of_one_process_though_a_node_dies(cluster, 
             ray=ray,
             progress=ray and end_a_node,
         )
+        tok.shard(
+            SAMPLE / "names", f"{name}/vocab", tags="tags", out=f"{name}/tags", shard_size="9kB", ray=ray
+        )
         tok.pack(f"{name}/shards", out=f"{name}/packed", file_size="100kB", ray=ray)
         tok.clean(corpus, out=f"{name}/clean", dedup="near", exclude=excluded, file_size="1MB", ray=ray)
     ended[0].join()
     assert not cluster.worker_nodes
-    for stage in ("vocab", "mixed", "extended", "pruned", "shards", "packed", "clean"):
+    for stage in ("vocab", "mixed", "extended", "pruned", "shards", "tags", "packed", "clean"):
         assert contents(f"ray/{stage}") == contents(f"one/{stage}")
 
 

@@ -43,9 +43,8 @@ def find_class_names(corpus: Corpus) -> tuple[dict[str, list[str]], Corpus]:
                             f"but {listed(names)} in {source.shown}",
                             "Cast the files to the same features, or shard them apart.",
                         )
-    return {column: found[column][0] for column in reading.keep if column in found}, replace(
-        corpus, splits=splits
-    )
+    by_column = {column: found[column][0] for column in reading.keep if column in found}
+    return by_column, replace(corpus, splits=splits)
 
 
 def _features(source: Source, reading: Reading) -> tuple[Any, Source]:

@@ -79,17 +79,8 @@ BERT_INPUTS = ["input_ids", "token_type_ids", "attention_mask"]
 # The classes that return token_type_ids unasked, without their "Tokenizer".
 CLASSES_WITH_TYPES = (
     *("Bert", "Canine", "ConvBert", "DPRContextEncoder", "DPRQuestionEncoder", "Deberta", "DebertaV2"),
-    *(
-        "Electra",
-        "FNet",
-        "LayoutLM",
-        "LayoutLMv2",
-        "Lxmert",
-        "MarkupLM",
-        "MobileBert",
-        "SqueezeBert",
-        "Tapas",
-    ),
+    *("Electra", "FNet", "LayoutLM", "LayoutLMv2", "Lxmert", "MarkupLM", "MobileBert", "SqueezeBert"),
+    "Tapas",
 )
 
 

@@ -33,9 +33,8 @@ class _Kind(enum.Enum):
 def nearly_all(pattern: re.Pattern[str], values: Sequence[str]) -> bool:
     """Tell whether the values match, but for a few that may lie on bad lines."""
     counts = collections.Counter(values)
-    return sum(count for value, count in counts.items() if pattern.fullmatch(value)) >= NEARLY_ALL * len(
-        values
-    )
+    matching = sum(count for value, count in counts.items() if pattern.fullmatch(value))
+    return matching >= NEARLY_ALL * len(values)
 
 
 def numbered(index: int) -> str:
@@ -95,9 +94,8 @@ def _kind_of(values: Sequence[str], words: Sequence[str]) -> _Kind:
         return _Kind.FILLER
     if 2 * sum(bool(PHRASE_TAG.fullmatch(value)) for value in inside) > len(inside):
         return _Kind.PHRASES
-    if nearly_all(SPAN_TAG, values) or 2 * len(inside) <= len(
-        values
-    ):  # some files write PER with no B- or I-
+    # Some files write PER with no B- or I-.
+    if nearly_all(SPAN_TAG, values) or 2 * len(inside) <= len(values):
         return _Kind.ENTITIES
     alike = sum(
         word.isalpha() and word.lower() == value.lower() for word, value in zip(words, values, strict=True)

@@ -42,9 +42,8 @@ class PairRows(FramedRows):
 
     def counts(self, stored: Sequence[Int64s], room: int) -> list[Int64s]:
         first, second = stored
-        if (
-            self._cut_side is None
-        ):  # each may have half, and an odd place goes to the longer, or else the second
+        if self._cut_side is None:
+            # Each may have half. An odd place goes to the longer, or else to the second.
             share = np.where(first > second, room - room // 2, room // 2)
         else:
             share = np.full(len(first), room * self._cut_side)

@@ -35,10 +35,8 @@ class SingleRows(FramedRows):
     def cannot_cut(self, documents: Int64s, stored: Sequence[Int64s]) -> Array:
         if not self._may_drop:
             return super().cannot_cut(documents, stored)
-        room, first_predicted = (
-            room_in(self.lines_of_row[0].frame, self.widths[0]),
-            int(self.frame[0] is None),
-        )
+        room = room_in(self.lines_of_row[0].frame, self.widths[0])
+        first_predicted = 1 if self.frame[0] is None else 0
         return ~has_target(self.shards, self.fields[0], documents, room, first_predicted)
 
 
