@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tok.base.errors import TokError, require
+from tok.base.labels import LABEL_COLUMNS
 from tok.base.progress import warn
 from tok.base.sizes import counted
 from tok.loader.devices.device import Device
@@ -58,7 +59,7 @@ def _has_filler_that_counts(data: OpenData, regimes: Sequence[Regime]) -> bool:
     rows = data.sources.rows[0]
     if not isinstance(rows, FramedRows) or rows.has_mask or "row" in data.keys:
         return False
-    labels = [name for name in ("label", "labels") if name in rows.kept and {name, "labels"} & set(data.keys)]
+    labels = [name for name in LABEL_COLUMNS if name in rows.kept and {name, "labels"} & set(data.keys)]
     counts = isinstance(rows, FieldRows) or any(KEPT + name not in rows.filler for name in labels)
     return counts and any(
         one.share.fill and not one.share.drop_last and (one.stop - one.start) % one.share.step_rows

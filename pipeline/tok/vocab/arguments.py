@@ -9,9 +9,8 @@ from typing import Any
 
 from tok._native import Texts
 from tok.base.errors import UsageError
+from tok.base.labels import NO_LABEL
 from tok.corpus.sources.memory.tables import is_any_table
-
-IGNORED = -100  # the label of a token that is not trained on
 
 
 def as_texts(given: Any) -> Texts:
@@ -77,13 +76,13 @@ def as_rows(values: Any, dimensions: int) -> tuple[bool, list[Any]]:
 
 
 def plain_ids(row: Iterable[Any], vocab_size: int) -> list[int]:
-    """Return a row as Python's ints and without IGNORED, or raise if anything else in it is no id."""
+    """Return a row as Python's ints and without NO_LABEL, or raise if anything else in it is no id."""
     values = list(row)
     if values and _is_sequence(values[0]):
         raise UsageError(
             "decode takes ids in one or two dimensions, and was given more", "Decode each batch."
         )
-    ids = [index for index in map(operator.index, values) if index != IGNORED]
+    ids = [index for index in map(operator.index, values) if index != NO_LABEL]
     if ids and not 0 <= min(ids) <= max(ids) < vocab_size:
         bad = next(index for index in ids if not 0 <= index < vocab_size)
         raise UsageError(

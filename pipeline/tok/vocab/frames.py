@@ -38,6 +38,16 @@ class TextFrame:
         return self.items[0][0], self.items[-1][0]
 
     @property
+    def before(self) -> list[int]:
+        """The tokens before the first text."""
+        return self.tokens[: [token for token, _ in self.items].index(None)]
+
+    @property
+    def after(self) -> list[int]:
+        """The tokens after the first text."""
+        return self.tokens[len(self.before) :]
+
+    @property
     def highest_type(self) -> int:
         return max(kind for _, kind in self.items)
 

@@ -59,9 +59,8 @@ def with_prefix_space(vocab: Vocab) -> Vocab:
         if CONFIG in side_files:  # GPT-2's class goes by that
             config = object_in(side_files, CONFIG, file.shown) | {"add_prefix_space": True}
             side_files[CONFIG] = msgspec.json.encode(config)
-    elif (
-        "ByteLevel" in kinds
-    ):  # its own setting would put a space before each part that the earlier steps split off
+    elif "ByteLevel" in kinds:
+        # Its own setting would put a space before each part that the earlier steps split off.
         file = file.around_same_model(
             pre_tokenizer={"type": "Sequence", "pretokenizers": [ADDS_SPACE, *steps]}
         )

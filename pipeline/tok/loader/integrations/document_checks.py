@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from tok.base.errors import TokError
+from tok.base.labels import LABEL_COLUMNS
 from tok.base.progress import warn
 from tok.base.sizes import counted
 from tok.corpus.fields import listed
 from tok.loader.integrations.architectures.given import GivenModel, config_of, has_head
-from tok.loader.integrations.labels import LABEL_COLUMNS
 from tok.loader.integrations.model_vocab import fits_rows
 from tok.loader.rows.documents.framed import FramedRows
 from tok.loader.rows.rows import Rows

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tok.base.labels import LABEL_COLUMNS
 from tok.loader.rows.documents.framed import FramedRows
 from tok.loader.rows.rows import Rows
 from tok.loader.tasks.fields import Fields
@@ -19,7 +20,7 @@ def keys_of_documents(task: Task, rows: Rows, config: Any) -> list[str]:
         needed += rows.kept
     elif "labels" in rows.own_keys:  # those are the tokens' own, so an answer's label keeps its name
         needed += rows.answer_labels
-    elif "labels" not in needed and {"label", "labels"} & set(rows.kept):
+    elif "labels" not in needed and set(LABEL_COLUMNS) & set(rows.kept):
         needed.append("labels")
     return needed
 

@@ -10,11 +10,11 @@ import sys
 from typing import Any
 
 from tok.base.errors import TokError, require
+from tok.base.labels import NO_LABEL
 from tok.base.progress import warn
 from tok.loader.integrations.architectures.given import GivenModel, config_of
 from tok.loader.rows.rows import Rows
-from tok.loader.tasks.encoder_decoder import LAST, EncoderDecoder, EncoderDecoderRows, around
-from tok.tokens.shards.columns import NO_LABEL
+from tok.loader.tasks.encoder_decoder import LAST, EncoderDecoder, EncoderDecoderRows
 from tok.vocab.vocabulary import Vocab
 
 USUAL = "decoder_start_token_id"
@@ -119,7 +119,7 @@ def check_special_ids(model: Any, rows: Rows) -> None:
     if not isinstance(rows, EncoderDecoderRows):
         return
     config, vocab, frames = config_of(model), rows.shards.vocab_of(rows.fields[-1]), rows.frames
-    pad, end = rows.facts["pad ids"][1], around(frames.target)[1][0]
+    pad, end = rows.facts["pad ids"][1], frames.target.after[0]
     wrong = []
     for name, ours in (("pad_token_id", pad), ("eos_token_id", end)):
         theirs = getattr(config, name, None)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
 from tok.base.errors import TokError
+from tok.base.labels import LABEL_COLUMNS
 from tok.base.progress import warn
 from tok.corpus.fields import listed
 from tok.loader.rows.rows import Rows
@@ -16,7 +17,6 @@ from tok.loader.rows.sharded import DocumentRows
 from tok.tokens.shards.reader import ShardReader
 
 PLACEHOLDER = re.compile(r"LABEL_\d+")  # `transformers` gives these to a config that names none
-LABEL_COLUMNS = ("label", "labels")  # these are what the model is trained on
 
 
 class FolderColumn(NamedTuple):

@@ -52,7 +52,7 @@ class FramedLines(NamedTuple):
 
     def copy_beside(self, rows: DocumentRows, values: LocatedDocuments, out: Array) -> None:
         """Copy a value for each token of the first text to that token's place in `out`."""
-        before, counts = [token for token, _ in self.frame.items].index(None), self.counts[0]
+        before, counts = len(self.frame.before), self.counts[0]
         rows.copy(out, self._kept_of(values, counts), counts, np.arange(before, out.size, self.width))
 
     def types(self) -> Array:

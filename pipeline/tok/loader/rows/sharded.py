@@ -12,12 +12,12 @@ from tok import _native
 from tok.base.account import Account
 from tok.base.arrays import Array, Int64s
 from tok.base.errors import TokError
+from tok.base.labels import NO_LABEL
 from tok.base.progress import warn
 from tok.loader.order.shuffle import groups_of
 from tok.loader.rows.rows import Compact, Gather, Rows
 from tok.storage.folders.files import REPAIR
 from tok.tokens.shards.answer_labels import label_columns, spelled_truths
-from tok.tokens.shards.columns import NO_LABEL
 from tok.tokens.shards.reader import ShardReader
 from tok.vocab.vocabulary import Vocab
 

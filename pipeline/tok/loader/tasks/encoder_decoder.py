@@ -13,13 +13,13 @@ from tok.base.errors import require, require_choice, require_integer
 from tok.loader.devices.device import Batch
 from tok.loader.devices.ops import Ops
 from tok.loader.order.buckets import Buckets, check_buckets
-from tok.loader.rows.framing import tokenizer_frame
 from tok.loader.rows.rows import Compact, Rows
 from tok.loader.rows.sharded import DocumentRows
 from tok.loader.tasks.language_codes import with_language
 from tok.loader.tasks.task import Arranged, BatchSpec, Task, as_gathered, needs_token
 from tok.tokens.shards.reader import ShardReader
-from tok.vocab.frames import TextFrame
+from tok.vocab.frames import TextFrame, frame_of
+from tok.vocab.vocabulary import definition_of
 
 LAST = "last"  # as decoder_start: the last token of the labels, which is where mBART has its language code
 
@@ -133,9 +133,8 @@ class EncoderDecoderRows(DocumentRows):
 
     def _frame_of(self, task: EncoderDecoder, field: int, option: str, code: str | None) -> TextFrame:
         if task.add_special_tokens:
-            return with_language(
-                tokenizer_frame(self.shards, field), self.shards.vocab_of(field), option, code
-            )
+            vocab = self.shards.vocab_of(field)
+            return with_language(frame_of(definition_of(vocab), texts=1), vocab, option, code)
         require(
             code is None,
             f"{option} is part of the tokenizer's frame, which the task adds only for a model",
@@ -166,12 +165,6 @@ class EncoderDecoderRows(DocumentRows):
             "Shard with the model's own vocabulary, or give the model a decoder_start_token_id from this one.",
         )
         return start
-
-
-def around(frame: TextFrame) -> tuple[list[int], list[int]]:
-    """Return the tokens before the text of a frame, and those after it."""
-    place = [token for token, _ in frame.items].index(None)
-    return frame.tokens[:place], frame.tokens[place:]
 
 
 def _with_loss_weight(compact: Compact, rows: Rows) -> Arranged:

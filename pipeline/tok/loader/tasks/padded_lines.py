@@ -7,13 +7,13 @@ from typing import ClassVar, cast
 import numpy as np
 
 from tok.base.errors import require_choice
+from tok.base.labels import NO_LABEL
 from tok.loader.devices.device import Batch
 from tok.loader.devices.ops import Ops
 from tok.loader.order.buckets import Buckets, check_buckets
 from tok.loader.rows.documents.framed import TYPES, FramedRows
 from tok.loader.rows.rows import Compact, Rows
 from tok.loader.tasks.task import Arranged, BatchSpec, Task
-from tok.tokens.shards.columns import NO_LABEL
 
 
 class PaddedLines(Task):

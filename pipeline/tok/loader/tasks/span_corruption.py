@@ -16,7 +16,7 @@ from tok.base.errors import TokError, require, require_integer
 from tok.base.hashing import hashes, key_of, permute
 from tok.loader.order.regimes import Widths
 from tok.loader.rows.rows import Compact, Rows
-from tok.loader.tasks.encoder_decoder import EncoderDecoder, EncoderDecoderRows, Frames, around
+from tok.loader.tasks.encoder_decoder import EncoderDecoder, EncoderDecoderRows, Frames
 from tok.tokens.shards.reader import ShardReader
 from tok.vocab.frames import TextFrame
 
@@ -106,7 +106,7 @@ def _random_runs(totals: Int64s, counts: Int64s, lots: Array) -> Int64s:
 
 def _framed(texts: Array, frame: TextFrame, lengths: Int64s, width: int) -> Array:
     """Return a line for each of the texts, which lie back to back. `lengths` count the frame too."""
-    before, after = around(frame)
+    before, after = frame.before, frame.after
     lines, ends = np.zeros((len(lengths), width), texts.dtype), lengths[:, None] - len(after)
     lines[:, : len(before)] = before
     lines[:, len(before) :][np.arange(len(before), width) < ends] = texts

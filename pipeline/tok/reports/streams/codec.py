@@ -9,6 +9,7 @@ import msgspec
 from tok import _native
 from tok.base.arrays import Bytes
 from tok.base.errors import require
+from tok.base.labels import NO_LABEL
 from tok.base.progress import Reporter
 from tok.corpus.options import CorpusOptions
 from tok.corpus.records import Fault, Parsed
@@ -16,7 +17,6 @@ from tok.reports.options import DecodeOptions, EncodeOptions
 from tok.reports.streams.stream import every_line, stream
 from tok.stages.named_tokens import warn_of_spelled_specials
 from tok.stages.pretokenized import refuse_whole_words
-from tok.vocab.arguments import IGNORED
 from tok.vocab.engines.decoding import is_byte_level
 from tok.vocab.finding import load_for_fields, load_vocab
 from tok.vocab.options import VocabOptions
@@ -24,7 +24,7 @@ from tok.vocab.vocabulary import Vocab, definition_of, documents_spelling_specia
 
 SIGNS = {code: repr(chr(code))[1:-1] for code in (*range(0x20), *range(0x7F, 0xA0))} | {ord(" "): "␣"}
 IDS = re.compile(r"[0-9\s]*", re.ASCII)
-NO_LABELS = re.compile(rf"(?<!\S){IGNORED}(?!\S)")
+NO_LABELS = re.compile(rf"(?<!\S){NO_LABEL}(?!\S)")
 
 
 def encode(options: EncodeOptions) -> Generator[Bytes, None, None]:

@@ -14,6 +14,7 @@ import numpy as np
 from tok.base.account import Account
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError, import_extra, require
+from tok.base.labels import NO_LABEL, NO_WORD
 from tok.base.sizes import counted
 from tok.stages.export.request import ExportRequest, document_blocks, stored_files
 from tok.stages.options import USUAL_SHARDS
@@ -27,8 +28,7 @@ from tok.tokens.token_arrays import MASK, WORDS
 
 ROW_GROUP_TOKENS = 1 << 22
 ENDINGS = r"(train|validation|test)-\d{5,}-of-\d{5,}\.parquet"
-IGNORED = -100
-IN_FRAME = {"labels": IGNORED, "word_ids": -1}  # what a start or an end token has, among words
+IN_FRAME = {"labels": NO_LABEL, "word_ids": NO_WORD}  # what a start or an end token has, among words
 OWN_COLUMNS = ("input_ids", "labels", "seq_lengths")
 DOCUMENT_STARTS, DOCUMENT_ENDS = slice(None, -1), slice(1, None)  # among their offsets
 
@@ -139,7 +139,7 @@ def _with_labels(ids: Array, mask: Array | None, lengths: Int64s) -> ArrowColumn
     ids = ids.astype(np.int32, copy=False)
     columns = {"input_ids": _lists(ids, lengths)}
     if mask is not None:
-        columns["labels"] = _lists(np.where(mask, ids, IGNORED), lengths)
+        columns["labels"] = _lists(np.where(mask, ids, NO_LABEL), lengths)
     return columns
 
 
@@ -185,7 +185,7 @@ def _of_words(shards: ShardReader, index: int, tokens: slice, documents: Int64s)
         return {"word_ids": words}
     is_first = (np.diff(words, prepend=-1) != 0) | (np.diff(documents, prepend=-1) != 0)
     tags = shards.word_tags(index, documents, words[:, None])[:, 0]
-    return {"labels": np.where(is_first, tags, IGNORED), "word_ids": words}
+    return {"labels": np.where(is_first, tags, NO_LABEL), "word_ids": words}
 
 
 def _kept_values(shards: ShardReader, index: int, column: int) -> Callable[[Int64s], Any]:

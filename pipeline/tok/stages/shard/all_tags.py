@@ -35,9 +35,8 @@ def tags_beyond(main: LabelledFolder, corpus: Corpus, options: ShardOptions) -> 
     names: set[str] = set()
     with Workers(options.workers) as pool:
         for source in (source for source in corpus.sources if not source.once):
-            with contextlib.suppress(
-                TokError
-            ):  # such as a test split without tags, which this run does not need
+            # A source that this run does not need may be unreadable, as a test split without tags is.
+            with contextlib.suppress(TokError):
                 for job in divide_into_jobs([source], ENDLESS, reading):
                     for block in read_job(job, reading, Runtime(pool, lambda count: None), names_in):
                         names.update(block.value)

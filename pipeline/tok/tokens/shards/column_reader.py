@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from tok.base.arrays import Array, Int64s, cut_into, ranges_joined
+from tok.base.labels import NO_LABEL
 from tok.storage.places import Location
 from tok.tokens.reader import FolderReader
-from tok.tokens.shards.columns import NO_LABEL, spelled_out
+from tok.tokens.shards.columns import spelled_out
 from tok.tokens.shards.labels import LabelledFolder
 from tok.tokens.shards.manifest import ShardsManifest, column_role, list_offsets_role
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError
+from tok.base.labels import NO_LABEL
 from tok.corpus.kept import KeptValues
 from tok.tokens.shards.manifest import KeptColumn
 
@@ -21,7 +22,6 @@ from tok.tokens.shards.manifest import KeptColumn
 INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
 DECIMAL = re.compile(r"[-+]?((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+|(0|[1-9][0-9]*)(?=[eE]))([eE][-+]?[0-9]+)?")
 TRUTHS = {"true": 1, "false": 0}
-NO_LABEL = -100  # among tags or in a list; it stays itself beside names
 FEW, MOST_LISTED = 16, 1000  # labels
 
 

@@ -14,12 +14,13 @@ import numpy as np
 from tok.base.arrays import Array, Int64s
 from tok.base.errors import TokError
 from tok.base.hashing import checksum
+from tok.base.labels import NO_LABEL
 from tok.storage.folders.files import REPAIR, File, read_checked
 from tok.storage.folders.folder import Folder
 from tok.storage.places import Place
 from tok.storage.stores import store_at
 from tok.tokens.npy import as_array
-from tok.tokens.shards.columns import MOST_LISTED, NO_LABEL, labels_among
+from tok.tokens.shards.columns import MOST_LISTED, labels_among
 from tok.tokens.shards.manifest import (
     ListColumn,
     Shard,

@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tok.base.errors import TokError
+from tok.base.labels import NO_LABEL
 from tok.base.sizes import counted
 from tok.corpus.fields import listed
-from tok.tokens.shards.columns import NO_LABEL, labels_among, mixed_error
+from tok.tokens.shards.columns import labels_among, mixed_error
 from tok.tokens.shards.labels import LabelledFolder
 from tok.tokens.shards.manifest import ListColumn, Shard
 from tok.tokens.token_arrays import WORDS

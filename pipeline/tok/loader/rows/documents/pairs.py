@@ -27,8 +27,9 @@ class PairRows(FramedRows):
         self.find_rows(may_drop=self._cut_side is not None)
 
     def doubts(self) -> list[str]:
-        tokens = [token for token, _ in self.lines_of_row[0].frame.items]
-        if tokens[tokens.index(None) + 1] is not None:
+        frame = self.lines_of_row[0].frame
+        following, _ = frame.items[len(frame.before) + 1]
+        if following is not None:
             return []
         return [
             f"the tokenizer of {self.shards.path} puts nothing between the two texts of a pair; to mark where the "

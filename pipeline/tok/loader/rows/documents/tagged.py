@@ -6,15 +6,13 @@ from typing import cast
 import numpy as np
 
 from tok.base.arrays import Array, ranges_joined
+from tok.base.labels import NO_LABEL, NO_WORD
 from tok.loader.rows.documents.framed import FramedRows, Line
 from tok.loader.rows.framing import FramedLines, tokenizer_frame
 from tok.loader.rows.rows import Compact, Gather, Rows
 from tok.loader.rows.sharded import ByShard
-from tok.tokens.shards.columns import NO_LABEL
 from tok.tokens.shards.reader import ShardReader
 from tok.tokens.token_arrays import WORDS
-
-NO_WORD = -1  # at special tokens and padding
 
 
 class TaggedRows(FramedRows):

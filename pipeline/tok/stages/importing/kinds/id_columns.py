@@ -12,6 +12,7 @@ import numpy as np
 
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.errors import TokError
+from tok.base.labels import NO_LABEL
 from tok.chat.messages.flags import LABEL, truth_of
 from tok.corpus.fields import folded, listed
 from tok.stages.importing.id_blocks import IdBlock, Rules
@@ -19,7 +20,6 @@ from tok.stages.importing.id_blocks import IdBlock, Rules
 IDS, LABELS, PADDING, PACKED = "input_ids", "labels", "attention_mask", "seq_lengths"
 MASKS = (LABELS, "completion_mask", "assistant_masks", "assistant_mask", "loss_mask")
 NO_MASK = "none"
-IGNORED = -100  # the label of a token that is not trained on
 UNTRAINED = "untrained"  # the cause of a conversation that is left out for its mask
 
 
@@ -175,13 +175,13 @@ def _whole_numbers(name: str, column: Lists, place: Callable[[int], str]) -> Lis
 
 
 def _trained(name: str, values: Array, ids: Array, place: Callable[[int], str]) -> Array:
-    """Return whether each token is trained on. Labels hold IGNORED or the token's id, and a mask holds 0 or 1."""
+    """Return whether each token is trained on. Labels hold NO_LABEL or the token's id, and a mask holds 0 or 1."""
     is_labels = "label" in name.lower()
-    if_ignored, if_trained = (IGNORED, ids) if is_labels else (0, 1)
+    if_ignored, if_trained = (NO_LABEL, ids) if is_labels else (0, 1)
     trained: Array = values != if_ignored
     if len(wrong := np.flatnonzero(trained & (values != if_trained))):
         token = int(wrong[0])
-        expected = f"{IGNORED} nor the id in its place, {ids[token]}" if is_labels else "0 nor 1"
+        expected = f"{NO_LABEL} nor the id in its place, {ids[token]}" if is_labels else "0 nor 1"
         raise TokError(
             f"{place(token)}: {name!r} holds {values[token]}, which is neither {expected}",
             f"tok takes labels that are not shifted. If {name!r} is no loss mask, pass --loss-mask {NO_MASK}.",
