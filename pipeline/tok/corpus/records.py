@@ -48,6 +48,14 @@ class Fault(NamedTuple):
     line: int = 0  # from the start of the chunk; see Records.placed
 
 
+class NoDocument(NamedTuple):
+    """A record that is not bad, but holds no document, such as a crawler's request."""
+
+    record: int  # its index among the records
+    cause: str  # of the account
+    why: str  # what was found, such as "its status is 404"
+
+
 class WordLists(NamedTuple):
     """The words of some records, end to end."""
 
@@ -74,6 +82,7 @@ class Parsed(NamedTuple):
     words: WordLists | None = (
         None  # with --words; a record's text is then its words, with spaces between them
     )
+    no_documents: Sequence[NoDocument] = ()
 
     def take(self, chosen: Int64s) -> "Parsed":
         """Return the values of some of the good records, given their places among those."""

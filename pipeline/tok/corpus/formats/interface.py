@@ -44,6 +44,7 @@ class FormatReader(msgspec.Struct, frozen=True):
     # It returns the number of an extent's records, in a format whose index has that.
     count: Callable[[Extent, Reading], int] | None = None
     compresses: bool = False  # its files are much smaller than their text
+    is_slow: bool = False  # parsing costs far more than reading, so a stage must not parse a record twice
 
 
 def equal_ranges(count: int, size_bytes: int, shard_bytes: int) -> list[tuple[int, int]]:

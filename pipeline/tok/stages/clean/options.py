@@ -1,8 +1,8 @@
 """The options of `tok clean` and `tok.clean`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from tok.base.errors import require, require_integer
 from tok.base.options import RUNNING, Option, at_least, number
@@ -12,6 +12,7 @@ from tok.stages.options import BY_CORPUS, Out, StageOptions
 from tok.storage.places import Location
 
 REMOVING = "What to remove"
+STEPS = "Steps, in the order in which they run"
 LEAST_MEMORY = 200_000_000
 USUAL_SIMILARITY = 0.8
 USUAL_NGRAM = 13
@@ -50,6 +51,40 @@ class CleanOptions(StageOptions, CorpusOptions, SampleOptions, TakesCorpus):
     ] = None
     min_chars: Annotated[int, Option("Remove documents that are shorter.", "N", REMOVING, at_least(0))] = 0
     max_chars: Annotated[int | None, Option("Remove documents that are longer.", "N", REMOVING)] = None
+    block_urls: Annotated[
+        Location | Sequence[Location],
+        Option("Remove pages from the domains in this list, and from their subdomains.", "FILE", STEPS),
+    ] = ()
+    lang: Annotated[
+        str | Sequence[str],
+        Option(
+            "Keep these languages, such as en,de, or any. Adds language and language_score.", "CODES", STEPS
+        ),
+    ] = ()
+    quality: Annotated[
+        Literal["gopher", "c4", "fineweb"] | None, Option("Remove what fails these rules.", section=STEPS)
+    ] = None
+    rule: Annotated[
+        Mapping[str, Any] | str | Sequence[str],
+        Option("Change a rule's threshold, or turn it off, as in min_words=20.", "NAME=VALUE", STEPS),
+    ] = ()
+    classify: Annotated[
+        Mapping[str, Any] | str | Sequence[str],
+        Option("Add a field from a fastText model, in a file or on the hub.", "NAME=MODEL[:LABEL]", STEPS),
+    ] = ()
+    apply: Annotated[
+        str | Callable[[dict[str, Any]], dict[str, Any] | None] | None,
+        Option(
+            "Run your function on each record. It returns the record, or None.", "FILE.py:FUNCTION", STEPS
+        ),
+    ] = None
+    repeated_lines: Annotated[
+        int | None, Option("Remove each line that so many documents have.", "N", STEPS, at_least(2))
+    ] = None
+    redact: Annotated[
+        str | Sequence[str],
+        Option("Put a stand-in for each email, each ip, or both: email,ip.", "KINDS", STEPS),
+    ] = ()
     removed: Annotated[
         Location | None,
         Option("List each removed record, with its cause, in this file of JSON Lines.", "FILE"),

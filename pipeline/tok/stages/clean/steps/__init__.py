@@ -1,0 +1,1 @@
+"""The steps of cleaning. Each drops documents, edits their text or adds a field."""
