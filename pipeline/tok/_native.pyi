@@ -74,6 +74,12 @@ def add_at(table: _Int64s, rows: _Int64s, values: _Int64s, /) -> None:
 def letter_hashes(texts: Texts, key: int, /) -> _Hashes:
     """Return a hash of the characters of each document's folded words, or of its symbols if it has no word."""
 
+def line_hashes(texts: Texts, key: int, /) -> _Hashes:
+    """Return a hash of each line that is not blank, as clean/lines.h describes."""
+
+def without_lines(texts: Texts, goes: NDArray[np.uint8], /) -> tuple[Texts, Texts, _Int64s, _Int64s]:
+    """Return the documents without the flagged lines, those lines, and how many of each document's go and stay."""
+
 def runs_of(items: Texts, shortest: int, longest: int, /) -> tuple[_Hashes, _Hashes, _Int64s, int]:
     """Return each run's hash, the hash of its opening words and its item, and a count of runs with no letter.
 

@@ -9,7 +9,7 @@ import typer
 import tok
 from tok.corpus.sources.cleaned import Example
 from tok.reports.compare.report import Comparison, Fit, Splitting
-from tok.stages.clean.report import CleanResult
+from tok.stages.clean.reporting.outcome import CleanResult
 from tok.stages.importing.command import ImportResult
 from tok.stages.pack.command import PackResult
 from tok.stages.shard.command import ShardResult

@@ -5,23 +5,25 @@ from typing import TYPE_CHECKING
 
 import tok
 from tok.stages.clean.options import CleanOptions
-from tok_cli import hints
-from tok_cli.console import Console
+from tok_cli import hints, removals
+from tok_cli.console import Console, command_line
 from tok_cli.flags import Inputs, Keywords, command
 
 if TYPE_CHECKING:
     from tok.corpus.sources.cleaned import Example
-    from tok.stages.clean.report import CleanResult
+    from tok.stages.clean.reporting.result import CleanResult
 
 
 @command(CleanOptions)
 def clean(keywords: Keywords, console: Console, inputs: Inputs = None) -> None:
-    """Filter and deduplicate a corpus, and drop what overlaps a benchmark.
+    """Filter, edit and deduplicate a corpus, and drop what overlaps a benchmark.
 
     \b
       tok clean crawl/ -o clean/
-      tok clean crawl/ -o clean/ --dedup near --exclude benchmarks/ --min-chars 200
-      tok clean crawl/ -o clean/ --where 'meta.lang == en' --removed removed.jsonl
+      tok clean crawl/ --lang en,de --quality fineweb --repeated-lines 100 --redact email,ip
+      tok clean crawl/ --dedup near --exclude benchmarks/ --min-chars 200 --block-urls domains.txt
+      tok clean crawl/ --quality gopher --rule min_words=20 --fraction 1% --removed removed.jsonl
+      tok clean crawl/ --classify score=model.bin:hq --where 'score > 0.02' --apply mine.py:tidy
     """
     from tok_cli.inputs import given_or_piped
 
@@ -35,12 +37,11 @@ def _unfinished(result: "CleanResult") -> Iterator[str]:
         yield f"The duplicates are known, and this part has written its share. Jobs still to do: {result.jobs_missing:,}."
         yield "Run the other parts again to write theirs; the one that finishes last commits."
     else:
-        yield f"This part's signatures are done. Jobs still to do: {result.jobs_missing:,}."
-        yield "The part that finishes last groups them; then run every part again, to write."
+        yield f"This part's share of this round is done. Jobs still to do: {result.jobs_missing:,}."
+        yield "The part that finishes last goes on to the next round; then run every part again."
 
 
 def _summary(result: "CleanResult", out: str) -> Iterator[str]:
-    from tok.base.account import words_of
     from tok.base.sizes import counted, format_duration, format_size
 
     splits = ", ".join(f"{name} {count:,}" for name, count in result.splits.items())
@@ -49,9 +50,7 @@ def _summary(result: "CleanResult", out: str) -> Iterator[str]:
         f"({format_size(result.kept_bytes)} of text{f'; {splits}' if len(result.splits) > 1 else ''}), "
         f"in {counted(result.files, 'file')}"
     )
-    for cause, count in result.account["left_out"].items():
-        size = f" ({format_size(result.removed_bytes[cause])})" if cause in result.removed_bytes else ""
-        yield f"  {count:>9,} {words_of(cause)}{size}"
+    yield from removals.funnel_lines(result)
     if result.runs_without_letters:
         yield f"No evidence, as they have no letter: {counted(result.runs_without_letters, 'run')} of the excluded items"
     if result.runs_too_common:
@@ -69,6 +68,8 @@ def _summary(result: "CleanResult", out: str) -> Iterator[str]:
         )
     else:
         yield f"Cleaned in {format_duration(result.seconds)}"
+    if cause := removals.worth_a_look(result):
+        yield f"To read what went: {command_line('tok', 'inspect', out, '--cause', cause)}"
     yield hints.after_clean(out)
 
 

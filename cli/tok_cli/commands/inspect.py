@@ -9,7 +9,7 @@ import typer
 from tok.base.account import words_of
 from tok.base.sizes import counted, format_size, some_of
 from tok.reports.options import InspectOptions
-from tok_cli import loading
+from tok_cli import loading, removals
 from tok_cli.console import Console, bar, command_line, printable, show, show_json, show_table
 from tok_cli.flags import Keywords, command
 from tok_cli.marking import marked
@@ -26,6 +26,9 @@ SHOWN_APART = (
     "recipe",
     "account",
     "funnel",
+    "languages",
+    "removed_bytes",
+    "cut_bytes",
 )
 
 
@@ -35,11 +38,12 @@ def inspect(
     console: Console,
     location: Annotated[str, typer.Argument(metavar="[DIR]", help="A folder, a plan or a URL.")] = "tok-out",
 ) -> None:
-    """Show what a folder holds, where a row came from, or what a plan will read.
+    """Show what a folder holds, where a row came from, what cleaning removed, or what a plan will read.
 
     \b
       tok inspect
       tok inspect tok-out/packed --row 1234
+      tok inspect clean/ --cause min_words
       tok inspect plan.toml
     """
     from tok.base.errors import require
@@ -48,6 +52,7 @@ def inspect(
     from tok.reports.inspection import folders as inspection
     from tok.reports.inspection import tracing
     from tok.reports.loading.forecast import inspect_plan
+    from tok.stages.clean.reporting.causes import inspect_cause
     from tok.storage.places import as_place
 
     folder = as_place(location)
@@ -56,8 +61,11 @@ def inspect(
     reporter = Reporter(console)
     draw: Callable[[dict[str, Any]], None]
     if is_plan_file(folder):
-        require(doc is None and row is None, "a plan has no --doc or --row", "Give those one of its folders.")
+        is_whole = doc is None and row is None and options.cause is None
+        require(is_whole, "a plan has no --doc, --row or --cause", "Give those one of its folders.")
         report, draw = inspect_plan(folder, reporter), loading.draw_plan
+    elif options.cause is not None:
+        report, draw = inspect_cause(folder, options.cause), removals.draw_causes
     elif doc is not None:
         report, draw = tracing.inspect_document(folder, doc, reporter), _document
     elif row is not None:
@@ -142,6 +150,7 @@ def _folder(folder: dict[str, Any]) -> None:
         return
     _facts(folder)
     _funnel(folder.get("funnel", []))
+    removals.draw_languages(folder.get("languages", []))
     loading.draw_origins(folder.get("sources", []))
     for name, field in folder.get("fields", {}).items():
         show(f"\n  field {name}")

@@ -1,5 +1,6 @@
 // Signatures of documents, the runs of words that they share with others, and the tables of their matches.
 #include "bindings/arrays.h"
+#include "clean/lines.h"
 #include "clean/minhash.h"
 #include "clean/runs.h"
 #include "clean/shared_table.h"
@@ -16,6 +17,15 @@ void bind_clean(nb::module_& m) {
   });
   m.def("letter_hashes", [](const Texts& texts, uint64_t key) {
     return tabulate<uint64_t>(texts.size(), [&](size_t i) { return hash_letters(key, texts[i]); });
+  });
+  m.def("line_hashes", [](const Texts& texts, uint64_t key) {
+    Buffer<uint64_t> hashes = unlocked([&] { return line_hashes(texts, key); });
+    return to_numpy(hashes);
+  });
+  m.def("without_lines", [](const Texts& texts, In<uint8_t> goes) {
+    WithoutLines made = unlocked([&] { return without_lines(texts, view(goes)); });
+    return nb::make_tuple(std::move(made.texts), std::move(made.removed), to_numpy(made.gone),
+                          to_numpy(made.left));
   });
   m.def("runs_of", [](const Texts& items, size_t shortest, size_t longest) {
     Runs runs = unlocked([&] { return runs_of(items, {shortest, longest}); });

@@ -55,3 +55,10 @@ def some_of(names: list[str], most: int = 5) -> str:
     """Return the first few names as one text, with a count of the rest."""
     listed = ", ".join(names[:most])
     return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
+
+
+def in_short(value: object) -> str:
+    """Return a number or a text as a report shows it."""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if value.is_integer() else f"{value:.4g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)

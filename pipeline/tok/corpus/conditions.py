@@ -111,6 +111,10 @@ class Condition(msgspec.Struct, frozen=True, array_like=True):
             return YES
         return NO if self.sign in ("==", "in") else UNCLEAR
 
+    def found(self, value: object) -> str:
+        """Return the words for what a record has in the field."""
+        return f"{self.field!r} is {'missing' if value is None else repr(value)[:80]}"
+
     def why_unclear(self, value: object) -> tuple[str, str]:
         """Return the cause and the advice for a bad record."""
         first = self.operands[0]

@@ -172,6 +172,7 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
     only_sought: bool = False  # a table's other columns need not be read
     words: bool = False  # the one field is a list of words
     tags: str | None = None  # the kept column that has a tag for each word
+    looked_up: tuple[str, ...] = ()  # composed fields that a stage reads in its own way
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -181,7 +182,7 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def kept_or_tested(self) -> tuple[str, ...]:
-        return (*self.keep, *(condition.field for condition in self.where))
+        return (*self.keep, *self.looked_up, *(condition.field for condition in self.where))
 
     def flag_of(self, name: str) -> str:
         """Return the flag with which the user named a field that is read."""
@@ -209,6 +210,7 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
             tags=None,
             where=tuple(one for one in self.where if not composition_of(one.field, self.compose)),
             compose=(),
+            looked_up=(),
             whole_records=True,
             sought=tuple(dict.fromkeys(sought)),
             only_sought=not self.whole_records,
@@ -230,6 +232,7 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
             skip_errors=False,
             max_document_bytes=Reading().max_document_bytes,
             table_bytes=None,
+            all_columns=False,
             keep=tuple(name for name in self.keep if name != self.tags),
             words=self.words and not self.tags,
         )

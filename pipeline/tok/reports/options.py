@@ -90,10 +90,15 @@ class InspectOptions(ProgressOptions):
         None
     )
     row: Annotated[int | None, Option("Show this row of a packed folder.", "N", check=at_least(0))] = None
+    cause: Annotated[
+        str | None,
+        Option("Show a sample of what a cleaned corpus lost for this cause, or in this step.", "NAME"),
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self.doc is None or self.row is None, "--doc and --row do not combine", "Give one of them.")
+        given = [f"--{name}" for name in ("doc", "row", "cause") if getattr(self, name) is not None]
+        require(len(given) < 2, f"{' and '.join(given)} do not combine", "Give one of them.")
 
 
 class BenchOptions(WorkerOptions):

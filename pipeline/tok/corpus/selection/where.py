@@ -50,17 +50,13 @@ def only_matching(records: Records, reading: Reading) -> Records:
         if matches.matched < matches.records:
             at = int(np.argmin(is_match | is_bad | is_unclear))
             condition, values = tested[int(np.argmax(np.isin(outcomes[:, at], (NO, LACKING))))]
-            unmatched = Fault(int(indices[at]), f"{condition.field!r} is {_shown(values[at])}", "")
+            unmatched = Fault(int(indices[at]), condition.found(values[at]), "")
         return parsed._replace(matches=matches, unmatched=unmatched, faults=sorted([*parsed.faults, *faults]))
 
     def digest() -> str:
         return f"{records.digest()}+where{REVISION}"
 
     return records._replace(parse=parse, digest=digest, parse_any=records.parse)
-
-
-def _shown(value: object) -> str:
-    return "missing" if value is None else repr(value)[:80]
 
 
 def report_matches(matches: Matches, reporter: Reporter, place: str = "") -> None:

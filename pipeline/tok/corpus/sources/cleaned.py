@@ -45,6 +45,16 @@ class Removals(msgspec.Struct, frozen=True):
     bytes: dict[str, Count]
 
 
+class LanguageCounts(msgspec.Struct, frozen=True):
+    """What became of the documents in one language, from the step that judged it on."""
+
+    language: str
+    kept: Count
+    kept_bytes: Count
+    removed: dict[str, Count]  # by cause
+    removed_bytes: dict[str, Count]
+
+
 class CorpusManifest(Manifest):
     """The manifest of a cleaned corpus: its files, what it was made from, and what was removed."""
 
@@ -54,6 +64,8 @@ class CorpusManifest(Manifest):
     inputs: list[tuple[str, int | None]]  # name and size
     fingerprints: list[str] = []  # noqa: RUF012 - of each extent that was read
     removed: Removals = Removals({}, {})
+    cut_bytes: dict[str, int] = {}  # noqa: RUF012 - of text, by the cause of an edit
+    languages: list[LanguageCounts] = []  # noqa: RUF012 - the commonest first
     groups: list[Example] = []  # noqa: RUF012 - the largest
     excluded_items: list[Example] = []  # noqa: RUF012 - those that matched most
     files: list[CleanFile] = []  # noqa: RUF012
@@ -67,6 +79,10 @@ class CorpusManifest(Manifest):
 
     def implied_account(self) -> Account:
         return Account.of(self.kept + sum(self.removed.documents.values()), self.kept, self.removed.documents)
+
+    def stored_values(self) -> dict[str, Any]:
+        values = super().stored_values()
+        return {key: value for key, value in values.items() if value or key not in ("cut_bytes", "languages")}
 
     def content(self) -> str:
         return digest([(entry.split, entry.file.checksum) for entry in self.files])

@@ -63,14 +63,19 @@ def _decompressor(codec: str) -> Callable[[], Any]:
         import lzma
 
         return functools.partial(lzma.LZMADecompressor, lzma.FORMAT_XZ)
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    zstd = zstd_module()
     largest_window = zstd.DecompressionParameter.window_log_max.bounds()[1]  # for `zstd --long=31`
     return functools.partial(
         zstd.ZstdDecompressor, options={zstd.DecompressionParameter.window_log_max: largest_window}
     )
+
+
+def zstd_module() -> Any:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd
 
 
 def _read_some(stream: Any, count: int) -> bytes:

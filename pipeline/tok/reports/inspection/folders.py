@@ -132,6 +132,9 @@ def _corpus(folder: Place) -> Report:
     return {
         "documents": manifest.kept,
         "removed": manifest.removed.documents,
+        "removed_bytes": manifest.removed.bytes,
+        "cut_bytes": manifest.cut_bytes,
+        "languages": msgspec.to_builtins(manifest.languages),
         "files": len(manifest.files),
         "bytes": sum(file.size for file in manifest.all_files()),
         "inputs": [name for name, _ in manifest.inputs],

@@ -105,6 +105,7 @@ class CleanOptions(StageOptions, CorpusOptions, SampleOptions, TakesCorpus):
             "--similarity is for near duplicates",
             "Pass --dedup near too.",
         )
+        require(not self.rule or self.quality, "--rule changes a rule of --quality", "Pass --quality too.")
         if self.max_chars is not None:
             require_integer("--max-chars", self.max_chars, self.min_chars)
 

@@ -7,8 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
+
 from tok.base.hashing import digest
 from tok.base.sizes import some_of
+from tok.corpus.conditions import Condition
+from tok.corpus.formats.registry import reader_of
 from tok.corpus.options import Reading
 from tok.corpus.reading.dividing import Divider
 from tok.corpus.reading.jobs import ReadJob
@@ -18,7 +22,9 @@ from tok.corpus.sources.source import Source, files_of
 from tok.stages.clean.excluding.index import Exclusion, ExclusionIndex
 from tok.stages.clean.excluding.own_inputs import Fate, excluded_inputs
 from tok.stages.clean.options import CleanOptions
+from tok.stages.clean.steps.planning import Steps
 from tok.stages.clean.subjects import ComparedText, FieldsText
+from tok.stages.clean.work_files import CAUSE_NAMES
 from tok.stages.driver.drive import Run
 from tok.stages.driver.jobs import CorpusJob, JobList, Target
 from tok.stages.driver.provenance import begin_origin, cleaned_parents, with_corpus, with_side_inputs
@@ -27,7 +33,7 @@ from tok.stages.staleness import warn_if_stale
 from tok.storage.folders.folder import Folder
 from tok.storage.places import as_place
 
-KEY_VERSION = 2  # raise it with any change to the work files, the hashes or the folding of words
+KEY_VERSION = 3  # raise it with any change to the work files, the hashes or the folding of words
 
 
 @dataclass(frozen=True)
@@ -41,11 +47,16 @@ class Cleaning:
     min_chars: int
     max_chars: int | None
     excluded: ExclusionIndex | None
+    steps: Steps
+
+    @property
+    def counts_lines(self) -> bool:
+        return self.steps.has("repeated_lines")
 
     @property
     def holds_gil(self) -> bool:
         """Whether a step is mostly Python, so that even a small corpus needs several jobs to fill the cores."""
-        return not isinstance(self.subject, FieldsText)
+        return bool(self.steps.planned) or not isinstance(self.subject, FieldsText)
 
     def recipe(self, excluded_recipe: dict[str, Any] | None) -> dict[str, Any]:
         """Return the part of the recipe that decides the first round's work files."""
@@ -55,6 +66,7 @@ class Cleaning:
             "max_chars": self.max_chars,
             "exclude": excluded_recipe,
             **self.subject.recipe(),
+            **self.steps.recipe(),
             "reading": self.reading.recipe(),
         }
 
@@ -63,6 +75,8 @@ class Cleaning:
 class CleanJob(CorpusJob):
     split: str
     fates: dict[int, Fate]  # of its extents whose files are excluded themselves
+    has_draft: bool  # later rounds read what this job leaves, and not its input
+    sample_key: int  # of the hash that chooses samples of what went, which no option changes
 
 
 SigningJobs = JobList[CorpusManifest, Cleaning, CleanJob]
@@ -72,15 +86,21 @@ def prepare_signing(
     divider: Divider,
     settings: Cleaning,
     options: CleanOptions,
+    conditions: tuple[Condition, ...],
     excluded: Sequence[Corpus],
     exclusion: Exclusion,
     run: Run,
 ) -> SigningJobs:
-    """Return the first round's jobs. Those of held-out splits come first, so of two duplicates theirs stays."""
+    """Return the first round's jobs. Those of held-out splits come first, so of two duplicates theirs stays.
+
+    `conditions` are all of --where, also those that follow a step.
+    """
     corpus, folder = divider.corpus, settings.folder
     specs = {"train": options.split} if options.split else {name: name for name in reversed(corpus.splits)}
     signed_by = settings.recipe(exclusion.recipe())
     recipe = signed_by | {
+        **({"repeated_lines": options.repeated_lines} if settings.counts_lines else {}),
+        "reading": msgspec.structs.replace(settings.reading, where=conditions).recipe(),
         "similarity": options.near_similarity,
         "split": options.split and options.split.replace(" ", ""),
         "fraction": options.fraction,
@@ -100,7 +120,8 @@ def prepare_signing(
         folder.check_unedited(list(old.all_files()))
     folder.write_note(BEGUN_NOTE, True)
 
-    base, divider = digest(KEY_VERSION, signed_by, exclusion.key()), replace(divider, cache=folder)
+    base = digest(KEY_VERSION, CAUSE_NAMES, signed_by, settings.steps.revisions(), exclusion.key())
+    divider = replace(divider, cache=folder)
     splits_of_excluded = excluded_inputs(corpus, excluded)
     jobs = []
     for split, spec in specs.items():
@@ -110,16 +131,19 @@ def prepare_signing(
         if fates:
             divider.reporter.note(f"{fate.value}: {some_of([source.shown for source in fates])}")
         reads = divider.select(spec, options.fraction, options.seed).jobs()
-        jobs += [_job(read, split, base, fates) for read in reads]
+        jobs += [_job(read, split, base, fates, settings) for read in reads]
     reading = {"reading": settings.reading, "shard_bytes": divider.shard_bytes}
-    origin = with_side_inputs(with_corpus(begin_origin("clean", options), corpus, reading, parents), excluded)
+    origin = with_corpus(begin_origin("clean", options), corpus, reading, parents)
+    origin = with_side_inputs(origin, excluded, settings.steps.files)
     target = Target(folder, "train", manifest, old, origin, sources=sources)
     return JobList(settings, jobs, [target], settings.reading.skip_errors)
 
 
-def _job(read: ReadJob, split: str, base: str, fates: dict[Source, Fate]) -> CleanJob:
+def _job(read: ReadJob, split: str, base: str, fates: dict[Source, Fate], settings: Cleaning) -> CleanJob:
     by_extent = {
         index: fates[extent.source] for index, extent in enumerate(read.extents) if extent.source in fates
     }
-    key = digest(base, read.identity(), *by_extent.items())
-    return CleanJob.of(read, key, split, by_extent)
+    place = digest(read.identity())
+    is_slow = any(reader_of(extent.source, settings.reading).is_slow for extent in read.extents)
+    key, has_draft = digest(base, place, *by_extent.items()), is_slow or bool(settings.steps.planned)
+    return CleanJob.of(read, key, split, by_extent, has_draft, int(place, 16))

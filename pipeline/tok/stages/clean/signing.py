@@ -1,33 +1,31 @@
-"""A job of the first round of `tok clean`: records go in, and three work files come out.
+"""Noting what it takes to compare each record with the others, and the work files in which a job leaves that.
 
-Each record is judged by itself, and what it takes to compare it with the others is noted: a hash of its text,
-for near duplicates a MinHash signature, and its overlaps with what is excluded. So the grouping never reads the corpus.
+It is a hash of the record's text, for near duplicates a MinHash signature, and its overlaps with what is excluded. So the
+grouping never reads the corpus.
 """
 
-import functools
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from contextlib import ExitStack
+from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
 
 from tok import _native
 from tok.base.arrays import Array, Int64s
-from tok.base.hashing import digest, key_of
-from tok.corpus.reading.intake import CountedBlock, Intake, add_block, count_block
-from tok.corpus.reading.reader import PlacedChunk, chosen_indices, placed_faults, read_job, release_input
-from tok.corpus.records import Fault, Records
-from tok.run.jobs import Runtime
+from tok.base.hashing import key_of
+from tok.corpus.reading.intake import Intake
 from tok.stages.clean.excluding.index import ExclusionIndex
 from tok.stages.clean.excluding.own_inputs import Fate
-from tok.stages.clean.preparing import Cleaning, CleanJob
+from tok.stages.clean.preparing import Cleaning
+from tok.stages.clean.sifting.sieve import NO_LINES
+from tok.stages.clean.sifting.sightings import Sightings
 from tok.stages.clean.subjects import Subjects
-from tok.stages.clean.work_files import FACTS, OVERLAPS, Cause, WorkWriter, holds_work_file
-from tok.stages.driver.jobs import JobRecord, Round
+from tok.stages.clean.work_files import OVERLAPS, Cause, WorkWriter
 from tok.storage.folders.files import File
+from tok.storage.folders.folder import Folder
 
 NO_OVERLAPS = np.empty(0, OVERLAPS)
+NO_SIGNATURES = np.empty(0, np.uint16)
 
 
 class BadRecordAt(msgspec.Struct, array_like=True):
@@ -40,105 +38,93 @@ class BadRecordAt(msgspec.Struct, array_like=True):
 
 
 class Signed(msgspec.Struct):
-    """What one job of the first round found."""
+    """What one job found, before the records of all jobs are compared."""
 
     facts: File
     signatures: File
     overlaps: File
+    draft: File | None  # with steps, or in a format that is slow to parse
+    line_hashes: File | None
+    sightings: list[File]  # of each round so far
     candidates: int  # the records that only a duplicate or an overlap could remove
     blocks: list[int]  # the records in each
-    lines: list[int]  # by extent
-    fingerprints: list[str]  # likewise
-    intakes: list[Intake]  # as they stand before any record is judged
-    bad: list[BadRecordAt]
+    lines: list[int] = []  # by extent
+    fingerprints: list[str] = []  # likewise
+    intakes: list[Intake] = []  # as they stand after the steps that need no other record
+    bad: list[BadRecordAt] = []
 
     def files(self) -> list[File]:
-        return [self.facts, self.signatures, self.overlaps]
+        optional = filter(None, (self.draft, self.line_hashes))
+        return [self.facts, self.signatures, self.overlaps, *optional, *self.sightings]
 
 
-class _Judged(NamedTuple):
+class SignedBlock(NamedTuple):
+    """A block's share of its job's work files."""
+
     facts: Array
-    signatures: Array
-    overlaps: Array
-    digest: str
-    faults: list[Fault]
-    counts: CountedBlock
+    seen: Sightings
+    draft: bytes = b""
+    signatures: Array = NO_SIGNATURES
+    overlaps: Array = NO_OVERLAPS
+    line_hashes: Array = NO_LINES
 
 
-def _read_fingerprints(settings: Cleaning, job: CleanJob, runtime: Runtime) -> list[list[str]]:
-    """Return the fingerprint of each extent, for the job's one output. The input is read but not parsed."""
-    digests: list[list[str]] = [[] for _ in job.read.extents]
-    for block in read_job(job.read, settings.reading, runtime, lambda records, placed: records.digest()):
-        digests[block.extent].append(block.value)
-    return [list(map(digest, digests))]
+class SignedFiles(ExitStack):
+    """The work files that one job is writing."""
+
+    def __init__(self, folder: Folder, has_draft: bool, has_lines: bool) -> None:
+        super().__init__()
+        self.seen = Sightings()
+        self._folder, self._has_draft, self._has_lines = folder, has_draft, has_lines
+        self._blocks, self._records, self._candidates = list[int](), 0, 0
+
+    def __enter__(self) -> Self:
+        self._facts, self._signatures, self._overlaps = (self._open() for _ in range(3))
+        self._draft = self._open() if self._has_draft else None
+        self._lines = self._open() if self._has_lines else None
+        return self
+
+    def _open(self) -> WorkWriter:
+        return self.enter_context(WorkWriter(self._folder))
+
+    def add(self, block: SignedBlock, lines_before: int = 0) -> None:
+        """Add the next block, whose lines count from so far into its extent."""
+        block.facts["line"] += lines_before
+        self._facts.append(block.facts)
+        self._signatures.append(block.signatures)
+        if len(block.overlaps):
+            block.overlaps["record"] += self._records
+            block.overlaps["candidate"] += self._candidates
+            self._overlaps.append(block.overlaps)
+        if self._draft:
+            self._draft.write(block.draft)
+        if self._lines:
+            self._lines.append(block.line_hashes)
+        for sample in block.seen.samples.values():
+            for sighting in sample:
+                sighting.line += lines_before
+        self.seen.add(block.seen)
+        self._blocks.append(len(block.facts))
+        self._records += len(block.facts)
+        self._candidates += int(np.count_nonzero(block.facts["cause"] == Cause.KEPT))
+
+    def finish(self) -> Signed:
+        sightings = []
+        if self.seen != Sightings():
+            writer = self._open()
+            writer.write(msgspec.msgpack.encode(self.seen, order="sorted"))
+            sightings.append(writer.finish())
+        facts, signatures, overlaps = self._facts.finish(), self._signatures.finish(), self._overlaps.finish()
+        draft, lines = (writer.finish() if writer else None for writer in (self._draft, self._lines))
+        return Signed(facts, signatures, overlaps, draft, lines, sightings, self._candidates, self._blocks)
 
 
-def _sign_job(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Iterator[JobRecord[Signed]]:
-    digests: list[list[str]] = [[] for _ in job.read.extents]
-    lines = [0] * len(digests)
-    blocks, bad = [], []
-    intakes, records, candidates = list[Intake](), 0, 0
-    folder = settings.folder
-    with WorkWriter(folder) as facts, WorkWriter(folder) as signatures, WorkWriter(folder) as overlaps:
-        for block in read_job(job.read, settings.reading, runtime, functools.partial(_judge, settings, job)):
-            judged = block.value
-            judged.facts["line"] += block.line
-            facts.append(judged.facts)
-            signatures.append(judged.signatures)
-            if len(judged.overlaps):
-                judged.overlaps["record"] += records
-                judged.overlaps["candidate"] += candidates
-                overlaps.append(judged.overlaps)
-            blocks.append(block.records)
-            records += block.records
-            digests[block.extent].append(judged.digest)
-            lines[block.extent] += block.line_count
-            for fault in judged.faults:
-                bad.append(BadRecordAt(block.extent, block.line + fault.line, fault.file, fault.cause))
-            add_block(intakes, job.read.extents[block.extent], block, judged.counts)
-            candidates += int(np.count_nonzero(judged.facts["cause"] == Cause.KEPT))
-        files = facts.finish(), signatures.finish(), overlaps.finish()
-    fingerprints = list(map(digest, digests))
-    signed = Signed(*files, candidates, blocks, lines, fingerprints, intakes, bad)
-    yield JobRecord(signed, [list(files)], fingerprints, has_skips=bool(bad))
-
-
-SIGNING = Round("comparing", Signed, _sign_job, _read_fingerprints, holds=holds_work_file)
-
-
-def _judge(settings: Cleaning, job: CleanJob, records: Records, placed: PlacedChunk) -> _Judged:
-    facts = np.zeros(len(records.lines), FACTS)
-    facts["cause"], facts["extent"], facts["line"] = Cause.UNCHOSEN, placed.extent, records.lines
-    fate = job.fates.get(placed.extent)
-    if fate is Fate.STAYS_WHOLE:
-        settings = replace(settings, excluded=None, min_chars=0, max_chars=None)
-        records = records._replace(parse=records.parse_any or records.parse, parse_any=None)
-    chosen = chosen_indices(records, placed.first, job.read)
-    parsed = records.parse(chosen)
-    subjects = settings.subject.of(parsed)
-    faults = placed_faults(records, sorted(subjects.faults), settings.reading)
-    skipped = [fault.record for fault in faults]
-    facts["cause"][skipped] = Cause.SKIPPED
-    if records.parse_any is not None:
-        unmatched = np.setdiff1d(chosen, [*parsed.indices, *skipped])
-        others = settings.subject.of(records.parse_any(unmatched))
-        facts["cause"][unmatched], facts["bytes"][others.indices] = Cause.WHERE, others.sizes()
-    release_input(records, chosen)
-    signatures, overlaps = _judge_texts(settings, subjects, facts, fate)
-    counts = count_block(
-        records, parsed, read=len(chosen), kept=len(subjects.indices), faults=faults, unread=subjects.unread
-    )
-    return _Judged(facts, signatures, overlaps, records.digest(), faults, counts)
-
-
-def _judge_texts(
-    settings: Cleaning, subjects: Subjects, facts: Array, fate: Fate | None
-) -> tuple[Array, Array]:
+def sign(settings: Cleaning, subjects: Subjects, facts: Array, fate: Fate | None) -> tuple[Array, Array]:
     """Fill in the facts of these records, and return the signatures and the overlaps of those that are kept so far."""
-    indices = subjects.indices
+    indices, is_judged = subjects.indices, fate is not Fate.STAYS_WHOLE
+    excluded = settings.excluded if is_judged else None
     causes = np.full(len(indices), Cause.EXCLUDED if fate is Fate.ALL_GOES else Cause.KEPT, np.uint8)
-    facts["item"] = -1
-    if settings.min_chars or settings.max_chars is not None:
+    if is_judged and (settings.min_chars or settings.max_chars is not None):
         characters = subjects.characters()
         longest = np.inf if settings.max_chars is None else settings.max_chars
         causes[(characters < settings.min_chars) | (characters > longest)] = Cause.LENGTH
@@ -147,13 +133,13 @@ def _judge_texts(
         identities = subjects.identities()
         for half in range(2):
             facts["hash"][indices, half] = identities.hashes(key_of("exact duplicates", half))
-    signatures, overlaps = np.empty(0, np.uint16), NO_OVERLAPS
-    if settings.dedup == "near" or settings.excluded is not None:
+    signatures, overlaps = NO_SIGNATURES, NO_OVERLAPS
+    if settings.dedup == "near" or excluded is not None:
         kept = subjects.take(np.flatnonzero(causes == Cause.KEPT)) if causes.any() else subjects
         if settings.dedup == "near":
             signatures = kept.signatures()
-        if settings.excluded is not None:
-            overlaps = _overlaps(settings.excluded, kept.searched(), kept.indices)
+        if excluded is not None:
+            overlaps = _overlaps(excluded, kept.searched(), kept.indices)
     return signatures, overlaps
 
 

@@ -6,7 +6,7 @@ conversations behind it, so the rest of the stage sees only texts and signatures
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -17,6 +17,13 @@ from tok.corpus.records import Fault, Parsed
 
 BETWEEN_PARTS = "\x1f"  # joins the fields or the messages of a record
 QUOTE_CHARACTERS = 80
+
+
+class Quote(NamedTuple):
+    """The start of a text, and the length of all of it."""
+
+    start: str
+    characters: int
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,13 @@ class Subjects:
 
     def characters(self) -> Int64s:
         return self.texts.characters() - self.joints
+
+    def text_at(self, place: int) -> str:
+        """Return one text as a person would read it."""
+        return self.texts.take(np.array([place])).strings()[0].replace(BETWEEN_PARTS, "\n")
+
+    def quote(self, place: int) -> Quote:
+        return Quote(self.text_at(place)[: 10 * QUOTE_CHARACTERS], int(self.characters()[place]))
 
     def take(self, chosen: Int64s) -> Self:
         """Return the subjects at those places."""

@@ -12,8 +12,10 @@ import numpy as np
 import xxhash
 
 from tok import _native
+from tok.base.account import CAUSES
 from tok.base.arrays import Array
 from tok.base.errors import TokError
+from tok.stages.driver.ledger import JOB_RECORD_PREFIX, job_record_name
 from tok.storage.folders.drafts import HashedDraft
 from tok.storage.folders.files import File
 from tok.storage.folders.folder import Folder
@@ -24,7 +26,7 @@ SUFFIX = ".work"
 
 
 class Cause(enum.IntEnum):
-    """What becomes of a record. The first that applies is its cause."""
+    """What becomes of a record. The first that applies is its cause. CAUSE_NAMES has those of the steps too."""
 
     KEPT = 0
     UNCHOSEN = 1  # by a slice or --fraction
@@ -34,9 +36,15 @@ class Cause(enum.IntEnum):
     EXCLUDED = 5
     EXACT = 6
     NEAR = 7
+    NO_LINES_LEFT = 8
 
 
-REMOVALS = (Cause.EXACT, Cause.NEAR, Cause.EXCLUDED, Cause.LENGTH, Cause.WHERE)
+# Any cause's number is its place here.
+CAUSE_NAMES = tuple(dict.fromkeys([*(cause.name.lower() for cause in Cause), *CAUSES]))
+CAUSE_NUMBERS = {name: number for number, name in enumerate(CAUSE_NAMES)}
+REMOVALS = (Cause.EXACT, Cause.NEAR, Cause.EXCLUDED, Cause.LENGTH, Cause.WHERE)  # a report always lists these
+# These take records that were counted as kept when they were read.
+LATE_CAUSES = (Cause.NO_LINES_LEFT, Cause.LENGTH, Cause.EXCLUDED, Cause.EXACT, Cause.NEAR)
 
 # For each record. `extent` is an index in its job, and `line` counts from that extent's start.
 FACTS = np.dtype(
@@ -55,6 +63,8 @@ SIGNATURE = np.dtype(("<u2", _native.MIN_HASHES))
 OVERLAPS = np.dtype(
     [("record", "<i8"), ("candidate", "<i8"), ("hash", "<u8"), ("first", "<i4"), ("stop", "<i4")]
 )
+BYTE = np.dtype("u1")
+LINE_HASH = np.dtype("<u8")  # for each line of each candidate, as the core's `line_hashes` gives it
 # For each record that is removed. A place is an extent, numbered through all jobs, and a line of its file.
 DROPPED = np.dtype([("cause", "u1"), ("place", "<i8", 2), ("match", "<i8", 2), ("item", "<i4")])
 
@@ -81,13 +91,22 @@ def read_rows(folder: Folder, file: File, dtype: np.dtype[Any], most_rows: int) 
         data = folder.store.read(f"{PRIVATE}/{file.name}", start, min(start + step, file.size))
         hasher.update(data)
         if start + step >= file.size and hasher.hexdigest() != file.checksum:
-            folder.delete_note(file.name)
-            raise TokError(f"{folder.shown}/{PRIVATE}/{file.name} was damaged", "Run the same command again.")
+            raise damaged(folder, file)
         yield np.frombuffer(data, dtype)
 
 
-def delete_others(folder: Folder, wanted: Iterable[File]) -> None:
-    """Delete every work file but these."""
-    for name in note_names(folder.path) - {file.name for file in wanted}:
-        if name.endswith(SUFFIX):
+def read_whole(folder: Folder, file: File, dtype: np.dtype[Any]) -> Array:
+    return np.concatenate([np.empty(0, dtype), *read_rows(folder, file, dtype, 1 << 24)])
+
+
+def damaged(folder: Folder, file: File) -> TokError:
+    """Delete a damaged work file, and return the error."""
+    folder.delete_note(file.name)
+    return TokError(f"{folder.shown}/{PRIVATE}/{file.name} was damaged", "Run the same command again.")
+
+
+def delete_others(folder: Folder, files: Iterable[File], job_keys: Iterable[str]) -> None:
+    """Delete every work file and job record but these. Those of another recipe may quote what this one redacts."""
+    for name in note_names(folder.path) - {file.name for file in files} - set(map(job_record_name, job_keys)):
+        if name.endswith(SUFFIX) or name.startswith(JOB_RECORD_PREFIX):
             folder.delete_note(name)

@@ -17,9 +17,11 @@ from tok.stages.driver.jobs import J, JobList, JobOutput, JobRecord, R, Round, S
 from tok.storage.folders.folder import Folder
 from tok.storage.folders.notes import read_note
 
+JOB_RECORD_PREFIX = "done-"
+
 
 def job_record_name(key: str, index: int = 0) -> str:
-    return f"done-{key}-{index}.json"
+    return f"{JOB_RECORD_PREFIX}{key}-{index}.json"
 
 
 @dataclass(frozen=True)

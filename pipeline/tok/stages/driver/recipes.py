@@ -31,6 +31,9 @@ NOT_STORED = "..."  # stands for a path of which the recipe holds only a hash
 UNFLAGGED = {
     "template": "another chat template",
     "exclude": "other texts to exclude",
+    "block_urls_content": "other domains in the list of --block-urls",
+    "classify_content": "another model under the same name in --classify",
+    "apply_content": "other code for --apply",
     "holdout_by": "an earlier rule for --holdout",
     "paired": "another number of paired files",
     "sides": "other names for the paired files",

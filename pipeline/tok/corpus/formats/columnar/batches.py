@@ -12,9 +12,15 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from tok.base.arrays import Int64s, offsets_of
-from tok.base.hashing import digest
+from tok.base.hashing import checksum, digest
 from tok.corpus.formats.columnar.buffers import as_plain, column_records, row_sizes
-from tok.corpus.formats.columnar.columns import TableBatches, WantedColumns, find_columns, take_column
+from tok.corpus.formats.columnar.columns import (
+    ChooseColumns,
+    TableBatches,
+    WantedColumns,
+    find_columns,
+    take_column,
+)
 from tok.corpus.formats.interface import Extent
 from tok.corpus.formats.json.picking import FieldPicker
 from tok.corpus.formats.json.values import element_records
@@ -84,6 +90,22 @@ def table_chunks(
                 yield from _decoded_chunks(batch, elements, sizes, wanted.as_json, budget)
 
 
+def batch_records(source: Source, batch: Any, reading: Reading) -> Records:
+    """Return all the rows of a batch in memory, which must have some, as the records of one chunk."""
+
+    def read_batches(extent: Extent, reading: Reading, choose: ChooseColumns) -> TableBatches:
+        yield batch, choose(batch.schema, batch.select)
+
+    (chunk,) = table_chunks(read_batches, Extent(source, 0), _OneChunk(ENDLESS), reading)
+    return chunk.load()
+
+
+class _OneChunk(Budget):
+    @property
+    def wanted(self) -> int:
+        return self.shard_bytes
+
+
 def _column_chunks(
     source: Source, batch: Any, wanted: WantedColumns, budget: Budget, reading: Reading
 ) -> Iterator[Chunk]:
@@ -103,8 +125,8 @@ def _column_chunks(
         records = column_records([column[rows] for column in columns], size, reading, wanted.unread)
         if tested:
             records = _with_lookup(records, [values[rows] for values in tested], wanted.all_names)
-        whole = functools.partial(_take, batch[rows])
-        chunk = ready(records._replace(finding=wanted.finding, whole=whole), budget.spend(size))
+        records = _with_whole(records._replace(finding=wanted.finding), batch[rows], reading)
+        chunk = ready(records, budget.spend(size))
         # Small chunks are handed out many at a time, so the size must count the other columns that it holds.
         yield chunk._replace(size=max(size, row_bytes * records.line_count))
 
@@ -120,8 +142,7 @@ def _decoded_chunks(
     for rows, size in _cut(sizes, budget):
         count = rows.stop - rows.start
         records = element_records(elements[rows], list(range(count)), count, size, picker)
-        whole = functools.partial(_take, batch[rows])
-        chunk = ready(records._replace(whole=whole), budget.spend(size))
+        chunk = ready(_with_whole(records, batch[rows], picker.reading), budget.spend(size))
         yield chunk._replace(size=max(size, row_bytes * count))  # as in _column_chunks
 
 
@@ -156,7 +177,27 @@ def _cut(sizes: Any, budget: Budget) -> Iterator[tuple[slice, int]]:
         start = stop
 
 
-def _take(batch: Any, indices: Int64s) -> Any:
+def _with_whole(records: Records, batch: Any, reading: Reading) -> Records:
+    """Return records that can give their whole rows. If all columns are read, the digest covers all."""
+
+    def digest_of_all() -> str:
+        return records.digest() + checksum(as_stream(take_rows(batch, np.arange(len(batch)))))
+
+    whole = functools.partial(take_rows, batch)
+    return records._replace(whole=whole, digest=digest_of_all if reading.all_columns else records.digest)
+
+
+def as_stream(batch: Any) -> Any:
+    """Return a batch with its schema, as a buffer in Arrow's format for streams."""
+    import pyarrow
+
+    sink = pyarrow.BufferOutputStream()
+    with pyarrow.ipc.new_stream(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+    return sink.getvalue()
+
+
+def take_rows(batch: Any, indices: Int64s) -> Any:
     """Return those rows. The indices go as a buffer, since for numpy's array pyarrow imports 50 MB of pandas."""
     import pyarrow
 

@@ -205,7 +205,7 @@ def _records(
 
     def fingerprint() -> str:
         # In a whole record, the names say what each cell is. Otherwise the shape has the columns that are read.
-        keys = header.keys if reading.whole_records and reading.header else []
+        keys = header.keys if (reading.whole_records or reading.all_columns) and reading.header else []
         return digest(
             header.shape, starts, [_checksum(row) for row in rows], *header.where, *keys, *kept_lists
         )

@@ -16,7 +16,7 @@ Convert = Callable[[Any], Any]
 
 def holds_json(field: Any) -> bool:
     """Tell whether a column is of that type, or has it anywhere inside."""
-    return _is_json(field) or any(map(holds_json, _members(field)))
+    return is_json(field) or any(map(holds_json, _members(field)))
 
 
 def records_of(batch: Any) -> list[Any]:
@@ -50,7 +50,7 @@ def without_nulls(value: Any) -> Any:
     return list(map(without_nulls, value)) if isinstance(value, list) else value
 
 
-def _is_json(field: Any) -> bool:
+def is_json(field: Any) -> bool:
     """Tell whether a field holds JSON text. A pyarrow that does not know the type leaves its name in the metadata."""
     name = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
     return str(getattr(field.type, "extension_name", name)) == JSON_TYPE
@@ -63,7 +63,7 @@ def _members(field: Any) -> list[Any]:
 def _converter(field: Any) -> Convert | None:
     """Return the function that makes a field's value what JSON would give, or None where it is so already."""
     members = _members(field)
-    if _is_json(field):
+    if is_json(field):
         return json.loads
     if str(field.type).startswith("struct"):
         return _of_struct(members)

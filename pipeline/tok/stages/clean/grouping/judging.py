@@ -1,9 +1,10 @@
 """From the first round's work files to a verdict on every record.
 
 The first round has given most causes. This adds the overlaps and the duplicates, and writes two work files for each
-job: the cause of each record, which the second round goes by, and the list of what is removed.
+job: the cause of each record, which the last round goes by, and the list of what is removed.
 """
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,17 +12,25 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tok.base.arrays import Array, Int64s, offsets_of
-from tok.base.hashing import digest
+from tok.base.hashing import digest, hashes
 from tok.base.progress import Advance, Reporter
 from tok.stages.clean.excluding.index import Exclusion
 from tok.stages.clean.excluding.own_inputs import Fate
 from tok.stages.clean.grouping.candidates import Candidates
 from tok.stages.clean.grouping.duplicates import Duplicates
 from tok.stages.clean.grouping.resources import Resources
-from tok.stages.clean.grouping.verdicts import DuplicateGroup, Removal, Verdict, Verdicts, placed_extents
+from tok.stages.clean.grouping.verdicts import (
+    DuplicateGroup,
+    Removal,
+    Sampled,
+    Verdict,
+    Verdicts,
+    placed_extents,
+)
 from tok.stages.clean.preparing import SigningJobs
+from tok.stages.clean.sifting.sightings import SAMPLE_RECORDS
 from tok.stages.clean.signing import Signed
-from tok.stages.clean.work_files import DROPPED, Cause, WorkWriter, holds_work_file
+from tok.stages.clean.work_files import CAUSE_NAMES, DROPPED, LATE_CAUSES, Cause, WorkWriter, holds_work_file
 from tok.storage.folders.notes import read_note
 
 EXAMPLES = 5
@@ -63,24 +72,45 @@ def find_verdicts(
 class _Totals:
     """The counts and examples of one job's records."""
 
-    documents: Int64s = field(default_factory=lambda: np.zeros(len(Cause), np.int64))  # by cause
-    bytes: Int64s = field(default_factory=lambda: np.zeros(len(Cause), np.int64))
+    documents: Int64s = field(default_factory=lambda: np.zeros(len(CAUSE_NAMES), np.int64))  # by cause
+    bytes: Int64s = field(default_factory=lambda: np.zeros(len(CAUSE_NAMES), np.int64))
     by_item: Counter[int] = field(default_factory=Counter)
     removals: dict[int, Removal] = field(default_factory=dict)  # by extent and cause, as one number
     groups: list[DuplicateGroup] = field(default_factory=list)
+    samples: list[Sampled] = field(default_factory=list)
 
     def count(self, rows: Array, sizes: Int64s) -> None:
-        self.documents += np.bincount(rows["cause"], minlength=len(Cause))
-        self.bytes += np.bincount(rows["cause"], sizes, len(Cause)).astype(np.int64)
+        self.documents += np.bincount(rows["cause"], minlength=len(CAUSE_NAMES))
+        self.bytes += np.bincount(rows["cause"], sizes, len(CAUSE_NAMES)).astype(np.int64)
         # A record of an excluded file is matched with no item.
         has_item = (rows["cause"] == Cause.EXCLUDED) & (rows["item"] >= 0)
         self.by_item.update(rows["item"][has_item].tolist())
-        # The earlier causes were counted as the records were read.
-        removed = rows[rows["cause"] > Cause.WHERE]
-        keys = removed["place"][:, 0] * len(Cause) + removed["cause"]
+        removed = rows[np.isin(rows["cause"], LATE_CAUSES)]
+        keys = removed["place"][:, 0] * len(CAUSE_NAMES) + removed["cause"]
         for key, first, count in zip(*np.unique(keys, return_index=True, return_counts=True), strict=True):
-            cause, place, match, item = (removed[name][first].tolist() for name in DROPPED.names or ())
-            self.removals.setdefault(int(key), Removal(0, cause, place, match, item)).documents += int(count)
+            self.removals.setdefault(int(key), _removal(removed[first])).documents += int(count)
+
+    def sample(self, rows: Array, job: int, first_record: int, key: int) -> None:
+        """Let a block's records compete for the samples of the causes that no step gives."""
+        for cause in (Cause.LENGTH, Cause.EXCLUDED, Cause.EXACT, Cause.NEAR):
+            indices = np.flatnonzero(rows["cause"] == cause)
+            ranks = hashes(key, first_record + indices)
+            for at in np.argsort(ranks)[:SAMPLE_RECORDS].tolist():
+                index = int(indices[at])
+                self.samples.append(Sampled(int(ranks[at]), job, first_record + index, _removal(rows[index])))
+        self.samples = _lowest(self.samples)
+
+
+def _removal(row: Array) -> Removal:
+    cause, place, match, item = (row[name].tolist() for name in DROPPED.names or ())
+    return Removal(0, cause, place, match, item)
+
+
+def _lowest(samples: list[Sampled]) -> list[Sampled]:
+    """Return the records with the lowest ranks in each cause."""
+    in_order = sorted(samples, key=lambda one: (one.removal.cause, one.rank))
+    by_cause = itertools.groupby(in_order, lambda one: one.removal.cause)
+    return [one for _, group in by_cause for one in itertools.islice(group, SAMPLE_RECORDS)]
 
 
 class _Judge:
@@ -129,6 +159,7 @@ class _Judge:
                 causes.append(rows["cause"])
                 dropped.append(rows[rows["cause"] >= Cause.SKIPPED])
                 totals.count(rows, facts["bytes"])
+                totals.sample(rows, job, records, self._signing.jobs[job].sample_key)
                 for size, head in self._duplicates.largest_groups(first, first + len(candidates), EXAMPLES):
                     index = int(candidates[head - first])
                     totals.groups.append(DuplicateGroup(size, job, records + index, *places[index].tolist()))
@@ -165,6 +196,7 @@ def _summed(judged: list[tuple[Verdict, _Totals]], candidates: Candidates) -> Ve
         groups=_largest([group for totals in by_job for group in totals.groups]),
         items=[(count, item) for item, count in by_item.most_common(EXAMPLES)],
         removals=[removal for totals in by_job for removal in totals.removals.values()],
+        samples=_lowest([one for totals in by_job for one in totals.samples]),
         common_runs=candidates.common_runs,
         spared=candidates.spared,
     )

@@ -39,6 +39,15 @@ class Removal(msgspec.Struct, array_like=True):
     item: int
 
 
+class Sampled(msgspec.Struct, array_like=True):
+    """A record that went once it was compared with the others, and that its cause's sample shows."""
+
+    rank: int
+    job: int
+    record: int  # in that job
+    removal: Removal
+
+
 class Verdicts(msgspec.Struct):
     """What becomes of every record of the corpus, with the counts and examples for the report."""
 
@@ -48,6 +57,7 @@ class Verdicts(msgspec.Struct):
     groups: list[DuplicateGroup]  # the largest
     items: list[tuple[int, int]]  # the excluded items that matched most: how often, and which
     removals: list[Removal]
+    samples: list[Sampled]
     common_runs: int  # of the excluded items, which were no evidence
     spared: int  # documents that had only those
 

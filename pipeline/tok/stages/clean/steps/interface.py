@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from tok._native import Texts
-from tok.base.arrays import Int64s
+from tok.base.arrays import Array, Int64s
 from tok.corpus.records import Fault
 
 JsonObject = dict[str, Any]
@@ -56,6 +56,7 @@ class Effect(NamedTuple):
     fields: Mapping[str, list[Any]] = {}  # a value for every record
     records: Mapping[int, JsonObject] = {}  # whole records, which replace those at these places
     faults: Sequence[Fault] = ()  # of bad records, which stop the run unless they are to be skipped
+    line_hashes: Array | None = None  # to be counted through the whole corpus; no later step drops a record
 
 
 class CleaningStep:

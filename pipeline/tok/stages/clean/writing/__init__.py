@@ -1,1 +1,1 @@
-"""The second round of jobs, which writes the records that are kept."""
+"""The last round of jobs, which writes the records that are kept."""

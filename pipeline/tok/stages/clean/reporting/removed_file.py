@@ -16,7 +16,7 @@ from tok.storage.places import Location, is_url, local_path
 STRING = rb'"(?:[^"\\]++|\\.)*+"'
 PLACE = rb'"file":%s,"line":\d+' % STRING
 ENTRY = re.compile(
-    rb'\{%s,"cause":"[a-z]+"(?:,"matched":\{%s(?:,"text":%s)?\})?\}\n' % (PLACE, PLACE, STRING)
+    rb'\{%s,"cause":"[a-z0-9_]+"(?:,"matched":\{%s(?:,"text":%s)?\})?\}\n' % (PLACE, PLACE, STRING)
 )
 LONGEST_ENTRY_BYTES = 1 << 16
 

@@ -4,55 +4,47 @@ Work files name a record by the number of its extent and its line. This turns th
 """
 
 import copy
+import functools
+import itertools
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
-from tok.base.account import Account
+from tok.base.account import CAUSES, Account
 from tok.base.progress import Reporter
 from tok.corpus.reading.intake import Intake, as_inputs, joined
 from tok.corpus.reading.skips import Skips
-from tok.corpus.sources.cleaned import CorpusManifest, Example, Removals
+from tok.corpus.sources.cleaned import CorpusManifest, Example, LanguageCounts, Removals
 from tok.lineage.note import lineage_of
 from tok.stages.clean.excluding.index import Exclusion
 from tok.stages.clean.grouping.verdicts import PlacedExtent, Removal, Verdicts
 from tok.stages.clean.preparing import SigningJobs
+from tok.stages.clean.reporting.result import CleanResult
+from tok.stages.clean.reporting.samples import Sample, note_samples
+from tok.stages.clean.sifting.sightings import LanguageTally, Sightings, add_tally, excerpt
 from tok.stages.clean.signing import Signed
-from tok.stages.clean.work_files import DROPPED, REMOVALS, Cause, read_rows
+from tok.stages.clean.subjects import quoted
+from tok.stages.clean.work_files import (
+    BYTE,
+    CAUSE_NAMES,
+    CAUSE_NUMBERS,
+    DROPPED,
+    REMOVALS,
+    Cause,
+    read_rows,
+    read_whole,
+)
 from tok.stages.clean.writing.job import KeptRecords, WriteJob, WritingJobs
 from tok.stages.driver.drive import Finished
 from tok.stages.driver.provenance import with_read
-from tok.stages.driver.results import StageResult
 from tok.storage.file_set import FileSet
 from tok.storage.folders.folder import Folder
 
 ROWS_AT_ONCE = 1 << 15
-
-
-@dataclass(frozen=True, kw_only=True)
-class CleanResult(StageResult):
-    """What `tok.clean` kept and removed."""
-
-    documents: int = 0  # that were read: those kept and those removed
-    kept: int = 0
-    removed: dict[str, int] = field(default_factory=dict)  # by cause
-    kept_bytes: int = 0  # of text
-    removed_bytes: dict[str, int] = field(default_factory=dict)
-    splits: dict[str, int] = field(default_factory=dict)  # the documents that each has kept
-    groups: list[Example] = field(default_factory=list)  # the largest
-    excluded_items: list[Example] = field(default_factory=list)  # those that matched most
-    items_too_short: int = 0  # of what was to be excluded
-    runs_without_letters: int = 0  # of the excluded items, which are no evidence
-    runs_too_common: int = 0  # likewise
-    documents_spared: int = 0  # that shared only those common runs with an item
-    skipped: int = 0  # bad records
-    files: int = 0
-    unchanged: bool = False  # the folder held just this already
-    grouped: bool = False  # with `part`, whether the first round is over
 
 
 @dataclass(frozen=True)
@@ -65,12 +57,26 @@ class Outcome:
     verdicts: Verdicts
     exclusion: Exclusion
 
+    @functools.cached_property
+    def seen(self) -> Sightings:
+        """What all jobs saw. An extent there is numbered through all of them."""
+        total, first_extent = Sightings(), 0
+        for job, extents in zip(self.signed, self.extents_by_job, strict=True):
+            for file in job.sightings:
+                own = msgspec.msgpack.decode(read_whole(self.folder, file, BYTE).data, type=Sightings)
+                for sighting in itertools.chain.from_iterable(own.samples.values()):
+                    sighting.line += extents[sighting.extent].lines_before + 1
+                    sighting.extent += first_extent
+                total.add(own)
+            first_extent += len(extents)
+        return total
+
     @property
     def _extents(self) -> list[PlacedExtent]:
         return [extent for extents in self.extents_by_job for extent in extents]
 
     def fill(self, writing: WritingJobs, finished: Finished[WriteJob, KeptRecords]) -> None:
-        """Enter the second round's files in the manifest, with the counts and examples of what was removed."""
+        """Enter the last round's files in the manifest, with the counts and examples of what was removed."""
         if len(finished) < len(self.signed):
             return  # other parts have yet to write
         manifest, verdicts, extents = writing.target.manifest, self.verdicts, self._extents
@@ -78,13 +84,17 @@ class Outcome:
         files = [entry for job in written for entry in job.files]
         manifest.files = sorted(files, key=lambda entry: entry.file.name)
         manifest.fingerprints = [fingerprint for job in self.signed for fingerprint in job.fingerprints]
-        manifest.removed = Removals(_by_cause(verdicts.documents), _by_cause(verdicts.bytes))
+        manifest.removed = removals_of(verdicts)
+        manifest.cut_bytes = {
+            cause: self.seen.bytes_cut[cause] for cause in CAUSES if cause in self.seen.bytes_cut
+        }
+        manifest.languages = _languages([self.seen.languages, *(job.languages for job in written)])
         manifest.groups = [
             Example(
                 group.documents,
                 extents[group.extent].source.name,
                 group.line,
-                written[group.job].quotes[group.record],
+                quoted(written[group.job].quotes[group.record].start),
             )
             for group in verdicts.groups
         ]
@@ -95,18 +105,32 @@ class Outcome:
         ]
         intakes = self._intakes()
         read = sum(intake.account.read for intake in intakes)
-        left_out = {cause.name.lower(): verdicts.documents[cause] for cause in (Cause.SKIPPED, *REMOVALS)}
+        left_out = {"skipped": verdicts.documents[Cause.SKIPPED], **manifest.removed.documents}
         unread = {name for intake in intakes for name in intake.account.unread}
-        changed = sum((Counter(job.trimmed) for job in written), Counter[str]())
+        changed = sum((Counter(job.changed) for job in written), Counter[str]())
         manifest.account = Account.of(read, verdicts.documents[Cause.KEPT], left_out, changed, unread)
         writing.target.inputs = as_inputs(intakes)
+        note_samples(self.folder, manifest, self._samples(written), self.seen.lines)
+
+    def _samples(self, written: Sequence[KeptRecords]) -> dict[str, list[Sample]]:
+        extents = self._extents
+        samples = {
+            cause: [Sample(extents[one.extent].source.name, one.line, one.value, one.text) for one in sample]
+            for cause, sample in self.seen.samples.items()
+        }
+        for _, job, record, removal in map(msgspec.structs.astuple, self.verdicts.samples):
+            (extent, line), quote = removal.place, written[job].quotes[record]
+            value = quote.characters if removal.cause == Cause.LENGTH else self._why(removal, extents)
+            sample = Sample(extents[extent].source.name, line, value, excerpt(quote.start, str))
+            samples.setdefault(CAUSE_NAMES[removal.cause], []).append(sample)
+        return samples
 
     def _intakes(self) -> list[Intake]:
         """Return the intake of each source, with the records that were judged to go taken from those kept."""
         intakes, extents = joined(copy.copy(one) for job in self.signed for one in job.intakes), self._extents
         by_name = {intake.name: intake for intake in intakes}
         for removal in self.verdicts.removals:
-            (extent, line), cause = removal.place, Cause(removal.cause).name.lower()
+            (extent, line), cause = removal.place, CAUSE_NAMES[removal.cause]
             intake = by_name[extents[extent].source.name]
             intake.account += Account(kept=-removal.documents, left_out={cause: removal.documents})
             intake.examples = {cause: (line - 1, self._why(removal, extents))} | intake.examples
@@ -115,6 +139,8 @@ class Outcome:
     def _why(self, removal: Removal, extents: list[PlacedExtent]) -> str:
         if removal.cause == Cause.LENGTH:
             return "its length is outside the limits"
+        if removal.cause == Cause.NO_LINES_LEFT:
+            return "it has no other line"
         if removal.cause != Cause.EXCLUDED:
             return f"it repeats {extents[removal.match[0]].source.name}:{removal.match[1]}"
         if removal.item < 0:
@@ -132,9 +158,11 @@ class Outcome:
             account=account.as_dict(),
             documents=account.read - account.count("skipped"),
             kept=account.kept,
-            removed={cause.name.lower(): account.count(cause.name.lower()) for cause in REMOVALS},
+            removed=manifest.removed.documents,
             kept_bytes=self.verdicts.bytes[Cause.KEPT],
             removed_bytes=manifest.removed.bytes,
+            cut_bytes=manifest.cut_bytes,
+            languages=manifest.languages,
             splits=dict(splits),
             groups=manifest.groups,
             excluded_items=manifest.excluded_items,
@@ -171,7 +199,7 @@ class Outcome:
         entry = {
             "file": _text_of(extents[place[0]].source.shown),
             "line": place[1],
-            "cause": Cause(cause).name.lower(),
+            "cause": CAUSE_NAMES[cause],
         }
         if cause in (Cause.EXACT, Cause.NEAR):
             entry["matched"] = {"file": _text_of(extents[match[0]].source.shown), "line": match[1]}
@@ -197,8 +225,26 @@ def note_inputs(signing: SigningJobs, signed: Sequence[Signed]) -> None:
         target.origin.grown_from = list(dict.fromkeys([*earlier, old.content()]))
 
 
-def _by_cause(counts: list[int]) -> dict[str, int]:
-    return {cause.name.lower(): counts[cause] for cause in REMOVALS}
+def removals_of(verdicts: Verdicts) -> Removals:
+    """Return the counts of the causes that any run may have, and of the others that this one had."""
+    others = (CAUSE_NUMBERS[cause] for cause in CAUSES if cause != "skipped")
+    causes = [*REMOVALS, *(cause for cause in others if verdicts.documents[cause])]
+    return Removals(
+        {CAUSE_NAMES[cause]: verdicts.documents[cause] for cause in causes},
+        {CAUSE_NAMES[cause]: verdicts.bytes[cause] for cause in causes},
+    )
+
+
+def _languages(tallies: Sequence[LanguageTally]) -> list[LanguageCounts]:
+    total: LanguageTally = {}
+    for tally in tallies:
+        add_tally(total, tally)
+    languages = []
+    for language, by_cause in sorted(total.items()):
+        causes = [cause for cause in CAUSES if cause in by_cause]
+        documents, sizes = ({cause: by_cause[cause][column] for cause in causes} for column in range(2))
+        languages.append(LanguageCounts(language, *by_cause.get("kept", (0, 0)), documents, sizes))
+    return sorted(languages, key=lambda one: -one.kept - sum(one.removed.values()))
 
 
 def _text_of(path: str) -> str:
