@@ -1,14 +1,71 @@
-"""Telling the language of a text, with CLD2."""
+"""Telling the language of a text: texts go in, and an ISO 639 code and a score for each come out.
+
+The judge is CLD2, which gives up the GIL while it reads. Its `bestEffort` stays off: where it would otherwise give no
+answer, its guess for a program's messages in 99 languages was wrong more often than right. An answer that it calls
+unreliable is taken, since over four in five of those were right.
+"""
+
+import functools
+import re
+from typing import Any
 
 from tok._native import Texts
 from tok.base.errors import import_extra
 
 UNKNOWN = "un"
+REVISION = 1  # raise it when any text gets another language or score
+MOST_CHARACTERS, EXCERPTS = 32_000, 16
+
+# CLD2 has two codes that ISO withdrew, and a second one for Chinese.
+ISO_CODES = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}
+NONCHARACTERS = "".join(chr(plane << 16 | last) for plane in range(17) for last in (0xFFFE, 0xFFFF))
+REFUSED = re.compile(rf"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ufdd0-\ufdef{NONCHARACTERS}]")
 
 
 def languages_of(texts: Texts) -> tuple[list[str], list[float]]:
     """Return the code of each text's language, and the share of the text that is in it."""
-    cld2 = import_extra("pycld2", "crawl", "telling languages")
-    printable = ("".join(filter(str.isprintable, text.replace("\n", " "))) for text in texts.strings())
-    found = [cld2.detect(text, isPlainText=True)[2][0] for text in printable]
-    return [code for _, code, _, _ in found], [percent / 100 for _, _, percent, _ in found]
+    cld2, known = _cld2(), _known_codes()
+    codes, scores = [], []
+    for text in map(_shortened, texts.strings()):
+        try:
+            found = cld2.detect(text, isPlainText=True)[2]
+        except cld2.error:
+            found = cld2.detect(REFUSED.sub(" ", text), isPlainText=True)[2]
+        code = known.get(found[0][1])
+        codes.append(code or UNKNOWN)
+        # Chinese may be found twice, once in each script.
+        scores.append(sum([share for _, its, share, _ in found if code and known.get(its) == code]) / 100)
+    return codes, scores
+
+
+def language_names() -> dict[str, str]:
+    """Return the English name of each language that can be found, by its code."""
+    known, its_codes = _known_codes(), dict(_cld2().LANGUAGES)
+    names = {known[code]: name for name, code in its_codes.items() if code in known}
+    names |= {"zh": "Chinese", "nn": "Nynorsk", "lo": "Lao"}
+    return {code: name.removeprefix("X_").replace("_", " ").title() for code, name in sorted(names.items())}
+
+
+def detector_revision() -> object:
+    """Return all that decides a text's language, besides the text."""
+    return REVISION, _cld2().__version__
+
+
+def _cld2() -> Any:
+    return import_extra("pycld2", "crawl", "telling languages")
+
+
+@functools.cache
+def _known_codes() -> dict[str, str]:
+    """Return ISO's code for each of CLD2's. Mere scripts, such as xx-Runr, and Pig Latin are left out."""
+    its_codes = dict(_cld2().LANGUAGES)
+    detected = [its_codes[name] for name in _cld2().DETECTED_LANGUAGES]
+    return {code: ISO_CODES.get(code, code) for code in detected if not code.startswith(("xx-", "zz"))}
+
+
+def _shortened(text: str) -> str:
+    """Return a long text as excerpts from all over it."""
+    if len(text) <= MOST_CHARACTERS:
+        return text
+    starts = (len(text) * number // EXCERPTS for number in range(EXCERPTS))
+    return " ".join(text[start : start + MOST_CHARACTERS // EXCERPTS] for start in starts)
