@@ -12,7 +12,10 @@ from tok.stages.clean.steps.addresses.escapes import ESCAPE
 
 # Latin, Greek, Cyrillic, Armenian, Hebrew, Arabic and the Indic scripts, with their marks. In Chinese, Japanese, Korean
 # and Thai, the words around an address touch it, so their letters end it.
-FOREIGN = r"[À-ÖØ-öø-ɏ\u0300-\u0556\u0561-\u0587\u05d0-\u05ea\u0620-\u0669\u0671-\u06d3\u0900-\u0963\u0966-\u0dff\u1e00-\u1eff]"
+FOREIGN = (
+    r"[À-ÖØ-öø-ɏ\u1e00-\u1eff\u0300-\u0556\u0561-\u0587"
+    r"\u05d0-\u05ea\u0620-\u0669\u0671-\u06d3\u0900-\u0963\u0966-\u0dff]"
+)
 ESCAPED_FOREIGN = r"\\u0(?:0[c-fC-F]|[1-4][0-9a-fA-F])[0-9a-fA-F]"
 LETTER = rf"(?:[a-zA-Z0-9]|{FOREIGN}|{ESCAPED_FOREIGN})"
 
