@@ -7,6 +7,7 @@ are by then.
 import glob
 import json
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,6 +21,7 @@ from tok.vocab.vocabulary import Vocab, definition_of
 NOT_REPEATED = ("out", "progress", "force", "part", "ray", "workers")
 CORPORA = ("corpus", "validation", "test")  # options in which a list of strings is texts
 PATHS = (*CORPORA, "inputs", "shards", "exclude", "vocab", "chat_template", "removed")  # these may be paths
+PATHS_BEFORE_A_COLON = ("classify", "apply")  # as in NAME=MODEL:LABEL and FILE.py:FUNCTION
 DEFAULT_PATHS = ("shards", "vocab")  # their defaults depend on the working folder
 MOST_WORDS = 40
 
@@ -35,7 +37,7 @@ def command_line(options: Options) -> list[str] | None:
         value = _plain(as_paths(given) if keyword in CORPORA else given, keyword)
         if value is None:
             return None
-        if keyword in PATHS or keyword == "field":
+        if keyword in (*PATHS, *PATHS_BEFORE_A_COLON, "field"):
             value = (
                 [_absolute(one, keyword) for one in value]
                 if isinstance(value, list)
@@ -66,7 +68,7 @@ def _plain(value: Any, keyword: str) -> Any:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
     if isinstance(value, Mapping):
         spelled = {
-            key: _plain(one, keyword) if keyword == "vocab" else json.dumps(one, default=str)
+            key: _plain(one, keyword) if keyword in ("vocab", "classify") else json.dumps(one, default=str)
             for key, one in value.items()
         }
         return None if None in spelled.values() else [f"{key}={one}" for key, one in spelled.items()]
@@ -80,6 +82,8 @@ def _absolute(value: Any, keyword: str) -> Any:
     """Return a value with its path made absolute, also after `NAME=`. A model's name or a URL stays as it is."""
     if not isinstance(value, str) or is_url(value):
         return value
+    if keyword in PATHS_BEFORE_A_COLON and (colon := re.search(":(?!//)", value)):
+        return _absolute(value[: colon.start()], keyword) + value[colon.start() :]
     name, equals, paired = value.partition("=")
     whole = [] if keyword == "field" else [("", value)]
     for prefix, path in [*whole, *([(f"{name}=", paired)] if equals and not is_url(paired) else [])]:
