@@ -16,6 +16,7 @@ NODES = [
 ]
 NOT_PACKAGES = {*sys.stdlib_module_names, "compression", "tok", "tok_cli"}  # Python 3.14 has `compression`
 PACKAGE_OF = {"azure": "azure-core", "backports": "backports.zstd", "huggingface_hub": "huggingface-hub"}
+PACKAGE_OF["fasttext_pybind"] = "fasttext-predict"
 IMPORTED_BY_FSSPEC = {"s3fs", "gcsfs", "adlfs"}
 
 
