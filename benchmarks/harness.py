@@ -42,6 +42,16 @@ PINS = {
         "numpy",
     ],
     "minhash": ["datatrove[processing]==0.10.1", "orjson", "spacy==3.8.21", "rensa==0.5.0"],
+    "crawl": [
+        "datatrove[processing]==0.10.1",
+        "orjson",
+        "spacy==3.8.21",
+        "warcio==1.8.2",
+        "faust-cchardet",
+        "python-magic",
+        "resiliparse==2.1.0",
+        "pycld2==0.42",
+    ],
     "streaming": ["torch==2.14.1", "torchvision==0.29.1", "mosaicml-streaming==0.13.0", "litdata==0.2.78"],
     "tensorflow": ["tensorflow-text==2.22.0"],
 }

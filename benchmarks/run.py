@@ -28,6 +28,7 @@ SUITES = (
     "plans",
     "chat",
     "clean",
+    "crawl",
     "limits",
     "store",
     "scale",
