@@ -45,6 +45,7 @@ CAUSES = {
     "repeated_lines": CauseRow("without their repeated lines"),
     "email": CauseRow("with an email address redacted"),
     "ip": CauseRow("with an IP address redacted"),
+    "cut_short": CauseRow("pages that the crawl holds only in part"),
     "uncommented": CauseRow("without their comments"),
     "multiword": CauseRow("without their lines for multiword tokens or empty nodes"),
     "ignored": CauseRow("without a part that --ignore names"),
