@@ -25,16 +25,21 @@ def _over_half(inputs: Sequence[InputAccount]) -> Iterator[str]:
     for loss in dict.fromkeys(row.loss for row in CAUSES.values() if row.loss):
         causes = [cause for cause, row in CAUSES.items() if row.loss == loss]
         counted = ((sum(map(one.account.count, causes)), one) for one in inputs)
-        hit = [(count, one) for count, one in counted if 2 * count > one.account.read]
+        hit = [(count, one) for count, one in counted if 2 * count > _documents(one)]
         if not hit:
             continue
         (count, worst), *others = sorted(hit, key=lambda pair: -pair[0])
-        read = worst.account.read
+        read = _documents(worst)
         takes = "take all or part of" if worst.account.changed.keys() & causes else "take"
         warning = f"{loss} {takes} {count:,} of the {read:,} documents in {worst.name} ({count / read:.0%})"
         if others:
             warning += f", and over half of {some_of([one.name for _, one in others], 3)}"
         yield warning + _example([worst], causes)
+
+
+def _documents(one: InputAccount) -> int:
+    """Return how many of an input's records could have been documents. Most of a crawl's never could."""
+    return one.account.read - one.account.count("not_page") - one.account.count("not_served")
 
 
 def _strict_filters(inputs: Sequence[InputAccount]) -> Iterator[str]:
