@@ -39,6 +39,8 @@ def _stored(records: Records, reading: Reading, indices: Int64s) -> RecordAt:
     stored = records.stored
     if stored is None:
         return functools.partial(_pair_at, _pairs(records.parse(indices), reading))
+    if records.prepare:
+        records.prepare(indices)
 
     def record_at(index: int) -> Any:
         record = stored(index)

@@ -19,7 +19,14 @@ from tok.base.progress import Reporter
 from tok.base.sizes import counted, format_size, some_of
 from tok.corpus.fields import listed
 from tok.corpus.reading.dividing import Divider, nothing_chosen
-from tok.corpus.reading.intake import Intake, as_inputs, matches_of, require_fields, require_matches
+from tok.corpus.reading.intake import (
+    Intake,
+    as_inputs,
+    matches_of,
+    require_documents,
+    require_fields,
+    require_matches,
+)
 from tok.corpus.reading.skips import Skips
 from tok.corpus.selection.slices import ENDLESS, RecordChoice
 from tok.corpus.selection.splits import Corpus, open_corpus
@@ -125,6 +132,7 @@ def _fits(measuring: Measuring, corpus: Corpus, names: list[str], options: Compa
     records = sum(intake.records for intake in first.intakes)
     account = _checked_account(first.intakes, skips, measuring)
     if not account.kept:
+        require_documents(account)
         raise nothing_chosen(corpus, options.split, options.fraction, records, account.count("skipped"))
     if options.by is not None and list(first.by_group) == [NO_VALUE]:
         raise TokError(

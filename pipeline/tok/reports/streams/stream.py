@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from tok.base.account import total
 from tok.base.arrays import Bytes
 from tok.base.losses import warn_of_losses
 from tok.base.progress import Reporter
@@ -22,6 +23,7 @@ from tok.corpus.reading.intake import (
     add_block,
     as_inputs,
     matches_of,
+    no_documents_in,
     parse_chosen,
     require_fields,
 )
@@ -83,5 +85,7 @@ def stream(
     corpus.check_unchanged()
     skips.report(reporter)
     require_fields(intakes)
+    if left_out := no_documents_in(total(intake.account for intake in intakes)):
+        reporter.note(f"Left out: {left_out}")
     report_matches(matches_of(intakes), reporter)
     warn_of_losses(as_inputs(intakes), reporter)

@@ -3,7 +3,7 @@
 from tok.base.errors import TokError
 from tok.base.sizes import counted
 from tok.corpus.reading.dividing import nothing_chosen
-from tok.corpus.reading.intake import require_matches
+from tok.corpus.reading.intake import require_documents, require_matches
 from tok.corpus.selection.splits import Corpus
 from tok.stages.driver.jobs import CorpusJob
 from tok.stages.shard.options import ShardOptions
@@ -57,6 +57,7 @@ def check_shards(targets: list[ShardsTarget], corpus: Corpus, options: ShardOpti
                 f"--holdout took all {counted(held_out, 'document')}, and left none for train",
                 "Give a smaller share. Documents with the same words, or the same first message, stay together.",
             )
+        require_documents(manifest.account)
         skipped = manifest.account.count("skipped")
         raise nothing_chosen(corpus, options.split or "train", options.fraction, records, skipped)
     if not manifest.tokens:

@@ -11,7 +11,13 @@ from tok.base.errors import TokError, require
 from tok.base.losses import warn_of_losses
 from tok.base.sizes import counted
 from tok.corpus.reading.dividing import nothing_chosen
-from tok.corpus.reading.intake import as_inputs, matches_of, require_fields, require_matches
+from tok.corpus.reading.intake import (
+    as_inputs,
+    matches_of,
+    require_documents,
+    require_fields,
+    require_matches,
+)
 from tok.corpus.reading.skips import Skips
 from tok.corpus.selection.where import report_matches
 from tok.stages.vocab.sampling.counting import Counts
@@ -99,6 +105,7 @@ class Sampler:
     def _require_words(self, found: CountedSample) -> None:
         whole, counts, account = self.whole, found.counts, found.counts.account
         if not account.kept:
+            require_documents(account)
             skipped = account.count("skipped")
             raise nothing_chosen(whole.divider.corpus, whole.split, found.fraction, counts.records, skipped)
         cause = f"the corpus is empty: its {counted(account.kept, 'document')} hold no word"
