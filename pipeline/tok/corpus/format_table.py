@@ -10,10 +10,12 @@ FORMATS = {  # each format's module, under tok.corpus.formats
     "csv": "tabular.rows",
     "tsv": "tabular.rows",
     "conll": "conll.reader",
+    "warc": "web.warc.reader",
     "parquet": "columnar.parquet",
     "arrow": "columnar.arrow",
 }
 # A format's name stands for it, as a suffix or in --format, and so do these other names.
 OTHER_NAMES = {"txt": "text", "ndjson": "jsonl", "pq": "parquet", "feather": "arrow"}
 OTHER_NAMES |= dict.fromkeys(("conllu", "conllup", "conll03", "iob", "iob2", "bio", "bioes", "bmes"), "conll")
+OTHER_NAMES |= {"wet": "warc"}
 BY_ALIAS = {name: name for name in FORMATS} | OTHER_NAMES
