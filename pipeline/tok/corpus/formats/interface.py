@@ -59,4 +59,7 @@ def equal_ranges(count: int, size_bytes: int, shard_bytes: int) -> list[tuple[in
 
 def named_format(source: Source, reading: Reading) -> str | None:
     """Return the format that --format or the suffix names, if either does."""
-    return reading.format or BY_ALIAS.get(source.suffix)
+    by_suffix = BY_ALIAS.get(source.suffix)
+    if by_suffix == "warc" and reading.docs == "file":  # which asks for the file's exact text
+        by_suffix = "text"
+    return reading.format or by_suffix

@@ -16,6 +16,9 @@ NOT_DATA = re.compile(
     r"""
     \..* | __pycache__ | __MACOSX | Thumbs\.db | desktop\.ini | ~\$.* | tok\.toml
     | _SUCCESS | _(common_)?metadata | _(started|committed)_\d+ | dataset_(infos?|dict)\.json
+    # A crawl's indexes, its lists of files and its metadata.
+    | (.*\.cdxj? | cdx-\d{5} | cluster\.idx | .*\.warc\.wat
+       | (warc|wet|wat|segment|robotstxt|non200responses|cc-index(-table)?)\.paths)(\.gz)?
     | readme([.-].*)?
     | (licen[cs]e|copying)(\.(md|txt|rst))?
     # In lower case, the others may well be documents.

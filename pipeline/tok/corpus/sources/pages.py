@@ -9,10 +9,10 @@ from tok.base.errors import TokError
 from tok.corpus.options import Reading
 from tok.corpus.sources.source import Source
 
-PAGE_FORMATS = {"warc": "WARC", "wet": "WET", "wat": "WAT", "mhtml": "MHTML"}
+PAGE_FORMATS = {"wat": "WAT", "mhtml": "MHTML"}
 PAGE_FORMATS |= dict.fromkeys(("html", "htm", "xhtml"), "HTML")
 OPENS_PAGES = re.compile(
-    rb"(?P<warc>WARC/\d\.\d+\r?\nWARC-)"
+    rb"(?P<warc>WARC/\d\.\d+\r?\n[\w-]+:)"
     rb"|(?:\s*+<[!?](?:--|xml)[^>]*+>)*+\s*+(?P<html>(?i:<!doctype html|<html[\s>]))"  # behind any comments
 )
 
@@ -22,6 +22,11 @@ def refuse_pages(source: Source, reading: Reading, head: memoryview | None = Non
     kind: str | None = source.suffix
     if head is not None and (opening := OPENS_PAGES.match(head)):
         kind = opening.lastgroup
+    if kind == "warc" and reading.docs != "file":
+        raise TokError(
+            f"{source.shown} is WARC, though its name does not say so",
+            "Pass --format warc to read its pages, or --format text for a document on each line.",
+        )
     if kind in PAGE_FORMATS and reading.format is None and reading.docs != "file":
         raise TokError(
             f"{source.shown} is {PAGE_FORMATS[kind]}, a format that tok does not read",
