@@ -17,6 +17,12 @@ _Words = tuple[NDArray[np.uint8], _Int64s, _Int64s, _Int64s]  # text, ends, coun
 def split_lines(data: _Bytes, keep_blank: bool, /) -> tuple[_Int64s, _Int64s, _Int64s, int]:
     """Return the lines' starts, ends and numbers (from 0), and how many lines there are, blank ones included."""
 
+def weigh_page(page: str, most_depth: int, most_work: int, /) -> tuple[int, int]:
+    """Return how deep a web page's elements nest, and about how many nanoseconds its extraction would take.
+
+    The scan stops as soon as either figure is past its limit.
+    """
+
 def outline(
     data: _Bytes, starts: _Int64s, ends: _Int64s, keys: Texts | None, /
 ) -> tuple[Texts, Texts, _Int64s, _Int64s] | None:

@@ -16,6 +16,7 @@ from test_dealing import check_fuzzed as check_dealing  # noqa: E402
 from test_exact_ids import SETTINGS, words_of_core  # noqa: E402
 from test_families import check_fuzzed as check_families  # noqa: E402
 from test_kernels import check_bytes  # noqa: E402
+from test_markup import check_fuzzed as check_markup  # noqa: E402
 from test_model_lists import check_fuzzed as check_model_lists  # noqa: E402
 
 from helpers.support import wordpiece  # noqa: E402
@@ -32,6 +33,7 @@ def check(data):
     check_cleaning(data)
     check_dealing(data)
     check_families(data)
+    check_markup(data)
     check_model_lists(b'{"model":{"vocab":' + data)
     check_bpe_learner(data)
     check_adapting(data)

@@ -1,6 +1,9 @@
-// Lines, JSON records and blocks of documents.
+// Lines, JSON records, web pages and blocks of documents.
+#include <nanobind/stl/string_view.h>
+
 #include "base/hash.h"
 #include "bindings/arrays.h"
+#include "text/markup.h"
 #include "text/members.h"
 #include "text/outline.h"
 
@@ -27,6 +30,10 @@ void bind_text(nb::module_& m) {
     for (Member& one : found->wanted)
       wanted.append(nb::make_tuple(std::move(one.items), to_numpy(one.lengths), one.strings, one.lists));
     return nb::make_tuple(wanted, std::move(found->other_keys));
+  });
+  m.def("weigh_page", [](std::string_view page, int64_t most_depth, int64_t most_work) {
+    const PageWeight weight = unlocked([&] { return weigh_page(page, {most_depth, most_work}); });
+    return nb::make_tuple(weight.depth, weight.work);
   });
   nb::class_<Texts>(m, "Texts")
       .def_static("from_plain",
