@@ -68,7 +68,7 @@ class OpenElements {
  private:
   // The steps of work that Resiliparse 2.1 has for each thing. Memory and output count as work too.
   static constexpr int64_t kElementSteps = 2500, kTextSteps = 500;
-  static constexpr int64_t kSearchSteps = 5;                                  // for each open element passed
+  static constexpr int64_t kSearchSteps = 25;                                 // for each open element passed
   static constexpr int64_t kMeasuredNodeSteps = 100, kMeasuredByteSteps = 3;  // in each measured element
   static constexpr int64_t kIndentSteps = 1000;                               // for a text, in each list
   static constexpr int64_t kCopiedByteSteps = 50;                             // of a tag that is opened again
