@@ -16,7 +16,18 @@ from tok.base.arrays import Int64s
 from tok.base.sizes import counted
 from tok.corpus.kept import KeptValues
 from tok.corpus.options import Reading
-from tok.corpus.records import MEND, BadRecord, Fault, Parsed, WordLists, decoded, kind_of, texts_of
+from tok.corpus.records import (
+    MEND,
+    BadRecord,
+    Fault,
+    HoldsNoDocument,
+    NoDocument,
+    Parsed,
+    WordLists,
+    decoded,
+    kind_of,
+    texts_of,
+)
 from tok.corpus.spelled_lists import spelled_list
 
 FOR_WORDS = (
@@ -35,7 +46,7 @@ def parse_each(indices: Int64s, values_of: Callable[[int], Iterable[Any]], readi
     ]
     checks += [functools.partial(_as_kept, name, reading=reading, known=set()) for name in reading.keep]
     tags = len(names) + reading.keep.index(reading.tags) if reading.tags else None
-    good, faults = [], []
+    good, faults, no_documents = [], [], []
     columns: list[list[Any]] = [[] for _ in checks]
     for index in indices.tolist():
         try:
@@ -43,6 +54,9 @@ def parse_each(indices: Int64s, values_of: Callable[[int], Iterable[Any]], readi
             if tags is not None and len(row[tags]) != len(row[0]):
                 words, given = counted(len(row[0]), "word"), counted(len(row[tags]), "tag")
                 raise BadRecord(f"{names[0]!r} has {words}, but {reading.tags!r} has {given}")
+        except HoldsNoDocument as nothing:
+            no_documents.append(NoDocument(index, *nothing.args))
+            continue
         except BadRecord as bad:
             faults.append(Fault(index, bad.cause, bad.advice))
             continue
@@ -50,11 +64,12 @@ def parse_each(indices: Int64s, values_of: Callable[[int], Iterable[Any]], readi
         for column, value in zip(columns, row, strict=True):
             column.append(value)
     indices, kept = np.array(good, np.int64), list(map(KeptValues.of, columns[len(names) :]))
+    parsed = Parsed(indices, [], kept, faults, no_documents=no_documents)
     if not reading.words:
-        return Parsed(indices, list(map(texts_of, columns[: len(names)])), kept, faults)
+        return parsed._replace(texts=list(map(texts_of, columns[: len(names)])))
     counts = np.fromiter(map(len, columns[0]), np.int64, len(good))
     texts = Texts.from_strings(itertools.chain.from_iterable(columns[0]))
-    return Parsed(indices, [texts.joined(counts)], kept, faults, words=WordLists(texts, counts))
+    return parsed._replace(texts=[texts.joined(counts)], words=WordLists(texts, counts))
 
 
 def parsed_at_once(

@@ -37,6 +37,18 @@ class BadRecord(Exception):
         self.cause = cause
         self.advice = advice
 
+    def detached(self) -> "BadRecord":
+        """Return a copy to store or to raise again. It has no traceback, which would keep a chunk in memory."""
+        return type(self)(*self.args)
+
+
+class HoldsNoDocument(BadRecord):
+    """A record has nothing to give, and is not bad for that. `parse_each` lists it in `Parsed.no_documents`."""
+
+    def __init__(self, cause: str, why: str) -> None:
+        super().__init__(why)
+        self.args = cause, why
+
 
 class Fault(NamedTuple):
     """A bad record of a chunk, and what is wrong with it."""
@@ -113,6 +125,7 @@ class Records(NamedTuple):
     whole: Callable[[Int64s], Any] | None = None
     parse_any: Callable[[Int64s], Parsed] | None = None  # with --where, it parses those that do not match too
     stored: Callable[[int], Any] | None = None  # gives one record as Python's values, or raises BadRecord
+    prepare: Callable[[Int64s], None] | None = None  # does the slow part of `stored` for many records at once
     spelled_lists: Collection[str] = ()  # the fields in which `stored` gives a list as the text of a cell
     # By a cause of the account, the lines of the records that the reader gives without one of their parts.
     trimmed: Mapping[str, Int64s] = {}

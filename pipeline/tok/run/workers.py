@@ -17,12 +17,18 @@ from tok.run.machine import usual_workers
 A = TypeVar("A")
 B = TypeVar("B")
 _Values = tuple[list[A], Exception | None]  # some values, and the error that came after them
+THREAD_NAME = "tok-worker"
 
 
 @functools.cache
 def _keep_freed_memory() -> None:
     """Free one large allocation. From then on glibc keeps smaller ones, instead of faulting them in anew."""
     bytes(24 << 20)
+
+
+def is_one_of_several() -> bool:
+    """Tell whether this thread is a worker that shares its process with other workers."""
+    return threading.current_thread().name == THREAD_NAME
 
 
 class Workers:
@@ -32,7 +38,7 @@ class Workers:
         self.count = usual_workers() if count is None else count
         require_integer("--workers", self.count, 1)
         _keep_freed_memory()
-        self._pool = ThreadPool(self.count, "tok-worker")
+        self._pool = ThreadPool(self.count, THREAD_NAME)
         self._open_maps: set[object] = set()
         self._turn = threading.Lock()
 

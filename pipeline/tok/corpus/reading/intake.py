@@ -5,12 +5,13 @@ starts in the middle of a file may not know its first line, so its examples get 
 """
 
 import functools
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
-from tok.base.account import Account, InputAccount, total
+from tok.base.account import Account, InputAccount, total, words_of
 from tok.base.errors import TokError
 from tok.base.sizes import counted
 from tok.corpus.conditions import Matches
@@ -25,6 +26,7 @@ from tok.corpus.records import Fault, Parsed, Records
 # If only some of an input's records were chosen, so many must lack a field before the input is said to lack it.
 ENOUGH_TO_LACK = 1000
 NO_MATCHES = Matches()
+NO_DOCUMENT_CAUSES = ("not_page", "not_served", "no_text")
 
 
 class CountedBlock(NamedTuple):
@@ -59,14 +61,21 @@ def count_block(
     changed: Mapping[str, int] | None = None,
 ) -> CountedBlock:
     """Return the counts of a block from which `read` records were chosen. The faults must have their lines."""
-    if not (faults or parsed.matches or left_out or changed):
+    if not (faults or parsed.matches or parsed.no_documents or left_out or changed):
         return _without_loss(read, kept, frozenset(unread))
     matches, examples = parsed.matches or NO_MATCHES, {}
     if faults:
         examples["skipped"] = faults[0].line, faults[0].cause
     if parsed.unmatched:
         examples["where"] = records.placed(parsed.unmatched).line, parsed.unmatched.cause
-    left_out = {"skipped": len(faults), "where": matches.records - matches.matched, **(left_out or {})}
+    for record, cause, why in reversed(parsed.no_documents):
+        examples[cause] = int(records.lines[record]), why
+    left_out = {
+        "skipped": len(faults),
+        **Counter(one.cause for one in parsed.no_documents),
+        "where": matches.records - matches.matched,
+        **(left_out or {}),
+    }
     return CountedBlock(Account.of(read, kept, left_out, changed, unread), matches, examples)
 
 
@@ -201,4 +210,19 @@ def require_matches(matches: Matches) -> None:
         raise TokError(
             f"--where kept none of {counted(matches.records, 'record')}",
             "Check the conditions; `tok cat --keep FIELD` shows a field's values.",
+        )
+
+
+def no_documents_in(account: Account) -> str:
+    """Return the records that held no document, in words, or "" if there were none."""
+    counts = {cause: account.count(cause) for cause in NO_DOCUMENT_CAUSES}
+    return ", ".join(f"{count:,} {words_of(cause)}" for cause, count in counts.items() if count)
+
+
+def require_documents(account: Account) -> None:
+    """Refuse a reading in which none of the chosen records held a document, as in a crawl's metadata."""
+    if account.read and account.read == sum(map(account.count, NO_DOCUMENT_CAUSES)):
+        raise TokError(
+            f"no document was found, but only {no_documents_in(account)}",
+            "Give WARC or WET files that hold pages, or take a larger sample.",
         )
