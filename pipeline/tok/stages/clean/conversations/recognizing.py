@@ -7,7 +7,6 @@ record's only text field, unless the names of the fields say that it belongs to 
 import contextlib
 import dataclasses
 from collections.abc import Iterable
-from typing import Any
 
 import msgspec
 
@@ -27,9 +26,8 @@ from tok.corpus.records import BadRecord
 from tok.corpus.selection.splits import Corpus
 from tok.stages.clean.conversations.comparing import ConversationText
 from tok.stages.clean.conversations.reading import ComparedRecord, read_record
+from tok.stages.clean.steps.interface import JsonObject
 from tok.stages.clean.subjects import ComparedText, FieldsText
-
-JsonObject = dict[str, Any]
 
 
 def find_subject(corpus: Corpus, reporter: Reporter) -> tuple[ComparedText, Corpus]:
