@@ -16,6 +16,7 @@ from test_dealing import check_fuzzed as check_dealing  # noqa: E402
 from test_exact_ids import SETTINGS, words_of_core  # noqa: E402
 from test_families import check_fuzzed as check_families  # noqa: E402
 from test_kernels import check_bytes  # noqa: E402
+from test_lines import check_fuzzed as check_lines  # noqa: E402
 from test_markup import check_fuzzed as check_markup  # noqa: E402
 from test_model_lists import check_fuzzed as check_model_lists  # noqa: E402
 
@@ -31,6 +32,7 @@ VOCABS = [
 def check(data):
     check_bytes(data)
     check_cleaning(data)
+    check_lines(data)
     check_dealing(data)
     check_families(data)
     check_markup(data)

@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 from twins.kernels import hash as keyed_hash
-from twins.kernels import mix, quick_hash
+from twins.kernels import hash_bytes, mix, quick_hash
 
 WITHOUT_SPACES = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
@@ -130,3 +130,26 @@ def contaminated(texts, items, shortest=8, longest=13):
         return any(2 * sum(run in own for run in item) > len(item) for item in by_item)
 
     return [index for index, own in enumerate(shared) if own - common or holds_most(own)], common
+
+
+SPACE = " \t\r\v\f"
+
+
+def lines_of(text):
+    """The lines that are not blank, without the white space around them."""
+    return [line.strip(SPACE) for line in text.split("\n") if line.strip(SPACE)]
+
+
+def line_hashes(text, key):
+    lines = lines_of(text)
+    return [hash_bytes(key, line.encode()) & ~1 | (line not in lines[:at]) for at, line in enumerate(lines)]
+
+
+def without_lines(text, goes):
+    """`goes` says of each line's content whether it goes."""
+    pieces = re.split(r"([^\n]*[^\n \t\r\v\f][^\n]*?)(?=\r?(?:\n|\Z))", text)
+    gaps, lines = pieces[::2], pieces[1::2]
+    kept = [at for at, line in enumerate(lines) if not goes(line.strip(SPACE))]
+    joints = [max(gaps[one + 1 : other + 1], key=len) for one, other in itertools.pairwise(kept)]
+    body = "".join(joint + lines[at] for joint, at in zip(["", *joints], kept, strict=False))
+    return gaps[0] + body + gaps[-1] if lines else text

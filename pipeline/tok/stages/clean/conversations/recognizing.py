@@ -20,6 +20,7 @@ from tok.chat.records.turns import read_question, refuse_tree
 from tok.corpus.compositions import is_within
 from tok.corpus.fields import AmbiguousField, find_path, folded, follow
 from tok.corpus.formats.interface import named_format
+from tok.corpus.formats.registry import reader_of
 from tok.corpus.options import DEFAULT_FIELD, Reading
 from tok.corpus.reading.peeking import first_texts
 from tok.corpus.records import BadRecord
@@ -34,6 +35,8 @@ def find_subject(corpus: Corpus, reporter: Reporter) -> tuple[ComparedText, Corp
     """Return how the records are compared, as the first of them show, and the corpus to read from now on."""
     reading, first = corpus.reading, corpus.sources[0]
     if len(reading.fields) > 1 or reading.words or first.partners or named_format(first, reading) == "text":
+        return FieldsText(), corpus
+    if reader_of(first, reading).is_slow and not reading.compose:  # web pages, which a look would extract
         return FieldsText(), corpus
     whole = dataclasses.replace(
         corpus, reading=msgspec.structs.replace(reading, fields=(), whole_records=True)

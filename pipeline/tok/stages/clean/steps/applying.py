@@ -29,8 +29,6 @@ WHAT_TO_RETURN = "Return the record to keep it, or None to remove it."
 
 
 class Applying(CleaningStep):
-    edits_text = True
-
     def __init__(self, name: str, digest: str) -> None:
         self._name, self._digest = name, digest
 

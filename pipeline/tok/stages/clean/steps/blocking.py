@@ -81,7 +81,7 @@ def build(options: CleanOptions, reporter: Reporter) -> UrlFilter:
     require(sources, "--block-urls found no list", "Give a file with a domain on each line.")
     has_sizes = all(source.size is not None and not source.is_compressed for source in sources)
     total = sum(source.size or 0 for source in sources) if has_sizes else None
-    advance = reporter.step("Reading --block-urls", total)
+    advance = reporter.step("reading the lists", total)
     stored, depths, top_level = bytearray(), Counter[int](), list[str]()
     for source in sources:
         for entries in read_entries(source, advance):

@@ -63,7 +63,7 @@ class CleaningStep:
     """A step with its settings. It pickles, and any number of threads may run it at once."""
 
     fields: tuple[str, ...] = ()  # that it adds
-    edits_text = False
+    edits_text = False  # through `Effect.texts`
     files: tuple[str, ...] = ()  # that it was made from, so that a change to one makes the folder stale
     held_bytes = 0  # of memory, which the workers share
 
