@@ -254,6 +254,7 @@ def test_a_flipped_byte_never_changes_a_text(compressed):
 def test_damage_stops_the_run_even_if_bad_records_are_skipped():
     first, second = response(PAGE), response(PAGE)
     for data in (
+        first + second[: second.index(PAGE)],
         first + b"junk\r\n" + second,
         first + second.replace(b"Content-Length: ", b"Content-Length: x"),
     ):

@@ -20,7 +20,6 @@ from tok.corpus.sources.source import Source
 OPENS_WARC = re.compile(rb"\s*WARC/\d\.\d+\r\n")
 ZSTD_DICTIONARY = b"\x5d\x2a\x4d\x18"  # opens the frame in which a .warc.zst holds its dictionary
 RECORD_END = b"\r\n\r\n"
-USUAL_HEADER_BYTES = 400
 MOST_HEADER_BYTES = 1 << 20
 KNOWN_DIGEST = re.compile(r"sha1:(?:[A-Z2-7]{32}|[\da-f]{40})|sha256:[\da-f]{64}")
 
@@ -124,6 +123,7 @@ def _entry(record: Any, most_bytes: int, checks_digest: bool) -> WarcEntry:
             f"the record at byte {record.stream_pos:,} is damaged: it does not match its WARC-Block-Digest",
             "Fetch the file again, or pass --on-error skip to leave such records out.",
         )
+    missing = length - record.content_length  # verifying has made that the length which it found
     if kind.lower() == "response" and headers.get("Content-Type", "").lower().startswith("application/http"):
         record.is_http = True
         try:
@@ -133,7 +133,7 @@ def _entry(record: Any, most_bytes: int, checks_digest: bool) -> WarcEntry:
             flaw = BadRecord(f"the HTTP headers cannot be read: {error}")
     wanted = record.content_length
     payload = record.reader.read(min(wanted, most_bytes))
-    missing = wanted - len(payload) - record.consume()
+    missing += wanted - len(payload) - record.consume()
     if missing:
         raise _Damage(f"{missing:,} of its {length:,} bytes are missing")
-    return WarcEntry(headers, http, payload, USUAL_HEADER_BYTES + length, flaw)
+    return WarcEntry(headers, http, payload, length + sum(map(len, headers.values())), flaw)

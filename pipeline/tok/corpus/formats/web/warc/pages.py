@@ -24,6 +24,7 @@ OPENS_HTML = re.compile(
 )
 MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+")
 CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""")
+LONGEST_TYPE = 200  # characters
 PARTIAL_CONTENT = 206
 
 
@@ -47,16 +48,17 @@ def page_of(entry: WarcEntry, limit_bytes: int, encoding: str | None) -> Crawled
         raise HoldsNoDocument("not_page", f"its WARC-Type is {kind[:40]!r}")
     if http is not None:
         _require_success(http.status_code)
-    declared = (headers if http is None else http).get("Content-Type", "").lower()
+    declared = (headers if http is None else http).get("Content-Type", "")[:LONGEST_TYPE].lower()
     # Common Crawl has looked at the content, and knows its type better than the server did.
-    named = MEDIA_TYPE.search(f"{headers.get('WARC-Identified-Payload-Type', '').lower()} {declared}")
+    identified = headers.get("WARC-Identified-Payload-Type", "")[:LONGEST_TYPE].lower()
+    named = MEDIA_TYPE.search(identified) or MEDIA_TYPE.search(declared)
     media_type = named[0] if named else ""
     is_text = kind == "conversion" and media_type in ("text/plain", "")
     is_vague = media_type in VAGUE_TYPES and not is_text
     may_be_page = is_text or is_vague or media_type in HTML_TYPES
     body = _body_of(entry, limit_bytes + 1, is_vague) if may_be_page else None
     if body is None:
-        raise HoldsNoDocument("not_page", f"its type is {media_type[:80] or 'not given'}")
+        raise HoldsNoDocument("not_page", f"its type is {media_type or 'not given'}")
     charset = found[1] if (found := CHARSET.search(declared)) else encoding
     if not is_text and _is_binary(body.data, charset):
         raise HoldsNoDocument("not_page", f"it is binary, though its type is {media_type}")
