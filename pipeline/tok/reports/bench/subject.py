@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from tok.base.errors import TokError
 from tok.base.options import flags_for
@@ -119,6 +120,8 @@ def take_sample(subject: Subject, wanted_bytes: int, scratch: Path, notes: list[
         )
     if not whole:
         notes.append(f"The sample is the corpus's first {format_size(len(data))}, as JSON Lines.")
+    if reader_of(corpus.sources[0], corpus.reading).is_slow:
+        notes.append("The sample holds the pages' text, so extracting that is not measured.")
     share = copies if whole else _share_of(corpus, data, total)
     reading = {"field": list(corpus.reading.names), "words": corpus.reading.words}
     return CorpusSample([path], reading, len(data) * copies, share, copies)
@@ -140,7 +143,10 @@ def _share_of(corpus: Corpus, lines: bytearray, total: int) -> float | None:
                 first, size=None, stream=raw
             )  # so that `raw` tells how far it read
             for chunk in reader.chunks(Extent(piped, 0), Budget(ENDLESS), corpus.reading.for_readers()):
-                records += len(chunk.load().lines)
+                loaded = chunk.load()
+                count = len(loaded.lines)
+                # Most of a crawl's records hold no document.
+                records += len(loaded.parse(np.arange(count)).indices) if reader.is_slow else count
                 if records >= wanted:
                     stored = raw.tell()
                     break
