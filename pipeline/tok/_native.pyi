@@ -88,6 +88,16 @@ def find_runs(
 ) -> tuple[_Int64s, _Int64s]:
     """Return the document and the index among the sorted hashes of each run that a document has, in order."""
 
+def judge_quality(
+    texts: Texts, thresholds: NDArray[np.float64], rules: NDArray[np.uint64], /
+) -> tuple[
+    NDArray[np.int8], NDArray[np.float64], NDArray[np.uint64], Texts | None, _Int64s, Texts, NDArray[np.int8]
+]:
+    """Return the fields of `Judged` in quality/judging.h. Each document has a bit in `rules` for each that is on."""
+
+def have_unspaced_script(texts: Texts, /) -> NDArray[np.bool_]:
+    """Return whether each document has a character of a script that puts no spaces between words."""
+
 class Normalizer:
     def __init__(self, clean_text: bool, chinese: bool, strip_accents: bool, lowercase: bool, /) -> None: ...
 

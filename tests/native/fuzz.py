@@ -17,6 +17,7 @@ from test_exact_ids import SETTINGS, words_of_core  # noqa: E402
 from test_families import check_fuzzed as check_families  # noqa: E402
 from test_kernels import check_bytes  # noqa: E402
 from test_model_lists import check_fuzzed as check_model_lists  # noqa: E402
+from test_quality import check_fuzzed as check_quality  # noqa: E402
 
 from helpers.support import wordpiece  # noqa: E402
 from twins import kernels as twins  # noqa: E402
@@ -30,6 +31,7 @@ VOCABS = [
 def check(data):
     check_bytes(data)
     check_cleaning(data)
+    check_quality(data)
     check_dealing(data)
     check_families(data)
     check_model_lists(b'{"model":{"vocab":' + data)

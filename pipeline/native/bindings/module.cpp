@@ -8,6 +8,7 @@ void bind_encode(nanobind::module_& m);
 void bind_decode(nanobind::module_& m);
 void bind_learn(nanobind::module_& m);
 void bind_clean(nanobind::module_& m);
+void bind_quality(nanobind::module_& m);
 void bind_pack(nanobind::module_& m);
 void bind_batch(nanobind::module_& m);
 }  // namespace tok
@@ -20,6 +21,7 @@ NB_MODULE(_native, m) {
   tok::bind_decode(m);
   tok::bind_learn(m);
   tok::bind_clean(m);
+  tok::bind_quality(m);
   tok::bind_pack(m);
   tok::bind_batch(m);
 }

@@ -1,0 +1,1 @@
+"""The rules of Gopher, C4 and FineWeb, which `--quality` applies and `--rule` changes."""
