@@ -24,6 +24,10 @@ class CauseRow(NamedTuple):
     filter: str = ""  # the flags of a filter, which gets a warning if it leaves under 1%
 
 
+def _quality(words: str) -> CauseRow:
+    return CauseRow(words, loss="the rules of --quality")
+
+
 # In the order in which they apply.
 CAUSES = {
     "skipped": CauseRow("skipped as bad", loss="bad records"),
@@ -33,6 +37,33 @@ CAUSES = {
     "where": CauseRow("with no match for --where", filter="--where"),
     "blocked": CauseRow("from a domain in --block-urls", loss="blocked domains"),
     "language": CauseRow("in another language", filter="--lang"),
+    "max_duplicate_paragraphs": _quality("with too many duplicate paragraphs"),
+    "max_duplicate_paragraph_chars": _quality("with too much text in duplicate paragraphs"),
+    "max_duplicate_lines": _quality("with too many duplicate lines"),
+    "max_duplicate_line_chars": _quality("with too much text in duplicate lines"),
+    **{f"max_top_{n}gram": _quality(f"with too much of one run of {n} words") for n in range(2, 5)},
+    **{
+        f"max_duplicate_{n}grams": _quality(f"with too many duplicate runs of {n} words")
+        for n in range(5, 11)
+    },
+    "min_words": _quality("with too few words"),
+    "max_words": _quality("with too many words"),
+    "min_mean_word_length": _quality("whose words are too short"),
+    "max_mean_word_length": _quality("whose words are too long"),
+    "max_hashes": _quality("with too many # signs"),
+    "max_ellipses": _quality("with too many ellipses"),
+    "max_bullet_lines": _quality("with too many lines that open with a bullet"),
+    "max_ellipsis_lines": _quality("with too many lines that end in an ellipsis"),
+    "min_letter_words": _quality("with too few words that have a letter"),
+    "min_stop_words": _quality("with too few English stop words"),
+    "lorem_ipsum": _quality("with lorem ipsum"),
+    "curly_bracket": _quality("with a curly bracket"),
+    "min_sentences": _quality("with too few sentences"),
+    "min_lines": _quality("with too few lines left"),
+    "min_punctuated_lines": _quality("with too few lines that end a sentence"),
+    "max_short_lines": _quality("with too many short lines"),
+    "max_duplicate_chars": _quality("with too much text in duplicate lines, once edited"),
+    "max_line_breaks": _quality("with too many line breaks for their words"),
     "apply": CauseRow("for which --apply gave None", filter="--apply"),
     "no_lines_left": CauseRow("with nothing but repeated lines", loss="repeated lines"),
     "length": CauseRow("with too few or too many characters", filter="--min-chars or --max-chars"),
@@ -41,6 +72,13 @@ CAUSES = {
     "near": CauseRow("near duplicates", loss="duplicates"),
     "held_out": CauseRow("held out"),
     "overwritten": CauseRow("with a new value in a field that they had"),
+    "white_space": CauseRow("without blank lines, or white space around lines"),
+    "max_word_length": CauseRow("without lines that have too long a word"),
+    "citations": CauseRow("without marks of citation"),
+    "end_punctuation": CauseRow("without lines that lack end punctuation"),
+    "min_line_words": CauseRow("without lines of too few words"),
+    "javascript": CauseRow("without lines that mention JavaScript"),
+    "policy": CauseRow("without lines on cookies, privacy or terms of use"),
     "applied": CauseRow("changed by --apply"),
     "repeated_lines": CauseRow("without their repeated lines"),
     "email": CauseRow("with an email address redacted"),
