@@ -19,6 +19,7 @@ from test_kernels import check_bytes  # noqa: E402
 from test_lines import check_fuzzed as check_lines  # noqa: E402
 from test_markup import check_fuzzed as check_markup  # noqa: E402
 from test_model_lists import check_fuzzed as check_model_lists  # noqa: E402
+from test_quality import check_fuzzed as check_quality  # noqa: E402
 
 from helpers.support import wordpiece  # noqa: E402
 from twins import kernels as twins  # noqa: E402
@@ -33,6 +34,7 @@ def check(data):
     check_bytes(data)
     check_cleaning(data)
     check_lines(data)
+    check_quality(data)
     check_dealing(data)
     check_families(data)
     check_markup(data)
