@@ -12,8 +12,16 @@ FORMATS = {  # each format's module, under tok.corpus.formats
     "conll": "conll.reader",
     "parquet": "columnar.parquet",
     "arrow": "columnar.arrow",
+    "html": "web.html",
 }
 # A format's name stands for it, as a suffix or in --format, and so do these other names.
-OTHER_NAMES = {"txt": "text", "ndjson": "jsonl", "pq": "parquet", "feather": "arrow"}
+OTHER_NAMES = {
+    "txt": "text",
+    "ndjson": "jsonl",
+    "pq": "parquet",
+    "feather": "arrow",
+    "htm": "html",
+    "xhtml": "html",
+}
 OTHER_NAMES |= dict.fromkeys(("conllu", "conllup", "conll03", "iob", "iob2", "bio", "bioes", "bmes"), "conll")
 BY_ALIAS = {name: name for name in FORMATS} | OTHER_NAMES

@@ -183,6 +183,18 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
     def kept_or_tested(self) -> tuple[str, ...]:
         return (*self.keep, *(condition.field for condition in self.where))
 
+    def format_of(self, suffix: str) -> str | None:
+        """Return the format that --format or else a file's suffix names, if either does."""
+        by_suffix = BY_ALIAS.get(suffix)
+        if by_suffix in ("warc", "html") and self.docs == "file":  # which asks for the file's exact text
+            by_suffix = "text"
+        return self.format or by_suffix
+
+    def is_one_document(self, suffix: str) -> bool:
+        """Tell whether a file with that suffix is a page, or plain text that is read whole."""
+        format = self.format_of(suffix)
+        return format == "html" or (self.docs == "file" and format in (None, "text"))
+
     def flag_of(self, name: str) -> str:
         """Return the flag with which the user named a field that is read."""
         return "--tags" if name == self.tags else "--keep" if name in self.keep else "--field"

@@ -13,8 +13,6 @@ WARC = "WARC/1.0\r\nWARC-Type: conversion\r\nContent-Length: 11\r\n\r\nThe sailo
 @pytest.mark.parametrize(
     ("name", "text", "kind"),
     [
-        ("a.html", HTML, "HTML"),
-        ("A.HTM", "<p>The sailor.</p>\n", "HTML"),
         ("index", HTML, "HTML"),
         ("saved", f"<?xml version='1.0'?>\n<!-- saved from a browser -->\n{HTML}", "HTML"),
         ("a.warc", WARC, "WARC"),
@@ -25,7 +23,7 @@ WARC = "WARC/1.0\r\nWARC-Type: conversion\r\nContent-Length: 11\r\n\r\nThe sailo
 def test_pages_are_refused_by_name_unless_the_user_says_how_to_read_them(name, text, kind):
     path = write(f"crawl/{name}", gzip.compress(text.encode()) if name.endswith("gz") else text)
     for corpus in (path, "crawl"):
-        with pytest.raises(tok.TokError, match=f"{name} is {kind}, a format"):
+        with pytest.raises(tok.TokError, match=f"{name} is {kind}, "):
             read(corpus)
     assert read(path, format="text") == [line for line in text.splitlines() if line]
     assert read(path, docs="file") == [text]

@@ -10,7 +10,6 @@ from typing import Literal
 
 import msgspec
 
-from tok.corpus.format_table import BY_ALIAS
 from tok.corpus.options import Reading
 from tok.corpus.records import Budget, Chunk
 from tok.corpus.sources.cleaned import known_as
@@ -27,12 +26,14 @@ class Extent(msgspec.Struct, frozen=True, gc=False):
     stop: int = 0
     first_record: int | None = None  # its number in the split; None if it follows on from the extent before
     first_line: int | None = None  # the lines of its file before it, if they are known
+    path: str = ""  # the field of that name, if the file is one document
 
     def identity(self) -> tuple[object, ...]:
         files = [(known_as(self.source.name), self.source.size)]
         for partner in self.source.partners:
             files.append((known_as(partner.name), partner.size))
-        return files, self.kind, self.start, self.stop
+        identity = files, self.kind, self.start, self.stop
+        return (*identity, self.path) if self.path else identity
 
 
 class FormatReader(msgspec.Struct, frozen=True):
@@ -59,4 +60,4 @@ def equal_ranges(count: int, size_bytes: int, shard_bytes: int) -> list[tuple[in
 
 def named_format(source: Source, reading: Reading) -> str | None:
     """Return the format that --format or the suffix names, if either does."""
-    return reading.format or BY_ALIAS.get(source.suffix)
+    return reading.format_of(source.suffix)

@@ -24,7 +24,7 @@ from tok.corpus.formats.lines import (
     stream_blocks,
 )
 from tok.corpus.formats.opening import OPENS_STRING, is_read_whole, line_format
-from tok.corpus.formats.text import text_records
+from tok.corpus.formats.text import file_records, text_records
 from tok.corpus.options import Reading
 from tok.corpus.records import BLOCK_BYTES, Budget, Chunk, Records
 from tok.corpus.selection.slices import ENDLESS
@@ -87,7 +87,7 @@ def read_lines(extent: Extent, reading: Reading) -> Iterator[tuple[int, Lines]]:
 def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
     if extent.kind == "bytes":
         return _range_chunks(extent.source, extent.start, extent.stop, reading)
-    return _stream_chunks(extent.source, budget, reading)
+    return _stream_chunks(extent, budget, reading)
 
 
 def _range_chunks(source: Source, start: int, stop: int, reading: Reading) -> Iterator[Chunk]:
@@ -117,7 +117,8 @@ def _head_of(source: Source, reading: Reading) -> memoryview:
     return memoryview(b"")
 
 
-def _stream_chunks(source: Source, budget: Budget, reading: Reading) -> Iterator[Chunk]:
+def _stream_chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
+    source = extent.source
     is_text = named_format(source, reading) in (None, "text")
     unit = reading.docs if is_text else "line"
     blocks = stream_blocks(source, reading, budget, unit)
@@ -129,7 +130,10 @@ def _stream_chunks(source: Source, budget: Budget, reading: Reading) -> Iterator
             if format == "json":
                 yield from whole_chunks(source, itertools.chain([block], blocks), budget.shard_bytes, reading)
                 return
-            convert = to_records(source, format, block.data, reading)
+            if format == "text" and unit == "file":
+                convert = functools.partial(file_records, extent, reading=reading)
+            else:
+                convert = to_records(source, format, block.data, reading)
         load = functools.partial(convert or blank, block.data)
         yield Chunk(load, block.ends_shard, block.urgent, len(block.data))
 

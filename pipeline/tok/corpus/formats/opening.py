@@ -8,7 +8,9 @@ import itertools
 import re
 
 from tok.base.errors import TokError
+from tok.corpus.fields import folded
 from tok.corpus.formats.binary import why_not_text
+from tok.corpus.formats.file_record import PATH_FIELD
 from tok.corpus.formats.interface import named_format
 from tok.corpus.formats.lines import FILLED_LINE, NOT_BLANK, line_end
 from tok.corpus.options import DEFAULT_FIELD, Reading
@@ -48,6 +50,8 @@ def line_format(source: Source, head: memoryview, reading: Reading) -> str:
         if named is None and reading.docs == "line" and _holds_json_strings(head):
             return "jsonl"
         _refuse_json_as_text(source, head)
+    if reading.docs == "file" and not reading.words and _names_file_fields(named, reading):
+        return "text"
     lone_field = len(reading.names) == 1 and (named == "text" or reading.names == (DEFAULT_FIELD,))
     if reading.keep or reading.words or reading.where or reading.whole_records or not lone_field:
         purpose = "" if reading.sought is None else " to compose"
@@ -57,6 +61,11 @@ def line_format(source: Source, head: memoryview, reading: Reading) -> str:
             "otherwise leave out the options that need fields.",
         )
     return "text"
+
+
+def _names_file_fields(named: str | None, reading: Reading) -> bool:
+    """Tell whether what is read could be a whole file's text or path. Other names suggest that it is a table."""
+    return named == "text" or {DEFAULT_FIELD, PATH_FIELD}.issuperset(map(folded, reading.names))
 
 
 def require_text(source: Source, head: memoryview) -> None:

@@ -33,4 +33,4 @@ def extents_of(source: Source, reader: FormatReader, shard_bytes: int, reading: 
     if extents := reader.divide(source, shard_bytes, reading):
         return extents
     size = sum(file.size or 0 for file in source.files) if source.partners else source.size or 0
-    return [Extent(source, size)]
+    return [Extent(source, size, path=source.path_field if reading.is_one_document(source.suffix) else "")]

@@ -10,21 +10,24 @@ import numpy as np
 
 from tok import _native
 from tok.base.arrays import Int64s
+from tok.corpus.fields import folded
 from tok.corpus.formats.binary import why_not_text
-from tok.corpus.formats.lines import NOT_BLANK, Lines, check_sizes, count_lines, lines_of
-from tok.corpus.options import Reading
+from tok.corpus.formats.file_record import PATH_FIELD, FileRecord
+from tok.corpus.formats.interface import Extent
+from tok.corpus.formats.lines import Lines, check_sizes, count_lines, lines_of
+from tok.corpus.options import DEFAULT_FIELD, Reading
 from tok.corpus.parsing import parse_each
-from tok.corpus.records import Parsed, Records, releasable
+from tok.corpus.records import Parsed, Records, decoded, releasable
 
 CR = re.compile(rb"\r")
 
 
 def text_records(data: memoryview, reading: Reading) -> Records:
-    if reading.docs == "file":
-        return _file_records(data, reading)
+    """Return a record for each line or paragraph. With --docs file, only a blank block comes here."""
     if reading.docs == "paragraph":
         return records_of_lines(_paragraphs(data, reading), len(data), reading)
-    return records_of_lines(lines_of(data, reading, reading.keep_blank), len(data), reading)
+    keep_blank = reading.keep_blank and reading.docs == "line"
+    return records_of_lines(lines_of(data, reading, keep_blank), len(data), reading)
 
 
 def records_of_lines(lines: Lines, size: int, reading: Reading) -> Records:
@@ -57,18 +60,21 @@ def _paragraphs(data: memoryview, reading: Reading) -> Lines:
     return paragraphs
 
 
-def _file_records(data: memoryview, reading: Reading) -> Records:
-    """Return one record with the file's exact text, or none if it is blank."""
-    if not NOT_BLANK.search(data):
-        return records_of_lines(lines_of(data, reading, keep_blank=False), len(data), reading)
+def file_records(extent: Extent, data: memoryview, reading: Reading) -> Records:
+    """Return one record, with the exact text of a file that is not blank, and with its path."""
     whole = Lines(data, np.array([0]), np.array([len(data)]), np.array([0]), count_lines(data), "+exact")
     check_sizes(whole, reading)
-    records = records_of_lines(whole, len(data), reading)
-    bad = why_not_text(data)
-    if bad is None:
-        return records
+    records, bad = records_of_lines(whole, len(data), reading), why_not_text(data)
+    # Plain text has no name of its own, and answers to the one that the other files' field has.
+    name = reading.names[0] if len(reading.names) == 1 else DEFAULT_FIELD
+    name = DEFAULT_FIELD if folded(name) == PATH_FIELD else name
 
-    def refuse(index: int) -> list[str]:
-        raise bad
+    def read_content() -> dict[str, str]:
+        if bad:
+            raise bad.detached()
+        return {name: decoded(bytes(data), reading)}
 
-    return records._replace(parse=lambda indices: parse_each(indices, refuse, reading))
+    record = FileRecord({name: None, PATH_FIELD: extent.path or None}, read_content, reading)
+    if bad or reading.names != (name,) or reading.keep or reading.whole_records:
+        records = Records(records.lines, records.line_count, records.size, record.parse, whole.digest)
+    return record.given_to(records)

@@ -90,7 +90,8 @@ def usual_job_bytes(sources: list[Source], reading: Reading, holds_gil: bool = F
     """
     total = longest_stream = 0
     for source in sources:
-        weight = _weight(source, reader_of(source, reading))
+        reader = reader_of(source, reading)
+        weight, holds_gil = _weight(source, reader), holds_gil or reader.is_slow
         if weight is None:
             return JOB_SIZES[-1]
         total += weight

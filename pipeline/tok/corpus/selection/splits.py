@@ -19,13 +19,14 @@ from tok.base.options import as_names
 from tok.base.progress import Reporter
 from tok.base.sizes import counted, format_size, some_of
 from tok.corpus.findings import Findings
-from tok.corpus.format_table import BY_ALIAS
 from tok.corpus.options import CorpusOptions, Reading, reading_of
+from tok.corpus.selection.mixtures import warn_of_mixtures
 from tok.corpus.sources.changes import check_unchanged
 from tok.corpus.sources.discovery import Paths, Search, as_paths, find_sources, named
 from tok.corpus.sources.memory.tables import splits_of
 from tok.corpus.sources.pages import PAGE_FORMATS, refuse_pages
-from tok.corpus.sources.source import CODE_SUFFIXES, Source, files_of
+from tok.corpus.sources.sites import without_assets
+from tok.corpus.sources.source import Source, files_of
 from tok.storage.folders.manifest import is_tok_folder
 from tok.storage.guard import Guard, identities_of, identity_of
 
@@ -112,7 +113,7 @@ def open_corpus(
             "a DatasetDict brings its own splits, and does not combine with `validation` or `test`",
             "Give it alone, or give one of its Datasets for each split.",
         )
-        splits, by_input = _unpaired(given, search)
+        splits, by_input = _unpaired(given, search, reading)
     if search.left_out:
         reporter.note(f"Left out, as not data: {some_of(search.left_out)}")
     for name, sources in splits.items():
@@ -123,19 +124,21 @@ def open_corpus(
                 refuse_pages(file, reading)
     unclear = False
     if list(splits) == ["train"] and split_by_name:
-        by_name = _splits_unless_all(splits["train"], splits_of(inputs), split)
+        by_name = _splits_unless_all(splits["train"], splits_of(inputs), split, reading)
         splits, unclear = by_name or splits, by_name is None
     if isinstance(inputs, list) and inputs and all(map(_names_a_file, inputs)):
         reporter.warn(
             "strings in a list are read as texts, but these name files; give Paths to read the files"
         )
     reporter.note("Input: " + "; ".join(f"{name} {_describe(sources)}" for name, sources in splits.items()))
-    if not {"docs", "format"} & options.given:
-        _warn_of_lines([source for sources in splits.values() for source in sources], reporter)
+    if reading.format is None:
+        warn_of_mixtures(list(itertools.chain(*splits.values())), reading, "docs" in options.given, reporter)
     return Corpus(splits, reading, Findings(reporter), search, unclear, by_input)
 
 
-def _unpaired(given: dict[str, Any], search: Search) -> tuple[dict[str, list[Source]], list[list[Source]]]:
+def _unpaired(
+    given: dict[str, Any], search: Search, reading: Reading
+) -> tuple[dict[str, list[Source]], list[list[Source]]]:
     """Return the sources of each split that was given, and those of each input of train."""
     inputs: list[tuple[str, Any]] = []
     for split, value in given.items():
@@ -144,6 +147,8 @@ def _unpaired(given: dict[str, Any], search: Search) -> tuple[dict[str, list[Sou
     splits: dict[str, list[Source]] = {split: [] for split in given}
     by_input = []
     found = named([find_sources(value, search) for _, value in inputs])
+    if reading.format == "html" or (reading.format is None and reading.docs != "file"):
+        found = without_assets(found, search)
     for (split, _), sources in zip(inputs, found, strict=True):
         splits[split] += sources
         if split == "train":
@@ -152,13 +157,13 @@ def _unpaired(given: dict[str, Any], search: Search) -> tuple[dict[str, list[Sou
 
 
 def _splits_unless_all(
-    sources: list[Source], tables: dict[str, Any] | None, split: str | None
+    sources: list[Source], tables: dict[str, Any] | None, split: str | None, reading: Reading
 ) -> dict[str, list[Source]] | None:
     """Return the splits that the names give, or None if those are unclear and `split` takes all anyway."""
     if len(sources) == 1 and tables is None:
         return {"train": sources}
     try:
-        return _by_name(sources)
+        return _by_name(sources, reading)
     except TokError:
         if re.match(r"\s*all\b", split or "", re.IGNORECASE):
             return None
@@ -185,23 +190,6 @@ def _no_files(split: str, left_out: list[str]) -> TokError:
     return TokError(f"the corpus is empty: {split} has no files", "Give a folder that holds text files.")
 
 
-def _warn_of_lines(sources: list[Source], reporter: Reporter) -> None:
-    """Warn of files that will give a document for each line, where that is unlikely to be meant."""
-    suffixes = {source.suffix for source in sources if not source.partners}
-    if suffixes & CODE_SUFFIXES:
-        code = some_of([source.shown for source in sources if source.is_code], 2)
-        reporter.warn(
-            f"source code is read with a document for each line: {code}. "
-            "Pass --docs file to keep each file whole, or --docs line if this is meant."
-        )
-    elif suffixes - BY_ALIAS.keys() and any(BY_ALIAS.get(suffix, "text") != "text" for suffix in suffixes):
-        others = some_of([source.shown for source in sources if source.suffix not in BY_ALIAS], 3)
-        reporter.warn(
-            f"beside the files of records, these have no known suffix and are read by the line: {others}. "
-            "If they are not data, give a pattern such as 'folder/*.jsonl'."
-        )
-
-
 def _describe(sources: list[Source]) -> str:
     files = files_of(sources)
     names, sizes = some_of([file.shown for file in files], 2), [file.size for file in files]
@@ -210,13 +198,35 @@ def _describe(sources: list[Source]) -> str:
     return f"{counted(len(files), 'file')}, {format_size(sum(filter(None, sizes)))} ({names})"
 
 
-def _by_name(sources: list[Source]) -> dict[str, list[Source]]:
+def _deciding_names(sources: list[Source], reading: Reading) -> list[str]:
+    """Return the part of each name that may name a split. For a file that is one document, that is its top folder."""
+    in_tree = set(filter(reading.is_one_document, {source.suffix for source in sources}))
+    if not in_tree:
+        return [source.name for source in sources]
+    # A folder that holds nothing but splits, as an archive's often does, is looked through.
+    tops = {source.name.partition("/")[0] if "/" in source.name else "" for source in sources}
+    is_all_splits = all(map(NAMES_SPLIT.search, tops))
+
+    def deciding_name(source: Source) -> str:
+        if source.suffix not in in_tree or source.is_in_memory:
+            return source.name
+        folders = source.name.split("/")[:-1]
+        if is_all_splits or not source.relative:
+            return "".join(folders[:1])
+        below_top = max(0, source.relative.count("/") - 1)
+        return "/".join(folders[: max(0, len(folders) - below_top)])
+
+    return list(map(deciding_name, sources))
+
+
+def _by_name(sources: list[Source], reading: Reading) -> dict[str, list[Source]]:
     """Return the splits that the files' names give. If any names a split, each must name exactly one."""
-    if not NAMES_SPLIT.search("/".join(source.name for source in sources)):
+    names = _deciding_names(sources, reading)
+    if not NAMES_SPLIT.search("/".join(names)):
         return {"train": sources}
-    found = [{match.lastgroup for match in NAMES_SPLIT.finditer(source.name)} for source in sources]
+    found = [{match.lastgroup for match in NAMES_SPLIT.finditer(name)} for name in names]
     if unclear := [source.name for source, splits in zip(sources, found, strict=True) if len(splits) != 1]:
-        example = next(filter(None, (NAMES_SPLIT.search(source.name) for source in sources)))
+        example = next(filter(None, map(NAMES_SPLIT.search, names)))
         raise TokError(
             f"cannot tell the split of {some_of(unclear, 3)}: by its name, {example.string} would be "
             f"{example.lastgroup} (it has the word {example[0]!r}), and then each file must name exactly one split",

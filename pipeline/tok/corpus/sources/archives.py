@@ -45,7 +45,14 @@ def find_members(archive: Source, left_out: list[str]) -> list[Source]:
 def _member(archive: Source, access: Access, name: str, size: int, entry: int) -> Source:
     name = _plain(name)
     return replace(
-        archive, shown=f"{archive.shown}/{name}", name="", size=size, access=access, member=name, entry=entry
+        archive,
+        shown=f"{archive.shown}/{name}",
+        name="",
+        size=size,
+        access=access,
+        member=name,
+        entry=entry,
+        relative=posixpath.join(archive.relative, name),
     )
 
 

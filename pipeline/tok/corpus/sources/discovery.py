@@ -22,7 +22,7 @@ from tok.corpus.sources.cleaned import cleaned_files
 from tok.corpus.sources.compression import SUFFIXES
 from tok.corpus.sources.memory.tables import contents_of, is_any_table, splits_of
 from tok.corpus.sources.not_data import NOT_DATA, SAVED_INFO, SAVED_STATE, saved_dataset_files
-from tok.corpus.sources.source import Source, local_source
+from tok.corpus.sources.source import Source, local_source, printable
 from tok.storage.folders.manifest import is_tok_folder
 from tok.storage.guard import identity_of
 from tok.storage.places import Url, absolute_path, exact_url, local_path
@@ -43,6 +43,9 @@ class Search:
     patterns: list[str] = field(default_factory=list)
     urls: list[Url] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # as not data
+    assets: list[Source] = field(
+        default_factory=list
+    )  # those of them that were left out for lying beside pages
 
 
 def as_paths(corpus: Any) -> Paths | None:
@@ -134,12 +137,14 @@ def _expand_path(path: str, search: Search) -> Iterator[Source]:
             raise TokError(f"{path}: no such file, and no file matches it as a pattern", "Check the path.")
         search.patterns.append(path)
         cleaned = functools.cache(cleaned_files)
+        fixed_parts = len(list(itertools.takewhile(lambda part: not glob.has_magic(part), Path(path).parts)))
         for match in matches:
+            relative = "/".join(Path(match).parts[fixed_parts:])
             if os.path.isdir(match):
                 if "**" not in path:  # which matches the files below it too
-                    yield from _walk(match, search, ())
+                    yield from _walk(match, search, (), f"{relative}/")
             elif _is_data(*os.path.split(match), cleaned):
-                yield local_source(absolute_path(match), match)
+                yield local_source(absolute_path(match), match, relative)
             else:
                 search.left_out.append(match)
 
@@ -148,8 +153,11 @@ def _is_data(folder: str, name: str, cleaned: Callable[[str], list[str]]) -> boo
     return name in cleaned(folder or ".") if is_tok_folder(folder or ".") else not NOT_DATA.fullmatch(name)
 
 
-def _walk(folder: str, search: Search, above: tuple[str, ...]) -> Iterator[Source]:
-    """Yield the data files below a folder. `above` has the real paths on the way to it, so that no link loops."""
+def _walk(folder: str, search: Search, above: tuple[str, ...], relative: str = "") -> Iterator[Source]:
+    """Yield the data files below a folder, whose own path within the input is `relative`.
+
+    `above` has the real paths on the way to it, so that no link loops.
+    """
     real = os.path.realpath(folder)
     saved = cleaned_files(folder) if is_tok_folder(folder) else None
     if saved == [] or real in above:  # a folder of tok's that is no corpus, or a loop
@@ -166,9 +174,9 @@ def _walk(folder: str, search: Search, above: tuple[str, ...]) -> Iterator[Sourc
         if NOT_DATA.fullmatch(name):
             search.left_out.append(shown)
         elif is_folder.get(name):
-            yield from _walk(shown, search, (*above, real))
+            yield from _walk(shown, search, (*above, real), f"{relative}{name}/")
         else:
-            yield local_source(absolute + name, shown)
+            yield local_source(absolute + name, shown, relative + name)
 
 
 def _common_folder(paths: list[str]) -> str:
@@ -185,9 +193,7 @@ def named(groups: list[list[Source]]) -> list[list[Source]]:
     """Give each file its path below the folder that all have in common. No two files get the same name."""
 
     def place(source: Source) -> str:
-        # A name that is not UTF-8 could not stand in a manifest.
-        path = f"{source.path}/{source.member}" if source.member else source.path
-        return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
+        return printable(f"{source.path}/{source.member}" if source.member else source.path)
 
     files = [place(source) for group in groups for source in group if source.size is not None]
     common = len(_common_folder(files))

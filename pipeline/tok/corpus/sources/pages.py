@@ -10,7 +10,6 @@ from tok.corpus.options import Reading
 from tok.corpus.sources.source import Source
 
 PAGE_FORMATS = {"warc": "WARC", "wet": "WET", "wat": "WAT", "mhtml": "MHTML"}
-PAGE_FORMATS |= dict.fromkeys(("html", "htm", "xhtml"), "HTML")
 OPENS_PAGES = re.compile(
     rb"(?P<warc>WARC/\d\.\d+\r?\nWARC-)"
     rb"|(?:\s*+<[!?](?:--|xml)[^>]*+>)*+\s*+(?P<html>(?i:<!doctype html|<html[\s>]))"  # behind any comments
@@ -22,6 +21,11 @@ def refuse_pages(source: Source, reading: Reading, head: memoryview | None = Non
     kind: str | None = source.suffix
     if head is not None and (opening := OPENS_PAGES.match(head)):
         kind = opening.lastgroup
+    if kind == "html" and reading.docs != "file":
+        raise TokError(
+            f"{source.shown} is HTML, though its name does not say so",
+            "Pass --format html to read its main content, or --docs file to take it with its markup.",
+        )
     if kind in PAGE_FORMATS and reading.format is None and reading.docs != "file":
         raise TokError(
             f"{source.shown} is {PAGE_FORMATS[kind]}, a format that tok does not read",

@@ -122,9 +122,9 @@ def find_objects(url: Url, left_out: list[str]) -> Iterator[Source]:
         if names[found] not in wanted:
             left_out.append(str(found))
         elif url.is_web or objects[found].get("size") is None:  # a page of links tells nothing of the files
-            yield _source(found, info_of(found), RemoteAccess())
+            yield _source(found, info_of(found), RemoteAccess(), names[found])
         else:
-            yield _source(found, objects[found], RemoteAccess(listing))
+            yield _source(found, objects[found], RemoteAccess(listing), names[found])
 
 
 def _info_unless_pattern(url: Url) -> Info | None:
@@ -154,7 +154,7 @@ def _hint(info: Info) -> str:
     return f"{info['size']}:{version_of(info)}"
 
 
-def _source(url: Url, info: Info, access: RemoteAccess) -> Source:
+def _source(url: Url, info: Info, access: RemoteAccess, relative: str = "") -> Source:
     if _is_page(url, info):
         raise TokError(
             f"{url} is a web page, such as a folder's listing, and not a file of data",
@@ -165,12 +165,21 @@ def _source(url: Url, info: Info, access: RemoteAccess) -> Source:
     # A query may choose the object and is not in its name, so then a size and a time do not identify it.
     is_identified = bool(info.get("ETag") if url.is_web and "?" in url.with_secret() else version_of(info))
     name, hint = str(url), _hint(info)
-    return Source(name, name, size=info["size"], hint=hint, settled=is_identified, access=access, url=url)
+    return Source(
+        name,
+        name,
+        size=info["size"],
+        hint=hint,
+        settled=is_identified,
+        access=access,
+        url=url,
+        relative=relative,
+    )
 
 
 def _is_page(url: Url, info: Info) -> bool:
     """Tell whether a web server has answered with a page, such as a folder's listing, where data was asked for."""
-    if not url.is_web or url.name.lower().endswith((".html", ".htm")):
+    if not url.is_web or url.name.lower().endswith((".html", ".htm", ".xhtml")):
         return False
     redirected = exact_url(info.get("url", url)) or url
     names_folder = not url.name or not redirected.name

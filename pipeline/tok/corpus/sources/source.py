@@ -92,6 +92,7 @@ class Source(msgspec.Struct, frozen=True, gc=False):
     entry: int = 0  # where that archive's access finds it
     url: Url | None = None
     identity: Identity | None = None  # of a file on a disk
+    relative: str = ""  # below the folder, pattern or archive that was given; empty if it was given itself
 
     @property
     def archive(self) -> "Source | None":
@@ -126,6 +127,11 @@ class Source(msgspec.Struct, frozen=True, gc=False):
     @property
     def is_code(self) -> bool:
         return self.suffix in CODE_SUFFIXES
+
+    @property
+    def path_field(self) -> str:
+        """Return its path within its input, which is the same on any machine or store. A stream has none."""
+        return "" if self.size is None else printable(self.relative or self.name.rpartition("/")[2])
 
     def called(self, name: str) -> "Source":
         """Return this source under that name, with the suffix and the compression that the name shows."""
@@ -200,6 +206,11 @@ class Source(msgspec.Struct, frozen=True, gc=False):
         )
 
 
+def printable(path: str) -> str:
+    """Return a path with escapes for any bytes that are not UTF-8, which could stand in no manifest or record."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
+
+
 def files_of(sources: Iterable[Source]) -> list[Source]:
     """Return the sources, each followed by its partners."""
     files = list(sources)
@@ -219,7 +230,7 @@ def _suffixes(after_stem: str) -> tuple[str, bool]:
     return last, False
 
 
-def local_source(path: str, shown: str) -> Source:
+def local_source(path: str, shown: str, relative: str = "") -> Source:
     """Return the source at a local path. A pipe or a device has no size, so it is read as a stream."""
     try:
         status = os.stat(path)
@@ -229,7 +240,15 @@ def local_source(path: str, shown: str) -> Source:
         return Source(path, shown)
     identity = status.st_dev, status.st_ino
     settled = time.time() - status.st_ctime > CLOCK_TICK_SECONDS
-    return Source(path, shown, size=status.st_size, hint=_hint(status), settled=settled, identity=identity)
+    return Source(
+        path,
+        shown,
+        size=status.st_size,
+        hint=_hint(status),
+        settled=settled,
+        identity=identity,
+        relative=relative,
+    )
 
 
 def _advice_for_missing(path: str) -> str:

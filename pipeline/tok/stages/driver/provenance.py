@@ -63,7 +63,9 @@ def with_corpus(
     """Return the origin with all of a corpus's raw files, none of which is read yet."""
     origin = msgspec.structs.replace(origin, parents=list(parents), reading=msgspec.to_builtins(reading))
     return msgspec.structs.replace(
-        origin, searched=_searched(corpus, origin), passed_over=list(_hints(corpus.sources, origin))
+        origin,
+        searched=_searched(corpus, origin),
+        passed_over=list(_hints([*corpus.sources, *corpus.search.assets], origin)),
     )
 
 

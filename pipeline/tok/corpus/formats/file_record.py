@@ -1,0 +1,56 @@
+"""The record of a file that is one document: a page, or any file under --docs file.
+
+Some of its fields are known from the file's name, and the others need its content. A condition on the first kind does
+not parse the file, and nothing parses it twice.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from tok.base.arrays import Int64s
+from tok.corpus.fields import folded
+from tok.corpus.formats.json.picking import FieldPicker, look_up
+from tok.corpus.options import Reading
+from tok.corpus.records import UNREADABLE, BadRecord, Found, Parsed, Records, as_json_lines
+
+PATH_FIELD = "path"
+
+
+class FileRecord:
+    """The fields of one file. `known` has them all in order, with None for those that `read_content` gives."""
+
+    def __init__(
+        self, known: dict[str, Any], read_content: Callable[[], dict[str, Any]], reading: Reading
+    ) -> None:
+        self._known, self._read_content, self._reading = known, read_content, reading
+        self._outcome: dict[str, Any] | BadRecord | None = None
+
+    def given_to(self, records: Records) -> Records:
+        """Return the file's records, with these fields."""
+        return records._replace(lookup=self._look_up, whole=self._whole, stored=self._stored)
+
+    def parse(self, indices: Int64s) -> Parsed:
+        picker = FieldPicker("", [self._known], self._reading, is_json=False)
+        # The fields are tok's own, so none of the user's goes unread.
+        return picker.parse_records(indices, self._stored)._replace(unread=())
+
+    def _stored(self, index: int) -> dict[str, Any]:
+        if self._outcome is None:
+            try:
+                self._outcome = self._known | self._read_content()
+            except BadRecord as bad:
+                self._outcome = bad.detached()
+        if isinstance(self._outcome, BadRecord):
+            raise self._outcome.detached()
+        return self._outcome
+
+    def _whole(self, indices: Int64s) -> bytes:
+        return as_json_lines(map(self._stored, indices.tolist()))
+
+    def _look_up(self, indices: Int64s) -> Found:
+        is_known = all(self._known.get(folded(one.field)) is not None for one in self._reading.where)
+        try:
+            records = [self._known if is_known else self._stored(index) for index in indices.tolist()]
+        except BadRecord:  # it goes on to be parsed, which reports it
+            return look_up([UNREADABLE], self._reading)
+        return look_up(records, self._reading)
