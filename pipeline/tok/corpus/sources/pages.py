@@ -10,7 +10,6 @@ from tok.corpus.options import Reading
 from tok.corpus.sources.source import Source
 
 PAGE_FORMATS = {"wat": "WAT", "mhtml": "MHTML"}
-PAGE_FORMATS |= dict.fromkeys(("html", "htm", "xhtml"), "HTML")
 OPENS_PAGES = re.compile(
     rb"(?P<warc>WARC/\d\.\d+\r?\n[\w-]+:)"
     rb"|(?:\s*+<[!?](?:--|xml)[^>]*+>)*+\s*+(?P<html>(?i:<!doctype html|<html[\s>]))"  # behind any comments
@@ -26,6 +25,11 @@ def refuse_pages(source: Source, reading: Reading, head: memoryview | None = Non
         raise TokError(
             f"{source.shown} is WARC, though its name does not say so",
             "Pass --format warc to read its pages, or --format text for a document on each line.",
+        )
+    if kind == "html" and reading.docs != "file":
+        raise TokError(
+            f"{source.shown} is HTML, though its name does not say so",
+            "Pass --format html to read its main content, or --docs file to take it with its markup.",
         )
     if kind in PAGE_FORMATS and reading.format is None and reading.docs != "file":
         raise TokError(
