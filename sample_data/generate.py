@@ -4,6 +4,7 @@ The text is for trying tok and for its tests. It is far too regular for any figu
 """
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
@@ -145,6 +146,58 @@ def tagged(pick: Pick) -> str:
     )
 
 
+def page(pick: Pick, earlier: Sequence[str]) -> str:
+    """Return a web page. Most have a story, and the others are of the kinds that `tok clean` removes."""
+
+    def paragraphs(sentence: Callable[[], str], count: int) -> str:
+        return "".join(f"<p>{' '.join(sentence() for _ in range(3))}</p>" for _ in range(count))
+
+    def english(count: int) -> str:
+        opening = (
+            f"<p>This is the story of a day that we have to tell, and it begins {pick(MANNERS.split())}.</p>"
+        )
+        return opening + paragraphs(lambda: re.sub(r'[",]', "", story(pick)["text"]), count)
+
+    kind = pick(["story"] * 12 + ["contact", "contact", "spanish", "spanish", "stub", "shop", "copy"])
+    if kind == "copy" and earlier:
+        return earlier[-1].replace("This is", "Here is")
+    body = {
+        "spanish": lambda: paragraphs(lambda: pair(pick)[1], 3),
+        "stub": lambda: f"<p>{story(pick)['text']}</p>",
+        "shop": lambda: "<p>Buy now and save on every order!</p>" * 9,
+        "contact": lambda: (
+            f"{english(3)}<p>Please write to {pick(SYLLABLES.split())}@post.example for the rest.</p>"
+        ),
+    }.get(kind, lambda: english(3))()
+    menu, share = '<nav><a href="/">Home</a></nav>', "<p>Share this page with all your friends.</p>"
+    return f"<!doctype html><meta charset=utf-8><body>{menu}<main>{body}{share}</main>"
+
+
+def warc_record(kind: str, number: int, block: str) -> str:
+    headers = {
+        "WARC-Type": kind,
+        "WARC-Record-ID": f"<urn:sample:{kind}:{number}>",
+        "WARC-Date": "2026-01-01T00:00:00Z",
+        "WARC-Target-URI": f"https://site{number % 7}.example/{number}",
+        "Content-Type": f"application/http; msgtype={kind}",
+        "Content-Length": len(block.encode()),
+    }
+    head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    return f"WARC/1.0\r\n{head}\r\n{block}\r\n\r\n"
+
+
+def crawl(pages: int) -> bytes:
+    """Return a WARC file with a request and a response for each page."""
+    bodies, records = [], []
+    for number in range(pages):
+        bodies.append(page(picker(7, 0, number), bodies))
+        status = "200 OK" if number % 25 else "404 Not Found"
+        response = f"HTTP/1.1 {status}\r\nContent-Type: text/html\r\n\r\n{bodies[-1]}"
+        records.append(warc_record("request", number, f"GET /{number} HTTP/1.1\r\n\r\n"))
+        records.append(warc_record("response", number, response))
+    return "".join(records).encode()
+
+
 def write(path: Path, lines: Sequence[str]) -> None:
     path.parent.mkdir(exist_ok=True)
     path.write_text("".join(f"{line}\n" for line in lines))
@@ -166,6 +219,8 @@ def main() -> None:
     write(here / "search/train.jsonl", [json.dumps(triplet(picker(6, 0, n))) for n in range(400)])
     write(here / "chats/conversations.jsonl", [json.dumps(conversation(picker(2, 0, n))) for n in range(200)])
     write(here / "chats/pairs.jsonl", [json.dumps(preference(picker(3, 0, n))) for n in range(100)])
+    (here / "crawl").mkdir(exist_ok=True)
+    (here / "crawl/pages.warc").write_bytes(crawl(200))
 
 
 if __name__ == "__main__":

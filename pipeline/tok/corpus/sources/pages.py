@@ -10,6 +10,10 @@ from tok.corpus.options import Reading
 from tok.corpus.sources.source import Source
 
 PAGE_FORMATS = {"wat": "WAT", "mhtml": "MHTML"}
+UNNAMED = {  # the advice where only the content shows the format
+    "warc": "Pass --format warc to read its pages, or --format text for a document on each line.",
+    "html": "Pass --format html to read its main content, or --docs file to take it with its markup.",
+}
 OPENS_PAGES = re.compile(
     rb"(?P<warc>WARC/\d\.\d+\r?\n[\w-]+:)"
     rb"|(?:\s*+<[!?](?:--|xml)[^>]*+>)*+\s*+(?P<html>(?i:<!doctype html|<html[\s>]))"  # behind any comments
@@ -21,16 +25,8 @@ def refuse_pages(source: Source, reading: Reading, head: memoryview | None = Non
     kind: str | None = source.suffix
     if head is not None and (opening := OPENS_PAGES.match(head)):
         kind = opening.lastgroup
-    if kind == "warc" and reading.docs != "file":
-        raise TokError(
-            f"{source.shown} is WARC, though its name does not say so",
-            "Pass --format warc to read its pages, or --format text for a document on each line.",
-        )
-    if kind == "html" and reading.docs != "file":
-        raise TokError(
-            f"{source.shown} is HTML, though its name does not say so",
-            "Pass --format html to read its main content, or --docs file to take it with its markup.",
-        )
+    if kind in UNNAMED and reading.docs != "file":
+        raise TokError(f"{source.shown} is {kind.upper()}, though its name does not say so", UNNAMED[kind])
     if kind in PAGE_FORMATS and reading.format is None and reading.docs != "file":
         raise TokError(
             f"{source.shown} is {PAGE_FORMATS[kind]}, a format that tok does not read",

@@ -16,7 +16,7 @@ from tok.base.keywords import takes
 from tok.base.sizes import format_size, in_short, some_of
 from tok.corpus.formats.interface import named_format
 from tok.corpus.reading.dividing import Divider, nothing_chosen
-from tok.corpus.reading.intake import joined, matches_of, require_fields
+from tok.corpus.reading.intake import joined, matches_of, require_documents, require_fields
 from tok.corpus.selection.splits import Corpus, guard_of, open_corpus
 from tok.corpus.selection.where import report_matches
 from tok.corpus.sources.cleaned import CorpusManifest
@@ -227,6 +227,7 @@ def _require_documents(outcome: Outcome, corpus: Corpus, options: CleanOptions) 
     if counts[Cause.KEPT]:
         return
     removed = {cause: count for cause, count in removals_of(outcome.verdicts).documents.items() if count}
+    require_documents(Account.of(sum(removed.values()), 0, removed))
     if causes := [f"{cause} {count:,}{_a_value(outcome, cause)}" for cause, count in removed.items()]:
         raise TokError(
             f"no document is kept; removed: {', '.join(causes)}", "Check the conditions and the limits."

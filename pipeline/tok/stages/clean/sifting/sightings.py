@@ -30,7 +30,7 @@ class Sighting(msgspec.Struct, array_like=True):
     rank: int
     extent: int  # in its job
     line: int  # from the extent's start
-    value: float | str | None  # that failed
+    value: int | float | str | None  # that failed
     text: str  # its start
 
 

@@ -5,6 +5,8 @@ Modules are named, not imported, so that a run loads only the steps that it uses
 
 from typing import NamedTuple
 
+from tok.stages.clean.steps.quality.rules import RULES
+
 
 class StepRow(NamedTuple):
     """One kind of step."""
@@ -23,7 +25,7 @@ class StepRow(NamedTuple):
 STEPS = (
     StepRow("block_urls", "blocking", ("blocked",)),
     StepRow("lang", "language", ("language",)),
-    StepRow("quality", "quality.step", ()),
+    StepRow("quality", "quality.step", tuple(rule.name for rule in RULES)),
     StepRow("classify", "classifying", ()),
     StepRow("apply", "applying", ("apply", "applied")),
     StepRow("repeated_lines", "lines", ("repeated_lines", "no_lines_left")),

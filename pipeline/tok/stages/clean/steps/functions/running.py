@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+import textwrap
 import threading
 import traceback
 from collections.abc import Iterator
@@ -28,5 +29,7 @@ def described(error: BaseException) -> str:
     # Code that was made at run time, such as a dataclass's __init__, has no line that the user could look at.
     own = [frame for frame in frames if not is_installed(frame.filename) and frame.filename != "<string>"]
     place = f" at {from_here(own[-1].filename)}:{own[-1].lineno}" if own else ""
-    message = " ".join(str(error).split())[:LONGEST_MESSAGE]
+    message = textwrap.shorten(
+        str(error), LONGEST_MESSAGE, break_on_hyphens=False
+    )  # it leaves no half of an address
     return f"{type(error).__name__}{place}: {message}".removesuffix(": ")

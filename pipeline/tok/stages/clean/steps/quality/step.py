@@ -23,7 +23,7 @@ from tok.stages.clean.steps.quality.thresholds import thresholds_of
 
 REVISION = 1  # raise it when any document would fare differently
 # Chinese, Japanese, Thai, Lao, Khmer, Burmese, Tibetan, Dzongkha, Amharic and Tigrinya
-UNSPACED_LANGUAGES = ("zh", "zh-Hant", "ja", "th", "lo", "km", "my", "bo", "dz", "am", "ti")
+UNSPACED_LANGUAGES = ("zh", "ja", "th", "lo", "km", "my", "bo", "dz", "am", "ti")
 PRESUMABLE = dict.fromkeys(UNSPACED_LANGUAGES, Presumes.NOTHING) | dict.fromkeys(
     ("en", detecting.UNKNOWN), Presumes.ENGLISH
 )
