@@ -18,15 +18,14 @@ CONTROLS = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff
 def write_texts(path: Path) -> None:
     import msgspec
     from fastwarc.warc import ArchiveIterator, WarcRecordType
-    from resiliparse.parse.encoding import detect_encoding
-    from resiliparse.parse.html import HTMLTree
+    from resiliparse.parse.encoding import bytes_to_str, detect_encoding
 
     with path.open("rb") as source, open(f"out/{path.name}.jsonl", "wb") as out:
         for record in ArchiveIterator(source, record_types=WarcRecordType.response):
             page = record.reader.read()
             charset = record.http_charset or detect_encoding(page, from_html_meta=True)
             fields = {
-                "text": extract_plain_text(HTMLTree.parse_from_bytes(page, charset), main_content=True),
+                "text": extract_plain_text(bytes_to_str(page, charset), main_content=True),
                 "url": record.headers["WARC-Target-URI"],
                 "date": record.headers["WARC-Date"],
                 "id": record.record_id,
