@@ -28,6 +28,7 @@ SUITES = (
     "plans",
     "chat",
     "clean",
+    "quality",
     "limits",
     "store",
     "scale",
