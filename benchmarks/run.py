@@ -29,6 +29,7 @@ SUITES = (
     "chat",
     "clean",
     "crawl",
+    "quality",
     "limits",
     "store",
     "scale",
