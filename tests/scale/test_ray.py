@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import tok
+from helpers.cleaning import MODEL
 from helpers.published import published
 from helpers.support import SAMPLE, contents, jsonl, run, stories, write
 from tok.run.cluster import no_cloud_look_up
@@ -45,6 +46,7 @@ def test_every_stage_gives_the_bytes_of_one_process_though_a_node_dies(cluster, 
     monkeypatch.setattr("tok.stages.vocab.command.JOB_BYTES", 1_000_000)
     corpus, ended = write("a.jsonl", jsonl(stories()) * 3), []
     excluded = write("b.txt", "\n".join(stories(5)))
+    write("copy.warc", (SAMPLE / "crawl/pages.warc").read_bytes().replace(b"the ", b"one "))
 
     def end_a_node(event):
         if event.text == "sharding" and event.done > event.total / 4 and not ended:
@@ -69,9 +71,15 @@ def test_every_stage_gives_the_bytes_of_one_process_though_a_node_dies(cluster, 
         )
         tok.pack(f"{name}/shards", out=f"{name}/packed", file_size="100kB", ray=ray)
         tok.clean(corpus, out=f"{name}/clean", dedup="near", exclude=excluded, file_size="1MB", ray=ray)
+        steps = {"lang": "en", "quality": "fineweb", "repeated_lines": 20, "redact": "email"}
+        steps |= {"classify": f"topic={MODEL}", "apply": lambda record: record | {"n": 1}}
+        steps |= {"block_urls": write("domains.txt", "site1.example\n"), "where": "n == 1"}
+        tok.clean(
+            [SAMPLE / "crawl", Path("copy.warc")], out=f"{name}/crawl", file_size="200kB", ray=ray, **steps
+        )
     ended[0].join()
     assert not cluster.worker_nodes
-    for stage in ("vocab", "mixed", "extended", "pruned", "shards", "tags", "packed", "clean"):
+    for stage in ("vocab", "mixed", "extended", "pruned", "shards", "tags", "packed", "clean", "crawl"):
         assert contents(f"ray/{stage}") == contents(f"one/{stage}")
 
 

@@ -31,6 +31,7 @@ def test_every_stage_writes_the_bytes_of_a_local_run(s3, url):
     write("corpus/validation.jsonl", jsonl(stories(50, "validation")))
     for out in ("local", url):
         tok.clean("corpus", out=f"{out}/clean", dedup="near", on_error="skip", file_size="50kB")
+        tok.clean(SAMPLE / "crawl", out=f"{out}/crawl", lang="en", repeated_lines=20, redact="email")
         tok.learn_vocab(f"{out}/clean", 400, out=f"{out}/vocab")
         tok.shard(None, f"{out}/vocab", out=f"{out}/shards", shard_size="20kB")
         tok.pack(f"{out}/shards", 64, out=f"{out}/packed", file_size="9kB")

@@ -232,6 +232,13 @@ def as_json_lines(records: Iterable[object]) -> bytes:
 def as_json(record: object) -> bytes:
     """Return a whole record as JSON, which is the text that stands for it."""
     try:
-        return msgspec.json.encode(record, enc_hook=lambda value: value.tolist())
-    except (AttributeError, TypeError, UnicodeEncodeError, RecursionError) as error:
+        return msgspec.json.encode(record, enc_hook=_as_plain)
+    except (TypeError, UnicodeEncodeError, RecursionError) as error:
         raise BadRecord(f"the record cannot be written as JSON: {error}") from None
+
+
+def _as_plain(value: Any) -> Any:
+    """Return one of numpy's arrays or numbers as Python's."""
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"it holds a value of type {type(value).__name__}")
+    return value.tolist()

@@ -39,7 +39,7 @@ from tok.stages.clean.screening import SCREENING
 from tok.stages.clean.signing import Signed
 from tok.stages.clean.spooling import spooled
 from tok.stages.clean.steps.planning import Steps, build_steps, fitted_to, with_conditions
-from tok.stages.clean.work_files import Cause, delete_others
+from tok.stages.clean.work_files import Cause, delete_others, forget_finished_run, note_finished
 from tok.stages.clean.writing.job import WRITING, prepare_writing
 from tok.stages.driver.drive import Run, drive, run_round
 from tok.stages.driver.sizing import job_bytes
@@ -98,6 +98,8 @@ def clean(options: CleanOptions) -> CleanResult:
         divider = Divider(opened, file_bytes, run.scheduler, reporter)
         signing = prepare_signing(divider, settings, options, conditions, benchmarks, exclusion, run)
         signing = replace(signing, at_once=at_once)
+        if options.apply and options.force and not options.part:
+            forget_finished_run(folder)  # the user's function may read something else that has changed
         first = _sign(signing, opened, options, room, run)
         signed, missing = first.signed, first.missing
         result = CleanResult(out=folder.shown, account=Account().as_dict(), jobs_missing=missing)
@@ -158,6 +160,8 @@ def _write(
     outcome.warn_of_skips(run.reporter)
     keys = [*first.keys, *(job.key for job in writing.jobs)]
     delete_others(outcome.folder, [*first.files, *outcome.verdicts.files()], keys)
+    if signing.settings.steps.has("apply"):
+        note_finished(outcome.folder)
     result = replace(outcome.result(manifest), unchanged=manifest == signing.target.old)
     if unread := manifest.account.unread:
         run.reporter.note(f"Fields that are written, but not read or compared: {some_of(list(unread), 10)}")

@@ -19,10 +19,11 @@ from tok.stages.driver.ledger import JOB_RECORD_PREFIX, job_record_name
 from tok.storage.folders.drafts import HashedDraft
 from tok.storage.folders.files import File
 from tok.storage.folders.folder import Folder
-from tok.storage.folders.notes import note_names
+from tok.storage.folders.notes import note_names, read_note
 from tok.storage.store import PRIVATE
 
 SUFFIX = ".work"
+FINISHED_NOTE = "finished.json"
 
 
 class Cause(enum.IntEnum):
@@ -103,6 +104,17 @@ def damaged(folder: Folder, file: File) -> TokError:
     """Delete a damaged work file, and return the error."""
     folder.delete_note(file.name)
     return TokError(f"{folder.shown}/{PRIVATE}/{file.name} was damaged", "Run the same command again.")
+
+
+def forget_finished_run(folder: Folder) -> None:
+    """Delete the work of the last run if `note_finished` was called for it. An unfinished run keeps its own."""
+    if read_note(folder.path, FINISHED_NOTE, bool):
+        delete_others(folder, (), ())
+        folder.delete_note(FINISHED_NOTE)
+
+
+def note_finished(folder: Folder) -> None:
+    folder.write_note(FINISHED_NOTE, True)
 
 
 def delete_others(folder: Folder, files: Iterable[File], job_keys: Iterable[str]) -> None:

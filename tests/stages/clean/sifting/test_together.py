@@ -1,5 +1,6 @@
 """All steps in one run of `tok clean`: their order, their account, and all that the command keeps with them."""
 
+import gzip
 import json
 import random
 import re
@@ -138,10 +139,11 @@ def test_workers_forks_and_parts_give_the_same_bytes_and_the_same_samples(monkey
     assert len({Path(out, ".tok/samples.json").read_bytes() for out in ("one", "forks", "parts")}) == 1
 
 
-def test_no_record_goes_through_the_steps_twice(monkeypatch):
+def test_no_record_goes_through_the_steps_twice():
     prepared(90)
     options = ALL_STEPS | {"out": "clean", "file_size": 9000}
-    expected, once = tok.clean("raw", **options | {"out": "expected"}), calls()
+    tok.clean("raw", **options | {"out": "expected"})
+    once = calls()
     for step in ("counting lines", "removing lines", "grouping", "writing"):
 
         def stop(event, step=step):
@@ -149,18 +151,32 @@ def test_no_record_goes_through_the_steps_twice(monkeypatch):
                 raise KeyboardInterrupt
 
         with pytest.raises(KeyboardInterrupt):
-            tok.clean("raw", progress=stop, **options)
+            tok.clean("raw", progress=stop, force=True, **options)
         assert b"@mail.org" not in all_bytes("clean") and b"email@example.com" in all_bytes("clean")
     assert not tok.clean("raw", **options).unchanged and contents("clean") == contents("expected")
     assert tok.clean("raw", **options).unchanged
+    assert calls() == 2 * once
 
-    with pytest.raises(tok.TokError, match="`repeated_lines=10`, not `repeated_lines=1000`"):
-        tok.clean("raw", **options | {"repeated_lines": 1000})
-    assert (
-        "repeated_lines"
-        not in tok.clean("raw", force=True, **options | {"repeated_lines": 1000}).account["changed"]
+
+def test_another_count_of_lines_is_another_recipe_but_runs_no_step_again(monkeypatch):
+    prepared(60)
+    assert "repeated_lines" in tok.clean("raw", out="clean", lang="any", repeated_lines=10).account["changed"]
+    monkeypatch.setattr(pycld2, "detect", None)
+    with pytest.raises(tok.TokError, match="`repeated_lines=10`, not `repeated_lines=99`"):
+        tok.clean("raw", out="clean", lang="any", repeated_lines=99)
+    assert not tok.clean("raw", out="clean", lang="any", repeated_lines=99, force=True).account["changed"]
+
+
+def test_force_runs_a_function_again_since_what_it_reads_may_have_changed():
+    write("a.txt", "one\ntwo\n")
+    write(
+        "mine.py",
+        "def keep(record):\n    return record if record['text'] in open('wanted').read() else None\n",
     )
-    assert "repeated_lines" in expected.account["changed"] and calls() == 2 * once
+    for wanted in ("one", "one", "two"):
+        write("wanted", wanted)
+        tok.clean("a.txt", out="clean", apply="mine.py:keep", force=True)
+        assert written() == [{"text": wanted}]
 
 
 @pytest.mark.parametrize(
@@ -274,3 +290,17 @@ def test_a_crawl_is_extracted_once_and_its_other_records_are_counted(monkeypatch
     ]
     assert result.account["left_out"].keys() == {"not_page", "exact"} and result.removed["not_page"] >= 14
     assert len(extracted) == 7
+
+
+def test_one_stream_gives_a_function_and_a_model_to_several_processes(monkeypatch):
+    use_blocks_of(monkeypatch, 2000)
+    write("a.jsonl.gz", gzip.compress(jsonl(stories(100)).encode()))
+    write(
+        "mine.py",
+        "import os\ndef note(record):\n    open(f'pid-{os.getpid()}', 'w')\n    return record | {'n': 1}\n",
+    )
+    options = {"apply": "mine.py:note", "classify": f"topic={MODEL}"}
+    tok.clean("a.jsonl.gz", out="one", workers=1, **options)
+    monkeypatch.setattr("tok.run.spreading.BYTES_BEFORE_PROCESSES", 0)
+    tok.clean("a.jsonl.gz", out="two", workers=2, **options)
+    assert contents("two") == contents("one") and len(list(Path().glob("pid-*"))) == 3

@@ -15,6 +15,7 @@ import numpy as np
 from tok.base.errors import UsageError, require
 from tok.base.progress import Reporter
 from tok.corpus.records import Fault
+from tok.run.spreading import Spreader
 from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.steps.functions.digesting import digest_of_callable
 from tok.stages.clean.steps.functions.running import described, one_at_a_time
@@ -43,7 +44,9 @@ class Applying(CleaningStep):
         return {"apply": self._digest}
 
     def run(self, lot: Lot) -> Effect:
-        records = lot.records()
+        return self.run_on(lot.records())
+
+    def run_on(self, records: list[JsonObject]) -> Effect:
         dropped, changed, faults = [], {}, []
         with self.function() as function:
             for place, record in enumerate(records):
@@ -71,9 +74,18 @@ class ApplyingFile(Applying):
         super().__init__(f"{file.path.name}:{function_name}", file.digest)
         self._file, self._function_name = file, function_name
         self.files = tuple(map(str, file.files))
+        self._spreader = Spreader(_run_there)
+
+    def run(self, lot: Lot) -> Effect:
+        return self._spreader.call((self, lot.records()), lot.texts.nbytes)
 
     def function(self) -> AbstractContextManager[UserFunction]:
         return self._file.function(self._function_name)
+
+
+def _run_there(work: tuple[Applying, list[JsonObject]]) -> Effect:
+    step, records = work
+    return step.run_on(records)
 
 
 class ApplyingCallable(Applying):

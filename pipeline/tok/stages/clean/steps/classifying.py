@@ -14,6 +14,7 @@ from tok.base.hashing import digest
 from tok.base.options import as_names
 from tok.base.progress import Reporter
 from tok.base.sizes import some_of
+from tok.run.spreading import Spreader
 from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.steps.interface import CleaningStep, Effect, Lot
 from tok.stages.clean.steps.models.predicting import PREFIX, FastTextModel
@@ -21,6 +22,7 @@ from tok.storage.places import local_path
 
 FORM = "Give NAME=MODEL or NAME=MODEL:LABEL, as in quality=model.bin:hq."
 MOST_LABELS_SHOWN = 30
+MOST_COPIED_BYTES = 50_000_000  # of models, of which a process that is no fork loads its own copy
 
 
 class Classifier(NamedTuple):
@@ -45,6 +47,7 @@ class Classifying(CleaningStep):
         self.fields = tuple(classifier.field for classifier in classifiers)
         self.files = tuple(model.found.path for model in models if model.found.is_local)
         self.held_bytes = sum(model.size_bytes for model in models)
+        self._spreader = Spreader(_fields_of)
 
     def recipe(self) -> dict[str, Any]:
         return {"classify": [classifier.spelled() for classifier in self._classifiers]}
@@ -53,8 +56,15 @@ class Classifying(CleaningStep):
         return {"classify": digest([classifier.model.checksum for classifier in self._classifiers])}
 
     def run(self, lot: Lot) -> Effect:
-        texts = lot.texts.strings()
-        return Effect(fields={one.field: one.values_for(texts) for one in self._classifiers})
+        work = self._classifiers, lot.texts.strings()
+        if self.held_bytes > MOST_COPIED_BYTES:
+            return Effect(fields=_fields_of(work))
+        return Effect(fields=self._spreader.call(work, lot.texts.nbytes))
+
+
+def _fields_of(work: tuple[list[Classifier], list[str]]) -> dict[str, list[Any]]:
+    classifiers, texts = work
+    return {one.field: one.values_for(texts) for one in classifiers}
 
 
 def build(options: CleanOptions, reporter: Reporter) -> CleaningStep:
