@@ -11,6 +11,7 @@ from tok.base.arrays import Int64s
 from tok.corpus.fields import folded
 from tok.corpus.formats.json.picking import FieldPicker, look_up
 from tok.corpus.options import Reading
+from tok.corpus.parsing import parse_each
 from tok.corpus.records import UNREADABLE, BadRecord, Found, Parsed, Records, as_json_lines
 
 PATH_FIELD = "path"
@@ -30,8 +31,12 @@ class FileRecord:
         return records._replace(lookup=self._look_up, whole=self._whole, stored=self._stored)
 
     def parse(self, indices: Int64s) -> Parsed:
-        picker = FieldPicker("", [self._known], self._reading, is_json=False)
-        # The fields are tok's own, so none of the user's goes unread.
+        """Parse the record if it is chosen. Its fields are tok's own, so none is named as unread."""
+        reading = self._reading
+        names = (*reading.names, *reading.keep)
+        if not reading.whole_records and all(name in self._known for name in names):  # which spares a search
+            return parse_each(indices, lambda index: map(self._stored(index).get, names), reading)
+        picker = FieldPicker("", [self._known], reading, is_json=False)
         return picker.parse_records(indices, self._stored)._replace(unread=())
 
     def _stored(self, index: int) -> dict[str, Any]:

@@ -5,7 +5,6 @@ Their suffixes show it: they are source code, or they differ from the files besi
 
 from tok.base.progress import Reporter
 from tok.base.sizes import some_of
-from tok.corpus.format_table import BY_ALIAS
 from tok.corpus.options import Reading
 from tok.corpus.sources.source import CODE_SUFFIXES, Source
 

@@ -25,7 +25,7 @@ from tok.corpus.sources.changes import check_unchanged
 from tok.corpus.sources.discovery import Paths, Search, as_paths, find_sources, named
 from tok.corpus.sources.memory.tables import splits_of
 from tok.corpus.sources.pages import PAGE_FORMATS, refuse_pages
-from tok.corpus.sources.sites import without_assets
+from tok.corpus.sources.sites import assets_among
 from tok.corpus.sources.source import Source, files_of
 from tok.storage.folders.manifest import is_tok_folder
 from tok.storage.guard import Guard, identities_of, identity_of
@@ -148,7 +148,10 @@ def _unpaired(
     by_input = []
     found = named([find_sources(value, search) for _, value in inputs])
     if reading.format == "html" or (reading.format is None and reading.docs != "file"):
-        found = without_assets(found, search)
+        search.assets = assets_among(found)
+        search.left_out += [source.shown for source in search.assets]
+    if assets := set(map(id, search.assets)):
+        found = [[source for source in sources if id(source) not in assets] for sources in found]
     for (split, _), sources in zip(inputs, found, strict=True):
         splits[split] += sources
         if split == "train":

@@ -22,6 +22,7 @@ from tok.corpus.sources.cleaned import cleaned_files
 from tok.corpus.sources.compression import SUFFIXES
 from tok.corpus.sources.memory.tables import contents_of, is_any_table, splits_of
 from tok.corpus.sources.not_data import NOT_DATA, SAVED_INFO, SAVED_STATE, saved_dataset_files
+from tok.corpus.sources.sites import ASSET
 from tok.corpus.sources.source import Source, local_source, printable
 from tok.storage.folders.manifest import is_tok_folder
 from tok.storage.guard import identity_of
@@ -176,7 +177,12 @@ def _walk(folder: str, search: Search, above: tuple[str, ...], relative: str = "
         elif is_folder.get(name):
             yield from _walk(shown, search, (*above, real), f"{relative}{name}/")
         else:
-            yield local_source(absolute + name, shown, relative + name)
+            try:
+                yield local_source(absolute + name, shown, relative + name)
+            except TokError:
+                if os.path.exists(shown) or not ASSET.search(name):
+                    raise
+                search.left_out.append(shown)  # a site's link to a script that another package was to bring
 
 
 def _common_folder(paths: list[str]) -> str:

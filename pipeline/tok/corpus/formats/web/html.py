@@ -23,7 +23,9 @@ from tok.corpus.sources.source import Oversized, Source
 from tok.run.spreading import Spreader
 
 BLANK = re.compile(rb"(?:\xef\xbb\xbf)?\s*+")
-OPENS_MARKUP = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+<")
+OPENS_AS_PAGE = re.compile(
+    rb"(?is)(?:\xef\xbb\xbf)?\s*+(?=<).{0,4096}?<(?:!doctype html|html|head|body|meta|main|article|div|h1|p)[\s>]"
+)
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -50,12 +52,13 @@ def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
 
 def _content_of(source: Source, page: bytes, reading: Reading) -> dict[str, Any]:
     """Return the fields that come from the page itself, or raise BadRecord."""
-    is_named_page = BY_ALIAS.get(source.suffix) == "html"
-    if (
-        source.relative and not is_named_page and not OPENS_MARKUP.match(page)
-    ):  # --format took it from a folder
-        raise HoldsNoDocument("not_page", "it does not start with a tag")
-    if not page.startswith(UTF16_MARKS) and (bad := why_not_text(memoryview(page), source.suffix)):
+    is_utf16 = page.startswith(UTF16_MARKS)
+    is_doubtful = (
+        source.relative and BY_ALIAS.get(source.suffix) != "html"
+    )  # --format took it with its folder
+    if is_doubtful and not is_utf16 and not OPENS_AS_PAGE.match(page):
+        raise HoldsNoDocument("not_page", "it does not start as HTML does")
+    if not is_utf16 and (bad := why_not_text(memoryview(page), source.suffix)):
         raise bad
     charset = None
     if reading.encoding != "utf-8" and len(page) <= MOST_PAGE_BYTES:
