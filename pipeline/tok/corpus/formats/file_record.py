@@ -7,6 +7,8 @@ not parse the file, and nothing parses it twice.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from tok.base.arrays import Int64s
 from tok.corpus.fields import folded
 from tok.corpus.formats.json.picking import FieldPicker, look_up
@@ -15,6 +17,7 @@ from tok.corpus.parsing import parse_each
 from tok.corpus.records import UNREADABLE, BadRecord, Found, Parsed, Records, as_json_lines
 
 PATH_FIELD = "path"
+FIRST_LINE = np.zeros(1, np.int64)
 
 
 class FileRecord:
@@ -26,9 +29,19 @@ class FileRecord:
         self._known, self._read_content, self._reading = known, read_content, reading
         self._outcome: dict[str, Any] | BadRecord | None = None
 
-    def given_to(self, records: Records) -> Records:
-        """Return the file's records, with these fields."""
-        return records._replace(lookup=self._look_up, whole=self._whole, stored=self._stored)
+    def as_records(
+        self, line_count: int, size: int, parse: Callable[[Int64s], Parsed], digest: Callable[[], str]
+    ) -> Records:
+        return Records(
+            FIRST_LINE,
+            line_count,
+            size,
+            parse,
+            digest,
+            lookup=self._look_up,
+            whole=self._whole,
+            stored=self._stored,
+        )
 
     def parse(self, indices: Int64s) -> Parsed:
         """Parse the record if it is chosen. Its fields are tok's own, so none is named as unread."""

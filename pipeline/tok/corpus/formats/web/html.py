@@ -9,8 +9,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from tok.base.hashing import checksum
 from tok.corpus.format_table import BY_ALIAS
 from tok.corpus.formats.binary import why_not_text
@@ -18,7 +16,7 @@ from tok.corpus.formats.file_record import PATH_FIELD, FileRecord
 from tok.corpus.formats.interface import Extent, FormatReader
 from tok.corpus.formats.web.extracting import MOST_PAGE_BYTES, Page, read_page
 from tok.corpus.options import DEFAULT_FIELD, Reading
-from tok.corpus.records import Budget, Chunk, HoldsNoDocument, Records, decoded, ready
+from tok.corpus.records import Budget, Chunk, HoldsNoDocument, decoded, ready
 from tok.corpus.sources.source import Oversized, Source
 from tok.run.spreading import Spreader
 
@@ -46,8 +44,8 @@ def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
     path = extent.path or None
     known = {DEFAULT_FIELD: None, PATH_FIELD: path, "url": None, "date": None, "id": path}
     record = FileRecord(known, functools.partial(_content_of, extent.source, page, reading), reading)
-    records = Records(np.zeros(1, np.int64), 1, len(page), record.parse, lambda: f"{checksum(page)}+html")
-    yield ready(record.given_to(records), budget.spend(len(page)))
+    records = record.as_records(1, len(page), record.parse, lambda: f"{checksum(page)}+html")
+    yield ready(records, budget.spend(len(page)))
 
 
 def _content_of(source: Source, page: bytes, reading: Reading) -> dict[str, Any]:
