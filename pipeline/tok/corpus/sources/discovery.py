@@ -44,9 +44,7 @@ class Search:
     patterns: list[str] = field(default_factory=list)
     urls: list[Url] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # as not data
-    assets: list[Source] = field(
-        default_factory=list
-    )  # those of them that were left out for lying beside pages
+    assets: list[Source] = field(default_factory=list)  # those among them that serve a site's pages
 
 
 def as_paths(corpus: Any) -> Paths | None:
@@ -138,9 +136,9 @@ def _expand_path(path: str, search: Search) -> Iterator[Source]:
             raise TokError(f"{path}: no such file, and no file matches it as a pattern", "Check the path.")
         search.patterns.append(path)
         cleaned = functools.cache(cleaned_files)
-        fixed_parts = len(list(itertools.takewhile(lambda part: not glob.has_magic(part), Path(path).parts)))
+        fixed_parts = len(list(itertools.takewhile(lambda part: not glob.has_magic(part), _parts(path))))
         for match in matches:
-            relative = "/".join(Path(match).parts[fixed_parts:])
+            relative = "/".join(_parts(match)[fixed_parts:])
             if os.path.isdir(match):
                 if "**" not in path:  # which matches the files below it too
                     yield from _walk(match, search, (), f"{relative}/")
@@ -148,6 +146,10 @@ def _expand_path(path: str, search: Search) -> Iterator[Source]:
                 yield local_source(absolute_path(match), match, relative)
             else:
                 search.left_out.append(match)
+
+
+def _parts(path: str) -> list[str]:
+    return [part for part in path.split("/") if part]
 
 
 def _is_data(folder: str, name: str, cleaned: Callable[[str], list[str]]) -> bool:
@@ -182,7 +184,7 @@ def _walk(folder: str, search: Search, above: tuple[str, ...], relative: str = "
             except TokError:
                 if os.path.exists(shown) or not ASSET.search(name):
                     raise
-                search.left_out.append(shown)  # a site's link to a script that another package was to bring
+                search.left_out.append(shown)  # a broken link to a script or an image
 
 
 def _common_folder(paths: list[str]) -> str:

@@ -51,9 +51,8 @@ def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
 def _content_of(source: Source, page: bytes, reading: Reading) -> dict[str, Any]:
     """Return the fields that come from the page itself, or raise BadRecord."""
     is_utf16 = page.startswith(UTF16_MARKS)
-    is_doubtful = (
-        source.relative and BY_ALIAS.get(source.suffix) != "html"
-    )  # --format took it with its folder
+    # --format takes all the files of a folder, and some of them are no pages.
+    is_doubtful = source.relative and BY_ALIAS.get(source.suffix) != "html"
     if is_doubtful and not is_utf16 and not OPENS_AS_PAGE.match(page):
         raise HoldsNoDocument("not_page", "it does not start as HTML does")
     if not is_utf16 and (bad := why_not_text(memoryview(page), source.suffix)):
