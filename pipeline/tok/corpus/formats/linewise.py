@@ -10,6 +10,7 @@ import itertools
 from collections.abc import Callable, Iterator
 
 from tok.corpus.findings import Finding
+from tok.corpus.formats.file_record import file_records
 from tok.corpus.formats.interface import Extent, FormatReader, equal_ranges, named_format
 from tok.corpus.formats.json.lines import jsonl_records, picker_for_lines
 from tok.corpus.formats.json.whole import whole_chunks
@@ -24,7 +25,7 @@ from tok.corpus.formats.lines import (
     stream_blocks,
 )
 from tok.corpus.formats.opening import OPENS_STRING, is_read_whole, line_format
-from tok.corpus.formats.text import file_records, text_records
+from tok.corpus.formats.text import text_records
 from tok.corpus.options import Reading
 from tok.corpus.records import BLOCK_BYTES, Budget, Chunk, Records
 from tok.corpus.selection.slices import ENDLESS

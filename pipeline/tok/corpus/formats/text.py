@@ -1,6 +1,6 @@
 """Making records of plain text.
 
-A block of whole lines goes in. Each line, each paragraph or the whole file comes out as a record, whose text is
+A block of whole lines goes in. Each line or each paragraph comes out as a record, whose text is
 copied straight from the block.
 """
 
@@ -10,16 +10,10 @@ import numpy as np
 
 from tok import _native
 from tok.base.arrays import Int64s
-from tok.base.hashing import checksum
-from tok.corpus.fields import folded
-from tok.corpus.formats.binary import why_not_text
-from tok.corpus.formats.file_record import FIRST_LINE, PATH_FIELD, FileRecord
-from tok.corpus.formats.interface import Extent
-from tok.corpus.formats.lines import Lines, check_sizes, count_lines, lines_of
-from tok.corpus.options import DEFAULT_FIELD, Reading
+from tok.corpus.formats.lines import Lines, check_sizes, lines_of
+from tok.corpus.options import Reading
 from tok.corpus.parsing import parse_each
-from tok.corpus.records import Parsed, Records, decoded, releasable
-from tok.corpus.sources.source import Oversized
+from tok.corpus.records import Parsed, Records, releasable
 
 CR = re.compile(rb"\r")
 
@@ -60,29 +54,3 @@ def _paragraphs(data: memoryview, reading: Reading) -> Lines:
     )
     check_sizes(paragraphs, reading)
     return paragraphs
-
-
-def file_records(extent: Extent, data: memoryview, reading: Reading) -> Records:
-    """Return one record, with the exact text of a file that is not blank, and with its path."""
-    if len(data) > reading.max_document_bytes:
-        raise Oversized(0)
-    bad, names = why_not_text(data), reading.names
-    # Plain text has no name of its own, and answers to the one that the other files' field has.
-    name = names[0] if len(names) == 1 and folded(names[0]) != PATH_FIELD else DEFAULT_FIELD
-    is_only_text = not bad and names == (name,) and not (reading.keep or reading.whole_records)
-
-    def read_content() -> dict[str, str]:
-        if bad:
-            raise bad.detached()
-        return {name: decoded(bytes(data), reading)}
-
-    record = FileRecord({name: None, PATH_FIELD: extent.path or None}, read_content, reading)
-
-    def parse(indices: Int64s) -> Parsed:
-        texts = None
-        if is_only_text and len(indices) == 1:
-            texts = _native.Texts.from_plain(data, FIRST_LINE, np.array([len(data)]))
-        return record.parse(indices) if texts is None else Parsed(indices, [texts])
-
-    records = record.as_records(count_lines(data), len(data), parse, lambda: f"{checksum(data)}+exact")
-    return releasable(records, data)
