@@ -1,6 +1,6 @@
 """Making records of plain text.
 
-A block of whole lines goes in. Each line, each paragraph or the whole file comes out as a record, whose text is
+A block of whole lines goes in. Each line or each paragraph comes out as a record, whose text is
 copied straight from the block.
 """
 
@@ -10,14 +10,10 @@ import numpy as np
 
 from tok import _native
 from tok.base.arrays import Int64s
-from tok.corpus.fields import folded
-from tok.corpus.formats.binary import why_not_text
-from tok.corpus.formats.file_record import PATH_FIELD, FileRecord
-from tok.corpus.formats.interface import Extent
-from tok.corpus.formats.lines import Lines, check_sizes, count_lines, lines_of
-from tok.corpus.options import DEFAULT_FIELD, Reading
+from tok.corpus.formats.lines import Lines, check_sizes, lines_of
+from tok.corpus.options import Reading
 from tok.corpus.parsing import parse_each
-from tok.corpus.records import Parsed, Records, decoded, releasable
+from tok.corpus.records import Parsed, Records, releasable
 
 CR = re.compile(rb"\r")
 
@@ -58,23 +54,3 @@ def _paragraphs(data: memoryview, reading: Reading) -> Lines:
     )
     check_sizes(paragraphs, reading)
     return paragraphs
-
-
-def file_records(extent: Extent, data: memoryview, reading: Reading) -> Records:
-    """Return one record, with the exact text of a file that is not blank, and with its path."""
-    whole = Lines(data, np.array([0]), np.array([len(data)]), np.array([0]), count_lines(data), "+exact")
-    check_sizes(whole, reading)
-    records, bad = records_of_lines(whole, len(data), reading), why_not_text(data)
-    # Plain text has no name of its own, and answers to the one that the other files' field has.
-    name = reading.names[0] if len(reading.names) == 1 else DEFAULT_FIELD
-    name = DEFAULT_FIELD if folded(name) == PATH_FIELD else name
-
-    def read_content() -> dict[str, str]:
-        if bad:
-            raise bad.detached()
-        return {name: decoded(bytes(data), reading)}
-
-    record = FileRecord({name: None, PATH_FIELD: extent.path or None}, read_content, reading)
-    if bad or reading.names != (name,) or reading.keep or reading.whole_records:
-        records = Records(records.lines, records.line_count, records.size, record.parse, whole.digest)
-    return record.given_to(records)

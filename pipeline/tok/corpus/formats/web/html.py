@@ -9,8 +9,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from tok.base.hashing import checksum
 from tok.corpus.format_table import BY_ALIAS
 from tok.corpus.formats.binary import why_not_text
@@ -18,12 +16,14 @@ from tok.corpus.formats.file_record import PATH_FIELD, FileRecord
 from tok.corpus.formats.interface import Extent, FormatReader
 from tok.corpus.formats.web.extracting import MOST_PAGE_BYTES, Page, read_page
 from tok.corpus.options import DEFAULT_FIELD, Reading
-from tok.corpus.records import Budget, Chunk, HoldsNoDocument, Records, decoded, ready
+from tok.corpus.records import Budget, Chunk, HoldsNoDocument, decoded, ready
 from tok.corpus.sources.source import Oversized, Source
 from tok.run.spreading import Spreader
 
 BLANK = re.compile(rb"(?:\xef\xbb\xbf)?\s*+")
-OPENS_MARKUP = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+<")
+OPENS_AS_PAGE = re.compile(
+    rb"(?is)(?:\xef\xbb\xbf)?\s*+(?=<).{0,4096}?<(?:!doctype html|html|head|body|meta|main|article|div|h1|p)[\s>]"
+)
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -44,18 +44,18 @@ def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
     path = extent.path or None
     known = {DEFAULT_FIELD: None, PATH_FIELD: path, "url": None, "date": None, "id": path}
     record = FileRecord(known, functools.partial(_content_of, extent.source, page, reading), reading)
-    records = Records(np.zeros(1, np.int64), 1, len(page), record.parse, lambda: f"{checksum(page)}+html")
-    yield ready(record.given_to(records), budget.spend(len(page)))
+    records = record.as_records(1, len(page), record.parse, lambda: f"{checksum(page)}+html")
+    yield ready(records, budget.spend(len(page)))
 
 
 def _content_of(source: Source, page: bytes, reading: Reading) -> dict[str, Any]:
     """Return the fields that come from the page itself, or raise BadRecord."""
-    is_named_page = BY_ALIAS.get(source.suffix) == "html"
-    if (
-        source.relative and not is_named_page and not OPENS_MARKUP.match(page)
-    ):  # --format took it from a folder
-        raise HoldsNoDocument("not_page", "it does not start with a tag")
-    if not page.startswith(UTF16_MARKS) and (bad := why_not_text(memoryview(page), source.suffix)):
+    is_utf16 = page.startswith(UTF16_MARKS)
+    # --format takes all the files of a folder, and some of them are no pages.
+    is_doubtful = source.relative and BY_ALIAS.get(source.suffix) != "html"
+    if is_doubtful and not is_utf16 and not OPENS_AS_PAGE.match(page):
+        raise HoldsNoDocument("not_page", "it does not start as HTML does")
+    if not is_utf16 and (bad := why_not_text(memoryview(page), source.suffix)):
         raise bad
     charset = None
     if reading.encoding != "utf-8" and len(page) <= MOST_PAGE_BYTES:
