@@ -12,13 +12,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tok.base.errors import import_extra
+from tok.corpus.formats.web.extracting import SKIP_PAGES
 from tok.corpus.records import BadRecord
 
 OPENS_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:<|\Z)")
 GZIP_OR_ZLIB, BARE_DEFLATE = 32 + zlib.MAX_WBITS, -zlib.MAX_WBITS
 STEP_BYTES = 512  # a read that meets a cut gives nothing, so this much of a cut page may be lost
 MOST_CODINGS = 4
-SKIP = "Pass --on-error skip to leave such pages out."
 
 
 class Decoded(NamedTuple):
@@ -73,12 +73,12 @@ def decoded_payload(payload: bytes, http: Any, most_bytes: int) -> Decoded:
         length = http.get("Content-Length", "")
         return Decoded(payload, not length.isdecimal() or float(length) <= len(payload))
     if len(codings) > MOST_CODINGS:
-        raise BadRecord(f"the page is encoded {len(codings):,} times over", SKIP)
+        raise BadRecord(f"the page is encoded {len(codings):,} times over", SKIP_PAGES)
     is_whole = True
     for coding in reversed(codings):
         plain = DECODERS[coding](payload, most_bytes)
         if plain.data or plain.is_whole:
             payload, is_whole = plain.data, is_whole and plain.is_whole
         elif not OPENS_MARKUP.match(payload):
-            raise BadRecord(f"the page is not valid in its HTTP encoding, {coding}", SKIP)
+            raise BadRecord(f"the page is not valid in its HTTP encoding, {coding}", SKIP_PAGES)
     return Decoded(payload, is_whole)

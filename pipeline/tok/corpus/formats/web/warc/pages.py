@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from tok.base.sizes import format_size
 from tok.corpus.formats.binary import why_not_text
-from tok.corpus.formats.web.extracting import main_text
-from tok.corpus.formats.web.warc.codings import SKIP, Decoded, decoded_payload
+from tok.corpus.formats.web.extracting import SKIP_PAGES, main_text
+from tok.corpus.formats.web.warc.codings import Decoded, decoded_payload
 from tok.corpus.formats.web.warc.framing import WarcEntry
 from tok.corpus.records import NAME_ENCODING, BadRecord, HoldsNoDocument
 
@@ -63,7 +63,7 @@ def page_of(entry: WarcEntry, limit_bytes: int, encoding: str | None) -> Crawled
     if not is_text and _is_binary(body.data, charset):
         raise HoldsNoDocument("not_page", f"it is binary, though its type is {media_type}")
     if max(len(entry.payload), len(body.data)) > limit_bytes:
-        raise BadRecord(f"the page is larger than the limit of {format_size(limit_bytes)}", SKIP)
+        raise BadRecord(f"the page is larger than the limit of {format_size(limit_bytes)}", SKIP_PAGES)
     is_whole = body.is_whole and "WARC-Truncated" not in headers and "WARC-Segment-Number" not in headers
     url = headers.get("WARC-Target-URI")
     if url and url.startswith("<"):  # as wget writes it

@@ -15,6 +15,7 @@ from tok.base.hashing import checksum
 from tok.corpus.fields import find_path
 from tok.corpus.formats.interface import Extent, FormatReader
 from tok.corpus.formats.json.picking import FieldPicker, look_up
+from tok.corpus.formats.web.extracting import MOST_PAGE_BYTES
 from tok.corpus.formats.web.warc.framing import entries_of
 from tok.corpus.formats.web.warc.pages import CrawledPage, page_of, texts_of_pages
 from tok.corpus.options import DEFAULT_FIELD, Reading
@@ -31,14 +32,13 @@ from tok.corpus.records import (
 )
 from tok.run.spreading import Spreader
 
-MOST_PAYLOAD_BYTES = 20_000_000
 ANY_RECORD = dict.fromkeys((DEFAULT_FIELD, "url", "date", "id"), "")
 _EXTRACTING = Spreader(texts_of_pages)
 
 
 def chunks(extent: Extent, budget: Budget, reading: Reading) -> Iterator[Chunk]:
     picker = FieldPicker(extent.source.shown, [ANY_RECORD], reading, is_json=False)
-    limit_bytes = min(MOST_PAYLOAD_BYTES, reading.max_document_bytes)
+    limit_bytes = min(MOST_PAGE_BYTES, reading.max_document_bytes)
     encoding = None if reading.encoding == "utf-8" else reading.encoding
     pages: list[CrawledPage | BadRecord] = []
     size = 0
