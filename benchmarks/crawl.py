@@ -59,7 +59,7 @@ def against_the_loop(results: Results) -> None:
         "`tok clean --dedup none`": cleaning(folder, "--dedup none"),
         "`tok cat`": tok_command("cat", folder, *kept),
     }
-    seconds = race(commands | {loop: peer(None, "crawl", "loop", folder)}, 3)
+    seconds = race(commands | {loop: peer(None, "crawl", "loop", folder)}, 5)
     results.tables[f"WARC to text, on {2 * len(expected):,} pages"] = [
         ["program", "seconds", "pages a second"],
         *([name, f"{taken:.1f}", f"{2 * len(expected) / taken:,.0f}"] for name, taken in seconds.items()),
@@ -79,14 +79,21 @@ def against_datatrove(results: Results) -> None:
     ours.append(run(command).seconds)
     kept, seconds = texts_in("out"), statistics.median(ours)
 
-    # Each keeps another page of a group of duplicates, so tok's pages are looked for before datatrove's MinHash.
-    share_passing = len(kept.keys() & their_filtered.keys()) / len(kept)
-    assert share_passing > 0.85, share_passing
-    assert abs(len(kept) - len(their_kept)) < 0.15 * len(their_kept), (len(kept), len(their_kept))
+    # datatrove takes any pair with an equal band for duplicates, so it removes more. The steps before must agree.
+    run(cleaning(crawl("crawl"), "--lang en,de --quality fineweb --dedup none"))
+    filtered = texts_in("out")
+    in_both = len(filtered.keys() & their_filtered.keys())
+    assert in_both > 0.95 * max(len(filtered), len(their_filtered)), (len(filtered), len(their_filtered))
     results.tables["From a crawl to clean text"] = [
-        ["program", "pages kept", "of which datatrove's filters pass", "seconds"],
-        ["tok", f"{len(kept):,}", f"{share_passing:.1%}", f"{seconds:.1f}"],
-        ["datatrove", f"{len(their_kept):,}", "", f"{their_seconds:.1f}"],
+        ["program", "pages that pass the filters", "of which both pass", "pages kept", "seconds"],
+        ["tok", f"{len(filtered):,}", f"{in_both:,}", f"{len(kept):,}", f"{seconds:.1f}"],
+        [
+            "datatrove",
+            f"{len(their_filtered):,}",
+            f"{in_both:,}",
+            f"{len(their_kept):,}",
+            f"{their_seconds:.1f}",
+        ],
     ]
     results.target(f"`tok clean {STEPS}`, against datatrove", their_seconds / seconds, 15, 40, "×")
 

@@ -16,7 +16,7 @@ NODES = [
 ]
 NOT_PACKAGES = {*sys.stdlib_module_names, "compression", "tok", "tok_cli"}  # Python 3.14 has `compression`
 PACKAGE_OF = {"azure": "azure-core", "backports": "backports.zstd", "huggingface_hub": "huggingface-hub"}
-PACKAGE_OF["fasttext_pybind"] = "fasttext-predict"
+PACKAGE_OF |= {"fasttext_pybind": "fasttext-predict", "zlib_ng": "zlib-ng"}
 IMPORTED_BY_FSSPEC = {"s3fs", "gcsfs", "adlfs"}
 
 
@@ -38,10 +38,12 @@ def imported_by_statements():
 
 
 def imported_as_extras():
-    """Yield the package and the extra of each call of `import_extra` that spells its module out."""
+    """Yield the package and the extra of each call of `import_extra` that spells its package out."""
     for node in NODES:
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "import_extra":
             module, extra = node.args[:2]
+            if isinstance(module, ast.JoinedStr):
+                module = module.values[0]
             if isinstance(module, ast.Constant):
                 yield package_of(module.value), extra.value
 

@@ -25,7 +25,7 @@ class CauseRow(NamedTuple):
 
 
 def _quality(words: str) -> CauseRow:
-    return CauseRow(words, loss="the rules of --quality")
+    return CauseRow(words, filter="--quality")
 
 
 # In the order in which they apply.

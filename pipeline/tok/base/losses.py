@@ -4,6 +4,7 @@ The accounts of a run's inputs go in. The table of causes says which rule applie
 warning from its row there.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 from tok.base.account import CAUSES, InputAccount, total
@@ -46,11 +47,11 @@ def _strict_filters(inputs: Sequence[InputAccount]) -> Iterator[str]:
     """Yield a warning for each filter that passes almost none of the documents that reach it."""
     account = total(one.account for one in inputs)
     reaching = account.read
-    for cause, count in account.left_out.items():
-        left = reaching - count
-        if CAUSES[cause].filter and left < LEAST_SHARE_LEFT * reaching:
-            warning = f"{CAUSES[cause].filter} leaves only {left:,} of {reaching:,} documents"
-            yield warning + _example(inputs, [cause])
+    for flags, group in itertools.groupby(account.left_out, lambda cause: CAUSES[cause].filter):
+        causes = sorted(group, key=lambda cause: -account.left_out[cause])
+        left = reaching - sum(account.left_out[cause] for cause in causes)
+        if flags and left < LEAST_SHARE_LEFT * reaching:
+            yield f"{flags} leaves only {left:,} of {reaching:,} documents" + _example(inputs, causes[:1])
         reaching = left
 
 

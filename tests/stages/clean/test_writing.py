@@ -29,7 +29,11 @@ def test_a_line_of_json_is_kept_byte_for_byte():
     ("content", "options", "records"),
     [
         ({"a.txt": "a\n\nb\na\n"}, {}, [{"text": "a"}, {"text": "b"}]),
-        ({"a.py": "x\n", "b.py": "x\n", "c.py": "x"}, {"docs": "file"}, [{"text": "x\n"}, {"text": "x"}]),
+        (
+            {"a.py": "x\n", "b.py": "x\n", "c.py": "x"},
+            {"docs": "file"},
+            [{"text": "x\n", "path": "a.py"}, {"text": "x", "path": "c.py"}],
+        ),
         ({"a.csv": 'n;text;n\n1;"a\nb";2\n3;"a\nb";4\n'}, {}, [{"n": "1", "text": "a\nb", "3": "2"}]),
         ({"a.json": '[{"text": "a", "m": [1]},\n {"text": "a"}]'}, {}, [{"text": "a", "m": [1]}]),
         (

@@ -7,8 +7,8 @@ import pycld2
 import pytest
 
 import tok
-from helpers.cleaning import FOOTER, MENU, random_pages
-from helpers.support import jsonl, run, run_json, use_blocks_of, write
+from helpers.cleaning import FOOTER, MENU, random_pages, written
+from helpers.support import SAMPLE, jsonl, run, run_json, use_blocks_of, write
 from tok.base.account import CAUSES
 from tok.stages.clean.steps.table import STEPS
 
@@ -91,3 +91,15 @@ def test_a_run_that_keeps_nothing_says_what_it_found():
 
 def test_each_cause_of_a_step_has_its_words():
     assert {cause for row in STEPS for cause in row.causes} <= CAUSES.keys()
+
+
+def test_the_rules_warn_only_if_together_they_leave_almost_nothing():
+    good = [
+        record["text"] for record in written(tok.clean(SAMPLE / "crawl", out="web", quality="gopher").out)
+    ]
+    bad = [f"Too short {number}" for number in range(120)] + [
+        f"Buy it {number}\n" * 9 for number in range(100)
+    ]
+    assert not tok.clean(good[:5] + bad, out="some", quality="gopher").warnings
+    (warning,) = tok.clean(good[:1] + bad, out="one", quality="gopher").warnings
+    assert "leaves only 1 of 221 documents" in warning and "its value for min_words is 3" in warning

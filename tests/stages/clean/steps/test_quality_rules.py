@@ -169,15 +169,22 @@ def test_asking_for_few_languages_gives_what_asking_for_all_does(quality, monkey
     for _ in range(300):
         lines = generator.choice(sources) + generator.sample(extra + generator.choice(sources), 2)
         texts.append("\n".join(generator.sample(lines, generator.randint(1, len(lines)))))
-    languages_of, asked = detecting.languages_of, []
-    monkeypatch.setattr(
-        detecting, "languages_of", lambda texts: asked.extend(texts.strings()) or languages_of(texts)
-    )
-    expected = outcomes(step, texts, language=languages_of(FakeLot(texts).texts)[0])
+    codes_of, asked = detecting.codes_of, []
+    monkeypatch.setattr(detecting, "codes_of", lambda texts: asked.extend(texts.strings()) or codes_of(texts))
+    expected = outcomes(step, texts, language=detecting.languages_of(FakeLot(texts).texts)[0])
     step.run(FakeLot([ENGLISH, f"{ENGLISH}[1]\n", f"{ENGLISH}\n{ENGLISH}"]))
     assert not asked
     assert outcomes(step, texts) == expected
     assert [outcomes(step, [text])[0] for text in texts[:60]] == expected[:60]
+
+
+def test_a_glance_at_a_long_text_finds_the_language_that_all_of_it_gives():
+    generator, texts = random.Random(0), []
+    for _ in range(40):
+        main, other = generator.sample([ENGLISH, *PROSE.values()], 2)
+        texts.append("\n".join(generator.choices([main, other], [1, generator.choice([0, 0.1, 1])], k=30)))
+    assert min(map(len, texts)) > detecting.GLANCE_CHARACTERS
+    assert detecting.codes_of(FakeLot(texts).texts) == detecting.languages_of(FakeLot(texts).texts)[0]
 
 
 def test_any_spelling_of_the_same_rules_is_one_recipe():

@@ -22,7 +22,7 @@ from tok.stages.clean.grouping.resources import Resources
 from tok.stages.clean.grouping.verdicts import (
     DuplicateGroup,
     Removal,
-    Sampled,
+    SampledRemoval,
     Verdict,
     Verdicts,
     placed_extents,
@@ -77,7 +77,7 @@ class _Totals:
     by_item: Counter[int] = field(default_factory=Counter)
     removals: dict[int, Removal] = field(default_factory=dict)  # by extent and cause, as one number
     groups: list[DuplicateGroup] = field(default_factory=list)
-    samples: list[Sampled] = field(default_factory=list)
+    samples: list[SampledRemoval] = field(default_factory=list)
 
     def count(self, rows: Array, sizes: Int64s) -> None:
         self.documents += np.bincount(rows["cause"], minlength=len(CAUSE_NAMES))
@@ -97,7 +97,9 @@ class _Totals:
             ranks = hashes(key, first_record + indices)
             for at in np.argsort(ranks)[:SAMPLE_RECORDS].tolist():
                 index = int(indices[at])
-                self.samples.append(Sampled(int(ranks[at]), job, first_record + index, _removal(rows[index])))
+                self.samples.append(
+                    SampledRemoval(int(ranks[at]), job, first_record + index, _removal(rows[index]))
+                )
         self.samples = _lowest(self.samples)
 
 
@@ -106,7 +108,7 @@ def _removal(row: Array) -> Removal:
     return Removal(0, cause, place, match, item)
 
 
-def _lowest(samples: list[Sampled]) -> list[Sampled]:
+def _lowest(samples: list[SampledRemoval]) -> list[SampledRemoval]:
     """Return the records with the lowest ranks in each cause."""
     in_order = sorted(samples, key=lambda one: (one.removal.cause, one.rank))
     by_cause = itertools.groupby(in_order, lambda one: one.removal.cause)

@@ -39,7 +39,7 @@ class Removal(msgspec.Struct, array_like=True):
     item: int
 
 
-class Sampled(msgspec.Struct, array_like=True):
+class SampledRemoval(msgspec.Struct, array_like=True):
     """A record that went once it was compared with the others, and that its cause's sample shows."""
 
     rank: int
@@ -57,7 +57,7 @@ class Verdicts(msgspec.Struct):
     groups: list[DuplicateGroup]  # the largest
     items: list[tuple[int, int]]  # the excluded items that matched most: how often, and which
     removals: list[Removal]
-    samples: list[Sampled]
+    samples: list[SampledRemoval]
     common_runs: int  # of the excluded items, which were no evidence
     spared: int  # documents that had only those
 

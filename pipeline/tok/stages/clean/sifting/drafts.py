@@ -18,7 +18,7 @@ from tok.storage.folders.folder import Folder
 
 SIZE_BYTES = 8
 READ_BYTES = 1 << 20
-LEVEL = -1  # of zstd
+LEVEL = -4  # of zstd, at which it costs little beside the quickest step
 
 
 class DraftBlock(msgspec.Struct, array_like=True):
@@ -37,7 +37,7 @@ class DraftBlock(msgspec.Struct, array_like=True):
 
     def rows(self) -> WholeRows:
         if not self.is_table:
-            return JsonRows.of(self.data)
+            return JsonRows(self.data)
         from tok.stages.clean.sifting.table_rows import TableRows  # and pyarrow with it
 
         return TableRows.of(bytes(self.data))

@@ -28,7 +28,7 @@ def whole_records(records: Records, reading: Reading, indices: Int64s) -> Any:
 def rows_of(records: Records, reading: Reading, indices: Int64s) -> WholeRows:
     whole = whole_records(records, reading, indices)
     if not hasattr(whole, "schema"):
-        return JsonRows.of(whole)
+        return JsonRows(whole)
     from tok.stages.clean.sifting.table_rows import TableRows  # and pyarrow with it
 
     return TableRows(whole)

@@ -4,6 +4,7 @@ Rows never change: each change gives new ones. In JSON, a record that is not cha
 every other member keeps its spelling.
 """
 
+import functools
 import json
 from collections.abc import Mapping
 from typing import Any, Protocol, Self
@@ -57,14 +58,20 @@ class WholeRows(Protocol):
 
 
 class JsonRows:
-    """Lines of JSON, without their line breaks."""
+    """Lines of JSON, each with its line break. They are split only if some are wanted apart."""
 
-    def __init__(self, lines: list[bytes]) -> None:
-        self._lines = lines
+    def __init__(self, data: bytes | memoryview) -> None:
+        self._data = data
 
     @classmethod
-    def of(cls, data: Any) -> Self:
-        return cls(bytes(data).split(b"\n")[:-1])
+    def _of_lines(cls, lines: list[bytes]) -> Self:
+        rows = cls(b"\n".join([*lines, b""]))
+        rows._lines = lines
+        return rows
+
+    @functools.cached_property
+    def _lines(self) -> list[bytes]:
+        return bytes(self._data).split(b"\n")[:-1]
 
     def require_objects(self) -> None:
         for place, line in enumerate(self._lines):
@@ -74,10 +81,10 @@ class JsonRows:
                 )
 
     def take(self, places: Int64s) -> Self:
-        return type(self)([self._lines[place] for place in places.tolist()])
+        return self._of_lines([self._lines[place] for place in places.tolist()])
 
-    def whole(self) -> bytes:
-        return b"\n".join([*self._lines, b""])
+    def whole(self) -> bytes | memoryview:
+        return self._data
 
     stored = whole
 
@@ -99,7 +106,7 @@ class JsonRows:
                 lines[place] = as_json(new | same)
             except BadRecord as bad:
                 raise BadRow(place, bad.cause, "Return only values that JSON can hold.") from None
-        return type(self)(lines)
+        return self._of_lines(lines)
 
     def with_values(
         self, field: str, texts: Mapping[int, str], added: Mapping[str, list[Any]]
@@ -115,7 +122,7 @@ class JsonRows:
             ):
                 overwritten.append(place)
             lines[place] = msgspec.json.encode(members | new)
-        return type(self)(lines), overwritten
+        return self._of_lines(lines), overwritten
 
 
 def is_same(old: object, new: object) -> bool:

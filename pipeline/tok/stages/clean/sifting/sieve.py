@@ -130,7 +130,7 @@ class Sieve:
         notes.facts["bytes"][indices] = sizes
         notes.went(cause, indices, lambda at: (values[at], self.subjects.text_at(int(places[at]))))
         notes.left_out[cause] += len(places)
-        found = values[0] if cause == "where" else f"its value is {in_short(values[0])}"
+        found = values[0] if cause == "where" else f"its value for {cause} is {in_short(values[0])}"
         why = "its text opens with " + repr(excerpt(self.subjects.text_at(int(places[0])), notes.hide, 60))
         line = int(notes.facts["line"][indices[0]])
         notes.examples.setdefault(cause, (line, why if values[0] is None else notes.hide(str(found))))
@@ -169,7 +169,7 @@ class Sieve:
         """Return the records whole, with all that the steps have done so far."""
         indices = self.subjects.indices
         if not len(indices):
-            return JsonRows([])
+            return JsonRows(b"")
         rows = self._rows = self._rows or self._fetch_rows(indices)
         added = {name: self.added[name] for name in self._unwritten_fields}
         places = (

@@ -14,7 +14,8 @@ from tok.base.errors import import_extra
 
 UNKNOWN = "un"
 REVISION = 1  # raise it when any text gets another language or score
-MOST_CHARACTERS, EXCERPTS = 32_000, 16
+MOST_CHARACTERS, GLANCE_CHARACTERS, EXCERPTS = 32_000, 1_600, 16
+SURE_SCORE = 0.95
 
 # CLD2 has two codes that ISO withdrew, and a second one for Chinese.
 ISO_CODES = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}
@@ -24,18 +25,32 @@ REFUSED = re.compile(rf"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ufdd0-\ufdef{NONCHARACT
 
 def languages_of(texts: Texts) -> tuple[list[str], list[float]]:
     """Return the code of each text's language, and the share of the text that is in it."""
+    found = [_language_of(_shortened(text, MOST_CHARACTERS)) for text in texts.strings()]
+    return [code for code, _ in found], [score for _, score in found]
+
+
+def codes_of(texts: Texts) -> list[str]:
+    """Return just the codes. That is quicker, since a glance settles a text that is nearly all in one language."""
+    codes = []
+    for text in texts.strings():
+        code, score = _language_of(_shortened(text, GLANCE_CHARACTERS))
+        if score < SURE_SCORE and len(text) > GLANCE_CHARACTERS:
+            code, _ = _language_of(_shortened(text, MOST_CHARACTERS))
+        codes.append(code)
+    return codes
+
+
+def _language_of(text: str) -> tuple[str, float]:
     cld2, known = _cld2(), _known_codes()
-    codes, scores = [], []
-    for text in map(_shortened, texts.strings()):
-        try:
-            found = cld2.detect(text, isPlainText=True)[2]
-        except cld2.error:
-            found = cld2.detect(REFUSED.sub(" ", text), isPlainText=True)[2]
-        code = known.get(found[0][1])
-        codes.append(code or UNKNOWN)
-        # Chinese may be found twice, once in each script.
-        scores.append(sum([share for _, its, share, _ in found if code and known.get(its) == code]) / 100)
-    return codes, scores
+    try:
+        found = cld2.detect(text, isPlainText=True)[2]
+    except cld2.error:
+        found = cld2.detect(REFUSED.sub(" ", text), isPlainText=True)[2]
+    code = known.get(found[0][1])
+    # Chinese may be found twice, once in each script.
+    return code or UNKNOWN, sum(
+        [share for _, its, share, _ in found if code and known.get(its) == code]
+    ) / 100
 
 
 def language_names() -> dict[str, str]:
@@ -63,9 +78,9 @@ def _known_codes() -> dict[str, str]:
     return {code: ISO_CODES.get(code, code) for code in detected if not code.startswith(("xx-", "zz"))}
 
 
-def _shortened(text: str) -> str:
+def _shortened(text: str, characters: int) -> str:
     """Return a long text as excerpts from all over it."""
-    if len(text) <= MOST_CHARACTERS:
+    if len(text) <= characters:
         return text
     starts = (len(text) * number // EXCERPTS for number in range(EXCERPTS))
-    return " ".join(text[start : start + MOST_CHARACTERS // EXCERPTS] for start in starts)
+    return " ".join(text[start : start + characters // EXCERPTS] for start in starts)

@@ -183,11 +183,7 @@ def _keep_of_draft(settings: Cleaning, job: WriteJob, causes: Array, first: int,
     }
     names = (CAUSE_NAMES[cause] for cause in causes[numbers].tolist())
     kept = np.flatnonzero(causes[numbers] == Cause.KEPT)
+    whole = (rows if len(kept) == len(numbers) else rows.take(kept)).whole()
     return _Kept(
-        block.shard,
-        len(kept),
-        rows.take(kept).whole(),
-        quotes,
-        changed,
-        tally_of(block.languages, names, block.sizes),
+        block.shard, len(kept), whole, quotes, changed, tally_of(block.languages, names, block.sizes)
     )

@@ -4,17 +4,20 @@ The usual reader runs ahead through many members, and drops them all at an error
 that an error falls on its own record.
 """
 
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
-GZIP = 16 + zlib.MAX_WBITS
-STORED_BYTES, PLAIN_BYTES = 1 << 16, 1 << 18  # in one step
+from tok.base.errors import import_extra
+
+GZIP = 31  # as zlib names that framing
+STORED_BYTES, PLAIN_BYTES = 1 << 15, 1 << 18  # in one step
 
 
 def gzip_parts(stored: Any) -> Iterator[bytes]:
     """Yield the plain bytes in parts, none of which spans two members. Raise ValueError at a cut or damaged member."""
-    member = zlib.decompressobj(GZIP)  # isal's is faster, but refuses some headers that come in two steps
+    # It is twice as fast as Python's own. isal is faster still, but refuses some headers that come in two steps.
+    zlib = import_extra("zlib_ng.zlib_ng", "crawl", "reading WARC")
+    member = zlib.decompressobj(GZIP)
     start = position = 0  # in the file: of that member, and of the end of `data`
     while data := stored.read1(STORED_BYTES):
         position += len(data)

@@ -76,7 +76,7 @@ class QualityStep(CleaningStep):
         judged = self._judge(texts, presumable)
         in_doubt = np.flatnonzero(judged.acted & ~self._rules_for(least))
         if len(in_doubt):
-            languages, _ = detecting.languages_of(texts.take(in_doubt))
+            languages = detecting.codes_of(texts.take(in_doubt))
             presumable[in_doubt] = _presumable(languages, least[in_doubt])
         if (judged.acted & ~self._rules_for(presumable)).any():
             judged = self._judge(texts, presumable)
@@ -103,7 +103,7 @@ def _presumable(languages: Sequence[str], least: Array) -> Array:
 
 def _effect(judged: _Judged) -> Effect:
     dropped, edited = {}, {}
-    for place in np.unique(judged.failed[judged.failed >= 0]).tolist():
+    for place in sorted(set(judged.failed.tolist()) - {-1}):
         places, rule = np.flatnonzero(judged.failed == place), RULES[place]
         values = judged.values[places]
         is_whole = rule.unit in (Unit.COUNT, Unit.SWITCH)
