@@ -24,7 +24,7 @@ from tok.corpus.reading.reader import (
     read_job,
     release_input,
 )
-from tok.corpus.records import Fault, Parsed, Records
+from tok.corpus.records import Fault, NoDocument, Parsed, Records
 from tok.run.jobs import Runtime
 from tok.stages.clean.excluding.own_inputs import Fate
 from tok.stages.clean.preparing import Cleaning, CleanJob
@@ -91,12 +91,8 @@ class _Screening:
             records = records._replace(parse=records.parse_any or records.parse, parse_any=None)
         self._records, self._faults = records, list[Fault]()
         facts = np.zeros(len(records.lines), FACTS)
-        facts["cause"], facts["extent"], facts["line"], facts["item"] = (
-            Cause.UNCHOSEN,
-            placed.extent,
-            records.lines,
-            -1,
-        )
+        facts["cause"], facts["item"] = Cause.UNCHOSEN, -1
+        facts["extent"], facts["line"] = placed.extent, records.lines
         self._notes = BlockNotes(facts, placed.number << 32, job.sample_key, seen, settings.steps.hide)
 
     def result(self) -> _Screened:
@@ -138,10 +134,8 @@ class _Screening:
         """Note the chosen records that hold no document, and those that do not match --where."""
         records, notes = self._records, self._notes
         for cause in dict.fromkeys(one.cause for one in parsed.no_documents):
-            indices, reasons = zip(
-                *((one.record, one.why) for one in parsed.no_documents if one.cause == cause), strict=True
-            )
-            notes.went(cause, np.array(indices), functools.partial(_reason_at, reasons))
+            found = [one for one in parsed.no_documents if one.cause == cause]
+            notes.went(cause, np.array([one.record for one in found]), functools.partial(_reason_at, found))
         if records.parse_any is None:
             return
         unmatched = np.setdiff1d(chosen[notes.facts["cause"][chosen] == Cause.UNCHOSEN], parsed.indices)
@@ -159,10 +153,8 @@ class _Screening:
     def _sifted(self, subjects: Subjects, signed: SignedBlock) -> tuple[Subjects, SignedBlock]:
         """Run the steps. Return what is left, and the block with its draft."""
         settings, records, placed = self._settings, self._records, self._placed
-        source, field = (
-            self._job.read.extents[placed.extent].source,
-            records.finding.field if records.finding else "",
-        )
+        source = self._job.read.extents[placed.extent].source
+        field = records.finding.field if records.finding else ""
         fetch_rows = functools.partial(rows_of, records, settings.reading)
         rereading = Rereading(source, settings.reading, settings.subject, field)
         sieve = Sieve(subjects, fetch_rows, rereading, self._notes, self._skip)
@@ -176,5 +168,5 @@ class _Screening:
         return sieve.subjects, signed._replace(draft=draft.packed(), line_hashes=sieve.line_hashes)
 
 
-def _reason_at(reasons: Sequence[str], place: int) -> tuple[str, str]:
-    return reasons[place], ""
+def _reason_at(found: Sequence[NoDocument], place: int) -> tuple[str, str]:
+    return found[place].why, ""

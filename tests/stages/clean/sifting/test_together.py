@@ -251,7 +251,7 @@ def test_lines_are_counted_exactly_in_a_tiny_memory(monkeypatch):
     def in_little_memory(folder, hashes, least, memory, workers, reporter):
         return find_repeats(folder, hashes, least, 200_000, workers, Reporter())
 
-    monkeypatch.setattr("tok.stages.clean.command.find_repeats", in_little_memory)
+    monkeypatch.setattr("tok.stages.clean.first_rounds.find_repeats", in_little_memory)
     tok.clean(write("a.jsonl", jsonl(texts)), out="clean", repeated_lines=4, dedup="none", file_size=30_000)
     counts = Counter(line for text in texts for line in set(text.split("\n")))
     expected = ["\n".join(line for line in text.split("\n") if counts[line] < 4) for text in texts]
@@ -304,3 +304,19 @@ def test_one_stream_gives_a_function_and_a_model_to_several_processes(monkeypatc
     monkeypatch.setattr("tok.run.spreading.BYTES_BEFORE_PROCESSES", 0)
     tok.clean("a.jsonl.gz", out="two", workers=2, **options)
     assert contents("two") == contents("one") and len(list(Path().glob("pid-*"))) == 3
+
+
+@pytest.mark.parametrize("name", ["mine.py", "domains.txt"])
+def test_the_files_of_the_steps_are_inputs_that_are_never_replaced(name):
+    prepared(20)
+    with pytest.raises(tok.UsageError, match="it is an input of this run"):
+        tok.clean("raw", out="clean", removed=name, force=True, **ALL_STEPS)
+
+
+def test_an_excluded_item_is_quoted_without_its_address():
+    item = "Ask bob@mail.org whether one two three four five six seven eight nine ten eleven twelve thirteen is right"
+    tok.clean(
+        [item, "other"], out="clean", exclude=write("exam.txt", item), redact="email", removed="removed.jsonl"
+    )
+    quoted = all_bytes("clean") + Path("removed.jsonl").read_bytes()
+    assert b"Ask email@example.com whether" in Path("removed.jsonl").read_bytes() and b"bob@" not in quoted

@@ -25,7 +25,7 @@ from tok.stages.clean.grouping.verdicts import PlacedExtent, Removal, Verdicts
 from tok.stages.clean.preparing import SigningJobs
 from tok.stages.clean.reporting.result import CleanResult
 from tok.stages.clean.reporting.samples import Sample, note_samples
-from tok.stages.clean.sifting.sightings import LanguageTally, Sightings, add_tally, excerpt
+from tok.stages.clean.sifting.sightings import Hide, LanguageTally, Sightings, add_tally, excerpt
 from tok.stages.clean.signing import Signed
 from tok.stages.clean.subjects import quoted
 from tok.stages.clean.work_files import (
@@ -56,6 +56,7 @@ class Outcome:
     extents_by_job: list[list[PlacedExtent]]
     verdicts: Verdicts
     exclusion: Exclusion
+    hide: Hide  # for the excluded items, which may hold an address that a document had too
 
     @functools.cached_property
     def seen(self) -> Sightings:
@@ -100,7 +101,7 @@ class Outcome:
         ]
         items = self.exclusion.items
         manifest.excluded_items = [
-            Example(count, items[item].source.name, items[item].line, items[item].text)
+            Example(count, items[item].source.name, items[item].line, self.hide(items[item].text))
             for count, item in verdicts.items
         ]
         intakes = self._intakes()
@@ -146,7 +147,7 @@ class Outcome:
         if removal.item < 0:
             return "its own file is excluded"
         item = self.exclusion.items[removal.item]
-        return f"it overlaps {item.source.name}:{item.line}, {item.text!r}"
+        return f"it overlaps {item.source.name}:{item.line}, {self.hide(item.text)!r}"
 
     def result(self, manifest: CorpusManifest) -> CleanResult:
         splits: Counter[str] = Counter()
@@ -207,7 +208,11 @@ class Outcome:
             entry["matched"] = {"file": entry["file"], "line": entry["line"]}
         elif cause == Cause.EXCLUDED:
             found = self.exclusion.items[item]
-            entry["matched"] = {"file": _text_of(found.source.shown), "line": found.line, "text": found.text}
+            entry["matched"] = {
+                "file": _text_of(found.source.shown),
+                "line": found.line,
+                "text": self.hide(found.text),
+            }
         return entry
 
 

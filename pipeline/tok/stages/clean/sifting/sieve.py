@@ -4,7 +4,7 @@ A `Sieve` holds the records of a block that are still in. It fetches them whole 
 writes new texts and fields into them only then. So a record that an early step drops costs little.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -122,23 +122,23 @@ class Sieve:
         (places, values), notes = dropped, self._notes
         if not len(places):
             return
-        indices, sizes, languages = (
-            self.subjects.indices[places],
-            self.subjects.sizes()[places],
-            self._languages(),
-        )
+        indices, sizes = self.subjects.indices[places], self.subjects.sizes()[places]
         notes.facts["bytes"][indices] = sizes
         notes.went(cause, indices, lambda at: (values[at], self.subjects.text_at(int(places[at]))))
         notes.left_out[cause] += len(places)
-        found = values[0] if cause == "where" else f"its value for {cause} is {in_short(values[0])}"
-        why = "its text opens with " + repr(excerpt(self.subjects.text_at(int(places[0])), notes.hide, 60))
         line = int(notes.facts["line"][indices[0]])
-        notes.examples.setdefault(cause, (line, why if values[0] is None else notes.hide(str(found))))
-        if languages:
-            tally = tally_of(
-                [languages[place] for place in places.tolist()], [cause] * len(places), sizes.tolist()
-            )
-            notes.seen.add(Sightings(languages=tally))
+        notes.examples.setdefault(cause, (line, self._why(cause, int(places[0]), values[0])))
+        if languages := self._languages():
+            theirs = [languages[place] for place in places.tolist()]
+            notes.seen.add(Sightings(languages=tally_of(theirs, [cause] * len(places), sizes.tolist())))
+
+    def _why(self, cause: str, place: int, value: float | str | None) -> str:
+        """Return the words with which a warning gives a record that went as an example."""
+        if value is None:
+            return f"its text opens with {excerpt(self.subjects.text_at(place), self._notes.hide, 60)!r}"
+        return self._notes.hide(
+            str(value) if cause == "where" else f"its value for {cause} is {in_short(value)}"
+        )
 
     def _note_edited(self, cause: str, edited: Edited) -> None:
         if len(edited.places):
@@ -171,24 +171,22 @@ class Sieve:
         if not len(indices):
             return JsonRows(b"")
         rows = self._rows = self._rows or self._fetch_rows(indices)
-        added = {name: self.added[name] for name in self._unwritten_fields}
-        places = (
-            np.flatnonzero(np.isin(indices, list(self._unwritten_texts))) if self._unwritten_texts else ()
-        )
-        if isinstance(rows, JsonRows) and (as_objects or added or len(places)):
+        added, texts = {name: self.added[name] for name in self._unwritten_fields}, self._edited_texts()
+        if isinstance(rows, JsonRows) and (as_objects or added or texts):
             rows.require_objects()
-        if added or len(places):
-            texts: Mapping[int, str] = {}
-            if len(places):
-                chosen = np.asarray(places)
-                texts = dict(zip(chosen.tolist(), self.subjects.texts.take(chosen).strings(), strict=True))
-            self._rows, overwritten = rows.with_values(self._rereading.fields[0], texts, added)
-            if overwritten:
-                self.changed["overwritten"] = sorted(
-                    {*self.changed.get("overwritten", ()), *indices[overwritten].tolist()}
-                )
+        if added or texts:
+            self._rows, places = rows.with_values(self._rereading.fields[0], texts, added)
+            if overwritten := {*self.changed.get("overwritten", ()), *indices[places].tolist()}:
+                self.changed["overwritten"] = sorted(overwritten)
             self._unwritten_fields, self._unwritten_texts = [], set()
         return self._rows
+
+    def _edited_texts(self) -> dict[int, str]:
+        """Return the texts that the rows do not have yet, by their places."""
+        indices = self.subjects.indices.tolist() if self._unwritten_texts else []
+        places = [place for place, index in enumerate(indices) if index in self._unwritten_texts]
+        texts = self.subjects.texts.take(np.array(places, np.int64)).strings()
+        return dict(zip(places, texts, strict=True))
 
     def fault_of(self, bad: BadRow) -> Fault:
         return Fault(int(self.subjects.indices[bad.place]), self._notes.hide(bad.cause), bad.advice)
