@@ -91,6 +91,7 @@ def main(folder: str, workers: str = "2") -> None:
     write_main_job("bpe", tok.Causal(), int(workers))
     write_large_job(int(workers))
     tok.clean(CORPUS, dedup="near", out="clean", workers=int(workers))
+    tok.clean(CORPUS, repeated_lines=3, redact="email,ip", out="edited", workers=int(workers))
     write_ids_of_families()
     write_hashes(texts)
     # These hold the times and inodes of the run's files.

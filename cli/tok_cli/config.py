@@ -12,6 +12,7 @@ from tok.base.errors import UsageError
 
 FILE = "tok.toml"
 TAKE_INPUT = ("vocab", "shard")  # for the others, no input always means standard input
+MAY_BE_TABLES = ("compose", "rule", "classify")  # their flags take NAME=VALUE
 
 
 def apply_config(context: typer.Context) -> None:
@@ -27,7 +28,9 @@ def apply_config(context: typer.Context) -> None:
     flags = {name: _flags(name, command) for name, command in context.command.commands.items()}  # type: ignore[attr-defined]
     defaults: dict[str, dict[str, Any]] = {name: {} for name in flags}
     tables = {
-        key: value for key, value in config.items() if isinstance(value, dict) and key.lower() != "compose"
+        key: value
+        for key, value in config.items()
+        if isinstance(value, dict) and key.lower() not in MAY_BE_TABLES
     }
     settings = [("", key, value) for key, value in config.items() if key not in tables]
     for table, values in tables.items():
@@ -70,6 +73,8 @@ def _value(key: str, value: Any, parameter: Any, negated: bool) -> Any:
         from tok.corpus.compositions import parse_compositions
 
         return list(map(str, parse_compositions(value)))
+    if parameter.name in MAY_BE_TABLES and isinstance(value, dict):
+        return [f"{name}={item}" for name, item in value.items()]
     if parameter.multiple or parameter.nargs == -1:
         return [str(item) for item in (value if isinstance(value, list) else [value])]
     if isinstance(value, list | dict | bool):

@@ -7,7 +7,7 @@ import pycld2
 import pytest
 
 import tok
-from helpers.cleaning import FOOTER, MENU, random_pages, written
+from helpers.cleaning import FOOTER, MENU, MODEL, random_pages, written
 from helpers.support import SAMPLE, jsonl, run, run_json, use_blocks_of, write
 from tok.base.account import CAUSES
 from tok.stages.clean.steps.table import STEPS
@@ -103,3 +103,14 @@ def test_the_rules_warn_only_if_together_they_leave_almost_nothing():
     assert not tok.clean(good[:5] + bad, out="some", quality="gopher").warnings
     (warning,) = tok.clean(good[:1] + bad, out="one", quality="gopher").warnings
     assert "leaves only 1 of 221 documents" in warning and "its value for min_words is 3" in warning
+
+
+def test_tok_toml_gives_the_steps_as_python_does():
+    rule, classify = {"min_words": 10, "max_top_3gram": False}, {"topic": str(MODEL)}
+    expected = tok.clean(
+        SAMPLE / "crawl", out="clean", lang=["en", "es"], quality="gopher", rule=rule, classify=classify
+    )
+    tables = f"rule = {{ min_words = 10, max_top_3gram = false }}\nclassify = {{ topic = '{MODEL}' }}"
+    write("tok.toml", f"[clean]\nlang = 'en,es'\nquality = 'gopher'\n{tables}\n")
+    again = run_json("clean", SAMPLE / "crawl", "-o", "clean")
+    assert again["unchanged"] and again["account"] == expected.account
