@@ -28,12 +28,15 @@ Inputs = Annotated[
 JSON = typer.Option("--json", help="Print the result as one JSON object.", rich_help_panel=RUNNING)
 QUIET = typer.Option("--quiet", "-q", help="Show only warnings and errors.", rich_help_panel=RUNNING)
 # These may be given several times, though they are no Sequence.
-REPEATED = ("validation", "test", "on", "vocab", "split")
+REPEATED = ("validation", "test", "on", "vocab", "split", "quality", "apply")
+ONLY_ONCE = ("vocab", "split", "quality", "apply")  # of those; the parser would take the last in silence
 CONVERTERS = {
     "validation": "as_inputs",
     "test": "as_inputs",
     "split": "as_split",
     "vocab": "as_vocab",
+    "quality": "as_quality",
+    "apply": "as_function",
     "reserved_tokens": "as_tokens",
 }
 
@@ -109,7 +112,7 @@ def _parsed_as(declaration: Declared) -> Any:
 def _help(declaration: Declared) -> str:
     option, default = declaration.option, declaration.default
     text = option.help
-    if _parsed_as(declaration) == list[str] and declaration.keyword not in ("vocab", "split"):
+    if _parsed_as(declaration) == list[str] and declaration.keyword not in ONLY_ONCE:
         text += " May be repeated."
     has_default = not declaration.is_switch and default not in (None, (), REQUIRED)
     shown = option.unset or (str(default) if has_default else None)

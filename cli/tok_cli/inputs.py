@@ -113,3 +113,15 @@ def _has_waiting_data() -> bool:
         return sys.stdin is not None and readable and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
     except OSError:
         return False
+
+
+def as_quality(arguments: list[str]) -> str:
+    require(
+        len(arguments) == 1, "--quality is given twice", "Give one; fineweb has the rules of gopher and c4."
+    )
+    return arguments[0]
+
+
+def as_function(arguments: list[str]) -> str:
+    require(len(arguments) == 1, "--apply is given twice", "Give one function, which calls the others.")
+    return arguments[0]

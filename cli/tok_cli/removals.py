@@ -71,7 +71,9 @@ def draw_languages(languages: Sequence[dict[str, Any]]) -> None:
 def draw_causes(report: dict[str, Any]) -> None:
     for number, cause in enumerate(report["causes"]):
         size = f" ({format_size(cause['bytes'])})" if cause["bytes"] > 0 else ""
-        print(("\n" if number else "") + f"{cause['cause']}: {cause['documents']:,} {cause['meaning']}{size}")
+        threshold = "" if cause["threshold"] is None else f"; the threshold is {in_short(cause['threshold'])}"
+        heading = f"{cause['cause']}: {cause['documents']:,} {cause['meaning']}{size}{threshold}"
+        print(f"\n{heading}" if number else heading)
         for sample in cause["samples"]:
             value = "" if sample["value"] is None else f"  [{in_short(sample['value'])}]"
             print("\n" + printable(f"{sample['file']}:{sample['line']}{value}"))

@@ -40,8 +40,8 @@ def test_a_page_is_a_record_and_keeps_its_fields_through_cleaning(site):
         {"text": text, "path": path, "url": url, "date": None, "id": path}
         for text, path, url in (
             ("The sailor.", "a.html", "https://sea.example/a"),
-            ("The net.", "b/test.HTM", None),
-            ("The café.", "c.xhtml.gz", None),
+            ("The net.", "b/test.HTM", ""),
+            ("The café.", "c.xhtml.gz", ""),
         )
     ]
     assert read(site, keep=["path"], split="train") == [(one["text"], one["path"]) for one in expected]

@@ -80,7 +80,7 @@ def clean(options: CleanOptions) -> CleanResult:
             options.min_chars,
             options.max_chars,
             exclusion.index,
-            fitted_to(steps, opened.reading),
+            fitted_to(steps, opened),
         )
         file_bytes = job_bytes(
             options.file_size, opened, folder, CorpusManifest, run.force, settings.holds_gil
@@ -129,6 +129,12 @@ def _write(
     result = replace(outcome.result(manifest), unchanged=manifest == signing.target.old)
     if unread := manifest.account.unread:
         run.reporter.note(f"Fields that are written, but not read or compared: {some_of(list(unread), 10)}")
+    if 2 * (overwritten := manifest.account.count("overwritten")) > result.kept:
+        added = [name for _, step in signing.settings.steps.planned for name in step.fields]
+        run.reporter.warn(
+            f"{overwritten:,} of the {result.kept:,} documents had another value in a field that a step adds "
+            f"({', '.join(added)}), and have lost it"
+        )
     for split in dict.fromkeys(job.split for job in signing.jobs):
         if split not in result.splits:
             run.reporter.warn(f"the {split} split is empty: no document of it is kept")

@@ -10,7 +10,8 @@ import pytest
 
 import tok
 from helpers.cleaning import FRENCH, GERMAN, MODEL, written
-from helpers.support import jsonl, read, write
+from helpers.crawls import page, response
+from helpers.support import jsonl, read, run, write
 
 SECRET, HIDDEN = f"{GERMAN} Schreib an bob@mail.org.", f"{GERMAN} Schreib an email@example.com."
 TEXTS, LEFT = [f"Menu\n{SECRET}", FRENCH, f"Menu\n{GERMAN}"], [HIDDEN, GERMAN]
@@ -129,6 +130,8 @@ def test_a_field_that_a_step_replaces_is_counted_and_tested_with_its_new_value(k
     result = tok.clean(source, out="clean", lang="any", where="Language == de")
     assert [(record["text"], record["language"]) for record in written()] == [(SECRET, "de"), (GERMAN, "de")]
     assert (result.account["left_out"], result.account["changed"]) == ({"where": 1}, {"overwritten": 1})
+    (warning,) = tok.clean(source, out="all", lang="any").warnings
+    assert warning.startswith("2 of the 3 documents had another value in a field that a step adds")
 
 
 def test_where_on_a_classifier_keeps_later_steps_from_the_rest():
@@ -151,6 +154,7 @@ def test_where_on_a_classifier_keeps_later_steps_from_the_rest():
     [
         ({"other": "x"}, "a.jsonl:2: after `apply`, the record has no field 'text'"),
         ({"text": None}, "a.jsonl:2: after `apply`, the field 'text' is null"),
+        ({"text": b"x"}, "a.jsonl:2: the record cannot be written as JSON: it holds bytes"),
         ({"text": "x", "o": object}, "a.jsonl:2: the record cannot be written as JSON"),
     ],
 )
@@ -219,3 +223,35 @@ def test_a_url_is_found_where_corpora_keep_it(kind, compose):
         source, out="clean", block_urls=write("list.txt", "bad.com\n"), compose=compose, redact="ip"
     )
     assert written() == records[1:] and result.kept_bytes == len("good.com/") and not result.warnings
+
+
+def test_the_words_of_conll_are_redacted_with_its_text():
+    tok.clean(write("a.conll", "Mail O\nbob@mail.org B-PER\n"), out="clean", redact="email")
+    assert written()[0]["tokens"] == ["Mail", "email@example.com"] and "bob" not in str(written())
+
+
+@pytest.mark.parametrize("reading", [{"field": "meta.body"}, {"compose": "text={meta.body}!"}])
+def test_a_step_cannot_replace_a_field_that_holds_the_text(reading):
+    with pytest.raises(tok.UsageError, match="would replace the field 'Meta'"):
+        tok.clean([{"meta": {"body": GERMAN}}], out="clean", classify=f"Meta={MODEL}", **reading)
+
+
+@pytest.mark.parametrize(
+    ("where", "advice"),
+    [("language in EN,de", "one of: en"), ("topic != __label__sea", "sea"), ("topic > 0.5", "add :LABEL")],
+)
+def test_where_cannot_ask_for_a_label_that_no_step_gives(where, advice):
+    with pytest.raises(tok.UsageError, match=f"is a label that is never .*\n.*{advice}"):
+        tok.clean([GERMAN], out="clean", lang="any", classify=f"topic={MODEL}", where=where)
+
+
+def test_a_step_that_is_given_twice_is_refused():
+    for flag, values in (("--quality", ("c4", "gopher")), ("--apply", ("a.py:f", "a.py:g"))):
+        assert "given twice" in run("clean", "a.txt", flag, values[0], flag, values[1], status=2).stderr
+
+
+def test_a_bad_byte_or_a_cut_spoils_no_more_of_a_page_than_itself():
+    good = page("Er läuft über die Straße").replace(b"</p>", "ä</p>".encode())
+    pages = [good.replace(b"<p>", b"<!-- \xa9 --><p>"), good[: good.rindex(b"\xa4")]]
+    write("a.warc", b"".join(response(one, {"Content-Type": "text/html; charset=utf-8"}) for one in pages))
+    assert read("a.warc") == ["Er läuft über die Straßeä", "Er läuft über die Straße\ufffd"]

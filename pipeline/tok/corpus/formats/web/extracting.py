@@ -23,7 +23,7 @@ class Page(NamedTuple):
     """What is read of a web page."""
 
     text: str  # its main content
-    url: str | None  # its canonical link, if that is a whole address
+    url: str  # its canonical link, if that is a whole address; else empty, so that the field has one type
 
 
 def main_text(page: bytes, charset: str | None) -> str:
@@ -39,7 +39,7 @@ def read_page(page: bytes, charset: str | None) -> Page:
     link = tree.head.query_selector('link[rel~="canonical" i]')
     url = "" if link is None else link.getattr("href", "").strip()
     text = _library("extract.html2text").extract_plain_text(tree, main_content=True)
-    return Page(text, url if url.lower().startswith(("http://", "https://")) else None)
+    return Page(text, url if url.lower().startswith(("http://", "https://")) else "")
 
 
 def _checked(page: bytes, charset: str | None) -> str:
@@ -48,7 +48,9 @@ def _checked(page: bytes, charset: str | None) -> str:
         raise BadRecord(TOO_LARGE, SKIP_PAGES)
     encodings = _library("parse.encoding")
     named = encodings.map_encoding_to_html5(charset or "", fallback_utf8=False)
-    markup: str = encodings.bytes_to_str(page, named or encodings.detect_encoding(page, from_html_meta=True))
+    encoding = named or encodings.detect_encoding(page, from_html_meta=True)
+    # By default it would try Windows-1252 last, and so garble all of a page in UTF-8 that has one bad byte.
+    markup: str = encodings.bytes_to_str(page, encoding, errors="replace", fallback_encodings=("utf-8",))
     depth, work = _native.weigh_page(markup, MOST_DEPTH, MOST_WORK)
     if depth > MOST_DEPTH:
         raise BadRecord(f"the page's elements are nested deeper than the limit of {MOST_DEPTH:,}", SKIP_PAGES)

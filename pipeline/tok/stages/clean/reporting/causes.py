@@ -9,6 +9,8 @@ from tok.base.account import CAUSES, words_of
 from tok.base.errors import TokError, UsageError
 from tok.corpus.sources.cleaned import CorpusManifest
 from tok.stages.clean.reporting.samples import Samples, read_samples
+from tok.stages.clean.steps.quality.rules import RULES, Unit
+from tok.stages.clean.steps.quality.thresholds import thresholds_of
 from tok.stages.clean.steps.table import STEPS
 from tok.storage.folders.manifest import read_manifest
 from tok.storage.places import Place
@@ -47,8 +49,16 @@ def _report(cause: str, manifest: CorpusManifest, samples: Samples) -> dict[str,
     return {
         "cause": cause,
         "meaning": words_of(cause),
+        "threshold": _threshold(cause, manifest.recipe),
         "documents": manifest.account.count(cause),
         "bytes": manifest.removed.bytes.get(cause, manifest.cut_bytes.get(cause, 0)),
         "samples": msgspec.to_builtins(samples.documents.get(cause, [])),
         "lines": msgspec.to_builtins(samples.lines.get(cause, [])),
     }
+
+
+def _threshold(cause: str, recipe: dict[str, Any]) -> float | None:
+    """Return the threshold of the rule with that name, if the run had one."""
+    if "quality" not in recipe or any(rule.name == cause and rule.unit is Unit.SWITCH for rule in RULES):
+        return None
+    return thresholds_of(recipe["quality"], recipe.get("rule", ())).get(cause)

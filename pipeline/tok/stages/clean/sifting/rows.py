@@ -103,6 +103,7 @@ class JsonRows:
                 key: members[key] for key, value in new.items() if key in old and is_same(old[key], value)
             }
             try:
+                _refuse_bytes(new)
                 lines[place] = as_json(new | same)
             except BadRecord as bad:
                 raise BadRow(place, bad.cause, "Return only values that JSON can hold.") from None
@@ -134,6 +135,15 @@ def is_same(old: object, new: object) -> bool:
     if isinstance(old, list) and isinstance(new, list):
         return len(old) == len(new) and all(map(is_same, old, new))
     return old == new or (old != old and new != new)
+
+
+def _refuse_bytes(value: object) -> None:
+    """Raise for bytes at any depth, which msgspec would write as base64."""
+    if isinstance(value, bytes | bytearray | memoryview):
+        raise BadRecord("the record cannot be written as JSON: it holds bytes, which must be decoded first")
+    if isinstance(value, dict | list | tuple):
+        for inner in value.values() if isinstance(value, dict) else value:
+            _refuse_bytes(inner)
 
 
 def set_text(record: JsonObject, field: str, text: str) -> str:

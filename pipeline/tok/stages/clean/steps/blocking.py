@@ -54,7 +54,7 @@ class UrlFilter(CleaningStep):
                 candidates += entries
                 owners += [place] * len(entries)
             else:
-                lack = "it has no url" if url is None else "its url names no host"
+                lack = "it has no url" if url in (None, "") else "its url names no host"
                 faults.append(Fault(place, f"{lack}, which --block-urls needs", ADVICE))
         hashes = _hashes_of(candidates)
         is_listed = self.hashes.take(np.searchsorted(self.hashes, hashes), mode="clip") == hashes

@@ -55,6 +55,10 @@ class Classifying(CleaningStep):
     def contents(self) -> dict[str, str]:
         return {"classify": digest([classifier.model.checksum for classifier in self._classifiers])}
 
+    def values_of(self, field: str) -> list[str]:
+        classifier = self._classifiers[self.fields.index(field)]
+        return classifier.model.labels if classifier.label is None else []
+
     def run(self, lot: Lot) -> Effect:
         work = self._classifiers, lot.texts.strings()
         if self.held_bytes > MOST_COPIED_BYTES:

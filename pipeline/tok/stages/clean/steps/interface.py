@@ -79,5 +79,9 @@ class CleaningStep:
         """Return whatever else decides its effects, such as a library's version. Jobs are reused while it stays."""
         return None
 
+    def values_of(self, field: str) -> Sequence[str]:
+        """Return all the labels that one of its fields can hold, or none if it holds a number."""
+        return ()
+
     def run(self, lot: Lot) -> Effect:
         raise NotImplementedError

@@ -36,6 +36,9 @@ class LanguageFilter(CleaningStep):
     def revision(self) -> object:
         return detector_revision()
 
+    def values_of(self, field: str) -> list[str]:
+        return [*language_names(), UNKNOWN] if field == "language" else []
+
     def run(self, lot: Lot) -> Effect:
         found, scores = languages_of(lot.texts)
         fields: dict[str, list[Any]] = {"language": found, "language_score": scores}

@@ -1,6 +1,7 @@
 """From a run's options and its corpus to the list of steps that its jobs run."""
 
 import contextlib
+import difflib
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,9 +11,12 @@ import msgspec
 
 from tok.base.errors import TokError, UsageError, require
 from tok.base.progress import Reporter
-from tok.corpus.compositions import composition_of
+from tok.base.sizes import some_of
+from tok.corpus.compositions import composition_of, is_within
+from tok.corpus.conditions import Condition
 from tok.corpus.fields import AmbiguousField, find_path, folded
-from tok.corpus.options import DEFAULT_FIELD, Reading
+from tok.corpus.formats.interface import named_format
+from tok.corpus.options import DEFAULT_FIELD
 from tok.corpus.reading.peeking import first_texts
 from tok.corpus.selection.splits import Corpus
 from tok.stages.clean.options import CleanOptions
@@ -86,15 +90,35 @@ def with_conditions(steps: Steps, corpus: Corpus, reporter: Reporter) -> tuple[S
         if row.keyword == "apply" and left:
             records = _first_records(corpus)
             own = [one for one in left if records and not any(_has(one.field, record) for record in records)]
-            for condition in own:
-                reporter.note(
-                    f"--where tests {condition.field!r} after --apply, since the first records lack it."
+            for one in left:
+                when = (
+                    "after --apply, since the first records lack it"
+                    if one in own
+                    else "before --apply, as it is read"
                 )
+                reporter.note(f"--where tests {one.field!r} {when}.")
+        else:
+            for one in own:
+                _check_operands(one, step)
         planned += [PlannedStep(row, step), *(PlannedStep(WHERE, Matching(one)) for one in own)]
         left = [one for one in left if one not in own]
     looked_up = ("url",) if steps.has("block_urls") and composition_of("url", reading.compose) else ()
     reading = msgspec.structs.replace(reading, where=tuple(left), looked_up=looked_up)
     return replace(steps, planned=tuple(planned)), replace(corpus, reading=reading)
+
+
+def _check_operands(condition: Condition, step: CleaningStep) -> None:
+    """Refuse to compare a field with a value that its step never gives."""
+    field = next(name for name in step.fields if folded(name) == folded(condition.field))
+    possible = step.values_of(field)
+    for text, _ in map(msgspec.structs.astuple, condition.operands if possible else ()):
+        if text not in possible:
+            close = difflib.get_close_matches(text.lower(), possible)
+            raise UsageError(
+                f"--where: {field!r} is a label that is never {text!r}",
+                f"Give one of: {some_of(list(dict.fromkeys([*close, *possible])), 10)}. "
+                "For a probability from --classify, add :LABEL to the model.",
+            )
 
 
 def _first_records(corpus: Corpus) -> list[Any]:
@@ -117,23 +141,28 @@ def _has(field: str, record: Any) -> bool:
         return True
 
 
-def has_one_stored_text(reading: Reading) -> bool:
+def _has_one_stored_text(corpus: Corpus) -> bool:
     """Tell whether a record's text is one field as it is stored, so that an edit of it can be written back."""
+    reading = corpus.reading
     (name, *others) = reading.names
-    return not (others or reading.whole_records or reading.words or composition_of(name, reading.compose))
+    if others or reading.whole_records or reading.words or composition_of(name, reading.compose):
+        return False
+    return all(named_format(source, reading) != "conll" for source in corpus.sources)  # it has the words too
 
 
-def fitted_to(steps: Steps, reading: Reading) -> Steps:
-    """Return the steps as they must run on records that are read in this way, or raise if one of them cannot."""
+def fitted_to(steps: Steps, corpus: Corpus) -> Steps:
+    """Return the steps as they must run on this corpus's records, or raise if one of them cannot."""
+    reading = corpus.reading
+    used = [*reading.names, *(field for one in reading.compose for field in (one.name, *one.parts.fields))]
     for row, step in steps.planned:
         for name in step.fields:
-            is_free = folded(name) not in map(folded, reading.names) and not composition_of(
-                name, reading.compose
-            )
+            is_used = any(is_within(field, name) for field in used)
             require(
-                is_free, f"{row.flag} would replace the field {name!r}, which is read", "Use another name."
+                not is_used,
+                f"{row.flag} would replace the field {name!r}, which is read",
+                "Use another name.",
             )
-    if has_one_stored_text(reading):
+    if _has_one_stored_text(corpus):
         return steps
     planned = []
     for row, step in steps.planned:

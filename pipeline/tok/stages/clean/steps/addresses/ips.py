@@ -12,6 +12,7 @@ from tok.stages.clean.steps.addresses.escapes import ESCAPE
 
 CONTEXT = 28  # characters that are read on each side of an address
 SMALL = 32  # the numbers of most versions and sections are below this, and those of few addresses
+MOST_CHAPTERS = 100
 ESCAPES = re.compile(ESCAPE)
 
 BYTE = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
@@ -49,6 +50,7 @@ AFTER_VERSION = re.compile(r"[-+~_.][a-z]|-[0-9]++(?!(?:\.[0-9]+){3})")
 # These count only if all four are: a heading, a reference to one, or a name that opens no sentence.
 BEFORE_HEADING = re.compile(r"(?:\A|\n)[ \t#*•-]*\Z")
 AFTER_HEADING = re.compile(r"\.[ \t\xa0]+\S|[ \t\xa0]+[^\W0-9a-z_]")
+AFTER_NUMBERED_HEADING = re.compile(r"\.[ \t\xa0]+\S")  # with this, the first number may be a late chapter's
 BEFORE_REFERENCE = re.compile(r"(?:\b[sS]ee|[節节第]|RFC ?[0-9]+,?|[a-z:] ?[A-Z][a-z]+)[ \xa0]\Z")
 IN_A_LIST = re.compile(r",? ?(?:and|or|to|through|->|[-–,]) ?")
 
@@ -113,4 +115,6 @@ def _is_version(numbers: bytes, before: str, after: str) -> bool:
         is_marked = (BEFORE_HEADING.search(before) and AFTER_HEADING.match(after)) or BEFORE_REFERENCE.search(
             before
         )
+    if not is_marked and major < MOST_CHAPTERS and max(numbers[1:]) < SMALL:
+        is_marked = BEFORE_HEADING.search(before) and AFTER_NUMBERED_HEADING.match(after)
     return bool((is_marked and not NETWORK_WORD.search(before)) or VERSION_OR_SECTION.search(before))
