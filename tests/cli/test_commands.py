@@ -57,7 +57,7 @@ def test_the_four_commands_as_typed():
     assert "Nothing to do" in run("shard").stderr
 
     assert "padding if not packed" in run("inspect", "tok-out/shards").stdout
-    assert run("verify").stdout.count(": ok") == 5
+    assert run("verify", true_start=True).stdout.count(": ok") == 5
     replaced = run("vocab", "--size", 300).stderr
     assert "made with the vocabulary that this replaces" in replaced
     assert all("is stale" in run(*command).stderr for command in (["pack"], ["inspect"]))
@@ -241,8 +241,8 @@ def test_help_and_import_load_nothing_heavy():
     loaded = f"print({heavy} & set(sys.modules))"
     code = f"import sys, tok, tok_cli.app; tok_cli.app.make_app([]); {loaded}; from tok import *; {loaded}"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["set()", "{'numpy'}"]
-    assert run("--version").stdout == f"tok {tok.__version__}\n"
-    assert "[default: tok-out/vocab]" in " ".join(run("shard", "--help").stdout.split())
+    assert run("--version", true_start=True).stdout == f"tok {tok.__version__}\n"
+    assert "[default: tok-out/vocab]" in " ".join(run("shard", "--help", true_start=True).stdout.split())
 
 
 def test_completion_installs(tmp_path):

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from helpers.forked import can_fork, run_forked
+
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "sample_data"
 TOK = [sys.executable, "-m", "tok_cli"]
@@ -23,14 +25,18 @@ def use_core_from_environment():
         spec.loader.exec_module(tok._native)
 
 
-def run(*arguments, status=0, input=None, **options):
-    """The real command. Its output is text."""
-    stdin = (
-        {"stdin": subprocess.DEVNULL}
-        if input is None
-        else {"input": input.encode() if isinstance(input, str) else input}
-    )
-    done = subprocess.run([*TOK, *map(str, arguments)], capture_output=True, timeout=300, **stdin | options)
+def run(*arguments, status=0, input=None, true_start=False, **options):
+    """The real command, in a process of its own. Its output is text.
+
+    That process is a fork with the imports done, unless `true_start` or an option of `subprocess.run` is given.
+    """
+    arguments = list(map(str, arguments))
+    input = input.encode() if isinstance(input, str) else input
+    if true_start or options or not can_fork():
+        stdin = {"stdin": subprocess.DEVNULL} if input is None else {"input": input}
+        done = subprocess.run([*TOK, *arguments], capture_output=True, timeout=300, **stdin | options)
+    else:
+        done = run_forked(arguments, input, timeout=300)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr

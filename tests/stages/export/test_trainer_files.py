@@ -16,7 +16,7 @@ from tok.stages.export import token_files
 
 def test_megatron_s_files():
     first, second = numbered_shards([2, 1], shard_size=1)
-    run("export", "shards", "--to", "megatron", "-o", "out/m")
+    run("export", "shards", "--to", "megatron", "-o", "out/m", true_start=True)
     assert np.fromfile("out/m.bin", "<u2").tolist() == [*first, 3, *second, 3]
     assert Path("out/m.idx").read_bytes() == b"MMIDIDX\0\0" + struct.pack(
         "<QBQQ2i2q3q", 1, 8, 2, 3, 3, 2, 0, 6, 0, 1, 2
