@@ -1,5 +1,6 @@
 """Folded words, shingles, MinHash and shared runs, as plainly as they can be written."""
 
+import functools
 import itertools
 import re
 import unicodedata
@@ -12,6 +13,7 @@ WITHOUT_SPACES = re.compile(
 )
 
 
+@functools.lru_cache(1000)  # each text is compared with many others
 def words(text):
     found = [""]
     for character in text:
@@ -24,7 +26,7 @@ def words(text):
             found.append(fold(character))
         else:
             found[-1] += fold(character)
-    return [word for word in found if word]
+    return tuple(word for word in found if word)
 
 
 def last_letter(word):
