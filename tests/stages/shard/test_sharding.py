@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import tok
+from helpers.loopback import Handler, serving
 from helpers.support import SAMPLE, contents, ids_in, jsonl, oracle, stories, use_blocks_of, write
 from tok.base.progress import Reporter
 from tok.tokens.shards.reader import ShardReader
@@ -132,6 +133,11 @@ def test_a_file_that_changes_while_it_is_read(corpus, vocab):
     assert tok.shard(corpus, vocab, out="shards").documents == 601
 
 
+class EmptySite(Handler):
+    def do_GET(self):
+        self.answer(404, {})
+
+
 def test_a_folder_that_tok_did_not_make_is_never_touched(vocab):
     write("mine/manifest.json", "precious")
     with pytest.raises(tok.TokError, match="tok did not make it"):
@@ -139,8 +145,8 @@ def test_a_folder_that_tok_did_not_make_is_never_touched(vocab):
     assert os.listdir("mine") == ["manifest.json"]
     with pytest.raises(tok.TokError, match="another kind of output"):
         tok.shard(TEXTS, vocab, out=vocab, force=True)
-    with pytest.raises(tok.UsageError, match="can only be read"):
-        tok.shard(TEXTS, vocab, out="http://127.0.0.1:1/shards")
+    with serving(EmptySite) as server, pytest.raises(tok.UsageError, match="can only be read"):
+        tok.shard(TEXTS, vocab, out=f"{server.url}/shards")
 
 
 @pytest.mark.parametrize("content", ["", "\n \n", '{"text": ""}\n'])
