@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -14,6 +15,16 @@ os.environ.setdefault("MKL_NUM_THREADS", "1")
 
 import tok  # noqa: E402
 from helpers.conversations import chat_vocab  # noqa: E402
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk through torch and every test
+
+
+@pytest.fixture(autouse=True)
+def _no_waiting_for_the_disk(monkeypatch):
+    """Only a power cut could tell the difference. A closed descriptor still fails, and commands still sync."""
+    monkeypatch.setattr(os, "fsync", os.fstat)
 
 
 @pytest.fixture(autouse=True)
