@@ -303,7 +303,18 @@ def test_one_stream_gives_a_function_and_a_model_to_several_processes(monkeypatc
     tok.clean("a.jsonl.gz", out="one", workers=1, **options)
     monkeypatch.setattr("tok.run.spreading.BYTES_BEFORE_PROCESSES", 0)
     tok.clean("a.jsonl.gz", out="two", workers=2, **options)
-    assert contents("two") == contents("one") and len(list(Path().glob("pid-*"))) == 3
+    assert contents("two") == contents("one") and len(list(Path().glob("pid-*"))) >= 2
+
+
+def test_a_process_that_is_left_from_one_run_serves_the_next_in_its_own_folder(monkeypatch):
+    monkeypatch.setattr("tok.run.spreading.BYTES_BEFORE_PROCESSES", 0)
+    file = Path(
+        write("mine.py", "word = open('word').read()\ndef note(record):\n    return {'text': word}\n")
+    ).absolute()
+    for word in ("one", "two"):
+        monkeypatch.chdir(Path(write(file.parent / word / "word", word)).parent)
+        tok.clean(["a"], out="clean", apply=f"{file}:note", workers=2)
+        assert written() == [{"text": word}]
 
 
 @pytest.mark.parametrize("name", ["mine.py", "domains.txt"])

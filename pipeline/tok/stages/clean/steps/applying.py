@@ -77,14 +77,15 @@ class ApplyingFile(Applying):
         self._spreader = Spreader(_run_there)
 
     def run(self, lot: Lot) -> Effect:
-        return self._spreader.call((self, lot.records()), lot.texts.nbytes)
+        return self._spreader.call((self, os.getcwd(), lot.records()), lot.texts.nbytes)
 
     def function(self) -> AbstractContextManager[UserFunction]:
         return self._file.function(self._function_name)
 
 
-def _run_there(work: tuple[Applying, list[JsonObject]]) -> Effect:
-    step, records = work
+def _run_there(work: tuple[Applying, str, list[JsonObject]]) -> Effect:
+    step, folder, records = work
+    os.chdir(folder)  # an earlier run, in another folder, may have started this process
     return step.run_on(records)
 
 

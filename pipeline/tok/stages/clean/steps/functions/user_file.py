@@ -6,6 +6,7 @@ process reads them anew, and the caller's modules of the same names stay as they
 
 import contextlib
 import functools
+import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -38,6 +39,7 @@ class UserFile:
         neighbours = {file.parts[0].removesuffix(".py") for file in below}
         self._names = {MODULE_NAME, *neighbours} - {"tok", *sys.stdlib_module_names}
         self._modules: dict[str, ModuleType] = {}
+        self._run = os.urandom(8)  # so that a process that outlives this run loads the file anew for the next
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_modules": {}}
@@ -60,7 +62,7 @@ class UserFile:
     def function(self, name: str) -> Iterator[Callable[..., Any]]:
         """Yield one of its functions, which may be called until the block ends."""
         with one_at_a_time():
-            loaded = self if self._modules else _load_again(self.path, self.digest)
+            loaded = self if self._modules else _load_again(self.path, self.digest, self._run)
         with loaded._importable():
             yield _function_in(sys.modules[MODULE_NAME], name, from_here(self.path))
 
@@ -103,8 +105,8 @@ def _function_in(module: ModuleType, name: str, shown: str) -> Callable[..., Any
     )
 
 
-@functools.cache
-def _load_again(path: Path, digest: str) -> UserFile:
+@functools.lru_cache(1)
+def _load_again(path: Path, digest: str, run: bytes) -> UserFile:
     file = UserFile(path)
     if file.digest != digest:
         raise TokError(
