@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import tok
+from helpers.crawls import crawl
 from helpers.loopback import Handler, serving
 from helpers.reading import refusal
 from helpers.support import contents, jsonl, read, run, stories, write
@@ -170,6 +171,12 @@ def test_archives_by_url_take_few_requests(web):
     web.files = {"/a.tar": tar_bytes.getvalue(), "/a.zip": zip_bytes.getvalue()}
     assert read(f"{web.url}/a.tar") == read(f"{web.url}/a.zip") == names
     assert len(web.asked) < 25
+
+
+def test_a_crawl_by_url(web):
+    texts = ["The sailor mends his net.", "The ferry leaves at dawn."]
+    web.files = {"/a.warc.gz": crawl(texts, gzip=True), "/a.warc": crawl(texts)}
+    assert read(f"{web.url}/a.warc.gz") == read(f"{web.url}/a.warc") == texts
 
 
 def test_a_saved_data_set_by_url():

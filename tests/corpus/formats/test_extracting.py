@@ -1,12 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from resiliparse.extract import html2text
 
 from tok.corpus.formats.web import extracting
 from tok.corpus.formats.web.extracting import main_text, read_page
 from tok.corpus.records import BadRecord
-
-html2text = pytest.importorskip("resiliparse.extract.html2text")
 
 TEXT = "Моряк чинил сеть на берегу, пока его брат готовил лодку к выходу в море."
 

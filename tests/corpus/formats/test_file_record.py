@@ -32,8 +32,10 @@ def test_the_path_starts_below_the_input():
     assert "the field 'path' is null" in refusal(pipe(b"e"), docs="file", field="path")
 
 
+@pytest.mark.scale
 def test_the_path_is_the_same_in_a_store():
-    fsspec = pytest.importorskip("fsspec")
+    import fsspec
+
     fsspec.filesystem("memory").pipe({f"/paths/repo/{name}": text.encode() for name, text in FILES.items()})
     assert paths("memory://paths/repo") == paths("memory://paths/repo/**/*.*") == list(FILES)
 

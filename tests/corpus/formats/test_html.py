@@ -10,8 +10,6 @@ from helpers.reading import pipe, read_aloud, refusal
 from helpers.support import contents, read, write
 from tok.corpus.formats.web import html
 
-pytest.importorskip("resiliparse")
-
 
 def page(text, head=""):
     return f"<!DOCTYPE html>\n<html><head>{head}</head><body><nav>Home</nav>\n<p>{text}</p></body></html>\n"

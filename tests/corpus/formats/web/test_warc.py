@@ -3,7 +3,6 @@ import io
 import itertools
 import json
 import os
-import pathlib
 import shutil
 import subprocess
 import tarfile
@@ -342,11 +341,7 @@ def test_a_crawl_by_wget():
 
         def do_GET(self):
             html = {"Content-Type": "text/html; charset=utf-8"}
-            if self.path == "/a.warc.gz":
-                data = pathlib.Path("a.warc.gz").read_bytes()
-                part = self.range_of(data)
-                self.answer(200 if part is None else 206, {}, data if part is None else part)
-            elif self.path == "/chunks":
+            if self.path == "/chunks":
                 self.wfile.write(
                     b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nTransfer-Encoding: chunked\r\n"
                 )
@@ -355,8 +350,6 @@ def test_a_crawl_by_wget():
                 self.answer(301, {"Location": "/plain"})
             else:
                 self.answer(200 if self.path == "/plain" else 404, html, PAGE)
-
-        do_HEAD = do_GET
 
     with serving(Site) as server:
         urls = [f"{server.url}/{name}" for name in ("moved", "gone", "chunks")]
@@ -376,4 +369,3 @@ def test_a_crawl_by_wget():
             subprocess.run(wget, timeout=60, check=False)
             documents, said = read_aloud(name, keep=("url",))
             assert documents == expected and "2 pages that were not served" in said
-        assert read(f"{server.url}/a.warc.gz", keep=("url",)) == expected

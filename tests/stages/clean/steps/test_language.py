@@ -13,8 +13,6 @@ from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.steps.detecting import MOST_CHARACTERS, UNKNOWN, languages_of
 from tok.stages.clean.steps.language import build
 
-pytest.importorskip("pycld2")
-
 ENGLISH = "The ferry leaves the harbour every morning, and comes back before it gets dark."
 GERMAN = "Die Fähre verlässt jeden Morgen den Hafen und kommt zurück, bevor es dunkel wird."
 SAMPLES = [
