@@ -46,7 +46,8 @@ def test_every_stage_gives_the_bytes_of_one_process_though_a_node_dies(cluster, 
     monkeypatch.setattr("tok.stages.vocab.command.JOB_BYTES", 1_000_000)
     corpus, ended = write("a.jsonl", jsonl(stories()) * 3), []
     excluded = write("b.txt", "\n".join(stories(5)))
-    write("copy.warc", (SAMPLE / "crawl/pages.warc").read_bytes().replace(b"the ", b"one "))
+    pages = (SAMPLE / "crawl/pages.warc").read_bytes()
+    crawl = [write("a.warc", pages), write("b.warc", pages.replace(b"the ", b"one "))]
 
     def end_a_node(event):
         if event.text == "sharding" and event.done > event.total / 4 and not ended:
@@ -74,9 +75,7 @@ def test_every_stage_gives_the_bytes_of_one_process_though_a_node_dies(cluster, 
         steps = {"lang": "en", "quality": "fineweb", "repeated_lines": 20, "redact": "email"}
         steps |= {"classify": f"topic={MODEL}", "apply": lambda record: record | {"n": 1}}
         steps |= {"block_urls": write("domains.txt", "site1.example\n"), "where": "n == 1"}
-        tok.clean(
-            [SAMPLE / "crawl", Path("copy.warc")], out=f"{name}/crawl", file_size="200kB", ray=ray, **steps
-        )
+        tok.clean(crawl, out=f"{name}/crawl", file_size="200kB", ray=ray, **steps)
     ended[0].join()
     assert not cluster.worker_nodes
     for stage in ("vocab", "mixed", "extended", "pruned", "shards", "tags", "packed", "clean", "crawl"):
