@@ -46,6 +46,8 @@ class FormatReader(msgspec.Struct, frozen=True):
     count: Callable[[Extent, Reading], int] | None = None
     compresses: bool = False  # its files are much smaller than their text
     is_slow: bool = False  # parsing costs far more than reading, so a stage must not parse a record twice
+    # It returns what decides a record's text besides the file and the options, as entries of a folder's recipe.
+    recipe: Callable[[], dict[str, str]] = dict
 
 
 def equal_ranges(count: int, size_bytes: int, shard_bytes: int) -> list[tuple[int, int]]:

@@ -28,6 +28,12 @@ def _reader(format: str) -> FormatReader:
     return reader
 
 
+def readers_recipe(sources: list[Source], reading: Reading) -> dict[str, str]:
+    """Return what the sources' readers add to a folder's recipe. Most add nothing."""
+    recipes = {reader_of(source, reading).recipe for source in sources}
+    return dict(sorted(entry for recipe in recipes for entry in recipe().items()))
+
+
 def extents_of(source: Source, reader: FormatReader, shard_bytes: int, reading: Reading) -> list[Extent]:
     """Return the source's extents: about one for each shard if its format allows that, or else a single one."""
     if extents := reader.divide(source, shard_bytes, reading):

@@ -12,7 +12,7 @@ import msgspec
 from tok.base.hashing import digest
 from tok.base.sizes import some_of
 from tok.corpus.conditions import Condition
-from tok.corpus.formats.registry import reader_of
+from tok.corpus.formats.registry import reader_of, readers_recipe
 from tok.corpus.options import Reading
 from tok.corpus.reading.dividing import Divider
 from tok.corpus.reading.jobs import ReadJob
@@ -97,7 +97,7 @@ def prepare_signing(
     """
     corpus, folder = divider.corpus, settings.folder
     specs = {"train": options.split} if options.split else {name: name for name in reversed(corpus.splits)}
-    signed_by = settings.recipe(exclusion.recipe())
+    signed_by = settings.recipe(exclusion.recipe()) | readers_recipe(corpus.sources, settings.reading)
     recipe = signed_by | {
         **({"repeated_lines": options.repeated_lines} if settings.counts_lines else {}),
         "reading": msgspec.structs.replace(settings.reading, where=conditions).recipe(),

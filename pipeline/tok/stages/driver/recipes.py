@@ -34,6 +34,7 @@ UNFLAGGED = {
     "block_urls_content": "other domains in the list of --block-urls",
     "classify_content": "another model under the same name in --classify",
     "apply_content": "other code for --apply",
+    "resiliparse": "another version of Resiliparse, or only one of the two runs reads web pages",
     "holdout_by": "an earlier rule for --holdout",
     "paired": "another number of paired files",
     "sides": "other names for the paired files",

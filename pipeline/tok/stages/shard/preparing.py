@@ -12,6 +12,7 @@ from tok.base.account import Account
 from tok.base.errors import require
 from tok.base.hashing import digest
 from tok.corpus.conditions import Matches
+from tok.corpus.formats.registry import readers_recipe
 from tok.corpus.options import Reading
 from tok.corpus.reading.dividing import Divider
 from tok.corpus.reading.intake import Intake
@@ -88,11 +89,13 @@ def prepare_splits(request: ShardRequest, folder: Folder) -> list[ShardJobs]:
 def _prepare_split(request: ShardRequest, folder: Folder, spec: str, holdout: float) -> ShardJobs:
     """Claim the folder of one split, and with a holdout its validation folder too, and return the jobs."""
     options, encoder, reading = request.options, request.encoder, request.divider.corpus.reading
-    blank = _blank_manifest(request, spec, holdout)
+    of_readers = readers_recipe(_sources_of(request.divider, spec), reading)
+    blank = _blank_manifest(request, spec, holdout, of_readers)
     targets = [claim_shards(folder, blank, encoder.vocabs, request.origin, options)]
     if holdout:
         beside = folder.sibling("validation")
-        held_out = msgspec.structs.replace(_blank_manifest(request, spec, holdout), split="validation")
+        held_out = _blank_manifest(request, spec, holdout, of_readers)
+        held_out = msgspec.structs.replace(held_out, split="validation")
         targets.append(claim_shards(beside, held_out, encoder.vocabs, request.origin, options))
     reads = replace(request.divider, cache=folder).select(spec, options.fraction, options.seed).jobs()
 
@@ -104,7 +107,7 @@ def _prepare_split(request: ShardRequest, folder: Folder, spec: str, holdout: fl
     base = digest(
         KEY_VERSION, blank.recipe["reading"], [vocab.key() for vocab in stored], blank.recipe["holdout"]
     )
-    for entry in [*encoder.recipe(), *(["holdout_by"] if holdout else [])]:
+    for entry in [*of_readers, *encoder.recipe(), *(["holdout_by"] if holdout else [])]:
         base = digest(base, blank.recipe[entry])
     committed = list(map(committed_shards, targets))
     jobs = []
@@ -138,7 +141,9 @@ def _passed(stretch: Stretch) -> Intake:
     return Intake(stretch.input, count, Account(count, count), Matches(count, count), {}, end_line, True)
 
 
-def _blank_manifest(request: ShardRequest, spec: str, holdout: float) -> ShardsManifest:
+def _blank_manifest(
+    request: ShardRequest, spec: str, holdout: float, of_readers: dict[str, str]
+) -> ShardsManifest:
     """Return the manifest of one split, without its shards."""
     divider, encoder = request.divider, request.encoder
     corpus, first_source = divider.corpus, divider.corpus.sources[0]
@@ -152,6 +157,7 @@ def _blank_manifest(request: ShardRequest, spec: str, holdout: float) -> ShardsM
         "shard_bytes": divider.shard_bytes,
         "paired": len(first_source.files) if first_source.partners else 0,
         "reading": corpus.reading.recipe(),
+        **of_readers,
         **encoder.recipe(),
     }
     return ShardsManifest(

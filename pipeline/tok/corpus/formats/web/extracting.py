@@ -5,10 +5,11 @@ that is past a limit is never parsed.
 """
 
 import functools
+import importlib.metadata
 from typing import Any, NamedTuple
 
 from tok import _native
-from tok.base.errors import import_extra
+from tok.base.errors import import_extra, missing_extra
 from tok.base.sizes import format_size
 from tok.corpus.records import BadRecord
 
@@ -40,6 +41,14 @@ def read_page(page: bytes, charset: str | None) -> Page:
     url = "" if link is None else link.getattr("href", "").strip()
     text = _library("extract.html2text").extract_plain_text(tree, main_content=True)
     return Page(text, url if url.lower().startswith(("http://", "https://")) else "")
+
+
+def extractor_recipe() -> dict[str, str]:
+    """Name the library's version, since another may find other content in the same page."""
+    try:
+        return {"resiliparse": importlib.metadata.version("resiliparse")}
+    except ImportError as error:
+        raise missing_extra("crawl", "reading web pages", error) from error
 
 
 def _checked(page: bytes, charset: str | None) -> str:

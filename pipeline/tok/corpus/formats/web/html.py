@@ -14,7 +14,7 @@ from tok.corpus.format_table import BY_ALIAS
 from tok.corpus.formats.binary import why_not_text
 from tok.corpus.formats.file_record import PATH_FIELD, FileRecord
 from tok.corpus.formats.interface import Extent, FormatReader
-from tok.corpus.formats.web.extracting import MOST_PAGE_BYTES, Page, read_page
+from tok.corpus.formats.web.extracting import MOST_PAGE_BYTES, Page, extractor_recipe, read_page
 from tok.corpus.options import DEFAULT_FIELD, Reading
 from tok.corpus.records import Budget, Chunk, HoldsNoDocument, decoded, ready
 from tok.corpus.sources.source import Oversized, Source
@@ -67,4 +67,4 @@ def _content_of(source: Source, page: bytes, reading: Reading) -> dict[str, Any]
     return {DEFAULT_FIELD: text, "url": url}
 
 
-READER = FormatReader(chunks, is_slow=True)
+READER = FormatReader(chunks, is_slow=True, recipe=extractor_recipe)

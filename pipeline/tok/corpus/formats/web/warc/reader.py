@@ -15,7 +15,7 @@ from tok.base.hashing import checksum
 from tok.corpus.fields import find_path
 from tok.corpus.formats.interface import Extent, FormatReader
 from tok.corpus.formats.json.picking import FieldPicker, look_up
-from tok.corpus.formats.web.extracting import MOST_PAGE_BYTES
+from tok.corpus.formats.web.extracting import MOST_PAGE_BYTES, extractor_recipe
 from tok.corpus.formats.web.warc.framing import entries_of
 from tok.corpus.formats.web.warc.pages import CrawledPage, page_of, texts_of_pages
 from tok.corpus.options import DEFAULT_FIELD, Reading
@@ -122,4 +122,4 @@ class _PageBlock:
         return look_up(list(map(tested, indices.tolist())), reading)
 
 
-READER = FormatReader(chunks, is_slow=True)
+READER = FormatReader(chunks, is_slow=True, recipe=extractor_recipe)
