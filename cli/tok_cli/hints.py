@@ -42,7 +42,8 @@ def after_clean(out: str) -> str:
         words += [word for one in reading.compose for word in ("--compose", str(one))]
         more = f" and {command_line(*words)}" if words else ""
         return f"To tokenize these conversations, give `tok shard` the folder {out}, a model's --vocab, --chat{more}."
-    fields = [f"--field={name}" for name in reading.fields] + (["--words"] if reading.words else [])
+    names = reading.fields or filter(None, [manifest.found_field])
+    fields = [f"--field={name}" for name in names] + (["--words"] if reading.words else [])
     # The records are stored as they came, so the fields that are read must be composed again.
     makers = dict.fromkeys(composition_of(name, reading.compose) for name in reading.names)
     composed = [f"--compose={one}" for one in makers if one]

@@ -20,6 +20,7 @@ def clean(keywords: Keywords, console: Console, inputs: Inputs = None) -> None:
 
     \b
       tok clean crawl/ -o clean/
+      tok clean more/ --after clean/ -o clean-more/
       tok clean crawl/ --lang en,de --quality fineweb --repeated-lines 100 --redact email,ip
       tok clean crawl/ --dedup near --exclude benchmarks/ --min-chars 200 --block-urls domains.txt
       tok clean crawl/ --quality gopher --rule min_words=20 --fraction 1% --removed removed.jsonl
@@ -51,6 +52,8 @@ def _summary(result: "CleanResult", out: str) -> Iterator[str]:
         f"in {counted(result.files, 'file')}"
     )
     yield from removals.funnel_lines(result)
+    for folder, count in result.after.items():
+        yield f"Of the duplicates, {count:,} are of documents in {folder}"
     if result.runs_without_letters:
         yield f"No evidence, as they have no letter: {counted(result.runs_without_letters, 'run')} of the excluded items"
     if result.runs_too_common:

@@ -39,6 +39,7 @@ class Lineage(msgspec.Struct, omit_defaults=True):
         None  # with absolute paths and no output, if a command line can hold them
     )
     parents: list[Parent] = msgspec.field(default_factory=list, name="shards")
+    after: list[Parent] = []  # the cleaned corpora whose duplicates were removed from it
     vocabs: dict[str, str] = {}  # a vocabulary's folder -> the checksum of its tokenizer.json
     split_of: str | None = None  # the folder beside it that it was made with, as one of its other splits
     grown_from: list[str] = []  # the contents that it had before, if inputs have only been added since

@@ -74,6 +74,7 @@ class _Walk:
         if is_there and self._check_inputs is not None:
             stage = f"`tok {lineage.stage}`" if lineage.stage else "tok"
             own += [f"{what} since {stage} made {shown}" for what in self._check_inputs(folder, move)]
+        own += [f"{what} since {shown} was cleaned after it" for what in self._other_earlier(lineage, move)]
         above: list[Change] = []
         for parent in lineage.parents:
             place = noted_place(self._start, move.find(parent.path))
@@ -108,6 +109,14 @@ class _Walk:
             yield Change(what, [])
         else:
             yield from self.changes(place, parent.lineage, move, is_there=False)
+
+    def _other_earlier(self, lineage: Lineage, move: Move) -> Iterator[str]:
+        """Yield the folders of --after that hold other documents now. What lies above those does not matter."""
+        for earlier in lineage.after:
+            place = noted_place(self._start, move.find(earlier.path))
+            found = _peek(place) if place is not None and self.may_read(place) else None
+            if place is not None and found is not None and not _has_content(place, found, earlier):
+                yield f"{from_here(place)} was rebuilt by `tok clean`"
 
     def _other_vocabs(self, lineage: Lineage, move: Move) -> Iterator[str]:
         for path, checksum in lineage.vocabs.items():

@@ -22,6 +22,7 @@ from tok.corpus.findings import Findings
 from tok.corpus.options import CorpusOptions, Reading, reading_of
 from tok.corpus.selection.mixtures import warn_of_mixtures
 from tok.corpus.sources.changes import check_unchanged
+from tok.corpus.sources.cleaned import is_cleaned_name
 from tok.corpus.sources.discovery import Paths, Search, as_paths, find_sources, named
 from tok.corpus.sources.memory.tables import splits_of
 from tok.corpus.sources.pages import PAGE_FORMATS, refuse_pages
@@ -228,6 +229,9 @@ def _by_name(sources: list[Source], reading: Reading) -> dict[str, list[Source]]
     if not NAMES_SPLIT.search("/".join(names)):
         return {"train": sources}
     found = [{match.lastgroup for match in NAMES_SPLIT.finditer(name)} for name in names]
+    for source, named_splits in zip(sources, found, strict=True):
+        if not named_splits and is_cleaned_name(source.name.rpartition("/")[2]):
+            named_splits.add("train")  # `tok clean` names no split where all its input was train
     if unclear := [source.name for source, splits in zip(sources, found, strict=True) if len(splits) != 1]:
         example = next(filter(None, map(NAMES_SPLIT.search, names)))
         raise TokError(

@@ -19,6 +19,7 @@ from tok.storage.places import Location, as_place
 from tok.storage.store import CLEANED_NAME, HIDDEN_MANIFEST
 
 BEGUN_NOTE = "cleaning.json"
+OPTIONAL_KEYS = ("kept_bytes", "found_field", "after", "excluded_files", "cut_bytes", "languages")
 
 
 class CleanFile(msgspec.Struct, frozen=True, array_like=True):
@@ -45,6 +46,13 @@ class Removals(msgspec.Struct, frozen=True):
     bytes: dict[str, Count]
 
 
+class EarlierCorpus(msgspec.Struct, frozen=True):
+    """A folder of --after, and how many documents went as duplicates of its own."""
+
+    content: str
+    documents: Count
+
+
 class LanguageCounts(msgspec.Struct, frozen=True):
     """What became of the documents in one language, from the step that judged it on."""
 
@@ -64,6 +72,10 @@ class CorpusManifest(Manifest):
     inputs: list[tuple[str, int | None]]  # name and size
     fingerprints: list[str] = []  # noqa: RUF012 - of each extent that was read
     removed: Removals = Removals({}, {})
+    kept_bytes: Count = 0  # of text
+    found_field: str = ""  # the input's only text field, if no option named it and it is not `text`
+    after: list[EarlierCorpus] = []  # noqa: RUF012
+    excluded_files: dict[str, Count] = {}  # noqa: RUF012 - the documents that went for each
     cut_bytes: dict[str, int] = {}  # noqa: RUF012 - of text, by the cause of an edit
     languages: list[LanguageCounts] = []  # noqa: RUF012 - the commonest first
     groups: list[Example] = []  # noqa: RUF012 - the largest
@@ -82,7 +94,7 @@ class CorpusManifest(Manifest):
 
     def stored_values(self) -> dict[str, Any]:
         values = super().stored_values()
-        return {key: value for key, value in values.items() if value or key not in ("cut_bytes", "languages")}
+        return {key: value for key, value in values.items() if value or key not in OPTIONAL_KEYS}
 
     def content(self) -> str:
         return digest([(entry.split, entry.file.checksum) for entry in self.files])

@@ -20,6 +20,7 @@ from tok.corpus.selection.splits import Corpus, guard_of, open_corpus
 from tok.corpus.sources.cleaned import CorpusManifest
 from tok.corpus.sources.memory.tables import is_any_table
 from tok.stages.clean.conversations.recognizing import find_subject
+from tok.stages.clean.earlier.folders import KeptJob, note_kept, open_earlier
 from tok.stages.clean.excluding.index import Exclusion, read_exclusion
 from tok.stages.clean.excluding.texts import open_excluded
 from tok.stages.clean.first_rounds import FirstRounds, run_first_rounds
@@ -59,6 +60,7 @@ def clean(options: CleanOptions) -> CleanResult:
     guard = replace(guard, files={**guard.files, **identities_of(steps.files)})
     folder = Folder(options.out, guard)
     guard.check_outside_input(folder.path, f"the output, {folder.shown},")
+    earlier = open_earlier(options, folder)
     listing = None if options.removed is None else removed_file(options.removed, guard, folder, run.force)
 
     memory, run.scheduler = memory_and_workers(options, run.scheduler)
@@ -86,18 +88,19 @@ def clean(options: CleanOptions) -> CleanResult:
             options.file_size, opened, folder, CorpusManifest, run.force, settings.holds_gil
         )
         divider = Divider(opened, file_bytes, run.scheduler, reporter)
-        signing = prepare_signing(divider, settings, options, conditions, benchmarks, exclusion, run)
+        signing = prepare_signing(divider, settings, options, conditions, benchmarks, exclusion, earlier, run)
         signing = replace(signing, at_once=at_once)
-        first = run_first_rounds(signing, opened, options, room, run)
+        first = run_first_rounds(signing, opened, earlier, options, room, run)
         signed, missing = first.signed, first.missing
         result = CleanResult(out=folder.shown, account=Account().as_dict(), jobs_missing=missing)
         if not missing:
             note_inputs(signing, signed)
             similarity, workers = options.near_similarity, run.scheduler.cores
-            verdicts = find_verdicts(signing, signed, exclusion, similarity, room, workers, reporter)
-            outcome = Outcome(
-                folder, signed, placed_extents(signing.jobs, signed), verdicts, exclusion, steps.hide
+            verdicts = find_verdicts(
+                signing, signed, exclusion, first.earlier, similarity, room, workers, reporter
             )
+            extents = placed_extents(signing.jobs, signed)
+            outcome = Outcome(folder, signed, extents, verdicts, exclusion, first.earlier, steps.hide)
             _require_documents(outcome, opened, options)
             result = _write(signing, outcome, opened, listing, first, run)
     return replace(
@@ -124,6 +127,7 @@ def _write(
     outcome.warn_of_skips(run.reporter)
     keys = [*first.keys, *(job.key for job in writing.jobs)]
     delete_others(outcome.folder, [*first.files, *outcome.verdicts.files()], keys)
+    note_kept(outcome.folder, manifest, _kept_jobs(signing, outcome))
     if signing.settings.steps.has("apply"):
         note_finished(outcome.folder)
     result = replace(outcome.result(manifest), unchanged=manifest == signing.target.old)
@@ -139,6 +143,15 @@ def _write(
         if split not in result.splits:
             run.reporter.warn(f"the {split} split is empty: no document of it is kept")
     return result
+
+
+def _kept_jobs(signing: SigningJobs, outcome: Outcome) -> list[KeptJob]:
+    """Return each job's work files, in the order of the manifest's files, whose names begin with their split."""
+    jobs = zip(signing.jobs, outcome.signed, outcome.verdicts.jobs, strict=True)
+    return [
+        KeptJob(verdict.kept, found.facts, found.signatures, verdict.causes)
+        for _, found, verdict in sorted(jobs, key=lambda job: job[0].split)
+    ]
 
 
 def _excluded_corpora(options: CleanOptions) -> list[Any]:
@@ -158,6 +171,12 @@ def _require_documents(outcome: Outcome, corpus: Corpus, options: CleanOptions) 
         return
     removed = {cause: count for cause, count in removals_of(outcome.verdicts).documents.items() if count}
     require_documents(Account.of(sum(removed.values()), 0, removed))
+    lost = zip(outcome.earlier.folders, outcome.verdicts.by_earlier, strict=True)
+    if holders := [one.folder.shown for one, count in lost if count]:
+        raise TokError(
+            f"no document is kept: all that would be are in {some_of(holders)} already",
+            "Check the input. To use the same documents twice, pass --dedup none, and no --after.",
+        )
     if causes := [f"{cause} {count:,}{_a_value(outcome, cause)}" for cause, count in removed.items()]:
         raise TokError(
             f"no document is kept; removed: {', '.join(causes)}", "Check the conditions and the limits."

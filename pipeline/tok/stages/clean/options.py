@@ -37,6 +37,10 @@ class CleanOptions(StageOptions, CorpusOptions, SampleOptions, TakesCorpus):
             "How alike near duplicates are, at least.", "F", REMOVING, SIMILARITY, unset=str(USUAL_SIMILARITY)
         ),
     ] = None
+    after: Annotated[
+        Location | Sequence[Location],
+        Option("Also remove the duplicates of what this cleaned corpus holds.", "DIR", REMOVING),
+    ] = ()
     exclude: Annotated[
         Location | Sequence[Location],
         Option("Remove what overlaps this corpus, such as a benchmark.", "CORPUS", REMOVING),
@@ -104,6 +108,11 @@ class CleanOptions(StageOptions, CorpusOptions, SampleOptions, TakesCorpus):
             self.similarity is None or self.dedup == "near",
             "--similarity is for near duplicates",
             "Pass --dedup near too.",
+        )
+        require(
+            not self.after or self.dedup != "none",
+            "--after removes duplicates, and --dedup none keeps them",
+            "Leave one of them out.",
         )
         require(not self.rule or self.quality, "--rule changes a rule of --quality", "Pass --quality too.")
         if self.max_chars is not None:

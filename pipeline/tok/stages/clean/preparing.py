@@ -19,12 +19,13 @@ from tok.corpus.reading.jobs import ReadJob
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.cleaned import BEGUN_NOTE, CorpusManifest
 from tok.corpus.sources.source import Source, files_of
+from tok.stages.clean.earlier.folders import EarlierFolder
 from tok.stages.clean.excluding.index import Exclusion, ExclusionIndex
 from tok.stages.clean.excluding.own_inputs import Fate, excluded_inputs
 from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.steps.planning import Steps
 from tok.stages.clean.subjects import ComparedText, FieldsText
-from tok.stages.clean.work_files import CAUSE_NAMES
+from tok.stages.clean.work_files import CAUSE_NAMES, KEY_VERSION
 from tok.stages.driver.drive import Run
 from tok.stages.driver.jobs import CorpusJob, JobList, Target
 from tok.stages.driver.provenance import begin_origin, cleaned_parents, with_corpus, with_side_inputs
@@ -32,8 +33,6 @@ from tok.stages.driver.recipes import as_stored, recipe_refusal
 from tok.stages.staleness import warn_if_stale
 from tok.storage.folders.folder import Folder
 from tok.storage.places import as_place
-
-KEY_VERSION = 3  # raise it with any change to the work files, the hashes or the folding of words
 
 
 @dataclass(frozen=True)
@@ -89,6 +88,7 @@ def prepare_signing(
     conditions: tuple[Condition, ...],
     excluded: Sequence[Corpus],
     exclusion: Exclusion,
+    earlier: Sequence[EarlierFolder],
     run: Run,
 ) -> SigningJobs:
     """Return the first round's jobs. Those of held-out splits come first, so of two duplicates theirs stays.
@@ -102,6 +102,7 @@ def prepare_signing(
         **({"repeated_lines": options.repeated_lines} if settings.counts_lines else {}),
         "reading": msgspec.structs.replace(settings.reading, where=conditions).recipe(),
         "similarity": options.near_similarity,
+        **({"after": digest([one.key for one in earlier])} if earlier else {}),
         "split": options.split and options.split.replace(" ", ""),
         "fraction": options.fraction,
         "seed": options.seed if options.fraction < 1 else 0,
@@ -131,15 +132,18 @@ def prepare_signing(
         if fates:
             divider.reporter.note(f"{fate.value}: {some_of([source.shown for source in fates])}")
         reads = divider.select(spec, options.fraction, options.seed).jobs()
-        jobs += [_job(read, split, base, fates, settings) for read in reads]
+        jobs += [clean_job(read, split, base, fates, settings) for read in reads]
     reading = {"reading": settings.reading, "shard_bytes": divider.shard_bytes}
     origin = with_corpus(begin_origin("clean", options), corpus, reading, parents)
     origin = with_side_inputs(origin, excluded, settings.steps.files)
+    origin.after = [one.as_parent() for one in earlier]
     target = Target(folder, "train", manifest, old, origin, sources=sources)
     return JobList(settings, jobs, [target], settings.reading.skip_errors)
 
 
-def _job(read: ReadJob, split: str, base: str, fates: dict[Source, Fate], settings: Cleaning) -> CleanJob:
+def clean_job(
+    read: ReadJob, split: str, base: str, fates: dict[Source, Fate], settings: Cleaning
+) -> CleanJob:
     by_extent = {
         index: fates[extent.source] for index, extent in enumerate(read.extents) if extent.source in fates
     }

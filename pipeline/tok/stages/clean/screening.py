@@ -44,6 +44,7 @@ class _Screened(NamedTuple):
     digest: str
     faults: list[Fault]
     counts: CountedBlock
+    found_field: str
 
 
 def _read_fingerprints(settings: Cleaning, job: CleanJob, runtime: Runtime) -> list[list[str]]:
@@ -57,6 +58,7 @@ def _read_fingerprints(settings: Cleaning, job: CleanJob, runtime: Runtime) -> l
 def _screen_job(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Iterator[JobRecord[Signed]]:
     digests: list[list[str]] = [[] for _ in job.read.extents]
     lines, intakes, bad = [0] * len(digests), list[Intake](), []
+    found_fields = set[str]()
     with SignedFiles(settings.folder, job.has_draft, settings.counts_lines) as files:
 
         def screen(records: Records, placed: PlacedChunk) -> _Screened:
@@ -65,6 +67,8 @@ def _screen_job(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Iterator
         for block in read_job(job.read, settings.reading, runtime, screen):
             screened = block.value
             files.add(screened.signed, block.line)
+            if screened.counts.account.kept:
+                found_fields.add(screened.found_field)
             digests[block.extent].append(screened.digest)
             lines[block.extent] += block.line_count
             for fault in screened.faults:
@@ -72,7 +76,14 @@ def _screen_job(settings: Cleaning, job: CleanJob, runtime: Runtime) -> Iterator
             add_block(intakes, job.read.extents[block.extent], block, screened.counts)
         signed = files.finish()
     fingerprints = list(map(digest, digests))
-    signed = msgspec.structs.replace(signed, lines=lines, fingerprints=fingerprints, intakes=intakes, bad=bad)
+    signed = msgspec.structs.replace(
+        signed,
+        lines=lines,
+        fingerprints=fingerprints,
+        intakes=intakes,
+        bad=bad,
+        found_fields=sorted(found_fields),
+    )
     yield JobRecord(signed, [signed.files()], fingerprints, has_skips=bool(bad))
 
 
@@ -90,6 +101,7 @@ class _Screening:
         if self._fate is Fate.STAYS_WHOLE:
             records = records._replace(parse=records.parse_any or records.parse, parse_any=None)
         self._records, self._faults = records, list[Fault]()
+        self._field = records.finding.field if records.finding else ""
         facts = np.zeros(len(records.lines), FACTS)
         facts["cause"], facts["item"] = Cause.UNCHOSEN, -1
         facts["extent"], facts["line"] = placed.extent, records.lines
@@ -119,7 +131,7 @@ class _Screening:
             examples = {cause: (line, notes.hide(why)) for cause, (line, why) in counts.examples.items()}
             account = counts.account + Account.of(0, 0, notes.left_out)
             counts = counts._replace(account=account, examples=notes.examples | examples)
-        return _Screened(signed, records.digest(), faults, counts)
+        return _Screened(signed, records.digest(), faults, counts, self._field)
 
     def _skip(self, faults: Sequence[Fault]) -> None:
         """Leave out bad records, or raise for the first of them."""
@@ -154,9 +166,8 @@ class _Screening:
         """Run the steps. Return what is left, and the block with its draft."""
         settings, records, placed = self._settings, self._records, self._placed
         source = self._job.read.extents[placed.extent].source
-        field = records.finding.field if records.finding else ""
         fetch_rows = functools.partial(rows_of, records, settings.reading)
-        rereading = Rereading(source, settings.reading, settings.subject, field)
+        rereading = Rereading(source, settings.reading, settings.subject, self._field)
         sieve = Sieve(subjects, fetch_rows, rereading, self._notes, self._skip)
         for cause, lines in records.trimmed.items():
             sieve.changed[cause] = np.flatnonzero(np.isin(records.lines, lines)).tolist()

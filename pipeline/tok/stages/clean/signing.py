@@ -52,6 +52,7 @@ class Signed(msgspec.Struct):
     fingerprints: list[str] = []  # likewise
     intakes: list[Intake] = []  # as they stand after the steps that need no other record
     bad: list[BadRecordAt] = []
+    found_fields: list[str] = []  # that the readers chose for its texts; "" where they had no choice to make
 
     def files(self) -> list[File]:
         optional = filter(None, (self.draft, self.line_hashes))

@@ -22,6 +22,7 @@ from tok.storage.folders.folder import Folder
 from tok.storage.folders.notes import note_names, read_note
 from tok.storage.store import PRIVATE
 
+KEY_VERSION = 3  # raise it with any change to the work files, the hashes or the folding of words
 SUFFIX = ".work"
 FINISHED_NOTE = "finished.json"
 
@@ -68,6 +69,9 @@ BYTE = np.dtype("u1")
 LINE_HASH = np.dtype("<u8")  # for each line of each candidate, as the core's `line_hashes` gives it
 # For each record that is removed. A place is an extent, numbered through all jobs, and a line of its file.
 DROPPED = np.dtype([("cause", "u1"), ("place", "<i8", 2), ("match", "<i8", 2), ("item", "<i4")])
+IN_EARLIER = (
+    -1
+)  # as the extent of a match: it lies in a folder of --after, and its line is its number among theirs
 
 
 class WorkWriter(HashedDraft):

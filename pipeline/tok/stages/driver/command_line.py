@@ -20,7 +20,8 @@ from tok.vocab.vocabulary import Vocab, definition_of
 
 NOT_REPEATED = ("out", "progress", "force", "part", "ray", "workers")
 CORPORA = ("corpus", "validation", "test")  # options in which a list of strings is texts
-PATHS = (*CORPORA, "inputs", "shards", "exclude", "vocab", "chat_template", "removed")  # these may be paths
+# These may be paths.
+PATHS = (*CORPORA, "inputs", "shards", "after", "exclude", "block_urls", "vocab", "chat_template", "removed")
 PATHS_BEFORE_A_COLON = ("classify", "apply")  # as in NAME=MODEL:LABEL and FILE.py:FUNCTION
 DEFAULT_PATHS = ("shards", "vocab")  # their defaults depend on the working folder
 MOST_WORDS = 40

@@ -31,6 +31,7 @@ NOT_STORED = "..."  # stands for a path of which the recipe holds only a hash
 UNFLAGGED = {
     "template": "another chat template",
     "exclude": "other texts to exclude",
+    "after": "other folders in --after, or one of them has changed since",
     "block_urls_content": "other domains in the list of --block-urls",
     "classify_content": "another model under the same name in --classify",
     "apply_content": "other code for --apply",
@@ -90,6 +91,8 @@ def recipe_keywords(recipe: Mapping[str, Any]) -> dict[str, Any]:
             keywords[key] = [str(composition) for composition in msgspec.convert(value, list[Composition])]
         elif key == "exclude" and value:
             keywords |= {"exclude": NOT_STORED, "ngram": value["ngram"]}
+        elif key == "after":
+            keywords[key] = NOT_STORED
         elif key == "normalizer":
             keywords["cased"] = not value["lowercase"]
             keywords["strip_accents"] = value["strip_accents"] or None

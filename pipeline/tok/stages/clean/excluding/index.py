@@ -4,7 +4,7 @@ An item is one text of one record. The runs of all items are numbered in order, 
 its first number. So a passage is a range of numbers, and each number can be traced to an item.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from tok.base.sizes import counted, format_size
 from tok.corpus.fields import listed
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.source import Source
+from tok.stages.clean.excluding.names import short_names
 from tok.stages.clean.excluding.texts import excluded_texts
 from tok.stages.clean.options import USUAL_NGRAM, CleanOptions
 from tok.stages.clean.subjects import quoted
@@ -67,6 +68,7 @@ class Exclusion:
     # By the number of a run. Those that an earlier item has too are here again.
     hashes: Array = field(default_factory=lambda: np.empty(0, np.uint64))
     owners: Array = field(default_factory=lambda: np.empty(0, np.int32))
+    names: Mapping[Source, str] = field(default_factory=dict)  # of the excluded files
 
     def recipe(self) -> dict[str, Any] | None:
         if self.index is None:
@@ -81,6 +83,13 @@ class Exclusion:
     def key(self) -> str:
         """Return a digest of all that decides which documents go."""
         return digest(checksum(self.hashes), checksum(self.owners))
+
+    def by_file(self, by_item: Mapping[int, int]) -> dict[str, int]:
+        """Return the counts of some items, summed for each excluded file."""
+        counts = dict.fromkeys(self.names.values(), 0)
+        for item, count in by_item.items():
+            counts[self.names[self.items[item].source]] += count
+        return counts
 
 
 def read_exclusion(
@@ -135,4 +144,5 @@ def read_exclusion(
     index = ExclusionIndex(shortest, ngram, cells, distinct, numbers.astype(np.int32))
     arrays = distinct, index.numbers, cells, hashes, owners
     size = sum(array.nbytes for array in arrays) + len(items) * ITEM_BYTES
-    return Exclusion(index, items, too_short, size, without_letters, hashes, owners)
+    files = short_names([source for corpus in corpora for source in corpus.sources])
+    return Exclusion(index, items, too_short, size, without_letters, hashes, owners, files)

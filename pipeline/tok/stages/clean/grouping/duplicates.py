@@ -38,9 +38,11 @@ class Duplicates:
     """The matches that were found. `exact` and `near` say how far back each document's match lies; 0 for none.
 
     The documents come from several jobs. `firsts` has the number of each job's first, with their total last.
+    The first `settled` documents only serve as matches, and are not compared with each other.
     """
 
-    def __init__(self, firsts: Int64s, resources: Resources) -> None:
+    def __init__(self, firsts: Int64s, resources: Resources, settled: int = 0) -> None:
+        self._settled = settled
         self.firsts: list[int] = firsts.tolist()
         self._documents, self._jobs, self._resources = self.firsts[-1], len(firsts) - 1, resources
         self.exact, self.near, self._followers = (
@@ -100,7 +102,8 @@ class Duplicates:
         def confirm(pile: int, advance: Advance) -> None:
             for documents, firsts in _repeats(piles.parts_of(pile, runs)):
                 # Only a candidate that is earlier than the document's match so far needs comparing.
-                earlier = np.flatnonzero(documents - firsts > distances.take(documents))
+                is_earlier = documents - firsts > distances.take(documents)
+                earlier = np.flatnonzero(is_earlier & (documents >= self._settled))
                 for start in range(0, len(earlier), resources.block_rows):
                     at = earlier[start : start + resources.block_rows]
                     is_equal = evidence.take(documents[at]) == evidence.take(firsts[at])

@@ -6,7 +6,7 @@ job: the cause of each record, which the last round goes by, and the list of wha
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,10 +14,11 @@ import numpy as np
 from tok.base.arrays import Array, Int64s, offsets_of
 from tok.base.hashing import digest, hashes
 from tok.base.progress import Advance, Reporter
+from tok.stages.clean.earlier.documents import EarlierDocuments, EarlierJob
 from tok.stages.clean.excluding.index import Exclusion
 from tok.stages.clean.excluding.own_inputs import Fate
 from tok.stages.clean.grouping.candidates import Candidates
-from tok.stages.clean.grouping.duplicates import Duplicates
+from tok.stages.clean.grouping.duplicates import BlocksOfJob, Duplicates
 from tok.stages.clean.grouping.resources import Resources
 from tok.stages.clean.grouping.verdicts import (
     DuplicateGroup,
@@ -30,7 +31,15 @@ from tok.stages.clean.grouping.verdicts import (
 from tok.stages.clean.preparing import SigningJobs
 from tok.stages.clean.sifting.sightings import SAMPLE_RECORDS
 from tok.stages.clean.signing import Signed
-from tok.stages.clean.work_files import CAUSE_NAMES, DROPPED, LATE_CAUSES, Cause, WorkWriter, holds_work_file
+from tok.stages.clean.work_files import (
+    CAUSE_NAMES,
+    DROPPED,
+    IN_EARLIER,
+    LATE_CAUSES,
+    Cause,
+    WorkWriter,
+    holds_work_file,
+)
 from tok.storage.folders.notes import read_note
 
 EXAMPLES = 5
@@ -40,6 +49,7 @@ def find_verdicts(
     signing: SigningJobs,
     signed: Sequence[Signed],
     exclusion: Exclusion,
+    earlier: EarlierDocuments,
     similarity: float | None,
     memory: int,
     workers: int,
@@ -48,20 +58,31 @@ def find_verdicts(
     """Return the verdicts on all records. They are noted in the folder, for a rerun and for the other parts."""
     folder, deduplicates = signing.target.folder, signing.settings.dedup != "none"
     read = [(job.key, found.files()) for job, found in zip(signing.jobs, signed, strict=True)]
-    note = f"verdicts-{digest(read, similarity)}.json"
+    note = f"verdicts-{digest(read, similarity, *(one.key for one in earlier.folders))}.json"
     known = read_note(folder.path, note, Verdicts)
     if known and all(holds_work_file(folder, file) for file in known.files()):
         return known
     readings_of_facts = 2 if deduplicates else 1
     work_bytes = sum(readings_of_facts * found.facts.size + found.signatures.size for found in signed)
+    work_bytes += earlier.work_bytes(is_near=similarity is not None)
     resources = Resources.sharing(memory, workers, reporter.step("grouping", work_bytes), work_bytes)
     candidates = Candidates(folder, signed, exclusion, resources)
-    duplicates = Duplicates(candidates.firsts, resources)
-    judge = _Judge(signing, signed, candidates, duplicates, resources)
+    firsts = offsets_of([*(job.work.documents for job in earlier.jobs), *np.diff(candidates.firsts)])
+    duplicates = Duplicates(firsts, resources, settled=len(earlier))
+    judge = _Judge(signing, signed, candidates, earlier, duplicates, resources)
+
+    def earlier_first(of_earlier: Callable[..., Iterator[Array]], of_own: BlocksOfJob) -> BlocksOfJob:
+        def blocks_of(job: int, advance: Advance) -> Iterable[Array]:
+            if job < len(earlier.jobs):
+                return of_earlier(earlier.jobs[job], resources.block_rows, advance)
+            return of_own(job - len(earlier.jobs), advance)
+
+        return blocks_of
+
     if deduplicates:
-        duplicates.find_exact(judge.hashes_of)
+        duplicates.find_exact(earlier_first(EarlierJob.hashes, judge.hashes_of))
         if similarity is not None:
-            duplicates.find_near(candidates.signatures_of, similarity)
+            duplicates.find_near(earlier_first(EarlierJob.signatures, candidates.signatures_of), similarity)
         duplicates.count_groups()
     verdicts = _summed(resources.map(judge.judge_job, len(signed)), candidates)
     folder.write_note(note, verdicts)
@@ -72,6 +93,7 @@ def find_verdicts(
 class _Totals:
     """The counts and examples of one job's records."""
 
+    by_earlier: Int64s
     documents: Int64s = field(default_factory=lambda: np.zeros(len(CAUSE_NAMES), np.int64))  # by cause
     bytes: Int64s = field(default_factory=lambda: np.zeros(len(CAUSE_NAMES), np.int64))
     by_item: Counter[int] = field(default_factory=Counter)
@@ -123,18 +145,20 @@ class _Judge:
         signing: SigningJobs,
         signed: Sequence[Signed],
         candidates: Candidates,
+        earlier: EarlierDocuments,
         duplicates: Duplicates,
         resources: Resources,
     ) -> None:
         self._signing, self._candidates, self._duplicates = signing, candidates, duplicates
         self._extents = placed_extents(signing.jobs, signed)
         self._first_extents = offsets_of(list(map(len, self._extents)))
-        self._places = resources.table(duplicates.firsts[-1], DROPPED["place"])
+        self._earlier = earlier
+        self._places = resources.table(int(candidates.firsts[-1]), DROPPED["place"])
 
     def _placed_facts(self, job: int, advance: Advance) -> Iterator[tuple[Array, Int64s, Int64s, int]]:
         """Yield each block's facts and places, the indices of its candidates, and the number of the first of those."""
         lines_before = np.array([extent.lines_before for extent in self._extents[job]])
-        first = self._duplicates.firsts[job]
+        first = len(self._earlier) + int(self._candidates.firsts[job])
         for facts in self._candidates.facts_of(job, advance):
             extents = facts["extent"].astype(np.int64)
             lines = lines_before[extents] + facts["line"] + 1
@@ -145,19 +169,22 @@ class _Judge:
     def hashes_of(self, job: int, advance: Advance) -> Iterator[Array]:
         """Yield the hashes of a job's candidates, and note their places."""
         for facts, places, candidates, first in self._placed_facts(job, advance):
-            self._places.write(first, places[candidates])
+            self._places.write(first - len(self._earlier), places[candidates])
             yield facts["hash"][candidates]
 
     def judge_job(self, job: int, advance: Advance) -> tuple[Verdict, _Totals]:
         folder, fates = self._signing.target.folder, self._signing.jobs[job].fates
         whole_extents = [extent for extent, fate in fates.items() if fate is Fate.STAYS_WHOLE]
-        totals, records = _Totals(), 0
+        totals, records = _Totals(np.zeros(len(self._earlier.folders), np.int64)), 0
         with WorkWriter(folder) as causes, WorkWriter(folder) as dropped:
             for facts, places, candidates, first in self._placed_facts(job, advance):
                 rows = self._judged(facts, places, candidates, first)
-                if whole_extents:
-                    stays = np.isin(facts["extent"], whole_extents)
-                    rows["cause"][stays] = facts["cause"][stays]  # even if it is a duplicate
+                is_in_earlier = rows["match"][:, 0] == IN_EARLIER
+                if whole_extents:  # even a duplicate stays, unless an earlier folder may have it in train
+                    stays = np.isin(facts["extent"], whole_extents) & ~is_in_earlier
+                    rows["cause"][stays] = facts["cause"][stays]
+                holders = np.searchsorted(self._earlier.firsts, rows["match"][is_in_earlier, 1], "right") - 1
+                totals.by_earlier += np.bincount(holders, minlength=len(totals.by_earlier))
                 causes.append(rows["cause"])
                 dropped.append(rows[rows["cause"] >= Cause.SKIPPED])
                 totals.count(rows, facts["bytes"])
@@ -167,18 +194,37 @@ class _Judge:
                     totals.groups.append(DuplicateGroup(size, job, records + index, *places[index].tolist()))
                 totals.groups = _largest(totals.groups)
                 records += len(facts)
-            return Verdict(causes.finish(), dropped.finish()), totals
+            return Verdict(causes.finish(), dropped.finish(), int(totals.documents[Cause.KEPT])), totals
 
     def _judged(self, facts: Array, places: Int64s, candidates: Int64s, first: int) -> Array:
         """Return a row of DROPPED for each record, kept or not, with the duplicates marked."""
         rows = np.zeros(len(facts), DROPPED)
         rows["cause"], rows["place"], rows["item"] = facts["cause"], places, facts["item"]
-        for cause, table in ((Cause.EXACT, self._duplicates.exact), (Cause.NEAR, self._duplicates.near)):
-            distances = table.read(first, first + len(candidates))
+        exact = self._duplicates.exact.read(first, first + len(candidates))
+        near = self._duplicates.near.read(first, first + len(candidates))
+        if len(self._earlier):
+            near = self._with_copies_of_earlier(first, exact, near)
+        for cause, distances in ((Cause.EXACT, exact), (Cause.NEAR, near)):
             matched = np.flatnonzero(distances)
             rows["cause"][candidates[matched]] = cause
-            rows["match"][candidates[matched]] = self._places.take(first + matched - distances[matched])
+            rows["match"][candidates[matched]] = self._places_of(first + matched - distances[matched])
         return rows
+
+    def _with_copies_of_earlier(self, first: int, exact: Int64s, near: Int64s) -> Int64s:
+        """Return the distances of near matches, also for the exact copies of what nearly repeats an earlier folder."""
+        copies = np.flatnonzero(exact)
+        originals = first + copies - exact[copies]
+        further = self._duplicates.near.take(originals)
+        is_lost = (further > 0) & (originals - further < len(self._earlier))
+        near = near.copy()
+        near[copies[is_lost]] = (exact[copies] + further)[is_lost]
+        return near
+
+    def _places_of(self, documents: Int64s) -> Int64s:
+        places = np.stack((np.full(len(documents), IN_EARLIER), documents), axis=1)
+        is_own = documents >= len(self._earlier)
+        places[is_own] = self._places.take(documents[is_own] - len(self._earlier))
+        return places
 
 
 def _largest(groups: list[DuplicateGroup]) -> list[DuplicateGroup]:
@@ -196,7 +242,8 @@ def _summed(judged: list[tuple[Verdict, _Totals]], candidates: Candidates) -> Ve
         documents=np.sum([totals.documents for totals in by_job], axis=0).tolist(),
         bytes=np.sum([totals.bytes for totals in by_job], axis=0).tolist(),
         groups=_largest([group for totals in by_job for group in totals.groups]),
-        items=[(count, item) for item, count in by_item.most_common(EXAMPLES)],
+        by_item=dict(by_item.most_common()),
+        by_earlier=np.sum([totals.by_earlier for totals in by_job], axis=0).tolist(),
         removals=[removal for totals in by_job for removal in totals.removals.values()],
         samples=_lowest([one for totals in by_job for one in totals.samples]),
         common_runs=candidates.common_runs,

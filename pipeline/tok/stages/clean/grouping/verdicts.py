@@ -17,6 +17,7 @@ class Verdict(msgspec.Struct):
 
     causes: File  # a byte for each record
     dropped: File  # a row of DROPPED for each that is removed or skipped
+    kept: int
 
 
 class DuplicateGroup(msgspec.Struct):
@@ -55,7 +56,8 @@ class Verdicts(msgspec.Struct):
     documents: list[int]  # by cause
     bytes: list[int]
     groups: list[DuplicateGroup]  # the largest
-    items: list[tuple[int, int]]  # the excluded items that matched most: how often, and which
+    by_item: dict[int, int]  # the documents that each excluded item took, the most first
+    by_earlier: list[int]  # the duplicates of each folder of --after
     removals: list[Removal]
     samples: list[SampledRemoval]
     common_runs: int  # of the excluded items, which were no evidence

@@ -18,9 +18,11 @@ from tok.base.account import CAUSES, Account
 from tok.base.progress import Reporter
 from tok.corpus.reading.intake import Intake, as_inputs, joined
 from tok.corpus.reading.skips import Skips
-from tok.corpus.sources.cleaned import CorpusManifest, Example, LanguageCounts, Removals
+from tok.corpus.sources.cleaned import CorpusManifest, EarlierCorpus, Example, LanguageCounts, Removals
 from tok.lineage.note import lineage_of
+from tok.stages.clean.earlier.documents import EarlierDocuments
 from tok.stages.clean.excluding.index import Exclusion
+from tok.stages.clean.grouping.judging import EXAMPLES
 from tok.stages.clean.grouping.verdicts import PlacedExtent, Removal, Verdicts
 from tok.stages.clean.preparing import SigningJobs
 from tok.stages.clean.reporting.result import CleanResult
@@ -33,6 +35,7 @@ from tok.stages.clean.work_files import (
     CAUSE_NAMES,
     CAUSE_NUMBERS,
     DROPPED,
+    IN_EARLIER,
     REMOVALS,
     Cause,
     read_rows,
@@ -56,6 +59,7 @@ class Outcome:
     extents_by_job: list[list[PlacedExtent]]
     verdicts: Verdicts
     exclusion: Exclusion
+    earlier: EarlierDocuments
     hide: Hide  # for the excluded items, which may hold an address that a document had too
 
     @functools.cached_property
@@ -86,6 +90,12 @@ class Outcome:
         manifest.files = sorted(files, key=lambda entry: entry.file.name)
         manifest.fingerprints = [fingerprint for job in self.signed for fingerprint in job.fingerprints]
         manifest.removed = removals_of(verdicts)
+        manifest.kept_bytes = verdicts.bytes[Cause.KEPT]
+        manifest.after = [
+            EarlierCorpus(one.manifest.content(), count)
+            for one, count in zip(self.earlier.folders, verdicts.by_earlier, strict=True)
+        ]
+        manifest.excluded_files = self.exclusion.by_file(verdicts.by_item)
         manifest.cut_bytes = {
             cause: self.seen.bytes_cut[cause] for cause in CAUSES if cause in self.seen.bytes_cut
         }
@@ -102,7 +112,7 @@ class Outcome:
         items = self.exclusion.items
         manifest.excluded_items = [
             Example(count, items[item].source.name, items[item].line, self.hide(items[item].text))
-            for count, item in verdicts.items
+            for item, count in itertools.islice(verdicts.by_item.items(), EXAMPLES)
         ]
         intakes = self._intakes()
         read = sum(intake.account.read for intake in intakes)
@@ -142,6 +152,8 @@ class Outcome:
             return "its length is outside the limits"
         if removal.cause == Cause.NO_LINES_LEFT:
             return "it has no other line"
+        if removal.match[0] == IN_EARLIER:
+            return "it repeats {}:{}".format(*self.earlier.locate(removal.match[1]))
         if removal.cause != Cause.EXCLUDED:
             return f"it repeats {extents[removal.match[0]].source.name}:{removal.match[1]}"
         if removal.item < 0:
@@ -160,9 +172,14 @@ class Outcome:
             documents=account.read - account.count("skipped"),
             kept=account.kept,
             removed=manifest.removed.documents,
-            kept_bytes=self.verdicts.bytes[Cause.KEPT],
+            kept_bytes=manifest.kept_bytes,
             removed_bytes=manifest.removed.bytes,
             cut_bytes=manifest.cut_bytes,
+            after={
+                one.folder.shown: count
+                for one, count in zip(self.earlier.folders, self.verdicts.by_earlier, strict=True)
+            },
+            excluded_files=manifest.excluded_files,
             languages=manifest.languages,
             splits=dict(splits),
             groups=manifest.groups,
@@ -202,7 +219,10 @@ class Outcome:
             "line": place[1],
             "cause": CAUSE_NAMES[cause],
         }
-        if cause in (Cause.EXACT, Cause.NEAR):
+        if match[0] == IN_EARLIER:
+            file, line = self.earlier.locate(match[1])
+            entry["matched"] = {"file": _text_of(file), "line": line}
+        elif cause in (Cause.EXACT, Cause.NEAR):
             entry["matched"] = {"file": _text_of(extents[match[0]].source.shown), "line": match[1]}
         elif cause == Cause.EXCLUDED and item < 0:  # its own file is excluded
             entry["matched"] = {"file": entry["file"], "line": entry["line"]}

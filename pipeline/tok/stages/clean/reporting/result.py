@@ -21,6 +21,8 @@ class CleanResult(StageResult):
     cut_bytes: dict[str, int] = field(
         default_factory=dict
     )  # by the cause of an edit; below 0 if it added text
+    after: dict[str, int] = field(default_factory=dict)  # the duplicates of each of those folders
+    excluded_files: dict[str, int] = field(default_factory=dict)  # the documents that went for each
     languages: list[LanguageCounts] = field(default_factory=list)  # with `lang`, the commonest first
     splits: dict[str, int] = field(default_factory=dict)  # the documents that each has kept
     groups: list[Example] = field(default_factory=list)  # the largest
