@@ -48,7 +48,12 @@ def learn_vocab(options: LearnOptions) -> Any:
     """
     started, reporter = time.perf_counter(), Reporter(options.progress)
     learner = learner_for(options.only(LearnerOptions), reporter)
-    opened = open_corpus(corpus_to_open(options), options, options.split, reporter)
+    if options.as_cleaned:
+        from tok.stages.vocab.as_cleaned import open_cleaned  # and the readers of conversations with it
+
+        options, opened, readings = open_cleaned(options, reporter)
+    else:
+        opened, readings = open_corpus(corpus_to_open(options), options, options.split, reporter), []
     require(
         not options.curve or not any(source.once for source in opened.sources),
         "--curve reads the corpus several times, and a pipe can be read only once",
@@ -67,7 +72,10 @@ def learn_vocab(options: LearnOptions) -> Any:
     divider = divider_for_counting(opened, scheduler, reporter, folder)
     counting = Counting(opened.reading, learner, groups, options.seed, divider.in_turn, memory)
     whole = SampledInput(divider, counting, options.split)
-    sampler = Sampler(whole, weighted_inputs(whole, options) if options.weights else [whole])
+    inputs = weighted_inputs(whole, options) if options.weights else [whole]
+    if readings:
+        inputs = [reading.applied_to(one) for reading, one in zip(readings, inputs, strict=True)]
+    sampler = Sampler(whole, inputs)
     with scheduler.session():
         if options.fraction < 1 or options.curve:
             sampler = sampler.measured()

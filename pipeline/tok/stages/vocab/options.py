@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Annotated, Any
 
 from tok.base.errors import require
-from tok.base.options import SELECTING, VOCABULARY, Option, as_names, number
+from tok.base.options import READING, SELECTING, VOCABULARY, Option, as_names, number
 from tok.corpus.options import CorpusOptions, SampleOptions, Split, TakesCorpus
 from tok.run.options import ClusterOptions
 from tok.stages.options import OUT_FLAGS, Force
@@ -52,6 +52,10 @@ class LearnOptions(ClusterOptions, CorpusOptions, SampleOptions, LearnerOptions,
         str | Sequence[float] | None,
         Option("Each input's share of the sample's text, such as 0.7,0.3.", "W,W", SELECTING, _as_shares),
     ] = None
+    as_cleaned: Annotated[
+        bool,
+        Option("The inputs are cleaned corpora: read of each what `tok clean` compared.", section=READING),
+    ] = False
     per_field: Annotated[
         bool, Option("Learn a vocabulary for each field, in a subfolder.", section=VOCABULARY)
     ] = False
@@ -71,6 +75,11 @@ class LearnOptions(ClusterOptions, CorpusOptions, SampleOptions, LearnerOptions,
             self.weights is None or not any("=" in field for field in as_names(self.field)),
             "--weights does not combine with --field NAME=FILE, whose files are one input",
             "Write each source's pairs as records with `tok cat`, and give those files as the inputs.",
+        )
+        require(
+            not (self.as_cleaned and self.per_field),
+            "--as-cleaned does not combine with --per-field",
+            "Name the fields with --field.",
         )
         require(
             not (self.curve and self.per_field),

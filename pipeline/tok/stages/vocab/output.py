@@ -84,6 +84,7 @@ class VocabOutput:
             "fraction": options.fraction,
             "seed": options.seed,
             **({"weights": options.shares} if options.shares else {}),
+            **({"as_cleaned": True} if options.as_cleaned else {}),
             **learner_recipe,
         }
         arguments = corpus_arguments(corpus_to_open(options), options, corpus)

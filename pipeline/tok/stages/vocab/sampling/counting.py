@@ -6,7 +6,7 @@ are dropped to stay within --memory are the same for any workers.
 
 import collections
 import functools
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -23,7 +23,7 @@ from tok.corpus.reading.intake import CountedBlock, Intake, add_block, joined, p
 from tok.corpus.reading.jobs import ReadJob
 from tok.corpus.reading.reader import PlacedChunk, read_job
 from tok.corpus.reading.skips import Skips
-from tok.corpus.records import Fault, Records
+from tok.corpus.records import Fault, Parsed, Records
 from tok.run.jobs import Runtime
 from tok.run.lender import Lender
 from tok.run.scheduler import Scheduler
@@ -53,6 +53,12 @@ class Counting:
     own_share: float = 1.0  # the share of the chosen documents that is enough to fill a scoring sample
     spare_share: float = 1.0  # the same for the documents that were not chosen
     portion: float = 1.0  # of the memory for words, if other inputs have the rest
+    as_texts: Callable[[Parsed], Parsed] | None = (
+        None  # makes the fields of `groups` from those that are read
+    )
+
+    def texts_of(self, parsed: Parsed) -> Parsed:
+        return parsed if self.as_texts is None else self.as_texts(parsed)
 
     @property
     def budget(self) -> int:
@@ -182,6 +188,7 @@ def count_job(
 
     def count_block(records: Records, placed: PlacedChunk) -> _CountedBlock:
         parsed, block_counts = parse_chosen(records, placed.first, job, settings.reading)
+        parsed = settings.texts_of(parsed)
         with counters.borrowed() as counter:
             by_field = [counter.count(texts) for texts in parsed.texts] if settings.groups else []
         lots = _lots(records, placed, settings.seed)
@@ -191,7 +198,7 @@ def count_job(
             hashes=[texts.quick_hashes() for texts in parsed.texts],
             text_bytes={index: texts.nbytes for index, texts in enumerate(parsed.texts)},
             own=draws_of(lots[parsed.indices[wanted]], [texts.take(wanted) for texts in parsed.texts]),
-            spare=_draw_spare(counts.spare, lots, records, placed, job),
+            spare=_draw_spare(settings, counts.spare, lots, records, placed, job),
             faults=parsed.faults,
             counts=block_counts,
         )
@@ -229,7 +236,7 @@ def _lots(records: Records, placed: PlacedChunk, seed: int) -> Array:
 
 
 def _draw_spare(
-    spare: ScoringSample, lots: Array, records: Records, placed: PlacedChunk, job: ReadJob
+    settings: Counting, spare: ScoringSample, lots: Array, records: Records, placed: PlacedChunk, job: ReadJob
 ) -> list[Draws]:
     """Return documents to score on from the records that were not chosen. A bad record is only left out."""
     if job.choice.is_everything:
@@ -241,5 +248,5 @@ def _draw_spare(
         wanted = wanted[left_out[wanted]]
     if not len(wanted):  # and if all were chosen, the block's input may have been freed
         return []
-    others = records.parse(wanted)
+    others = settings.texts_of(records.parse(wanted))
     return draws_of(lots[others.indices], others.texts)
