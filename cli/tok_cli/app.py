@@ -8,13 +8,14 @@ from typing import Annotated
 import typer
 
 import tok
-from tok_cli.config import FILE, apply_config
+from tok.base.config import CONFIG_FILE
+from tok_cli.config import apply_config
 from tok_cli.console import guarded
 from tok_cli.help import Commands, PanelCommand
 
 GROUPS = {
-    "From text to training rows": ("clean", "vocab", "shard", "pack"),
-    "Look and measure": ("inspect", "verify", "compare", "bench"),
+    "From text to training rows": ("build", "clean", "vocab", "shard", "pack"),
+    "Look and measure": ("report", "inspect", "verify", "compare", "bench"),
     "Print text and ids": ("cat", "encode", "decode"),
     "Exchange with other tools": ("import", "export"),
 }
@@ -40,6 +41,7 @@ def root(
       tok shard
       tok pack --seq-len 1024
       tok bench
+      tok build      # all stages, for each source in tok.toml
     """
     with guarded():
         apply_config(context)
@@ -55,7 +57,8 @@ def make_app(first_argument: list[str]) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    wanted = [name for name in first_argument if name in COMMANDS and not os.path.isfile(FILE)]
+    needs_all = os.path.isfile(CONFIG_FILE) and first_argument != ["build"]  # which checks its file itself
+    wanted = [name for name in first_argument if name in COMMANDS and not needs_all]
     for name in wanted or COMMANDS:
         in_python = f"{name}_" if keyword.iskeyword(name) else name
         module = importlib.import_module(f"tok_cli.commands.{in_python}")

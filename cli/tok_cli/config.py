@@ -3,44 +3,47 @@
 A key is a flag's name. At the top level it serves every command that has that flag, and in a table just one.
 """
 
+import json
 import os
 from typing import Any
 
 import typer
 
+from tok.base.config import (
+    BUILD_TABLES,
+    CONFIG_FILE,
+    MAY_BE_TABLES,
+    SEE_HELP,
+    as_flag_name,
+    is_table,
+    nearest,
+    read_config,
+)
 from tok.base.errors import UsageError
 
-FILE = "tok.toml"
 TAKE_INPUT = ("vocab", "shard")  # for the others, no input always means standard input
-MAY_BE_TABLES = ("compose", "rule", "classify")  # their flags take NAME=VALUE
 
 
 def apply_config(context: typer.Context) -> None:
-    if not os.path.isfile(FILE):
+    if not os.path.isfile(CONFIG_FILE) or context.invoked_subcommand == "build":
         return
-    import tomllib
-
-    try:
-        with open(FILE, encoding="utf-8-sig") as file:
-            config = tomllib.loads(file.read())
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise UsageError(f"{FILE}: {error}", "Mend the file; it is TOML, in UTF-8.") from None
+    config = {
+        key: value for key, value in read_config(CONFIG_FILE).items() if key.lower() not in BUILD_TABLES
+    }
     flags = {name: _flags(name, command) for name, command in context.command.commands.items()}  # type: ignore[attr-defined]
     defaults: dict[str, dict[str, Any]] = {name: {} for name in flags}
-    tables = {
-        key: value
-        for key, value in config.items()
-        if isinstance(value, dict) and key.lower() not in MAY_BE_TABLES
-    }
+    tables = {key: value for key, value in config.items() if is_table(key, value)}
     settings = [("", key, value) for key, value in config.items() if key not in tables]
     for table, values in tables.items():
         if table.lower() not in flags:
             raise UsageError(
-                f"{FILE}: there is no command [{table}]", f"The commands are {', '.join(flags)}."
+                f"{CONFIG_FILE}: there is no command [{table}]", f"The commands are {', '.join(flags)}."
             )
         settings += [(table.lower(), key, value) for key, value in values.items()]
     for table, key, value in settings:
-        flag = key.lower().replace("_", "-")
+        flag = as_flag_name(key)
+        if (table, flag) == ("vocab", "weights") and isinstance(value, dict):
+            continue  # they are by the names of a build's sources
         takers = [name for name in ([table] if table else flags) if flag in flags[name]]
         if not takers:
             raise _unknown(key, table, flags)
@@ -67,33 +70,36 @@ def _flags(name: str, command: Any) -> dict[str, tuple[Any, bool]]:
 def _value(key: str, value: Any, parameter: Any, negated: bool) -> Any:
     if getattr(parameter, "is_flag", False):
         if not isinstance(value, bool):
-            raise UsageError(f"{FILE}: {key} cannot be {value!r}", "Give true or false.")
+            raise UsageError(f"{CONFIG_FILE}: {key} cannot be {value!r}", "Give true or false.")
         return value != negated
     if parameter.name == "compose" and isinstance(value, dict):  # as in Python, its text has no escapes
         from tok.corpus.compositions import parse_compositions
 
         return list(map(str, parse_compositions(value)))
+    if parameter.name == "chat_option" and isinstance(value, dict):
+        return [f"{name}={json.dumps(item, default=str)}" for name, item in value.items()]
     if parameter.name in MAY_BE_TABLES and isinstance(value, dict):
         return [f"{name}={item}" for name, item in value.items()]
     if parameter.multiple or parameter.nargs == -1:
         return [str(item) for item in (value if isinstance(value, list) else [value])]
     if isinstance(value, list | dict | bool):
-        raise UsageError(f"{FILE}: {key} cannot be {value!r}", "Give one number or string.")
+        raise UsageError(f"{CONFIG_FILE}: {key} cannot be {value!r}", "Give one number or string.")
     return str(value)
 
 
 def _unknown(key: str, table: str, flags: dict[str, dict[str, Any]]) -> UsageError:
-    import difflib
-
     known = flags[table] if table else {flag for names in flags.values() for flag in names}
-    close = difflib.get_close_matches(key, sorted(known), 1)
     where = f" in [{table}]" if table else ""
-    return UsageError(
-        f"{FILE}: unknown key {key!r}{where}",
-        f"Did you mean {close[0]!r}?"
-        if close
-        else "A key is the name of an option; see `tok COMMAND --help`.",
-    )
+    return UsageError(f"{CONFIG_FILE}: unknown key {key!r}{where}", nearest(key, known, SEE_HELP))
+
+
+def switches_for_build(path: str) -> set[str]:
+    """Return the switches that the file of a build turns on for that command."""
+    config = read_config(path) if os.path.isfile(path) else {}
+    by_name = {as_flag_name(key): value for key, value in config.items()}
+    own = by_name["build"] if isinstance(by_name.get("build"), dict) else {}
+    by_name |= {as_flag_name(key): value for key, value in own.items()}
+    return {name for name, value in by_name.items() if value is True}
 
 
 def taken_from_config(context: typer.Context) -> list[str]:

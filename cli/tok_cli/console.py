@@ -4,7 +4,6 @@ Colour, progress bars and line wrapping are for a terminal only, so a pipe or a 
 """
 
 import os
-import re
 import shlex
 import sys
 import time
@@ -15,18 +14,13 @@ from typing import TYPE_CHECKING, Any, TextIO
 import typer
 
 from tok.base.errors import TokError, UsageError
+from tok.base.printing import printable
 from tok.base.secrets import public
 
 if TYPE_CHECKING:
     from tok.base.progress import Event
 
 BAR_AFTER_SECONDS = 0.5
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """Return text with its control characters escaped, so that users' text cannot steer the terminal."""
-    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def has_colour(stream: TextIO) -> bool:
@@ -86,11 +80,6 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: Seque
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
-
-
-def bar(share: float, width: int = 30) -> str:
-    """Return a bar of that share of the width. Any share above 0 is visible."""
-    return "█" * max(1, round(share * width)) if share > 0 else ""
 
 
 def write(blocks: Iterable[Any]) -> None:

@@ -11,9 +11,11 @@ from typing import Annotated, Any
 
 import typer
 
+from tok.base.config import CONFIG_FILE
 from tok.base.options import REQUIRED, RUNNING, Declared, Options
+from tok.vocab.options import as_tokens, as_vocab
 from tok_cli import inputs
-from tok_cli.config import FILE, taken_from_config
+from tok_cli.config import taken_from_config
 from tok_cli.console import Console, guarded
 
 Keywords = dict[str, Any]
@@ -30,14 +32,14 @@ QUIET = typer.Option("--quiet", "-q", help="Show only warnings and errors.", ric
 # These may be given several times, though they are no Sequence.
 REPEATED = ("validation", "test", "on", "vocab", "split", "quality", "apply")
 ONLY_ONCE = ("vocab", "split", "quality", "apply")  # of those; the parser would take the last in silence
-CONVERTERS = {
-    "validation": "as_inputs",
-    "test": "as_inputs",
-    "split": "as_split",
-    "vocab": "as_vocab",
-    "quality": "as_quality",
-    "apply": "as_function",
-    "reserved_tokens": "as_tokens",
+CONVERTERS: dict[str, Callable[[list[str]], Any]] = {
+    "validation": inputs.as_inputs,
+    "test": inputs.as_inputs,
+    "split": inputs.as_split,
+    "vocab": as_vocab,
+    "quality": inputs.as_quality,
+    "apply": inputs.as_function,
+    "reserved_tokens": as_tokens,
 }
 
 
@@ -58,7 +60,7 @@ def command(options: type[Options], has_json: bool = True, **defaults: Any) -> C
             console = Console(quiet, json)
             with guarded():
                 if taken := taken_from_config(context):
-                    console.say(f"From {FILE}: {', '.join(taken)}")
+                    console.say(f"From {CONFIG_FILE}: {', '.join(taken)}")
                 given = {keyword: values.pop(keyword) for keyword in flagged}
                 keywords = defaults | _from_shell(given) | {"progress": console}
                 filled = {"keywords": keywords, "console": console, "context": context}
@@ -123,5 +125,5 @@ def _from_shell(given: Keywords) -> Keywords:
     """Return the options that were set, with those that the shell spells in its own way converted."""
     keywords = {keyword: value for keyword, value in given.items() if value is not None}
     for keyword in keywords.keys() & CONVERTERS:
-        keywords[keyword] = getattr(inputs, CONVERTERS[keyword])(keywords[keyword])
+        keywords[keyword] = CONVERTERS[keyword](keywords[keyword])
     return keywords

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from tok.base.config import CONFIG_FILE
 from tok.base.errors import UsageError, require
-from tok.storage.places import is_url
-from tok_cli.config import FILE
 from tok_cli.console import Console
 
 if TYPE_CHECKING:
@@ -26,19 +25,6 @@ def as_inputs(arguments: Sequence[str]) -> "Paths":
     return Paths(sys.stdin.buffer if argument == "-" else argument for argument in arguments)
 
 
-def as_vocab(arguments: list[str]) -> str | dict[str, str]:
-    """Return the one vocabulary that --vocab names, or a dict of them by field."""
-    first, *others = arguments
-    if not others and ("=" not in first or os.path.exists(first) or is_url(first)):
-        return first
-    require(
-        all("=" in a for a in arguments),
-        "--vocab is given twice",
-        "For several, write --vocab FIELD=V each time.",
-    )
-    return {name: path for name, _, path in (argument.partition("=") for argument in arguments)}
-
-
 def as_split(arguments: list[str]) -> str:
     """Return the one value of --split. To take only the last of several would leave the others' documents out."""
     distinct = list(dict.fromkeys(arguments))
@@ -48,14 +34,6 @@ def as_split(arguments: list[str]) -> str:
         f"To read them as one, write --split {'+'.join(distinct)}.",
     )
     return distinct[0]
-
-
-def as_tokens(arguments: list[str]) -> list[str]:
-    """Return the tokens of --reserved, which may be separated by spaces or commas."""
-    tokens = []
-    for argument in arguments:
-        tokens += argument.replace(",", " ").split() or [argument]  # a blank one goes on, to be refused
-    return tokens
 
 
 def require_one_vocab(keywords: dict[str, Any], command: str) -> None:
@@ -86,9 +64,9 @@ def given_or_default(
     configured = context.meta.get("input")
     if arguments or names_its_files(keywords) or not configured:
         return given_or_piped(arguments, keywords)
-    console.say(f"From {FILE}: input = {', '.join(configured)}")
+    console.say(f"From {CONFIG_FILE}: input = {', '.join(configured)}")
     if "-" not in configured:
-        refuse_unread_pipe(console, f"the input in {FILE}")
+        refuse_unread_pipe(console, f"the input in {CONFIG_FILE}")
     return as_inputs(configured)
 
 

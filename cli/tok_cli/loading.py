@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from tok.base.printing import bar, printable
 from tok.reports.options import DecodeOptions
-from tok_cli.console import bar, printable, show, show_table, write
+from tok_cli.console import show, show_table, write
 
 
 def show_step(data: list[str], options: DecodeOptions) -> None:

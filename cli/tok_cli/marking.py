@@ -4,7 +4,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tok_cli.console import has_colour, printable
+from tok.base.printing import printable
+from tok_cli.console import has_colour
 
 HIGHLIGHT = ("\x1b[1;32m", "\x1b[0m")
 BRACKETS = ("⟦", "⟧")

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tok.base.account import words_of
+from tok.base.printing import printable
 from tok.base.sizes import format_size, in_short
-from tok_cli.console import printable, show
+from tok_cli.console import show
 
 if TYPE_CHECKING:
     from tok.stages.clean.reporting.result import CleanResult

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tok.base.errors import TokError as TokError
     from tok.base.errors import TokWarning as TokWarning
     from tok.base.errors import UsageError as UsageError
+    from tok.building.command import build as build
     from tok.loader.data.phase import Phase as Phase
     from tok.loader.dataset import Dataset as Dataset
     from tok.loader.integrations.adapting.model import adapt_model as adapt_model
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from tok.loader.tasks.preference import Preference as Preference
     from tok.loader.tasks.span_corruption import SpanCorruption as SpanCorruption
     from tok.loader.tasks.translation import Translation as Translation
+    from tok.reports.card.command import report as report
     from tok.reports.compare.command import compare as compare
     from tok.stages.clean.command import clean as clean
     from tok.stages.export.command import export as export
@@ -50,6 +52,7 @@ _MODULES = {
     "UsageError": "base.errors",
     "Vocab": "vocab.vocabulary",
     "adapt_model": "loader.integrations.adapting.model",
+    "build": "building.command",
     "clean": "stages.clean.command",
     "compare": "reports.compare.command",
     "export": "stages.export.command",
@@ -58,6 +61,7 @@ _MODULES = {
     "load_vocab": "vocab.finding",
     "open": "tokens.shards.sequence",
     "pack": "stages.pack.command",
+    "report": "reports.card.command",
     "shard": "stages.shard.command",
 }
 

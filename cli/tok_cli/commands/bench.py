@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tok.base.printing import bar
 from tok.reports.options import BenchOptions
-from tok_cli.console import Console, bar, show, show_json, show_table
+from tok_cli.console import Console, show, show_json, show_table
 from tok_cli.flags import Keywords, command
 
 if TYPE_CHECKING:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 import tok
+from tok.base.printing import printable
 from tok.reports.options import CompareOptions
-from tok_cli.console import Console, has_colour, printable, show, show_json, show_table
+from tok_cli.console import Console, has_colour, show, show_json, show_table
 from tok_cli.flags import Keywords, command
 
 if TYPE_CHECKING:

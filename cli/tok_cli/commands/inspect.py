@@ -7,10 +7,11 @@ from typing import Annotated, Any
 import typer
 
 from tok.base.account import words_of
+from tok.base.printing import bar, printable
 from tok.base.sizes import counted, format_size, some_of
 from tok.reports.options import InspectOptions
 from tok_cli import loading, removals
-from tok_cli.console import Console, bar, command_line, printable, show, show_json, show_table
+from tok_cli.console import Console, command_line, show, show_json, show_table
 from tok_cli.flags import Keywords, command
 from tok_cli.marking import marked
 

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 import typer
 
 import tok
+from tok.base.printing import bar
 from tok.stages.vocab.options import LearnOptions
 from tok.vocab.learn.options import refuse_meaningless
 from tok.vocab.options import USUAL_VOCAB
 from tok_cli import hints
-from tok_cli.console import Console, account_line, bar
+from tok_cli.console import Console, account_line
 from tok_cli.flags import Inputs, Keywords, command
 
 if TYPE_CHECKING:

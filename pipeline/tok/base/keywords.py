@@ -60,12 +60,7 @@ def _help(declaration: Declared) -> str:
 
 def with_keywords(text: str, options: type[Options]) -> str:
     """Return a message with the flags of these options written as their keywords."""
-    by_flag = {
-        flag: (declaration, not is_off)
-        for declaration in options.declared.values()
-        for spelling in declaration.flags
-        for is_off, flag in enumerate(spelling.split("/"))
-    }
+    by_flag = options.by_flag()
 
     def replace(match: re.Match[str]) -> str:
         if match["flag"] not in by_flag:

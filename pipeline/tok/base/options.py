@@ -62,6 +62,10 @@ class Declared(NamedTuple):
         return any(typing.get_origin(member) is Sequence for member in self.types)
 
     @property
+    def takes_table(self) -> bool:
+        return any(typing.get_origin(member) is Mapping for member in self.types)
+
+    @property
     def choices(self) -> tuple[str, ...]:
         literals = [member for member in self.types if typing.get_origin(member) is Literal]
         return typing.get_args(literals[0]) if literals else ()
@@ -169,6 +173,17 @@ class Options:
             kind = Parameter.POSITIONAL_OR_KEYWORD if option.is_positional else Parameter.KEYWORD_ONLY
             parameters.append(Parameter(option.keyword, kind, default=option.default, annotation=option.hint))
         return inspect.Signature(parameters)
+
+    @classmethod
+    @functools.cache
+    def by_flag(cls) -> dict[str, tuple[Declared, bool]]:
+        """Return each flag's option, and whether the flag turns that on, as --header does and --no-header does not."""
+        return {
+            flag: (option, not is_off)
+            for option in cls.declared.values()
+            for spelling in option.flags
+            for is_off, flag in enumerate(spelling.split("/"))
+        }
 
     def keywords(self, group: type["Options"]) -> dict[str, Any]:
         """Return the values that the caller gave for the options of one group."""

@@ -25,12 +25,17 @@ class Event:
 
     For "progress", `text` names the step, and `done` and `total` (None if unknown) count bytes. "commit" comes
     just before the output is committed; an exception from the callback then leaves it uncommitted.
+
+    In a build, an event also has the `source` and the `stage` that it is about. There "step" tells that one is now
+    "waiting", "fresh", "running", "done", "failed" or "held up".
     """
 
-    kind: Literal["progress", "note", "warning", "commit"]
+    kind: Literal["progress", "note", "warning", "commit", "step"]
     text: str
     done: int = 0
     total: int | None = None
+    source: str | None = None
+    stage: str | None = None
 
 
 Callback = Callable[[Event], None]
@@ -79,11 +84,16 @@ class Reporter:
             self.warn(text)
 
     def warn(self, text: str) -> None:
-        text = public(text)
+        self.pass_on(Event("warning", public(text)))
+
+    def pass_on(self, event: Event) -> None:
+        """Send an event as it is, unless it is a warning that was given before."""
         with self._lock:
-            if text not in self.warnings:
-                self.warnings.append(text)
-                self._callback(Event("warning", text))
+            if event.kind == "warning":
+                if event.text in self.warnings:
+                    return
+                self.warnings.append(event.text)
+            self._callback(event)
 
     def before_commit(self) -> None:
         self._callback(Event("commit", ""))

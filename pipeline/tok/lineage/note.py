@@ -13,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 
+from tok.lineage.build_record import SOURCES
 from tok.storage.folders.notes import read_note
 from tok.storage.places import Location, Place, are_in_one_store, as_place, from_here, is_url
 
@@ -87,6 +88,8 @@ def _is_there(path: str) -> bool:
 
 def command_to_rebuild(folder: Place, lineage: Lineage, move: Move) -> str:
     """Return the command that makes a folder afresh where it is now, as it is typed in the working folder."""
+    if folder.parent.parent.name == SOURCES and (build := _command_to_build(folder.parent.parent.parent)):
+        return build
     words = ["tok", lineage.stage or ("pack" if lineage.parents else "shard"), "--force"]
     is_renamed_split = lineage.split_of and not folder.name.startswith(f"{lineage.split_of}-")
     if lineage.arguments_given is None or is_renamed_split:
@@ -94,6 +97,15 @@ def command_to_rebuild(folder: Place, lineage: Lineage, move: Move) -> str:
     out = folder.with_name(lineage.split_of) if lineage.split_of else folder
     words += [_for_here(word, move) for word in lineage.arguments_given]
     return f"`{shlex.join([*words, '--out', _as_argument(out)])}`"
+
+
+def _command_to_build(out: Place) -> str | None:
+    """Return the command of the build that has this output, if it is one's."""
+    lineage = lineage_of(out)
+    if lineage.stage != "build":
+        return None
+    file = _for_here((lineage.arguments_given or [""])[0], Move.of(out, lineage))
+    return f"`{shlex.join(['tok', 'build', file, '--force', '--out', _as_argument(out)])}`"
 
 
 def _for_here(word: str, move: Move) -> str:

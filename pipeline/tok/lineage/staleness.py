@@ -43,7 +43,7 @@ def stale_reasons(folder: Place, check_inputs: InputCheck | None = None) -> list
     lineage, shown = lineage_of(folder), from_here(folder)
     reasons = [left] if (left := left_behind(folder, lineage)) else []
     for what, commands in walk.changes(folder, lineage, Move.of(folder, lineage), is_there=True):
-        advice = f"Run {', then '.join(commands)}." if commands else "Delete it."
+        advice = f"Run {', then '.join(dict.fromkeys(commands))}." if commands else "Delete it."
         reasons.append(f"{shown} is stale: {what}. {advice}")
     return list(dict.fromkeys(reasons))
 

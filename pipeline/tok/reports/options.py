@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from tok.base.errors import require
-from tok.base.options import Option, ProgressOptions, as_names, at_least, number
+from tok.base.options import RUNNING, Option, ProgressOptions, as_names, at_least, number
 from tok.corpus.options import CorpusOptions, SampleOptions, Split, TakesCorpus
 from tok.run.options import WorkerOptions
+from tok.stages.options import OUT_FLAGS
 from tok.storage.places import Location
 from tok.vocab.options import USUAL_VOCAB, OneField, OneVocab, VocabByField, VocabLike, VocabOptions
 
@@ -99,6 +100,25 @@ class InspectOptions(ProgressOptions):
         super().__post_init__()
         given = [f"--{name}" for name in ("doc", "row", "cause") if getattr(self, name) is not None]
         require(len(given) < 2, f"{' and '.join(given)} do not combine", "Give one of them.")
+
+
+class ReportOptions(ProgressOptions):
+    path: Annotated[Location, Option("A build's output, a plan, or any of tok's folders.", flags=())] = (
+        "tok-out"
+    )
+    _: KW_ONLY
+    out: Annotated[
+        Location | None,
+        Option("The file to write, such as card.html or README.md.", "FILE", flags=OUT_FLAGS, unset="none"),
+    ] = None
+    format: Annotated[
+        Literal["markdown", "html"] | None,
+        Option("The card's form.", unset="by the file's suffix, or markdown"),
+    ] = None
+    examples: Annotated[bool, Option("Also quote a few documents of each source.")] = False
+    force: Annotated[bool, Option("Replace that file, even if tok did not write it.", section=RUNNING)] = (
+        False
+    )
 
 
 class BenchOptions(WorkerOptions):

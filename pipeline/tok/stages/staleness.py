@@ -33,14 +33,15 @@ from tok.storage.places import Place, from_here
 
 def warn_if_stale(folders: Iterable[Place], reporter: Reporter) -> list[str]:
     """Warn of every change above these folders, their raw inputs included, and return the warnings."""
-    check = functools.cache(functools.partial(_input_changes, reporter))
+    check = functools.cache(functools.partial(input_changes, reporter))
     reasons = list(dict.fromkeys(reason for folder in folders for reason in stale_reasons(folder, check)))
     for reason in reasons:
         reporter.warn(reason)
     return reasons
 
 
-def _input_changes(reporter: Reporter, folder: Place, move: Move) -> list[str]:
+def input_changes(reporter: Reporter, folder: Place, move: Move, may_write: bool = True) -> list[str]:
+    """Return what has happened to the folder's own raw inputs. `may_write` lets it note those that were only touched."""
     origin = origin_of(folder)
     changed, touched = [], {}
     for path, hint in origin.hints.items():
@@ -54,9 +55,9 @@ def _input_changes(reporter: Reporter, folder: Place, move: Move) -> list[str]:
     if touched and not unproven:
         differing = _differing(folder, origin, move, touched, reporter)
         changed += differing
-        _note_as_unchanged(
-            folder, origin, {path: now for path, now in touched.items() if path not in differing}
-        )
+        if may_write:
+            unchanged = {path: now for path, now in touched.items() if path not in differing}
+            _note_as_unchanged(folder, origin, unchanged)
     added, gone = _added_and_gone(origin, move)
     findings = {
         "changed": changed,

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tok.base.secrets import AZURE_SCHEMES, WEB_SCHEMES, split_secret
+from tok.base.secrets import AZURE_SCHEMES, WEB_SCHEMES, public, split_secret
 
 Location = str | os.PathLike[str]  # as a user gives it
 
@@ -123,6 +123,13 @@ def as_place(location: Location) -> Place:
 def shown(location: Location) -> str:
     """Return the location as the user wrote it, but without any secret."""
     return os.fspath(exact_url(location) or location)
+
+
+def publishable_path(location: str) -> str:
+    """Return a location without any secret, and if it is an absolute path, without the folders above its last name."""
+    if is_url(location) or not os.path.isabs(local_path(location)):
+        return public(shown(location))
+    return f".../{os.path.basename(location.rstrip('/'))}"
 
 
 def from_here(location: Location) -> str:

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Annotated, Protocol, TypeAlias, Union
 
+from tok.base.errors import require
 from tok.base.options import TOKENS, VOCABULARY, Option, Options
+from tok.storage.places import is_url
 
 if TYPE_CHECKING:
     from tok.vocab.vocabulary import Vocab
@@ -45,6 +47,27 @@ ACCENTS = Option(
     flags=("--strip-accents/--keep-accents",),
     section=VOCABULARY,
 )
+
+
+def as_vocab(arguments: list[str]) -> str | dict[str, str]:
+    """Return the one vocabulary that --vocab names, or a dict of them by field."""
+    first, *others = arguments
+    if not others and ("=" not in first or os.path.exists(first) or is_url(first)):
+        return first
+    require(
+        all("=" in a for a in arguments),
+        "--vocab is given twice",
+        "For several, write --vocab FIELD=V each time.",
+    )
+    return {name: path for name, _, path in (argument.partition("=") for argument in arguments)}
+
+
+def as_tokens(arguments: list[str]) -> list[str]:
+    """Return the tokens of --reserved, which may be separated by spaces or commas."""
+    tokens = []
+    for argument in arguments:
+        tokens += argument.replace(",", " ").split() or [argument]  # a blank one goes on, to be refused
+    return tokens
 
 
 class RoleOptions(Options):

@@ -124,13 +124,13 @@ def read_plan(path: Place) -> list[Phase]:
     phases = []
     for index, table in enumerate(tables):
         try:
-            phases.append(_phase_of(table))
+            phases.append(phase_of(table))
         except UsageError as error:
             raise TokError(f"{path}, phase {index}: {error.cause}", error.advice) from None
     return phases
 
 
-def _phase_of(table: dict[str, Any]) -> Phase:
+def phase_of(table: dict[str, Any]) -> Phase:
     for key in table:
         require(key in TABLE_KEYS, f"there is no key {key!r}", f"A phase has {', '.join(TABLE_KEYS)}.")
     require(

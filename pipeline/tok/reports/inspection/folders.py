@@ -15,6 +15,7 @@ from tok.base.options import Options, flags_for
 from tok.base.progress import Reporter
 from tok.corpus.options import DEFAULT_FIELD
 from tok.corpus.sources.cleaned import CorpusManifest
+from tok.lineage.build_record import SOURCES, read_record
 from tok.reports.inspection.funnel import funnel_of
 from tok.reports.inspection.tracing import find_shards
 from tok.reports.verification import KINDS
@@ -65,12 +66,21 @@ def folders_in(path: Place) -> list[Place]:
     path = as_place(path)
     if is_tok_folder(path):
         return [path]
-    if not has_manifest(path) and (inside := tok_folders_in(path)):
-        return sorted(
-            inside, key=lambda folder: STAGE_ORDER.get(folder.name.partition("-")[0], len(STAGE_ORDER))
-        )
+    if not has_manifest(path):
+        inside = _in_order(tok_folders_in(path))
+        record = read_record(path)
+        for source in record.sources if record else ():
+            inside += _in_order(tok_folders_in(path / SOURCES / source))
+        if inside:
+            return inside
     committed(path, "`tok vocab` and `tok shard`")
     return [path]
+
+
+def _in_order(folders: list[Place]) -> list[Place]:
+    return sorted(
+        folders, key=lambda folder: STAGE_ORDER.get(folder.name.partition("-")[0], len(STAGE_ORDER))
+    )
 
 
 def inspect(folder: Place, reporter: Reporter) -> Report:
@@ -103,7 +113,7 @@ def _accounts(manifest: Manifest) -> Report:
     return {"account": manifest.account.as_dict(), "funnel": funnel_of(manifest.as_step())}
 
 
-def _command(kind: str, recipe: Mapping[str, Any], **implied: Any) -> str:
+def command_of(kind: str, recipe: Mapping[str, Any], **implied: Any) -> str:
     """Return the command that makes a folder with this recipe, less its inputs, its vocabulary and its output."""
     name, options = COMMANDS["imported" if "import" in recipe else kind]
     keywords = recipe_keywords(recipe)
@@ -113,7 +123,7 @@ def _command(kind: str, recipe: Mapping[str, Any], **implied: Any) -> str:
     return shlex.join(["tok", name, *flags_for(options, keywords | implied)])
 
 
-def _implied_by_shards(shards: ShardReader) -> dict[str, Any]:
+def implied_by_shards(shards: ShardReader) -> dict[str, Any]:
     """Return the options that the recipe does not hold, and that the rest of the manifest shows."""
     manifest = shards.manifest
     keywords: dict[str, Any] = {"parse_special": manifest.vocabs[0].parse_special}
@@ -139,7 +149,7 @@ def _corpus(folder: Place) -> Report:
         "bytes": sum(file.size for file in manifest.all_files()),
         "inputs": [name for name, _ in manifest.inputs],
         "recipe": {key: value for key, value in manifest.recipe.items() if value is not None},
-        "command": _command("corpus", manifest.recipe),
+        "command": command_of("corpus", manifest.recipe),
     }
 
 
@@ -157,7 +167,7 @@ def _vocab(folder: Place) -> Report:
         "longest_pieces": _longest_pieces(vocab),
         "recipe": manifest.recipe,
         **(
-            {"command": _command("vocab", manifest.recipe)} if manifest.recipe else {}
+            {"command": command_of("vocab", manifest.recipe)} if manifest.recipe else {}
         ),  # `Vocab.save` has none
     }
 
@@ -174,7 +184,7 @@ def _vocabs(folder: Place) -> Report:
     manifest, _ = read_manifest(folder, PerFieldManifest)
     fields = {name: _vocab(folder / inner) for name, inner in manifest.folders.items()}
     recipe = next(iter(fields.values()))["recipe"]
-    return {"fields": fields, "command": _command("vocab", recipe, per_field=True)}
+    return {"fields": fields, "command": command_of("vocab", recipe, per_field=True)}
 
 
 def _shards(folder: Place) -> Report:
@@ -194,7 +204,7 @@ def _shards(folder: Place) -> Report:
         "kept": {name: _kept(shards, column) for column, name in enumerate(manifest.kept)},
         **_lists(shards),
         "recipe": manifest.recipe,
-        "command": _command("shards", manifest.recipe, **_implied_by_shards(shards)),
+        "command": command_of("shards", manifest.recipe, **implied_by_shards(shards)),
         "fields": {name: _lengths(shards, index) for index, name in enumerate(manifest.fields)},
     }
 
@@ -289,7 +299,7 @@ def _packed(folder: Place) -> Report:
         "frame": spell_frame(start, manifest.recipe.frame, end),
         "siblings": list(manifest.siblings),
         "recipe": recipe,
-        "command": _command("packed", recipe, field=field if is_one_of_several else None),
+        "command": command_of("packed", recipe, field=field if is_one_of_several else None),
         "sources": _sources(manifest, found),
     }
 

@@ -5,7 +5,6 @@ Packed rows know their shards only by their content, so those are looked for whe
 
 import contextlib
 import functools
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -108,10 +107,7 @@ def _words(shards: ShardReader, document: int) -> dict[str, Any]:
 
 def find_shards(packed: Packed, source: PackedSource) -> ShardReader | None:
     """Return the shards that were packed as this source, or None if they are not to be found."""
-    lineage = lineage_of(packed.path)
-    move = Move.of(packed.path, lineage)
-    noted = filter(None, (noted_place(packed.path, move.find(parent.path)) for parent in lineage.parents))
-    for folder in itertools.chain(noted, _beside(packed.path)):
+    for folder in places_above(packed.path):
         try:
             shards = ShardReader(folder)
             if len(shards.fields) > 1:
@@ -123,6 +119,10 @@ def find_shards(packed: Packed, source: PackedSource) -> ShardReader | None:
     return None
 
 
-def _beside(folder: Place) -> Iterator[Place]:
+def places_above(folder: Place) -> Iterator[Place]:
+    """Yield the places in which to look for what a folder was made from: those that it notes, and those beside it."""
+    lineage = lineage_of(folder)
+    move = Move.of(folder, lineage)
+    yield from filter(None, (noted_place(folder, move.find(parent.path)) for parent in lineage.parents))
     with contextlib.suppress(Refusal):  # the right to read a folder in a bucket may end there
         yield from tok_folders_in(folder.parent)

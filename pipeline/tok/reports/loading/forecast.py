@@ -17,9 +17,32 @@ from tok.storage.places import Place
 from tok.tokens.shards.reader import ShardReader
 
 
-def inspect_plan(path: Place, reporter: Reporter) -> dict[str, Any]:
+def open_plan(path: Place, reporter: Reporter) -> Sources:
     with reporter.relaying_warnings():
-        sources = open_sources(path, task_for(path), DataOptions())
+        return open_sources(path, task_for(path), DataOptions())
+
+
+def inspect_plan(path: Place, reporter: Reporter) -> dict[str, Any]:
+    sources = open_plan(path, reporter)
+    plan = sources.schedule
+    stale = warn_if_stale([rows.reader.path for rows in sources.rows], reporter)
+    for warning in overread(sources):
+        reporter.warn(warning)
+    for regime in sources.regimes(Share(1)):  # the loader's own batch size is not known here
+        if not regime.steps:
+            rows, size = counted(regime.stop - regime.start, "row"), regime.share.batch_size
+            reporter.warn(f"phase {plan.phase_at(regime.start)} has {rows}, and a batch takes {size:,}")
+    return {
+        "path": str(path),
+        "kind": "plan",
+        **forecast_of(sources),
+        "stale": stale,
+        "warnings": reporter.warnings,
+    }
+
+
+def forecast_of(sources: Sources) -> dict[str, Any]:
+    """Return what the whole plan draws from each source, and under "phases" what each phase does."""
     plan = sources.schedule
     edges = [plan.counts(0, position) for position in (*plan.starts, plan.rows)]
     is_packed = not isinstance(sources.rows[0].reader, ShardReader)
@@ -32,22 +55,7 @@ def inspect_plan(path: Place, reporter: Reporter) -> dict[str, Any]:
         }
         for index, (before, after) in enumerate(itertools.pairwise(edges))
     ]
-    whole = _drawn(sources, edges[-1].tolist())
-    stale = warn_if_stale([rows.reader.path for rows in sources.rows], reporter)
-    for warning in overread(sources):
-        reporter.warn(warning)
-    for regime in sources.regimes(Share(1)):  # the loader's own batch size is not known here
-        if not regime.steps:
-            rows, size = counted(regime.stop - regime.start, "row"), regime.share.batch_size
-            reporter.warn(f"phase {plan.phase_at(regime.start)} has {rows}, and a batch takes {size:,}")
-    return {
-        "path": str(path),
-        "kind": "plan",
-        **whole,
-        "phases": phases,
-        "stale": stale,
-        "warnings": reporter.warnings,
-    }
+    return {**_drawn(sources, edges[-1].tolist()), "phases": phases}
 
 
 def _drawn(sources: Sources, counts: list[int]) -> dict[str, Any]:

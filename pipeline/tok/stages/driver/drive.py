@@ -22,7 +22,7 @@ from tok.lineage.staleness import left_behind
 from tok.run.scheduler import Scheduler
 from tok.stages.driver.jobs import J, JobList, JobOutput, M, R, Round, S, Target
 from tok.stages.driver.ledger import Ledger, job_record_name
-from tok.stages.driver.origin import note_origin
+from tok.stages.driver.origin import note_origin, origin_of
 from tok.stages.options import StageOptions
 from tok.storage.folders.manifest import read_manifest, says_the_same
 from tok.storage.folders.notes import note_names, read_note
@@ -182,7 +182,10 @@ def _commit(targets: list[Target[M]], run: Run) -> None:
             target.copy_vocabs(target.folder)
         target.folder.commit(target.manifest, target.old, sweep=run.force and not run.scheduler.part)
         split_of = None if target is main else main.folder.path.name
-        note_origin(target.folder, msgspec.structs.replace(target.origin, split_of=split_of))
+        origin = msgspec.structs.replace(target.origin, split_of=split_of)
+        if target.manifest == target.old:  # nothing was made, so it keeps the versions that made it
+            origin.versions = origin_of(target.folder.path).versions or origin.versions
+        note_origin(target.folder, origin)
     _settle_other_splits(main, {target.split for target in siblings}, run)
 
 

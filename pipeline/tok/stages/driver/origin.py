@@ -34,6 +34,7 @@ class Origin(Lineage, omit_defaults=True):
 
     arguments: dict[str, Any] | None = None  # "input" and the reading options, with absolute paths
     hub_models: list[str] = []  # owner/name@commit, for each vocabulary that came from the hub
+    versions: dict[str, str] = {}  # of tok, and of the libraries whose results it holds
     split: str | None = None  # "all", where the files' names gave no clear splits
     # The rest is of the raw inputs on a local disk, by path.
     hints: dict[str, str] = {}

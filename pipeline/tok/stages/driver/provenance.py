@@ -7,12 +7,14 @@ that went into it, and the fingerprints of what was read from them.
 import collections
 import glob
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from tok import __version__
 from tok.base.hashing import stream_checksum
 from tok.base.options import Options
 from tok.corpus.selection.splits import Corpus
@@ -31,10 +33,18 @@ def begin_origin(stage: str, options: Options, vocabs: Sequence[Vocab] = ()) -> 
     checksums = {definition_of(vocab).origin: vocab.checksum for vocab in vocabs}
     return Origin(
         stage=stage,
+        versions=versions_of(),
         arguments_given=command_line(options),
         vocabs={place: checksum for place, checksum in checksums.items() if place},
         hub_models=sorted({definition_of(vocab).hub_model for vocab in vocabs} - {""}),
     )
+
+
+def versions_of(*libraries: str) -> dict[str, str]:
+    """Return the version of tok, and of each of these libraries that has been imported."""
+    return {"tok": __version__} | {
+        name: sys.modules[name].__version__ for name in libraries if name in sys.modules
+    }
 
 
 def parent_at(folder: Place, fingerprint: str, content: str) -> Parent:

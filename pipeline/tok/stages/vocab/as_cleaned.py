@@ -12,6 +12,7 @@ import numpy as np
 from tok._native import Texts
 from tok.base.options import as_names
 from tok.base.progress import Reporter
+from tok.corpus.findings import Findings
 from tok.corpus.options import CorpusOptions, Reading
 from tok.corpus.records import Parsed
 from tok.corpus.selection.splits import KEYWORDS, Corpus, open_corpus
@@ -69,7 +70,8 @@ def open_cleaned(options: LearnOptions, reporter: Reporter) -> CleanedInputs:
                 subject, own = reopen(folder, manifest, as_names(options.where))
                 readings.append(OwnReading(own.reading, subject))
     options = LearnOptions(**keywords)
-    corpus = open_corpus(options.corpus, options.only(CorpusOptions), None, reporter, split_by_name=False)
+    corpus = open_corpus(options.corpus, options.only(CorpusOptions), None, Reporter(), split_by_name=False)
+    corpus = replace(corpus, findings=Findings(reporter))
     return CleanedInputs(options, _with_listed_splits(corpus, manifests), readings)
 
 

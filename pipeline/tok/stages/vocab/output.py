@@ -14,7 +14,7 @@ from tok.base.progress import Reporter
 from tok.corpus.selection.splits import Corpus, guard_of
 from tok.lineage.note import lineage_of
 from tok.stages.driver.origin import Origin, corpus_arguments, manifest_of, note_origin
-from tok.stages.driver.provenance import cleaned_parents
+from tok.stages.driver.provenance import cleaned_parents, versions_of
 from tok.stages.vocab.options import LearnOptions
 from tok.stages.vocab.sampled import note_sampled
 from tok.stages.vocab.sampling.counting import Counts
@@ -88,7 +88,7 @@ class VocabOutput:
             **learner_recipe,
         }
         arguments = corpus_arguments(corpus_to_open(options), options, corpus)
-        origin = Origin(arguments=arguments, split="all" if corpus.unclear else None)
+        origin = Origin(arguments=arguments, versions=versions_of(), split="all" if corpus.unclear else None)
         _, made_from = cleaned_parents(corpus)
         folders = {}
         for (name, definition), hashes in zip(by_field.items(), counts.hashes, strict=True):

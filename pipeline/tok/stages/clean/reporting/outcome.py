@@ -43,7 +43,7 @@ from tok.stages.clean.work_files import (
 )
 from tok.stages.clean.writing.job import KeptRecords, WriteJob, WritingJobs
 from tok.stages.driver.drive import Finished
-from tok.stages.driver.provenance import with_read
+from tok.stages.driver.provenance import versions_of, with_read
 from tok.storage.file_set import FileSet
 from tok.storage.folders.folder import Folder
 
@@ -120,6 +120,9 @@ class Outcome:
         unread = {name for intake in intakes for name in intake.account.unread}
         changed = sum((Counter(job.changed) for job in written), Counter[str]())
         manifest.account = Account.of(read, verdicts.documents[Cause.KEPT], left_out, changed, unread)
+        libraries = ["pycld2"] if manifest.recipe.keys() & {"lang", "quality"} else []
+        libraries += ["pyarrow"] if any(entry.file.name.endswith(".parquet") for entry in files) else []
+        writing.target.origin.versions = versions_of(*libraries)
         writing.target.inputs = as_inputs(intakes)
         note_samples(self.folder, manifest, self._samples(written), self.seen.lines)
 

@@ -1,0 +1,1 @@
+"""`tok build`: every stage for every source of one file."""

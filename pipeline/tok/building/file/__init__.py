@@ -1,0 +1,1 @@
+"""From the file of a build to the checked options of each of its stages."""

@@ -1,0 +1,1 @@
+"""`tok report`: a data card, from what the folders store."""
