@@ -15,9 +15,10 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: $(VENV)/.tok
 	@rm -rf demo && mkdir demo
 	@echo 'input = "../sample_data/stories"' > demo/tok.toml
-	@cd demo && for command in "vocab --size 800 --fraction 0.05" shard pack "bench --seconds 8"; do \
+	@cd demo && for command in "vocab --size 800 --fraction 0.05" shard pack "bench --seconds 8" \
+	  "build -o built" "report built -o card.html"; do \
 	  printf '\n$$ tok %s\n' "$$command" && $(BIN)/tok $$command < /dev/null || exit; done
-	@printf '\nThe outputs are in demo/tok-out. To use tok yourself:\n  source %s/bin/activate\n' "$(VENV)"
+	@printf '\nThe outputs are in demo/, with a data card in demo/card.html. To use tok yourself:\n  source %s/bin/activate\n' "$(VENV)"
 
 test: $(VENV)/.test
 	$(PYTEST) $(IN_PARALLEL)

@@ -30,6 +30,7 @@ SUITES = (
     "clean",
     "crawl",
     "quality",
+    "build",
     "limits",
     "store",
     "scale",

@@ -1,4 +1,4 @@
-"""A peer reads a crawl, on all cores: crawl.py PEER FOLDER writes JSON Lines to out/.
+"""A peer reads a crawl, on all cores: crawl.py PEER FOLDER [TOKENIZER] writes JSON Lines to out/.
 
 Both share out whole files, so the folder has several for each core.
 """
@@ -80,7 +80,7 @@ def datatrove_filters() -> list:
     ]
 
 
-def datatrove(folder: Path) -> None:
+def datatrove(folder: Path, *last_steps: object) -> None:
     """Filter into filtered/, and then remove near duplicates in MinHash's four stages, with tok's bands."""
     from datatrove.executor import LocalPipelineExecutor
     from datatrove.pipeline.dedup import minhash
@@ -96,12 +96,23 @@ def datatrove(folder: Path) -> None:
         ([JsonlReader("filtered"), signing], CORES),
         ([minhash.MinhashDedupBuckets("signatures", "buckets", config=config)], config.num_buckets),
         ([minhash.MinhashDedupCluster("buckets", "removed", config)], 1),
-        ([JsonlReader("filtered"), removing, JsonlWriter("out", compression=None)], CORES),
+        ([JsonlReader("filtered"), removing, JsonlWriter("out", compression=None), *last_steps], CORES),
     )
     for number, (pipeline, tasks) in enumerate(stages):
         LocalPipelineExecutor(pipeline, tasks, CORES, f"logs/{number}", start_method="fork").run()
 
 
+def to_tokens(folder: Path, tokenizer: str) -> None:
+    """Go on to shuffled files of ids in tokens/, within the last stage."""
+    from datatrove.pipeline.tokens import DocumentTokenizer
+
+    datatrove(
+        folder, DocumentTokenizer("tokens", tokenizer_name_or_path=tokenizer, eos_token="<|endoftext|>")
+    )
+
+
 if __name__ == "__main__":
     os.mkdir("out")
-    {"loop": loop, "datatrove": datatrove}[sys.argv[1]](Path(sys.argv[2]))
+    {"loop": loop, "datatrove": datatrove, "to_tokens": to_tokens}[sys.argv[1]](
+        Path(sys.argv[2]), *sys.argv[3:]
+    )

@@ -67,6 +67,8 @@ def test_a_url_that_is_taken_for_a_path_or_a_text():
 def usual_arguments(built):
     vocab, shards, chats = built / "vocab", built / "shards-validation", built / "chats"
     return {
+        "build": ["run.toml"],
+        "report": [built / "packed"],
         "clean": ["a.jsonl"],
         "vocab": ["a.jsonl", "--size=100"],
         "compare": [vocab, "--on=a.jsonl"],
@@ -92,6 +94,7 @@ def test_no_argument_of_any_command_lets_it_out(name, built):
     write("a.jsonl", jsonl(stories(20)))
     write("ids.txt", "5 6\n")
     write("ids.jsonl", '{"input_ids": [5, 6]}\n')
+    write("run.toml", 'input = "a.jsonl"\nsize = 100')
     app, usual = make_app([name]), list(map(str, usual_arguments(built)[name]))
     parameters = typer.main.get_command(app).commands[name].params
     flags = [p.opts[0] for p in parameters if p.opts[0].startswith("-") and p.name not in TAKES_TEXT]
@@ -107,6 +110,19 @@ def test_no_argument_of_any_command_lets_it_out(name, built):
             stored = path.read_bytes() if path.is_file() else b""
             assert SECRET not in str(path) and SECRET.encode() not in stored, arguments
     assert named >= 6
+
+
+@pytest.mark.parametrize("url", URLS)
+@pytest.mark.parametrize(
+    "key", ["input", "exclude", "validation", "after", "classify.a", "shard.vocab", "lang"]
+)
+def test_nor_does_the_file_of_a_build(url, key):
+    write("a.jsonl", jsonl(stories(20)))
+    own = "" if key == "input" else 'input = "a.jsonl"'
+    write("tok.toml", f"[source.a]\n{own}\n{key} = {json.dumps(url)}")
+    result = CliRunner().invoke(make_app(["build"]), ["build", "--json"])
+    assert result.exit_code and isinstance(result.exception, SystemExit) and SECRET not in result.output
+    assert not any(SECRET.encode() in path.read_bytes() for path in Path().glob("tok-out/**/*.json"))
 
 
 @pytest.mark.parametrize("url", URLS)

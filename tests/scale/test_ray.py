@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import tok
+from helpers.builds import data_in, edit, project
 from helpers.cleaning import MODEL
 from helpers.published import published
 from helpers.support import SAMPLE, contents, jsonl, run, stories, write
@@ -100,3 +101,11 @@ def test_a_local_cluster(vocab):
     for out, flags in (("one", []), ("ray", ["--ray", "local"])):
         run("shard", SAMPLE / "stories", "--vocab", vocab, "--shard-size", "500kB", "-o", out, *flags)
     assert contents("ray") == contents("one")
+
+
+def test_a_build_on_ray_gives_the_bytes_of_one_process(cluster):
+    project("a", "b", more='[clean]\ndedup = "near"\n[source.a.shard]\nshard-size = "5kB"\n')
+    edit('"a.jsonl"', '"a.jsonl"\ndedup = "none"')
+    tok.build(out="alone")
+    run("build", "--ray", cluster.address, true_start=True)
+    assert data_in() == data_in("alone")

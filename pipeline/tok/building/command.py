@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from tok.base.keywords import takes
 from tok.base.progress import Reporter
-from tok.base.sizes import counted, some_of
+from tok.base.sizes import some_of
 from tok.building.file.reading import BuildFile, read_build_file
 from tok.building.options import BuildOptions
 from tok.building.result import BuildResult, StepResult, UnfinishedBuild
@@ -69,7 +69,7 @@ def _warn_of_unlisted_inputs(run: BuildRun, reporter: Reporter) -> None:
     for step, found in run.pending.items():
         if isinstance(step, CleanStep) and step.listing.error:
             stands = "; what was cleaned of it stands" if found.state == "fresh" else ""
-            reporter.warn(f"the input of {step.source} cannot be listed{stands}: {step.listing.error}")
+            reporter.warn(f"{step.source} lacks an input{stands}: {step.listing.error}")
 
 
 def _note_gone_sources(file: BuildFile, out: Place, reporter: Reporter) -> list[str]:
@@ -85,9 +85,7 @@ def _note_gone_sources(file: BuildFile, out: Place, reporter: Reporter) -> list[
 
 
 def _at_stake(run: BuildRun) -> list[str]:
-    return [
-        f"{step.folder}, because of {found.cause}" for step, found in run.pending.items() if found.needs_force
-    ]
+    return [f"{step.folder} ({found.cause})" for step, found in run.pending.items() if found.needs_force]
 
 
 def _failures(run: BuildRun, steps: list[StepResult]) -> tuple[str, str]:
@@ -100,9 +98,12 @@ def _failures(run: BuildRun, steps: list[StepResult]) -> tuple[str, str]:
             step.source for step in steps if step.error and step.source and step.source not in failed
         )
     )
+    if any("--" in one.replace("--force", "") for one in advice):
+        advice.append("In the file of a build, each flag is a key, without its dashes.")
     held_up = f" It holds up {some_of(waiting)}." if waiting else ""
-    done = counted(sum(step.ran or step.state == "fresh" for step in steps), "step")
-    return "\n".join(causes), "\n".join([*advice, f"Then build again; the work of {done} is kept.{held_up}"])
+    return "\n".join(causes), "\n".join(
+        [*advice, f"Then build again; all that was finished is kept.{held_up}"]
+    )
 
 
 def _unfinished(cause: str, advice: str, result: BuildResult) -> UnfinishedBuild:

@@ -40,6 +40,12 @@ def source_key(source: str, stage: str) -> str:
     return f"{SOURCES}/{source}/{FOLDERS[stage]}"
 
 
+def source_name(folder: Place) -> str:
+    """Return the name of the source if the folder is one of its main folders, and otherwise the folder's own."""
+    is_of_source = folder.parent.parent.name == SOURCES and folder.name in FOLDERS.values()
+    return folder.parent.name if is_of_source else folder.name
+
+
 def read_record(out: Place) -> BuildRecord | None:
     """Return the record of the build in a folder, or None if it has none."""
     try:

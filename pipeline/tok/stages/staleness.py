@@ -40,8 +40,13 @@ def warn_if_stale(folders: Iterable[Place], reporter: Reporter) -> list[str]:
     return reasons
 
 
-def input_changes(reporter: Reporter, folder: Place, move: Move, may_write: bool = True) -> list[str]:
-    """Return what has happened to the folder's own raw inputs. `may_write` lets it note those that were only touched."""
+def input_changes(
+    reporter: Reporter, folder: Place, move: Move, may_write: bool = True, may_read: bool = True
+) -> list[str]:
+    """Return what has happened to the folder's own raw inputs.
+
+    `may_read` lets it read the files of which only the times have changed, and `may_write` note those that are the same.
+    """
     origin = origin_of(folder)
     changed, touched = [], {}
     for path, hint in origin.hints.items():
@@ -49,7 +54,7 @@ def input_changes(reporter: Reporter, folder: Place, move: Move, may_write: bool
             now = local_source(move.find(path), path)
             if now.size is not None and str(now.size) != hint.partition(":")[0]:
                 changed.append(path)
-            elif now.size is not None and now.hint != hint:
+            elif now.size is not None and now.hint != hint and may_read:
                 touched[path] = now
     unproven = [] if origin.fingerprints is not None else list(touched)
     if touched and not unproven:

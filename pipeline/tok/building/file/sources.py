@@ -14,11 +14,12 @@ from tok.base.progress import Reporter
 from tok.building.file.paths import resolved
 from tok.building.file.tables import ConfigTable, Settings, keys_of
 from tok.building.options import BuildOptions
-from tok.corpus.options import CorpusOptions
+from tok.corpus.options import CorpusOptions, reading_of
 from tok.corpus.sources.discovery import Paths
 from tok.lineage.build_record import SOURCE_NAME
 from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.reopening import FIELD_KEYWORDS
+from tok.stages.clean.steps.planning import build_steps
 from tok.stages.pack.options import PackOptions
 from tok.stages.shard.options import ShardOptions
 from tok.stages.vocab.options import LearnOptions
@@ -136,6 +137,14 @@ def _source(name: str, table: ConfigTable, defaults: StageDefaults) -> SourceSet
         own_shard, table.inner("shard"), [clean]
     )
     pack = defaults.of("pack") | table.inner("pack").settings(PackOptions)
+    if (
+        len(shard.get("field") or clean.get("field") or ()) > 1
+        and "field" not in pack
+        and not shard.get("chat")
+    ):
+        cause = f"the source {name} has several fields, and rows are packed from one"
+        advice = f"Name it with field under {table.inner('pack').title}, or join them with compose."
+        raise table.error("field", cause, advice)
     source = SourceSettings(name, clean, shard, pack, names_fields)
     for stage, settings in (("clean", clean), ("shard", shard | {"corpus": name}), ("pack", pack)):
         check_together(table.file, f"{stage} of the source {name}", STAGES[stage], settings)
@@ -177,7 +186,12 @@ def for_cleaned(settings: Settings, table: ConfigTable, cleans: list[Settings]) 
 def check_together(file: str, what: str, options: type[Options], settings: Settings) -> None:
     """Raise now if the stage would refuse these settings."""
     try:
-        options(**as_arguments(settings, ""))
+        checked = options(**as_arguments(settings, ""))
+        if isinstance(checked, CorpusOptions):
+            reading_of(checked)
+        if isinstance(checked, CleanOptions):  # the other steps read files, and may take long
+            cheap = {key: settings[key] for key in ("lang", "quality", "rule", "redact") if key in settings}
+            build_steps(CleanOptions(**cheap), Reporter())
     except UsageError as error:
         raise UsageError(f"{file}, {what}: {error.cause}", error.advice) from None
 

@@ -1,10 +1,11 @@
 """The step that cleans one source, after all the sources that the file names before it."""
 
 import functools
+import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tok.base.errors import TokError
+from tok.base.errors import TokError, require
 from tok.base.hashing import digest
 from tok.base.progress import Reporter
 from tok.building.file.sources import as_arguments
@@ -14,10 +15,11 @@ from tok.corpus.selection.splits import open_corpus
 from tok.corpus.sources.cleaned import CorpusManifest
 from tok.corpus.sources.discovery import Paths, Search, find_sources
 from tok.corpus.sources.source import files_of
+from tok.lineage.build_record import SOURCES
 from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.reopening import fields_of
 from tok.stages.driver.origin import manifest_of
-from tok.storage.places import as_place
+from tok.storage.places import Location, as_place, is_url
 
 
 class _Listing(NamedTuple):
@@ -26,9 +28,13 @@ class _Listing(NamedTuple):
     error: str = ""  # why there are neither
 
 
+def _real(location: Location) -> str:
+    return str(as_place(location)) if is_url(location) else os.path.realpath(as_place(location))
+
+
 class CleanStep(BuildStep):
     STAGE, OPTIONS, MANIFEST = "clean", CleanOptions, CorpusManifest
-    HARMLESS = (*BuildStep.HARMLESS, "input", "validation", "test", "removed")
+    HARMLESS = (*BuildStep.HARMLESS, "input", "validation", "test", "exclude", "block_urls", "removed")
 
     @functools.cached_property
     def options(self) -> CleanOptions:
@@ -53,6 +59,17 @@ class CleanStep(BuildStep):
         }
         sizes = [file.size for file in side]
         return _Listing(digest(by_split, sizes), hints_of([*corpus.files, *side]))
+
+    def check(self) -> None:
+        """Refuse to read a folder of this build, since nothing would make it run again when that changes."""
+        sources = os.path.join(_real(self.out / SOURCES), "")
+        for keyword in ("corpus", "validation", "test", "exclude", "after"):
+            for path in self._arguments.get(keyword, ()):
+                require(
+                    not _real(path).startswith(sources),
+                    f"the source {self.source} reads {path}, which this build writes",
+                    "Give it raw files. To pack the same documents twice, run `tok pack` on their shards by hand.",
+                )
 
     def identifying(self, manifest: Any) -> Sequence[object]:
         return manifest.as_step(), fields_of(manifest)

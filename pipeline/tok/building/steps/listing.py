@@ -27,5 +27,6 @@ def list_steps(file: BuildFile, out: Place, record: BuildRecord) -> list[BuildSt
         pack.above = [shard]
         steps += [shard, pack]
     for step in steps:
+        step.check()
         step.record = record.steps.get(step.key)
     return steps

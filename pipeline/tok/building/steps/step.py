@@ -119,6 +119,9 @@ class BuildStep:
         for name in ("manifest", "identity"):
             vars(self).pop(name, None)
 
+    def check(self) -> None:
+        """Raise if it is sure to fail, or to go wrong, given the other steps. No work has been done yet."""
+
     def bases(self) -> dict[str, Basis]:
         """Return what it reads, by the names under which its record has their digests."""
         return {step.STAGE: Basis(step.identity, f"{step.name} has changed") for step in self.above}

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from tok.base.errors import TokError
+from tok.base.errors import TokError, require
 from tok.base.hashing import digest
 from tok.base.progress import Reporter
 from tok.building.file.sources import as_arguments
@@ -17,7 +17,7 @@ from tok.stages.shard.options import ShardOptions
 from tok.storage.places import Place, is_url, local_path
 from tok.tokens.packed.manifest import PackedManifest
 from tok.tokens.shards.manifest import ShardsManifest
-from tok.vocab.options import VocabOptions
+from tok.vocab.options import RoleOptions, VocabOptions
 
 
 class LoadedVocabs:
@@ -49,6 +49,29 @@ class ShardStep(BuildStep):
     ):
         super().__init__(source, out, key, settings, base)
         self._vocabs, self._arguments = vocabs, as_arguments(settings, base)
+
+    def check(self) -> None:
+        """Refuse conversations that the vocabulary which is still to be learned could not write."""
+        _, *learned = self.above
+        if not self.given.get("chat") or not learned or learned[0].manifest is not None:
+            return
+        from tok.stages.shard.encoding.template_choice import BUILT_IN
+
+        vocab, template = learned[0].given, self.given.get("chat_template")
+        if vocab.keys() & {"extend", "prune"}:
+            return
+        require(
+            template,
+            f"the source {self.source} has conversations, and a new vocabulary has no chat template",
+            f'Add chat-template = "chatml", or a file, to [source.{self.source}.shard].',
+        )
+        special = [*vocab.get("reserved_tokens", ()), *(vocab.get(role) for role in RoleOptions.declared)]
+        needed = BUILT_IN[template].markers if template in BUILT_IN else ()
+        require(
+            all(token in special for token in needed),
+            f"the chat template of the source {self.source} needs special tokens that [vocab] does not reserve",
+            f'Add reserved = "{" ".join(needed)}" to [vocab].',
+        )
 
     def bases(self) -> dict[str, Basis]:
         if "vocab" not in self.given:

@@ -117,6 +117,10 @@ def read_plan(path: Place) -> list[Phase]:
         )
         raise TokError(f"{path} is not TOML: {error}", advice) from None
     tables = document.pop("phase", None)
+    if document.keys() & {"source", "input"}:
+        raise TokError(
+            f"{path} is the file of a build, and no plan", "Give the plan.toml that `tok build` writes."
+        )
     if document:
         raise TokError(f"{path} has {next(iter(document))!r}, and a plan has only [[phase]] tables", example)
     if not (isinstance(tables, list) and tables and all(isinstance(table, dict) for table in tables)):

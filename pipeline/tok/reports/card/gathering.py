@@ -1,6 +1,7 @@
 """From a build, a plan or a folder to the facts of its card."""
 
 import contextlib
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ from tok.base.config import toml_key, toml_lines
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
 from tok.base.secrets import public
-from tok.lineage.build_record import FOLDERS, PLAN, VOCAB, BuildRecord, read_record, source_key
+from tok.lineage.build_record import FOLDERS, PLAN, VOCAB, BuildRecord, read_record, source_key, source_name
 from tok.lineage.note import Move, noted_place
 from tok.lineage.staleness import stale_reasons
 from tok.loader.data.phase import is_plan_file
@@ -20,7 +21,9 @@ from tok.reports.card.sources import source_card
 from tok.reports.inspection.folders import command_of, folders_in
 from tok.reports.loading.forecast import forecast_of, open_plan
 from tok.stages.driver.origin import origin_of
+from tok.stages.staleness import input_changes
 from tok.storage.folders.manifest import committed, has_manifest, peek, read_manifest
+from tok.storage.marks import is_marked
 from tok.storage.places import Place, publishable_path, sibling
 from tok.storage.stores import store_at
 from tok.vocab.folder import PerFieldManifest, VocabManifest
@@ -35,14 +38,17 @@ def gather(path: Place, with_examples: bool, reporter: Reporter) -> CardFacts:
         chains, vocab_folders = _chains_of_build(out, record, doubts), [out / VOCAB]
         if record.is_finished and any(store_at(out).entries([PLAN])):
             plan = open_plan(out / PLAN, reporter)
+            if not is_marked(store_at(out).read(PLAN)):
+                doubts.append("The plan was changed after the build, so it does not follow from the recipe.")
     elif is_plan:
         plan = open_plan(path, reporter)
         names = _distinct([publishable_path(name) for name in plan.names])
         chains = [chain_of(name, rows.reader.path) for name, rows in zip(names, plan.rows, strict=True)]
     else:
         chains, vocab_folders = _chains_in(path)
+    check_inputs = functools.partial(input_changes, reporter, may_read=False)
     for chain in chains:
-        if reasons := stale_reasons(chain.folders[-1].path):
+        if reasons := stale_reasons(chain.folders[-1].path, check_inputs):
             reporter.warn(reasons[0])
             doubts.append(f"{chain.name} is stale: something that it was made from has changed since.")
         if not chain.is_whole:
@@ -89,6 +95,10 @@ def _chains_of_build(out: Place, record: BuildRecord, doubts: list[str]) -> list
         chains += [chain_of(name, folder) for folder in finished[-1:]]
         if folders[-1] not in finished:
             doubts.append(f"{name} has no rows.")
+    for chain in chains if record.is_finished else ():
+        built = (record.steps.get(source_key(chain.name, stage)) for stage in FOLDERS)
+        if not {one.manifest.content() for one in chain.folders} <= {step.content for step in built if step}:
+            doubts.append(f"{chain.name} was changed after the build, so it does not follow from the recipe.")
     if not chains:
         raise TokError(f"{out} holds nothing that is finished", "Run `tok build` to its end.")
     return chains
@@ -102,7 +112,11 @@ def _chains_in(path: Place) -> tuple[list[Chain], list[Place]]:
     vocabs = [folder for folder, kind in kinds.items() if kind == "vocab"]
     for folder in (folder for folder, kind in kinds.items() if kind == "vocabs"):
         vocabs += [folder / name for name in read_manifest(folder, PerFieldManifest)[0].folders.values()]
-    chains = [chain_of(folder.name, folder) for folder, kind in kinds.items() if not kind.startswith("vocab")]
+    chains = [
+        chain_of(source_name(folder), folder)
+        for folder, kind in kinds.items()
+        if not kind.startswith("vocab")
+    ]
     covered = set()
     for chain in chains:
         covered |= {str(folder.path) for folder in chain.folders[:-1]}

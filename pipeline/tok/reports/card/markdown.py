@@ -9,11 +9,11 @@ from tok.base.printing import bar, printable
 from tok.reports.card.facts import Quotation
 from tok.reports.card.outline import (
     CardBlock,
-    Figures,
-    Grid,
+    CardTable,
+    CodeListing,
     Heading,
     Histogram,
-    Listing,
+    KeyFigures,
     MixturePicture,
     Paragraph,
 )
@@ -51,18 +51,18 @@ def _block(block: CardBlock) -> str:
             return f"{'#' * level} {_escaped(text)}"
         case Paragraph(text, is_warning):
             return f"**Note:** {_escaped(text)}" if is_warning else _sentence(text)
-        case Figures(values):
-            return _table(Grid(list(values), [list(values.values())])) if values else ""
-        case Grid():
+        case KeyFigures(values):
+            return _table(CardTable(list(values), [list(values.values())])) if values else ""
+        case CardTable():
             return _table(block)
-        case Listing(text, language):
+        case CodeListing(text, language):
             return _fenced(text, language)
         case Histogram(labels, counts):
             lines = zip(labels, counts, strict=True)
             rows: list[list[str | float]] = [
                 [label, f"{count:,}", count / max(counts)] for label, count in lines
             ]
-            return _table(Grid(["tokens", "documents", ""], rows, right=(0, 1)))
+            return _table(CardTable(["tokens", "documents", ""], rows, right=(0, 1)))
         case MixturePicture():
             return _picture(block)
         case Quotation(what, text):
@@ -70,15 +70,15 @@ def _block(block: CardBlock) -> str:
             return f"{_sentence(what)}:\n\n{lines_of_text}"
 
 
-def _table(grid: Grid) -> str:
+def _table(table: CardTable) -> str:
     def cell(value: str | float, is_bold: bool) -> str:
         if not isinstance(value, str):
             return bar(value, BAR_WIDTH)
         return f"**{_escaped(value)}**" if is_bold and value else _escaped(value)
 
-    rule = ["---:" if column in grid.right else "---" for column in range(len(grid.header))]
-    rows = [[cell(value, index in grid.bold) for value in row] for index, row in enumerate(grid.rows)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (list(map(_escaped, grid.header)), rule, *rows))
+    rule = ["---:" if column in table.right else "---" for column in range(len(table.header))]
+    rows = [[cell(value, index in table.bold) for value in row] for index, row in enumerate(table.rows)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (list(map(_escaped, table.header)), rule, *rows))
 
 
 def _picture(picture: MixturePicture) -> str:

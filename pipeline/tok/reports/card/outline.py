@@ -25,13 +25,13 @@ class Paragraph(NamedTuple):
     is_warning: bool = False
 
 
-class Figures(NamedTuple):
+class KeyFigures(NamedTuple):
     """A few numbers, each under its name."""
 
     values: dict[str, str]
 
 
-class Grid(NamedTuple):
+class CardTable(NamedTuple):
     """A table. A float in it is a share, and is drawn as a bar."""
 
     header: list[str]
@@ -41,7 +41,7 @@ class Grid(NamedTuple):
     bold: Sequence[int] = ()  # rows
 
 
-class Listing(NamedTuple):
+class CodeListing(NamedTuple):
     text: str
     language: str
 
@@ -61,19 +61,21 @@ class MixturePicture(NamedTuple):
     length: str
 
 
-CardBlock = Heading | Paragraph | Figures | Grid | Listing | Histogram | MixturePicture | Quotation
+CardBlock = (
+    Heading | Paragraph | KeyFigures | CardTable | CodeListing | Histogram | MixturePicture | Quotation
+)
 
 
 def outline_of(card: CardFacts) -> Iterator[CardBlock]:
     yield Heading(1, "Data card")
     yield from (Paragraph(doubt, is_warning=True) for doubt in card.doubts)
-    yield Figures(_totals(card))
+    yield KeyFigures(_totals(card))
     if len(card.sources) > 1 or card.phases:
         yield _overview(card)
     if card.phases:
         yield Heading(2, "The mixture over the run")
         yield _picture(card)
-        yield Grid(
+        yield CardTable(
             ["phase", "tokens", "row length", "shares"],
             list(map(_phase_row, range(len(card.phases)), card.phases)),
             right=(1, 2),
@@ -107,18 +109,18 @@ def _totals(card: CardFacts) -> dict[str, str]:
     if card.phases:
         totals["tokens in the plan"] = amount(sum(phase.tokens for phase in card.phases))
     if card.vocabs:
-        totals["pieces in the vocabulary"] = f"{max(vocab.size for vocab in card.vocabs):,}"
+        totals["vocabulary"] = f"{max(vocab.size for vocab in card.vocabs):,}"
     return totals
 
 
-def _overview(card: CardFacts) -> Grid:
+def _overview(card: CardFacts) -> CardTable:
     rows: list[list[str | float]] = []
     for one in card.sources:
         rows.append([one.name, f"{one.documents:,}", "" if one.tokens is None else f"{one.tokens:,}"])
         if one.share is not None:
             rows[-1] += [f"{one.passes:,.2f}", f"{one.share:.1%}", one.share]
     header = ["source", "documents", "tokens", *(["passes", "share", ""] if card.phases else [])]
-    return Grid(header, rows, right=(1, 2, 3, 4))
+    return CardTable(header, rows, right=(1, 2, 3, 4))
 
 
 def _picture(card: CardFacts) -> MixturePicture:
@@ -149,7 +151,7 @@ def _phase_row(index: int, phase: PhaseCard) -> list[str | float]:
 
 def _source(source: SourceCard) -> Iterator[CardBlock]:
     yield Heading(2, source.name)
-    yield Figures(_figures(source))
+    yield KeyFigures(_figures(source))
     yield Paragraph(" ".join(_sentences(source)))
     yield Heading(3, "From input to rows" if source.rows else "From the input on")
     yield _funnel(source)
@@ -200,7 +202,7 @@ def _sentences(source: SourceCard) -> Iterator[str]:
         yield "Its languages are not known."
 
 
-def _funnel(source: SourceCard) -> Grid:
+def _funnel(source: SourceCard) -> CardTable:
     rows: list[list[str | float]] = []
     bold, first = [], max(1, sum(step["account"]["read"] for step in source.funnel if not step["made_from"]))
     for step in source.funnel:
@@ -218,16 +220,16 @@ def _funnel(source: SourceCard) -> Grid:
         rows += [
             ["", f"of those, {count:,} {words_of(cause)}", ""] for cause, count in account["changed"].items()
         ]
-    return Grid(["documents", "", ""], rows, right=(0,), bold=bold)
+    return CardTable(["documents", "", ""], rows, right=(0,), bold=bold)
 
 
-def _counts(what: str, counts: Mapping[str, int]) -> Grid:
+def _counts(what: str, counts: Mapping[str, int]) -> CardTable:
     lines = list(counts.items())
     if len(lines) > MOST_LINES:
         rest = lines[MOST_LINES - 1 :]
         lines[MOST_LINES - 1 :] = [(f"{len(rest):,} others", sum(count for _, count in rest))]
     total = max(1, sum(counts.values()))
-    return Grid(
+    return CardTable(
         ["documents", what, ""], [[f"{count:,}", name, count / total] for name, count in lines], right=(0,)
     )
 
@@ -253,7 +255,7 @@ def _recipe(card: CardFacts) -> Iterator[CardBlock]:
         yield Paragraph(
             "To make it again, give tok build this file, the same inputs and the same vocabulary."
         )
-        yield Listing(card.recipe, "toml")
+        yield CodeListing(card.recipe, "toml")
     folders = [(one.name, folder) for one in card.sources for folder in one.folders]
     folders += [("vocabulary", vocab.folder) for vocab in card.vocabs if vocab.folder]
     if folders:
@@ -263,7 +265,7 @@ def _recipe(card: CardFacts) -> Iterator[CardBlock]:
         rows: list[list[str | float]] = [
             [name, one.command, one.content, one.fingerprint] for name, one in folders
         ]
-        yield Grid(["source", "flags", "content", "fingerprint"], rows, fixed=(1, 2, 3))
+        yield CardTable(["source", "flags", "content", "fingerprint"], rows, fixed=(1, 2, 3))
 
 
 def _vocabulary(vocab: VocabCard) -> Paragraph:

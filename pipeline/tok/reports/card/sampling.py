@@ -19,7 +19,7 @@ WINDOW_DOCUMENTS = 4096
 DECODED_TOKENS = 4096  # of each window
 
 
-class Window(NamedTuple):
+class ShardWindow(NamedTuple):
     """Some documents in a row, within one shard."""
 
     reader: ShardReader
@@ -35,7 +35,7 @@ class Window(NamedTuple):
         return str(self.vocab().decode(tokens[first : first + stop - start]))
 
 
-def windows_of(reader: ShardReader, fields: Sequence[int]) -> Iterator[Window]:
+def windows_of(reader: ShardReader, fields: Sequence[int]) -> Iterator[ShardWindow]:
     documents, sizes = len(reader), np.diff(reader.starts)
     if documents <= WINDOWS * WINDOW_DOCUMENTS and np.count_nonzero(sizes) <= WINDOWS:
         places = [(int(shard), 0, int(sizes[shard]), 1.0) for shard in np.flatnonzero(sizes)]
@@ -51,10 +51,10 @@ def windows_of(reader: ShardReader, fields: Sequence[int]) -> Iterator[Window]:
         for shard, first, count, stands_for in places:
             stored = reader.stored(shard, field, "offsets")
             offsets, (at,) = reader.excerpt(stored, np.array([first]), np.array([first + count + 1]))
-            yield Window(reader, field, vocab, shard, np.array(offsets[at : at + count + 1]), stands_for)
+            yield ShardWindow(reader, field, vocab, shard, np.array(offsets[at : at + count + 1]), stands_for)
 
 
-def length_counts(windows: Sequence[Window], mean: float) -> LengthCounts | None:
+def length_counts(windows: Sequence[ShardWindow], mean: float) -> LengthCounts | None:
     if not windows:
         return None
     lengths = np.concatenate([np.diff(window.offsets) for window in windows])
@@ -68,7 +68,7 @@ def length_counts(windows: Sequence[Window], mean: float) -> LengthCounts | None
     return LengthCounts(mean, median, histogram, any(window.stands_for != 1 for window in windows))
 
 
-def decoded_bytes_per_token(windows: Sequence[Window]) -> float | None:
+def decoded_bytes_per_token(windows: Sequence[ShardWindow]) -> float | None:
     """Return an estimate from the start of each window, where no stage has counted the text's bytes."""
     text_bytes = tokens = 0.0
     for window in windows:

@@ -12,10 +12,11 @@ from tok.base.errors import TokError
 from tok.base.secrets import public
 from tok.corpus.options import Reading
 from tok.corpus.reading.peeking import first_texts
+from tok.lineage.build_record import source_name
 from tok.lineage.note import lineage_of
 from tok.reports.card.chains import Chain, CleanedFolder
 from tok.reports.card.facts import MadeFolder, Quotation, SourceCard
-from tok.reports.card.sampling import Window, decoded_bytes_per_token, length_counts, windows_of
+from tok.reports.card.sampling import ShardWindow, decoded_bytes_per_token, length_counts, windows_of
 from tok.reports.inspection.folders import command_of, implied_by_shards
 from tok.reports.inspection.funnel import funnel_of
 from tok.stages.clean.reopening import fields_of, reopen
@@ -121,7 +122,7 @@ def _lost_to_sources(folder: CleanedFolder, names: Mapping[str, str]) -> Iterato
     for earlier in folder.manifest.after:
         name = f"the corpus {earlier.content}"
         if place := noted.get(earlier.content):
-            name = place.parent.name if place.parent.parent.name == "sources" else place.name
+            name = source_name(place)
         yield {names.get(earlier.content, name): earlier.documents}
 
 
@@ -138,16 +139,18 @@ def _made_folder(folder: Packed | ShardReader | CleanedFolder) -> MadeFolder:
     return MadeFolder(manifest.as_step().stage, public(command), manifest.content(), folder.fingerprint)
 
 
-def _examples(chain: Chain, windows: Sequence[Window]) -> Iterator[Quotation]:
+def _examples(chain: Chain, windows: Sequence[ShardWindow]) -> Iterator[Quotation]:
     for text in _first_documents(chain, windows)[:QUOTED_DOCUMENTS]:
         cut = "…" if len(text) > QUOTED_CHARACTERS else ""
         yield Quotation("A document that was kept", public(text)[:QUOTED_CHARACTERS] + cut)
     for folder in chain.cleaned:
         for group in folder.manifest.groups[:QUOTED_DOCUMENTS]:
-            yield Quotation(f"A document that the input had {group.documents:,} times", public(group.text))
+            yield Quotation(
+                f"The start of a document that the input had {group.documents:,} times", public(group.text)
+            )
 
 
-def _first_documents(chain: Chain, windows: Sequence[Window]) -> list[str]:
+def _first_documents(chain: Chain, windows: Sequence[ShardWindow]) -> list[str]:
     """Return them from the cleaned corpus, or else as their tokens spell them. No held-out one is quoted."""
     for folder in chain.cleaned:
         with contextlib.suppress(TokError):  # its files are gone

@@ -6,6 +6,7 @@ evidence agrees far enough. So each key costs one comparison, however many docum
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,15 +14,25 @@ from tok._native import MIN_HASHES, add_at, raise_at
 from tok.base.arrays import Array, Int64s
 from tok.base.hashing import hashes, key_of
 from tok.base.progress import Advance
+from tok.stages.clean.grouping.key_filter import KeyFilter
 from tok.stages.clean.grouping.piles import KeyPiles
 from tok.stages.clean.grouping.resources import Resources
 from tok.stages.clean.grouping.scratch import ScratchTable
 from tok.stages.clean.work_files import SIGNATURE
 
+R = TypeVar("R")
 LEAST_RECALL = 0.9  # of the bands, for a pair that is just as similar as was asked
 
 # Gives a row for each of the documents of that job, in blocks.
 BlocksOfJob = Callable[[int, Advance], Iterable[Array]]
+
+
+class _Keyed(NamedTuple):
+    """The keys of a block of documents."""
+
+    keys: Array
+    documents: Int64s  # for each key
+    evidence: Array  # for each document of the block
 
 
 def rows_in_a_band(similarity: float) -> int:
@@ -38,11 +49,11 @@ class Duplicates:
     """The matches that were found. `exact` and `near` say how far back each document's match lies; 0 for none.
 
     The documents come from several jobs. `firsts` has the number of each job's first, with their total last.
-    The first `settled` documents only serve as matches, and are not compared with each other.
+    The first `settled_jobs` only give matches for the others, and their own documents are not compared.
     """
 
-    def __init__(self, firsts: Int64s, resources: Resources, settled: int = 0) -> None:
-        self._settled = settled
+    def __init__(self, firsts: Int64s, resources: Resources, settled_jobs: int = 0) -> None:
+        self._settled_jobs, self._settled = settled_jobs, int(firsts[settled_jobs])
         self.firsts: list[int] = firsts.tolist()
         self._documents, self._jobs, self._resources = self.firsts[-1], len(firsts) - 1, resources
         self.exact, self.near, self._followers = (
@@ -53,9 +64,8 @@ class Duplicates:
         """Fill `exact` from each document's 128-bit hash. One half is its key, and the other its evidence."""
         evidence = self._resources.table(self._documents, ("<u8", (1,)))
 
-        def keys_of(first: int, halves: Array) -> tuple[Array, Int64s]:
-            evidence.write(first, halves[:, 1:])
-            return halves[:, 0], first + np.arange(len(halves))
+        def keys_of(first: int, halves: Array) -> _Keyed:
+            return _Keyed(halves[:, 0], first + np.arange(len(halves)), halves[:, 1:])
 
         self._match(hashes_of, keys_of, 1, evidence, 1, self.exact)
 
@@ -66,11 +76,11 @@ class Duplicates:
         weights = hashes(key_of("bands"), np.arange(bands * rows)).reshape(bands, rows)
         evidence = self._resources.table(self._documents, SIGNATURE)
 
-        def keys_of(first: int, signatures: Array) -> tuple[Array, Int64s]:
-            evidence.write(first, signatures)
+        def keys_of(first: int, signatures: Array) -> _Keyed:
             distinct = np.flatnonzero(self.exact.read(first, first + len(signatures)) == 0)
             banded = signatures[distinct, : bands * rows].reshape(-1, bands, rows)
-            return np.einsum("dbr,br->db", banded, weights).ravel(), np.repeat(first + distinct, bands)
+            keys = np.einsum("dbr,br->db", banded, weights).ravel()
+            return _Keyed(keys, np.repeat(first + distinct, bands), signatures)
 
         agreeing = math.ceil(round(similarity * MIN_HASHES, 6))
         self._match(signatures_of, keys_of, bands, evidence, agreeing, self.near)
@@ -78,7 +88,7 @@ class Duplicates:
     def _match(
         self,
         blocks_of: BlocksOfJob,
-        keys_of: Callable[[int, Array], tuple[Array, Int64s]],
+        keys_of: Callable[[int, Array], _Keyed],
         keys_each: int,
         evidence: ScratchTable,
         agreeing: int,
@@ -88,16 +98,31 @@ class Duplicates:
         resources = self._resources
         piles = KeyPiles(self._documents * keys_each, resources.table_room, resources.worker_room)
 
+        own_keys = (self._documents - self._settled) * keys_each
+        wanted = KeyFilter(own_keys, resources.table_room) if self._settled_jobs else None
+
         def keys_of_job(job: int, advance: Advance) -> Iterator[tuple[Array, Int64s]]:
             first = self.firsts[job]
             for block in blocks_of(job, advance):
-                yield keys_of(first, block)
+                keys, documents, rows = keys_of(first, block)
+                if wanted and job < self._settled_jobs:
+                    found = wanted.find(keys)
+                    keys, documents = keys[found], documents[found]
+                    distinct = documents[np.diff(documents, prepend=-1) > 0]
+                    evidence.put(distinct, rows[distinct - first])
+                else:
+                    evidence.write(first, rows)
+                    if wanted:
+                        wanted.add(keys)
+                yield keys, documents
                 first += len(block)
 
         def sort_job(job: int, advance: Advance) -> list[Int64s]:
             return piles.write_runs(self.firsts[job] * keys_each, keys_of_job(job, advance))
 
-        runs = [edges for of_job in resources.map(sort_job, self._jobs) for edges in of_job]
+        by_job = self._map_own_jobs(sort_job)  # first, since they fill the filter
+        by_job += resources.map(sort_job, self._settled_jobs) if self._settled_jobs else []
+        runs = [edges for of_job in by_job for edges in of_job]
 
         def confirm(pile: int, advance: Advance) -> None:
             for documents, firsts in _repeats(piles.parts_of(pile, runs)):
@@ -112,6 +137,10 @@ class Duplicates:
 
         resources.map(confirm, piles.count)
 
+    def _map_own_jobs(self, work: Callable[[int, Advance], R]) -> list[R]:
+        first = self._settled_jobs
+        return self._resources.map(lambda job, advance: work(first + job, advance), self._jobs - first)
+
     def count_groups(self) -> None:
         """Follow each document's matches back to the first of its group, and count it there."""
         shortcuts = self._resources.table(self._documents, np.int64)  # to a document further along the chain
@@ -125,7 +154,7 @@ class Duplicates:
                 heads = self._heads(start + matched, distances[matched], shortcuts)
                 self._followers.update(add_at, *np.unique(heads, return_counts=True))
 
-        self._resources.map(count, self._jobs)
+        self._map_own_jobs(count)
 
     def _heads(self, documents: Int64s, distances: Int64s, shortcuts: ScratchTable) -> Int64s:
         """Return where each document's chain of matches ends. Each turn halves what is left of the chains."""

@@ -68,7 +68,7 @@ def find_verdicts(
     resources = Resources.sharing(memory, workers, reporter.step("grouping", work_bytes), work_bytes)
     candidates = Candidates(folder, signed, exclusion, resources)
     firsts = offsets_of([*(job.work.documents for job in earlier.jobs), *np.diff(candidates.firsts)])
-    duplicates = Duplicates(firsts, resources, settled=len(earlier))
+    duplicates = Duplicates(firsts, resources, settled_jobs=len(earlier.jobs))
     judge = _Judge(signing, signed, candidates, earlier, duplicates, resources)
 
     def earlier_first(of_earlier: Callable[..., Iterator[Array]], of_own: BlocksOfJob) -> BlocksOfJob:
