@@ -98,26 +98,38 @@ class Duplicates:
         resources = self._resources
         piles = KeyPiles(self._documents * keys_each, resources.table_room, resources.worker_room)
 
-        own_keys = (self._documents - self._settled) * keys_each
-        wanted = KeyFilter(own_keys, resources.table_room) if self._settled_jobs else None
+        wanted = KeyFilter(
+            (self._documents - self._settled) * keys_each if self._settled else 0, resources.table_room
+        )
+        # The settled documents that pass the filter are numbered anew, so that their evidence lies close together.
+        true_numbers = resources.table(self._settled, np.int64)
 
-        def keys_of_job(job: int, advance: Advance) -> Iterator[tuple[Array, Int64s]]:
+        def keyed_blocks(job: int, advance: Advance) -> Iterator[tuple[int, _Keyed]]:
             first = self.firsts[job]
             for block in blocks_of(job, advance):
-                keys, documents, rows = keys_of(first, block)
-                if wanted and job < self._settled_jobs:
-                    found = wanted.find(keys)
-                    keys, documents = keys[found], documents[found]
-                    distinct = documents[np.diff(documents, prepend=-1) > 0]
-                    evidence.put(distinct, rows[distinct - first])
-                else:
-                    evidence.write(first, rows)
-                    if wanted:
-                        wanted.add(keys)
-                yield keys, documents
+                yield first, keys_of(first, block)
                 first += len(block)
 
+        def own_keys(job: int, advance: Advance) -> Iterator[tuple[Array, Int64s]]:
+            for first, (keys, documents, rows) in keyed_blocks(job, advance):
+                evidence.write(first, rows)
+                if self._settled:
+                    wanted.add(keys)
+                yield keys, documents
+
+        def settled_keys(job: int, advance: Advance) -> Iterator[tuple[Array, Int64s]]:
+            number = self.firsts[job]
+            for first, (keys, documents, rows) in keyed_blocks(job, advance):
+                found = wanted.find(keys)
+                is_new = np.diff(documents[found], prepend=-1) > 0
+                passed = documents[found[is_new]]
+                evidence.write(number, rows.take(passed - first, axis=0))
+                true_numbers.write(number, passed)
+                yield keys[found], number + np.cumsum(is_new) - 1
+                number += len(passed)
+
         def sort_job(job: int, advance: Advance) -> list[Int64s]:
+            keys_of_job = settled_keys if job < self._settled_jobs else own_keys
             return piles.write_runs(self.firsts[job] * keys_each, keys_of_job(job, advance))
 
         by_job = self._map_own_jobs(sort_job)  # first, since they fill the filter
@@ -126,14 +138,19 @@ class Duplicates:
 
         def confirm(pile: int, advance: Advance) -> None:
             for documents, firsts in _repeats(piles.parts_of(pile, runs)):
+                matches = firsts
+                if self._settled:
+                    is_own = documents >= self._settled
+                    documents, firsts, matches = documents[is_own], firsts[is_own], firsts[is_own]
+                    is_settled = firsts < self._settled
+                    matches[is_settled] = true_numbers.take(firsts[is_settled])
                 # Only a candidate that is earlier than the document's match so far needs comparing.
-                is_earlier = documents - firsts > distances.take(documents)
-                earlier = np.flatnonzero(is_earlier & (documents >= self._settled))
+                earlier = np.flatnonzero(documents - matches > distances.take(documents))
                 for start in range(0, len(earlier), resources.block_rows):
                     at = earlier[start : start + resources.block_rows]
                     is_equal = evidence.take(documents[at]) == evidence.take(firsts[at])
                     at = at[np.count_nonzero(is_equal, axis=1) >= agreeing]
-                    distances.update(raise_at, documents[at], documents[at] - firsts[at])
+                    distances.update(raise_at, documents[at], documents[at] - matches[at])
 
         resources.map(confirm, piles.count)
 

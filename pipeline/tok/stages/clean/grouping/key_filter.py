@@ -4,11 +4,12 @@ A slot is a whole byte, so workers can fill the filter at once without losing ea
 One that is too small for its keys only lets more of the others through.
 """
 
+import mmap
+
 import numpy as np
 
 from tok.base.arrays import Array, Int64s
 from tok.base.hashing import hashes, key_of
-from tok.stages.clean.grouping.scratch import ScratchTable
 
 PROBES = 3
 SLOTS_FOR_EACH_KEY = 16  # about one in 200 of the other keys then gets through
@@ -18,7 +19,7 @@ MOST_SLOTS = 1 << 31
 class KeyFilter:
     def __init__(self, keys: int, room: int) -> None:
         self._size = max(1, min(keys * SLOTS_FOR_EACH_KEY, room, MOST_SLOTS))
-        self._slots = ScratchTable(self._size, np.bool_, room)
+        self._slots = np.frombuffer(mmap.mmap(-1, self._size), np.bool_)  # shared with forks
         self._factors = hashes(key_of("filter of keys"), np.arange(PROBES)) | np.uint64(1)
 
     def _slots_of(self, keys: Array, probe: int) -> Int64s:
@@ -30,7 +31,7 @@ class KeyFilter:
 
     def add(self, keys: Array) -> None:
         for probe in range(PROBES):
-            self._slots.put(self._slots_of(keys, probe), np.broadcast_to(True, len(keys)))
+            self._slots[self._slots_of(keys, probe)] = True
 
     def find(self, keys: Array) -> Int64s:
         """Return the indices of the keys that may have been added."""

@@ -48,13 +48,6 @@ class ScratchTable:
         self._values[start : start + len(values)] = values
         self._let_go(start, start + len(values))
 
-    def put(self, rows: Int64s, values: Array) -> None:
-        if self._descriptor is None:
-            self._values[rows] = values
-            return
-        for at in self._by_window(rows):
-            self._values[rows[at]] = values[at]
-
     def take(self, rows: Int64s) -> Array:
         if self._descriptor is None:
             return self._values.take(rows, axis=0)
