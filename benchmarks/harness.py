@@ -51,6 +51,7 @@ PINS = {
         "python-magic",
         "resiliparse==2.1.0",
         "pycld2==0.42",
+        "tokenizers==0.23.3",  # datatrove fails with 1.0
     ],
     "streaming": ["torch==2.14.1", "torchvision==0.29.1", "mosaicml-streaming==0.13.0", "litdata==0.2.78"],
     "tensorflow": ["tensorflow-text==2.22.0"],

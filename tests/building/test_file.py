@@ -85,6 +85,7 @@ def test_a_mistake_is_named_with_its_cure(text, cause, advice):
             '[source.books]\ninput = "b.jsonl"\nexclude = "./tok-out/sources/web/clean/valid*"',
             "this build writes",
         ),
+        ('[source.books]\ninput = "b.jsonl"\nshard.vocab = "tok-out/vocab"', "which this build learns"),
         ("[shard]\nchat = true", "has no chat template"),
         ("[shard]\nchat = true\nchat-template = 'chatml'", r"Add reserved = .<\|im_start"),
     ],

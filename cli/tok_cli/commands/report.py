@@ -32,4 +32,4 @@ def report(
     elif console.json:
         show_json(card)
     else:
-        write([(card.html() if keywords.get("format", "").lower() == "html" else card.markdown()).encode()])
+        write([(card.html() if keywords.get("html") else card.markdown()).encode()])

@@ -13,6 +13,7 @@ import msgspec
 
 from tok.base.errors import TokError
 from tok.base.progress import Event, Reporter
+from tok.base.secrets import public
 from tok.building.file.phases import is_planned
 from tok.building.file.reading import BuildFile
 from tok.building.options import BuildOptions
@@ -25,6 +26,7 @@ from tok.building.steps.step import BuildStep
 from tok.corpus.sources.source import printable
 from tok.lineage.build_record import PLAN, BuildRecord, read_record, write_record
 from tok.lineage.note import NOTE, Lineage, lineage_of
+from tok.loader.data.phase import Phase
 from tok.storage.folders.notes import write_note
 from tok.storage.places import Place, absolute, absolute_path
 
@@ -151,7 +153,7 @@ class BuildRun:
             source=None, stage="plan", ran=False, why=why, state=state, out=str(self._out / PLAN)
         )
 
-    def _phases(self) -> Any:
+    def _phases(self) -> list[Phase]:
         return phases_of(self._file.phases, self._packed)
 
     def _finish_plan(self) -> StepResult:
@@ -191,7 +193,7 @@ def _result_of(step: BuildStep, found: Judgement, ran: bool = False, **fields: A
         source=step.source,
         stage=step.STAGE,
         ran=ran,
-        why=found.why,
+        why=public(found.why),
         state=found.state,
         out=str(step.folder),
         needs_force=found.needs_force,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from tok.base.errors import require
 from tok.base.options import RUNNING, Option, ProgressOptions, as_names, at_least, number
@@ -111,10 +111,7 @@ class ReportOptions(ProgressOptions):
         Location | None,
         Option("The file to write, such as card.html or README.md.", "FILE", flags=OUT_FLAGS, unset="none"),
     ] = None
-    format: Annotated[
-        Literal["markdown", "html"] | None,
-        Option("The card's form.", unset="by the file's suffix, or markdown"),
-    ] = None
+    html: Annotated[bool, Option("Make a page, and not Markdown, whatever the file is called.")] = False
     examples: Annotated[bool, Option("Also quote a few documents of each source.")] = False
     force: Annotated[bool, Option("Replace that file, even if tok did not write it.", section=RUNNING)] = (
         False

@@ -168,6 +168,15 @@ def sibling(folder: Place, split: str) -> Place:
     return folder.with_name(f"{folder.name}-{split}")
 
 
+def lies_in(location: Location, folder: Place) -> bool:
+    """Tell whether a location is that folder or below it, once links are followed. Neither need exist."""
+    inner, outer = (
+        os.path.join(str(place) if isinstance(place, Url) else os.path.realpath(place), "")
+        for place in (as_place(location), folder)
+    )
+    return inner.startswith(outer)
+
+
 def are_in_one_store(first: Place, second: Place) -> bool:
     """Tell whether both are local, or both are in one bucket."""
     if isinstance(first, Url) and isinstance(second, Url):

@@ -202,6 +202,16 @@ def test_a_stored_folder_of_any_format_has_a_card(folder):
     assert "Data card" in tok.report(folder).markdown()
 
 
+def test_a_file_of_another_tool_makes_no_folder_a_build(built):
+    shutil.copytree(built / "packed", "project/packed")
+    write("project/build.json", "[1]")
+    assert [source.name for source in tok.report("project").sources] == ["packed"]
+    run("verify", "project")
+    project("a")
+    with pytest.raises(tok.TokError, match=r"build\.json"):
+        tok.build(out="project")
+
+
 def test_rows_alone_still_give_their_funnel():
     project("a")
     tok.build()
@@ -260,5 +270,5 @@ def test_only_its_own_unedited_card_is_replaced(built):
         run("report", built / "packed", "-o", name, "--force")
         assert Path(name).read_text() == text
     assert text.startswith(run("report", built / "packed").stdout)
-    assert run("report", built / "packed", "--format", "html").stdout.startswith("<!doctype")
+    assert run("report", built / "packed", "--html").stdout.startswith("<!doctype")
     assert "names no format" in run("report", built / "packed", "-o", "card.pdf", status=2).stderr

@@ -1,7 +1,6 @@
 """The step that cleans one source, after all the sources that the file names before it."""
 
 import functools
-import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -19,17 +18,13 @@ from tok.lineage.build_record import SOURCES
 from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.reopening import fields_of
 from tok.stages.driver.origin import manifest_of
-from tok.storage.places import Location, as_place, is_url
+from tok.storage.places import as_place, lies_in
 
 
 class _Listing(NamedTuple):
     digest: str | None  # of the files' names and sizes
     hints: FileHints | None
     error: str = ""  # why there are neither
-
-
-def _real(location: Location) -> str:
-    return str(as_place(location)) if is_url(location) else os.path.realpath(as_place(location))
 
 
 class CleanStep(BuildStep):
@@ -62,11 +57,10 @@ class CleanStep(BuildStep):
 
     def check(self) -> None:
         """Refuse to read a folder of this build, since nothing would make it run again when that changes."""
-        sources = os.path.join(_real(self.out / SOURCES), "")
         for keyword in ("corpus", "validation", "test", "exclude", "after"):
             for path in self._arguments.get(keyword, ()):
                 require(
-                    not _real(path).startswith(sources),
+                    not lies_in(path, self.out / SOURCES),
                     f"the source {self.source} reads {path}, which this build writes",
                     "Give it raw files. To pack the same documents twice, run `tok pack` on their shards by hand.",
                 )

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from tok.base.errors import require
 from tok.base.hashing import digest
 from tok.base.progress import Reporter
 from tok.building.file.reading import VocabSettings
@@ -16,7 +17,7 @@ from tok.stages.driver.recipes import as_stored, recipe_refusal
 from tok.stages.vocab.options import LearnOptions
 from tok.storage.folders.folder import Folder
 from tok.storage.guard import Guard
-from tok.storage.places import Place
+from tok.storage.places import Place, lies_in
 from tok.vocab.folder import VocabManifest
 from tok.vocab.learn.options import LearnerOptions
 
@@ -35,6 +36,15 @@ class VocabStep(BuildStep):
     def _arguments(self) -> dict[str, Any]:
         arguments = as_arguments(self._shared | self.given, self.base)
         return arguments | {"corpus": [step.folder for step in self.above], "weights": self._weights}
+
+    def refuse_as_given(self, vocab: Any, source: str) -> None:
+        """Raise if a source names this folder as its vocabulary, and so would not follow it when it is learned again."""
+        for place in vocab.values() if isinstance(vocab, dict) else [vocab]:
+            require(
+                not lies_in(place, self.folder),
+                f"the source {source} is given {place}, which this build learns",
+                "Leave its vocab out, and it gets that vocabulary.",
+            )
 
     def identifying(self, manifest: Any) -> Sequence[object]:
         return [manifest.content()]

@@ -18,7 +18,7 @@ from tok.storage.guard import Guard, identities_of
 from tok.storage.marks import is_marked, with_mark
 from tok.storage.places import as_place, is_url, local_path
 
-FORMAT_BY_SUFFIX = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
+PAGE_SUFFIXES, MARKDOWN_SUFFIXES = (".html", ".htm"), (".md", ".markdown", ".txt", "")
 COMMENT = "<!-- {} -->"
 
 
@@ -43,20 +43,20 @@ def report(options: ReportOptions) -> DataCard:
     print(card.sources[0].tokens, card.markdown())
     """
     reporter, path = Reporter(options.progress), as_place(options.path)
-    file, format = (None, None) if options.out is None else _card_file(options)
+    file, is_page = (None, False) if options.out is None else _card_file(options)
     card = DataCard(**vars(gather(path, options.examples, reporter)))
     for doubt in card.doubts:
         reporter.note(doubt)
     if file is not None:
         with file:
             with file.create("") as stream:
-                stream.write(with_mark(card.html() if format == "html" else card.markdown(), COMMENT))
+                stream.write(with_mark(card.html() if is_page else card.markdown(), COMMENT))
             file.commit()
     return card
 
 
-def _card_file(options: ReportOptions) -> tuple[FileSet, str]:
-    """Return the file to write and its format, unless what is there may not be replaced."""
+def _card_file(options: ReportOptions) -> tuple[FileSet, bool]:
+    """Return the file to write and whether as a page, unless what is there may not be replaced."""
     out = options.out or ""
     require(not is_url(out), f"-o cannot be {out}", "Give a local file.")
     path = Path(local_path(out))
@@ -66,11 +66,15 @@ def _card_file(options: ReportOptions) -> tuple[FileSet, str]:
         f"-o {out} lies in a folder that holds tok's data",
         "Give a file outside it.",
     )
-    format = options.format or FORMAT_BY_SUFFIX.get(path.suffix.lower())
-    require(format, f"the suffix of {out} names no format", "End it in .html or .md, or pass --format.")
+    is_page = options.html or path.suffix.lower() in PAGE_SUFFIXES
+    require(
+        is_page or path.suffix.lower() in MARKDOWN_SUFFIXES,
+        f"the suffix of {out} names no format of a card",
+        "End it in .html or .md.",
+    )
     guard = Guard(identities_of([os.fspath(options.path)]))
     file = FileSet(
         path, "", guard, named=path, force=options.force, is_marked=lambda old: is_marked(old.read_bytes())
     )
     file.existing()
-    return file, str(format)
+    return file, is_page

@@ -10,7 +10,16 @@ from tok.base.config import toml_key, toml_lines
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
 from tok.base.secrets import public
-from tok.lineage.build_record import FOLDERS, PLAN, VOCAB, BuildRecord, read_record, source_key, source_name
+from tok.lineage.build_record import (
+    FOLDERS,
+    PLAN,
+    SOURCES,
+    VOCAB,
+    BuildRecord,
+    read_record,
+    source_key,
+    source_name,
+)
 from tok.lineage.note import Move, noted_place
 from tok.lineage.staleness import stale_reasons
 from tok.loader.data.phase import is_plan_file
@@ -32,7 +41,8 @@ from tok.vocab.folder import PerFieldManifest, VocabManifest
 def gather(path: Place, with_examples: bool, reporter: Reporter) -> CardFacts:
     is_plan, doubts = is_plan_file(path), list[str]()
     out = path.parent if is_plan else path
-    record = read_record(out) if not is_plan or path.name == PLAN else None
+    is_build = (not is_plan or path.name == PLAN) and store_at(out).list(SOURCES)
+    record = read_record(out) if is_build else None
     plan, vocab_folders = None, list[Place]()
     if record is not None:
         chains, vocab_folders = _chains_of_build(out, record, doubts), [out / VOCAB]

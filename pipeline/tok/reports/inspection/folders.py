@@ -15,7 +15,7 @@ from tok.base.options import Options, flags_for
 from tok.base.progress import Reporter
 from tok.corpus.options import DEFAULT_FIELD
 from tok.corpus.sources.cleaned import CorpusManifest
-from tok.lineage.build_record import SOURCES, read_record
+from tok.lineage.build_record import SOURCES
 from tok.reports.inspection.funnel import funnel_of
 from tok.reports.inspection.tracing import find_shards
 from tok.reports.verification import KINDS
@@ -40,6 +40,7 @@ from tok.storage.folders.manifest import (
 )
 from tok.storage.folders.notes import note_names
 from tok.storage.places import Place, as_place
+from tok.storage.stores import store_at
 from tok.tokens.packed.manifest import PackedManifest
 from tok.tokens.packed.reader import Packed
 from tok.tokens.shards.manifest import ShardsManifest
@@ -68,8 +69,7 @@ def folders_in(path: Place) -> list[Place]:
         return [path]
     if not has_manifest(path):
         inside = _in_order(tok_folders_in(path))
-        record = read_record(path)
-        for source in record.sources if record else ():
+        for source in sorted(store_at(path).list(SOURCES)):
             inside += _in_order(tok_folders_in(path / SOURCES / source))
         if inside:
             return inside
