@@ -12,7 +12,6 @@ from tok.reports.card.outline import (
     CardTable,
     CodeListing,
     Heading,
-    Histogram,
     KeyFigures,
     MixturePicture,
     Paragraph,
@@ -57,12 +56,6 @@ def _block(block: CardBlock) -> str:
             return _table(block)
         case CodeListing(text, language):
             return _fenced(text, language)
-        case Histogram(labels, counts):
-            lines = zip(labels, counts, strict=True)
-            rows: list[list[str | float]] = [
-                [label, f"{count:,}", count / max(counts)] for label, count in lines
-            ]
-            return _table(CardTable(["tokens", "documents", ""], rows, right=(0, 1)))
         case MixturePicture():
             return _picture(block)
         case Quotation(what, text):

@@ -46,11 +46,6 @@ class CodeListing(NamedTuple):
     language: str
 
 
-class Histogram(NamedTuple):
-    labels: list[str]
-    counts: list[int]
-
-
 class MixturePicture(NamedTuple):
     """Each source's share at the start and the end of each phase, which has that part of the run."""
 
@@ -61,9 +56,7 @@ class MixturePicture(NamedTuple):
     length: str
 
 
-CardBlock = (
-    Heading | Paragraph | KeyFigures | CardTable | CodeListing | Histogram | MixturePicture | Quotation
-)
+CardBlock = Heading | Paragraph | KeyFigures | CardTable | CodeListing | MixturePicture | Quotation
 
 
 def outline_of(card: CardFacts) -> Iterator[CardBlock]:
@@ -76,9 +69,9 @@ def outline_of(card: CardFacts) -> Iterator[CardBlock]:
         yield Heading(2, "The mixture over the run")
         yield _picture(card)
         yield CardTable(
-            ["phase", "tokens", "row length", "shares"],
+            ["phase", "tokens", "length", "shares"],
             list(map(_phase_row, range(len(card.phases)), card.phases)),
-            right=(1, 2),
+            right=(0, 1, 2),
         )
     for source in card.sources:
         yield from _source(source)
@@ -116,7 +109,7 @@ def _totals(card: CardFacts) -> dict[str, str]:
 def _overview(card: CardFacts) -> CardTable:
     rows: list[list[str | float]] = []
     for one in card.sources:
-        rows.append([one.name, f"{one.documents:,}", "" if one.tokens is None else f"{one.tokens:,}"])
+        rows.append([one.name, amount(one.documents), "" if one.tokens is None else amount(one.tokens)])
         if one.share is not None:
             rows[-1] += [f"{one.passes:,.2f}", f"{one.share:.1%}", one.share]
     header = ["source", "documents", "tokens", *(["passes", "share", ""] if card.phases else [])]
@@ -146,7 +139,12 @@ def _phase_row(index: int, phase: PhaseCard) -> list[str | float]:
     shares = ", ".join(f"{name} {100 * share:.3g}%" for name, share in phase.end.items() if share)
     batches = f"; {counted(phase.batch_size, 'row')} in a batch" if phase.batch_size else ""
     length = f"{phase.seq_len:,}" if phase.seq_len else ""
-    return [str(index), f"{phase.tokens:,}", length, f"{'a ramp to ' if phase.ramp else ''}{shares}{batches}"]
+    return [
+        str(index),
+        amount(phase.tokens),
+        length,
+        f"{'a ramp to ' if phase.ramp else ''}{shares}{batches}",
+    ]
 
 
 def _source(source: SourceCard) -> Iterator[CardBlock]:
@@ -194,6 +192,9 @@ def _sentences(source: SourceCard) -> Iterator[str]:
         )
         size = f" ({format_size(source.input_bytes)})" if source.input_bytes else ""
         yield f"Read from {', '.join(source.files)}{more}{size}."
+    if source.tokens is not None:
+        rows = "" if source.rows is None else f" in {counted(source.rows, 'row')}"
+        yield f"It has {counted(source.tokens, 'token')}{rows}."
     for split, documents in source.splits.items():
         yield f"Its {split} split has {counted(documents, 'document')}."
     if source.lost_to_sources and not any(source.lost_to_sources.values()):
@@ -240,8 +241,11 @@ def _lengths(lengths: LengthCounts) -> Iterator[CardBlock]:
     yield Paragraph(
         f"In tokens, the mean is {lengths.mean:,.1f} and the median {lengths.median:,}.{estimate}"
     )
-    labels = [f"{one['from']:,}" + f"–{one['to']:,}" * (one["to"] > one["from"]) for one in lengths.histogram]
-    yield Histogram(labels, [one["documents"] for one in lengths.histogram])
+    most, rows = max(one["documents"] for one in lengths.histogram), list[list[str | float]]()
+    for one in lengths.histogram:
+        label = f"{one['from']:,}–{one['to']:,}" if one["to"] > one["from"] else str(one["from"])
+        rows.append([label, f"{one['documents']:,}", one["documents"] / most])
+    yield CardTable(["tokens", "documents", ""], rows, right=(0, 1))
 
 
 def _recipe(card: CardFacts) -> Iterator[CardBlock]:

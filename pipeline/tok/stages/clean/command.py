@@ -13,16 +13,16 @@ import msgspec
 from tok.base.account import Account
 from tok.base.errors import TokError, require
 from tok.base.keywords import takes
+from tok.base.progress import Reporter
 from tok.base.sizes import in_short, some_of
 from tok.corpus.reading.dividing import Divider, nothing_chosen
 from tok.corpus.reading.intake import require_documents
 from tok.corpus.selection.splits import Corpus, guard_of, open_corpus
 from tok.corpus.sources.cleaned import CorpusManifest
 from tok.corpus.sources.memory.tables import is_any_table
-from tok.stages.clean.conversations.recognizing import find_subject
 from tok.stages.clean.earlier.folders import KeptJob, note_kept, open_earlier
 from tok.stages.clean.excluding.index import Exclusion, read_exclusion
-from tok.stages.clean.excluding.texts import open_excluded
+from tok.stages.clean.first_look import find_subject
 from tok.stages.clean.first_rounds import FirstRounds, run_first_rounds
 from tok.stages.clean.grouping.judging import find_verdicts
 from tok.stages.clean.grouping.verdicts import placed_extents
@@ -54,7 +54,7 @@ def clean(options: CleanOptions) -> CleanResult:
     reporter = run.reporter
     excluded = _excluded_corpora(options)
     opened = open_corpus(options.corpus, options, options.split, reporter)
-    benchmarks = open_excluded(excluded, reporter)
+    benchmarks = _open_excluded(excluded, reporter)
     steps = build_steps(options, reporter)
     guard = guard_of(opened, *benchmarks)
     guard = replace(guard, files={**guard.files, **identities_of(steps.files)})
@@ -163,6 +163,14 @@ def _excluded_corpora(options: CleanOptions) -> list[Any]:
         "Name the corpus to exclude too.",
     )
     return corpora
+
+
+def _open_excluded(corpora: list[Any], reporter: Reporter) -> list[Corpus]:
+    if not corpora:
+        return []
+    from tok.stages.clean.excluding.texts import open_excluded  # and the readers of conversations with it
+
+    return open_excluded(corpora, reporter)
 
 
 def _require_documents(outcome: Outcome, corpus: Corpus, options: CleanOptions) -> None:

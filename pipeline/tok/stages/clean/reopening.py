@@ -12,7 +12,7 @@ from tok.base.progress import Reporter
 from tok.corpus.options import CorpusOptions, Reading
 from tok.corpus.selection.splits import Corpus, open_corpus
 from tok.corpus.sources.cleaned import CorpusManifest
-from tok.stages.clean.conversations.recognizing import find_subject
+from tok.stages.clean.first_look import find_subject
 from tok.stages.clean.subjects import ComparedText, FieldsText
 from tok.storage.places import Place
 

@@ -5,10 +5,6 @@ record's only text field, unless the names of the fields say that it belongs to 
 """
 
 import contextlib
-import dataclasses
-from collections.abc import Iterable
-
-import msgspec
 
 from tok.base.errors import TokError
 from tok.base.progress import Reporter
@@ -19,8 +15,6 @@ from tok.chat.records.selection import ChatSelection
 from tok.chat.records.turns import read_question, refuse_tree
 from tok.corpus.compositions import is_within
 from tok.corpus.fields import AmbiguousField, find_path, folded, follow
-from tok.corpus.formats.interface import named_format
-from tok.corpus.formats.registry import reader_of
 from tok.corpus.options import DEFAULT_FIELD, Reading
 from tok.corpus.reading.peeking import first_texts
 from tok.corpus.records import BadRecord
@@ -28,35 +22,17 @@ from tok.corpus.selection.splits import Corpus
 from tok.stages.clean.conversations.comparing import ConversationText
 from tok.stages.clean.conversations.reading import ComparedRecord, read_record
 from tok.stages.clean.steps.interface import JsonObject
-from tok.stages.clean.subjects import ComparedText, FieldsText
+from tok.stages.clean.subjects import ComparedText
 
 
-def find_subject(corpus: Corpus, reporter: Reporter) -> tuple[ComparedText, Corpus]:
-    """Return how the records are compared, as the first of them show, and the corpus to read from now on."""
-    reading, first = corpus.reading, corpus.sources[0]
-    if len(reading.fields) > 1 or reading.words or first.partners or named_format(first, reading) == "text":
-        return FieldsText(), corpus
-    if reader_of(first, reading).is_slow and not reading.compose:  # web pages, which a look would extract
-        return FieldsText(), corpus
-    whole = dataclasses.replace(
-        corpus, reading=msgspec.structs.replace(reading, fields=(), whole_records=True)
-    )
-    with contextlib.suppress(TokError, AmbiguousField):  # the jobs say what is wrong, and where
-        records = _objects(first_texts(whole)[0])
-        if records and (found := _by_field(records[0], reading) or _by_layout(records, corpus)):
-            selection, layout = found
-            reporter.note(f"The records are compared as conversations: {layout.name}.")
-            tested = frozenset(map(folded, reading.kept_or_tested))
-            return ConversationText(selection, tested), whole
-    return FieldsText(), corpus
-
-
-def _objects(texts: Iterable[str]) -> list[JsonObject]:
-    records = []
-    for text in texts:
-        with contextlib.suppress(msgspec.DecodeError, RecursionError):
-            records.append(msgspec.json.decode(text, type=JsonObject))
-    return records
+def conversations_in(records: list[JsonObject], corpus: Corpus, reporter: Reporter) -> ComparedText | None:
+    """Return how to compare the records if these first ones are conversations, and otherwise None."""
+    reading = corpus.reading
+    if (found := _by_field(records[0], reading) or _by_layout(records, corpus)) is None:
+        return None
+    selection, layout = found
+    reporter.note(f"The records are compared as conversations: {layout.name}.")
+    return ConversationText(selection, frozenset(map(folded, reading.kept_or_tested)))
 
 
 def _by_field(record: JsonObject, reading: Reading) -> tuple[ChatSelection, ChatLayout] | None:

@@ -16,7 +16,6 @@ from tok.base.errors import require
 from tok.base.hashing import digest
 from tok.corpus.sources.cleaned import CorpusManifest
 from tok.lineage.note import Parent
-from tok.stages.clean.conversations.comparing import RULES
 from tok.stages.clean.options import CleanOptions
 from tok.stages.clean.reopening import fields_of
 from tok.stages.clean.work_files import KEY_VERSION, holds_work_file
@@ -85,6 +84,10 @@ def compared_content(manifest: CorpusManifest) -> str:
 
 
 def _work_key(manifest: CorpusManifest) -> str:
+    if not manifest.recipe.get("conversations"):
+        return digest(KEY_VERSION, compared_content(manifest))
+    from tok.stages.clean.conversations.comparing import RULES
+
     return digest(KEY_VERSION, RULES, compared_content(manifest))
 
 

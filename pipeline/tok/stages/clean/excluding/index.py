@@ -21,7 +21,6 @@ from tok.corpus.fields import listed
 from tok.corpus.selection.splits import Corpus
 from tok.corpus.sources.source import Source
 from tok.stages.clean.excluding.names import short_names
-from tok.stages.clean.excluding.texts import excluded_texts
 from tok.stages.clean.options import USUAL_NGRAM, CleanOptions
 from tok.stages.clean.subjects import quoted
 
@@ -96,6 +95,8 @@ def read_exclusion(
     corpora: list[Corpus], options: CleanOptions, memory: int, reporter: Reporter
 ) -> Exclusion:
     """Return the index of these corpora, or raise if it needs more than `memory` bytes."""
+    from tok.stages.clean.excluding.texts import excluded_texts
+
     fields, ngram = as_names(options.exclude_field), options.ngram or USUAL_NGRAM
     shortest = min(ngram, FEWEST_WORDS)
     items: list[ExcludedItem] = []
