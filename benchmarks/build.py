@@ -20,6 +20,7 @@ SETTINGS = (
 )
 CRAWL = 'lang = "en,de"\nquality = "fineweb"\nrepeated-lines = 100\nredact = "email,ip"\ndedup = "near"\n'
 CRAWL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+END = 0  # the id of its <|endoftext|>
 
 
 def divided(path: Path, count: int) -> list[Path]:
@@ -116,29 +117,36 @@ def with_nothing_to_do(results: Results) -> None:
 
 
 def from_a_crawl(results: Results) -> None:
-    """The peer is slow, so it runs once, between tok's runs."""
     vocab, file = tokenizer(CRAWL_MODEL), HOME / "crawl.toml"
     file.write_text(
         f'[source.web]\ninput = "{crawl("crawl")}"\n{CRAWL}'
         f'[shard]\nvocab = "{vocab}"\neos = "<|endoftext|>"\n[pack]\nseq-len = 2048\n'
     )
-    ours = [run(building(file)).seconds for _ in range(2)]
-    their_seconds = run(peer("crawl", "crawl", "to_tokens", crawl("crawl"), vocab)).seconds
-    their_ids = np.concatenate([np.fromfile(path, np.uint16) for path in OUT.glob("tokens/*.ds")])
-    # The two keep other pages, as benchmarks/crawl.py explains. So tok's ids are compared on datatrove's pages.
-    tok.shard(OUT / "out", vocab, out=OUT / "theirs")
-    documents = [[*ids.tolist(), 0] for ids in tok.open(OUT / "theirs")]
-    in_theirs = np.split(their_ids, np.flatnonzero(their_ids == 0)[:-1] + 1)
-    assert sorted(documents) == sorted(ids.tolist() for ids in in_theirs)
-    ours += [run(building(file)).seconds for _ in range(3)]
-    (source,), seconds = tok.report(OUT / "out").sources, statistics.median(ours)
+    theirs = peer("crawl", "crawl", "to_tokens", crawl("crawl"), vocab)
+    their_lengths: list[int] = []
+
+    def run_and_check_theirs() -> float:
+        """The two keep other pages, as benchmarks/crawl.py explains. So tok's ids are compared on datatrove's."""
+        taken = run(theirs).seconds
+        ids = np.concatenate([np.fromfile(path, np.uint16) for path in OUT.glob("tokens/*.ds")])
+        documents = [one.tolist() for one in np.split(ids, np.flatnonzero(ids == END)[:-1] + 1)]
+        tok.shard(OUT / "out", vocab, out=OUT / "theirs")
+        assert sorted(documents) == sorted([*one.tolist(), END] for one in tok.open(OUT / "theirs"))
+        their_lengths[:] = map(len, documents)
+        return taken
+
+    def run_ours() -> float:
+        return statistics.median(run(building(file)).seconds for _ in range(3))
+
+    their_seconds, seconds = interleaved({"datatrove": run_and_check_theirs, "tok": run_ours}, 3).values()
+    (source,) = tok.report(OUT / "out").sources
     results.tables["From a crawl to tokens"] = [
         ["program", "pages", "tokens", "seconds"],
         ["tok, to packed rows", f"{source.documents:,}", f"{source.tokens:,}", f"{seconds:.1f}"],
         [
             "datatrove, to its token files",
-            f"{len(documents):,}",
-            f"{len(their_ids):,}",
+            f"{len(their_lengths):,}",
+            f"{sum(their_lengths):,}",
             f"{their_seconds:.1f}",
         ],
     ]

@@ -27,6 +27,7 @@ from tok.corpus.sources.source import printable
 from tok.lineage.build_record import PLAN, BuildRecord, read_record, write_record
 from tok.lineage.note import NOTE, Lineage, lineage_of
 from tok.loader.data.phase import Phase
+from tok.run.options import ClusterOptions
 from tok.storage.folders.notes import write_note
 from tok.storage.places import Place, absolute, absolute_path
 
@@ -98,20 +99,14 @@ class BuildRun:
 
     def _run(self, step: BuildStep, found: Judgement) -> None:
         options = self._options
-        if (
-            found.needs_force and not options.force
-        ):  # a step above has given other data than it was expected to
+        # This was not foreseen: a step above has given other data than it was expected to.
+        if found.needs_force and not options.force:
             raise TokError(f"{step.folder} is finished, and would change: {found.why}", NEEDS_FORCE)
         self._announce(step, "running")
         if found.state != "missing":
             self._reporter.note(f"{step.name}: {found.why}")
-        keywords: dict[str, Any] = {
-            "force": options.force or found.replaces,
-            "progress": self._relay_for(step),
-        }
-        keywords |= {
-            keyword: getattr(options, keyword) for keyword in ("workers", "ray") if keyword in options.given
-        }
+        keywords = options.keywords(ClusterOptions)
+        keywords.update(force=options.force or found.replaces, progress=self._relay_for(step))
         try:
             step.run(keywords)
         finally:
@@ -143,10 +138,8 @@ class BuildRun:
         if self._plan is None:
             state, why = "missing", "it is missing"
         elif (self._file.phases or are_rows_known) and self._plan != as_file(self._phases()):
-            state, why = (
-                "stale",
-                "the phases have changed" if self._file.phases else "it has other rows to read",
-            )
+            state = "stale"
+            why = "the phases have changed" if self._file.phases else "it has other rows to read"
         elif may_rows_change:
             state, why = "stale", "its rows may change"
         return StepResult(
@@ -176,10 +169,8 @@ class BuildRun:
             write_note(self._out, NOTE, lineage)
 
     def _write_record(self, is_finished: bool) -> None:
-        sources, recipe = (
-            [source.name for source in self._file.sources],
-            msgspec.to_builtins(self._file.recipe),
-        )
+        sources = [source.name for source in self._file.sources]
+        recipe = msgspec.to_builtins(self._file.recipe)
         record = BuildRecord(1, "build", is_finished, sources, recipe, dict(sorted(self._records.items())))
         if record != self._stored:
             write_record(self._out, record)

@@ -26,9 +26,8 @@ WOULD_DIFFER = f"{PINNED}, but a fresh build would learn another"
 class Judgement(NamedTuple):
     state: StepState
     why: str
-    cause: str = (
-        ""  # if its data may differ once it has run: the first change above it, with that step's name
-    )
+    # If its data may differ once it has run: the first change above it, with that step's name.
+    cause: str = ""
     replaces: bool = False  # its stage would refuse to run without `force`
     needs_force: bool = False  # something would be lost that only the user may give up
 
@@ -73,12 +72,8 @@ def _differences(
     step: BuildStep, doubts: Doubts, is_above_changing: bool
 ) -> tuple[list[str], list[str], bool]:
     """Return what may change the step's data, what is only to be checked, and whether even that needs `force`."""
-    record, changes, unproven, is_recipe_other = (
-        step.record,
-        list(doubts.changes),
-        list(doubts.unproven),
-        False,
-    )
+    changes, unproven = list(doubts.changes), list(doubts.unproven)
+    record, is_recipe_other = step.record, False
     if record is None:
         return changes, unproven, False
     for keyword, difference in step.changed_settings().items():
@@ -104,8 +99,11 @@ def _judge_vocab(step: VocabStep, is_sample_changing: bool) -> Judgement:
         changes = [why for keyword, why in step.changed_settings().items() if keyword not in step.HARMLESS]
         is_same = step.bases()[SAMPLE].digest == record.made_from.get(SAMPLE, "")
     else:
-        changes, is_same = list(filter(None, [step.difference_of_recipe()])), step.is_of_these_sources()
-    if changes := changes or list(filter(None, [_damage(step.folder, step.manifest)])):
+        difference = step.difference_of_recipe()
+        changes, is_same = [difference] if difference else [], step.is_of_these_sources()
+    if damage := _damage(step.folder, step.manifest):
+        changes.append(damage)
+    if changes:
         return _stale(step, changes)
     return Judgement("fresh", PINNED if is_same and not is_sample_changing else WOULD_DIFFER)
 
