@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +25,7 @@ from tok.lineage.staleness import stale_reasons
 from tok.loader.data.phase import is_plan_file
 from tok.loader.data.sources import Sources
 from tok.reports.card.chains import Chain, chain_of
-from tok.reports.card.facts import CardFacts, MadeFolder, PhaseCard, VocabCard
+from tok.reports.card.facts import CardFacts, MadeFolder, PhaseCard, SourceCard, VocabCard
 from tok.reports.card.sources import source_card
 from tok.reports.inspection.folders import command_of, folders_in
 from tok.reports.loading.forecast import forecast_of, open_plan
@@ -56,35 +56,15 @@ def gather(path: Place, with_examples: bool, reporter: Reporter) -> CardFacts:
         chains = [chain_of(name, rows.reader.path) for name, rows in zip(names, plan.rows, strict=True)]
     else:
         chains, vocab_folders = _chains_in(path)
-    check_inputs = functools.partial(input_changes, reporter, may_read=False)
-    for chain in chains:
-        if reasons := stale_reasons(chain.folders[-1].path, check_inputs):
-            reporter.warn(reasons[0])
-            doubts.append(f"{chain.name} is stale: something that it was made from has changed since.")
-        if not chain.is_whole:
-            doubts.append(
-                f"Not all the folders that {chain.name} was made from are there, so less is known of it."
-            )
+    doubts += _doubts_of(chains, reporter)
     by_content = {folder.manifest.content(): chain.name for chain in chains for folder in chain.cleaned}
     advance, sources = reporter.step("reading the sources", None), []
     for chain in chains:
         sources.append(source_card(chain, by_content, with_examples))
         advance(0)
-    phases = []
+    phases: list[PhaseCard] = []
     if plan is not None:
-        by_path = {str(chain.folders[-1].path): chain.name for chain in chains}
-        names = [
-            by_path.get(str(rows.reader.path), name) for name, rows in zip(plan.names, plan.rows, strict=True)
-        ]
-        forecast = forecast_of(plan)
-        drawn = dict(zip(names, forecast["sources"].values(), strict=True))
-        unread = {"passes": 0.0, "tokens": 0, "share": 0.0}
-        for index, source in enumerate(sources):
-            own = drawn.get(source.name, unread)
-            sources[index] = replace(
-                source, passes=own["passes"], tokens_drawn=own["tokens"], share=own["share"]
-            )
-        phases = _phases(plan, names, forecast["phases"])
+        sources, phases = _with_plan(plan, chains, sources)
     return CardFacts(
         sources=sources,
         phases=phases,
@@ -140,23 +120,35 @@ def _distinct(names: list[str]) -> list[str]:
     return [name if names.count(name) == 1 else f"{name} ({place + 1})" for place, name in enumerate(names)]
 
 
-def _phases(plan: Sources, names: Sequence[str], forecast: Sequence[Mapping[str, Any]]) -> list[PhaseCard]:
+def _doubts_of(chains: Sequence[Chain], reporter: Reporter) -> Iterator[str]:
+    check_inputs = functools.partial(input_changes, reporter, may_read=False)
+    for chain in chains:
+        if reasons := stale_reasons(chain.folders[-1].path, check_inputs):
+            reporter.warn(reasons[0])  # it has paths, and so is not for the card
+            yield f"{chain.name} is stale: something that it was made from has changed since."
+        if not chain.is_whole:
+            yield f"Not all the folders that {chain.name} was made from are there, so less is known of it."
+
+
+def _with_plan(
+    plan: Sources, chains: Sequence[Chain], sources: Sequence[SourceCard]
+) -> tuple[list[SourceCard], list[PhaseCard]]:
+    """Return the sources with what the plan draws from each, and its phases."""
+    by_path = {str(chain.folders[-1].path): chain.name for chain in chains}
+    planned = zip(plan.names, plan.rows, strict=True)
+    names = [by_path.get(str(rows.reader.path), publishable_path(name)) for name, rows in planned]
+    forecast = forecast_of(plan)
+    by_name = dict(zip(names, forecast["sources"].values(), strict=True))
+    read = []
+    for source in sources:
+        own = by_name.get(source.name, {"passes": 0.0, "tokens": 0, "share": 0.0})
+        read.append(replace(source, passes=own["passes"], tokens_drawn=own["tokens"], share=own["share"]))
     phases: list[PhaseCard] = []
-    for phase, drawn in zip(plan.schedule.phases, forecast, strict=True):
+    for phase, drawn in zip(plan.schedule.phases, forecast["phases"], strict=True):
         end = {name: weight / sum(phase.weights) for name, weight in zip(names, phase.weights, strict=True)}
-        start = phases[-1].end if drawn["ramp"] else end
-        phases.append(
-            PhaseCard(
-                drawn["tokens"],
-                drawn["rows"],
-                drawn["seq_len"],
-                drawn["batch_size"],
-                drawn["ramp"],
-                start,
-                end,
-            )
-        )
-    return phases
+        shape = {key: drawn[key] for key in ("tokens", "rows", "seq_len", "batch_size", "ramp")}
+        phases.append(PhaseCard(**shape, start=phases[-1].end if drawn["ramp"] else end, end=end))
+    return read, phases
 
 
 def _vocabs(chains: Sequence[Chain], folders: Sequence[Place]) -> list[VocabCard]:
