@@ -6,7 +6,6 @@ Work files name a record by the number of its extent and its line. This turns th
 import copy
 import functools
 import itertools
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from tok.base.progress import Reporter
 from tok.corpus.reading.intake import Intake, as_inputs, joined
 from tok.corpus.reading.skips import Skips
 from tok.corpus.sources.cleaned import CorpusManifest, EarlierCorpus, Example, LanguageCounts, Removals
+from tok.corpus.sources.source import printable
 from tok.lineage.note import lineage_of
 from tok.stages.clean.earlier.documents import EarlierDocuments
 from tok.stages.clean.excluding.index import Exclusion
@@ -218,21 +218,21 @@ class Outcome:
         self, extents: list[PlacedExtent], cause: int, place: list[int], match: list[int], item: int
     ) -> dict[str, Any]:
         entry = {
-            "file": _text_of(extents[place[0]].source.shown),
+            "file": printable(extents[place[0]].source.shown),
             "line": place[1],
             "cause": CAUSE_NAMES[cause],
         }
         if match[0] == IN_EARLIER:
             file, line = self.earlier.locate(match[1])
-            entry["matched"] = {"file": _text_of(file), "line": line}
+            entry["matched"] = {"file": printable(file), "line": line}
         elif cause in (Cause.EXACT, Cause.NEAR):
-            entry["matched"] = {"file": _text_of(extents[match[0]].source.shown), "line": match[1]}
+            entry["matched"] = {"file": printable(extents[match[0]].source.shown), "line": match[1]}
         elif cause == Cause.EXCLUDED and item < 0:  # its own file is excluded
             entry["matched"] = {"file": entry["file"], "line": entry["line"]}
         elif cause == Cause.EXCLUDED:
             found = self.exclusion.items[item]
             entry["matched"] = {
-                "file": _text_of(found.source.shown),
+                "file": printable(found.source.shown),
                 "line": found.line,
                 "text": self.hide(found.text),
             }
@@ -273,8 +273,3 @@ def _languages(tallies: Sequence[LanguageTally]) -> list[LanguageCounts]:
         documents, sizes = ({cause: by_cause[cause][column] for cause in causes} for column in range(2))
         languages.append(LanguageCounts(language, *by_cause.get("kept", (0, 0)), documents, sizes))
     return sorted(languages, key=lambda one: -one.kept - sum(one.removed.values()))
-
-
-def _text_of(path: str) -> str:
-    """Return a path as text that JSON can hold, with escapes for any bytes that are not UTF-8."""
-    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
