@@ -1,43 +1,21 @@
 """How the commands read on a terminal: their help, their messages, `tok inspect`, and the hints of what to do next."""
 
-import contextlib
-import fcntl
 import json
-import os
-import pty
 import shlex
-import struct
-import subprocess
-import termios
 
 import pytest
 import tokenizers
 
 import tok
 from helpers.conversations import chat_vocab
-from helpers.support import SAMPLE, TOK, contents, jsonl, run, run_json, stories, write
+from helpers.support import SAMPLE, contents, jsonl, run, run_json, stories, write
+from helpers.terminal import on_a_terminal
 from tok_cli.app import COMMANDS, GROUPS
-
-
-def on_a_terminal(columns, *arguments):
-    """Return the lines that a command prints on a terminal of that width."""
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    environment = os.environ | {"NO_COLOR": "1", "COLUMNS": str(columns)}
-    command = [*TOK, *map(str, arguments)]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=theirs, stderr=theirs, env=environment):
-        os.close(theirs)
-        printed = b""
-        with contextlib.suppress(OSError):  # how a terminal says that its last writer has gone
-            while data := os.read(ours, 4096):
-                printed += data
-    os.close(ours)
-    return printed.decode().splitlines()
 
 
 def test_messages_wrap_at_spaces_on_a_terminal_and_not_at_all_in_a_pipe():
     arguments = ("pack", "--frame", "segment", "--strategy", "concat")
-    piped, shown = run(*arguments, status=2).stderr, on_a_terminal(24, *arguments)
+    piped, shown = run(*arguments, status=2).stderr, on_a_terminal(24, *arguments, status=2)
     assert len(piped.splitlines()) == 2 < len(shown)
     assert max(map(len, shown)) <= 24
     assert " ".join(shown).split() == piped.split()

@@ -1,8 +1,6 @@
 """Conversations through the stages: sharding, packing, verifying, exporting and showing."""
 
 import json
-import os
-import pty
 import subprocess
 import sys
 from pathlib import Path
@@ -24,7 +22,8 @@ from helpers.conversations import (
     unmarked,
     user,
 )
-from helpers.support import TOK, contents, ids_in, jsonl, run, run_json, stories, write
+from helpers.support import contents, ids_in, jsonl, run, run_json, stories, write
+from helpers.terminal import on_a_terminal
 from tok.base.progress import Reporter
 from tok.reports.verification import verify
 from tok.tokens.packed.reader import Packed
@@ -164,12 +163,8 @@ def test_the_command_line():
     assert [shown["text"][start:end] for start, end in shown["trained"]] == ["a\n猫<|im_end|>"]
     assert all(0 < folder["trained_share"] < 1 for folder in run_json("inspect")["folders"])
 
-    terminal, its_end = pty.openpty()
-    environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
-    subprocess.run([*TOK, "decode", "tok-out/shards"], stdout=its_end, check=True, env=environment)
-    assert "\x1b[1;32ma\\n猫<|im_end|>\x1b[0m" in os.read(terminal, 4096).decode()
-    os.close(terminal)
-    os.close(its_end)
+    first, *_ = on_a_terminal(200, "decode", "tok-out/shards", color=True)
+    assert "\x1b[1;32ma\\n猫<|im_end|>\x1b[0m" in first
 
 
 def test_plain_text_is_sharded_without_importing_jinja():

@@ -1,12 +1,9 @@
 """`tok compare`, against the same figures worked out with `tokenizers`."""
 
 import gzip
-import os
-import pty
 import random
 import shutil
 import statistics
-import subprocess
 from dataclasses import asdict
 from pathlib import Path
 
@@ -14,7 +11,8 @@ import pytest
 from tokenizers import Tokenizer
 
 import tok
-from helpers.support import TOK, jsonl, oracle, read, run, run_json, stories, use_blocks_of, write
+from helpers.support import jsonl, oracle, read, run, run_json, stories, use_blocks_of, write
+from helpers.terminal import on_a_terminal
 
 ODD = ["def  f(x):\n\treturn 'λ'", "the", "中文"]
 
@@ -226,8 +224,5 @@ def test_one_text_in_pieces(bpe, vocab):
         run("compare", bpe, "--text", text).stdout == "bpe: 9 tokens\n  The│ │\\xc3│\\xa9│\\n│\\x1b│[│b│]\n"
     )
 
-    reader, terminal = pty.openpty()
-    environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
-    subprocess.run([*TOK, "compare", bpe, "--text", "The the"], stdout=terminal, env=environment, check=True)
-    with open(reader, "rb", buffering=0) as screen, open(terminal):
-        assert b"\x1b[48;5;153mThe\x1b[0m" in screen.read(1000)
+    _, pieces = on_a_terminal(80, "compare", bpe, "--text", "The the", color=True)
+    assert "\x1b[48;5;153mThe\x1b[0m" in pieces
