@@ -1,6 +1,7 @@
 """How the commands read on a terminal: their help, their messages, `tok inspect`, and the hints of what to do next."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -168,3 +169,8 @@ def test_the_hint_packs_a_vocabulary_that_has_no_special_tokens():
     assert tok.open("tok-out/shards").vocab.eos_id is None
     assert len(batch["input_ids"]) == 1
     assert "pack" in [stage["name"] for stage in run_json("bench", "--seconds=0.1")["stages"]]
+
+
+def test_a_low_rate_of_tokens_is_not_shown_as_none(vocab):
+    done = run("shard", write("one.txt", "the cat " * 100), "--vocab", vocab)
+    assert re.search(r", [1-9][\d,]* tokens/s\)", done.stdout + done.stderr)

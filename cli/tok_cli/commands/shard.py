@@ -86,5 +86,6 @@ def _rates(parts: list["ShardResult"], seconds: float) -> str:
     if any(part.shards_reused for part in parts):
         return ""
     size, tokens = sum(part.input_bytes for part in parts), sum(part.tokens for part in parts)
-    token_rate = f"{tokens / seconds / 1e6:.1f}M tokens/s"
+    rate = tokens / seconds
+    token_rate = f"{rate / 1e6:.1f}M tokens/s" if rate >= 1e6 else f"{rate:,.0f} tokens/s"
     return f" ({format_size(size / seconds)}/s, {token_rate})" if size else f" ({token_rate})"
