@@ -117,6 +117,8 @@ def test_stages_within_the_spread_share_the_bottleneck():
 
     assert sentence(200).startswith("`tok shard` is the bottleneck")
     assert sentence(110).startswith("`tok shard` and `tok pack` are the bottlenecks")
+    three = BenchResult([stage(name, 90, 100, 110) for name in ("vocab", "shard", "pack")])
+    assert bottleneck_of(three, True).startswith("`tok vocab`, `tok shard` and `tok pack` are the")
 
 
 @pytest.mark.parametrize(

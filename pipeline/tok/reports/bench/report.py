@@ -64,7 +64,8 @@ def bottleneck_of(result: BenchResult, has_vocab: bool) -> str:
     slowest, *others = sorted(costs, key=costs.__getitem__, reverse=True)
     margins = {name: costs[name] * (stages[name].spread or SPREAD_OF_ONE_RUN) for name in costs}
     tied = [name for name in others if costs[slowest] - costs[name] <= max(margins[slowest], margins[name])]
-    names = " and ".join("reading from the disk" if n == "disk" else f"`tok {n}`" for n in (slowest, *tied))
+    *earlier, last = ("reading from the disk" if n == "disk" else f"`tok {n}`" for n in (slowest, *tied))
+    names = f"{', '.join(earlier)} and {last}" if tied else last
     verb = "are the bottlenecks, within the spread of one another" if tied else "is the bottleneck"
     scope = "the whole corpus" if stages[slowest].projected_seconds else "the sample"
     if costs[slowest] < SECONDS_WORTH_TUNING:
